@@ -1,0 +1,1 @@
+"""Static architecture analysis for agent harnesses."""

@@ -1,0 +1,41 @@
+"""Results go to stdout or a file, whole or not at all; warnings go to stderr."""
+
+import os
+import sys
+from pathlib import Path
+
+from archscan.model.errors import UsageError
+from archscan.model.files import write_atomically
+from archscan.model.text import printable
+
+
+def emit(text: str, output: Path | None, *, for_people: bool = False) -> None:
+    """Text `for_people` follows the console's encoding; data formats are always UTF-8."""
+    if not text.endswith("\n"):
+        text += "\n"
+    if output is not None and str(output) != "-":
+        write_atomically(output, text.encode("utf-8", "backslashreplace"))
+        return
+    encoding = (sys.stdout.encoding or "utf-8") if for_people else "utf-8"
+    try:
+        sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
+        sys.stdout.flush()
+    except OSError as error:
+        # Python flushes again at exit, which would print the same error as a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise UsageError(f"cannot write the output ({error.strerror}). Free some space or use -o FILE.") from error
+
+
+def warn(message: str) -> None:
+    print(f"archscan: {printable(message)}", file=sys.stderr)
+
+
+def terminal_width() -> int:
+    import shutil
+
+    return max(40, min(shutil.get_terminal_size((100, 24)).columns, 120))
+
+
+def wants_colour(output: Path | None) -> bool:
+    return output is None and sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"

@@ -1,0 +1,1 @@
+"""Finds source files and reads each one by itself."""

@@ -1,0 +1,1 @@
+"""Mechanical rewrites that can be shown to be safe."""

@@ -1,0 +1,1 @@
+"""Resolves imports, names and calls across files."""

@@ -1,0 +1,1 @@
+"""Metrics, concerns and gates, computed from a linked tree."""

@@ -1,0 +1,32 @@
+"""Where a cross-cutting concern lives."""
+
+from archscan.model.evidence import Site
+from archscan.model.record import Record
+
+
+class Concern(Record, frozen=True, kw_only=True):
+    homes: tuple[str, ...] = ()  # Best first; empty where every user rolls its own.
+    modules: tuple[str, ...] = ()  # Those that implement it.
+    users: tuple[str, ...] = ()  # Those that only call an implementation.
+    duplicates: tuple[tuple[str, ...], ...] = ()  # Groups of `path:function`.
+    sites: tuple[Site, ...] = ()
+    lines: dict[str, int] = {}  # The concern's lines in each implementing module.
+
+
+class StrategyEvidence(Record, frozen=True, kw_only=True):
+    strategy: str  # drop-oldest, summarize, truncate-tool-output or provider-state.
+    sites: tuple[Site, ...]
+    provider: str | None = None  # Set where the state lives in one provider's API.
+
+
+class ErrorHandling(Record, frozen=True, kw_only=True):
+    handlers: dict[str, int] = {}  # By outcome: re-raise, convert, report, swallow.
+    catch_alls: int = 0
+    swallowed: tuple[Site, ...] = ()  # Catch-alls that hide the failure.
+
+
+class ConcernMap(Record, frozen=True, kw_only=True):
+    concerns: dict[str, Concern] = {}
+    strategies: tuple[StrategyEvidence, ...] = ()
+    error_handling: ErrorHandling = ErrorHandling()
+    metrics: dict[str, float | None] = {}

@@ -1,0 +1,29 @@
+"""Writing a file so that a crash or a full disk leaves the old one intact."""
+
+import contextlib
+import os
+import stat
+from pathlib import Path
+
+from archscan.model.errors import UsageError
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(content)  # A device or a pipe must be written to, never replaced.
+        else:
+            _replace(Path(os.path.realpath(path)), content)
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be written ({error.strerror}). Check the folder and free space.") from error
+
+
+def _replace(target: Path, content: bytes) -> None:
+    draft = target.with_name(f".archscan-{os.urandom(6).hex()}.tmp")
+    try:
+        draft.write_bytes(content)
+        with contextlib.suppress(FileNotFoundError):
+            draft.chmod(stat.S_IMODE(target.stat().st_mode))
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

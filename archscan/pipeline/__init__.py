@@ -1,0 +1,1 @@
+"""Runs the stages in order, from a folder to a result."""

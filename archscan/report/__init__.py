@@ -1,0 +1,1 @@
+"""Turns saved results into text and files. Never reads source."""

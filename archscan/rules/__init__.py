@@ -1,0 +1,1 @@
+"""Lint rules: each reads an analysis and yields findings."""

@@ -1,0 +1,1 @@
+"""Joins metrics with test results and tests their association."""
