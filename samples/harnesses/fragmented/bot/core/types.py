@@ -1,0 +1,5 @@
+from collections.abc import Callable
+from typing import Any
+
+Json = dict[str, Any]
+Handler = Callable[..., str]

@@ -1,0 +1,1 @@
+"""A behaviour suite for the sample harnesses, driven by a scripted model."""
