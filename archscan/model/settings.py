@@ -23,6 +23,7 @@ class Settings(Record, frozen=True, kw_only=True, forbid_unknown_fields=True, re
     include_tests: bool = False
     counting: Counting = "standard"
     halstead: bool = False
+    excerpts: bool = False
     limits: Limits = Limits()
     lint: LintSettings = LintSettings()
     concerns: dict[str, dict[str, Any]] = {}  # The user's own, each in the form of a file in metrics/concerns/.

@@ -1,0 +1,48 @@
+"""The Python API. Bad input raises `UsageError`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from archscan.config import load_settings, overridden
+from archscan.model.saved import load_saved
+from archscan.model.scan import SCAN_SCHEMA, Scan
+from archscan.model.settings import Counting, RunOptions
+
+StrPath = str | os.PathLike[str]
+
+
+def scan(
+    path: StrPath,
+    *,
+    exclude: Sequence[str] = (),
+    include_tests: bool | None = None,
+    counting: Counting | None = None,
+    halstead: bool | None = None,
+    excerpts: bool | None = None,
+    config: StrPath | None = None,
+    cache: bool = True,
+    jobs: int | None = 1,
+) -> Scan:
+    """Scan a folder or a source file, or open a scan that was saved as JSON.
+
+    Arguments left at None take their value from `config`, or else from the tree's own settings.
+    `jobs=None` uses every core; outside Linux, that needs the usual `if __name__ == "__main__"` guard.
+    """
+    root = Path(path)
+    if root.suffix.lower() == ".json" and not os.path.isdir(root):
+        saved = load_saved(root, Scan, SCAN_SCHEMA)
+        return replace(saved, excerpts=()) if excerpts is False else saved
+    from archscan.pipeline.scan import scan_tree
+
+    settings = overridden(
+        load_settings(root, None if config is None else Path(config)),
+        exclude=exclude,
+        include_tests=include_tests,
+        counting=counting,
+        halstead=halstead,
+        excerpts=excerpts,
+    )
+    return scan_tree(root, settings, RunOptions(jobs=jobs, cache=cache))

@@ -1,0 +1,35 @@
+"""Options that several commands share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, cast
+
+import typer
+
+from archscan.model.errors import UsageError, suggestion
+from archscan.model.settings import Counting
+
+Output = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write here instead of stdout.")]
+Config = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="Read settings from this TOML file.")]
+IncludeTests = Annotated[bool, typer.Option("--include-tests", help="Count tests as modules.")]
+Exclude = Annotated[
+    list[str] | None, typer.Option("--exclude", metavar="GLOB", help="Leave out paths, as in .gitignore. Repeatable.")
+]
+CountingRule = Annotated[
+    str | None,
+    typer.Option("--counting", metavar="RULE", help="standard, or paper: every .py file and every non-blank line."),
+]
+Halstead = Annotated[bool, typer.Option("--halstead", help="Add Halstead measures and the maintainability index.")]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
+Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, metavar="N", help="Processes. Default: all cores.")]
+
+
+def one_of(flag: str, value: str, choices: Sequence[str]) -> str:
+    if value not in choices:
+        hint = suggestion(value, choices)
+        raise UsageError(f"{flag} cannot be {value!r}. {hint}{' ' * bool(hint)}Choose from {', '.join(choices)}.")
+    return value
+
+
+def counting_rule(value: str | None) -> Counting | None:
+    return None if value is None else cast(Counting, one_of("--counting", value, ("standard", "paper")))

@@ -1,0 +1,82 @@
+"""`archscan scan`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from archscan.cli import options
+from archscan.cli.output import emit, terminal_width, wants_colour
+from archscan.report.formats import FORMATS, View, check_view, render_scans
+
+_BY_SUFFIX = {
+    ".json": "json",
+    ".csv": "csv",
+    ".md": "markdown",
+    ".html": "html",
+    ".dot": "dot",
+    ".mmd": "mermaid",
+    ".graphml": "graphml",
+}
+
+
+def scan(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders, source files or saved scans.")],
+    format: Annotated[
+        str | None,
+        typer.Option("--format", "-f", metavar="NAME", help=f"{', '.join(FORMATS)}. Default: by -o, or text."),
+    ] = None,
+    output: options.Output = None,
+    concern: Annotated[
+        str | None, typer.Option(metavar="NAME", help="List all the evidence for one concern, or filter a graph by it.")
+    ] = None,
+    tools: Annotated[bool, typer.Option("--tools", help="Trace each tool through its gate to its effect.")] = False,
+    depth: Annotated[int | None, typer.Option(min=1, metavar="N", help="Fold a graph to N folder levels.")] = None,
+    excerpts: Annotated[
+        bool | None,
+        typer.Option("--excerpts/--no-excerpts", help="Keep source lines with the evidence. Default: in HTML."),
+    ] = None,
+    include_tests: options.IncludeTests = False,
+    exclude: options.Exclude = None,
+    counting: options.CountingRule = None,
+    halstead: options.Halstead = False,
+    config: options.Config = None,
+    no_cache: options.NoCache = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Report on one tree, or give one row for each of several.
+
+    \b
+    Examples:
+      archscan candidate/
+      archscan candidate/ --tools
+      archscan candidate/ --concern paths
+      archscan candidate/ --format html -o report.html
+      archscan builds/*/ --format csv --counting paper
+    """
+    from archscan import api
+
+    view = View(
+        format=options.one_of("--format", format or _BY_SUFFIX.get(output.suffix if output else "", "text"), FORMATS),
+        width=terminal_width(),
+        colour=wants_colour(output),
+        concern=concern,
+        tools=tools,
+        depth=depth,
+    )
+    check_view(view, len(paths))
+    scans = [
+        api.scan(
+            path,
+            exclude=exclude or (),
+            include_tests=include_tests or None,
+            counting=options.counting_rule(counting),
+            halstead=halstead or None,
+            excerpts=True if excerpts is None and view.format == "html" else excerpts,
+            config=config,
+            cache=not no_cache,
+            jobs=jobs,
+        )
+        for path in paths
+    ]
+    emit(render_scans(scans, view, [str(path) for path in paths]), output, for_people=view.format == "text")

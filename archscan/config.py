@@ -1,0 +1,85 @@
+"""Reads settings from archscan.toml or from `[tool.archscan]` in pyproject.toml."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from archscan.model.errors import UsageError, suggestion
+from archscan.model.settings import Counting, Settings
+
+_UNKNOWN_KEY = re.compile(r"unknown field `(.*?)`(?: - at `\$\.(.*)`)?", re.DOTALL)
+
+
+def load_settings(folder: Path, explicit: Path | None = None) -> Settings:
+    """The settings in `explicit`, or else those of `folder` itself. Folders above it are never read."""
+    if explicit is not None:
+        return _read(explicit)
+    for name in ("archscan.toml", "pyproject.toml"):
+        try:
+            if (folder / name).is_file():
+                return _read(folder / name)
+        except OSError:
+            break  # The walk names an unreadable folder in better words.
+    return Settings()
+
+
+def overridden(
+    settings: Settings,
+    *,
+    exclude: Sequence[str] | None = None,
+    include_tests: bool | None = None,
+    counting: Counting | None = None,
+    halstead: bool | None = None,
+    excerpts: bool | None = None,
+) -> Settings:
+    """Flags win over the file, except that excluded patterns add up. None leaves a setting as it is."""
+    patterns = [exclude] if isinstance(exclude, str) else exclude or ()
+    given = {"include-tests": include_tests, "counting": counting, "halstead": halstead, "excerpts": excerpts}
+    table = msgspec.to_builtins(settings) | {key: value for key, value in given.items() if value is not None}
+    return _convert(table | {"exclude": [*settings.exclude, *patterns]}, "arguments")
+
+
+def _read(path: Path) -> Settings:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be read ({error.strerror}). Check the path and its permissions.") from error
+    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+    is_manifest = path.name == "pyproject.toml"
+    if is_manifest and "tool.archscan" not in text and not re.search(r"(?m)^\s*archscan\s*[.=]", text):
+        return Settings()  # A candidate's broken manifest is a problem of the scan, not a reason to refuse it.
+    try:
+        table = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(
+            f"{path}: not valid TOML ({error}). Correct it, or give other settings with --config."
+        ) from error
+    tool = table.get("tool")
+    nested = tool.get("archscan") if isinstance(tool, dict) else None
+    return _convert(nested if nested is not None else {} if is_manifest else table, str(path))
+
+
+def _convert(table: Any, origin: str) -> Settings:
+    try:
+        return msgspec.convert(table, Settings)
+    except msgspec.ValidationError as error:
+        if unknown := _UNKNOWN_KEY.search(str(error)):
+            known = _keys_at(unknown[2])
+            hint = suggestion(
+                unknown[1], known, f"The settings here are {', '.join(known)}." if known else "Remove it."
+            )
+            name = ".".join(filter(None, (unknown[2], unknown[1])))
+            raise UsageError(f"{origin}: unknown setting {name!r}. {hint}") from error
+        fault, _, place = str(error).partition(" - at `$.")
+        remedy = "Use 'standard' or 'paper'." if place == "counting`" else "docs/settings.md lists each setting."
+        raise UsageError(f"{origin}: bad value for {place.rstrip('`') or 'the settings'}: {fault}. {remedy}") from error
+
+
+def _keys_at(section: str | None) -> list[str]:
+    defaults = msgspec.to_builtins(Settings())
+    table = defaults.get(section) if section else defaults
+    return list(table) if isinstance(table, dict) else []

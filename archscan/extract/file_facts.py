@@ -1,0 +1,125 @@
+"""The one pass over a file."""
+
+import hashlib
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+
+import tree_sitter
+from msgspec.structs import replace
+from tree_sitter import Node
+
+from archscan.extract.decode import count_code_lines, count_lines, decode_source
+from archscan.extract.front_end import Captures, front_end_for, outline_query
+from archscan.extract.languages import Language
+from archscan.extract.nesting import too_deep
+from archscan.extract.outline import Outline
+from archscan.extract.parsed import InspectedFile, grammar_reference, parse
+from archscan.model.data import load_toml
+from archscan.model.evidence import Problem
+from archscan.model.facts import FileFacts, Mark
+from archscan.model.settings import Settings
+
+Inspector = Callable[[InspectedFile, Settings], Iterable[Mark]]
+
+_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+_OPENING_COMMENTS = re.compile(rb"(?:\s*(?:(?:#|//)[^\n]*|/\*.*?\*/))*(?:\s*r?(\"\"\"|''').*?\1)?", re.DOTALL)
+_MINIFIED_LINE = 500  # Bytes. A file is minified if lines this long hold most of it, and are code rather than text.
+
+
+def extract_facts(
+    path: str, content: bytes, language: Language, settings: Settings, inspectors: Sequence[Inspector] = ()
+) -> FileFacts:
+    source, encoding_fault = decode_source(content, coding_cookie=language.coding_cookie)
+    nonblank = count_code_lines(source)
+    counted = FileFacts(
+        path,
+        language.name,
+        hashlib.sha256(content).hexdigest(),
+        lines=count_lines(source),
+        nonblank=nonblank,
+        left_out=_content_reason(source, language),
+    )
+    if counted.left_out:
+        return counted
+    if refusal := _refusal(source, settings):
+        return replace(counted, problems=(Problem(path, refusal),))
+
+    front = front_end_for(language, source)
+    root = parse(front, path)
+    query = outline_query(language.name, grammar_reference(front, path))
+    captures = tree_sitter.QueryCursor(query).captures(root)
+    front.refine(root, captures)
+    tests = [] if settings.include_tests else captures.pop("test", [])
+    if tests:
+        captures = _outside(captures, tests)
+    code = _blanked(source, [*captures.get("comment", ()), *tests])
+    outline = Outline(front, root, captures, code)
+    faults = (encoding_fault, front.syntax_fault(root, captures))
+    facts = replace(
+        counted,
+        loc=count_code_lines(code),
+        imports=tuple(sorted(front.imports(captures), key=lambda found: (found.line, found.module, found.name or ""))),
+        functions=outline.functions(),
+        classes=outline.classes(),
+        problems=tuple(Problem(path, fault) for fault in faults if fault),
+    )
+    handlers = sorted(captures.get("handler", ()), key=lambda node: node.start_byte)
+    file = InspectedFile(facts, front, root, code, [(outline.function_index(node), node) for node in handlers])
+    return replace(facts, marks=tuple(mark for inspect in inspectors for mark in inspect(file, settings)))
+
+
+def _refusal(source: bytes, settings: Settings) -> str | None:
+    if b"\0" in source:
+        line = source.count(b"\n", 0, source.index(b"\0")) + 1
+        return f"NUL byte at line {line} (binary, or UTF-16 with no byte order mark); not parsed"
+    if deep := too_deep(source, settings.limits.max_nesting):
+        return f"brackets nest over {settings.limits.max_nesting} deep at line {deep} (limits.max-nesting); not parsed"
+    return None
+
+
+@cache
+def _generated_header() -> re.Pattern[str]:
+    return re.compile(load_toml("graphs", "tree.toml")["generated_header"], re.MULTILINE | re.DOTALL)
+
+
+def _content_reason(source: bytes, language: Language) -> str | None:
+    opening = _OPENING_COMMENTS.match(source, 0, 4000)
+    if opening and b"generated" in opening[0].lower():
+        # A docstring may describe a generator, so only its first line can speak for the file itself.
+        comments = opening[0]
+        if opening[1]:
+            comments = comments[: opening.start(1)] + b"\n" + comments[opening.end(1) :].strip().split(b"\n")[0]
+        if _generated_header().search(comments.decode("utf-8", "replace")):
+            return "generated"
+    if language.may_be_minified:
+        long_lines = [line for line in source.split(b"\n") if len(line) > _MINIFIED_LINE]
+        if sum(len(line) for line in long_lines if line.count(b" ") * 9 < len(line)) * 2 > len(source):
+            return "minified"
+    return None
+
+
+def _blanked(source: bytes, nodes: list[Node]) -> bytes:
+    code = bytearray(source)
+    for node in nodes:
+        start, end = node.byte_range
+        code[start:end] = source[start:end].translate(_BLANKS)
+    return bytes(code)
+
+
+def _outside(captures: Captures, regions: list[Node]) -> Captures:
+    starts: list[int] = []
+    ends: list[int] = []
+    for start, end in sorted(region.byte_range for region in regions):
+        if ends and start < ends[-1]:
+            ends[-1] = max(ends[-1], end)
+        else:
+            starts.append(start)
+            ends.append(end)
+
+    def is_outside(node: Node) -> bool:
+        at = bisect_right(starts, node.start_byte)
+        return not at or node.start_byte >= ends[at - 1]
+
+    return {name: list(filter(is_outside, nodes)) for name, nodes in captures.items()}

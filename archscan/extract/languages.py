@@ -1,0 +1,78 @@
+"""The table of languages, read from graphs/<language>/language.toml."""
+
+import fnmatch
+import importlib
+import os
+import re
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from archscan.model.data import data_path, load_toml
+from archscan.model.record import Record
+
+
+class ChainSyntax(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Which node types spell names, members, calls and elements."""
+
+    names: frozenset[str]
+    members: dict[str, tuple[str, str]]
+    calls: dict[str, str]
+    elements: dict[str, str] = {}
+    wrappers: frozenset[str] = frozenset()  # Stand for their first named child.
+    literals: frozenset[str] = frozenset()
+
+
+class Language(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    name: str
+    title: str
+    front_end: str
+    resolver: str
+    queries: tuple[str, ...]
+    grammars: dict[str, str]
+    chains: ChainSyntax
+    family: str = ""  # Languages of one family import one another and share a resolver.
+    test_files: tuple[str, ...] = ()
+    declaration_files: tuple[str, ...] = ()
+    generated_files: tuple[str, ...] = ()
+    minified_files: tuple[str, ...] = ()
+    may_be_minified: bool = False
+    constructor: str = ""  # The method that runs when a class is called.
+    coding_cookie: bool = False
+    lazy_async: bool = False  # An async function does nothing until it is awaited.
+    cycles_allowed: bool = False
+    note: str = ""  # A caveat that reports show for trees in this language.
+
+
+@cache
+def languages() -> dict[str, Language]:
+    tables = sorted(path.parent.name for path in data_path("graphs").glob("*/language.toml"))
+    return {
+        name: msgspec.convert({"name": name, "family": name} | load_toml("graphs", f"{name}/language.toml"), Language)
+        for name in tables
+    }
+
+
+@cache
+def _by_extension() -> dict[str, Language]:
+    return {extension: language for language in languages().values() for extension in language.grammars}
+
+
+def language_of(file_name: str) -> Language | None:
+    return _by_extension().get(os.path.splitext(file_name)[1])
+
+
+@cache
+def _glob(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)")
+
+
+def matches(file_name: str, patterns: tuple[str, ...]) -> bool:
+    return _glob(patterns).match(file_name) is not None
+
+
+def load_object(reference: str) -> Any:
+    """Import `module:name` from the table on first use, so that a scan loads only the languages it meets."""
+    module, _, name = reference.partition(":")
+    return getattr(importlib.import_module(module), name)

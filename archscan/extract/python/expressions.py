@@ -1,0 +1,213 @@
+"""Lowers Python expressions to the language-neutral body."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from tree_sitter import Node
+
+from archscan.extract.front_end import line_of
+from archscan.extract.python.nodes import parts_of, unescaped
+from archscan.model import body as b
+
+_OPERATORS = {"is": "==", "is not": "!=", "<>": "!="}
+_GATHERS: dict[str, Literal["positional", "keywords"]] = {
+    "list_splat_pattern": "positional",
+    "dictionary_splat_pattern": "keywords",
+}
+
+
+class Expressions:
+    source: bytes
+
+    def text(self, node: Node | None) -> str:
+        return self.source[node.start_byte : node.end_byte].decode("utf-8", "replace") if node else ""
+
+    def value(self, node: Node) -> b.Node:
+        kind, line = node.type, node.start_point[0] + 1
+        if kind == "identifier":
+            return b.Name(line, self.source[node.start_byte : node.end_byte].decode())
+        if lower := _EXPRESSIONS.get(kind):
+            return lower(self, node, line)
+        return b.Opaque(line, self._values(node))
+
+    def field(self, node: Node, name: str) -> b.Node:
+        part = node.child_by_field_name(name)
+        return self.value(part) if part else b.Opaque(line_of(node))
+
+    def parameters(self, node: Node | None) -> tuple[b.Argument, ...]:
+        found = []
+        for part in parts_of(node):
+            if part.type.endswith("_separator"):
+                continue
+            name = part.named_children[0] if part.type.endswith("parameter") else part
+            default = self.field(part, "value") if "default" in part.type else None
+            found.append(b.Argument(line_of(part), self.text(name).lstrip("* "), default, _GATHERS.get(name.type, "")))
+        return tuple(found)
+
+    def _values(self, node: Node) -> tuple[b.Node, ...]:
+        return tuple([self.value(part) for part in node.named_children if not part.is_extra])
+
+    def _first(self, node: Node, line: int) -> b.Node:
+        values = self._values(node)
+        return values[0] if values else b.Opaque(line)
+
+    def _attribute(self, node: Node, line: int) -> b.Node:
+        base = self.field(node, "object")
+        # The grammar binds `*a.b` as `(*a).b` in a list.
+        if isinstance(base, b.Spread):
+            return b.Spread(line, b.Attribute(line, base.value, self.text(node.child_by_field_name("attribute"))))
+        return b.Attribute(line, base, self.text(node.child_by_field_name("attribute")))
+
+    def _dotted(self, node: Node, line: int) -> b.Node:
+        first, *rest = map(self.text, parts_of(node))
+        value: b.Node = b.Name(line, first)
+        for name in rest:
+            value = b.Attribute(line, value, name)
+        return value
+
+    def _call(self, node: Node, line: int) -> b.Node:
+        callee, listed = self.field(node, "function"), node.child_by_field_name("arguments")
+        arguments, keywords = [], []
+        for part in [listed] if listed and listed.type == "generator_expression" else parts_of(listed):
+            kind = part.type
+            if kind == "keyword_argument":
+                key = b.Const(line_of(part), self.text(part.child_by_field_name("name")))
+                keywords.append(b.Pair(key.line, key, self.field(part, "value")))
+            elif kind == "dictionary_splat":
+                keywords.append(b.Pair(line, None, self._first(part, line)))
+            else:
+                arguments.append(self.value(part))
+        if isinstance(callee, b.Spread):
+            return b.Spread(line, b.Call(line, callee.value, tuple(arguments), tuple(keywords)))
+        return b.Call(line, callee, tuple(arguments), tuple(keywords))
+
+    def _subscript(self, node: Node, line: int) -> b.Node:
+        base, indexes = self.field(node, "value"), node.children_by_field_name("subscript")
+        if len(indexes) != 1:
+            return b.Index(line, base, b.Items(line, tuple(map(self.value, indexes))))
+        if indexes[0].type != "slice":
+            return b.Index(line, base, self.value(indexes[0]))
+        bounds: dict[int, b.Node] = {}
+        position = 0
+        for part in indexes[0].children:
+            if part.type == ":":
+                position += 1
+            elif not part.is_extra:
+                bounds[position] = self.value(part)
+        return b.Slice(line, base, bounds.get(0), bounds.get(1))
+
+    def _string(self, node: Node, line: int) -> b.Node:
+        parts: list[b.Node] = []
+        for piece in parts_of(node) if node.type == "concatenated_string" else [node]:
+            for part in piece.named_children:
+                kind = part.type
+                if kind == "interpolation":
+                    parts.append(self.field(part, "expression"))
+                elif kind == "string_content":
+                    text = unescaped(self.source[part.start_byte : part.end_byte])
+                    if parts and isinstance(last := parts[-1], b.Const) and isinstance(last.value, str):
+                        parts[-1] = b.Const(last.line, last.value + text)
+                    else:
+                        parts.append(b.Const(line, text))
+        if len(parts) == 1 and isinstance(parts[0], b.Const):
+            return parts[0]
+        return b.Text(line, tuple(parts)) if parts else b.Const(line, "")
+
+    def _number(self, node: Node, line: int) -> b.Node:
+        try:
+            return b.Const(line, int(self.text(node), 0) if node.type == "integer" else float(self.text(node)))
+        except ValueError:
+            return b.Opaque(line)
+
+    def _binary(self, node: Node, line: int) -> b.Node:
+        # A long sum leans left, so it is taken apart in a loop.
+        operator = self.text(node.child_by_field_name("operator"))
+        operands, left = [], node
+        while left.type == node.type and self.text(left.child_by_field_name("operator")) == operator:
+            operands.append(self.field(left, "right"))
+            left = left.named_children[0]
+        return b.Operation(line, operator, (self.value(left), *reversed(operands)))
+
+    def _comparison(self, node: Node, line: int) -> b.Node:
+        operands = self._values(node)
+        spelled = [part.type for part in node.children_by_field_name("operators")]
+        steps = tuple(
+            b.Operation(line, _OPERATORS.get(sign, sign), operands[i : i + 2]) for i, sign in enumerate(spelled)
+        )
+        return steps[0] if len(steps) == 1 else b.Operation(line, "and", steps)
+
+    def _unary(self, node: Node, line: int) -> b.Node:
+        operator, operand = node.children[0].type, self.field(node, "argument")
+        if operator == "-" and isinstance(operand, b.Const) and isinstance(operand.value, int | float):
+            return b.Const(line, -operand.value)
+        return b.Operation(line, operator, (operand,))
+
+    def _conditional(self, node: Node, line: int) -> b.Node:
+        parts = self._values(node)
+        return b.Choice(line, parts[1], parts[0], parts[2]) if len(parts) == 3 else b.Opaque(line, parts)
+
+    def _pair(self, node: Node, line: int) -> b.Pair:
+        if node.type != "pair":
+            return b.Pair(line, None, self._first(node, line))
+        return b.Pair(line, self.field(node, "key"), self.field(node, "value"))
+
+    def _dictionary(self, node: Node, line: int) -> b.Node:
+        return b.Table(line, tuple(self._pair(part, line_of(part)) for part in parts_of(node)))
+
+    def _comprehension(self, node: Node, line: int) -> b.Node:
+        clauses: list[b.Clause] = []
+        for part in parts_of(node):
+            if part.type == "for_in_clause":
+                clauses.append(b.Clause(line_of(part), self.field(part, "left"), self.field(part, "right"), ()))
+            elif part.type == "if_clause" and clauses:
+                last = clauses[-1]
+                clauses[-1] = b.Clause(last.line, last.target, last.source, (*last.conditions, self._first(part, line)))
+        return b.Comprehension(line, tuple(clauses), self.field(node, "body"))
+
+    def _assignment(self, node: Node, line: int) -> b.Node:
+        target, value = self.field(node, "left"), self.field(node, "right")
+        if node.type == "augmented_assignment":
+            operator = self.text(node.child_by_field_name("operator")).removesuffix("=")
+            return b.Assign(line, (target,), b.Operation(line, operator, (target, value)))
+        if isinstance(value, b.Assign):
+            return b.Assign(line, (target, *value.targets), value.value)
+        return b.Assign(line, (target,), value)
+
+    def _lambda(self, node: Node, line: int) -> b.Node:
+        parameters = self.parameters(node.child_by_field_name("parameters"))
+        return b.Lambda(line, parameters, (b.Return(line, self.field(node, "body")),))
+
+
+_Lower = Callable[[Expressions, Node, int], b.Node]
+_GROUPS: dict[str, _Lower] = {
+    "attribute": Expressions._attribute,
+    "dotted_name": Expressions._dotted,
+    "call": Expressions._call,
+    "subscript": Expressions._subscript,
+    "string concatenated_string": Expressions._string,
+    "integer float": Expressions._number,
+    "binary_operator boolean_operator": Expressions._binary,
+    "comparison_operator": Expressions._comparison,
+    "unary_operator not_operator": Expressions._unary,
+    "conditional_expression": Expressions._conditional,
+    "dictionary": Expressions._dictionary,
+    "pair": Expressions._pair,
+    "list_comprehension set_comprehension dictionary_comprehension generator_expression": Expressions._comprehension,
+    "assignment augmented_assignment": Expressions._assignment,
+    "lambda": Expressions._lambda,
+    "parenthesized_expression as_pattern_target": Expressions._first,
+    "true": lambda self, node, line: b.Const(line, True),
+    "false": lambda self, node, line: b.Const(line, False),
+    "none": lambda self, node, line: b.Const(line, None),
+    "list tuple set expression_list pattern_list tuple_pattern list_pattern": (
+        lambda self, node, line: b.Items(line, self._values(node))
+    ),
+    "list_splat list_splat_pattern": lambda self, node, line: b.Spread(line, self._first(node, line)),
+    "await": lambda self, node, line: b.Await(line, self._first(node, line)),
+    "yield": lambda self, node, line: b.Yield(line, self._first(node, line) if node.named_child_count else None),
+    "named_expression": lambda self, node, line: b.Assign(line, (self.field(node, "name"),), self.field(node, "value")),
+    "as_pattern": lambda self, node, line: b.Assign(
+        line, (self.field(node, "alias"),), self.value(node.named_children[0])
+    ),
+}
+_EXPRESSIONS = {kind: lower for kinds, lower in _GROUPS.items() for kind in kinds.split()}

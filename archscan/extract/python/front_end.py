@@ -1,0 +1,175 @@
+"""The meaning of the nodes that graphs/python/outline.scm captures."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import tree_sitter
+from tree_sitter import Node
+
+from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature
+from archscan.extract.python import imports, validity
+from archscan.extract.python.lowering import PythonLowering
+from archscan.extract.python.nodes import decorators_of, docstring_of, parts_of, plain_string
+from archscan.model.facts import LITERAL, RETURNED, Binding, Import, Parameter
+
+_SEQUENCES = frozenset({"list", "tuple", "set", "expression_list"})
+_UNPACKING = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list"})
+_COMPREHENSIONS = frozenset({"list_comprehension", "set_comprehension", "dictionary_comprehension"})
+_LITERAL_PREFIX = re.compile(r"""[fF]?["'](\w*)(["']$)?""")
+_PROTOCOLS = frozenset({"Protocol", "typing.Protocol", "t.Protocol", "typing_extensions.Protocol"})
+_LONGEST_CONSTANT = 120
+
+
+class PythonFrontEnd(FrontEnd):
+    lowering = PythonLowering
+
+    def parse(self, parser: tree_sitter.Parser) -> tree_sitter.Tree:
+        tree = parser.parse(self.source)
+        if tree.root_node.has_error and (masked := validity.mask_new_syntax(self.source)) != self.source:
+            retried = parser.parse(masked)
+            return tree if retried.root_node.has_error else retried
+        return tree
+
+    def refine(self, root: Node, captures: Captures) -> None:
+        bodies = [node.child_by_field_name("body") for name in ("function", "class") for node in captures.get(name, ())]
+        captures.setdefault("comment", []).extend(filter(None, map(docstring_of, [root, *bodies])))
+        branches = captures.setdefault("branch", [])
+        branches += (node for node in captures.get("filter", ()) if _parent_type(node) != "case_clause")
+        for node in (*captures.get("handler", ()), *captures.get("else", ())):
+            parent = node.parent
+            if parent and parent.type != "if_statement" and not self._catches_groups(parent):
+                branches.append(node)
+        for node in captures.get("match", ()):
+            cases = [case for case in parts_of(node.child_by_field_name("body")) if case.type == "case_clause"]
+            branches += cases[any(map(self._matches_anything, cases)) :]
+
+    def _catches_groups(self, statement: Node) -> bool:
+        """radon does not count `except*`, and the two must agree."""
+        clause = next((child for child in statement.children if child.type == "except_clause"), None)
+        return clause is not None and any(child.type == "*" for child in clause.children[:2])
+
+    def _matches_anything(self, case: Node) -> bool:
+        patterns = [self.text(part).strip("() ") for part in parts_of(case) if part.type == "case_pattern"]
+        return len(patterns) == 1 and patterns[0].isidentifier() and patterns[0] not in ("None", "True", "False")
+
+    def syntax_fault(self, root: Node, captures: Captures) -> str | None:
+        return validity.syntax_fault(self.source, root, captures)
+
+    def imports(self, captures: Captures) -> Iterable[Import]:
+        return imports.read_imports(self, captures)
+
+    def chain(self, start: Node | None) -> str:
+        found = super().chain(start)
+        return self._computed_member(start, found) if start and found.startswith("getattr()") else found
+
+    def _computed_member(self, start: Node, found: str) -> str:
+        """`getattr(self, "do_" + name)` is spelled `self.do_*`."""
+        node: Node | None = start
+        while node and not (node.type == "call" and self.text(node.child_by_field_name("function")) == "getattr"):
+            node = node.named_child(0) if node.named_child_count else None
+        arguments = parts_of(node.child_by_field_name("arguments")) if node else []
+        name = _LITERAL_PREFIX.match(self.text(arguments[1])) if len(arguments) > 1 else None
+        if not name or not name[1]:
+            return found
+        return f"{super().chain(arguments[0])}.{name[1]}{'' if name[2] else '*'}{found.removeprefix('getattr()')}"
+
+    def signature(self, node: Node) -> Signature:
+        decorators = tuple(map(self.chain, decorators_of(node)))
+        parameters = [p for part in parts_of(node.child_by_field_name("parameters")) if (p := self._parameter(part))]
+        has_receiver = parameters and node.start_point[1] and "staticmethod" not in decorators and _is_method(node)
+        receiver = parameters.pop(0).name if has_receiver else ""
+        return Signature(
+            name=self.text(node.child_by_field_name("name")),
+            body=node.child_by_field_name("body"),
+            parameters=tuple(parameters),
+            returns=self.text(node.child_by_field_name("return_type")),
+            decorators=decorators,
+            is_async=self.source.startswith(b"async", node.start_byte),
+            receiver=receiver,
+        )
+
+    def _parameter(self, node: Node) -> Parameter | None:
+        if node.type == "identifier":
+            return Parameter(self.text(node))
+        if not node.named_child_count:
+            return None
+        return Parameter(self.text(node.named_child(0)).lstrip("*"), self.text(node.child_by_field_name("type")))
+
+    def class_header(self, node: Node) -> ClassHeader:
+        listed = parts_of(node.child_by_field_name("superclasses"))
+        bases = tuple(self.chain(base).removesuffix("[]") for base in listed if base.type != "keyword_argument")
+        return ClassHeader(
+            self.text(node.child_by_field_name("name")),
+            bases,
+            tuple(map(self.chain, decorators_of(node))),
+            is_interface=not _PROTOCOLS.isdisjoint(bases),
+        )
+
+    def bindings(self, node: Node) -> Iterator[Binding]:
+        kind, field = node.type, node.child_by_field_name
+        if kind == "assignment":
+            value = field("right")
+            while value is not None and value.type == "assignment":
+                value = value.child_by_field_name("right")
+            yield from self._bind(field("left"), value, self.text(field("type")))
+        elif kind == "return_statement":
+            if node.named_child_count:
+                yield from (b for b in self._values(RETURNED, node.named_children[0], "") if b.value != LITERAL)
+        elif kind in ("for_statement", "for_in_clause"):
+            yield from self._unpack(field("left"), self.chain(field("right")) + "[]")
+        elif kind == "as_pattern":
+            alias = field("alias")
+            called = "()" if _parent_type(node) == "except_clause" else ""
+            yield from self._unpack(alias.named_child(0) if alias else None, self.chain(node.named_child(0)) + called)
+        elif kind == "named_expression":
+            yield from self._bind(field("name"), field("value"), "")
+        elif kind == "global_statement":
+            yield from (Binding(self.text(name), "", "global") for name in parts_of(node))
+        else:
+            yield Binding(self.text(field("left")).partition("[")[0], "", self.text(field("right")))
+
+    def _bind(self, target: Node | None, value: Node | None, annotation: str) -> Iterator[Binding]:
+        if target is not None and target.type in _UNPACKING:
+            yield from self._unpack(target, self.chain(value))
+        elif value is None:
+            yield Binding(self.chain(target), "", annotation)
+        else:
+            yield from self._values(self.chain(target), value, annotation)
+
+    def _unpack(self, target: Node | None, value: str) -> Iterator[Binding]:
+        if target is not None and target.type in _UNPACKING:
+            for part in parts_of(target):
+                yield from self._unpack(part, value.removesuffix("[]") + "[]")
+        elif target is not None:
+            name = self.text(target).lstrip("* ") if target.type == "list_splat_pattern" else self.chain(target)
+            yield Binding(name, value)
+
+    def _values(self, name: str, start: Node, annotation: str) -> Iterator[Binding]:
+        pending = [(name, start)]
+        while pending:
+            target, value = pending.pop()
+            kind = value.type
+            if kind in ("boolean_operator", "conditional_expression", "parenthesized_expression"):
+                pending += ((target, part) for part in parts_of(value)[:: 2 if kind[0] == "c" else 1])
+                continue
+            if target is name:
+                constant = plain_string(value, self.source) if kind == "string" else None
+                short = constant if constant is not None and len(constant) <= _LONGEST_CONSTANT else None
+                yield Binding(target, self.chain(value), annotation, short)
+            elif kind in ("identifier", "attribute", "call"):
+                yield Binding(target, self.chain(value))
+            if kind in _SEQUENCES or kind == "dictionary" or kind in _COMPREHENSIONS:
+                elements = value.named_children[: 1 if kind in _COMPREHENSIONS else None]
+                pending += ((name + "[]", element.child_by_field_name("value") or element) for element in elements)
+
+
+def _parent_type(node: Node) -> str:
+    parent = node.parent
+    return parent.type if parent else ""
+
+
+def _is_method(function: Node) -> bool:
+    outer = function.parent
+    while outer and outer.type not in ("class_definition", "function_definition"):
+        outer = outer.parent
+    return outer is not None and outer.type == "class_definition"

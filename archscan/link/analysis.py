@@ -1,0 +1,72 @@
+"""A linked tree: everything that measures and rules read."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from archscan.extract.decode import decode_source
+from archscan.extract.front_end import front_end_for
+from archscan.extract.languages import Language, languages
+from archscan.extract.parsed import ParsedFile, parse
+from archscan.link.calls import CallGraph
+from archscan.link.entities import Routine
+from archscan.link.imports import Imports
+from archscan.link.inference import Inference
+from archscan.link.symbols import Symbols
+from archscan.model.body import Body
+from archscan.model.facts import FileFacts, Mark
+from archscan.model.settings import Settings
+from archscan.model.tree import Tree
+
+
+class Analysis:
+    def __init__(self, tree: Tree, facts: Mapping[str, FileFacts], imports: Imports, settings: Settings) -> None:
+        self.tree = tree
+        self.facts = facts  # The counted modules, sorted by path.
+        self.imports = imports
+        self.settings = settings
+        self.edges = imports.edges()
+        self.symbols = Symbols(facts, imports)
+        self.inference = Inference(self.symbols)
+        self.calls = CallGraph(self.symbols, self.inference)
+        self._parsed: dict[str, ParsedFile | None] = {}
+
+    def language(self, path: str) -> Language:
+        return languages()[self.facts[path].language]
+
+    def marks(self, prefix: str) -> Iterator[tuple[Routine, Mark]]:
+        """The marks whose kind starts with `prefix`, each with its function."""
+        for kind in sorted(self._marks):
+            if kind.startswith(prefix):
+                yield from self._marks[kind]
+
+    @cached_property
+    def _marks(self) -> dict[str, list[tuple[Routine, Mark]]]:
+        found: dict[str, list[tuple[Routine, Mark]]] = {}
+        for path, file in self.facts.items():
+            for mark in file.marks:
+                found.setdefault(mark.kind, []).append((self.symbols.routines[path][mark.function], mark))
+        return found
+
+    def source(self, path: str) -> bytes | None:
+        """A module's text as UTF-8, read again; None if the file has changed or gone since its facts were taken."""
+        try:
+            with open(self.tree.location(path), "rb") as file:
+                content = file.read()
+        except OSError:
+            return None
+        if hashlib.sha256(content).hexdigest() != self.facts[path].digest:
+            return None
+        return decode_source(content, coding_cookie=self.language(path).coding_cookie)[0]
+
+    def parsed(self, path: str) -> ParsedFile | None:
+        """Parses the file again, on one core and uncached: prefer a mark where one file is enough."""
+        if path not in self._parsed:
+            source = self.source(path) if self.facts[path].functions else None
+            front = None if source is None else front_end_for(self.language(path), source)
+            self._parsed[path] = ParsedFile(self.facts[path], front, parse(front, path)) if front else None
+        return self._parsed[path]
+
+    def body(self, routine: Routine) -> Body | None:
+        parsed = self.parsed(routine.path)
+        return parsed.body(routine.index) if parsed else None

@@ -1,0 +1,118 @@
+"""The call graph. Every edge is exact or guessed, and what could not be followed is counted."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from archscan.extract.languages import languages
+from archscan.link.entities import ContainerMethod, Entity, External, Instance, Routine, Type
+from archscan.link.inference import Inference
+from archscan.link.symbols import Symbols
+from archscan.model.data import load_toml
+from archscan.model.scan import CallSummary
+
+Certainty = Literal["exact", "guessed", "external", "unresolved"]
+_MOST_GUESSES = 4
+
+
+class Callee(NamedTuple):
+    certainty: Certainty
+    targets: tuple[Routine, ...] = ()
+
+
+class CallEdge(NamedTuple):
+    caller: Routine
+    target: Routine
+    line: int
+    exact: bool  # Otherwise one of several candidates, a match by name, a decorator or a callback.
+
+
+_EXTERNAL, _UNRESOLVED = Callee("external"), Callee("unresolved")
+
+
+class CallGraph:
+    def __init__(self, symbols: Symbols, inference: Inference) -> None:
+        self._symbols = symbols
+        self._inference = inference
+        self._common = frozenset(load_toml("graphs", "calls.toml")["common_methods"])
+        self._constructors = [language.constructor for language in languages().values() if language.constructor]
+        self._callees: dict[Routine, list[CallEdge]] = {}
+        self._callers: dict[Routine, list[CallEdge]] = {}
+        routines = symbols.all_routines()
+        self._function_names = {routine.name for routine in routines}
+        # A member that nothing in the tree defines or assigns cannot be the tree's.
+        self._member_names = self._function_names | {kind.name for kind in symbols.types}
+        self._member_names.update(binding.target for kind in symbols.types for binding in kind.outline.fields)
+        self._member_names.update(
+            binding.target.rpartition(".")[2]
+            for routine in routines
+            for binding in routine.outline.bindings
+            if not routine.index or "." in binding.target
+        )
+        self._member_names.update(i.alias for pairs in symbols.imports.of_file.values() for i, _ in pairs if i.name)
+        tally: Counter[str] = Counter()
+        for routine in routines:
+            edges = self._callees[routine] = [*self._calls(routine, tally), *self._hand_overs(routine)]
+            for edge in edges:
+                self._callers.setdefault(edge.target, []).append(edge)
+        self.summary = CallSummary(**tally)
+
+    def callees(self, routine: Routine) -> list[CallEdge]:
+        return self._callees[routine]
+
+    def callers(self, routine: Routine) -> list[CallEdge]:
+        return self._callers.get(routine, [])
+
+    def _calls(self, routine: Routine, tally: Counter[str]) -> Iterator[CallEdge]:
+        seen: dict[str, Callee] = {}
+        for chain, line in routine.outline.calls:
+            callee = seen.get(chain)
+            if callee is None:
+                callee = seen[chain] = self.resolve(routine, chain)
+            tally[callee.certainty] += 1
+            for target in callee.targets:
+                yield CallEdge(routine, target, line, callee.certainty == "exact")
+
+    def _hand_overs(self, routine: Routine) -> Iterator[CallEdge]:
+        """Functions that it passes on or is wrapped by, which are probably called."""
+        outline = routine.outline
+        chains = [chain for chain in outline.references if chain.rpartition(".")[2] in self._function_names]
+        chains += (chain.removesuffix("()") for chain in outline.decorators)
+        for chain in chains:
+            for entity in self._inference.chain(routine, chain):
+                if isinstance(entity, Routine):
+                    yield CallEdge(routine, entity, outline.line, exact=False)
+
+    def resolve(self, scope: Routine, chain: str) -> Callee:
+        _, dot, name = chain.rpartition(".")
+        if dot and name not in self._member_names and name[-1:] not in "])*":
+            return _EXTERNAL
+        entities = self._inference.chain(scope, chain)
+        if targets := tuple(dict.fromkeys(self._targets(entities))):
+            return Callee("exact" if len(entities) == 1 and "[]" not in chain[-2:] else "guessed", targets)
+        if any(isinstance(entity, Type) for entity in entities):
+            return Callee("exact")
+        if any(isinstance(entity, External | ContainerMethod) for entity in entities):
+            return _EXTERNAL
+        guesses = self.guess(name) if dot else ()
+        return Callee("guessed", guesses) if guesses else _UNRESOLVED
+
+    def guess(self, method: str) -> tuple[Routine, ...]:
+        """The methods of this name, if there are few or they all belong to one family of classes."""
+        found = () if method in self._common else tuple(self._symbols.methods_named.get(method, ()))
+        if len(found) <= _MOST_GUESSES:
+            return found
+        roots = {routine.owner.lineage()[-1] for routine in found[:50] if routine.owner}
+        return found[:50] if len(roots) == 1 else ()
+
+    def constructor(self, kind: Type) -> Routine | None:
+        return next(filter(None, map(kind.method, self._constructors)), None)
+
+    def _targets(self, entities: Iterable[Entity]) -> Iterator[Routine]:
+        for entity in entities:
+            if isinstance(entity, Routine):
+                yield entity
+            elif isinstance(entity, Type):
+                yield from filter(None, [self.constructor(entity)])
+            elif isinstance(entity, Instance):
+                yield from (m for m in self._inference.member(entity, "__call__") if isinstance(m, Routine))

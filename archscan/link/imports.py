@@ -1,0 +1,51 @@
+"""Resolves every import of a tree, through each language's resolver."""
+
+from collections.abc import Mapping
+
+from archscan.extract.languages import languages, load_object
+from archscan.link.resolver import Namespace, Resolution, Resolver
+from archscan.model.evidence import Problem
+from archscan.model.facts import FileFacts, Import
+from archscan.model.scan import Edge
+from archscan.model.tree import Tree
+
+_STRONGEST_FIRST = {"load": 0, "lazy": 1, "type": 2, "contains": 3}
+
+
+class Imports:
+    def __init__(self, tree: Tree, facts: Mapping[str, FileFacts]) -> None:
+        self._facts = facts
+        self._resolvers: dict[str, Resolver] = {}
+        for file in facts.values():
+            language = languages()[file.language]
+            if language.family not in self._resolvers:
+                self._resolvers[language.family] = load_object(language.resolver)(tree, facts)
+        self.of_file: dict[str, list[tuple[Import, Resolution]]] = {
+            path: [(imported, self.resolver(path).resolve(path, imported)) for imported in file.imports]
+            for path, file in facts.items()
+        }
+
+    def resolver(self, path: str) -> Resolver:
+        return self._resolvers[languages()[self._facts[path].language].family]
+
+    def submodule(self, namespace: Namespace, name: str) -> Namespace | None:
+        counted = next((path for path in namespace.files if path in self._facts), None)
+        resolvers = [self.resolver(counted)] if counted else self._resolvers.values()
+        return next(filter(None, (resolver.submodule(namespace, name) for resolver in resolvers)), None)
+
+    def problems(self) -> list[Problem]:
+        return [problem for resolver in self._resolvers.values() for problem in resolver.problems]
+
+    def imported_files(self) -> set[str]:
+        """Every file that is imported, counted or not."""
+        return {path for pairs in self.of_file.values() for _, resolution in pairs for path in resolution.files}
+
+    def edges(self) -> tuple[Edge, ...]:
+        """One for each pair of modules: the first import of the strongest kind."""
+        best: dict[tuple[str, str], Edge] = {}
+        for source, pairs in self.of_file.items():
+            for imported, resolution in sorted(pairs, key=lambda pair: _STRONGEST_FIRST[pair[0].kind]):
+                for target in resolution.files:
+                    if target != source and target in self._facts and (source, target) not in best:
+                        best[source, target] = Edge(source, target, imported.kind, imported.line)
+        return tuple(best[pair] for pair in sorted(best))

@@ -1,0 +1,1 @@
+"""Where permissions, paths, errors and context handling live."""

@@ -1,0 +1,65 @@
+"""From a folder to a linked tree."""
+
+import posixpath
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from archscan.extract.discover import BUILD_OUTPUT, discover, output_folder_of
+from archscan.extract.languages import languages
+from archscan.link.analysis import Analysis
+from archscan.link.imports import Imports
+from archscan.model.errors import UsageError
+from archscan.model.facts import FileFacts
+from archscan.model.settings import RunOptions, Settings
+from archscan.model.text import counted
+from archscan.model.tree import Tree
+from archscan.pipeline.extraction import gather_facts
+
+
+def analyse(root: Path, settings: Settings, run: RunOptions) -> Analysis:
+    tree = discover(root, settings)
+    facts: dict[str, FileFacts] = {}
+    while True:
+        fresh = [file for path, file in tree.files.items() if file.language and not file.left_out and path not in facts]
+        for path, found in gather_facts(tree, fresh, settings, run).items():
+            if found.left_out:
+                tree.files[path] = replace(tree.files[path], left_out=found.left_out)
+            else:
+                facts[path] = found
+        facts = dict(sorted(facts.items()))
+        imports = Imports(tree, facts)
+        if not _admit_imported_output(tree, imports.imported_files()):
+            break
+    if not facts and not (settings.counting == "paper" and any(path.endswith(".py") for path in tree.files)):
+        raise _no_source(root, tree)
+    return Analysis(tree, facts, imports, settings)
+
+
+def _admit_imported_output(tree: Tree, imported: Iterable[str]) -> bool:
+    """A folder merely named `build` counts once the code imports from it, unless it holds a package's compiled form."""
+    folders = set()
+    for path in imported:
+        file = tree.files.get(path)
+        if file and file.language and file.left_out == BUILD_OUTPUT:
+            folder = output_folder_of(path)
+            beside_manifest = posixpath.join(posixpath.dirname(folder), "package.json") in tree.files
+            if not (beside_manifest and languages()[file.language].may_be_minified):
+                folders.add(folder)
+    for path, file in tree.files.items():
+        if folders and file.left_out == BUILD_OUTPUT and output_folder_of(path) in folders:
+            tree.files[path] = replace(file, left_out=None)
+    return bool(folders)
+
+
+def _no_source(root: Path, tree: Tree) -> UsageError:
+    reasons = sorted({file.left_out for file in tree.files.values() if file.left_out})
+    if not reasons:
+        titles = ", ".join(language.title for language in languages().values())
+        return UsageError(f"{root}: no source files found. Give a folder that holds {titles} code.")
+    number = counted(sum(1 for file in tree.files.values() if file.left_out), "file")
+    remedy = (
+        "Add --include-tests to count tests." if "tests" in reasons else "Give the folder of the harness's own code."
+    )
+    return UsageError(f"{root}: no source to count, with {number} left out ({', '.join(reasons)}). {remedy}")

@@ -1,0 +1,106 @@
+"""From a folder to a Scan."""
+
+import contextlib
+import gc
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from archscan.extract.discover import spelled_out
+from archscan.link.analysis import Analysis
+from archscan.measure import complexity, halstead, size, wiring
+from archscan.measure.concerns.mapping import map_concerns
+from archscan.measure.excerpts import with_excerpts
+from archscan.measure.gates.mapping import map_gates
+from archscan.measure.left_out import left_out_of
+from archscan.model.scan import Module, Scan
+from archscan.model.settings import RunOptions, Settings
+from archscan.model.version import VERSION
+from archscan.pipeline.analysis import analyse
+from archscan.rules.engine import with_findings
+
+
+def scan_tree(root: Path, settings: Settings, run: RunOptions, *, name: str | None = None) -> Scan:
+    """Scan `root` under exactly these settings; the tree's own are not read here."""
+    with collector_paused():
+        analysis = analyse(root, settings, run)
+        scan = with_findings(analysis, measure(analysis, name or tree_name(root)))
+        return with_excerpts(analysis, scan) if settings.excerpts else scan
+
+
+def tree_name(root: Path) -> str:
+    return spelled_out(os.path.basename(os.path.abspath(root))) or str(root)
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """A scan builds one large live structure, which the collector would walk again and again to no end."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def measure(analysis: Analysis, name: str) -> Scan:
+    """Everything but the findings, which rules draw from this."""
+    by_paper = analysis.settings.counting == "paper"
+    gates = map_gates(analysis)
+    concerns = map_concerns(analysis, gates)
+    graph = wiring.ModuleGraph(list(analysis.facts), analysis.edges)
+    volumes = halstead.by_module(analysis)
+    python_files = size.paper_files(analysis)
+    files = python_files if by_paper else list(analysis.facts.values())
+    implementers = {name: set(concern.modules) for name, concern in concerns.concerns.items()}
+    modules = tuple(
+        Module(
+            path=file.path,
+            language=file.language,
+            lines=file.lines,
+            nonblank=file.nonblank,
+            loc=file.loc,
+            digest=file.digest,
+            fan_in=graph.fan_in[file.path],
+            fan_out=graph.fan_out[file.path],
+            concerns=tuple(name for name, paths in implementers.items() if file.path in paths),
+            halstead_volume=volumes[file.path].volume if file.path in volumes else None,
+            maintainability=volumes[file.path].maintainability if file.path in volumes else None,
+        )
+        for file in files
+    )
+    listed = {module.path for module in modules}
+    summary, functions = size.summarize(files), complexity.function_scores(analysis)
+    problems = [problem for file in (*analysis.facts.values(), *files) for problem in file.problems]
+    return Scan(
+        name=name,
+        version=VERSION,
+        digest=hashlib.sha256("".join(f"{m.path}\0{m.digest}\n" for m in modules).encode()).hexdigest(),
+        counting=analysis.settings.counting,
+        summary=summary,
+        paper_summary=size.summarize(python_files) if python_files else None,
+        languages=size.by_language(files),
+        metrics=size.metrics(summary)
+        | graph.metrics()
+        | complexity.metrics(functions, analysis.calls.summary)
+        | halstead.metrics(volumes, analysis.settings)
+        | concerns.metrics
+        | gates.metrics,
+        modules=modules,
+        edges=tuple(edge for edge in analysis.edges if edge.source in listed and edge.target in listed),
+        cycles=graph.cycles,
+        functions=functions,
+        calls=analysis.calls.summary,
+        concerns=concerns.concerns,
+        context_strategy=tuple(evidence.strategy for evidence in concerns.strategies),
+        context_evidence=concerns.strategies,
+        error_handling=concerns.error_handling,
+        tools=gates.tools,
+        gates=gates.gates,
+        dispatchers=gates.dispatchers,
+        left_out=left_out_of(analysis.tree, listed),
+        problems=tuple(sorted({*problems, *analysis.tree.problems, *analysis.imports.problems()})),
+        notes=size.notes(analysis, files),
+    )

@@ -1,0 +1,92 @@
+"""A page of titled sections and labelled rows, for a terminal or as Markdown. It escapes all that it is given."""
+
+import textwrap
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from archscan.model.text import printable
+from archscan.report.escaping import markdown_text
+
+_WIDEST_LABEL = 18
+_NARROW = 60
+
+
+class _Row(NamedTuple):
+    label: str
+    text: str
+    alert: bool
+
+
+class Page(ABC):
+    def __init__(self) -> None:
+        self._title = ""
+        self._sections: list[tuple[str, str, list[_Row]]] = []
+
+    def title(self, text: str) -> None:
+        self._title = text
+
+    def section(self, heading: str, remark: str = "") -> None:
+        self._sections.append((heading, remark, []))
+
+    def row(self, label: str, text: str, *, alert: bool = False) -> None:
+        """An empty label continues the row above."""
+        self._sections[-1][2].append(_Row(label, text, alert))
+
+    @abstractmethod
+    def render(self) -> str: ...
+
+
+class TextPage(Page):
+    def __init__(self, width: int, *, colour: bool) -> None:
+        super().__init__()
+        self._width = width
+        self._colour = colour
+
+    def render(self) -> str:
+        blocks = ["\n".join(self._styled(line, "1") for line in self._wrap(self._title, 0))] if self._title else []
+        labels = [len(row.label) for _, _, rows in self._sections for row in rows]
+        column = max((length for length in labels if length <= _WIDEST_LABEL), default=0) + 4
+        for heading, remark, rows in self._sections:
+            lines = self._wrap(f"{heading}: {remark}" if heading and remark else heading or remark, 2)
+            if lines and lines[0].startswith(shown := printable(heading)):
+                lines[0] = self._styled(shown, "1") + lines[0][len(shown) :]
+            blocks.append("\n".join([*lines, *(line for row in rows for line in self._row(row, column))]))
+        return "\n\n".join(blocks) + "\n"
+
+    def _row(self, row: _Row, column: int) -> list[str]:
+        label = printable(row.label)
+        indent = 4 if self._width < _NARROW else column
+        shown = "  " + (self._styled(label, "31") if row.alert else label)
+        if len(label) + 4 > indent and label:
+            return [shown, *self._wrap(row.text, indent, first=indent)]
+        lines = self._wrap(row.text, indent, first=indent) or [""]
+        return [shown + lines[0][len(label) + 2 :], *lines[1:]]
+
+    def _wrap(self, text: str, indent: int, first: int = 0) -> list[str]:
+        # A path stays whole, so that it can be clicked or copied.
+        return textwrap.wrap(
+            printable(text),
+            self._width,
+            initial_indent=" " * first,
+            subsequent_indent=" " * indent,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+
+    def _styled(self, text: str, code: str) -> str:
+        return f"\x1b[{code}m{text}\x1b[0m" if self._colour and text else text
+
+
+class MarkdownPage(Page):
+    def render(self) -> str:
+        blocks = [f"# {markdown_text(self._title)}"] if self._title else []
+        for heading, remark, rows in self._sections:
+            blocks += filter(None, [heading and f"## {markdown_text(heading)}", markdown_text(remark)])
+            lines: list[str] = []
+            labelled = False
+            for label, text, _ in rows:
+                labelled = labelled or bool(label)
+                lead = f"- **{markdown_text(label.strip())}** " if label else "  - " if labelled else "- "
+                lines.append(lead + markdown_text(text))
+            blocks += filter(None, ["\n".join(lines)])
+        return "\n\n".join(blocks) + "\n"

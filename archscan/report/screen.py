@@ -1,0 +1,139 @@
+"""The first screen: what a newcomer to the tree needs, in about 40 lines."""
+
+import heapq
+from collections import Counter
+from collections.abc import Sequence
+
+from archscan.model.concerns import Concern
+from archscan.model.scan import LeftOut, Scan
+from archscan.model.text import counted
+from archscan.report.page import Page
+
+_FEW = 3
+
+
+def write_screen(page: Page, scan: Scan) -> None:
+    languages = sorted(scan.languages.items(), key=lambda item: -item[1].loc)
+    shares = ", ".join(f"{name} {size.loc:,}" if len(languages) > 1 else name for name, size in languages)
+    lines = "non-blank line" if scan.counting == "paper" else "line"
+    size = counted(scan.summary.loc, lines) + ("" if scan.counting == "paper" else " of code")
+    page.title(f"{scan.name}: {size} in {counted(scan.summary.modules, 'module')}" + f" ({shares})" * bool(shares))
+    for write in (_size, _wiring, _complexity, _concerns, _findings, _gaps):
+        write(page, scan)
+
+
+def some(items: Sequence[str], most: int = _FEW) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def _size(page: Page, scan: Scan) -> None:
+    summary = scan.summary
+    page.section("Size")
+    if summary.lines_per_module is None:
+        page.row("per module", "unknown: no file could be measured")
+        return
+    page.row(
+        "per module", f"{summary.lines_per_module:,.0f} lines on average, median {summary.median_module_lines:,.0f}"
+    )
+    for module in scan.modules:
+        if module.path == summary.largest_module:
+            page.row("largest", f"{module.path}, {module.loc:,} lines, {summary.largest_module_share:.0%} of the code")
+    if (measured := scan.metrics.get("halstead_modules")) is not None:
+        volume, index = scan.metrics["halstead_volume"], scan.metrics["maintainability"]
+        figures = f"volume {volume:,.0f}, mean maintainability index {index:.0f}" if measured else "unknown"
+        page.row("Halstead", f"{figures} (radon could read {measured:,.0f} of {counted(summary.modules, 'module')})")
+
+
+def _wiring(page: Page, scan: Scan) -> None:
+    page.section("Wiring")
+    cost = scan.metrics.get("propagation_cost")
+    reach = f"; a change can reach {cost:.0%} of modules (propagation cost)" if cost and scan.edges else ""
+    page.row("imports", f"{len(scan.edges):,} between modules{reach}")
+    if scan.cycles:
+        largest = max(scan.cycles, key=len)
+        first = next((e for e in scan.edges if e.kind == "load" and e.source in largest and e.target in largest), None)
+        where = f": {first.source}:{first.line} imports {first.target}" if first else ""
+        size = "of" if len(scan.cycles) == 1 else "the largest of"
+        page.row("cycles", f"{len(scan.cycles)} at load time, {size} {len(largest)} modules{where}")
+    else:
+        page.row("cycles", "none at load time")
+    popular = heapq.nsmallest(_FEW, (m for m in scan.modules if m.fan_in), key=lambda m: (-m.fan_in, m.path))
+    if popular:
+        page.row("most used", ", ".join(f"{module.path} ({module.fan_in})" for module in popular))
+
+
+def _complexity(page: Page, scan: Scan) -> None:
+    worst = heapq.nsmallest(_FEW, scan.functions, key=lambda function: -function.complexity)
+    page.section("Most complex", f"cyclomatic complexity, of {counted(len(scan.functions), 'function')}")
+    for function in worst:
+        page.row(str(function.complexity), f"{function.path}:{function.line} {function.name}")
+
+
+def _concerns(page: Page, scan: Scan) -> None:
+    page.section("Concerns", "--concern NAME and --tools give the evidence")
+    for name, concern in scan.concerns.items():
+        strategy = f"; {', '.join(scan.context_strategy)}" if name == "context" and scan.context_strategy else ""
+        page.row(name, _whereabouts(concern) + strategy)
+    page.row("tools", tools_in_brief(scan), alert=any(tool.verdict == "ungated" for tool in scan.tools))
+
+
+def _whereabouts(concern: Concern) -> str:
+    if not concern.sites:
+        return "no code for it found"
+    site = next((site for site in concern.sites if site.path in concern.homes[:1]), concern.sites[0])
+    place = f"{site.path}:{site.line}"
+    modules = counted(len(concern.modules), "module")
+    text = f"home {place}; done in {modules}" if concern.homes else f"no home; done in {modules}, such as {place}"
+    if copies := max(concern.duplicates, key=len, default=()):
+        text += f"; {len(copies)} versions of {Counter(c.rpartition(':')[2] for c in copies).most_common(1)[0][0]}"
+    return text
+
+
+def tools_in_brief(scan: Scan) -> str:
+    if not scan.tools:
+        return "none found"
+    parts = []
+    for verdict in ("gated", "ungated", "unknown", "no-effect"):
+        if names := [tool.name for tool in scan.tools if tool.verdict == verdict]:
+            parts.append(f"{len(names)} {verdict}" + (f" ({some(names)})" if verdict == "ungated" else ""))
+    return ", ".join(parts) + ("" if scan.gates else "; no permission check found on their way")
+
+
+def _findings(page: Page, scan: Scan) -> None:
+    if not scan.findings:
+        return
+    severities = Counter(finding.severity for finding in scan.findings)
+    tally = ", ".join(counted(severities[name], name) for name in ("error", "warning", "note") if severities[name])
+    page.section("Fix first", f"{tally}; `archscan lint` has the rest")
+    first_of_rule = {finding.rule: finding for finding in reversed(scan.findings)}
+    repeats = Counter(finding.rule for finding in scan.findings)
+    for rule in list(repeats)[:_FEW]:
+        finding = first_of_rule[rule]
+        more = f" (+{repeats[rule] - 1} more)" if repeats[rule] > 1 else ""
+        text = f"{finding.path}:{finding.line} {finding.message} [{rule}]{more}"
+        page.row(finding.severity, text, alert=finding.severity == "error")
+
+
+def _gaps(page: Page, scan: Scan) -> None:
+    page.section("Not covered")
+    by_reason: dict[str, list[LeftOut]] = {}
+    for entry in scan.left_out:
+        by_reason.setdefault(entry.reason, []).append(entry)
+    page.row("left out", "; ".join(_left_out(reason, entries) for reason, entries in by_reason.items()) or "nothing")
+    for number, problem in enumerate(scan.problems[:_FEW]):
+        page.row("" if number else "problems", f"{problem.path}: {problem.message}", alert=True)
+    if len(scan.problems) > _FEW:
+        page.row("", f"and {len(scan.problems) - _FEW:,} more, listed by --format json")
+    if share := scan.metrics.get("unresolved_call_share"):
+        page.row("calls", f"{share:.0%} of calls could not be followed" if share >= 0.01 else "under 1% not followed")
+    for note in scan.notes:
+        page.row("note", note)
+
+
+def _left_out(reason: str, entries: list[LeftOut]) -> str:
+    largest = max(entries, key=lambda entry: entry.bytes or 0)
+    files, size = sum(entry.files or 0 for entry in entries), sum(entry.bytes or 0 for entry in entries)
+    where = largest.path + (", ..." if len(entries) > 1 else "")
+    if reason.endswith("is not read"):
+        return f"{reason} ({counted(files, 'file')}, {-(-size // 1000):,} kB)"
+    return f"{reason} ({counted(files, 'file')}: {where})" if files > 1 else f"{reason} ({where})"

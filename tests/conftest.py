@@ -1,0 +1,59 @@
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import archscan.api
+from archscan.model.settings import RunOptions, Settings
+from archscan.pipeline.analysis import analyse as analyse_tree
+
+REPOSITORY = Path(__file__).parent.parent
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("ARCHSCAN_CACHE_DIR", str(folder))
+    return folder
+
+
+@pytest.fixture
+def make_tree(tmp_path):
+    """Writes {path: text or bytes} and returns the folder. Text is dedented."""
+
+    def make(files, name="candidate"):
+        root = tmp_path / name
+        root.mkdir(parents=True, exist_ok=True)
+        for path, content in files.items():
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            data = content if isinstance(content, bytes) else textwrap.dedent(content).lstrip("\n").encode()
+            (root / path).write_bytes(data)
+        return root
+
+    return make
+
+
+@pytest.fixture
+def scan(make_tree):
+    return lambda files, **options: archscan.api.scan(make_tree(files), cache=False, **options)
+
+
+@pytest.fixture
+def analyse(make_tree):
+    return lambda files, **settings: analyse_tree(
+        make_tree(files), Settings(**settings), RunOptions(jobs=1, cache=False)
+    )
+
+
+@pytest.fixture
+def cli(monkeypatch):
+    """Runs the real command in a process of its own."""
+    monkeypatch.setenv("PYTHONPATH", str(REPOSITORY))
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "archscan", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=False, **options)
+
+    return run
