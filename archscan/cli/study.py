@@ -1,0 +1,179 @@
+"""`archscan study`."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import typer
+
+from archscan.cli import options
+from archscan.cli.output import emit, terminal_width, warn
+from archscan.model.errors import UsageError
+from archscan.model.study import DEFAULT_TIMEOUT, DecimalMark, Duplicates, RateScale, Scoring
+from archscan.report.study import StudyFormat, render_study
+
+_BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html"}
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+def study(
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="SOURCE", help="A folder of trees, builds or saved scans; a table of metrics; or a saved study."
+        ),
+    ],
+    scores: Annotated[
+        list[Path] | None,
+        _option("PATH", "Results: CSV, TSV, xlsx, JSON, JSON Lines, JUnit XML, or a folder of them or of receipts."),
+    ] = None,
+    outcome: Annotated[str | None, _option("COLUMN", "A column or category to explain. Default: pass_rate.")] = None,
+    control: Annotated[list[str] | None, _option("COLUMN", "What to hold equal, or `none`. Default: loc.")] = None,
+    group: Annotated[
+        str | None, _option("COLUMN", "Says which builds share a model, or `none`. Default: model.")
+    ] = None,
+    metric: Annotated[list[str] | None, _option("GLOB", "Test only these metrics. Default: all.")] = None,
+    category: Annotated[list[str] | None, _option("NAME", "A column that holds one category's pass rate.")] = None,
+    scoring: Annotated[str, _option("RULE", "gated (default): a case needs its controls. Or applicable.")] = "gated",
+    catalog: Annotated[Path | None, _option("FILE", "A table of each case's role, gates, category and task.")] = None,
+    format: Annotated[
+        str | None,
+        typer.Option(
+            "--format", "-f", metavar="NAME", help=f"{', '.join(get_args(StudyFormat))}. Default: by -o, or text."
+        ),
+    ] = None,
+    output: options.Output = None,
+    plots: Annotated[Path | None, _option("DIR", "Also write figures here, as SVG, PDF and PNG.")] = None,
+    about: Annotated[
+        list[str] | None, _option("KEY=VALUE", "Record a benchmark version, model or environment.")
+    ] = None,
+    candidate: Annotated[str | None, _option("COLUMN", "The column that names the candidates.")] = None,
+    duplicates: Annotated[str, _option("RULE", "For a repeated name: refuse (default), last or mean.")] = "refuse",
+    rate_scale: Annotated[str, _option("SCALE", "fraction, percent, or raw if it is no rate. Default: auto.")] = "auto",
+    decimal: Annotated[str, _option("MARK", "point or comma, where 1,234 could be either. Default: auto.")] = "auto",
+    encoding: Annotated[str | None, _option("NAME", "Of score files that are not Unicode. Default: a guess.")] = None,
+    sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook that holds several tables.")] = None,
+    include_tests: options.IncludeTests = False,
+    exclude: options.Exclude = None,
+    counting: options.CountingRule = None,
+    halstead: options.Halstead = False,
+    config: options.Config = None,
+    no_cache: options.NoCache = False,
+    jobs: options.Jobs = None,
+    timeout: Annotated[
+        float, _option("SECONDS", f"Give up on one candidate after this long. Default: {DEFAULT_TIMEOUT:g}.")
+    ] = DEFAULT_TIMEOUT,
+    scheduler: Annotated[str | None, _option("ADDRESS", "Scan on this Dask cluster.")] = None,
+) -> None:
+    """Find which architecture metrics go with passing tests.
+
+    --scores, --control, --metric, --category and --about can be repeated. The candidates' own
+    settings are ignored. An interrupted study resumes where it stopped.
+
+    \b
+    Examples:
+      archscan study samples/harnesses --scores samples/results.csv
+      archscan study builds/ --scores receipts/ --outcome permission --metric 'permissions_*'
+      archscan study table.xlsx --outcome pass_rate_pct --control code_lines
+      archscan study builds/ --scores results.csv -o study.json
+      archscan study study.json -o study.html --plots figures/
+    """
+    chosen = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
+    output_format = _choice("--format", chosen, StudyFormat)
+    _check_output(output, [source, *(scores or ()), *([catalog] if catalog else ())])
+    from archscan.pipeline.study import study as run_study
+
+    with _Progress("scanned {:,} of {:,} candidates") as progress:
+        result = run_study(
+            source,
+            scores=scores or (),
+            outcome=outcome,
+            control=control or None,
+            group=group,
+            metrics=metric or (),
+            categories=category or (),
+            scoring=_choice("--scoring", scoring, Scoring),
+            catalog=catalog,
+            candidate=candidate,
+            duplicates=_choice("--duplicates", duplicates, Duplicates),
+            rate_scale=_choice("--rate-scale", rate_scale, RateScale),
+            decimal=_choice("--decimal", decimal, DecimalMark),
+            encoding=encoding,
+            sheet=sheet,
+            about=dict(map(_key_and_value, about or ())),
+            exclude=exclude or (),
+            include_tests=include_tests or None,
+            counting=options.counting_rule(counting),
+            halstead=halstead or None,
+            config=config,
+            cache=not no_cache,
+            jobs=jobs,
+            timeout=timeout,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    emit(render_study(result, output_format, width=terminal_width()), output, for_people=output_format == "text")
+    warnings = []
+    if output is not None or output_format in ("json", "csv"):
+        from archscan.report.study.content import omissions, some_notes
+
+        warnings = [*omissions(result, 5), *some_notes(result, 5)]  # Nobody may read them in the report.
+    if plots:
+        from archscan.report.study.plots import write_plots
+
+        with _Progress("drew {:,} of {:,} figures") as progress:
+            warnings += write_plots(result, plots, progress)
+    for warning in warnings:
+        warn(warning)
+
+
+def _choice(flag: str, value: str, choices: Any) -> Any:
+    return options.one_of(flag, value, get_args(choices))
+
+
+def _key_and_value(pair: str) -> tuple[str, str]:
+    key, equals, value = pair.encode(errors="backslashreplace").decode().partition("=")
+    if not key or not equals:
+        raise UsageError(f"--about cannot be {pair!r}. Write KEY=VALUE, such as benchmark=doc2harness-1.0.")
+    return key, value
+
+
+def _check_output(output: Path | None, inputs: list[Path]) -> None:
+    """Before the long work, not after it."""
+    import os
+
+    if output is None:
+        return
+    if not os.path.isdir(output.parent):
+        raise UsageError(f"{output}: its folder does not exist. Create it, or give another -o.")
+    if os.path.isfile(output) and any(os.path.exists(path) and os.path.samefile(path, output) for path in inputs):
+        raise UsageError(f"{output}: this is one of the study's inputs, and would be overwritten. Give another -o.")
+
+
+class _Progress:
+    """Silent for a short run. Then one line that updates on a terminal, and a line now and then in a log."""
+
+    def __init__(self, template: str) -> None:
+        self._template = template
+        self._live = sys.stderr.isatty()
+        self._due = time.monotonic() + (0.5 if self._live else 5)
+        self._width = 0
+
+    def __call__(self, done: int, total: int) -> None:
+        if time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + (0.1 if self._live else 10)
+        line = "archscan: " + self._template.format(done, total)
+        self._width = len(line)
+        print(line, end="\r" if self._live else "\n", file=sys.stderr, flush=True)
+
+    def __enter__(self) -> "_Progress":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._live and self._width:
+            print(" " * self._width, end="\r", file=sys.stderr, flush=True)

@@ -1,0 +1,95 @@
+"""Scans many trees side by side, and remembers each one that it finishes."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from archscan.model.errors import UsageError
+from archscan.model.files import write_atomically
+from archscan.model.settings import RunOptions, Settings
+from archscan.pipeline.batch_pool import WorkerPool
+from archscan.pipeline.batch_worker import Outcome, Task
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    settings: Settings
+    run: RunOptions
+    timeout: float  # Seconds for one tree.
+    scheduler: str | None
+    progress: Callable[[int, int], None] | None
+
+
+def measure_trees(roots: Sequence[Path], batch: Batch) -> list[Outcome]:
+    """An outcome for each tree, in order. A tree that cannot be scanned has a failure, and stops nothing."""
+    from archscan.extract.cache import analyzer_fingerprint, cache_folder, prune_studies
+
+    if not 0 < batch.timeout <= 1e6 or (batch.run.jobs is not None and batch.run.jobs < 1):
+        raise UsageError("--timeout and --jobs must be above 0, and --timeout at most 1000000 seconds.")
+    salt = analyzer_fingerprint().encode() + msgspec.json.encode(batch.settings, order="sorted")
+    paths = [os.fsencode(os.path.abspath(root)) for root in roots]
+    store = cache_folder() / "studies" if batch.run.cache else None
+    files = [store and store / hashlib.sha256(salt + path).hexdigest() for path in paths]
+    tasks = [
+        Task(root=path, settings=batch.settings, cache=batch.run.cache, timeout=batch.timeout, known=known)
+        for path, known in zip(paths, map(_recall, files), strict=True)
+    ]
+    outcomes = {}
+    with contextlib.closing(_run(tasks, batch)) as finished:
+        for index, outcome in finished:
+            outcomes[index] = outcome
+            if outcome.measured and outcome != tasks[index].known:
+                _remember(files[index], outcome)
+            if batch.progress:
+                batch.progress(len(outcomes), len(tasks))
+    if store:
+        prune_studies()
+    return [outcomes[index] for index in range(len(tasks))]
+
+
+def _run(tasks: list[Task], batch: Batch) -> Generator[tuple[int, Outcome], None, None]:
+    if batch.scheduler:
+        from archscan.pipeline.batch_dask import run_on_dask
+
+        yield from run_on_dask(tasks, batch.scheduler)
+        return
+    workers = WorkerPool()
+    threads = ThreadPoolExecutor(batch.run.jobs or _cores())
+    try:
+        futures = {threads.submit(workers.run, task): index for index, task in enumerate(tasks)}
+        for future in as_completed(futures):
+            yield futures[future], future.result()
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        workers.close()
+        threads.shutdown()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _recall(file: Path | None) -> Outcome | None:
+    try:
+        checksum, _, content = file.read_bytes().partition(b"\n") if file else (b"", b"", b"")
+        return msgspec.json.decode(content, type=Outcome) if checksum == _checksum(content) else None
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def _remember(file: Path | None, outcome: Outcome) -> None:
+    if file:
+        content = msgspec.json.encode(outcome)
+        with contextlib.suppress(OSError, UsageError):  # Without a cache, the next run only takes longer.
+            file.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(file, _checksum(content) + b"\n" + content)
+
+
+def _checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()

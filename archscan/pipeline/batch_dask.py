@@ -1,0 +1,104 @@
+"""Runs a batch on a Dask cluster whose workers see the trees at the same paths."""
+
+import contextlib
+import hashlib
+import logging
+import os
+import queue
+import time
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from archscan.model.data import data_path
+from archscan.model.errors import UsageError
+from archscan.pipeline.batch_pool import WorkerPool
+from archscan.pipeline.batch_worker import Outcome, Task
+
+_PATIENCE_SECONDS = 60  # For a cluster that has no workers.
+_POOL = WorkerPool()  # One in each Dask worker. Scans run in its processes, so a crash never takes the worker down.
+
+
+def run_on_dask(tasks: list[Task], address: str) -> Iterator[tuple[int, Outcome]]:
+    with _connect(address) as client:
+        from distributed import KilledWorker
+
+        done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        futures = client.map(_perform, [msgspec.json.encode(task) for task in tasks], pure=False, code=_code_digest())
+        indices = {future.key: index for index, future in enumerate(futures)}
+        for future in futures:
+            future.add_done_callback(done.put)
+        for _ in tasks:
+            future = _next_done(done, client, address)
+            try:
+                outcome = msgspec.json.decode(future.result(), type=Outcome)
+            except KilledWorker:
+                outcome = Outcome(failure="several Dask workers died while scanning it.")
+            except UsageError:
+                raise
+            except Exception as error:  # Dask passes on whatever broke, in the cluster or on the way to it.
+                raise _cluster_failed(address, error) from error
+            future.release()
+            yield indices[future.key], outcome
+        with contextlib.suppress(OSError):
+            client.run(_stop_idle, on_error="ignore")
+
+
+def _connect(address: str) -> Any:
+    try:
+        import distributed
+    except ImportError as error:
+        raise UsageError("--scheduler needs Dask. Install it with `pip install 'archscan[dask]'`.") from error
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Its tracebacks repeat what is reported here.
+    client_type: Any = distributed.Client
+    try:
+        return client_type(address, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise UsageError(f"--scheduler: cannot connect to {address} ({error}). Check the address.") from error
+
+
+def _next_done(done: queue.SimpleQueue[Any], client: Any, address: str) -> Any:
+    last_staffed = time.monotonic()
+    while time.monotonic() - last_staffed < _PATIENCE_SECONDS:
+        with contextlib.suppress(queue.Empty):
+            return done.get(timeout=2)
+        try:
+            if client.nthreads():
+                last_staffed = time.monotonic()
+        except Exception as error:
+            raise _cluster_failed(address, error) from error
+    raise UsageError(
+        f"--scheduler: {address} has had no workers for {_PATIENCE_SECONDS} seconds. Start some and rerun."
+    )
+
+
+def _cluster_failed(address: str, error: Exception) -> UsageError:
+    cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+    return UsageError(
+        f"--scheduler: the cluster at {address} failed ({cause}). "
+        "Check that it is up and that its workers have archscan, then rerun; finished candidates are kept."
+    )
+
+
+@cache
+def _code_digest() -> str:
+    """Unlike the cache's fingerprint, this is the same on every machine that has the same archscan."""
+    folders = (Path(__file__).parent.parent, data_path("metrics"), data_path("graphs"))
+    files = {path for folder in folders for path in folder.rglob("*") if path.suffix in (".py", ".toml", ".scm")}
+    return hashlib.sha256(b"".join(sorted(path.read_bytes().replace(b"\r", b"") for path in files))).hexdigest()
+
+
+def _perform(encoded: bytes, code: str) -> bytes:
+    task = msgspec.json.decode(encoded, type=Task)
+    if code != _code_digest():
+        raise UsageError("--scheduler: a worker has another version of archscan. Install the same one everywhere.")
+    if not os.path.isdir(os.path.dirname(task.root)):
+        raise UsageError(f"--scheduler: a worker cannot see {os.fsdecode(task.root)}. Put the trees on shared storage.")
+    return msgspec.json.encode(_POOL.run(task))
+
+
+def _stop_idle() -> None:
+    _POOL.stop_idle()

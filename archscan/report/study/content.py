@@ -1,0 +1,222 @@
+"""What every report says, as plain text and tables, before any markup."""
+
+from collections import defaultdict
+
+from archscan.model.record import Record
+from archscan.model.study import Association, Interval, Study
+from archscan.model.study_text import listed, p_text
+from archscan.model.text import counted
+
+UNKNOWN = "-"
+
+
+class Section(Record, frozen=True, kw_only=True):
+    title: str
+    caption: str
+    headers: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    words: tuple[int, ...] = (0,)  # The columns that are aligned left.
+
+
+def headline(study: Study) -> str:
+    groups = f" in {counted(study.groups, 'group')}" if study.groups < study.n else ""
+    control = f"controlled for {' and '.join(study.controls)}" if study.controls else "no control"
+    scoring = f" ({study.cases.rule} scoring)" if study.cases else ""
+    return f"{counted(study.n, 'candidate')}{groups}; outcome {study.outcome}{scoring}; {control}"
+
+
+def signed(value: float | None, digits: int = 2) -> str:
+    return UNKNOWN if value is None else f"{round(value, digits) + 0.0:+.{digits}f}"
+
+
+def span(interval: Interval | None, digits: int = 2) -> str:
+    return UNKNOWN if interval is None else f"{signed(interval[0], digits)} to {signed(interval[1], digits)}"
+
+
+def percent(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:.1%}"
+
+
+def outcome_text(study: Study, value: float | None) -> str:
+    return percent(value) if study.outcome_is_rate or value is None else f"{value:.5g}"
+
+
+def effect_name(study: Study) -> str:
+    return "partial r" if study.controls else "r"
+
+
+def measurable(study: Study) -> list[Association]:
+    return [entry for entry in study.associations if entry.r is not None or entry.effect is not None]
+
+
+def remarks(entry: Association, study: Study) -> list[str]:
+    driver = entry.driver
+    possible = (
+        entry.is_control and "the control; tested without one",
+        entry.withheld and f"no p-value: {entry.withheld}",
+        entry.n < study.n and f"n = {entry.n}",
+        entry.same_as and f"same finding as {entry.same_as}",
+        driver and driver.r_without is None and f"rests on {driver.candidate}",
+        driver and driver.r_without is not None and f"{signed(driver.r_without)} without {driver.candidate}",
+        "log scale" in entry.sign_depends_on and f"{signed(entry.log_r)} on a log scale",
+        "counting rule" in entry.sign_depends_on and f"{signed(entry.other_counting_r)} by the other counting rule",
+    )
+    return [remark for remark in possible if isinstance(remark, str) and remark]
+
+
+def method_note(study: Study) -> str:
+    tested = sum(entry.p is not None for entry in study.associations)
+    clustered = study.method == "cluster-jackknife"
+    test = "a cluster jackknife, as one group's builds are not independent" if clustered else "the textbook t-test"
+    effect = "partial r, or r for a control" if study.controls else "r"
+    return (
+        f"The interval, p and leave-one-out range describe {effect}. p is from {test}; adjusted p is Holm's over "
+        f"{counted(tested, 'test')}. Leave-one-out drops each {'group' if clustered else 'candidate'} in turn."
+    )
+
+
+def association_cells(study: Study, digits: int) -> dict[str, list[str]]:
+    """The table of associations, column by column."""
+    entries = measurable(study)
+    columns = {
+        "metric": [entry.metric for entry in entries],
+        "r": [signed(entry.r, digits) for entry in entries],
+        "Spearman": [signed(entry.spearman) for entry in entries],
+        "partial r": ["control" if entry.is_control else signed(entry.partial_r, digits) for entry in entries],
+        "95% interval": [span(entry.ci) for entry in entries],
+        "p": [p_text(entry.p) for entry in entries],
+        "adj. p": [p_text(entry.p_adjusted) for entry in entries],
+        "leave-one-out": [span(entry.leave_one_out, digits) for entry in entries],
+        "between": [f"{entry.variance.between:.0%}" if entry.variance else UNKNOWN for entry in entries],
+    }
+    if not study.controls:
+        del columns["partial r"]
+    return {header: cells for header, cells in columns.items() if set(cells) - {UNKNOWN}}
+
+
+def association_section(study: Study, columns: dict[str, list[str]], legend: str = "") -> Section:
+    between = " Between is the share of the metric's variance that lies between groups." if "between" in columns else ""
+    return Section(
+        title="Associations",
+        caption=f"Strongest evidence first. {method_note(study)}{between}{legend}",
+        headers=tuple(columns),
+        rows=tuple(zip(*columns.values(), strict=True)),
+        words=tuple(index for index, header in enumerate(columns) if header in ("metric", "remarks", "")),
+    )
+
+
+def untested(study: Study, *, most: int = 1000, every: bool = False) -> list[str]:
+    """The metrics without a correlation, or `every` one without a p-value, by reason."""
+    shown = set() if every else {entry.metric for entry in measurable(study)}
+    by_reason = defaultdict(list)
+    for entry in study.associations:
+        if entry.withheld and entry.metric not in shown:
+            by_reason[entry.withheld].append(entry.metric)
+    return [f"No p-value, {reason}: {listed(sorted(metrics), most)}." for reason, metrics in by_reason.items()]
+
+
+def omissions(study: Study, most: int = 1000) -> list[str]:
+    """Everything that was given and is not in the analysis."""
+    lines = [f"{each.candidate} is missing: {each.reason.rstrip('.')}." for each in study.missing[:most]]
+    if len(study.missing) > most:
+        lines.append(f"{len(study.missing) - most:,} more are missing; --format json lists them.")
+    if study.unmatched.candidates:
+        lines.append(f"Candidates without results: {listed(study.unmatched.candidates, most)}.")
+    if study.unmatched.scores:
+        lines.append(f"Results without a candidate: {listed(study.unmatched.scores, most)}.")
+    lines += [f"Did you mean {name!r} by {stray!r}?" for stray, name in list(study.near_misses.items())[:most]]
+    if study.cases and (absent := study.cases.missing_controls):
+        effect = "the cases they gate do not pass" if study.cases.rule == "gated" else "this rule does not use them"
+        named = (f"{candidate} ({listed(controls, 3)})" for candidate, controls in absent.items())
+        lines.append(f"Missing controls, so {effect}: {listed(named, most)}.")
+    return lines
+
+
+def some_notes(study: Study, most: int) -> list[str]:
+    rest = len(study.notes) - most
+    return [*study.notes[:most], *([f"{counted(rest, 'more note')}; --format markdown shows all."] if rest > 0 else [])]
+
+
+def result_sections(study: Study) -> list[Section]:
+    """The tables that describe the results by themselves."""
+    sections = (group_section(study), _category_section(study), suite_section(study))
+    return [section for section in sections if section]
+
+
+def group_section(study: Study) -> Section | None:
+    if study.groups == study.n or not study.group_summaries:
+        return None
+    split = study.outcome_variance
+    variance = f" {split.between:.0%} of its variance lies between groups, {split.within:.0%} within." if split else ""
+    return Section(
+        title="Groups",
+        caption=f"{study.outcome} over each group's builds. Min to max is descriptive, not a confidence interval."
+        + variance,
+        headers=("group", "builds", "mean", "sd", "min", "max"),
+        rows=tuple(
+            (
+                each.group,
+                str(each.n),
+                *(outcome_text(study, value) for value in (each.mean, each.sd, each.min, each.max)),
+            )
+            for each in study.group_summaries
+        ),
+    )
+
+
+def _category_section(study: Study) -> Section | None:
+    categories = study.categories
+    if not categories:
+        return None
+    numbers = [str(number) for number in range(1, len(categories.names) + 1)]
+    return Section(
+        title="Categories",
+        caption=f"Mean rates, and correlations between categories over {counted(study.groups, 'group')}.",
+        headers=("category", "rate", *numbers),
+        rows=tuple(
+            (f"{number} {name}", percent(rate), *map(signed, correlations))
+            for number, name, rate, correlations in zip(
+                numbers, categories.names, categories.rates, categories.correlations, strict=True
+            )
+        ),
+    )
+
+
+def suite_section(study: Study) -> Section | None:
+    if not study.suites or not study.cases:
+        return None
+    cases, whole = study.cases, study.suites[0]
+    extremes = "".join(
+        f" {label}: {listed(names, 4)}."
+        for label, names in (("Floor", whole.floor), ("Ceiling", whole.ceiling))
+        if names
+    )
+    return Section(
+        title="Test suite",
+        caption=f"{cases.passed:,} of {cases.total:,} results pass ({cases.rule} rule); {cases.vacuous:,} vacuous, "
+        f"{cases.inconclusive:,} inconclusive. Nobody passes a floor case and everybody passes a ceiling case, so "
+        f"neither tells candidates apart. KR-20 is how consistently the cases rank them, up to 1.{extremes}",
+        headers=("suite", "cases", "floor", "ceiling", "KR-20"),
+        rows=tuple(
+            (
+                suite.category or "(all)",
+                *(str(count) for count in (suite.cases, len(suite.floor), len(suite.ceiling))),
+                UNKNOWN if suite.kr20 is None else f"{suite.kr20:.2f}",
+            )
+            for suite in study.suites
+        ),
+    )
+
+
+def provenance_lines(study: Study) -> list[str]:
+    provenance = study.provenance
+    lines = [f"archscan {provenance.version}"]
+    if settings := provenance.settings:
+        tests = "included" if settings.include_tests else "left out"
+        excluded = f", excluding {listed(settings.exclude)}" if settings.exclude else ""
+        lines.append(f"{settings.counting} counting, tests {tests}{excluded}")
+    lines += [f"{key}: {value}" for key, value in provenance.about.items()]
+    lines += [f"{path}: SHA-256 {digest[:16]}" for path, digest in list(provenance.files.items())[:5]]
+    if len(provenance.files) > 5 or provenance.trees:
+        lines.append("The JSON report has the digest of every tree and score file.")
+    return lines

@@ -1,0 +1,94 @@
+"""A study for the terminal: conclusions first, then the tables."""
+
+import textwrap
+from collections.abc import Iterable
+
+from tabulate import tabulate
+
+from archscan.model.study import Association, Study
+from archscan.model.text import printable
+from archscan.report.study import content
+from archscan.report.study.content import Section
+
+_MOST_LISTED = 8
+_LEAST_NEEDED = ("Spearman", "between", "leave-one-out", "95% interval", "p")
+_MARKS = {
+    "*": "survives adjustment",
+    "=": "same finding as a row above",
+    "d": "one candidate drives it",
+    "l": "sign reverses on a log scale",
+    "c": "sign reverses under the other counting rule",
+    "n": "unknown for some candidates",
+}
+
+
+def render_text(study: Study, width: int) -> str:
+    blocks = [
+        _wrapped(f"{study.name}: {content.headline(study)}", width),
+        _bullets("Conclusions", study.summary, width),
+        _bullets("Not in the analysis", content.omissions(study, _MOST_LISTED), width),
+        _bullets("Notes", content.some_notes(study, _MOST_LISTED), width),
+        _table(_associations(study, width), width) if content.measurable(study) else "",
+        "\n".join(_wrapped(line, width, "  ") for line in content.untested(study, most=_MOST_LISTED, every=True)),
+        *(_table(section, width) for section in content.result_sections(study)),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _associations(study: Study, width: int) -> Section:
+    """Gives up two decimals, then the least needed columns, until the table fits."""
+    marks = [_marks(entry, study) for entry in content.measurable(study)]
+    used = [f"{mark} {meaning}" for mark, meaning in _MARKS.items() if any(mark in each for each in marks)]
+    extra = {"": marks} if used else {}
+    columns = content.association_cells(study, 4) | extra
+    if _width(columns) - _width({"Spearman": []}) > width:
+        columns = content.association_cells(study, 2) | extra
+    for header in _LEAST_NEEDED:
+        if _width(columns) > width:
+            columns.pop(header, None)
+    return content.association_section(study, columns, f" Marks: {'; '.join(used)}." if used else "")
+
+
+def _marks(entry: Association, study: Study) -> str:
+    applies = (
+        entry.evidence == "holds",
+        entry.same_as,
+        entry.driver,
+        "log scale" in entry.sign_depends_on,
+        "counting rule" in entry.sign_depends_on,
+        entry.n < study.n,
+    )
+    return "".join(mark for mark, applied in zip(_MARKS, applies, strict=True) if applied)
+
+
+def _width(columns: dict[str, list[str]]) -> int:
+    # tabulate leaves two spaces between columns, and two more beside a header.
+    return sum(2 + max([len(header) + 2, *map(len, cells)]) for header, cells in columns.items())
+
+
+def _table(section: Section, width: int) -> str:
+    grid = tabulate(
+        [[printable(cell) for cell in row] for row in section.rows],
+        section.headers,
+        "plain",
+        disable_numparse=True,
+        colalign=["left" if index in section.words else "right" for index in range(len(section.headers))],
+    )
+    lines = [f"  {line}".rstrip() for line in grid.split("\n")]
+    return "\n".join([section.title, *lines, _wrapped(section.caption, width, "  ")])
+
+
+def _bullets(title: str, lines: Iterable[str], width: int) -> str:
+    bullets = [_wrapped(line, width, "  - ") for line in lines]
+    return "\n".join([title, *bullets]) if bullets else ""
+
+
+def _wrapped(text: str, width: int, indent: str = "") -> str:
+    return textwrap.fill(
+        printable(text),
+        width,
+        initial_indent=indent,
+        subsequent_indent=" " * len(indent),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

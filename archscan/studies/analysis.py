@@ -1,0 +1,92 @@
+"""From measured candidates and their results to a Study."""
+
+from msgspec.structs import replace
+
+from archscan.model.errors import UsageError, suggestion
+from archscan.model.study import Provenance, Study, StudyOptions
+from archscan.model.study_text import listed
+from archscan.model.text import counted
+from archscan.studies.associations import associate
+from archscan.studies.candidates import Candidate
+from archscan.studies.dataset import Dataset, arrange
+from archscan.studies.descriptives import describe_suites, summarize_categories, summarize_groups, total_cases
+from archscan.studies.join import Joined
+from archscan.studies.observations import observe
+from archscan.studies.reading import names
+from archscan.studies.reading.cases import Catalog
+from archscan.studies.reading.entries import Results
+from archscan.studies.statistics.variance import split_variance
+from archscan.studies.summary import summarize
+
+
+def check_label_flags(candidates: list[Candidate], results: Results, options: StudyOptions) -> None:
+    tagged = any(candidate.group for candidate in candidates) or any(entry.group for entry in results.entries)
+    group = (
+        None
+        if options.group == "none" or (tagged and names.loose(options.group or "") in names.GROUP)
+        else options.group
+    )
+    for flag, name in (("--group", group), ("--candidate", options.candidate)):
+        if name and not names.find_named(results.columns, name):
+            hint = suggestion(name, results.columns, f"The columns are: {listed(sorted(results.columns))}.")
+            raise UsageError(f"{flag}: there is no column {name!r}. {hint}")
+
+
+def analyse(
+    name: str, candidates: list[Candidate], joined: Joined, results: Results, catalog: Catalog, provenance: Provenance
+) -> Study:
+    options = provenance.options
+    found = observe(candidates, joined, results, catalog, options)
+    if not found.rows:
+        first = found.missing[0]
+        raise UsageError(f"no candidate with results could be measured. {first.candidate}: {first.reason}")
+    data = arrange(found, results.columns, options)
+    groups = len(data.group_names)
+    study = Study(
+        name=name,
+        n=len(data.rows),
+        groups=groups,
+        outcome=data.outcome,
+        outcome_is_rate=data.outcome_is_rate,
+        control=",".join(data.controls) or None,
+        controls=tuple(data.controls),
+        method="cluster-jackknife" if groups < len(data.rows) else "textbook",
+        associations=associate(data),
+        outcome_variance=split_variance(data.columns[data.outcome], data.groups),
+        group_summaries=summarize_groups(data),
+        categories=summarize_categories(data),
+        cases=total_cases(data, options.scoring),
+        suites=describe_suites(data),
+        unmatched=joined.unmatched,
+        near_misses=joined.near_misses,
+        missing=tuple(sorted(found.missing + data.missing)),
+        notes=tuple(dict.fromkeys([*results.notes, *joined.notes, *found.notes, *_notes(data, results, options)])),
+        provenance=replace(
+            provenance,
+            files=dict(sorted(results.files.items())),
+            trees={each.name: each.measured.digest for each in candidates if each.measured},
+            about={key: ", ".join(sorted(values)) for key, values in sorted(results.about.items())} | provenance.about,
+        ),
+        rows=data.plain_rows(),
+    )
+    return replace(study, summary=summarize(study))
+
+
+def _notes(data: Dataset, results: Results, options: StudyOptions) -> list[str]:
+    notes = [
+        f"The results mix several values of {key}: {listed(sorted(values), 4)}."
+        for key, values in sorted(results.about.items())
+        if len(values) > 1
+    ]
+    ungrouped = [row.candidate for row in data.rows if row.group is None]
+    if len(ungrouped) == len(data.rows) and options.group != "none":
+        notes.append("Candidates are taken as independent. If several come from one model, give a column with --group.")
+    elif ungrouped and options.group != "none":
+        notes.append(f"Without a group, so each is a group of its own: {listed(ungrouped, 5)}.")
+    for key in (*data.controls, *data.metrics):
+        unknown = [row.candidate for row in data.rows if row.values.get(key) is None]
+        if unknown and key in data.controls:
+            notes.append(f"No {key} for {listed(unknown, 5)}, so no part in the partial correlations.")
+        elif unknown and key in results.columns and len(unknown) < len(data.rows):
+            notes.append(f"{key} is unknown for {counted(len(unknown), 'candidate')}: {listed(unknown, 3)}.")
+    return notes

@@ -1,0 +1,36 @@
+"""The little that a study keeps of each scan, so that its memory does not grow with the source."""
+
+from archscan.measure import size
+from archscan.model.record import Record
+from archscan.model.scan import Scan, Summary
+from archscan.model.settings import Counting
+
+_STRATEGIES = ("drop-oldest", "summarize", "truncate-tool-output", "provider-state")
+
+
+class Measured(Record, frozen=True, kw_only=True):
+    metrics: dict[str, float | None]
+    other_counting: dict[str, float | None] = {}  # The size metrics under the rule that was not chosen.
+    digest: str = ""
+    version: str = ""
+    counting: Counting = "standard"
+    problems: int = 0  # Files that could not be fully read.
+
+
+def measure(scan: Scan, standard: Summary | None = None) -> Measured:
+    """A scan by the paper's rule lacks the `standard` figures, so the caller may supply them."""
+    other = standard if scan.counting == "paper" else scan.paper_summary
+    return Measured(
+        metrics=size.metrics(scan.summary) | scan.metrics | strategy_indicators(scan.context_strategy),
+        other_counting=size.metrics(other) if other else {},
+        digest=scan.digest,
+        version=scan.version,
+        counting=scan.counting,
+        problems=len({problem.path for problem in scan.problems}),
+    )
+
+
+def strategy_indicators(strategies: tuple[str, ...]) -> dict[str, float | None]:
+    return {
+        f"context_strategy_{name.replace('-', '_')}": float(name in strategies) for name in (*_STRATEGIES, *strategies)
+    }

@@ -1,0 +1,1 @@
+"""Reads score and metric files as people save them."""

@@ -1,0 +1,62 @@
+"""What every reader produces: results under a name, not yet joined to a candidate."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from archscan.model.record import Record
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+Role = Literal["scored", "control", "build"]
+
+
+class Case(Record, frozen=True, kw_only=True):
+    name: str
+    verdict: Verdict
+    where: str
+    task: str = ""
+    category: str = ""
+    role: Role | None = None  # None if the file does not say.
+    gates: tuple[str, ...] = ()
+    definition: str = ""  # A digest of the test itself, to notice mixed benchmark versions.
+
+    @property
+    def label(self) -> str:
+        return f"{self.task}/{self.name}" if self.task else self.name
+
+
+class Tally(Record, frozen=True):
+    passed: float
+    total: float
+
+
+@dataclass(slots=True, kw_only=True)
+class Entry:
+    name: str
+    where: str
+    aliases: tuple[str, ...] = ()  # Other names that it may go by, best first.
+    digest: str | None = None  # Of the artifact that was tested.
+    group: str | None = None
+    values: dict[str, float | None] = field(default_factory=dict)
+    tallies: dict[str, Tally] = field(default_factory=dict)  # By category.
+    cases: list[Case] = field(default_factory=list)
+
+
+@dataclass(slots=True, kw_only=True)
+class Results:
+    entries: list[Entry] = field(default_factory=list)
+    columns: set[str] = field(default_factory=set)  # Every header seen, to check flags against.
+    categories: list[str] = field(default_factory=list)  # The values that are a category's rate.
+    outcome_parts: set[str] = field(default_factory=set)  # The values that only restate the outcome.
+    about: dict[str, set[str]] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def extend(self, other: "Results") -> None:
+        self.entries += other.entries
+        self.categories += [name for name in other.categories if name not in self.categories]
+        self.columns |= other.columns
+        self.outcome_parts |= other.outcome_parts
+        for key, values in other.about.items():
+            self.about.setdefault(key, set()).update(values)
+        self.files |= other.files
+        self.notes += other.notes

@@ -1,0 +1,133 @@
+"""Opens a score file or folder, and hands it to the reader that its content calls for."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+from archscan.model.errors import UsageError
+from archscan.model.study import StudyOptions
+from archscan.model.study_text import listed
+from archscan.model.text import counted
+from archscan.studies.reading.cases import Catalog, read_catalog
+from archscan.studies.reading.decoding import decode
+from archscan.studies.reading.delimited import read_delimited
+from archscan.studies.reading.entries import Results
+from archscan.studies.reading.interpret import interpret
+from archscan.studies.reading.json_tables import looks_like_json, parse_documents, table_from_json
+from archscan.studies.reading.junit import read_junit
+from archscan.studies.reading.names import expected_headers
+from archscan.studies.reading.receipts import RECEIPT_FILE, read_receipt, schema_kind
+from archscan.studies.reading.table import Table
+from archscan.studies.reading.workbook import read_workbook, unpacked_size
+
+_SCORE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".xml")
+_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_XML = re.compile(r"\s*<(\?xml|!--|!doctype|[\w:]+[^<>]*>\s*(<|$))", re.IGNORECASE)
+
+
+class ScoreFiles:
+    def __init__(self, options: StudyOptions, limit_mb: int) -> None:
+        self._options = options
+        self._expected = expected_headers(options)
+        self._limit_mb = limit_mb
+
+    def read(self, path: Path, *, is_source: bool = False) -> Results:
+        if path.is_dir():
+            return self._read_folder(path)
+        results = Results()
+        content = self._open(path, results)
+        results.extend(
+            interpret(content, self._options, is_source=is_source) if isinstance(content, Table) else content
+        )
+        return results
+
+    def read_catalog(self, path: Path, results: Results) -> Catalog:
+        content = self._open(path, results)
+        if not isinstance(content, Table):
+            raise UsageError(f"{path}: holds results, not a catalogue. Give a table with case, role and gates.")
+        return read_catalog(content)
+
+    def _open(self, path: Path, results: Results) -> Table | Results:
+        """Also notes the file's digest and any guess about it in `results`."""
+        origin, content = str(path), self._bytes(path)
+        results.files[path.as_posix()] = hashlib.sha256(content).hexdigest()
+        if content.startswith(_OLD_EXCEL):
+            raise UsageError(f"{path}: an old or password-protected Excel file. Save it as plain xlsx or CSV.")
+        if content.startswith(_ZIP):
+            self._check_size(path, unpacked_size(content, origin))
+            return read_workbook(content, origin, self._expected, self._options.sheet)
+        text, notes = decode(content, origin, self._options.encoding)
+        results.notes += notes
+        suffix = path.suffix.lower()
+        if not text.strip():
+            raise UsageError(f"{path}: the file is empty. Export the results again.")
+        if suffix == ".xml" or _XML.match(text):
+            return read_junit(text, path)
+        if suffix not in (".json", ".jsonl", ".ndjson") and not looks_like_json(text):
+            return read_delimited(text, origin, self._expected)
+        documents = parse_documents(text, origin)
+        if documents and all(schema_kind(document) for _, document in documents):
+            return Results(entries=[read_receipt(document, path) for _, document in documents])
+        return table_from_json(documents, origin, self._expected)
+
+    def _bytes(self, path: Path) -> bytes:
+        try:
+            self._check_size(path, path.stat().st_size)
+            content = bytearray()
+            with path.open("rb") as file:
+                while chunk := file.read(2**20):
+                    content += chunk
+                    self._check_size(path, len(content))  # A pipe has no size in advance.
+        except OSError as error:
+            raise UsageError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+        return bytes(content)
+
+    def _check_size(self, path: Path, size: int) -> None:
+        if size > self._limit_mb * 2**20:
+            raise UsageError(
+                f"{path}: holds more than the limit of {self._limit_mb} MB for a score file. "
+                "Raise limits.max-score-file-mb in a file given with --config."
+            )
+
+    def _read_folder(self, root: Path) -> Results:
+        results = Results()
+        for folder, subfolders, files in os.walk(root, onerror=_refuse_unreadable):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            paths = [Path(folder, name) for name in sorted(files) if _is_score_file(name)]
+            if RECEIPT_FILE in files:
+                results.extend(self._read_finished_run(Path(folder, RECEIPT_FILE), paths))
+            else:
+                results.extend(self._read_files(paths))
+        if not results.entries:
+            raise UsageError(f"{root}: no receipts, JUnit reports or score tables in this folder. Check --scores.")
+        return results
+
+    def _read_finished_run(self, receipt: Path, beside: list[Path]) -> Results:
+        """The receipt embeds its run's scenario files. Any others are left from earlier runs."""
+        results = self.read(receipt)
+        covered = {case.name for entry in results.entries for case in entry.cases}
+        if stale := [path.name for path in beside if path != receipt and path.stem not in covered]:
+            results.notes.append(f"{receipt.parent}: not in the receipt, so not read: {listed(stale, 3)}.")
+        return results
+
+    def _read_files(self, paths: list[Path]) -> Results:
+        results, scenarios = Results(), 0
+        for path in paths:
+            found = self.read(path)
+            scenarios += sum(len(entry.cases) == 1 and entry.digest is not None for entry in found.entries)
+            results.extend(found)
+        if scenarios:
+            results.notes.append(
+                f"{paths[0].parent}: no {RECEIPT_FILE}, so the run did not finish. "
+                f"Read {counted(scenarios, 'scenario file')}, which may include some from earlier runs."
+            )
+        return results
+
+
+def _is_score_file(name: str) -> bool:
+    return name.lower().endswith(_SCORE_SUFFIXES) and not name.startswith((".", "~$")) and name != "run-plan.json"
+
+
+def _refuse_unreadable(error: OSError) -> None:
+    raise UsageError(f"{error.filename}: cannot be read ({error.strerror}). Check its permissions.") from error

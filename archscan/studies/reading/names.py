@@ -1,0 +1,82 @@
+"""How column and candidate names are spelled, and which columns have a fixed meaning."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from archscan.model.study import StudyOptions
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+# In their loose form, best first.
+CANDIDATE = _words("candidate candidatename candidateid harness runid artifactid name 候选 名称 姓名")
+WEAK_CANDIDATE = _words("agent submission folder path tree project buildid id build run")
+GROUP = _words("model buildertag group modelname builder 模型")
+DIGEST = _words("artifactdigest artifacthash")
+PASS_RATE = _words("passrate passratepct passratepercent passpct passpercent passpercentage pctpassed 通过率 通过率pct")
+OTHER_RATE = _words("successrate successratepct accuracy accuracypct score scorepct rate resolverate 得分 分数")
+PASSED = _words("passed passes npassed numpassed passedcount passcount testspassed casespassed pass 通过 通过数")
+TOTAL = _words("total ntotal numtotal totalcount totaltests totalcases teststotal casestotal tests cases 总数")
+FAILED = _words("failed failures fails nfailed numfailed failedcount testsfailed casesfailed fail 失败数")
+OTHER_COUNT = _words("skipped inconclusive errored vacuous scored")
+CASE = _words("case caseid casename scenarioid scenario check checkid test testid testname testcase 用例")
+VERDICT = _words("outcome result verdict status passed pass success 结果")
+APPLICABILITY = _words("applicability")
+CATEGORY = _words("category family suite 类别")
+TASK = _words("task taskid 任务")
+ROLE = _words("role")
+GATES = _words("gates gate controls control")
+BUILT = _words("built builds buildok buildsuccess buildsucceeded buildpassed compiled")
+STRATEGY = _words("contextstrategy")
+ABOUT = _words("benchmark benchmarkversion environment evalmodel testmodel")
+
+_KNOWN = frozenset(CANDIDATE + GROUP + DIGEST + PASS_RATE + OTHER_RATE + PASSED + TOTAL + CASE + VERDICT + ROLE + GATES)
+_INVISIBLE = re.compile("[\x00\u200b\ufeff]|\x1b\\[[0-9;]*m")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+
+
+@lru_cache(maxsize=4096)
+def clean(text: str) -> str:
+    """A name or cell without the differences that nobody can see."""
+    text = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+    return text[1:] if text[:2] in ("'=", "'+", "'-", "'@") else text  # Our own CSV guards formulas so.
+
+
+def column_key(header: str) -> str:
+    """`Code Lines`, `codeLines` and `CODE_LINES` are all `code_lines`."""
+    text = re.sub(r"\s*[(\[]?%[)\]]?$", " pct", clean(unicodedata.normalize("NFKC", header)))
+    return "_".join(_CAMEL_HUMP.sub(" ", text).lower().split())
+
+
+@lru_cache(maxsize=4096)
+def loose(header: str) -> str:
+    return re.sub(r"[\W_]+", "", column_key(header))
+
+
+def find(keys: Iterable[str], spellings: Iterable[str]) -> str | None:
+    """The key with the best of these loose spellings."""
+    by_spelling = {loose(key): key for key in reversed(list(keys))}
+    return next((by_spelling[spelling] for spelling in spellings if spelling in by_spelling), None)
+
+
+def find_named(keys: Iterable[str], name: str) -> str | None:
+    """The key that a flag's value names."""
+    keys = list(keys)
+    return next((key for key in (name, column_key(name)) if key in keys), None) or find(keys, [loose(name)])
+
+
+def expected_headers(options: StudyOptions) -> frozenset[str]:
+    """Loose names whose presence marks a row as the header."""
+    flagged = (options.outcome, options.candidate, options.group, *(options.controls or ("loc",)), *options.categories)
+    return _KNOWN | {loose(name) for name in flagged if name}
+
+
+def matching(keys: list[str], pattern: str) -> list[str]:
+    """The keys that a name or a glob selects."""
+    exact = find_named(keys, pattern) if pattern in keys or not set(pattern) & set("*?") else None
+    return [exact] if exact else [key for key in keys if fnmatchcase(key, pattern.lower())]

@@ -1,0 +1,1 @@
+"""Numerical methods. They know arrays, and nothing of candidates or files."""

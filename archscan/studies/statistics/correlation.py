@@ -1,0 +1,105 @@
+"""Plain and partial correlation. NaN stands for a value that is not defined."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Labels = NDArray[np.intp]  # Group numbers from 0, with none skipped.
+
+# A column that keeps less than this share of its variance holds only rounding error.
+NEGLIGIBLE = 1e-10
+
+
+def is_constant(values: Floats) -> bool:
+    return len(values) == 0 or bool(np.ptp(values) <= 1e-12 * np.abs(values).max())
+
+
+def standardized(values: Floats) -> Floats:
+    """Centred and of unit length, or all zero if constant."""
+    if is_constant(values):
+        return np.zeros_like(values)
+    centred: Floats = values / np.abs(values).max()
+    centred -= centred.mean()
+    return centred / math.sqrt(centred @ centred)
+
+
+def control_basis(controls: Floats) -> Floats:
+    """Orthonormal columns that span the intercept and the controls, less any that repeat others."""
+    rows = len(controls)
+    design = np.column_stack([np.full(rows, rows**-0.5), *map(standardized, controls.T)])
+    basis, lengths, _ = np.linalg.svd(design, full_matrices=False)
+    kept: Floats = basis[:, lengths**2 > NEGLIGIBLE]
+    return kept
+
+
+def residual(values: Floats, basis: Floats) -> Floats:
+    """What the basis leaves unexplained, at unit length; all zero if it leaves nothing."""
+    left = standardized(values)
+    left = left - basis @ (basis.T @ left)
+    square = float(left @ left)
+    return left / math.sqrt(square) if square > NEGLIGIBLE else np.zeros_like(left)
+
+
+def cosine(x: Floats, y: Floats) -> float:
+    """The correlation of two standardized columns or residuals."""
+    return max(-1.0, min(1.0, float(x @ y))) if x.any() and y.any() else math.nan
+
+
+def pearson(x: Floats, y: Floats) -> float:
+    """Over the rows where both are known. Two points always lie on a line, so it needs three."""
+    known = ~np.isnan(x) & ~np.isnan(y)
+    return cosine(standardized(x[known]), standardized(y[known])) if known.sum() >= 3 else math.nan
+
+
+def spearman(x: Floats, y: Floats) -> float:
+    return pearson(_ranks(x), _ranks(y))
+
+
+def _ranks(values: Floats) -> Floats:
+    # scipy.stats.rankdata does the same, but importing it takes longer than a whole study.
+    _, position, ties = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Floats = (np.cumsum(ties) - (ties - 1) / 2)[position]
+    return ranks
+
+
+def partial(x: Floats, y: Floats, controls: Floats) -> float:
+    known = ~np.isnan(np.column_stack([x, y, controls])).any(axis=1)
+    if known.sum() < 3 + controls.shape[1]:
+        return math.nan
+    basis = control_basis(controls[known])
+    return cosine(residual(x[known], basis), residual(y[known], basis))
+
+
+def group_sums(values: Floats, groups: Labels) -> Floats:
+    """Sums over the first axis, one for each group."""
+    sums = np.zeros((groups.max() + 1, *values.shape[1:]))
+    np.add.at(sums, groups, values)
+    return sums
+
+
+def leave_one_out(x: Floats, y: Floats, basis: Floats, groups: Labels) -> Floats:
+    """The partial correlation of two residuals without each group in turn."""
+    columns = np.column_stack([basis, x, y])
+    moments = columns.T @ columns - group_sums(columns[:, :, None] * columns[:, None, :], groups)
+    controls, cross, pair = moments[:, :-2, :-2], moments[:, :-2, -2:], moments[:, -2:, -2:]
+    left = pair - cross.transpose(0, 2, 1) @ np.linalg.pinv(controls, NEGLIGIBLE, hermitian=True) @ cross
+    defined = (left[:, 0, 0] > NEGLIGIBLE) & (left[:, 1, 1] > NEGLIGIBLE)
+    defined &= len(x) - np.bincount(groups) >= basis.shape[1] + 2
+    scale = np.sqrt(np.where(defined, left[:, 0, 0] * left[:, 1, 1], np.nan))
+    correlations: Floats = np.clip(left[:, 0, 1] / scale, -1, 1)
+    return correlations
+
+
+def log_scale(values: Floats) -> Floats:
+    """The logarithm, of 1 + x where there are zeros. A column with negative values stays as it is."""
+    known = values[~np.isnan(values)]
+    if len(known) == 0 or known.min() < 0:
+        return values
+    return np.log(values) if known.min() > 0 else np.log1p(values)
+
+
+def rounded(value: float) -> float | None:
+    """Twelve digits, so that the last bits of one machine's arithmetic do not show in a saved study."""
+    return None if math.isnan(value) else float(f"{value:.12g}") + 0.0

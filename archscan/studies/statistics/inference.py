@@ -1,0 +1,100 @@
+"""P-values and intervals for a partial correlation. docs/study-statistics.md has the formulas."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtri, stdtr
+
+from archscan.model.record import Record
+from archscan.model.study import SIGNIFICANCE, Interval
+from archscan.studies.statistics.correlation import NEGLIGIBLE, Floats, Labels, cosine, group_sums
+from archscan.studies.statistics.variance import split_variance
+
+_ALMOST_ONE = 1 - 1e-15
+_COUPLED_GROUPS = 200  # Lighter groups than these barely covary, and an eigenproblem's cost is cubic.
+_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(48)
+_SINE_SQUARES = np.sin((_NODES + 1) * math.pi / 4) ** 2
+
+
+class Inference(Record, frozen=True):
+    p: float
+    ci: Interval
+    df: float
+
+
+def textbook_test(x: Floats, y: Floats, basis: Floats) -> Inference:
+    """Student's t and Fisher's interval, for the residuals of independent rows."""
+    r = _bounded(cosine(x, y))
+    df = len(x) - basis.shape[1] - 1
+    t = r * math.sqrt(df / (1 - r * r))
+    margin = float(ndtri(1 - SIGNIFICANCE / 2)) / math.sqrt(df - 1)
+    return Inference(float(2 * stdtr(df, -abs(t))), _around(r, margin), df)
+
+
+def jackknife_test(x: Floats, y: Floats, basis: Floats, groups: Labels) -> Inference:
+    """The cluster jackknife (CR3), referred to the distribution that it has in this very design.
+
+    Plain CR3 refers to t with groups - 1 degrees of freedom, which rejects too often when a
+    few groups hold most of the rows or most of the metric's variance.
+    """
+    r = _bounded(cosine(x, y))  # Both have unit length, so this is also the slope.
+    design = np.column_stack([basis, x])
+    moments = np.eye(design.shape[1]) - group_sums(design[:, :, None] * design[:, None, :], groups)
+    # Summed with the errors over a group, these give the change in the slope when that group is left out.
+    weights = (design * np.linalg.pinv(moments, NEGLIGIBLE, hermitian=True)[groups, -1]).sum(axis=1)
+    error = max(float(np.linalg.norm(np.bincount(groups, weights * (y - r * x)))), 1e-15)
+    split = split_variance(y, groups)
+    spectrum = _variance_spectrum(design, weights, groups, max(0.0, split.icc) if split else 0.0)
+    # On this scale the interval stays inside -1 to 1, and leaves out 0 exactly when p < 0.05.
+    margin = math.asinh(_critical_value(spectrum) * error / math.sqrt(1 - r * r))
+    df = float(spectrum.sum() ** 2 / (spectrum @ spectrum))
+    return Inference(_tail(r / error, spectrum), _around(r, margin), df)
+
+
+def _variance_spectrum(design: Floats, weights: Floats, groups: Labels, icc: float) -> Floats:
+    """The jackknife variance over the true one is a sum of chi-squares with these weights.
+
+    That holds for normal errors whose correlation within a group is `icc`.
+    """
+    spread_design = (1 - icc) * design + icc * group_sums(design, groups)[groups]
+    covariance = design.T @ spread_design
+    identity = np.eye(len(covariance))
+    # The covariance of the groups' jackknife terms is diag(own) + outer @ inner @ outer.T.
+    own = (1 - icc) * np.bincount(groups, weights**2) + icc * np.bincount(groups, weights) ** 2
+    outer = group_sums(weights[:, None] * np.hstack([design, spread_design]), groups)
+    inner = np.block([[covariance, -identity], [-identity, 0 * identity]])
+    variances = own + ((outer @ inner) * outer).sum(axis=1)
+    heavy, light = np.split(np.argsort(-variances), [_COUPLED_GROUPS])
+    coupled = np.linalg.eigvalsh(np.diag(own[heavy]) + outer[heavy] @ inner @ outer[heavy].T)
+    spectrum: Floats = np.concatenate([coupled, variances[light]]) / covariance[-1, -1]
+    return np.where(spectrum > NEGLIGIBLE * spectrum.max(), spectrum, 0.0)
+
+
+def _tail(t: float, spectrum: Floats) -> float:
+    """P(|Z| > |t| * sqrt(sum of weighted chi-squares)), by Craig's integral for the normal tail."""
+    terms = np.log1p(np.outer(t * t / _SINE_SQUARES, spectrum)).sum(axis=1)
+    return min(1.0, float(_NODE_WEIGHTS @ np.exp(-terms / 2)) / 2)
+
+
+def _critical_value(spectrum: Floats) -> float:
+    low, high = 1e-6, 1e6
+    for _ in range(36):
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if _tail(middle, spectrum) > SIGNIFICANCE else (low, middle)
+    return high
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
+    return [min(1.0, float(value)) for value in adjusted]
+
+
+def _bounded(r: float) -> float:
+    return max(-_ALMOST_ONE, min(_ALMOST_ONE, r))
+
+
+def _around(r: float, margin: float) -> Interval:
+    return round(math.tanh(math.atanh(r) - margin), 12), round(math.tanh(math.atanh(r) + margin), 12)

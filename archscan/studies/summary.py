@@ -1,0 +1,136 @@
+"""A study's conclusions in plain words."""
+
+from collections import Counter
+from statistics import median
+
+from archscan.model.study import Association, Study
+from archscan.model.study_text import listed, p_text
+from archscan.model.text import counted
+
+_MOST_FINDINGS = 5
+
+
+def summarize(study: Study) -> tuple[str, ...]:
+    tested = [entry for entry in study.associations if entry.p is not None]
+    sentences = _findings(study, tested) if tested else _why_untested(study)
+    sentences += _case_sentences(study) + _category_sentences(study)
+    if any(entry.effect is not None for entry in study.associations):
+        sentences.append(
+            "These are associations, not causes: whatever shaped the design may also have shaped the result."
+        )
+    return tuple(sentences)
+
+
+def _findings(study: Study, tested: list[Association]) -> list[str]:
+    notable = [entry for entry in tested if entry.evidence != "none"]
+    evidence = {entry.metric: entry.evidence for entry in tested}
+    distinct = [entry for entry in notable if evidence.get(entry.same_as or "") != entry.evidence]
+    shown = distinct[:_MOST_FINDINGS]
+    sentences = []
+    if len(tested) > 1 and not any(entry.evidence == "holds" for entry in tested):
+        sentences.append(
+            f"No association with {study.outcome} survives adjustment for the {len(tested)} metrics tested."
+        )
+    sentences += [_finding(study, entry, len(tested)) + _cautions(entry) for entry in shown]
+    for entry in shown:
+        if repeats := [other.metric for other in study.associations if other.same_as == entry.metric]:
+            given = f"Given {_controls(study)}, " if study.controls else "Here, "
+            sentences.append(
+                f"{given}{entry.metric} and {listed(repeats, 4)} are one finding: each all but fixes the other."
+            )
+    sentences += _overflow(distinct[_MOST_FINDINGS:])
+    if quiet := [entry for entry in tested if entry.evidence == "none"]:
+        sentences.append(_no_evidence(quiet, others=bool(notable)))
+    for cause in ("counting rule", "log scale"):
+        if unstable := [entry.metric for entry in tested if cause in entry.sign_depends_on and entry not in shown]:
+            sentences.append(f"The sign depends on the {cause} for {listed(unstable, 3)}.")
+    return sentences
+
+
+def _finding(study: Study, entry: Association, tried: int) -> str:
+    assert entry.effect is not None
+    controlled = bool(study.controls) and not entry.is_control
+    start = f"At equal {_controls(study)}, higher" if controlled else "Higher"
+    claim = f"{start} {entry.metric} goes with {'higher' if entry.effect > 0 else 'lower'} {study.outcome}"
+    effect = f"{'partial r' if controlled else 'r'} {entry.effect:+.2f}"
+    if tried == 1:
+        return f"{claim} ({effect}, p {p_text(entry.p)})."
+    if entry.evidence == "holds":
+        return f"{claim} ({effect}, adjusted p {p_text(entry.p_adjusted)})."
+    return (
+        f"{claim} ({effect}, p {p_text(entry.p)}), but this does not survive adjustment for {tried} metrics "
+        f"(adjusted p {p_text(entry.p_adjusted)})."
+    )
+
+
+def _cautions(entry: Association) -> str:
+    text = ""
+    if driver := entry.driver:
+        without = "nothing varies" if driver.r_without is None else f"it is {driver.r_without:+.2f}"
+        text += f" One candidate drives it: without {driver.candidate}, {without}."
+    if "log scale" in entry.sign_depends_on:
+        text += f" Its sign reverses on a log scale ({entry.log_r:+.2f})."
+    if "counting rule" in entry.sign_depends_on:
+        text += f" Its sign reverses under the other counting rule ({entry.other_counting_r:+.2f})."
+    return text
+
+
+def _overflow(entries: list[Association]) -> list[str]:
+    wording = {"holds": "Also surviving adjustment", "unadjusted": "Also under p 0.05, but only before adjustment"}
+    return [
+        f"{words}: {listed(metrics, 5)}."
+        for evidence, words in wording.items()
+        if (metrics := [entry.metric for entry in entries if entry.evidence == evidence])
+    ]
+
+
+def _no_evidence(quiet: list[Association], *, others: bool) -> str:
+    subject = listed(entry.metric for entry in quiet)
+    if len(quiet) > 3:
+        subject = f"the other {len(quiet)} metrics" if others else "any of them, even before adjustment"
+    reach = median(max(map(abs, entry.ci)) for entry in quiet if entry.ci)
+    sentence = f"There is no clear evidence for {subject}."
+    if reach >= 0.3:
+        sentence += f" That does not rule one out: a correlation as strong as {reach:.1f} still fits the data."
+    return sentence
+
+
+def _why_untested(study: Study) -> list[str]:
+    if not study.associations:
+        return ["There are no metrics to test; only the results are described."]
+    reasons = Counter(entry.withheld for entry in study.associations if entry.withheld != "constant")
+    reason = reasons.most_common(1)[0][0] if reasons else "every metric is constant"
+    sentence = f"No p-value can be given: {reason}."
+    if any(entry.effect is not None for entry in study.associations):
+        sentence += " The correlations only describe these candidates."
+    return [sentence]
+
+
+def _case_sentences(study: Study) -> list[str]:
+    cases, sentences = study.cases, []
+    if cases and cases.vacuous:
+        treatment = "they count as failures" if cases.rule == "gated" else "the applicable rule counts them anyway"
+        sentences.append(
+            f"Vacuous passes, whose positive control did not pass: {cases.vacuous:,} in "
+            f"{counted(cases.total, 'scored result')}; {treatment}."
+        )
+    if cases and cases.task_completion is not None:
+        built = "" if cases.build_success is None else f", while {cases.build_success:.0%} build"
+        sentences.append(f"On average {cases.task_completion:.0%} of tasks are complete{built}.")
+    return sentences
+
+
+def _category_sentences(study: Study) -> list[str]:
+    categories = study.categories
+    if not categories or categories.mean_correlation is None:
+        return []
+    sentence = f"The {len(categories.names)} categories have a mean pairwise correlation of "
+    sentence += f"{categories.mean_correlation:.3f}"
+    if drift := categories.largest_rank_drift:
+        group = next(standing.group for standing in categories.standings if standing.drift == drift)
+        sentence += f"; the largest rank drift between them is {drift} ({group})"
+    return [sentence + "."]
+
+
+def _controls(study: Study) -> str:
+    return " and ".join(study.controls)
