@@ -78,7 +78,9 @@ def _mermaid(graph: Graph) -> Iterator[str]:
     if not graph.nodes:
         yield '  none["no modules"]'
     for node in graph.nodes:
-        name = _MERMAID_SPECIAL.sub(lambda found: f"#{ord(found[0])};", printable(node.path))
+        # Mermaid 11 finds $$ even when it is written as entities; an invisible word joiner parts the pair.
+        parted = re.sub(r"\$(?=\$)", "$\u2060", printable(node.path))
+        name = _MERMAID_SPECIAL.sub(lambda found: f"#{ord(found[0])};", parted)
         yield f'  {ids[node.path]}["{name}<br>{_caption(node)}"]'
     for link in graph.links:
         arrow = "==>" if link.in_cycle else "-->" if link.kind == "load" else "-.->"

@@ -106,11 +106,11 @@ def test_mermaid_draws_names_as_text(scan, hostile_files, draw_mermaid):
     result = scan(hostile_files | TREE)
     page = draw_mermaid(render_graph(result, "mermaid"))
     # Mermaid wraps long labels at spaces.
-    labels = [text.replace(" ", "") for text in page.locator(".node").all_text_contents()]
+    labels = [text.replace(" ", "").replace("\u2060", "") for text in page.locator(".node").all_text_contents()]
     assert len(labels) == len(result.modules)
     for module in result.modules:
         assert any(label.startswith(f"{printable(module.path).replace(' ', '')}{module.loc}line") for label in labels)
-    assert page.locator("path[marker-end]").count() == len(result.edges)
+    assert page.locator(".flowchart-link").count() == len(result.edges)
     assert page.locator(".node.cycle").count() == 2
     assert page.locator("main img, main a, main strong, main em").count() == 0
 

@@ -1,0 +1,55 @@
+"""Pairs the tools of two harnesses."""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache
+
+from archscan.comparison.matching import match
+from archscan.model.comparison import ComparedTool, ToolPair
+from archscan.model.data import load_toml
+from archscan.model.tools import Tool
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
+
+
+def pair_tools(a: Sequence[Tool], b: Sequence[Tool]) -> tuple[ToolPair, ...]:
+    """Shared tools first, then those of A alone, then those of B alone."""
+    keys: list[Callable[[Tool], Hashable]] = [
+        lambda tool: (tool.name, tool.path),
+        lambda tool: tool.name,
+        lambda tool: _spelling(tool.name),
+        lambda tool: _words(tool.name),
+        _purpose,
+    ]
+    pairs, only_a, only_b = match(a, b, keys)
+    shared = [
+        ToolPair(a=_brief(x), b=_brief(y), purpose=None if _spelling(x.name) == _spelling(y.name) else _purpose(x))
+        for x, y in sorted(pairs, key=lambda pair: pair[0].name)
+    ]
+    return (*shared, *(ToolPair(a=_brief(x), b=None) for x in only_a), *(ToolPair(a=None, b=_brief(y)) for y in only_b))
+
+
+def _brief(tool: Tool) -> ComparedTool:
+    return ComparedTool(name=tool.name, verdict=tool.verdict, path=tool.path, line=tool.line)
+
+
+def _split(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name) if word.lower() != "tool"] or [name]
+
+
+def _spelling(name: str) -> str:
+    return "".join(_split(name))
+
+
+def _words(name: str) -> str:
+    return " ".join(sorted(_split(name)))
+
+
+def _purpose(tool: Tool) -> str | None:
+    return _purposes().get(_spelling(tool.name)) or _purposes().get(_words(tool.name))
+
+
+@cache
+def _purposes() -> dict[str, str]:
+    table = load_toml("metrics", "tool-purposes.toml")
+    return {form(name): purpose for purpose, names in table.items() for name in names for form in (_spelling, _words)}

@@ -1,0 +1,105 @@
+"""What changed between two versions of one tree, and which of it is for the worse."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from archscan.comparison.findings import findings_delta
+from archscan.model.comparison import Changes, Delta, Footprint, Pair, Regression, ToolPair
+from archscan.model.findings import Finding
+from archscan.model.places import copy_sites
+from archscan.model.scan import Edge, Scan
+
+_CYCLE_RULE = "import-cycle"
+
+
+def changes(
+    a: Scan,
+    b: Scan,
+    became: Mapping[str, str],
+    tools: Sequence[ToolPair],
+    concerns: Mapping[str, Pair[Footprint | None]],
+) -> Changes:
+    digests = {became[module.path]: module.digest for module in a.modules if module.path in became}
+    cycles, findings = _cycles(a, b, became), findings_delta(a, b, became)
+    worse = [*_lost_gates(tools), *_new_cycles(b, cycles.added), *_new_findings(findings.added)]
+    worse += [*_new_copies(b, concerns, became), *_new_problems(a, b, became)]
+    return Changes(
+        modules=Delta(
+            tuple(module.path for module in b.modules if module.path not in digests),
+            tuple(module.path for module in a.modules if module.path not in became),
+        ),
+        moved={old: new for old, new in sorted(became.items()) if old != new},
+        edited=tuple(module.path for module in b.modules if digests.get(module.path, module.digest) != module.digest),
+        edges=_edges(a, b, became),
+        cycles=cycles,
+        findings=findings,
+        regressions=tuple(worse),
+    )
+
+
+def _edges(a: Scan, b: Scan, became: Mapping[str, str]) -> Delta[Edge]:
+    before = [(became.get(edge.source), became.get(edge.target), edge.kind) for edge in a.edges]
+    old, new = set(before), {(edge.source, edge.target, edge.kind) for edge in b.edges}
+    return Delta(
+        tuple(edge for edge in b.edges if (edge.source, edge.target, edge.kind) not in old),
+        tuple(edge for edge, key in zip(a.edges, before, strict=True) if key not in new),
+    )
+
+
+def _cycles(a: Scan, b: Scan, became: Mapping[str, str]) -> Delta[tuple[str, ...]]:
+    """A cycle is new if it joins modules that no cycle joined before, and removed if no part of it is left."""
+    before = [{became.get(path) for path in cycle} for cycle in a.cycles]
+    return Delta(
+        tuple(cycle for cycle in b.cycles if not any(old.issuperset(cycle) for old in before)),
+        tuple(
+            cycle
+            for cycle, old in zip(a.cycles, before, strict=True)
+            if all(len(old.intersection(new)) < 2 for new in b.cycles)
+        ),
+    )
+
+
+def _lost_gates(tools: Sequence[ToolPair]) -> Iterator[Regression]:
+    for pair in tools:
+        was = pair.a.verdict if pair.a else None
+        if pair.b is None or pair.b.verdict == was:
+            continue
+        if pair.b.verdict == "ungated" or (was, pair.b.verdict) == ("gated", "unknown"):
+            name, verdict = pair.b.name, pair.b.verdict
+            message = f"tool {name} was {was} and is now {verdict}" if was else f"new tool {name} is {verdict}"
+            yield Regression(kind="tool", path=pair.b.path, line=pair.b.line, message=message)
+
+
+def _new_cycles(b: Scan, cycles: Sequence[tuple[str, ...]]) -> Iterator[Regression]:
+    """Only those that lint reports: a language or the user's settings may allow cycles."""
+    for cycle in cycles:
+        for finding in b.findings:
+            if finding.rule == _CYCLE_RULE and finding.path in cycle:
+                yield Regression(kind="cycle", path=finding.path, line=finding.line, message=finding.message)
+
+
+def _new_findings(findings: Sequence[Finding]) -> Iterator[Regression]:
+    for finding in findings:
+        if finding.severity != "note" and finding.rule != _CYCLE_RULE:
+            message = f"{finding.message} [{finding.rule}]"
+            yield Regression(kind="finding", path=finding.path, line=finding.line, message=message)
+
+
+def _new_copies(
+    b: Scan, concerns: Mapping[str, Pair[Footprint | None]], became: Mapping[str, str]
+) -> Iterator[Regression]:
+    for name, pair in concerns.items():
+        if pair.a and pair.b and pair.b.copies > pair.a.copies:
+            parts = [copy.rpartition(":") for group in pair.a.duplicates for copy in group]
+            known = {f"{became.get(path)}:{function}" for path, _, function in parts}
+            copies = [copy for group in pair.b.duplicates for copy in group]
+            site = copy_sites(b)[min(copies, key=lambda copy: copy in known)]
+            message = f"copies of {name} code rose from {pair.a.copies} to {pair.b.copies}, with {site.function}"
+            yield Regression(kind="copies", path=site.path, line=site.line or None, message=message)
+
+
+def _new_problems(a: Scan, b: Scan, became: Mapping[str, str]) -> Iterator[Regression]:
+    """A file that can no longer be read hides its findings, which must not pass for progress."""
+    known = {became.get(problem.path, problem.path) for problem in a.problems}
+    for problem in b.problems:
+        if problem.path not in known:
+            yield Regression(kind="problem", path=problem.path, line=None, message=problem.message)

@@ -1,0 +1,142 @@
+"""What every format says about a comparison, as plain text that the format still has to escape."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from archscan.model.comparison import Changes, ComparedTool, Comparison, Footprint, Pair
+from archscan.model.evidence import Site
+from archscan.model.findings import Finding
+from archscan.model.scan import Edge
+from archscan.model.text import counted
+from archscan.report.screen import some
+
+_FIGURES = {
+    "loc": ("lines of code", ",.0f"),
+    "modules": ("modules", ",.0f"),
+    "lines_per_module": ("lines per module", ",.0f"),
+    "largest_module_share": ("largest module", ".0%"),
+    "imports": ("imports", ",.0f"),
+    "imports_per_module": ("imports per module", ".1f"),
+    "propagation_cost": ("propagation cost", ".0%"),
+    "cycles": ("import cycles", ",.0f"),
+    "modules_in_cycles": ("modules in cycles", ",.0f"),
+    "mean_complexity": ("mean complexity", ".1f"),
+    "max_complexity": ("max complexity", ",.0f"),
+    "gated_share": ("acting tools gated", ".0%"),
+}
+
+
+class Figure(NamedTuple):
+    title: str
+    values: Pair[float | None]
+    a: str
+    b: str
+    difference: str
+
+
+class Listing(NamedTuple):
+    title: str
+    items: list[str]
+
+
+def headline(comparison: Comparison) -> str:
+    if (changes := comparison.changes) is None:
+        return "Two different trees, set side by side."
+    tally = {
+        "added": len(changes.modules.added),
+        "removed": len(changes.modules.removed),
+        "moved": len(changes.moved),
+        "edited": len(changes.edited),
+    }
+    modules = ", ".join(f"{number:,} {verb}" for verb, number in tally.items() if number) or "none changed"
+    worse = counted(len(changes.regressions), "regression") if changes.regressions else "No regressions"
+    return f"{worse} from A to B. Modules: {modules}."
+
+
+def figures(comparison: Comparison) -> list[Figure]:
+    known = [(*_FIGURES[name], comparison.metrics[name]) for name in _FIGURES if name in comparison.metrics]
+    rows = [_figure(*entry) for entry in known if entry[2] != Pair(None, None)]
+    if comparison.counting == "paper":
+        rows = [row._replace(title="non-blank lines") if row.title == "lines of code" else row for row in rows]
+    a, b = comparison.a.findings, comparison.b.findings
+    return rows + [_figure(f"lint {name}s", ",.0f", Pair(a[name], b[name])) for name in ("error", "warning")]
+
+
+def _figure(title: str, style: str, values: Pair[float | None]) -> Figure:
+    a, b = ("-" if value is None else format(value, style) for value in (values.a, values.b))
+    if values.a is None or values.b is None or a == b:
+        return Figure(title, values, a, b, "")
+    # The difference of the figures as shown, so that each row adds up.
+    shown_a, shown_b = (float(text.replace(",", "").rstrip("%")) for text in (a, b))
+    change = f"{shown_b - shown_a:+.0f} pt" if style.endswith("%") else format(shown_b - shown_a, "+" + style)
+    return Figure(title, values, a, b, change)
+
+
+def whereabouts(footprint: Footprint | None) -> str:
+    if footprint is None:
+        return "not measured"
+    if not footprint.lines:
+        return "no code for it found"
+    home = f"home {place(footprint.homes[0])}" if footprint.homes else "no home"
+    copies = f"; {counted(footprint.copies, 'extra copy', 'extra copies')}" if footprint.copies else ""
+    return f"{home}; done in {counted(len(footprint.lines), 'module')}{copies}"
+
+
+def features(comparison: Comparison) -> dict[str, Pair[str]]:
+    """Each concern, the context strategy and the gates, in words for either side."""
+    strategy, gates = comparison.context_strategy, comparison.gates
+    return {name: Pair(whereabouts(pair.a), whereabouts(pair.b)) for name, pair in comparison.concerns.items()} | {
+        "context strategy": Pair(*(", ".join(names) or "none found" for names in (strategy.a, strategy.b))),
+        "gates": Pair(_gates(gates.a), _gates(gates.b)),
+    }
+
+
+def _gates(gates: Sequence[Site]) -> str:
+    return some([f"{gate.function} ({place(gate)})".lstrip() for gate in gates], 2) or "none found"
+
+
+def tool_text(tool: ComparedTool | None) -> str:
+    return f"{tool.name} ({tool.verdict})" if tool else "-"
+
+
+def tool_listings(comparison: Comparison) -> list[Listing]:
+    shared = [(pair.a, pair.b) for pair in comparison.tools if pair.a and pair.b]
+    alike = [(a.name if a.name == b.name else f"{a.name} = {b.name}", a.verdict, b.verdict) for a, b in shared]
+    listings = [
+        Listing("verdict differs", [f"{name} ({a} in A, {b} in B)" for name, a, b in alike if a != b]),
+        Listing("only in A", [tool_text(pair.a) for pair in comparison.tools if not pair.b]),
+        Listing("only in B", [tool_text(pair.b) for pair in comparison.tools if not pair.a]),
+        Listing("in both", [f"{name} ({a})" for name, a, b in alike if a == b]),
+    ]
+    return [listing for listing in listings if listing.items]
+
+
+def regressions(changes: Changes) -> list[str]:
+    return [f"{worse.path}{f':{worse.line}' if worse.line else ''} {worse.message}" for worse in changes.regressions]
+
+
+def change_listings(changes: Changes) -> list[Listing]:
+    listings = [
+        Listing("new modules", list(changes.modules.added)),
+        Listing("removed modules", list(changes.modules.removed)),
+        Listing("moved modules", [f"{old} to {new}" for old, new in changes.moved.items()]),
+        Listing("new imports", list(map(_edge, changes.edges.added))),
+        Listing("removed imports", list(map(_edge, changes.edges.removed))),
+        Listing("new cycles", [some(cycle, 6) for cycle in changes.cycles.added]),
+        Listing("removed cycles", [some(cycle, 6) for cycle in changes.cycles.removed]),
+        Listing("new findings", list(map(_finding, changes.findings.added))),
+        Listing("removed findings", list(map(_finding, changes.findings.removed))),
+    ]
+    return [listing for listing in listings if listing.items]
+
+
+def place(where: Site | Finding | ComparedTool) -> str:
+    return f"{where.path}:{where.line}"
+
+
+def _edge(edge: Edge) -> str:
+    return f"{edge.source}:{edge.line} imports {edge.target}" + f" ({edge.kind})" * (edge.kind != "load")
+
+
+def _finding(finding: Finding) -> str:
+    return f"{place(finding)} {finding.severity}: {finding.message} [{finding.rule}]"
