@@ -1,0 +1,24 @@
+"""Rewrites valid Go that the grammar rejects, without moving a byte."""
+
+import re
+
+from archscan.extract.syntax import blanked
+
+# The grammar insists on a type after `new(` and `make(`. Go 1.26 allows a value, and both names can be redefined.
+_BUILT_IN = re.compile(rb"\b(?:new|make)(?=\()")
+_GENERIC_METHOD = re.compile(rb"^(func \([^()\n]*\) *\w+)(\[[^()]*\])(?=\()", re.MULTILINE)
+_TYPE_ARGUMENT = re.compile(rb"\[|\*|map\[|(?:<-\s*)?chan\b|func\(|(?:struct|interface)\s*\{")
+
+
+def masked(source: bytes) -> bytes:
+    def rename(found: re.Match[bytes]) -> bytes:
+        takes_type = _TYPE_ARGUMENT.match(source, found.end() + 1) and not _holds_value(source, found.end())
+        return found[0] if takes_type else found[0].upper()
+
+    renamed = _BUILT_IN.sub(rename, source)
+    return _GENERIC_METHOD.sub(lambda found: found[1] + blanked(found[2]), renamed)
+
+
+def _holds_value(source: bytes, opening: int) -> bool:
+    """Whether a literal or a call follows the type, as in `new([]int{1})`."""
+    return re.match(rb"\([][*\w.]*(?<!struct)(?<!interface)(?<!func)[({]", source[opening : opening + 200]) is not None
