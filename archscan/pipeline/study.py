@@ -126,7 +126,7 @@ def _run(source: Path, scores: list[Path], catalog: Path | None, provenance: Pro
     if not os.path.exists(source):
         raise UsageError(f"{source}: no such file or folder. Give a folder of candidates, or a table of metrics.")
     saved = _archscan_json(source, batch.settings)
-    if isinstance(saved, dict) and not is_saved_scan(saved) and "scans" not in saved:
+    if isinstance(saved, dict) and not is_saved_scan(saved):
         return _reopen(saved, source, changed=bool(scores or catalog) or provenance != Provenance(version=VERSION))
     if (source.is_dir() or saved) and not scores:
         raise UsageError(f"{source}: there are no results to relate its candidates to. Give --scores FILE.")
@@ -148,15 +148,13 @@ def _run(source: Path, scores: list[Path], catalog: Path | None, provenance: Pro
     if _scan(candidates, joined, batch):
         provenance = msgspec.structs.replace(provenance, settings=batch.settings)
     name = os.path.basename(os.path.abspath(source)) if source.is_dir() else source.stem
-    return analyse(
-        os.fsencode(name).decode(errors="backslashreplace"), candidates, joined, results, known_cases, provenance
-    )
+    return analyse(name, candidates, joined, results, known_cases, provenance)
 
 
 def _archscan_json(source: Path, settings: Settings) -> Any:
     """The file's content if archscan saved it, or None for a folder or a table."""
     try:
-        if not source.is_file() or source.stat().st_size > settings.limits.max_score_file_mb * 2**20:
+        if not source.is_file() or source.stat().st_size > settings.limits.max_score_file_mb * 1_000_000:
             return None
         with source.open("rb") as file:
             start = file.read(4096).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
@@ -169,6 +167,8 @@ def _archscan_json(source: Path, settings: Settings) -> Any:
 
 def _reopen(document: Any, source: Path, *, changed: bool) -> Study:
     saved = convert_saved(document, Study, STUDY_SCHEMA, origin=str(source))
+    if not all(isinstance(row.get(saved.outcome), int | float) and "candidate" in row for row in saved.rows):
+        raise UsageError(f"{source}: this saved study is damaged (a row lacks its name or outcome). Save it again.")
     if changed:
         raise UsageError(
             f"{source}: a saved study is only shown again, so the analysis flags do not apply. "
@@ -178,7 +178,7 @@ def _reopen(document: Any, source: Path, *, changed: bool) -> Study:
 
 
 def _saved_candidates(saved: Any, source: Path) -> list[Candidate]:
-    documents = saved if isinstance(saved, list) else saved.get("scans", [saved])
+    documents = saved if isinstance(saved, list) else [saved]
     candidates = [saved_candidate(document, source) for document in documents]
     require_distinct_names(candidates, source)
     return candidates

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from archscan.model.errors import UsageError, suggestion
-from archscan.model.study import Provenance, Study, StudyOptions
+from archscan.model.study import Missing, Provenance, Study, StudyOptions
 from archscan.model.study_text import listed
 from archscan.model.text import counted
 from archscan.studies.associations import associate
@@ -15,6 +15,7 @@ from archscan.studies.observations import observe
 from archscan.studies.reading import names
 from archscan.studies.reading.cases import Catalog
 from archscan.studies.reading.entries import Results
+from archscan.studies.reading.names import encodable
 from archscan.studies.statistics.variance import split_variance
 from archscan.studies.summary import summarize
 
@@ -40,10 +41,11 @@ def analyse(
     if not found.rows:
         first = found.missing[0]
         raise UsageError(f"no candidate with results could be measured. {first.candidate}: {first.reason}")
-    data = arrange(found, results.columns, options)
+    data = arrange(found, results, options)
     groups = len(data.group_names)
+    notes = [*results.notes, *joined.notes, *found.notes, *_notes(data, results, options)]
     study = Study(
-        name=name,
+        name=encodable(name),
         n=len(data.rows),
         groups=groups,
         outcome=data.outcome,
@@ -59,11 +61,11 @@ def analyse(
         suites=describe_suites(data),
         unmatched=joined.unmatched,
         near_misses=joined.near_misses,
-        missing=tuple(sorted(found.missing + data.missing)),
-        notes=tuple(dict.fromkeys([*results.notes, *joined.notes, *found.notes, *_notes(data, results, options)])),
+        missing=tuple(Missing(each.candidate, encodable(each.reason)) for each in sorted(found.missing + data.missing)),
+        notes=tuple(dict.fromkeys(map(encodable, notes))),
         provenance=replace(
             provenance,
-            files=dict(sorted(results.files.items())),
+            files={encodable(path): digest for path, digest in sorted(results.files.items())},
             trees={each.name: each.measured.digest for each in candidates if each.measured},
             about={key: ", ".join(sorted(values)) for key, values in sorted(results.about.items())} | provenance.about,
         ),

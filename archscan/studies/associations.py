@@ -17,7 +17,7 @@ FEWEST_GROUPS = 5
 FEWEST_DIFFERING_GROUPS = 4
 _SAME_FINDING = 0.95
 _CLEAR_SIGN = 0.1  # A change of sign between two values nearer to zero than this is no news.
-_DRIVEN = 0.2
+_NOTICEABLE_CHANGE, _LARGE_CHANGE = 0.2, 0.35
 
 
 @dataclass(slots=True, kw_only=True)
@@ -168,14 +168,16 @@ def _with_sensitivity(
 
 
 def _driver(sample: _Sample, data: Dataset, effect: float) -> Driver | None:
-    """The candidate without which the effect changes by half its size or more, or cannot be computed."""
+    """The candidate without which the effect loses half its size, changes greatly, or cannot be computed."""
     if len(sample.rows) < sample.basis.shape[1] + 3:
         return None
     without = correlation.leave_one_out(sample.x, sample.y, sample.basis, np.arange(len(sample.rows)))
     changes = np.nan_to_num(np.abs(without - effect), nan=3.0)
-    row = int(changes.round(9).argmax())
-    if changes[row] < max(_DRIVEN, abs(effect) / 2):
+    halved = (without * np.sign(effect) < abs(effect) / 2) & (changes >= _NOTICEABLE_CHANGE)
+    decisive = halved | (changes >= _LARGE_CHANGE)
+    if not decisive.any():
         return None
+    row = int((changes * decisive).round(9).argmax())
     return Driver(candidate=data.rows[sample.rows[row]].candidate, r_without=rounded(float(without[row])))
 
 

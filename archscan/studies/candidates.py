@@ -13,7 +13,7 @@ from archscan.model.saved import convert_saved, read_json
 from archscan.model.scan import SCAN_SCHEMA, Scan
 from archscan.studies.measured import Measured, measure
 from archscan.studies.reading.entries import Results
-from archscan.studies.reading.names import clean
+from archscan.studies.reading.names import clean, encodable
 from archscan.studies.reading.receipts import bare_digest
 
 _BUILD_META = "build_meta.json"
@@ -54,7 +54,7 @@ def find_candidates(folder: Path, scores: Sequence[Path], results: Results) -> l
     trees = [path for path in paths if os.path.isdir(path)]
     has_builds = any(os.path.isfile(tree / _BUILD_META) for tree in trees)
     candidates = [
-        _build(tree, results) if has_builds else Candidate(name=clean(tree.name), root=tree) for tree in trees
+        _build(tree, results) if has_builds else Candidate(name=encodable(tree.name), root=tree) for tree in trees
     ]
     saved = [path for path in paths if path.suffix.lower() == ".json" and os.path.isfile(path)]
     candidates += _saved_scans(saved, {candidate.name for candidate in candidates}, results)
@@ -65,7 +65,7 @@ def find_candidates(folder: Path, scores: Sequence[Path], results: Results) -> l
 
 
 def require_distinct_names(candidates: list[Candidate], source: Path) -> None:
-    for name, times in Counter(candidate.name for candidate in candidates).items():
+    for name, times in Counter(clean(candidate.name) for candidate in candidates).items():
         if times > 1:
             raise UsageError(f"{source}: {times} candidates are called {name!r}. Rename or remove one.")
 
@@ -76,7 +76,7 @@ def is_saved_scan(document: Any) -> bool:
 
 def saved_candidate(document: Any, path: Path) -> Candidate:
     scan = convert_saved(document, Scan, SCAN_SCHEMA, origin=str(path))
-    return Candidate(name=clean(scan.name), measured=measure(scan))
+    return Candidate(name=scan.name, measured=measure(scan))
 
 
 def _saved_scans(paths: list[Path], taken: set[str], results: Results) -> list[Candidate]:
@@ -99,7 +99,7 @@ def _saved_scans(paths: list[Path], taken: set[str], results: Results) -> list[C
 
 
 def _build(folder: Path, results: Results) -> Candidate:
-    name, agent = clean(folder.name), folder / "agent"
+    name, agent = encodable(folder.name), folder / "agent"
     if not os.path.isfile(folder / _BUILD_META):
         return Candidate(name=name, root=agent if _is_unstarted_build(folder) else folder)
     try:

@@ -10,6 +10,7 @@ from archscan.model.study import Missing, Row, StudyOptions
 from archscan.model.study_text import listed
 from archscan.studies.observations import Observation, Observations
 from archscan.studies.reading import names
+from archscan.studies.reading.entries import Results
 from archscan.studies.statistics.correlation import Floats, Labels
 
 
@@ -36,10 +37,11 @@ class Dataset:
         )
 
 
-def arrange(found: Observations, headers: set[str], options: StudyOptions) -> Dataset:
-    """`headers` are all the columns that the files have, for suggestions."""
+def arrange(found: Observations, results: Results, options: StudyOptions) -> Dataset:
+    headers = results.columns
     keys = list(dict.fromkeys(key for row in found.rows for key in row.values))
-    outcome = _outcome(keys, headers, found, options)
+    is_verdict = names.find_named(results.verdict_columns, options.outcome or "")
+    outcome = _outcome(keys, headers, found, None if is_verdict else options.outcome)
     rows = [row for row in found.rows if row.values.get(outcome) is not None]
     if not rows:
         raise UsageError(f"no candidate has a value for {outcome!r}. Check the scores, or choose another --outcome.")
@@ -73,10 +75,10 @@ def arrange(found: Observations, headers: set[str], options: StudyOptions) -> Da
     )
 
 
-def _outcome(keys: list[str], headers: set[str], found: Observations, options: StudyOptions) -> str:
-    if options.outcome:
-        category = names.find_named(found.categories, f"{options.outcome}_score")
-        return category or _require(options.outcome, "--outcome", keys, headers)
+def _outcome(keys: list[str], headers: set[str], found: Observations, asked: str | None) -> str:
+    if asked:
+        category = names.find_named(found.categories, f"{asked}_score")
+        return category or _require(asked, "--outcome", keys, headers)
     if "pass_rate" not in keys:
         raise UsageError(
             f"no pass rate among the columns {listed(sorted(headers) or keys)}. Choose the outcome with "

@@ -11,7 +11,7 @@ from archscan.model.study import Duplicates, Unmatched
 from archscan.model.study_text import listed
 from archscan.studies.candidates import Candidate
 from archscan.studies.reading.entries import Case, Entry
-from archscan.studies.reading.names import loose
+from archscan.studies.reading.names import clean, loose
 
 _MOST_SUGGESTIONS = 200  # Each one is a fuzzy search over all names.
 
@@ -26,7 +26,7 @@ class Joined:
 
 def join(candidates: list[Candidate], entries: list[Entry]) -> Joined:
     by_name = {alias: candidate for candidate in candidates for alias in candidate.aliases}
-    by_name |= {candidate.name: candidate for candidate in candidates}
+    by_name |= {clean(candidate.name): candidate for candidate in candidates}
     by_digest = defaultdict(list)
     for candidate in candidates:
         for digest in dict.fromkeys(candidate.artifact_digests):

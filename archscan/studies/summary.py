@@ -32,15 +32,10 @@ def _findings(study: Study, tested: list[Association]) -> list[str]:
             f"No association with {study.outcome} survives adjustment for the {len(tested)} metrics tested."
         )
     sentences += [_finding(study, entry, len(tested)) + _cautions(entry) for entry in shown]
-    for entry in shown:
-        if repeats := [other.metric for other in study.associations if other.same_as == entry.metric]:
-            given = f"Given {_controls(study)}, " if study.controls else "Here, "
-            sentences.append(
-                f"{given}{entry.metric} and {listed(repeats, 4)} are one finding: each all but fixes the other."
-            )
+    sentences += [sentence for entry in shown if (sentence := _one_finding(study, entry))]
     sentences += _overflow(distinct[_MOST_FINDINGS:])
     if quiet := [entry for entry in tested if entry.evidence == "none"]:
-        sentences.append(_no_evidence(quiet, others=bool(notable)))
+        sentences.append(_no_evidence(study, quiet, others=bool(notable)))
     for cause in ("counting rule", "log scale"):
         if unstable := [entry.metric for entry in tested if cause in entry.sign_depends_on and entry not in shown]:
             sentences.append(f"The sign depends on the {cause} for {listed(unstable, 3)}.")
@@ -48,11 +43,10 @@ def _findings(study: Study, tested: list[Association]) -> list[str]:
 
 
 def _finding(study: Study, entry: Association, tried: int) -> str:
-    assert entry.effect is not None
     controlled = bool(study.controls) and not entry.is_control
     start = f"At equal {_controls(study)}, higher" if controlled else "Higher"
-    claim = f"{start} {entry.metric} goes with {'higher' if entry.effect > 0 else 'lower'} {study.outcome}"
-    effect = f"{'partial r' if controlled else 'r'} {entry.effect:+.2f}"
+    claim = f"{start} {entry.metric} goes with {'higher' if (entry.effect or 0) > 0 else 'lower'} {study.outcome}"
+    effect = _effect(study, entry)
     if tried == 1:
         return f"{claim} ({effect}, p {p_text(entry.p)})."
     if entry.evidence == "holds":
@@ -61,6 +55,22 @@ def _finding(study: Study, entry: Association, tried: int) -> str:
         f"{claim} ({effect}, p {p_text(entry.p)}), but this does not survive adjustment for {tried} metrics "
         f"(adjusted p {p_text(entry.p_adjusted)})."
     )
+
+
+def _effect(study: Study, entry: Association) -> str:
+    return f"{'partial r' if study.controls and not entry.is_control else 'r'} {entry.effect:+.2f}"
+
+
+def _one_finding(study: Study, entry: Association) -> str | None:
+    repeats = [other for other in study.associations if other.same_as == entry.metric]
+    if not repeats:
+        return None
+    given = f"at equal {_controls(study)}" if study.controls else "in these candidates"
+    others = listed((other.metric for other in repeats), 4)
+    sentence = f"Count {entry.metric} and {others} as one finding: {given}, they all but determine each other."
+    if entry.evidence == "holds" and any(other.evidence in ("none", "unadjusted") for other in repeats):
+        sentence += " It survives in one form and not in another, so treat it as tentative."
+    return sentence
 
 
 def _cautions(entry: Association) -> str:
@@ -84,14 +94,16 @@ def _overflow(entries: list[Association]) -> list[str]:
     ]
 
 
-def _no_evidence(quiet: list[Association], *, others: bool) -> str:
-    subject = listed(entry.metric for entry in quiet)
-    if len(quiet) > 3:
-        subject = f"the other {len(quiet)} metrics" if others else "any of them, even before adjustment"
-    reach = median(max(map(abs, entry.ci)) for entry in quiet if entry.ci)
+def _no_evidence(study: Study, quiet: list[Association], *, others: bool) -> str:
+    subject = listed(entry.metric for entry in quiet) if len(quiet) <= 3 else f"the other {len(quiet)} metrics"
     sentence = f"There is no clear evidence for {subject}."
+    if len(quiet) > 1 and not others:
+        first = quiet[0]
+        sentence = f"None is clear even before adjustment; the nearest is {first.metric} ({_effect(study, first)}, "
+        sentence += f"p {p_text(first.p)})."
+    reach = median(max(map(abs, entry.ci)) for entry in quiet if entry.ci)
     if reach >= 0.3:
-        sentence += f" That does not rule one out: a correlation as strong as {reach:.1f} still fits the data."
+        sentence += f" That is no proof of absence: correlations as strong as {reach:.1f} still fit the data."
     return sentence
 
 
@@ -101,6 +113,8 @@ def _why_untested(study: Study) -> list[str]:
     reasons = Counter(entry.withheld for entry in study.associations if entry.withheld != "constant")
     reason = reasons.most_common(1)[0][0] if reasons else "every metric is constant"
     sentence = f"No p-value can be given: {reason}."
+    if study.groups == 1 < study.n:
+        sentence += " If the candidates are independent although they share a group, give --group none."
     if any(entry.effect is not None for entry in study.associations):
         sentence += " The correlations only describe these candidates."
     return [sentence]

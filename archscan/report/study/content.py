@@ -52,7 +52,7 @@ def measurable(study: Study) -> list[Association]:
 def remarks(entry: Association, study: Study) -> list[str]:
     driver = entry.driver
     possible = (
-        entry.is_control and "the control; tested without one",
+        entry.is_control and "the control, so this is its plain r",
         entry.withheld and f"no p-value: {entry.withheld}",
         entry.n < study.n and f"n = {entry.n}",
         entry.same_as and f"same finding as {entry.same_as}",

@@ -102,7 +102,8 @@ def _scatter(study: Study, entry: Association) -> Figure:
     groups = marked_groups(study)
     parts = panels(study, entry)
     columns = 5 if len(parts) > 1 else 3
-    figure = Figure((7.0 if len(parts) > 1 else 4.4, 3.2 + 0.14 * -(-len(groups) // columns)), layout="constrained")
+    figure = Figure((7.0 if len(parts) > 1 else 4.4, 3.2 + 0.14 * -(-len(groups) // columns)))
+    figure.set_layout_engine("constrained", wspace=0.06)
     for index, panel in enumerate(parts, 1):
         _draw_panel(figure.add_subplot(1, len(parts), index), panel, study, groups, entry)
     if groups:
@@ -203,7 +204,7 @@ def _heat_map(categories: Categories) -> Figure:
     left, right = figure.add_subplot(1, 2, 1), figure.add_subplot(1, 2, 2)
     rates = np.array([standing.rates for standing in standings], dtype=float)
     scale = 100 if np.nanmax(rates, initial=0) <= 1 else 1
-    _cells(left, rates * scale, "cividis", (0, max(100, np.nanmax(rates, initial=0))), "{:.0f}")
+    _cells(left, rates * scale, "Blues", (0, max(100, np.nanmax(rates, initial=0))), "{:.0f}")
     left.set_yticks(range(len(standings)), [_label(standing.group, 26) for standing in standings])
     cut = f", best {len(standings)} of {len(categories.standings):,}" if standings != categories.standings else ""
     left.set_title(f"Pass rate by category (%){cut}")

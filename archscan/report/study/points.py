@@ -39,7 +39,7 @@ def group_of(row: dict[str, str | int | float | None]) -> str:
 def panels(study: Study, entry: Association) -> list[Panel]:
     """The outcome against the metric, then the same with the controls taken out of both."""
     outcome, metric = printable(study.outcome), printable(entry.metric)
-    test = f", 95% interval {span(entry.ci)}, p {p_text(entry.p)}" if entry.ci else ""
+    test = f", 95% interval {span(entry.ci)}, adjusted p {p_text(entry.p_adjusted)}" if entry.ci else ""
     controlled = bool(study.controls) and not entry.is_control
     rows, values = _known(study, [entry.metric, study.outcome])
     plain = Panel(

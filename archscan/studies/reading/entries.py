@@ -3,10 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from archscan.model.errors import UsageError
 from archscan.model.record import Record
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Role = Literal["scored", "control", "build"]
+
+
+class NotResults(UsageError):
+    """A sound file that holds something else. In a folder of results, it is passed over with a note."""
 
 
 class Case(Record, frozen=True, kw_only=True):
@@ -45,6 +50,7 @@ class Entry:
 class Results:
     entries: list[Entry] = field(default_factory=list)
     columns: set[str] = field(default_factory=set)  # Every header seen, to check flags against.
+    verdict_columns: set[str] = field(default_factory=set)
     categories: list[str] = field(default_factory=list)  # The values that are a category's rate.
     outcome_parts: set[str] = field(default_factory=set)  # The values that only restate the outcome.
     about: dict[str, set[str]] = field(default_factory=dict)
@@ -55,6 +61,7 @@ class Results:
         self.entries += other.entries
         self.categories += [name for name in other.categories if name not in self.categories]
         self.columns |= other.columns
+        self.verdict_columns |= other.verdict_columns
         self.outcome_parts |= other.outcome_parts
         for key, values in other.about.items():
             self.about.setdefault(key, set()).update(values)

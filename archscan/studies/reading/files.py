@@ -12,11 +12,11 @@ from archscan.model.text import counted
 from archscan.studies.reading.cases import Catalog, read_catalog
 from archscan.studies.reading.decoding import decode
 from archscan.studies.reading.delimited import read_delimited
-from archscan.studies.reading.entries import Results
+from archscan.studies.reading.entries import NotResults, Results
 from archscan.studies.reading.interpret import interpret
 from archscan.studies.reading.json_tables import looks_like_json, parse_documents, table_from_json
 from archscan.studies.reading.junit import read_junit
-from archscan.studies.reading.names import expected_headers
+from archscan.studies.reading.names import expected_headers, find_named
 from archscan.studies.reading.receipts import RECEIPT_FILE, read_receipt, schema_kind
 from archscan.studies.reading.table import Table
 from archscan.studies.reading.workbook import read_workbook, unpacked_size
@@ -38,7 +38,7 @@ class ScoreFiles:
         results = Results()
         content = self._open(path, results)
         results.extend(
-            interpret(content, self._options, is_source=is_source) if isinstance(content, Table) else content
+            interpret(content, path, self._options, is_source=is_source) if isinstance(content, Table) else content
         )
         return results
 
@@ -84,7 +84,7 @@ class ScoreFiles:
         return bytes(content)
 
     def _check_size(self, path: Path, size: int) -> None:
-        if size > self._limit_mb * 2**20:
+        if size > self._limit_mb * 1_000_000:
             raise UsageError(
                 f"{path}: holds more than the limit of {self._limit_mb} MB for a score file. "
                 "Raise limits.max-score-file-mb in a file given with --config."
@@ -114,7 +114,13 @@ class ScoreFiles:
     def _read_files(self, paths: list[Path]) -> Results:
         results, scenarios = Results(), 0
         for path in paths:
-            found = self.read(path)
+            try:
+                found = self.read(path)
+            except NotResults:
+                found = Results()
+            if not self._holds_results(found):
+                results.notes.append(f"{path}: holds no results that archscan knows, so it was passed over.")
+                continue
             scenarios += sum(len(entry.cases) == 1 and entry.digest is not None for entry in found.entries)
             results.extend(found)
         if scenarios:
@@ -123,6 +129,12 @@ class ScoreFiles:
                 f"Read {counted(scenarios, 'scenario file')}, which may include some from earlier runs."
             )
         return results
+
+    def _holds_results(self, found: Results) -> bool:
+        asked = find_named(found.columns, self._options.outcome or "")
+        return bool(asked or found.categories) or any(
+            entry.cases or "pass_rate" in entry.values for entry in found.entries
+        )
 
 
 def _is_score_file(name: str) -> bool:

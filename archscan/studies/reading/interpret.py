@@ -1,7 +1,7 @@
 """Decides what a table's columns mean, and turns its rows into entries."""
 
 import re
-from collections import Counter
+from pathlib import Path
 
 from archscan.model.errors import UsageError
 from archscan.model.study import StudyOptions
@@ -9,96 +9,66 @@ from archscan.model.study_text import listed
 from archscan.studies.measured import strategy_indicators
 from archscan.studies.reading import names
 from archscan.studies.reading.cases import read_cases, read_verdicts, verdict_of
-from archscan.studies.reading.entries import Case, Entry, Results
+from archscan.studies.reading.entries import Case, NotResults, Results
+from archscan.studies.reading.labels import (
+    SUMMARY_ROW,
+    group_column,
+    label_rows,
+    name_column,
+    number_builds,
+    without_trimmings,
+)
 from archscan.studies.reading.numbers import NumberReader, is_absent
 from archscan.studies.reading.rates import RateReader, Values
-from archscan.studies.reading.receipts import bare_digest
 from archscan.studies.reading.table import Table
 
-_SUMMARY_ROW = re.compile(r"(grand )?totals?|sum|mean|average|avg|median|overall|合计|总计|平均值?", re.IGNORECASE)
 
-
-def interpret(table: Table, options: StudyOptions, *, is_source: bool) -> Results:
-    group = _group_column(table, options)
-    name = _name_column(table, options, group)
-    table = _without_summary_rows(table, name)
-    entries = _entries(table, name, group if options.group != "none" else None)
+def interpret(table: Table, path: Path, options: StudyOptions, *, is_source: bool) -> Results:
+    verdict = _verdict_column(table, options)
+    group, name = group_column(table, options), name_column(table, options)
+    if name is None and (is_source or not (verdict or len(table.places) == 1)):
+        raise NotResults(
+            f"{table.origin}: no column names the candidates (it has {listed(table.columns)}). "
+            "Call one `candidate`, or choose it with --candidate."
+        )
+    table = without_trimmings(table, name) if name else table
+    entries = label_rows(table, path, name, group if options.group != "none" else None)
     results = Results(entries=entries, columns=set(table.columns), notes=list(table.notes))
     about = [key for key in table.columns if names.loose(key) in names.ABOUT]
     results.about = {key: set(table.texts(key)) - {""} for key in about}
     labels = {name, group, names.find(table.columns, names.DIGEST), *about}
-    verdict = names.find(table.columns, names.VERDICT)
-    if verdict and names.find(table.columns, names.CASE + names.TASK) and not names.find(table.columns, names.TOTAL):
+    if verdict:
+        results.verdict_columns.add(verdict)
         _add_cases(table, verdict, results)
         labels |= {key for key in table.columns if names.loose(key) in names.VERDICT + names.CASE + names.TASK}
-        _add_candidate_constants(table, options, labels, results)
+        _add_candidate_constants(table, options, labels | {verdict}, results)
     else:
         _add_values(table, options, labels, results)
         if is_source and name == group and not names.find(table.columns, names.CATEGORY):
-            _number_builds(results, options)
+            number_builds(results, options)
     return results
 
 
-def _group_column(table: Table, options: StudyOptions) -> str | None:
-    if options.group in (None, "none"):
-        return names.find(table.columns, names.GROUP)
-    return names.find_named(table.columns, options.group or "")
-
-
-def _name_column(table: Table, options: StudyOptions, group: str | None) -> str:
-    if options.candidate and (asked := names.find_named(table.columns, options.candidate)):
-        return asked
-    numbers = NumberReader(table, options.decimal)
-    weak = [key for key in table.columns if names.loose(key) in names.WEAK_CANDIDATE and key != group]
-    first = next(iter(table.columns), "")
-    # Beside `model`, a `build` column of 1, 2, 3 names nothing.
-    unique = [key for key in (*weak, first) if key and len(set(table.texts(key))) == len(table.places)]
-    found = (
-        names.find(table.columns, names.CANDIDATE)
-        or names.find([key for key in weak if key in unique or not group], names.WEAK_CANDIDATE)
-        or names.find(table.columns, names.DIGEST)
-        or (first if first in unique and not numbers.is_numeric(first) else None)
-        or names.find(table.columns, names.GROUP)
-        or group
-    )
-    if found is None:
-        raise UsageError(
-            f"{table.origin}: no column names the candidates (it has {listed(list(table.columns))}). "
-            "Call one `candidate`, or choose it with --candidate."
-        )
-    return found
-
-
-def _without_summary_rows(table: Table, name: str) -> Table:
-    """Drops the totals that end a table. A spreadsheet writes the word in the first column."""
-    labels = [
-        own or first for own, first in zip(table.texts(name), table.texts(next(iter(table.columns))), strict=True)
-    ]
-    end = len(labels)
-    while end > 1 and _SUMMARY_ROW.fullmatch(labels[end - 1].rstrip(":")) and labels.count(labels[end - 1]) == 1:
-        end -= 1
-    if end == len(labels):
-        return table
-    return table.only(range(end), f"{table.where(end)}: {listed(labels[end:])} was skipped as a summary, no candidate.")
-
-
-def _entries(table: Table, name: str, group: str | None) -> list[Entry]:
-    candidates, groups = table.texts(name), table.texts(group)
-    digests = table.texts(names.find(table.columns, names.DIGEST))
-    if "" in candidates:
-        raise UsageError(
-            f"{table.where(candidates.index(''))}: the column {name!r} is empty, so the row names no candidate. "
-            "Fill it in, delete the row, or choose another column with --candidate."
-        )
-    return [
-        Entry(
-            name=candidate,
-            where=table.where(row),
-            group=None if is_absent(groups[row]) else groups[row],
-            digest=bare_digest(digests[row]),
-        )
-        for row, candidate in enumerate(candidates)
-    ]
+def _verdict_column(table: Table, options: StudyOptions) -> str | None:
+    """The column of passes and failures, if the table has a row for each case."""
+    if not names.find(table.columns, names.CASE + names.TASK):
+        return None
+    counted = names.find(table.columns, names.TOTAL)
+    spellings = [spelling for spelling in names.VERDICT if not (counted and spelling in names.PASSED)]
+    asked = names.find_named(table.columns, options.outcome or "")
+    keys = [key for spelling in spellings if (key := names.find(table.columns, [spelling]))]
+    readings = {key: list(map(verdict_of, table.texts(key))) for key in ([asked] if asked else []) + keys}
+    readable = [key for key, verdicts in readings.items() if all(verdicts)]
+    if not readable:
+        return keys[0] if keys and not names.find(table.columns, names.PASS_RATE) else None
+    for key in readable[1:] if readable[0] not in (asked, "outcome") else ():
+        for row, (one, other) in enumerate(zip(readings[readable[0]], readings[key], strict=True)):
+            if one != other:
+                raise UsageError(
+                    f"{table.where(row)}: the columns {readable[0]!r} and {key!r} could each be the outcome, "
+                    "and they disagree. Choose one with --outcome."
+                )
+    return readable[0]
 
 
 def _add_cases(table: Table, verdict: str, results: Results) -> None:
@@ -179,23 +149,10 @@ def _named_columns(table: Table, patterns: tuple[str, ...]) -> set[str]:
 def _add_category_rows(categories: list[str], rates: RateReader, results: Results) -> None:
     """A table with one row for each candidate and category."""
     for row, (entry, category) in enumerate(zip(results.entries, categories, strict=True)):
-        overall = not category or category.lower() == "all" or _SUMMARY_ROW.fullmatch(category)
+        overall = not category or category.lower() == "all" or SUMMARY_ROW.fullmatch(category)
         key = "pass_rate" if overall else names.column_key(category)
         entry.values[key] = (rates.pass_rates or [])[row]
         if not overall and key not in results.categories:
             results.categories.append(key)
         if not overall and rates.tallies and (tally := rates.tallies[row]):
             entry.tallies[key] = tally
-
-
-def _number_builds(results: Results, options: StudyOptions) -> None:
-    """With only a `model` column, repeats are builds of one model if they are the rule, and else a mistake."""
-    sizes = Counter(entry.name for entry in results.entries)
-    repeated = sum(size > 1 for size in sizes.values())
-    if not repeated or options.duplicates != "refuse" or (2 * repeated < len(sizes) and options.group is None):
-        return
-    seen: Counter[str] = Counter()
-    for entry in results.entries:
-        seen[entry.name] += 1
-        entry.name = f"{entry.name} #{seen[entry.name]}"
-    results.notes.append("Rows with the same model were read as separate builds of it, and numbered in order.")

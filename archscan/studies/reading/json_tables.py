@@ -8,6 +8,7 @@ from typing import Any
 
 from archscan.model.errors import UsageError
 from archscan.studies.reading import names
+from archscan.studies.reading.entries import NotResults
 from archscan.studies.reading.table import Cell, Table
 
 Placed = tuple[str, Any]  # A value, and where in the file it is.
@@ -61,7 +62,7 @@ def table_from_json(documents: list[Placed], origin: str, expected: frozenset[st
     places, rows = [], []
     for place, record in records:
         if not isinstance(record, dict):
-            raise UsageError(f"{origin}, {place}: not an object. Give each row as an object with named fields.")
+            raise NotResults(f"{origin}, {place}: not an object. Give each row as an object with named fields.")
         try:
             flat = list(_flatten(record))
         except RecursionError as error:
@@ -91,7 +92,7 @@ def _records(document: Any, expected: frozenset[str]) -> list[Placed]:
     if len(tables) == 1 and (names.find(tables[0][0], names.CANDIDATE) or not names.find(document, _NAMING)):
         about = {key: value for key, value in document.items() if names.loose(key) in names.ABOUT}
         return _records([about | row for row in tables[0]], expected)
-    if names.find(document, _NAMING):
+    if names.find(document, _NAMING + names.PASS_RATE + names.PASSED):
         return [("line 1", document)]
     for wrapper in ("results", "scores", "candidates", "data"):
         if isinstance(document.get(wrapper), dict):

@@ -1,6 +1,5 @@
 """JUnit XML, as pytest, Maven, Jest and Go's converters write it."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
@@ -8,35 +7,25 @@ from xml.etree.ElementTree import Element, ParseError
 from archscan.model.errors import UsageError
 from archscan.studies.reading import names
 from archscan.studies.reading.cases import gates_of, role_of
-from archscan.studies.reading.entries import Case, Entry, Results, Verdict
-
-_REPORT_WORDS = re.compile(r"^(junit|test|results?|report)[-_.]|[-_.](junit|tests?|results?|report)$", re.IGNORECASE)
-_GENERIC_NAME = re.compile(r"(junit|tests?|pytest|results?|reports?|output|[-_.])*|TEST-.*\..*", re.IGNORECASE)
+from archscan.studies.reading.entries import Case, NotResults, Results, Verdict
+from archscan.studies.reading.labels import named_after
 
 
 def read_junit(text: str, path: Path) -> Results:
     """An entry for each top-level suite, which may go by the name of the file, its folders or the suite."""
     root = _parse(text, path)
     if _tag(root) not in ("testsuites", "testsuite"):
-        raise UsageError(f"{path}: not JUnit XML (its root is <{_tag(root)}>). Give a report with <testsuite> in it.")
+        raise NotResults(f"{path}: not JUnit XML (its root is <{_tag(root)}>). Give a report with <testsuite> in it.")
     suites = [child for child in root if _tag(child) == "testsuite"] if _tag(root) == "testsuites" else []
-    stem = names.clean(path.stem)
-    folders = [names.clean(folder.name) for folder in path.absolute().parents[:4]]
     results = Results()
     for suite in suites if suites and not any(_tag(child) == "testcase" for child in root) else [root]:
         properties = _properties(root) | _properties(suite)
-        titles = [names.clean(element.get("name", "")) for element in (suite, root)]
-        guesses = (stem, _REPORT_WORDS.sub("", stem), folders[0], *titles, *folders[1:])
-        stated = properties.get("candidate")
-        results.entries.append(
-            Entry(
-                name=stated or (folders[0] if _GENERIC_NAME.fullmatch(stem) else stem),
-                where=str(path),
-                aliases=() if stated else guesses,
-                group=properties.get(names.find(properties, names.GROUP) or ""),
-                cases=_cases(suite, path),
-            )
-        )
+        entry = named_after(path, tuple(names.clean(element.get("name", "")) for element in (suite, root)))
+        if stated := properties.get("candidate"):
+            entry.name, entry.aliases = stated, ()
+        entry.group = properties.get(names.find(properties, names.GROUP) or "")
+        entry.cases = _cases(suite, path)
+        results.entries.append(entry)
     return results
 
 

@@ -40,10 +40,15 @@ _INVISIBLE = re.compile("[\x00\u200b\ufeff]|\x1b\\[[0-9;]*m")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 
 
+def encodable(text: str) -> str:
+    """Spells out the bytes of a file name that is not UTF-8, which JSON could not hold."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 @lru_cache(maxsize=4096)
 def clean(text: str) -> str:
     """A name or cell without the differences that nobody can see."""
-    text = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+    text = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", encodable(text))).split())
     return text[1:] if text[:2] in ("'=", "'+", "'-", "'@") else text  # Our own CSV guards formulas so.
 
 
@@ -66,8 +71,10 @@ def find(keys: Iterable[str], spellings: Iterable[str]) -> str | None:
 
 def find_named(keys: Iterable[str], name: str) -> str | None:
     """The key that a flag's value names."""
-    keys = list(keys)
-    return next((key for key in (name, column_key(name)) if key in keys), None) or find(keys, [loose(name)])
+    keys = list(keys) if name else []
+    return next((key for key in (name, column_key(name)) if key in keys), None) or (
+        find(keys, [loose(name)]) if loose(name) else None
+    )
 
 
 def expected_headers(options: StudyOptions) -> frozenset[str]:

@@ -13,8 +13,8 @@ from archscan.studies.reading.table import Cell, Table, cell_text
 _ABSENT = re.compile(r"|-+|[–—?.]|n/?a|n\.a\.|<na>|nan|null|none|missing|#[a-z/0]+[!?]?", re.IGNORECASE)
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _CELL = re.compile(
-    r"(?P<sign>[-+]?)(?P<digits>[.,]?[0-9][0-9.,' ]*?)(?P<exponent>e[-+]?[0-9]+)? ?(?P<percent>%?)"
-    r"(?: ?\(?(?:±|\+/?-) ?[0-9.,]+ ?(?P<late_percent>%?)\)?)?(?: (?P<unit>[^\W\d_]+))?",
+    r"(?P<sign>[-+]?)[$€£¥]?(?P<digits>[.,]?[0-9][0-9.,' ]*?)(?P<exponent>e[-+]?[0-9]+)? ?(?P<percent>%?)"
+    r"(?: ?\(?(?:±|\+/?-) ?[0-9.,]+ ?(?P<late_percent>%?)\)?)?(?: (?P<unit>[^\W\d_]+|[$€£¥]))?",
     re.IGNORECASE,
 )
 _FORMS = {

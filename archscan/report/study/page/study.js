@@ -155,5 +155,5 @@ byId("theme").addEventListener("click", () => {
 if (plots.metrics.length) {
   setUpForest();
   drawLegend();
-  showMetric(0);
+  showMetric(Math.max(0, plots.metrics.findIndex((metric) => metric.panels.length > 1)));
 }
