@@ -1,6 +1,64 @@
+"""Runs rules, and ranks what they find."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
 from archscan.link.analysis import Analysis
+from archscan.model.findings import SEVERITIES, Finding
 from archscan.model.scan import Scan
+from archscan.rules.catalogue import RULES, by_settings
+from archscan.rules.rule import Hit, Rule
+from archscan.rules.suppression import Suppressions
+
+_RANKS = {name: rank for rank, name in enumerate(RULES)}
+_AFTER_SYNTAX = 0.5  # What a benchmark's gate would reject comes right after what cannot be compiled.
+
+
+class Findings(NamedTuple):
+    open: tuple[Finding, ...]
+    suppressed: tuple[Finding, ...]
 
 
 def with_findings(analysis: Analysis, scan: Scan) -> Scan:
-    return scan
+    settings = analysis.settings.lint
+    return replace(scan, findings=run_rules(analysis, scan, by_settings(settings.select, settings.ignore, RULES)).open)
+
+
+def is_lone_file(analysis: Analysis) -> bool:
+    """Whether the user gave one file, whose neighbours were never listed."""
+    return len(analysis.tree.files) == 1 and analysis.tree.real_names.keys() == analysis.tree.files.keys()
+
+
+def run_rules(analysis: Analysis, scan: Scan, names: Collection[str], others: Iterable[Finding] = ()) -> Findings:
+    """The findings of the rules in `names`, ranked together with `others`."""
+    found = list(others)
+    for rule in RULES.values():
+        if rule.name in names and not (rule.whole_tree and is_lone_file(analysis)):
+            hits = sorted(rule.check(analysis, scan), key=lambda hit: (-hit.weight, hit.path, hit.line, hit.message))
+            found += _distinct(_finding(rule, hit) for hit in hits)
+    found.sort(key=lambda finding: (SEVERITIES.index(finding.severity), _RANKS.get(finding.rule, _AFTER_SYNTAX)))
+    suppressions = Suppressions(analysis)
+    split: dict[bool, list[Finding]] = {False: [], True: []}
+    for finding in found:
+        split[suppressions.covers(finding)].append(finding)
+    return Findings(tuple(split[False]), tuple(split[True]))
+
+
+def _distinct(findings: Iterable[Finding]) -> Iterable[Finding]:
+    """`from gone import a, b` is one fault."""
+    return {(finding.path, finding.line, finding.message): finding for finding in findings}.values()
+
+
+def _finding(rule: Rule, hit: Hit) -> Finding:
+    return Finding(
+        rule=rule.name,
+        severity=hit.severity or rule.severity,
+        path=hit.path,
+        line=hit.line,
+        message=hit.message,
+        remedy=hit.remedy,
+        evidence=hit.evidence,
+        subject=hit.subject,
+    )

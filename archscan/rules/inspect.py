@@ -1,11 +1,18 @@
 """The part that needs only one file, and runs during its one pass."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 from archscan.extract.parsed import InspectedFile
 from archscan.model.facts import Mark
 from archscan.model.settings import Settings
+from archscan.rules.encoding import mark_text_calls
+from archscan.rules.imports import mark_exports
+from archscan.rules.stubs import mark_stubs
+from archscan.rules.suppression import mark_suppressions
+
+_MARKERS = (mark_exports, mark_stubs, mark_suppressions, mark_text_calls)
 
 
-def inspect_rules(file: InspectedFile, settings: Settings) -> Iterable[Mark]:
-    return ()
+def inspect_rules(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
+    for marker in _MARKERS:
+        yield from marker(file)

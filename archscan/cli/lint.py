@@ -1,0 +1,100 @@
+"""`archscan lint`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, cast, get_args
+
+import typer
+
+from archscan.cli import options
+from archscan.cli.output import emit, terminal_width, wants_colour, warn
+from archscan.model.findings import FailOn, LintReport
+from archscan.model.text import counted
+
+_FORMATS = ("text", "json", "sarif", "github")
+_BY_SUFFIX = {".json": "json", ".sarif": "sarif"}
+_RULES = "Names or globs, separated by commas."
+
+
+def lint(
+    path: Annotated[Path, typer.Argument(metavar="[PATH]", help="A folder or a source file.")] = Path(),
+    profile: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Also predict a benchmark's gate: doc2harness, or a file.")
+    ] = None,
+    select: Annotated[list[str] | None, typer.Option(metavar="RULES", help=f"Run only these. {_RULES}")] = None,
+    ignore: Annotated[list[str] | None, typer.Option(metavar="RULES", help=f"Skip these. {_RULES}")] = None,
+    fail_on: Annotated[
+        str | None, typer.Option(metavar="LEVEL", help="Exit 1 from this level: error (default), warning, note, never.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Show every finding, with none folded away.")] = False,
+    baseline: Annotated[Path | None, typer.Option(metavar="FILE", help="Report only what this file lacks.")] = None,
+    write_baseline: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Accept today's findings into this file.")
+    ] = None,
+    format: Annotated[
+        str | None,
+        typer.Option("--format", "-f", metavar="NAME", help=f"{', '.join(_FORMATS)}. Default: by -o, or text."),
+    ] = None,
+    output: options.Output = None,
+    include_tests: options.IncludeTests = False,
+    exclude: options.Exclude = None,
+    config: options.Config = None,
+    no_cache: options.NoCache = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """List what to fix, most urgent first.
+
+    Exits with 1 if there is an error, and with 2 on bad use or input.
+
+    \b
+    Examples:
+      archscan lint .
+      archscan lint . --profile doc2harness
+      archscan lint . --select stub,unresolved-import --all
+      archscan lint . --write-baseline baseline.json
+      archscan lint . --baseline baseline.json --fail-on warning
+      archscan lint . --format sarif -o lint.sarif
+    """
+    from archscan.pipeline.lint import lint as run
+
+    format = options.one_of("--format", format or _BY_SUFFIX.get(output.suffix if output else "", "text"), _FORMATS)
+    report = run(
+        path,
+        select=select or (),
+        ignore=ignore or (),
+        profile=profile,
+        baseline=baseline,
+        write_baseline=write_baseline,
+        fail_on=None if fail_on is None else cast(FailOn, options.one_of("--fail-on", fail_on, get_args(FailOn))),
+        exclude=exclude or (),
+        include_tests=include_tests or None,
+        config=config,
+        cache=not no_cache,
+        jobs=jobs,
+    )
+    if write_baseline is not None:
+        warn(f"wrote {counted(len(report.baselined), 'finding')} to {write_baseline}")
+    emit(_rendered(report, format, _prefix(path), output, everything=everything), output, for_people=format == "text")
+    if report.failed:
+        raise typer.Exit(1)
+
+
+def _prefix(path: Path) -> str:
+    """What makes the tree's paths start from the current folder, where editors and CI services look for them."""
+    from archscan.extract.discover import spelled_out
+
+    folder = Path(os.path.abspath(path if path.is_dir() else path.parent))
+    if not folder.is_relative_to(Path.cwd()):
+        return ""
+    return spelled_out("".join(f"{part}/" for part in folder.relative_to(Path.cwd()).parts))
+
+
+def _rendered(report: LintReport, format: str, prefix: str, output: Path | None, *, everything: bool) -> str:
+    from archscan.report.lint import github, sarif, text
+
+    if format == "text":
+        width, colour = terminal_width(), wants_colour(output)
+        return text.LintText(report, prefix=prefix, width=width, colour=colour, everything=everything).render()
+    if format == "sarif":
+        return sarif.sarif(report, prefix)
+    return report.to_json() if format == "json" else github.annotations(report, prefix)

@@ -1,0 +1,122 @@
+"""From a folder to a ranked list of findings."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import get_args
+
+from msgspec.structs import replace
+
+from archscan.config import load_settings, overridden
+from archscan.link.analysis import Analysis
+from archscan.model.errors import UsageError
+from archscan.model.findings import SEVERITIES, FailOn, Finding, LintReport, LintSettings
+from archscan.model.settings import RunOptions
+from archscan.model.text import counted
+from archscan.model.version import VERSION
+from archscan.pipeline.analysis import analyse
+from archscan.pipeline.scan import collector_paused, measure, tree_name
+from archscan.rules import baseline as baselines
+from archscan.rules.catalogue import CONTRACT_PREFIX, RULES, by_settings, expand, rule_names
+from archscan.rules.engine import is_lone_file, run_rules
+
+StrPath = str | os.PathLike[str]
+
+
+def lint(
+    path: StrPath,
+    *,
+    select: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    profile: StrPath | None = None,
+    baseline: StrPath | None = None,
+    write_baseline: StrPath | None = None,
+    fail_on: FailOn | None = None,
+    exclude: Sequence[str] = (),
+    include_tests: bool | None = None,
+    config: StrPath | None = None,
+    cache: bool = True,
+    jobs: int | None = 1,
+) -> LintReport:
+    """Lint a folder or a source file. `LintReport.failed` says whether a finding reaches `fail_on`.
+
+    `select` and `ignore` take rule names and globs. `write_baseline` accepts every finding into that file.
+    Arguments that are left out take their value from `config`, or else from the tree's own settings.
+    """
+    root = Path(path)
+    settings = load_settings(root, None if config is None else Path(config))
+    settings = overridden(settings, exclude=exclude, include_tests=include_tests, counting="standard")
+    own = settings.lint
+    fail_on = fail_on or own.fail_on
+    if fail_on not in get_args(FailOn):
+        raise UsageError(f"fail_on cannot be {fail_on!r}. Choose from {', '.join(get_args(FailOn))}.")
+    profile_name = _profile_in(root, own) if profile is None else os.fspath(profile)
+    names = _chosen(own, select, ignore, has_profile=profile_name is not None)
+    stored = baseline if baseline is not None else own.baseline and root / own.baseline
+    accepted = baselines.read_baseline(Path(stored)) if stored and write_baseline is None else None
+
+    # The choice of rules is kept out of the settings, which are part of the cache's key.
+    settings = replace(settings, lint=replace(own, strict_syntax=True))
+    with collector_paused():
+        analysis = analyse(root, settings, RunOptions(jobs=jobs, cache=cache))
+        scan = measure(analysis, tree_name(root))
+        found = run_rules(analysis, scan, names, _contract_findings(analysis, profile_name, names))
+    identify = baselines.Fingerprinter(analysis)
+    split = baselines.Split(tuple(map(identify, found.open)), (), 0)
+    if write_baseline is not None:
+        baselines.write_baseline(Path(write_baseline), split.new, names)
+        split = baselines.Split((), split.new, 0)
+    elif accepted is not None:
+        split = baselines.split_by(accepted, split.new, names)
+    failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+    reported = {finding.path for finding in (*found.open, *found.suppressed) if finding.rule == "syntax-error"}
+    return LintReport(
+        name=scan.name,
+        version=VERSION,
+        modules=scan.summary.modules,
+        fail_on=fail_on,
+        failed=any(finding.severity in failing for finding in split.new),
+        rules=tuple(names),
+        findings=split.new,
+        baselined=split.known,
+        suppressed=tuple(map(identify, found.suppressed)),
+        problems=tuple(problem for problem in scan.problems if problem.path not in reported),
+        notes=_notes(analysis, sum(tool.verdict == "unknown" for tool in scan.tools), split.gone, names),
+    )
+
+
+def _profile_in(root: Path, settings: LintSettings) -> str | None:
+    """A file that the settings name lies relative to the tree."""
+    name = settings.profile
+    return str(root / name) if name and os.path.isfile(root / name) else name
+
+
+def _chosen(settings: LintSettings, select: Sequence[str], ignore: Sequence[str], *, has_profile: bool) -> list[str]:
+    """`select` replaces the choice in the settings, and `ignore` adds to it."""
+    selected = expand([select] if isinstance(select, str) else select, "--select")
+    configured = by_settings(settings.select, settings.ignore, rule_names())
+    names = (selected or configured) - expand([ignore] if isinstance(ignore, str) else ignore, "--ignore")
+    if selected and not has_profile and all(name.startswith(CONTRACT_PREFIX) for name in selected):
+        raise UsageError("--select names only rules that a profile supplies. Add --profile doc2harness.")
+    return [name for name in rule_names() if name in names and (has_profile or name in RULES)]
+
+
+def _contract_findings(analysis: Analysis, profile: str | None, names: Sequence[str]) -> list[Finding]:
+    if profile is None:
+        return []
+    from archscan.rules.contract.profile import profile_findings
+
+    return [finding for finding in profile_findings(analysis, profile) if finding.rule in names]
+
+
+def _notes(analysis: Analysis, unknown_tools: int, gone: int, names: Sequence[str]) -> tuple[str, ...]:
+    notes = []
+    if is_lone_file(analysis):
+        notes.append("One file was given, so the rules that need the whole tree did not run.")
+    elif unknown_tools and "ungated-tool" in names:
+        notes.append(
+            f"{counted(unknown_tools, 'tool')} could not be traced to the end; `archscan PATH --tools` says why."
+        )
+    if gone:
+        notes.append(f"{counted(gone, 'finding')} in the baseline no longer found; --write-baseline drops them.")
+    return tuple(notes)

@@ -1,0 +1,101 @@
+"""Every rule, in the order of urgency, and the choice of which to run."""
+
+import fnmatch
+import inspect
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from archscan.link.analysis import Analysis
+from archscan.model.errors import UsageError, suggestion
+from archscan.model.findings import Severity
+from archscan.model.scan import Scan
+from archscan.rules import context, encoding, imports, layers, safety, size, structure, stubs, suppression
+from archscan.rules.rule import Hit, Rule, rule
+
+CONTRACT_PREFIX = "contract-"
+
+
+@rule("bad-suppression", "warning")
+def bad_suppression(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+    """An `archscan: ignore[...]` comment names a rule that does not exist.
+
+    Why it matters: the comment silences nothing.
+
+    What to do: correct the name. `archscan explain` lists the rules.
+    """
+    for routine, mark in analysis.marks(suppression.MARK):
+        for name in mark.values:
+            if not _matching(name):
+                hint = suggestion(name, rule_names(), "Run `archscan explain` to list the rules.")
+                yield Hit(routine.path, mark.line, f"this comment names an unknown rule, {name!r}", hint)
+
+
+GROUPS: dict[str, tuple[Rule, ...]] = {
+    "Will not run": (imports.unresolved_import,),
+    "Unsafe": (safety.ungated_tool, safety.swallowed_error),
+    "Not finished": (stubs.stub, size.unfinished),
+    "Seen in the field": (context.lossy_context, context.provider_lock_in, encoding.missing_encoding),
+    "Architecture": (
+        layers.forbidden_import,
+        structure.scattered_concern,
+        structure.import_cycle,
+        structure.duplicate_helper,
+        size.fragmented,
+    ),
+    "Lint itself": (bad_suppression,),
+}
+RULES = {found.name: found for group in GROUPS.values() for found in group}
+
+
+class Manual(NamedTuple):
+    name: str
+    group: str
+    severity: Severity | None  # None for a profile's rule, where it depends on the case.
+    paragraphs: tuple[str, ...]  # The first is a summary.
+
+
+def manuals() -> dict[str, Manual]:
+    found = [
+        Manual(each.name, group, each.severity, _paragraphs(each.check.__doc__ or each.name))
+        for group, rules in GROUPS.items()
+        for each in rules
+    ]
+    found += (Manual(name, "With --profile", None, _paragraphs(text)) for name, text in _contract_rules().items())
+    return {manual.name: manual for manual in found}
+
+
+def _paragraphs(text: str) -> tuple[str, ...]:
+    return tuple(" ".join(paragraph.split()) for paragraph in inspect.cleandoc(text).split("\n\n"))
+
+
+def _contract_rules() -> dict[str, str]:
+    try:
+        from archscan.rules.contract.catalogue import CONTRACT_RULES
+    except ImportError:
+        return {}
+    return CONTRACT_RULES
+
+
+def rule_names() -> list[str]:
+    return [*RULES, *_contract_rules()]
+
+
+def _matching(name: str) -> list[str]:
+    if name in RULES:
+        return [name]
+    return [known for known in rule_names() if name == "all" or fnmatch.fnmatchcase(known, name)]
+
+
+def expand(given: Iterable[str], origin: str) -> set[str]:
+    """The rules that these names, globs and comma-separated lists stand for."""
+    found: set[str] = set()
+    for name in (part.strip() for item in given for part in item.split(",")):
+        if name and not (matched := _matching(name)):
+            hint = suggestion(name.lower(), rule_names(), "Run `archscan explain` to list the rules.")
+            raise UsageError(f"{origin} names an unknown rule, {name!r}. {hint}")
+        found.update(matched if name else ())
+    return found
+
+
+def by_settings(select: Sequence[str], ignore: Sequence[str], everything: Iterable[str]) -> set[str]:
+    return (expand(select, "the setting lint.select") or set(everything)) - expand(ignore, "the setting lint.ignore")

@@ -1,0 +1,121 @@
+"""Text that is read or written in whatever encoding the machine prefers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from archscan.extract.parsed import InspectedFile
+from archscan.link.analysis import Analysis
+from archscan.link.entities import External, Routine
+from archscan.model import body as b
+from archscan.model.facts import Mark
+from archscan.model.scan import Scan
+from archscan.rules.reading import imported_names, last_name, nodes_of, pattern, qualified, text_of, words
+from archscan.rules.rule import Hit, rule, table
+
+_MARK = "lint.encoding"
+
+
+def mark_text_calls(file: InspectedFile) -> Iterator[Mark]:
+    idioms = table("missing-encoding").get(file.language.family)
+    if not idioms:
+        return
+    functions, methods = idioms["functions"], idioms["methods"]
+    aliases = imported_names(file.facts)
+    names = {*methods, *map(last_name, functions), *(alias for alias, name in aliases.items() if name in functions)}
+    lines: list[bytes] = []
+    for index, function in enumerate(file.facts.functions):
+        calls = [call for call in function.calls if call[0].rpartition(".")[2] in names]
+        if not calls:
+            continue
+        lines = lines or file.code.split(b"\n")
+        if all(_plainly_sound(lines[line - 1], last_name(callee)) for callee, line in calls):
+            continue
+        nodes = list(nodes_of(file, index))
+        for call in nodes:
+            if isinstance(call, b.Call) and last_name(callee := b.chain(call.callee)) in names:
+                named = functions.get(qualified(callee, aliases))
+                shape = named or ("." in callee and methods.get(last_name(callee)))
+                if shape and (mode := _text_mode(call, shape, nodes)):
+                    yield Mark(_MARK, index, call.line, callee, (mode, "function" if named else "method"))
+
+
+def _plainly_sound(line: bytes, name: str) -> bool:
+    """Saves building a body for the usual call, alone on its line with its encoding or a binary mode."""
+    text = line.decode("utf-8", "replace")
+    call = pattern(rf"""{name}\((?:[^()]|\([^()]*\))*?(?:\bencoding=(?!None)|["'][rwax]b["']\))""")
+    return text.count(name + "(") == 1 and call.search(text) is not None
+
+
+def _argument(call: b.Call, name: str, position: int | None) -> b.Node | None:
+    given = position is not None and position < len(call.arguments)
+    return call.keyword(name) or (call.arguments[position or 0] if given else None)
+
+
+def _text_mode(call: b.Call, shape: dict[str, Any], scope: list[b.Node]) -> str | None:
+    """The mode of a call that surely handles text and surely has no encoding."""
+    if any(isinstance(node, b.Spread) for node in call.arguments) or any(pair.key is None for pair in call.keywords):
+        return None
+    encoding = _argument(call, "encoding", shape.get("encoding"))
+    if encoding is not None and not (isinstance(encoding, b.Const) and encoding.value is None):
+        return None
+    if "needs" in shape and call.keyword(shape["needs"]) is None:
+        return None
+    given = _argument(call, "mode", shape["mode"]) if "mode" in shape else None
+    modes = [shape["default"]] if given is None else _possible_texts(given, scope)
+    is_text = pattern(r"[rwax+]*t[rwax+]*" if shape.get("binary-unless-t") else r"[rwaxt+]{1,3}").fullmatch
+    return modes[0] if modes and all(mode and is_text(mode) for mode in modes) else None
+
+
+def _possible_texts(node: b.Node, scope: list[b.Node]) -> list[str | None]:
+    if isinstance(node, b.Choice):
+        return _possible_texts(node.then, scope) + _possible_texts(node.otherwise, scope)
+    if isinstance(node, b.Name) and not any(isinstance(a, b.Argument) and a.name == node.name for a in scope):
+        assigned = (a for a in scope if isinstance(a, b.Assign) and node.name in map(b.chain, a.targets))
+        return [text for assignment in assigned for text in _possible_texts(assignment.value, [])] or [None]
+    return [text_of(node)]
+
+
+@rule("missing-encoding", "warning")
+def missing_encoding(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+    """A text file is opened, read or written with no encoding.
+
+    Why it matters: Python then uses the machine's locale. On Windows, the first emoji or CJK character in a
+    model's reply raises UnicodeEncodeError, and a UTF-8 file is misread.
+
+    What to do: pass `encoding="utf-8"`. `archscan fix` does so.
+
+    Not flagged: binary modes, a mode or `**options` that is only known at run time, and other things named `open`.
+    """
+    for routine, mark in analysis.marks(_MARK):
+        mode, form = mark.values
+        if _is_file_call(analysis, routine, mark.detail, is_method=form == "method", mode=mode):
+            writes = not set(mode).isdisjoint("wax+")
+            message = f"{last_name(mark.detail)}() {'writes' if writes else 'reads'} text with no encoding"
+            yield Hit(routine.path, mark.line, message, 'Pass encoding="utf-8", or run `archscan fix`.', weight=writes)
+
+
+def _is_file_call(analysis: Analysis, routine: Routine, callee: str, *, is_method: bool, mode: str) -> bool:
+    found = analysis.inference.chain(routine, callee)
+    if not all(isinstance(entity, External) for entity in found):
+        return False
+    idioms = table("missing-encoding")[analysis.language(routine.path).family]
+    known = [entity.name for entity in found if isinstance(entity, External)]
+    if not is_method:
+        return any(name in idioms["functions"] for name in known)
+    receiver, _, method = callee.rpartition(".")
+    if any(pattern(idioms["path-types"]).search(name) for name in known):
+        return True
+    if any(pattern(idioms["other-types"]).search(name.rpartition(".")[0]) for name in known):
+        return False
+    if any(_is_other_path(resolution.external, idioms) for _, resolution in analysis.imports.of_file[routine.path]):
+        return False
+    # Of an unknown type: `a / b` has no name, and otherwise the name or the method must speak of a file.
+    named_as_path = receiver == "?" or not set(words(last_name(receiver))[-1:]).isdisjoint(idioms["path-words"])
+    if method in analysis.symbols.methods_named:
+        return named_as_path
+    return named_as_path or method != "open" or mode != "r"
+
+
+def _is_other_path(name: str | None, idioms: dict[str, Any]) -> bool:
+    """A library's own path class may well default to UTF-8."""
+    return name is not None and name.endswith("Path") and not pattern(idioms["path-types"]).search(name)

@@ -1,0 +1,124 @@
+"""Imports of first-party modules and names that do not exist."""
+
+import re
+from collections.abc import Iterator
+
+from archscan.extract.parsed import InspectedFile
+from archscan.link.analysis import Analysis
+from archscan.link.resolver import Resolution
+from archscan.model import body as b
+from archscan.model.errors import suggestion
+from archscan.model.facts import Import, Mark
+from archscan.model.scan import Scan
+from archscan.rules.reading import pattern, text_of
+from archscan.rules.rule import Hit, rule, table
+
+_OPEN = "lint.exports.open"
+_LISTED = "lint.exports.listed"
+
+
+def mark_exports(file: InspectedFile) -> Iterator[Mark]:
+    idioms = table("unresolved-import").get(file.language.family)
+    if not idioms or not file.facts.functions:
+        return
+    hinted = any(hint.encode() in file.code for hint in idioms["dynamic-hints"])
+    if hinted and pattern(idioms["dynamic"]).search(file.code.decode("utf-8", "replace")):
+        yield Mark(_OPEN, 0, 1)
+    name = idioms["export-list"]
+    if file.code.count(name.encode()) == 1 and (body := file.body(0)):
+        for node in body.statements:
+            if isinstance(node, b.Assign) and b.chain(node.targets[0]) == name and isinstance(node.value, b.Items):
+                names = [text_of(item) for item in node.value.items]
+                if all(names):
+                    yield Mark(_LISTED, 0, node.line, values=tuple(filter(None, names)))
+
+
+class _Exports:
+    """The names that each module has once it has loaded. None where they cannot all be known."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._open = {routine.path for routine, _ in analysis.marks(_OPEN)}
+        self._listed = {routine.path: set(mark.values) for routine, mark in analysis.marks(_LISTED)}
+        self._known: dict[str, set[str] | None] = {}
+
+    def of(self, path: str) -> set[str] | None:
+        if path not in self._known:
+            self._known[path] = None  # Ends a ring of star imports.
+            self._known[path] = self._gather(path)
+        return self._known[path]
+
+    def _gather(self, path: str) -> set[str] | None:
+        analysis = self._analysis
+        facts = analysis.facts.get(path)
+        if facts is None or facts.problems or not facts.functions or path in self._open:
+            return None
+        top = analysis.symbols.routines[path][0]
+        names = {*top.defines, *analysis.symbols.variables(top), *(binding.target for binding in top.outline.bindings)}
+        names.update(bound.target for f in facts.functions for bound in f.bindings if bound.annotation == "global")
+        for imported, resolution in analysis.imports.of_file[path]:
+            if imported.name == "*":
+                starred = self._starred(resolution)
+                if starred is None:
+                    return None
+                names |= starred
+            elif imported.kind != "lazy" and not (resolution.member and resolution.files == (path,)):
+                names.add(imported.alias.partition(".")[0])
+        return None if table("unresolved-import")[analysis.language(path).family]["fallback"] in names else names
+
+    def _starred(self, resolution: Resolution) -> set[str] | None:
+        if len(resolution.files) != 1 or (names := self.of(path := resolution.files[0])) is None:
+            return None
+        if path in self._listed:
+            return self._listed[path]
+        export_list = table("unresolved-import")[self._analysis.language(path).family]["export-list"]
+        return names if export_list in names else {name for name in names if not name.startswith("_")}
+
+
+@rule("unresolved-import", "error", whole_tree=True)
+def unresolved_import(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+    """An import names a first-party module, or a name in a Python module, that does not exist.
+
+    Why it matters: the import fails. One inside a function fails only when that feature is first used.
+
+    What to do: correct the name, or write what is missing.
+
+    Not flagged: imports inside a handler for their failure, names that a star import, a module's `__getattr__` or
+    `globals()` may supply, and modules that a build step is known to write.
+    """
+    exports = _Exports(analysis)
+    for path, pairs in analysis.imports.of_file.items():
+        idioms = table("unresolved-import").get(analysis.language(path).family)
+        for imported, resolution in pairs:
+            if imported.guarded:
+                continue
+            if resolution.missing:
+                if not _is_built(imported.module):
+                    yield _hit(path, imported, f"module {imported.module} does not exist", "")
+            elif idioms and resolution.member and (names := _names(analysis, exports, resolution)) is not None:
+                name = resolution.member
+                if name not in names and name not in idioms["implicit"] and not _is_built(name):
+                    where = resolution.files[0] if resolution.files else imported.module
+                    yield _hit(path, imported, f"{where} defines no {name}", suggestion(name, names))
+
+
+def _names(analysis: Analysis, exports: _Exports, resolution: Resolution) -> set[str] | None:
+    namespace = resolution.namespace
+    if namespace is None or analysis.imports.submodule(namespace, resolution.member or ""):
+        return None
+    if namespace.files:
+        return exports.of(namespace.files[0])
+    # A folder of modules has no names of its own, while a compiled module's cannot be read.
+    is_folder = any(path.startswith(namespace.key + "/") for path in analysis.facts) or not namespace.key
+    return set() if is_folder else None
+
+
+def _is_built(name: str) -> bool:
+    return re.search(table("unresolved-import")["built"], name) is not None
+
+
+def _hit(path: str, imported: Import, fault: str, hint: str) -> Hit:
+    message = f"{fault}. {hint}" if hint else fault
+    subject = f"{path}: {imported.module} {imported.name or ''}".strip()
+    remedy = "Correct the name, or write what is missing."
+    return Hit(path, imported.line, message, remedy, weight=imported.kind == "load", subject=subject)

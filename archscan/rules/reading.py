@@ -1,0 +1,59 @@
+"""Small readers of outlines and bodies that several rules share."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from archscan.extract.parsed import ParsedFile
+from archscan.model import body as b
+from archscan.model.facts import FileFacts
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*").findall
+
+
+@cache
+def pattern(text: str) -> re.Pattern[str]:
+    """Compiled on first use, since most scans need few of the patterns in the tables."""
+    return re.compile(text)
+
+
+def words(name: str) -> list[str]:
+    """The words of `snake_case` and `camelCase` names, in lower case."""
+    return [word.lower() for word in _WORDS(name)]
+
+
+def last_name(chain: str) -> str:
+    return chain.removesuffix("()").rpartition(".")[2]
+
+
+def imported_names(facts: FileFacts) -> dict[str, str]:
+    """What each local name of an import stands for, as it was written."""
+    return {
+        imported.alias: f"{imported.module}.{imported.name}" if imported.name else imported.module
+        for imported in facts.imports
+        if imported.alias and "." not in imported.alias
+    }
+
+
+def qualified(chain: str, aliases: dict[str, str]) -> str:
+    first, dot, rest = chain.partition(".")
+    return aliases.get(first, first) + dot + rest
+
+
+def nodes_of(file: ParsedFile, index: int) -> Iterator[b.Node]:
+    """Every node that runs in a function, with the bodies of the classes that it defines."""
+    classes = (file.class_body(outline) for outline in file.facts.classes if outline.parent == index)
+    return b.walk(filter(None, (file.body(index), *classes)))
+
+
+def text_of(node: b.Node | None) -> str | None:
+    return node.value if isinstance(node, b.Const) and isinstance(node.value, str) else None
+
+
+def strings_in(nodes: b.Node | tuple[b.Node, ...]) -> Iterator[str]:
+    return filter(None, map(text_of, b.walk(nodes)))
+
+
+def line_text(source: bytes, line: int) -> str:
+    lines = source.split(b"\n", line)
+    return lines[line - 1].decode("utf-8", "replace") if 0 < line <= len(lines) else ""

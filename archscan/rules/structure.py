@@ -1,0 +1,137 @@
+"""Work that is done in several places, and modules that cannot be told apart."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from archscan.link.analysis import Analysis
+from archscan.link.entities import Routine
+from archscan.model.evidence import Site
+from archscan.model.findings import Severity
+from archscan.model.scan import Edge, Scan
+from archscan.model.text import counted
+from archscan.rules.rule import Hit, listed, rule, table
+
+
+@rule("scattered-concern", "warning", whole_tree=True)
+def scattered_concern(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+    """Several modules each implement a concern for themselves, and none is its home.
+
+    It is a note where there is a home but several other modules repeat one piece of the work.
+
+    Why it matters: a fix or a policy reaches only some of the copies, so tools that should agree do not.
+
+    What to do: give the concern one module that the others call. `archscan PATH --concern NAME` lists every site.
+
+    Not flagged: modules that only call or configure the concern, and error handling, which belongs near each failure.
+    """
+    limits = table("scattered-concern")
+    for name, concern in scan.concerns.items():
+        if name in limits["local-by-nature"]:
+            continue
+        first_sites = {site.path: site for site in sorted(concern.sites, reverse=True) if site.path in concern.modules}
+        repeated = max(
+            ({copy.rpartition(":")[0] for copy in group} for group in concern.duplicates), key=len, default=()
+        )
+        paths = sorted(first_sites.keys() & repeated if concern.homes else first_sites)
+        if len(paths) < limits["fewest-modules"]:
+            continue
+        first, *others = (first_sites[path] for path in paths)
+        if concern.homes:
+            message = f"{name}: {len(paths)} modules repeat the same work, though its home is {concern.homes[0]}"
+        else:
+            message = f"{name}: {len(paths)} modules each implement it, and none is its home"
+        remedy = "Give the concern one module, and have the others call it."
+        severity: Severity | None = "note" if concern.homes else None
+        yield Hit(first.path, first.line, message, remedy, tuple(others), severity, len(paths), subject=name)
+
+
+@rule("duplicate-helper", "warning", whole_tree=True)
+def duplicate_helper(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+    """Functions in different modules have the same body, apart from comments and layout.
+
+    It is a note for a single pair of short functions.
+
+    Why it matters: the next fix reaches one copy and misses the others.
+
+    What to do: keep one and import it. `archscan fix` does so where it can show that to be safe.
+
+    Not flagged: one-line bodies, short methods, constructors, and alternatives for different platforms.
+    """
+    limits = table("duplicate-helper")
+    groups: dict[tuple[str, str], list[Routine]] = defaultdict(list)
+    for routine in analysis.symbols.all_routines():
+        if _is_helper(analysis, routine):
+            groups[routine.outline.digest, analysis.language(routine.path).family].append(routine)
+    for (digest, _), copies in groups.items():
+        first, *others = copies
+        if len({copy.path for copy in copies}) < 2:
+            continue
+        repeated = len(others) * first.outline.loc
+        places = listed((f"{copy.path}:{copy.outline.line}" for copy in others), 1)
+        yield Hit(
+            first.path,
+            first.outline.line,
+            f"{first.name}() has {counted(len(others), 'identical copy', 'identical copies')}: {places}",
+            "Keep one and import it; `archscan fix` merges those that it can.",
+            tuple(copy.site(f"the same body, as {copy.name}()") for copy in others),
+            severity=None if repeated >= limits["warn-at-lines"] else "note",
+            weight=repeated,
+            subject=f"body {digest}",
+        )
+
+
+def _is_helper(analysis: Analysis, routine: Routine) -> bool:
+    limits, outline = table("duplicate-helper"), routine.outline
+    if outline.parent != 0 or outline.loc < limits["fewest-method-lines" if outline.owner else "fewest-lines"]:
+        return False
+    if outline.name in ("main", analysis.language(routine.path).constructor):
+        return False
+    # A long signature over a body that only delegates is no repeated work.
+    return outline.complexity > 1 or len(outline.calls) > 1
+
+
+@rule("import-cycle", "warning", whole_tree=True)
+def import_cycle(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+    """Modules import one another as they load, directly or through others.
+
+    Why it matters: whether they load depends on which is imported first, and none can be read or tested alone.
+
+    What to do: move the part that they share into a module below them all.
+
+    Not flagged: imports inside a function or only for types, and Rust, whose modules may refer to one another.
+    """
+    loads: dict[str, list[Edge]] = defaultdict(list)
+    for edge in analysis.edges:
+        if edge.kind == "load":
+            loads[edge.source].append(edge)
+    for cycle in scan.cycles:
+        if analysis.language(cycle[0]).cycles_allowed:
+            continue
+        first, *rest = loop = _shortest_loop(cycle[0], loads)
+        route = " -> ".join([first.source, *(edge.target for edge in loop)])
+        tangle = f", in a tangle of {len(cycle)} modules" if len(cycle) > len(loop) else ""
+        yield Hit(
+            first.source,
+            first.line,
+            f"import cycle: {route}{tangle}",
+            "Move the part that they share into a module below them all.",
+            tuple(Site(edge.source, edge.line, "", f"imports {edge.target}") for edge in rest),
+            weight=len(cycle),
+            subject=f"cycle through {cycle[0]}",
+        )
+
+
+def _shortest_loop(start: str, loads: dict[str, list[Edge]]) -> list[Edge]:
+    reached_by: dict[str, Edge] = {}
+    queue = [start]
+    for path in queue:
+        for edge in loads[path]:
+            if edge.target not in reached_by:
+                reached_by[edge.target] = edge
+                queue.append(edge.target)
+        if start in reached_by:
+            break
+    loop = [reached_by[start]]
+    while loop[-1].source != start:
+        loop.append(reached_by[loop[-1].source])
+    return loop[::-1]

@@ -1,0 +1,178 @@
+"""Functions that were named but never written."""
+
+from collections.abc import Iterator
+
+from archscan.extract.parsed import InspectedFile
+from archscan.link.analysis import Analysis
+from archscan.link.entities import Routine, Type
+from archscan.model import body as b
+from archscan.model.facts import Function, Mark
+from archscan.model.scan import Scan
+from archscan.rules.reading import last_name, pattern, strings_in, words
+from archscan.rules.rule import Hit, rule, table
+
+_MARK = "lint.stub"
+_SAYS = {
+    "empty": "has an empty body",
+    "raises": "only raises that it is not implemented",
+    "canned": "only gives a canned answer",
+    "constant": "only returns a constant, with a note that work is left",
+}
+
+
+def mark_stubs(file: InspectedFile) -> Iterator[Mark]:
+    idioms = table("stub")
+    for index, function in enumerate(file.facts.functions):
+        if not index or function.complexity > 1 or len(function.calls) > idioms["most-calls"]:
+            continue
+        if not all(pattern(idioms["idle-calls"]).search(callee) for callee, _ in function.calls):
+            continue
+        if not (body := file.body(index)) or not _has_body(file, index):
+            continue
+        remarks = _remarks(file, function)
+        admits = pattern(idioms["work-left"]).search(remarks) is not None
+        if kind := _kind(function, body, admits=admits):
+            said = " ".join(strings_in(body.statements))
+            excused = not admits and pattern(idioms["deliberate"]).search(f"{remarks} {said}".lower())
+            stance = "admits" if admits else "excused" if excused else ""
+            yield Mark(_MARK, index, function.line, kind, (stance, said[:60]))
+
+
+def _has_body(file: InspectedFile, index: int) -> bool:
+    """A declaration has none, and neither has one that exists only for a type checker or as a fallback."""
+    function = file.facts.functions[index]
+    node = file.root.named_descendant_for_byte_range(function.start, function.end)
+    if node is None or not (node.child_by_field_name("body") or node.child_by_field_name("value")):
+        return False
+    while node is not None and node.type not in table("stub")["conditional-nodes"]:
+        node = node.parent
+    return node is None
+
+
+def _remarks(file: InspectedFile, function: Function) -> str:
+    """Its comments and docstring, to the end of its last line."""
+    end = file.source.find(b"\n", function.end) % (len(file.source) + 1)
+    source, code = file.source[function.start : end], file.code[function.start : end]
+    if source == code:
+        return ""
+    return bytes(byte if kept == 32 else 32 for byte, kept in zip(source, code, strict=True)).decode("utf-8", "replace")
+
+
+def _kind(function: Function, body: b.Body, *, admits: bool) -> str | None:
+    idioms = table("stub")
+    statements = [node for node in body.statements if not _discards(node)]
+    if not statements or (len(statements) == 1 and _returns_nothing(statements[0]) and admits):
+        return "empty"
+    nodes = list(b.walk(statements))
+    if any(isinstance(node, b.Loop | b.If | b.Yield | b.FunctionValue | b.With) for node in nodes):
+        return None
+    if any(isinstance(node, b.Assign) and not isinstance(node.targets[0], b.Name) for node in nodes):
+        return None
+    named = {node.name for node in nodes if isinstance(node, b.Name | b.Attribute)}
+    if not named.isdisjoint(idioms["raises"]):
+        return "raises"
+    said = [text.lower().strip() for text in strings_in(tuple(statements)) if len(text) <= idioms["longest-answer"]]
+    is_prose = not set(words(function.name)).isdisjoint(idioms["prose-words"])
+    if not is_prose and any(pattern(idioms["canned"]).search(text) for text in said):
+        return "raises" if isinstance(statements[-1], b.Raise) else "canned"
+    if any(isinstance(node, b.Raise) for node in nodes) or not all(map(_is_constant, statements)):
+        return None
+    if pattern(idioms["commands"]).search(function.name) and len(statements) == 1:
+        claims = any(pattern(idioms["claims-success"]).search(text) for text in said)
+        if claims or _returns_nothing(statements[0]):
+            return "canned" if claims else "empty"
+    return "constant" if admits else None
+
+
+def _discards(node: b.Node) -> bool:
+    """`del x` and `_ = x` only quiet a linter."""
+    if isinstance(node, b.Delete):
+        return all(isinstance(target, b.Name) for target in node.targets)
+    return isinstance(node, b.Assign) and [b.chain(target) for target in node.targets] == ["_"]
+
+
+def _returns_nothing(node: b.Node) -> bool:
+    value = node.value if isinstance(node, b.Return) else node
+    return value is None or (isinstance(value, b.Const) and value.value is None)
+
+
+def _is_constant(statement: b.Node) -> bool:
+    """It uses no value but the functions that it calls."""
+    nodes = list(b.walk(statement))
+    callees = {id(part) for node in nodes if isinstance(node, b.Call) for part in b.walk(node.callee)}
+    return not any(isinstance(node, b.Name) and id(node) not in callees for node in nodes)
+
+
+@rule("stub", "error")
+def stub(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+    """A function's body is empty, only raises "not implemented", or only gives a canned answer.
+
+    Why it matters: the feature looks present, and does nothing when it is used.
+
+    What to do: write the function, or remove it with whatever offers it. If doing nothing is the intent, say so in
+    its docstring or a comment ("no-op", "optional hook").
+
+    Not flagged: abstract methods, protocols and interfaces, overloads, base methods that a subclass overrides,
+    optional hooks such as `on_start` and `close`, null objects, command groups, and fallbacks for a failed import.
+    """
+    for routine, mark in analysis.marks(_MARK):
+        stance, said = mark.values
+        if _is_declaration(routine) or stance == "excused":
+            continue
+        if stance != "admits" and mark.detail == "empty" and _is_optional(routine):
+            continue
+        quoted = f": {said!r}" if mark.detail == "canned" else ""
+        message = f"{routine.outline.qualname}() {_SAYS[mark.detail]}{quoted}"
+        weight = len(analysis.calls.callers(routine))
+        yield Hit(routine.path, mark.line, message, "Write it, or remove it with whatever offers it.", weight=weight)
+
+
+def _is_declaration(routine: Routine) -> bool:
+    idioms, owner = table("stub"), routine.owner
+    if any(pattern(idioms["declaring-decorators"]).search(name) for name in routine.outline.decorators):
+        return True
+    if owner is None:
+        return False
+    if owner.outline.is_interface or any(last_name(base) in idioms["interfaces"] for base in owner.external_bases):
+        return True
+    below = owner.descendants()
+    if any(kind.method(routine.name) is not routine or _mixes_in(kind, routine) for kind in below):
+        return True
+    # A base with no subclass here is there for other code to extend.
+    return not below and not owner.bases and pattern(idioms["base-classes"]).search(owner.name) is not None
+
+
+def _mixes_in(kind: Type, routine: Routine) -> bool:
+    return any(base.methods.get(routine.name, routine) is not routine for base in kind.lineage())
+
+
+def _is_optional(routine: Routine) -> bool:
+    """Whether doing nothing can be a whole implementation."""
+    idioms, owner = table("stub"), routine.owner
+    name = "_".join(words(routine.name))
+    if routine.name == "_" or pattern(idioms["no-op-names"]).search(name):
+        return True
+    is_hook = pattern(idioms["hooks"]).search(name) is not None or routine.name.startswith("__")
+    if owner is None:
+        is_nested = routine.parent is not None and routine.parent.index > 0
+        return is_hook or (is_nested and not routine.outline.decorators and not _is_command(routine))
+    if (is_hook and routine.name != "__call__") or not set(words(owner.name)).isdisjoint(idioms["null-objects"]):
+        return True
+    if any(decorator.endswith((".setter", ".deleter")) for decorator in routine.outline.decorators):
+        return True
+    if _is_command(routine):
+        return False
+    inherited = next((base.methods[routine.name] for base in owner.lineage()[1:] if routine.name in base.methods), None)
+    if inherited is not None:
+        # Emptying a method that works switches it off on purpose.
+        return bool(inherited.outline.calls) and not _only_raises(inherited)
+    outside = {last_name(base) for kind in owner.lineage() for base in kind.external_bases}
+    return bool(outside - set(idioms["plain-bases"])) or bool(owner.subclasses) or "ABC" in outside
+
+
+def _is_command(routine: Routine) -> bool:
+    return pattern(table("stub")["commands"]).search(routine.name) is not None
+
+
+def _only_raises(routine: Routine) -> bool:
+    return any(last_name(callee) in table("stub")["raises"] for callee, _ in routine.outline.calls)
