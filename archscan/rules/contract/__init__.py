@@ -1,0 +1,1 @@
+"""Profiles: predictions of a benchmark's submission gate, made without running the candidate."""

@@ -1,0 +1,164 @@
+"""A candidate as its gate sees it: the files on disk, whatever archscan itself leaves out."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import tree_sitter
+from tree_sitter import Node
+
+from archscan.extract.decode import decode_source
+from archscan.extract.discover import spelled_out
+from archscan.extract.front_end import front_end_for, grammar
+from archscan.extract.languages import languages
+from archscan.extract.parsed import parse
+from archscan.extract.python import validity
+from archscan.extract.python.nodes import docstring_of
+from archscan.link.analysis import Analysis
+from archscan.model.evidence import Site
+from archscan.model.findings import Finding, Severity
+from archscan.rules.contract.schema import Profile
+
+# A gate of this kind finds comments one line at a time, so a `#` inside a long string hides the rest of its line.
+_BEFORE_COMMENT = re.compile(r"""(?:\\.|'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|[^#'"\\])*+(?=#)""")
+
+
+class Fault(NamedTuple):
+    line: int
+    message: str
+
+
+def finding(
+    rule: str, severity: Severity, path: str, line: int, message: str, remedy: str, evidence: tuple[Site, ...] = ()
+) -> Finding:
+    return Finding(
+        rule=f"contract-{rule}",
+        severity=severity,
+        path=spelled_out(path),
+        line=line,
+        message=message,
+        remedy=remedy,
+        evidence=evidence,
+    )
+
+
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def syntax_tree(text: str) -> Node:
+    return parse(front_end_for(languages()["python"], text.encode()), "gate.py")
+
+
+def without_comment(line: str) -> str:
+    found = _BEFORE_COMMENT.match(line) if "#" in line else None
+    return found[0] + "\n" if found else line
+
+
+class Candidate:
+    def __init__(self, analysis: Analysis, profile: Profile) -> None:
+        self.analysis = analysis
+        self.profile = profile
+        self.root = analysis.tree.root
+        has_sources = profile.source_folder and os.path.isdir(self.root / profile.source_folder)
+        self.source_root = profile.source_folder.rstrip("/") + "/" if has_sources else ""
+        self.unread: set[str] = set()
+        self._faults: dict[str, Fault | None] = {}
+        self._code: dict[str, str] = {}
+
+    def is_file(self, path: str) -> bool:
+        return os.path.isfile(self.root / path)
+
+    def content(self, path: str) -> bytes:
+        """Empty for what is not a readable file of a sane size, which is remembered in `unread`."""
+        if not self.is_file(path):
+            return b""
+        try:
+            if os.path.getsize(self.root / path) <= self.analysis.settings.limits.max_file_mb * 1_000_000:
+                return (self.root / path).read_bytes()
+        except OSError:
+            pass
+        self.unread.add(path)
+        return b""
+
+    def text(self, path: str) -> str:
+        """As a text scan reads it: UTF-8 whatever it declares, with any byte order mark kept."""
+        return self.content(path).decode("utf-8", "replace").replace("\r\n", "\n").replace("\r", "\n")
+
+    def script(self, path: str) -> str:
+        """A shell script without its comments."""
+        return re.sub(r"(?m)(^|[ \t])#[^\n\"']*$|^[ \t]*#.*", "", self.text(path))
+
+    def walk(self, skip: Collection[str], below: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """Everything but folders, without entering linked or skipped ones."""
+        pending = [below]
+        while pending:
+            folder = pending.pop()
+            try:
+                with os.scandir(self.root / folder) as listing:
+                    entries = sorted(listing, key=lambda entry: entry.name)
+            except OSError:
+                self.unread.add(folder)
+                continue
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False):
+                    yield folder + entry.name, entry
+                elif entry.name not in skip:
+                    pending.append(f"{folder}{entry.name}/")
+
+    def python_files(self, skip: Collection[str], below: str = "") -> list[str]:
+        """Modules first, so that a search which stops early seldom reads the rest."""
+        found = [path for path, _ in self.walk(skip, below) if path.endswith(".py") and self.is_file(path)]
+        return sorted(found, key=lambda path: (not self.is_module(path), path))
+
+    def is_module(self, path: str) -> bool:
+        return spelled_out(path) in self.analysis.facts
+
+    @cached_property
+    def modules(self) -> list[str]:
+        tree = self.analysis.tree
+        return [tree.real_names.get(path, path) for path in self.analysis.facts if path.endswith(".py")]
+
+    @cached_property
+    def anchor(self) -> str:
+        """Where a finding points that belongs to no one file: the command line's module, or else the largest."""
+        facts = self.analysis.facts
+        return max(facts, key=lambda path: (path.endswith("cli.py"), facts[path].loc or 0), default=".")
+
+    def syntax_fault(self, path: str) -> Fault | None:
+        """Why the gate's Python would not compile the file."""
+        if path not in self._faults:
+            self._faults[path] = strict_fault(self.content(path), self.profile.python)
+        return self._faults[path]
+
+    def code(self, path: str) -> str:
+        """The text without comments and docstring lines. A file that the gate cannot parse is code throughout."""
+        if path not in self._code:
+            text = self.text(path)
+            if not text.startswith("\ufeff") and not self.syntax_fault(path):
+                prose = _docstring_rows(syntax_tree(text))
+                lines = enumerate(text.splitlines(keepends=True))
+                text = "".join("\n" if row in prose else without_comment(line) for row, line in lines)
+            self._code[path] = text
+        return self._code[path]
+
+
+def strict_fault(content: bytes, python: str) -> Fault | None:
+    source, undecodable = decode_source(content, coding_cookie=True)
+    fault = undecodable or validity.syntax_fault(source, syntax_tree(source.decode()), {})
+    line = re.search(r"line (\d+)", fault or "")
+    return Fault(int(line[1]) if line else 1, fault) if fault else None
+
+
+@cache
+def _bodies_query() -> tree_sitter.Query:
+    python = grammar(languages()["python"].grammars[".py"])
+    return tree_sitter.Query(python, "[(function_definition body: (_) @body) (class_definition body: (_) @body)]")
+
+
+def _docstring_rows(root: Node) -> set[int]:
+    bodies = tree_sitter.QueryCursor(_bodies_query()).captures(root).get("body", [])
+    docstrings = filter(None, map(docstring_of, [root, *bodies]))
+    return {row for node in docstrings for row in range(node.start_point[0], node.end_point[0] + 1)}

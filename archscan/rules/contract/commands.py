@@ -1,0 +1,126 @@
+"""The gate's scan for slash commands, with the commands that it misses or accepts wrongly."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from archscan.extract.discover import spelled_out
+from archscan.model.evidence import Site
+from archscan.model.findings import Finding, Severity
+from archscan.model.text import counted
+from archscan.rules.contract.candidate import Candidate, finding, line_at
+from archscan.rules.contract.schema import Commands
+
+_DATA_FILES = (".json", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".csv")
+
+
+class Command(NamedTuple):
+    name: str
+    accepted: re.Pattern[str]  # What the gate counts.
+    handled: re.Pattern[str]  # A key, a comparison or a handler, in a spelling that the gate may not count.
+    listed: re.Pattern[str]  # An entry of a data file.
+
+
+def _command(entry: str, handler_prefix: str) -> Command:
+    accepted, handled, listed = [], [], []
+    for alias in entry.split("|"):
+        word, identifier = re.escape(alias), re.escape(alias.rstrip(":").replace("-", "_"))
+        takes_suffix = alias.endswith(":")
+        accepted += [f"/{word}", f"[\"']{word}[\"']"] if takes_suffix else [rf"/{word}(?![\w-])"]
+        if handler_prefix:
+            accepted.append(
+                rf"{re.escape(handler_prefix)}{identifier}\b(?<![^\W_]{re.escape(handler_prefix)}{identifier})"
+            )
+        ending = "" if takes_suffix else r"(?: ?[\"']|\b[^\"'\n]{0,3}[\"'])"
+        handled += [
+            rf"[\"']\^?/{word}{ending}",
+            rf"[\"']{re.escape(alias.rstrip(':'))}:?[\"']",
+            rf"(?:do|handle|on|command|slash|cmd)_{identifier}\b",
+            rf"def _?{identifier}_(?:command|cmd|handler)\b",
+        ]
+        listed.append(rf"(?m:(?:[\"']|^[ \t-]*)/?{word}(?![\w-]))")
+    return Command("/" + entry.partition("|")[0], *(re.compile("|".join(p)) for p in (accepted, handled, listed)))
+
+
+def slash_commands(candidate: Candidate, wanted: Commands) -> Iterator[Finding]:
+    files = candidate.python_files(wanted.skip)
+    required = [_command(entry, wanted.handler_prefix) for entry in wanted.required]
+    passed = _search(candidate, files, {command.name: command.accepted for command in required})
+    handled = _search(candidate, candidate.modules, {command.name: command.handled for command in required})
+    home = _busiest([*passed.values()] or [*handled.values()]) or candidate.anchor
+    missing = [command for command in required if command.name not in passed]
+    yield from _rejections(candidate, wanted, missing, handled, home)
+
+    if weak := {name: site for name, site in passed.items() if name not in handled}:
+        message = (
+            f"{_listed(weak)}: accepted by the gate through a help text, a path or a test, with no handler in sight"
+        )
+        yield _grouped("note", message, "Check that each one works: scoring calls them.", weak)
+    extras = [_command(entry, wanted.handler_prefix) for entry in wanted.not_gated]
+    found = _search(candidate, candidate.modules, {command.name: command.handled for command in extras})
+    if absent := [command.name for command in extras if command.name not in found]:
+        message = f"the spec asks for {_listed(absent)}, which the gate does not check and no code handles"
+        yield finding("spec", "warning", home, 1, message, "Implement each one.")
+
+
+def _rejections(
+    candidate: Candidate, wanted: Commands, missing: list[Command], handled: dict[str, Site], home: str
+) -> Iterator[Finding]:
+    respelled = {command.name: handled[command.name] for command in missing if command.name in handled}
+    # A bare word in quotes is weak evidence. It is a table of commands only where other commands stand beside it.
+    tables = {site.path for site in respelled.values() if _count_in(handled, site.path) >= min(5, len(wanted.required))}
+    respelled = {name: site for name, site in respelled.items() if site.path in tables or site.why[0] not in "\"'"}
+    missing = [command for command in missing if command.name not in respelled]
+    data_files = [path for path in candidate.analysis.tree.files if path.endswith(_DATA_FILES)]
+    in_data = _search(candidate, data_files, {command.name: command.listed for command in missing}, as_code=False)
+    in_data = {n: site for n, site in in_data.items() if "/" in site.why or _count_in(in_data, site.path) >= 5}
+    missing = [command for command in missing if command.name not in in_data]
+    in_prose = _search(candidate, candidate.modules, {c.name: c.accepted for c in missing}, as_code=False)
+
+    spell = 'Spell each one with its slash in Python code, as in `"/name"`'
+    spell += f", or name its handler `{wanted.handler_prefix}name`." if wanted.handler_prefix else "."
+    for sites, reason in (
+        (respelled, "written without the slash or under another handler name: a false alarm if they work"),
+        (in_data, "listed only in a data file, which it does not read: a false alarm if they work"),
+        (in_prose, "named only in comments or docstrings"),
+    ):
+        if sites:
+            yield _grouped("error", f"the gate will not find {_listed(sites)}, {reason}", spell, sites)
+    if absent := [command.name for command in missing if command.name not in in_prose]:
+        total = counted(len(wanted.required), "slash command")
+        message = f"the gate rejects the build without {len(absent)} of its {total}: {_listed(absent)}"
+        yield finding("command", "error", home, 1, message, f"Implement them. {spell}")
+
+
+def _search(
+    candidate: Candidate, paths: Iterable[str], patterns: dict[str, re.Pattern[str]], *, as_code: bool = True
+) -> dict[str, Site]:
+    """The first place that matches each pattern."""
+    found: dict[str, Site] = {}
+    for path in paths:
+        if len(found) == len(patterns):
+            break
+        text = candidate.text(path)
+        for name in [name for name, pattern in patterns.items() if name not in found and pattern.search(text)]:
+            searched = candidate.code(path) if as_code else text
+            if match := patterns[name].search(searched):
+                found[name] = Site(spelled_out(path), line_at(searched, match.start()), "", match[0].strip())
+    return {name: found[name] for name in patterns if name in found}
+
+
+def _count_in(sites: dict[str, Site], path: str) -> int:
+    return sum(site.path == path for site in sites.values())
+
+
+def _busiest(sites: list[Site]) -> str | None:
+    paths = sorted(site.path for site in sites)
+    return max(paths, key=paths.count, default=None)
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(names)
+
+
+def _grouped(severity: Severity, message: str, remedy: str, sites: dict[str, Site]) -> Finding:
+    evidence = tuple(Site(site.path, site.line, "", f"{name} as {site.why}") for name, site in sites.items())
+    return finding("command", severity, evidence[0].path, evidence[0].line, message, remedy, evidence)
