@@ -130,7 +130,7 @@ def _with_test(entry: Association, sample: _Sample) -> Association:
         test = jackknife_test(sample.x, sample.y, sample.basis, sample.groups)
     else:
         test = textbook_test(sample.x, sample.y, sample.basis)
-    return replace(entry, ci=test.ci, p=rounded(test.p), df=round(test.df, 2))
+    return replace(entry, ci=test.ci, p=rounded(test.p), df=round(float(test.df), 2))
 
 
 def _differing_groups(sample: _Sample) -> int:

@@ -42,7 +42,7 @@ def _unicode_encoding(content: bytes) -> str | None:
 
 def _guess(content: bytes) -> str | None:
     # A score file has too few non-ASCII letters for statistics, so the two common cases go by their shape.
-    if _decodes(content, "gb2312"):
+    if _decodes(content, "gb18030") and _is_mostly_common_chinese(content.decode("gb18030")):
         return "gb18030"
     from charset_normalizer import from_bytes
 
@@ -51,6 +51,12 @@ def _guess(content: bytes) -> str | None:
         return "cp1252"
     best = from_bytes(content, cp_isolation=_LEGACY).best()
     return best.encoding if best else None
+
+
+def _is_mostly_common_chinese(text: str) -> bool:
+    plain = len(text.encode("ascii", "ignore"))
+    common = (len(text.encode("gb2312", "ignore")) - plain) // 2
+    return common >= 2 / 3 * (len(text) - plain)
 
 
 def _decodes(content: bytes, encoding: str) -> bool:

@@ -89,7 +89,7 @@ def _records(document: Any, expected: frozenset[str]) -> list[Placed]:
     if all(names.loose(key) in expected for key in list(document)[:1]) and (rows := _rows_of_columns(document)):
         return _records(rows, expected)
     tables = [value for value in document.values() if _is_rows(value)]
-    if len(tables) == 1 and (names.find(tables[0][0], names.CANDIDATE) or not names.find(document, _NAMING)):
+    if len(tables) == 1 and not (names.find(document, _NAMING) and _is_own_case(tables[0][0])):
         about = {key: value for key, value in document.items() if names.loose(key) in names.ABOUT}
         return _records([about | row for row in tables[0]], expected)
     if names.find(document, _NAMING + names.PASS_RATE + names.PASSED):
@@ -98,6 +98,12 @@ def _records(document: Any, expected: frozenset[str]) -> list[Placed]:
         if isinstance(document.get(wrapper), dict):
             return _records(document[wrapper], expected)
     return [(f"key {name!r}", _named(name, value)) for name, value in document.items()]
+
+
+def _is_own_case(row: dict[str, Any]) -> bool:
+    """A nested row that has a verdict and no candidate belongs to the object around it."""
+    named = names.find(row, (spelling for spelling in names.CANDIDATE if spelling != "name"))
+    return bool(names.find(row, names.VERDICT)) and not named and not names.find(row, names.TOTAL + names.PASS_RATE)
 
 
 def _rows_of_columns(document: dict[str, Any]) -> list[dict[str, Any]]:

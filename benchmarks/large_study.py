@@ -1,0 +1,85 @@
+"""Times `archscan study` on many generated candidates: cold, resumed, and on a wide table.
+
+    python benchmarks/large_study.py                     57 candidates of about 7,000 lines
+    python benchmarks/large_study.py --candidates 2000
+
+Each candidate is made of copies of the sample harnesses, so its concerns and gates cost what real
+ones do. Every file differs from every other, so that the cold run gains nothing from the cache.
+"""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+BUILDS_PER_MODEL = 3
+TABLE_ROWS, TABLE_METRICS = 57, 300
+
+
+def write_candidates(folder: Path, count: int, lines: int, rng: random.Random) -> int:
+    """Returns the number of lines written."""
+    harnesses = [
+        {path.relative_to(root): path.read_text(encoding="utf-8") for path in sorted(root.rglob("*.py"))}
+        for root in sorted((REPOSITORY / "samples" / "harnesses").iterdir())
+        if root.is_dir()
+    ]
+    total = 0
+    for number in range(count):
+        goal, part = total + lines * rng.uniform(0.7, 1.3), 0
+        while total < goal:
+            part += 1
+            for relative, text in rng.choice(harnesses).items():
+                path = folder / f"build-{number}" / f"part{part}" / relative
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(f"{text}\n# Build {number}, part {part}.\n", encoding="utf-8")
+                total += text.count("\n") + 2
+    return total
+
+
+def write_table(path: Path, rows: int, metrics: list[str], rng: random.Random) -> None:
+    lines = [["candidate", "model", "pass_rate", *metrics]]
+    for number in range(rows):
+        values = [f"{rng.random():.4f}" for _ in range(len(metrics) + 1)]
+        lines.append([f"build-{number}", f"model-{number // BUILDS_PER_MODEL}", *values])
+    path.write_text("".join(",".join(line) + "\n" for line in lines), encoding="utf-8")
+
+
+def measure(label: str, work: Path, rows: int, *arguments: str) -> None:
+    command = [sys.executable, "-m", "archscan", "study", *arguments, "-o", "study.json"]
+    environment = os.environ | {"ARCHSCAN_CACHE_DIR": str(work / "cache"), "PYTHONPATH": str(REPOSITORY)}
+    start = time.perf_counter()
+    process = subprocess.Popen(command, cwd=work, env=environment)
+    _, status, usage = os.wait4(process.pid, 0)
+    wall = time.perf_counter() - start
+    if status or json.loads((work / "study.json").read_bytes())["n"] != rows:
+        raise SystemExit(f"{label}: the study failed, or lost candidates")
+    peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    print(f"{label:<32}{wall:>8.1f}{usage.ru_utime + usage.ru_stime:>8.1f}{peak_mb:>10.0f}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--candidates", type=int, default=57)
+    parser.add_argument("--lines", type=int, default=7000, help="mean lines in a candidate")
+    options = parser.parse_args()
+    rng = random.Random(1)
+    with tempfile.TemporaryDirectory() as folder:
+        work = Path(folder)
+        lines = write_candidates(work / "builds", options.candidates, options.lines, rng)
+        write_table(work / "results.csv", options.candidates, [], rng)
+        write_table(work / "wide.csv", TABLE_ROWS, ["loc", *(f"m{number}" for number in range(TABLE_METRICS))], rng)
+        print(f"{options.candidates:,} candidates, {lines:,} lines, {os.cpu_count()} cores")
+        print(f"{'':<32}{'wall s':>8}{'CPU s':>8}{'peak MB':>10}   (of the largest process)")
+        for label in ("cold", "resumed"):
+            measure(label, work, options.candidates, "builds", "--scores", "results.csv")
+        measure(f"table, {TABLE_ROWS} rows x {TABLE_METRICS} metrics", work, TABLE_ROWS, "wide.csv")
+
+
+if __name__ == "__main__":
+    main()
