@@ -8,8 +8,10 @@ class Concern(Record, frozen=True, kw_only=True):
     homes: tuple[str, ...] = ()  # Best first; empty where every user rolls its own.
     modules: tuple[str, ...] = ()  # Those that implement it.
     users: tuple[str, ...] = ()  # Those that only call an implementation.
-    duplicates: tuple[tuple[str, ...], ...] = ()  # Groups of `path:function`.
-    sites: tuple[Site, ...] = ()
+    bypassers: tuple[str, ...] = ()  # Those that implement it with no call to or from a home.
+    duplicates: tuple[tuple[str, ...], ...] = ()  # Groups of `path:function`, largest first.
+    sites: tuple[Site, ...] = ()  # Homes first; within a module, the strongest first.
+    functions: int = 0
     lines: dict[str, int] = {}  # The concern's lines in each implementing module.
 
 
@@ -19,10 +21,21 @@ class StrategyEvidence(Record, frozen=True, kw_only=True):
     provider: str | None = None  # Set where the state lives in one provider's API.
 
 
+class ExceptionType(Record, frozen=True):
+    path: str
+    line: int
+    name: str
+    base: str | None
+
+
 class ErrorHandling(Record, frozen=True, kw_only=True):
     handlers: dict[str, int] = {}  # By outcome: re-raise, convert, report, swallow.
     catch_alls: int = 0
     swallowed: tuple[Site, ...] = ()  # Catch-alls that hide the failure.
+    exceptions: tuple[ExceptionType, ...] = ()
+    retries: tuple[Site, ...] = ()
+    dispatch_protected: bool | None = None  # None where no tool dispatch was found.
+    dispatch_guards: tuple[Site, ...] = ()
 
 
 class ConcernMap(Record, frozen=True, kw_only=True):

@@ -1,11 +1,133 @@
 """The part that needs only one file, and runs during its one pass."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+
+import msgspec
 
 from archscan.extract.parsed import InspectedFile
-from archscan.model.facts import Mark
+from archscan.measure.concerns.declaration import OUTLINE_KINDS, Need, Signal, declarations
+from archscan.measure.concerns.handlers import handler_marks
+from archscan.measure.concerns.phrases import words
+from archscan.measure.concerns.sieve import Sieve
+from archscan.measure.concerns.steps import Steps
+from archscan.model.data import load_toml
+from archscan.model.errors import UsageError
+from archscan.model.facts import Function, Mark
 from archscan.model.settings import Settings
+
+SIGNAL = "concerns.signal."
 
 
 def inspect_concerns(file: InspectedFile, settings: Settings) -> Iterable[Mark]:
-    return ()
+    sieve = _sieve(msgspec.json.encode(settings.concerns))
+    if sieve is None:
+        return
+    yield from handler_marks(file)
+    aliases = _aliases(file.code)
+    for index, code in enumerate(_own_code(file)):
+        meanings = "".join(meaning for name, meaning in aliases.items() if name.encode() in code)
+        subject = _Subject(file, index, aliases)
+        for signal in sieve.candidates(code + meanings.encode()):
+            if line := subject.line_of(signal):
+                yield Mark(SIGNAL + signal.concern, index, line, str(signal.number))
+
+
+@lru_cache(maxsize=8)
+def _sieve(concerns: bytes) -> Sieve | None:
+    try:
+        declared = declarations(Settings(concerns=msgspec.json.decode(concerns)))
+    except UsageError:
+        return None  # The main process reads the same declarations and tells the user.
+    return Sieve([signal for declaration in declared for signal in declaration.signals])
+
+
+def _own_code(file: InspectedFile) -> list[bytes]:
+    """The text of each function without the functions inside it."""
+    functions = file.facts.functions
+    pieces: list[list[bytes]] = [[] for _ in functions]
+    reached = [function.start for function in functions]
+    for function in functions[1:]:
+        pieces[function.parent].append(file.code[reached[function.parent] : function.start])
+        reached[function.parent] = function.end
+    return [b" ".join([*pieces[i], file.code[reached[i] : function.end]]) for i, function in enumerate(functions)]
+
+
+@cache
+def _alias_rules() -> list[tuple[bytes, re.Pattern[bytes], str]]:
+    rules = load_toml("metrics", "concerns/aliases.toml")["aliases"]
+    return [(rule["clue"].encode(), re.compile(rule["pattern"].encode()), rule["means"]) for rule in rules]
+
+
+def _aliases(code: bytes) -> dict[str, str]:
+    """Names whose use shows what they hold, such as any list that gains an entry with a role."""
+    found = {}
+    for clue, pattern, meaning in _alias_rules():
+        lines = (code[code.rfind(b"\n", 0, max(at - 40, 0)) + 1 : at + 80] for at in _offsets(code, clue))
+        for name in (name.decode() for line in lines for name in pattern.findall(line)):
+            if meaning not in words(name):
+                found[name] = f"{words(name)} {meaning}"
+    return found
+
+
+def _offsets(code: bytes, clue: bytes) -> Iterator[int]:
+    at = code.find(clue)
+    while at >= 0:
+        yield at
+        at = code.find(clue, at + 1)
+
+
+class _Subject:
+    """One function, whose body is built only once its outline has not ruled a signal out."""
+
+    def __init__(self, file: InspectedFile, index: int, aliases: dict[str, str]) -> None:
+        self._file = file
+        self._index = index
+        self._aliases = aliases
+        self._steps: Steps | None = None
+
+    def line_of(self, signal: Signal) -> int | None:
+        try:
+            for by_outline in (True, False):
+                for need in signal.needs:
+                    if (need.kind in OUTLINE_KINDS) == by_outline and not self._line(need):
+                        return None
+                if any(self._line(need) for need in signal.unless if (need.kind in OUTLINE_KINDS) == by_outline):
+                    return None
+            return self._line(signal.needs[0])
+        except RecursionError:
+            return None
+
+    def _line(self, need: Need) -> int | None:
+        if need.kind in OUTLINE_KINDS:
+            return self._outline_line(need)
+        if self._steps is None and (body := self._file.body(self._index)):
+            self._steps = Steps(body, self._aliases)
+        return self._steps.line_of(need) if self._steps else None
+
+    def _outline_line(self, need: Need) -> int | None:
+        facts = self._file.facts
+        function = facts.functions[self._index]
+        if need.kind == "class":
+            for kind in facts.classes if not self._index else ():
+                if need.subject.matches(words(kind.name) + " (") and _all_match(need, spelled_bases(kind.bases)):
+                    return kind.line
+            return None
+        name = words(facts.path) if need.kind == "file" else words(function.name) + " ("
+        is_met = need.subject.matches(name) and (not need.facets or _all_match(need, _signature(function)))
+        return function.line if is_met else None
+
+
+def _all_match(need: Need, spelled: str) -> bool:
+    return all(pattern.matches(spelled) for _, pattern in need.facets)
+
+
+def spelled_bases(bases: Iterable[str]) -> str:
+    return "".join(words(base) + " )" for base in bases)
+
+
+def _signature(function: Function) -> str:
+    parameters = "".join(f" $input{words(p.name)}{words(p.annotation)} ," for p in function.parameters)
+    decorators = "".join(f" $decorator{words(decorator)}" for decorator in function.decorators)
+    return f"{words(function.owner)} .{parameters}{decorators} $return{words(function.returns)}"

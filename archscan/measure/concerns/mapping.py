@@ -1,7 +1,78 @@
+"""From the marks of every file to the map of where each concern lives."""
+
+from collections.abc import Mapping, Sequence
+
 from archscan.link.analysis import Analysis
-from archscan.model.concerns import ConcernMap
+from archscan.measure.concerns.declaration import Declaration, declarations
+from archscan.measure.concerns.duplicates import duplicate_groups
+from archscan.measure.concerns.failures import error_handling
+from archscan.measure.concerns.homes import Standing, homes_among, standings
+from archscan.measure.concerns.strategies import confirmed, strategies
+from archscan.measure.concerns.work import Work, find_work
+from archscan.model.concerns import Concern, ConcernMap
 from archscan.model.tools import GateMap
+
+_LONGEST_SHARE = 40  # Lines of code. A longer function does other things too, and no more of it is counted.
 
 
 def map_concerns(analysis: Analysis, gates: GateMap) -> ConcernMap:
-    return ConcernMap()
+    declared = declarations(analysis.settings)
+    work = {declaration.name: find_work(analysis, declaration) for declaration in declared}
+    work["context"] = confirmed(analysis, gates, work["context"])
+    concerns = {declaration.name: _concern(analysis, declaration, work[declaration.name]) for declaration in declared}
+    metrics: dict[str, float | None] = {}
+    for name, concern in concerns.items():
+        metrics |= {f"{name}_{key}": value for key, value in _metrics(concern, len(analysis.facts)).items()}
+    return ConcernMap(
+        concerns=concerns,
+        strategies=strategies(work["context"]),
+        error_handling=error_handling(analysis, gates, work["errors"]),
+        metrics=metrics,
+    )
+
+
+def _concern(analysis: Analysis, declaration: Declaration, work: Sequence[Work]) -> Concern:
+    implementers = {item.routine.path for item in work if item.is_enough}
+    by_module: dict[str, list[Work]] = {}
+    for item in sorted(work, key=lambda item: (-item.weight, item.routine.path, item.routine.index)):
+        if item.weight and item.routine.path in implementers:
+            by_module.setdefault(item.routine.path, []).append(item)
+    ranked = standings(analysis, declaration, by_module)
+    homes = homes_among(ranked, declaration)
+    order = dict.fromkeys([*homes, *(standing.path for standing in ranked)])
+    home_users = {user for standing in ranked if standing.path in homes for user in standing.users}
+    return Concern(
+        homes=homes,
+        modules=tuple(sorted(implementers)),
+        users=tuple(sorted({user for standing in ranked for user in standing.users} - implementers)),
+        bypassers=tuple(sorted(implementers - {*homes} - home_users - _used_by(homes, ranked))) if homes else (),
+        duplicates=duplicate_groups(analysis, work),
+        sites=tuple(site for path in order for item in by_module[path] for site in item.sites()),
+        functions=sum(bool(item.routine.index) for items in by_module.values() for item in items),
+        lines={path: _lines(by_module[path]) for path in sorted(by_module)},
+    )
+
+
+def _used_by(homes: Sequence[str], ranked: Sequence[Standing]) -> set[str]:
+    return {standing.path for standing in ranked if not standing.users.isdisjoint(homes)}
+
+
+def _lines(items: Sequence[Work]) -> int:
+    """Work outside any function, such as a list of exception types, counts one line for each site."""
+    routines = {item.routine for item in items if item.routine.index}
+    inside = sum(min(routine.outline.loc, _LONGEST_SHARE) for routine in routines if routine.parent not in routines)
+    return inside + sum(len(item.hits) for item in items if not item.routine.index)
+
+
+def _metrics(concern: Concern, module_count: int) -> Mapping[str, float | None]:
+    total = sum(concern.lines.values())
+    concentration = sum((lines / total) ** 2 for lines in concern.lines.values())
+    can_scatter = total and module_count > 1
+    return {
+        "modules": len(concern.modules),
+        "functions": concern.functions,
+        "home_share": round(concern.lines[concern.homes[0]] / total, 4) if concern.homes else None,
+        "effective_modules": round(1 / concentration, 4) if total else None,
+        "scattering": round(module_count / (module_count - 1) * (1 - concentration), 4) if can_scatter else None,
+        "bypassers": len(concern.bypassers) if concern.homes else None,
+    }

@@ -1,0 +1,35 @@
+"""Functions that do the same job for a concern, whether copied or written anew."""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+from archscan.link.analysis import Analysis
+from archscan.measure.concerns.phrases import words
+from archscan.measure.concerns.work import Work
+
+
+def duplicate_groups(analysis: Analysis, work: Sequence[Work]) -> tuple[tuple[str, ...], ...]:
+    alike: dict[Hashable, list[Work]] = {}
+    for item in work:
+        if item.routine.index and item.is_enough:
+            for key in _likenesses(item):
+                alike.setdefault(key, []).append(item)
+    groups: list[set[str]] = []
+    for members in sorted(alike.values(), key=len, reverse=True):
+        routines = {item.routine for item in members}
+        # One that hands the job on to another is its user, not its copy.
+        own = (
+            r for r in routines if not any(e.exact and e.target in routines - {r} for e in analysis.calls.callees(r))
+        )
+        group = {f"{routine.path}:{routine.name}" for routine in own}
+        if len(group) > 1 and not any(len(group & earlier) * 2 > len(group) for earlier in groups):
+            groups.append(group)
+    return tuple(sorted((tuple(sorted(group)) for group in groups), key=lambda group: (-len(group), group)))
+
+
+def _likenesses(item: Work) -> Iterator[Hashable]:
+    outline, strongest = item.routine.outline, item.hits[0][0]
+    yield "text", outline.digest
+    if job := next((signal.job for signal, _ in item.hits if signal.job and signal.weight), None):
+        yield "job", job
+    elif len(words(outline.name).split()) > 1:  # `run` and `execute` are shared by unlike functions.
+        yield "name", words(outline.name), strongest.why

@@ -1,0 +1,88 @@
+"""Which of a concern's modules the others rely on."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from archscan.link.analysis import Analysis
+from archscan.link.entities import Routine
+from archscan.measure.concerns.declaration import Declaration
+from archscan.measure.concerns.phrases import words
+from archscan.measure.concerns.work import Work, direct_callers
+
+_MOST_HOMES = 3
+_SMALL_HELPER = 12  # Lines of code. A function this short does one job, whatever it is called.
+_NAMED_FOR_IT = 1.6  # A file that both does the work and is named for it beats one that only does it.
+_RUNNER_UP = 0.4  # Of the best score.
+
+
+class Standing(NamedTuple):
+    path: str
+    score: float
+    users: frozenset[str]  # Other modules that call its work.
+    local_callers: int
+
+
+def standings(analysis: Analysis, declaration: Declaration, work: Mapping[str, Sequence[Work]]) -> list[Standing]:
+    """Each implementing module, best first."""
+    found = []
+    for path, items in work.items():
+        relying = _relying(analysis, declaration, items)
+        users = {routine.path for routine in relying} - {path}
+        if any(not item.routine.index for item in items):
+            users.update(edge.source for edge in analysis.edges if edge.target == path)
+        local = sum(routine.path == path for routine in relying)
+        reliance = len(users) + min(local, 4) / 4
+        score = _strength(items) * (1 + reliance) ** (1 if declaration.shared else 0.35)
+        found.append(Standing(path, score * _name_factor(declaration, path), frozenset(users), local))
+    return sorted(found, key=lambda standing: (-standing.score, standing.path))
+
+
+def homes_among(ranked: Sequence[Standing], declaration: Declaration) -> tuple[str, ...]:
+    total = sum(standing.score for standing in ranked)
+
+    def is_home(standing: Standing) -> bool:
+        dominates = standing.score * 2 > total
+        if declaration.shared:
+            return len(standing.users) > 1 or (dominates and (bool(standing.users) or standing.local_callers > 1))
+        stands_out = standing is ranked[0] and (len(ranked) < 3 or standing.score > 1.25 * ranked[2].score)
+        return bool(standing.users) or dominates or stands_out
+
+    homes = [standing for standing in ranked if is_home(standing)][:_MOST_HOMES]
+    return tuple(home.path for home in homes if home.score >= _RUNNER_UP * homes[0].score)
+
+
+def _strength(items: Sequence[Work]) -> float:
+    """Doing many parts of the work counts for more than doing one part many times."""
+    weights: dict[str, list[int]] = {}
+    for item in items:
+        for signal, _ in item.hits:
+            weights.setdefault(signal.why, []).append(signal.weight)
+    return sum(max(same) * (1 + math.log(len(same)) / 2) for same in weights.values())
+
+
+def _name_factor(declaration: Declaration, path: str) -> float:
+    names = declaration.names
+    *folders, file = path.split("/")
+    if names and names.matches(words(file)):
+        return _NAMED_FOR_IT
+    return math.sqrt(_NAMED_FOR_IT) if names and folders and names.matches(words(folders[-1])) else 1
+
+
+def _relying(analysis: Analysis, declaration: Declaration, items: Sequence[Work]) -> set[Routine]:
+    """Those that call the work, directly or through the module's own wrappers for it."""
+
+    def is_helper(routine: Routine) -> bool:
+        is_named = declaration.names is not None and declaration.names.matches(words(routine.name))
+        return is_named or routine.outline.loc <= _SMALL_HELPER
+
+    pending = [item.routine for item in items if item.is_enough and (is_helper(item.routine) or not declaration.shared)]
+    own = set(pending)
+    found: set[Routine] = set()
+    for routine in pending:
+        for caller in direct_callers(analysis, routine):
+            found.add(caller)
+            if caller.path == routine.path and caller not in own and is_helper(caller):
+                own.add(caller)
+                pending.append(caller)
+    return found - {item.routine for item in items if item.routine in own}

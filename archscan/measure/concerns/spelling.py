@@ -1,0 +1,102 @@
+"""Writes a body's nodes back as spelled text, the same for every language."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import astuple
+
+from archscan.measure.concerns.phrases import words
+from archscan.model import body as b
+
+_LONGEST_TEXT = 240
+_MARKERS: dict[type, str] = {
+    b.Return: " $return",
+    b.Raise: " $raise",
+    b.Yield: " $yield",
+    b.Delete: " $delete",
+    b.Text: " $format",
+    b.Loop: " $loop",
+}
+_BRACKETS: dict[type, tuple[str, str]] = {b.Items: (" [", " ]"), b.Table: (" {", " }"), b.Comprehension: (" [", " ]")}
+_LEAVES = (b.Name, b.Const)
+
+
+def parts_of(node: b.Node) -> list[b.Node]:
+    parts: list[b.Node] = []
+    if type(node) not in _LEAVES and type(node) is not b.Catch:
+        for field in astuple(node):
+            if type(field) is tuple:
+                parts += field
+            elif isinstance(field, b.Node):
+                parts.append(field)
+    return list(node.statements) if type(node) is b.Catch else parts
+
+
+class Speller:
+    def __init__(self, aliases: Mapping[str, str]) -> None:
+        self._aliases = aliases  # Names that the file shows to mean something else, with that meaning.
+        self._spelled: dict[int, str] = {}
+
+    def name(self, name: str) -> str:
+        return self._aliases.get(name) or words(name)
+
+    def all(self, nodes: Iterable[b.Node | None]) -> str:
+        return " ,".join([self.one(node) for node in nodes if node is not None])
+
+    def one(self, node: b.Node) -> str:
+        if type(node) is b.Name:
+            return self.name(node.name)
+        if id(node) not in self._spelled:
+            self._spelled[id(node)] = self._spell(node)
+        return self._spelled[id(node)]
+
+    def callee(self, call: b.Call) -> str:
+        """Without earlier calls of the same chain, and with only as much of the arguments as tells idioms apart."""
+        text, node = "", call.callee
+        while type(node) is b.Attribute:
+            text, node = f" .{self.name(node.name)}{text}", node.base
+        root = self.name(node.name) if type(node) is b.Name else ' "' if type(node) is b.Const else ""
+        first = call.arguments[0] if call.arguments else None
+        is_number = type(first) is b.Const and type(first.value) is int
+        return f"{root}{text} (" + (" )" if first is None else self.one(first) if is_number else "")
+
+    def _spell(self, node: b.Node) -> str:
+        match node:
+            case b.Attribute():
+                return f"{self.one(node.base)} .{self.name(node.name)}"
+            case b.Const():
+                return _constant(node.value)
+            case b.Call():
+                return f"{self.one(node.callee)} ({self.all((*node.arguments, *node.keywords))} )"
+            case b.Operation():
+                lead = f" {node.operator}" if len(node.operands) == 1 else ""
+                return lead + f" {node.operator}".join(map(self.one, node.operands))
+            case b.Index():
+                return f"{self.one(node.base)} [{self.one(node.index)} ]"
+            case b.Slice():
+                return f"{self.one(node.base)}{cut_markers(node)} [{self.all((node.start, node.stop))} ]"
+            case b.Pair():
+                return f"{self.key(node)} ={self.one(node.value)}"
+            case b.Assign():
+                return f"{self.all(node.targets)} ={self.one(node.value)}"
+            case b.Jump():
+                return f" ${node.kind}"
+        opening, closing = _BRACKETS.get(type(node), (_MARKERS.get(type(node), ""), ""))
+        return opening + self.all(parts_of(node)) + closing
+
+    def key(self, pair: b.Pair) -> str:
+        return words(str(pair.key.value)) if type(pair.key) is b.Const else self.all([pair.key])
+
+
+def _constant(value: str | float | None) -> str:
+    if not isinstance(value, str):
+        return f" {value}".lower() if value is not None else " $none"
+    sign = " ~" if value.startswith("~") else " . ." if value.startswith(("..", "…")) or value.endswith("...") else ""
+    return f' "{sign}{words(value[:_LONGEST_TEXT])} "'
+
+
+def cut_markers(node: b.Slice) -> str:
+    """`$front` loses the start and `$back` the end. `$skip` and `$trim` lose only an element or two."""
+    start = node.start.value if type(node.start) is b.Const else "?" if node.start else 0
+    stop = node.stop.value if type(node.stop) is b.Const else "?" if node.stop else None
+    front = "" if start == 0 else " $skip" if start in (1, 2, 3) else " $last" if start == -1 else " $front"
+    return front + ("" if stop is None else " $trim" if stop in (1, 2, -1, -2) else " $back")

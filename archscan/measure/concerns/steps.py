@@ -1,0 +1,232 @@
+"""The steps of one function, and for each where its values come from, when it runs and where its result goes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from archscan.measure.concerns.declaration import Need
+from archscan.measure.concerns.phrases import words
+from archscan.measure.concerns.spelling import Speller, cut_markers, parts_of
+from archscan.model import body as b
+
+_COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!=", "in", "not in"})
+_FILLS = frozenset({"append", "extend", "insert", "push", "unshift", "add", "appendleft", "push_str", "WriteString"})
+_HOPS = 4  # Through local variables, in either direction.
+_BLOCKS = frozenset({b.Body, b.If, b.Try, b.With, b.Catch, b.Loop, b.Branch})
+_Step = tuple[b.Node, str]
+
+
+class Steps:
+    def __init__(self, body: b.Body, aliases: Mapping[str, str]) -> None:
+        self._spell = Speller(aliases)
+        self._inputs = {parameter.name for parameter in body.parameters}
+        self._parent: dict[int, b.Node] = {}
+        self._nodes: dict[type, list[b.Node]] = defaultdict(list)
+        self._steps: dict[str, list[_Step]] = {}
+        self._facets: dict[tuple[int, str], str] = {}
+        self._values: dict[str, list[b.Node]] | None = None
+        self._uses: dict[str, list[b.Node]] | None = None
+        order: list[b.Node] = [body]
+        for node in order:
+            self._nodes[type(node)].append(node)
+            for part in parts_of(node):
+                self._parent[id(part)] = node
+                order.append(part)
+
+    def line_of(self, need: Need) -> int | None:
+        """The first line with a step that meets the need."""
+        if need.kind not in self._steps:
+            self._steps[need.kind] = sorted(self._of_kind(need.kind), key=lambda step: step[0].line)
+        for node, subject in self._steps[need.kind]:
+            if need.subject.matches(subject) and all(
+                pattern.matches(self.facet(node, facet)) for facet, pattern in need.facets
+            ):
+                return node.line
+        return None
+
+    def calls_at(self, line: int) -> list[b.Call]:
+        return [node for node in self._nodes[b.Call] if node.line == line and isinstance(node, b.Call)]
+
+    def facet(self, node: b.Node, facet: str) -> str:
+        key = (id(node), facet)
+        if key not in self._facets:
+            if facet == "when":
+                self._facets[key] = self._conditions(node)
+            elif facet == "into":
+                self._facets[key] = self._destinations(node)
+            else:
+                self._facets[key] = self._traced(self._operands(node)[-1 if facet == "last" else 0 :], node)
+        return self._facets[key]
+
+    def _of_kind(self, kind: str) -> Iterator[_Step]:
+        spell = self._spell
+        for node in (node for node_type in _KINDS[kind] for node in self._nodes[node_type]):
+            match node:
+                case b.Call():
+                    yield node, spell.callee(node)
+                case b.Operation():
+                    if node.operator == "/" if kind == "call" else node.operator in _COMPARISONS:
+                        yield node, " /" if kind == "call" else spell.one(node)
+                case b.Branch() | b.Choice() | b.Loop() if kind == "test":
+                    yield from [(node.test, spell.one(node.test))] if node.test else ()
+                case b.Loop():
+                    yield node, spell.all((node.source, node.test))
+                case b.Assign():
+                    yield node, spell.all(node.targets) + " ="
+                case b.Pair():
+                    yield node, f" $field{spell.key(node)} ="
+                case b.Slice():
+                    yield node, spell.one(node.base) + cut_markers(node)
+                case b.Delete():
+                    yield from ((part, spell.one(part)) for part in node.targets if type(part) is b.Index)
+                case b.Catch():
+                    yield node, "".join(map(words, node.caught)) or " $all"
+                case _:
+                    if type(node) is not b.Const or isinstance(node.value, str):
+                        yield node, spell.one(node)
+
+    def _operands(self, node: b.Node) -> list[b.Node]:
+        match node:
+            case b.Call():
+                receiver = [node.callee.base] if type(node.callee) is b.Attribute else []
+                return [*receiver, *node.keywords, *node.arguments]
+            case b.Assign() | b.Pair():
+                return [node.value]
+            case b.Operation() if node.operator == "/":
+                return list(node.operands)
+            case b.Slice():
+                return [part for part in (node.base, node.start, node.stop) if part]
+            case b.Loop():
+                return [part for part in (node.source, node.test) if part]
+            case b.Catch():
+                attempt = self._parent[id(node)]
+                return list(attempt.statements) if isinstance(attempt, b.Try) else []
+        return [node]
+
+    def _traced(self, nodes: list[b.Node], step: b.Node) -> str:
+        """The nodes, then the earlier values of the variables in them, then the parameters that these lead to."""
+        text = self._spell.all(nodes)
+        if type(step) is b.Catch:
+            return text
+        latest = max([step.line, *(node.line for node in nodes)])
+        seen: set[str] = set()
+        for _ in range(_HOPS):
+            names = dict.fromkeys(n.name for n in b.walk(nodes) if type(n) is b.Name and n.name not in seen)
+            seen.update(names)
+            nodes = [value for name in names for value in self._assigned().get(name, ()) if value.line <= latest]
+            text += " ," + self._spell.all(nodes)
+        return text + "".join(words(name).replace(" ", " $input ") + " ," for name in sorted(seen & self._inputs))
+
+    def _assigned(self) -> dict[str, list[b.Node]]:
+        if self._values is None:
+            self._values = defaultdict(list)
+            for node in (node for kind in (b.Assign, b.Loop, b.Clause, b.Call) for node in self._nodes[kind]):
+                for name, value in _bound_by(node):
+                    self._values[name].append(value)
+        return self._values
+
+    def _conditions(self, node: b.Node) -> str:
+        text, spell = "", self._spell
+        while outer := self._parent.get(id(node)):
+            match outer:
+                case b.Branch() | b.Choice() if node is not outer.test:
+                    text += spell.one(outer.test) + " ,"
+                case b.If() if type(node) is not b.Branch:
+                    text += spell.all(branch.test for branch in outer.branches) + " ,"
+                case b.Loop():
+                    text += f" $loop{spell.all((outer.source, outer.test))} ,"
+                case b.Catch():
+                    text += f" $handler{''.join(map(words, outer.caught))} ,"
+                case b.Try() if type(node) is not b.Catch and outer.catches:
+                    text += " $try ,"
+            node = outer
+        return text
+
+    def _destinations(self, start: b.Node) -> str:
+        if isinstance(start, b.Loop | b.Catch):
+            return self._spell.all(start.statements)
+        text, nodes = "", [start]
+        seen: set[str] = set()
+        for _ in range(_HOPS):
+            names: list[str] = []
+            text += "".join(label + " ," for node in nodes for label in self._receivers(node, names))
+            names = [name for name in dict.fromkeys(names) if name not in seen]
+            seen.update(names)
+            nodes = [use for name in names for use in self._used().get(name, ()) if use.line >= start.line]
+        return text
+
+    def _used(self) -> dict[str, list[b.Node]]:
+        if self._uses is None:
+            self._uses = defaultdict(list)
+            for node in self._nodes[b.Name]:
+                assert isinstance(node, b.Name)
+                self._uses[node.name].append(node)
+        return self._uses
+
+    def _receivers(self, node: b.Node, names: list[str]) -> Iterator[str]:
+        """What takes the value, from the inside out. The variables that take it are added to `names`."""
+        spell, is_use = self._spell, type(node) is b.Name
+        while outer := self._parent.get(id(node)):
+            match outer:
+                case b.Assign() if node is outer.value:
+                    names += (name for name, _ in _bound_by(outer))
+                    yield spell.all(outer.targets) + " ="
+                case b.Assign():
+                    yield "" if is_use else " $replace" + spell.one(outer.value)
+                    return
+                case b.Call() if node is not outer.callee:
+                    names += (name for name, _ in _bound_by(outer))
+                    yield spell.callee(outer) + self._keys(outer.keywords)
+                case b.Table():
+                    yield self._keys(outer.pairs)
+                case b.Return() | b.Raise() | b.Yield() | b.Delete():
+                    yield f" ${type(outer).__name__.lower()}"
+                case b.Branch() | b.Loop() if node is outer.test and not is_use:
+                    yield " $test" + spell.all(outer.statements)
+                case b.Choice() if node is outer.test:
+                    yield " $test"
+                    return
+                case b.Loop() if node is outer.source:
+                    names += (name for name, _ in _bound_by(outer))
+                    yield " $loop"
+            if type(outer) in _BLOCKS:
+                return
+            node = outer
+
+    def _keys(self, pairs: Iterable[b.Pair]) -> str:
+        spell = self._spell
+        return "".join(spell.one(p) if type(p.value) is b.Const else f"{spell.key(p)} =" for p in pairs)
+
+
+def _bound_by(node: b.Node) -> Iterator[tuple[str, b.Node]]:
+    """The local variables that a node gives a value to, or puts one into."""
+    match node:
+        case b.Assign():
+            targets, value = list(node.targets), node.value
+        case b.Loop() | b.Clause() if node.target and node.source:
+            targets, value = [node.target], node.source
+        case b.Call(callee=b.Attribute(base=base, name=method)) if method in _FILLS and node.arguments:
+            targets, value = [base], node.arguments[-1]
+        case _:
+            return
+    for target in targets:
+        if type(target) is b.Name:
+            yield target.name, value
+        elif type(target) is b.Items and type(value) is b.Items and len(target.items) == len(value.items):
+            yield from ((t.name, v) for t, v in zip(target.items, value.items, strict=True) if type(t) is b.Name)
+        elif type(target) in (b.Items, b.Table):
+            targets += parts_of(target)
+        elif type(target) is b.Pair:
+            targets.append(target.value)
+
+
+_KINDS: dict[str, tuple[type, ...]] = {
+    "call": (b.Call, b.Operation),
+    "test": (b.Branch, b.Choice, b.Loop),
+    "compare": (b.Operation,),
+    "result": (b.Return, b.Raise, b.Yield, b.Jump),
+    "assign": (b.Assign, b.Pair),
+    "cut": (b.Slice, b.Delete),
+    "text": (b.Const,),
+    "loop": (b.Loop,),
+    "catch": (b.Catch,),
+}

@@ -1,0 +1,119 @@
+"""How a harness keeps its context within bounds. One function rarely settles it, so its callers are read too."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import get_args
+
+from archscan.link.analysis import Analysis
+from archscan.link.calls import CallEdge
+from archscan.link.entities import Routine
+from archscan.measure.concerns.declaration import Signal, Strategy, built_in
+from archscan.measure.concerns.phrases import Pattern, words
+from archscan.measure.concerns.steps import Steps
+from archscan.measure.concerns.work import Work, callers
+from archscan.model import body as b
+from archscan.model.concerns import StrategyEvidence
+from archscan.model.tools import GateMap
+
+_HOPS = 3
+_READ_AGAIN = 500  # Lines of code. A larger caller is judged by its outline, as parsing it again is slow.
+
+
+@cache
+def _pattern(text: str) -> Pattern:
+    return built_in("context").vocabulary.pattern(text)
+
+
+def confirmed(analysis: Analysis, gates: GateMap, work: Sequence[Work]) -> list[Work]:
+    """Without cuts that only serve a summary, and without text that is shortened only to be shown."""
+    judge = _Judge(analysis, gates, work)
+    kept = (Work(item.routine, [hit for hit in item.hits if judge.holds(hit[0], item.routine)]) for item in work)
+    return [item for item in kept if item.hits]
+
+
+def strategies(work: Sequence[Work]) -> tuple[StrategyEvidence, ...]:
+    found = []
+    for strategy in get_args(Strategy):
+        hits = [(item, *hit) for item in work for hit in item.hits if hit[0].strategy == strategy]
+        hits.sort(key=lambda hit: (-hit[0].weight, hit[0].routine.path, hit[2]))
+        if hits:
+            sites = tuple(item.routine.site(signal.why, line) for item, signal, line in hits)
+            providers = sorted({signal.provider for _, signal, _ in hits if signal.provider})
+            found.append(StrategyEvidence(strategy=strategy, sites=sites, provider=" and ".join(providers) or None))
+    return tuple(found)
+
+
+class _Judge:
+    def __init__(self, analysis: Analysis, gates: GateMap, work: Sequence[Work]) -> None:
+        self._analysis = analysis
+        self._summarizers = {i.routine for i in work if any(s.strategy == "summarize" for s, _ in i.hits)}
+        self._tool_places = {(tool.path, tool.line) for tool in gates.tools}
+        self._dispatchers = {(site.path, site.function) for site in gates.dispatchers}
+
+    def holds(self, signal: Signal, routine: Routine) -> bool:
+        if signal.strategy == "drop-oldest":
+            return routine not in self._summarizers and not self._serves_other_ends(routine, _HOPS)
+        if signal.job == "shorten text":
+            return self._is_tool(routine) or self._reaches_model(routine, _HOPS)
+        return True
+
+    def _serves_other_ends(self, routine: Routine, hops: int) -> bool:
+        """Every caller makes a summary of what is cut, or shows it."""
+        found = callers(self._analysis, routine)
+        return bool(found and hops) and all(
+            caller in self._summarizers
+            or _pattern("@summary | @shows").matches(words(caller.name))
+            or self._serves_other_ends(caller, hops - 1)
+            for caller in found
+        )
+
+    def _is_tool(self, routine: Routine) -> bool:
+        outline = routine.outline
+        if _pattern("@shows | @labels").matches(words(outline.name)):
+            return False
+        if (routine.path, outline.line) in self._tool_places or (routine.path, outline.name) in self._dispatchers:
+            return True
+        is_entry = routine.owner is not None and _pattern("@tool_entry").matches(words(outline.name) + " (")
+        bases = routine.owner.outline.bases if routine.owner and is_entry else ()
+        names = (*outline.decorators, *bases, outline.owner if is_entry else outline.name)
+        if any(_pattern("@tool").matches(words(name)) for name in names):
+            return True
+        calls = (words(chain) + " (" for chain, _ in outline.calls)
+        return _pattern("@tool").matches(words(routine.path)) and any(map(_pattern("@gathers_output").matches, calls))
+
+    def _reaches_model(self, routine: Routine, hops: int) -> bool:
+        edges = (edge for edge in self._analysis.calls.callers(routine) if edge.caller is not routine)
+        return hops > 0 and any(self._passes_on(edge, hops) for edge in edges)
+
+    def _passes_on(self, edge: CallEdge, hops: int) -> bool:
+        caller = edge.caller
+        if _pattern("@shows | @labels | @summary").matches(words(caller.name)):
+            return False
+        if _pattern("@interface").matches(words(caller.path)):
+            return False
+        beside = [words(chain) + " (" for chain, line in caller.outline.calls if line == edge.line]
+        if any(map(_pattern("@display_call").matches, beside)):
+            return False
+        if self._is_tool(caller):
+            return True
+        into = self._destination(edge)
+        if into is not None and _pattern("@tool_message").matches(into):
+            return True
+        if into is None and _pattern("@tool_message").matches(words(" ".join(c for c, _ in caller.outline.calls))):
+            return True
+        is_returned = into is None or _pattern("$return | $yield").matches(into)
+        return is_returned and self._reaches_model(caller, hops - 1)
+
+    def _destination(self, edge: CallEdge) -> str | None:
+        """Where the result of the call goes; None if the caller was not read."""
+        is_small = (self._analysis.facts[edge.caller.path].loc or 0) <= _READ_AGAIN
+        body = self._analysis.body(edge.caller) if is_small else None
+        if body is None:
+            return None
+        steps = Steps(body, {})
+        calls = steps.calls_at(edge.line)
+        named = [call for call in calls if b.chain(call.callee).endswith(edge.target.name)]
+        try:
+            return "".join(steps.facet(call, "into") for call in named or calls) if calls else None
+        except RecursionError:
+            return None

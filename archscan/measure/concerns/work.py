@@ -1,0 +1,64 @@
+"""The functions that do one concern's work, and who relies on them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from archscan.link.analysis import Analysis
+from archscan.link.entities import Routine
+from archscan.measure.concerns.declaration import ENOUGH, Declaration, Signal
+from archscan.measure.concerns.inspect import SIGNAL
+from archscan.model.evidence import Site
+
+
+@dataclass(slots=True, eq=False)
+class Work:
+    """One function with the signals that it matches, strongest first, each with its line."""
+
+    routine: Routine
+    hits: list[tuple[Signal, int]]
+
+    @property
+    def weight(self) -> int:
+        return sum(signal.weight for signal, _ in self.hits)
+
+    @property
+    def is_enough(self) -> bool:
+        return self.weight >= ENOUGH
+
+    def sites(self) -> list[Site]:
+        return [self.routine.site(signal.why, line) for signal, line in self.hits if signal.weight]
+
+    def doing(self, job: str) -> list[Site]:
+        return [self.routine.site(signal.why, line) for signal, line in self.hits if signal.job == job]
+
+
+def find_work(analysis: Analysis, declaration: Declaration) -> list[Work]:
+    found: dict[Routine, dict[str, tuple[Signal, int]]] = {}
+    kind = SIGNAL + declaration.name
+    for routine, mark in analysis.marks(kind):
+        if mark.kind == kind:
+            signal = declaration.signals[int(mark.detail)]
+            # Signals that give one reason are spellings of one thing, and count once.
+            found.setdefault(routine, {}).setdefault(signal.why, (signal, mark.line))
+    return [Work(routine, sorted(hits.values(), key=lambda hit: -hit[0].weight)) for routine, hits in found.items()]
+
+
+def callers(analysis: Analysis, routine: Routine) -> list[Routine]:
+    return list(dict.fromkeys(edge.caller for edge in analysis.calls.callers(routine) if edge.caller is not routine))
+
+
+def direct_callers(analysis: Analysis, routine: Routine) -> list[Routine]:
+    """Without dispatchers, which call it as one of many and so do not rely on what it does."""
+    rivals = len(analysis.symbols.methods_named.get(routine.name, ())) if routine.owner else 0
+    edges = analysis.calls.callers(routine)
+    return list(dict.fromkeys(e.caller for e in edges if e.caller is not routine and (e.exact or rivals in (1, 2))))
+
+
+def reach(starts: Iterable[Routine], analysis: Analysis, hops: int) -> set[Routine]:
+    """These functions and their callers, up to `hops` calls away."""
+    found = set(starts)
+    front = found
+    for _ in range(hops):
+        front = {caller for routine in front for caller in callers(analysis, routine)} - found
+        found |= front
+    return found

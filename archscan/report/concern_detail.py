@@ -1,0 +1,95 @@
+"""All the evidence for one concern."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from archscan.model.concerns import Concern, ErrorHandling
+from archscan.model.evidence import Site
+from archscan.model.scan import Scan
+from archscan.model.text import counted
+from archscan.report.page import Page
+
+
+def write_concern(page: Page, scan: Scan, name: str) -> None:
+    concern = scan.concerns[name]
+    if concern.modules:
+        extent = f"{counted(concern.functions, 'function')} in {counted(len(concern.modules), 'module')}"
+        page.section(name.capitalize(), extent)
+        _summary(page, scan, name)
+    else:
+        page.section(name.capitalize(), "no code for it found")
+    if name == "context":
+        _strategies(page, scan)
+    if name == "errors":
+        _error_handling(page, scan.error_handling)
+    _modules(page, scan, name)
+    _duplicates(page, concern)
+
+
+def _rows(page: Page, label: str, texts: Iterable[str], *, alert: bool = False) -> None:
+    for number, text in enumerate(texts):
+        page.row("" if number else label, text, alert=alert)
+
+
+def _place(site: Site) -> str:
+    return f"{site.path}:{site.line} {site.function}".rstrip()
+
+
+def _summary(page: Page, scan: Scan, name: str) -> None:
+    concern = scan.concerns[name]
+    total = sum(concern.lines.values())
+    homes = [f"{home}, {concern.lines.get(home, 0) / max(total, 1):.0%} of its lines" for home in concern.homes]
+    _rows(page, "homes" if len(homes) > 1 else "home", homes or ["none: each module that needs it does it itself"])
+    effective, scattering = (scan.metrics.get(f"{name}_{key}") for key in ("effective_modules", "scattering"))
+    if effective is not None:
+        degree = "" if scattering is None else f"; degree of scattering {scattering:.2f}"
+        page.row("spread", f"{counted(total, 'line')}, as if spread evenly over {effective:.1f} modules{degree}")
+    _rows(page, "bypass it", concern.bypassers, alert=True)
+    _rows(page, "only use it", concern.users)
+
+
+def _strategies(page: Page, scan: Scan) -> None:
+    page.section("Strategy", "" if scan.context_evidence else "none found")
+    for evidence in scan.context_evidence:
+        _rows(page, evidence.strategy, (f"{_place(site)}: {site.why}" for site in evidence.sites))
+        if evidence.provider:
+            page.row("", f"The state depends on the API of {evidence.provider}.")
+
+
+def _error_handling(page: Page, handling: ErrorHandling) -> None:
+    page.section("Handlers", f"{sum(handling.handlers.values()):,}, of which {handling.catch_alls:,} catch everything")
+    page.row("outcomes", ", ".join(f"{number:,} {outcome}" for outcome, number in handling.handlers.items()))
+    if handling.dispatch_protected:
+        _rows(page, "tool dispatch", (f"protected at {_place(site)}" for site in handling.dispatch_guards))
+    elif handling.dispatch_protected is None:
+        page.row("tool dispatch", "unknown: no dispatcher found")
+    else:
+        page.row("tool dispatch", "not protected: no handler catches whatever a tool raises", alert=True)
+    _rows(page, "retries", [_place(site) for site in handling.retries] or ["none found"])
+    _rows(page, "hide a failure", map(_place, handling.swallowed), alert=True)
+    if handling.exceptions:
+        page.section("Exception types", f"{len(handling.exceptions):,}, by what they derive from")
+    for base, _ in Counter(kind.base for kind in handling.exceptions).most_common():
+        kinds = (kind for kind in handling.exceptions if kind.base == base)
+        _rows(page, base or "nothing", (f"{kind.path}:{kind.line} {kind.name}" for kind in kinds))
+
+
+def _modules(page: Page, scan: Scan, name: str) -> None:
+    concern = scan.concerns[name]
+    tangled = {module.path: [other for other in module.concerns if other != name] for module in scan.modules}
+    path = None
+    for site in concern.sites:
+        if site.path != path:
+            path = site.path
+            others = [f"also holds {', '.join(tangled[path])}"] if tangled.get(path) else []
+            home = ["home"] if path in concern.homes else []
+            page.section(path, "; ".join([*home, counted(concern.lines.get(path, 0), "line"), *others]))
+        page.row(f"line {site.line}", f"{site.function}: {site.why}" if site.function else site.why)
+
+
+def _duplicates(page: Page, concern: Concern) -> None:
+    if concern.duplicates:
+        page.section("Duplicates", "functions that do the same job")
+    first = {f"{site.path}:{site.function}": site for site in reversed(concern.sites)}
+    for group in concern.duplicates:
+        _rows(page, f"{len(group)} versions", (_place(first[name]) if name in first else name for name in group))
