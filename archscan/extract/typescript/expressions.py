@@ -1,0 +1,245 @@
+"""Lowers TypeScript and JavaScript expressions to the language-neutral body."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+from tree_sitter import Node
+
+from archscan.extract.front_end import line_of
+from archscan.extract.typescript.nodes import (
+    FUNCTION_VALUES,
+    WRAPPERS,
+    Source,
+    first_part,
+    module_alias,
+    parts_of,
+    unescaped,
+    unwrapped,
+)
+from archscan.model import body as b
+
+_OPERATORS = {"===": "==", "!==": "!=", "&&": "and", "||": "or", "??": "or", "!": "not"}
+_RUNS = frozenset({"and", "or", "+", "-", "*", "/", "|", "&"})
+_NAMES = frozenset({"identifier", "this", "shorthand_property_identifier", "shorthand_property_identifier_pattern"})
+_MARKUP_WITH_CODE = frozenset(
+    {"jsx_element", "jsx_opening_element", "jsx_self_closing_element", "jsx_attribute", "jsx_expression"}
+)
+
+
+class Expressions(Source):
+    function_at: Mapping[int, int]
+
+    @abstractmethod
+    def closure(self, node: Node) -> b.Lambda: ...
+
+    def value(self, node: Node) -> b.Node:
+        kind, line = node.type, node.start_point[0] + 1
+        if kind in _NAMES:
+            return b.Name(line, self.text(node))
+        if lower := _EXPRESSIONS.get(kind):
+            return lower(self, node, line)
+        return b.Opaque(line, self._values(node))
+
+    def field(self, node: Node, name: str) -> b.Node:
+        part = node.child_by_field_name(name)
+        return self.value(part) if part else b.Opaque(line_of(node))
+
+    def _values(self, node: Node | None) -> tuple[b.Node, ...]:
+        return tuple([self.value(part) for part in node.named_children if not part.is_extra]) if node else ()
+
+    def _first(self, node: Node, line: int) -> b.Node:
+        part = first_part(node)
+        return self.value(part) if part else b.Opaque(line)
+
+    def _wrapped(self, node: Node, line: int) -> b.Node:
+        inner = unwrapped(node)
+        return b.Opaque(line) if inner.type in WRAPPERS else self.value(inner)
+
+    def _function(self, node: Node, line: int) -> b.Node:
+        index = self.function_at.get(node.start_byte)
+        return self.closure(node) if index is None else b.FunctionValue(line, index)
+
+    def _member(self, node: Node, line: int) -> b.Node:
+        base, name = self.field(node, "object"), self.text(node.child_by_field_name("property"))
+        return b.Call(line, b.Name(line, "len"), (base,)) if name == "length" else b.Attribute(line, base, name)
+
+    def _call(self, node: Node, line: int) -> b.Node:
+        if module := self.loaded_module(node):
+            return b.Name(line, module_alias(module))
+        if stand_in := self.stand_in(node):
+            return self.value(stand_in)
+        function, listed = node.child_by_field_name("function"), node.child_by_field_name("arguments")
+        arguments = (self.value(listed),) if listed and listed.type == "template_string" else self._values(listed)
+        callee = self.field(node, "function")
+        kind = function.type if function else ""
+        if kind == "super":
+            callee = b.Attribute(line, callee, "constructor")
+        if kind in ("await_expression", "unary_expression", "binary_expression"):
+            return _call_last_operand(callee, arguments)
+        return _called(callee, arguments, line)
+
+    def _new(self, node: Node, line: int) -> b.Node:
+        return b.Call(line, self.field(node, "constructor"), self._values(node.child_by_field_name("arguments")))
+
+    def _template(self, node: Node, line: int) -> b.Node:
+        parts: list[b.Node] = []
+        start = node.start_byte + 1
+        for hole in node.named_children:
+            if hole.type == "template_substitution":
+                if start < hole.start_byte:
+                    parts.append(b.Const(line, unescaped(self.source[start : hole.start_byte])))
+                parts.append(self._first(hole, line))
+                start = hole.end_byte
+        rest = b.Const(line, unescaped(self.source[start : node.end_byte - 1]))
+        return b.Text(line, (*parts, rest) if rest.value else tuple(parts)) if parts else rest
+
+    def _number(self, node: Node, line: int) -> b.Node:
+        text = self.text(node).removesuffix("n")
+        with suppress(ValueError):
+            return b.Const(line, int(text, 0))
+        with suppress(ValueError):
+            return b.Const(line, float(text))
+        return b.Opaque(line)
+
+    def _regex(self, node: Node, line: int) -> b.Node:
+        return b.Call(line, b.Name(line, "RegExp"), (b.Const(line, self.text(node.child_by_field_name("pattern"))),))
+
+    def _operator(self, node: Node) -> str:
+        spelled = self.text(node.child_by_field_name("operator"))
+        return _OPERATORS.get(spelled, spelled)
+
+    def _binary(self, node: Node, line: int) -> b.Node:
+        operator = self._operator(node)
+        operands, left = [self.field(node, "right")], node.named_children[0]
+        # A long sum leans left, so it is taken apart in a loop.
+        while operator in _RUNS and left.type == "binary_expression" and self._operator(left) == operator:
+            operands.append(self.field(left, "right"))
+            left = left.named_children[0]
+        ordered = (self.value(left), *reversed(operands))
+        if operator == "instanceof":
+            return b.Call(line, b.Name(line, "isinstance"), ordered)
+        return b.Operation(line, operator, ordered)
+
+    def _unary(self, node: Node, line: int) -> b.Node:
+        operator, operand = self._operator(node), self.field(node, "argument")
+        if operator == "delete":
+            return b.Delete(line, (operand,))
+        if isinstance(operand, b.Const):
+            if operator == "void":
+                return b.Const(line, None)
+            if operator == "-" and isinstance(operand.value, int | float):
+                return b.Const(line, -operand.value)
+        return b.Operation(line, operator, (operand,))
+
+    def _update(self, node: Node, line: int) -> b.Node:
+        target = self.field(node, "argument")
+        return b.Assign(line, (target,), b.Operation(line, self._operator(node)[:1], (target, b.Const(line, 1))))
+
+    def _assignment(self, node: Node, line: int) -> b.Node:
+        target, value = self.field(node, "left"), self.field(node, "right")
+        if node.type == "augmented_assignment_expression":
+            operator = self._operator(node).removesuffix("=")
+            value = b.Operation(line, _OPERATORS.get(operator, operator), (target, value))
+        if isinstance(target, b.Call) and len(target.arguments) == 1:
+            # `x.length = n` cuts the list short.
+            return b.Delete(line, (b.Slice(line, target.arguments[0], value, None),))
+        if isinstance(value, b.Assign):
+            return b.Assign(line, (target, *value.targets), value.value)
+        return b.Assign(line, (target,), value)
+
+    def _ternary(self, node: Node, line: int) -> b.Node:
+        return b.Choice(line, *(self.field(node, part) for part in ("condition", "consequence", "alternative")))
+
+    def _array(self, node: Node, line: int) -> b.Node:
+        items: list[b.Node] = []
+        previous = ""
+        for part in node.children:
+            if part.is_extra:
+                continue
+            if part.is_named:
+                items.append(self.value(part))
+            elif part.type == "," and previous in ("[", ","):
+                items.append(b.Name(line, "_") if node.type == "array_pattern" else b.Const(line, None))
+            previous = part.type
+        return b.Items(line, tuple(items))
+
+    def _object(self, node: Node, line: int) -> b.Node:
+        return b.Table(line, tuple([self._pair(part) for part in parts_of(node)]))
+
+    def _pair(self, node: Node) -> b.Pair:
+        kind, line = node.type, line_of(node)
+        if kind in ("spread_element", "rest_pattern"):
+            return b.Pair(line, None, self._first(node, line))
+        if kind in ("pair", "pair_pattern"):
+            return b.Pair(line, self._key(node.named_children[0]), self.field(node, "value"))
+        if kind == "method_definition":
+            return b.Pair(line, self._key(node.child_by_field_name("name") or node), self._function(node, line))
+        name = node.child_by_field_name("left") or node
+        return b.Pair(line, b.Const(line, self.text(name)), self.value(name))
+
+    def _key(self, node: Node) -> b.Node:
+        line = line_of(node)
+        return self._first(node, line) if node.type == "computed_property_name" else b.Const(line, self.key(node))
+
+    def _markup(self, node: Node, line: int) -> b.Node:
+        """Only the code between braces, flat."""
+        found, pending = [], [node]
+        while pending:
+            part = pending.pop()
+            if part.type == "jsx_expression":
+                found += self._values(part)
+            else:
+                pending += [child for child in part.named_children if child.type in _MARKUP_WITH_CODE][::-1]
+        return b.Opaque(line, tuple(found))
+
+
+def _called(callee: b.Node, arguments: tuple[b.Node, ...], line: int) -> b.Node:
+    if isinstance(callee, b.Attribute) and callee.name == "slice" and len(arguments) <= 2:
+        return b.Slice(line, callee.base, *(*arguments, None, None)[:2])
+    return b.Call(line, callee, arguments)
+
+
+def _call_last_operand(callee: b.Node, arguments: tuple[b.Node, ...]) -> b.Node:
+    """The grammar reads `await f<T>(x)` as `(await f)<T>(x)`, and likewise after an operator."""
+    if isinstance(callee, b.Await):
+        return b.Await(callee.line, _call_last_operand(callee.value, arguments))
+    if isinstance(callee, b.Operation):
+        *others, last = callee.operands
+        return b.Operation(callee.line, callee.operator, (*others, _call_last_operand(last, arguments)))
+    return _called(callee, arguments, callee.line)
+
+
+_Lower = Callable[[Expressions, Node, int], b.Node]
+_GROUPS: dict[str, _Lower] = {
+    " ".join(WRAPPERS): Expressions._wrapped,
+    " ".join(FUNCTION_VALUES): Expressions._function,
+    "member_expression": Expressions._member,
+    "call_expression": Expressions._call,
+    "new_expression": Expressions._new,
+    "template_string": Expressions._template,
+    "number": Expressions._number,
+    "regex": Expressions._regex,
+    "binary_expression": Expressions._binary,
+    "unary_expression": Expressions._unary,
+    "update_expression": Expressions._update,
+    "assignment_expression augmented_assignment_expression": Expressions._assignment,
+    "ternary_expression": Expressions._ternary,
+    "array array_pattern": Expressions._array,
+    "object object_pattern": Expressions._object,
+    "jsx_element jsx_self_closing_element": Expressions._markup,
+    "assignment_pattern": Expressions._first,
+    "string": lambda self, node, line: b.Const(line, self.string(node)),
+    "true": lambda self, node, line: b.Const(line, True),
+    "false": lambda self, node, line: b.Const(line, False),
+    "null undefined": lambda self, node, line: b.Const(line, None),
+    "super": lambda self, node, line: b.Call(line, b.Name(line, "super")),
+    "import": lambda self, node, line: b.Name(line, "import"),
+    "class": lambda self, node, line: b.Opaque(line),
+    "meta_property": lambda self, node, line: b.Attribute(line, b.Name(line, node.children[0].type), node.children[-1].type),
+    "subscript_expression": lambda self, node, line: b.Index(line, self.field(node, "object"), self.field(node, "index")),
+    "spread_element rest_pattern": lambda self, node, line: b.Spread(line, self._first(node, line)),
+    "await_expression": lambda self, node, line: b.Await(line, self._first(node, line)),
+    "yield_expression": lambda self, node, line: b.Yield(line, self._first(node, line) if first_part(node) else None),
+}
+_EXPRESSIONS = {kind: lower for kinds, lower in _GROUPS.items() for kind in kinds.split()}

@@ -1,0 +1,173 @@
+"""Small questions about TypeScript and JavaScript syntax nodes."""
+
+import re
+
+from tree_sitter import Node
+
+DEFAULT = "default"
+WHOLE_EXPORT = "export="  # What `module.exports` or `export =` was given.
+THIS_FILE = ""  # The module of an import that gives one of the file's own names a second name.
+
+FUNCTION_VALUES = frozenset({"arrow_function", "function_expression", "generator_function"})
+FIELDS = frozenset({"public_field_definition", "field_definition"})
+PATTERNS = frozenset({"object_pattern", "array_pattern"})
+WRAPPERS = frozenset(
+    {"parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression", "type_assertion"}
+    | {"instantiation_expression"}
+)
+_PROPERTY_MARKS = frozenset({"accessibility_modifier", "readonly", "override_modifier"})
+_ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
+_ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": ""}
+
+
+class Source:
+    """Reads nodes from the file itself, since the tree may be of a masked copy."""
+
+    source: bytes
+
+    def text(self, node: Node | None) -> str:
+        return self.source[node.start_byte : node.end_byte].decode("utf-8", "replace") if node else ""
+
+    def string(self, node: Node | None) -> str | None:
+        """The value of a string literal with nothing put into it."""
+        if node is None or node.type not in ("string", "template_string"):
+            return None
+        if node.type != "string" and any(part.type == "template_substitution" for part in node.named_children):
+            return None
+        return unescaped(self.source[node.start_byte + 1 : node.end_byte - 1])
+
+    def key(self, node: Node | None) -> str:
+        """The name of a member, which may be quoted. A computed one is spelled by its last word."""
+        if node is not None and node.type == "computed_property_name":
+            node = first_part(node)
+            return self.string(node) or "".join(re.findall(r"[\w$]+", self.text(node))[-1:])
+        return self.text(node) if (quoted := self.string(node)) is None else quoted
+
+    def loaded_module(self, node: Node | None) -> str | None:
+        """The module that a literal `require()` or `import()` names."""
+        if node is None or node.type != "call_expression":
+            return None
+        if self.text(node.child_by_field_name("function")) not in ("require", "import"):
+            return None
+        return self.string(first_part(node.child_by_field_name("arguments"))) or None
+
+    def loading_call(self, value: Node | None) -> tuple[Node, str | None] | None:
+        """The call in `require("m")` or `await import("m")`, with the member taken from it, if any."""
+        if value is None or self.source.find(b"(", value.start_byte, value.start_byte + 20) < 0:
+            return None
+        node, member, awaited = unwrapped(value), None, False
+        if node.type == "member_expression":
+            member = self.text(node.child_by_field_name("property"))
+            node = unwrapped(node.named_children[0])
+        if node.type == "await_expression":
+            node, awaited = unwrapped(first_part(node) or node), True
+        if self.loaded_module(node) and (awaited or self.source.startswith(b"require", node.start_byte)):
+            return node, member
+        return None
+
+    def stand_in(self, call: Node) -> Node | None:
+        """The value that `f.bind(this)`, `promisify(f)` or `Object.freeze(x)` acts as."""
+        callee = call.child_by_field_name("function")
+        if callee is None or not self.source.endswith((b".bind", b"promisify", b"Object.freeze"), 0, callee.end_byte):
+            return None
+        arguments = parts_of(call.child_by_field_name("arguments"))
+        if len(arguments) != 1:
+            return None
+        if self.source.endswith(b".bind", 0, callee.end_byte):
+            is_method = arguments[0].type == "this" or self.text(callee).startswith(self.text(arguments[0]) + ".")
+            return callee.child_by_field_name("object") if is_method else None
+        return arguments[0]
+
+
+def module_alias(module: str) -> str:
+    """A made-up name for a module that is used where it is loaded, as in `require("fs").rmSync(path)`."""
+    return "$" + re.sub(r"\W", "_", module)
+
+
+def unescaped(content: bytes) -> str:
+    text = content.decode("utf-8", "replace")
+    if "\\" not in text:
+        return text
+    text = _ESCAPE.sub(lambda m: _ESCAPED.get(m[4], m[4]) if m[4] else chr(int(m[1] or m[2] or m[3], 16)), text)
+    # Escapes spell a character beyond the first plane as two halves.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def parts_of(node: Node | None) -> list[Node]:
+    """The named children, without comments."""
+    return [child for child in node.named_children if not child.is_extra] if node else []
+
+
+def first_part(node: Node | None) -> Node | None:
+    for child in node.named_children if node else ():
+        if not child.is_extra:
+            return child
+    return None
+
+
+def unwrapped(node: Node) -> Node:
+    """The expression without brackets and type assertions."""
+    while node.type in WRAPPERS and (parts := parts_of(node)):
+        node = parts[-1 if node.type == "type_assertion" else 0]
+    return node
+
+
+def holder_of(node: Node) -> Node | None:
+    """The nearest node around an expression that is not a bracket or a type assertion."""
+    parent = node.parent
+    while parent is not None and parent.type in WRAPPERS:
+        parent = parent.parent
+    return parent
+
+
+def has_token(node: Node, token: str) -> bool:
+    return any(child.type == token for child in node.children)
+
+
+def field_name(field: Node) -> Node | None:
+    return field.child_by_field_name("name") or field.child_by_field_name("property")
+
+
+def decorators_of(node: Node) -> list[Node]:
+    """A decorator may be a child of what it decorates, or stand before it or before its `export`."""
+    found = node.children_by_field_name("decorator")
+    before = node.prev_named_sibling
+    while before is not None and before.type in ("decorator", "comment"):
+        if before.type == "decorator":
+            found.insert(0, before)
+        before = before.prev_named_sibling
+    return [part for decorator in found for part in parts_of(decorator)]
+
+
+class Declared:
+    """One parameter of a function, in either grammar."""
+
+    __slots__ = ("annotation", "default", "gathers", "node", "target")
+
+    def __init__(self, node: Node) -> None:
+        self.node = self.target = node
+        self.annotation = self.default = None
+        if node.type in ("required_parameter", "optional_parameter"):
+            self.target = node.child_by_field_name("pattern") or node
+            self.annotation, self.default = node.child_by_field_name("type"), node.child_by_field_name("value")
+        elif node.type == "assignment_pattern":
+            self.target, self.default = node.named_children[0], node.child_by_field_name("right")
+        self.gathers = self.target.type == "rest_pattern"
+        if self.gathers:
+            self.target = first_part(self.target) or node
+
+    def name(self, reader: Source, position: int) -> str:
+        return f"${position}" if self.target.type in PATTERNS else reader.text(self.target)
+
+    def is_property(self) -> bool:
+        """As in `constructor(private config: Config)`."""
+        return self.node.start_byte < self.target.start_byte and any(
+            child.type in _PROPERTY_MARKS for child in self.node.children
+        )
+
+
+def parameters_of(function: Node) -> list[Declared]:
+    listed = function.child_by_field_name("parameters")
+    if listed is None:
+        return [Declared(only) for only in function.children_by_field_name("parameter")]
+    return [found for part in parts_of(listed) if (found := Declared(part)).target.type != "this"]

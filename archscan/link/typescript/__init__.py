@@ -1,0 +1,1 @@
+"""Module resolution for TypeScript, JavaScript and ArkTS."""

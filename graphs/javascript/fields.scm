@@ -1,0 +1,2 @@
+; TypeScript's grammar has another name for this node.
+(field_definition) @binding
