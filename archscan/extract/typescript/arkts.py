@@ -30,7 +30,9 @@ _TEMPLATE_TEXT = re.compile(rb"(?:\\.|\$(?!\{)|[^`\\$])*+(`|\$\{)?", re.DOTALL).
 _REGEX = re.compile(rb"/(?:\\.|\[(?:\\.|[^\]\\\n])*+\]|[^/\\\n\[])++/").match
 _LEADING_DOT = re.compile(_GAP + rb"\.(?=\s*[A-Za-z_$])", re.DOTALL).match
 # Matches the code before a round bracket, read backwards.
-_CALLEE = re.compile(rb"(?:>[^()]*?<)?(?P<name>[\w$.\x80-\xff]+)[\s*]*(?:(?P<function>noitcnuf\b)|(?P<arrow>>=))?").match
+_CALLEE = re.compile(
+    rb"(?:>[^()]*?<)?(?P<name>[\w$.\x80-\xff]+)[\s*]*(?:(?P<function>noitcnuf\b)|(?P<arrow>>=))?"
+).match
 _NOT_COMPONENTS = frozenset({b"if", b"for", b"while", b"switch", b"catch", b"with", b"await", b"function"})
 _BEFORE_OBJECT = (b"(", b",", b"=", b"[", b"?", b"|", b"&", b"return")
 _BEFORE_VALUE = (*_BEFORE_OBJECT, b":", b"!", b";", b"{", b"+", b"=>")

@@ -170,7 +170,11 @@ class BindingReader(Source):
             if kind in ("array", "object"):
                 pending += ((name + "[]", part.child_by_field_name("value") or part) for part in value.named_children)
             elif kind == "new_expression" and self.chain(value) in ("Map()", "Set()"):
-                pending += ((name + "[]", part) for part in parts_of(value.child_by_field_name("arguments")) if part.type == "array")
+                pending += (
+                    (name + "[]", part)
+                    for part in parts_of(value.child_by_field_name("arguments"))
+                    if part.type == "array"
+                )
 
     def _alternatives(self, value: Node) -> list[Node]:
         kind = value.type

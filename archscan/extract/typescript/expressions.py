@@ -184,7 +184,8 @@ class Expressions(Source):
 
     def _markup(self, node: Node, line: int) -> b.Node:
         """Only the code between braces, flat."""
-        found, pending = [], [node]
+        found: list[b.Node] = []
+        pending = [node]
         while pending:
             part = pending.pop()
             if part.type == "jsx_expression":
@@ -236,8 +237,12 @@ _GROUPS: dict[str, _Lower] = {
     "super": lambda self, node, line: b.Call(line, b.Name(line, "super")),
     "import": lambda self, node, line: b.Name(line, "import"),
     "class": lambda self, node, line: b.Opaque(line),
-    "meta_property": lambda self, node, line: b.Attribute(line, b.Name(line, node.children[0].type), node.children[-1].type),
-    "subscript_expression": lambda self, node, line: b.Index(line, self.field(node, "object"), self.field(node, "index")),
+    "meta_property": lambda self, node, line: b.Attribute(
+        line, b.Name(line, node.children[0].type), node.children[-1].type
+    ),
+    "subscript_expression": lambda self, node, line: b.Index(
+        line, self.field(node, "object"), self.field(node, "index")
+    ),
     "spread_element rest_pattern": lambda self, node, line: b.Spread(line, self._first(node, line)),
     "await_expression": lambda self, node, line: b.Await(line, self._first(node, line)),
     "yield_expression": lambda self, node, line: b.Yield(line, self._first(node, line) if first_part(node) else None),

@@ -70,7 +70,7 @@ class ImportReader(Source):
         module = self.string(node.child_by_field_name("source") or clause.child_by_field_name("source"))
         if not module:
             return
-        found = []
+        found: list[Import] = []
         for part in parts_of(clause) if clause.type != "string" else ():
             if part.type == "named_imports":
                 found += self._specifiers(part, module, line, kind)
@@ -172,8 +172,8 @@ class ImportReader(Source):
                 yield from [(member, WHOLE_EXPORT)] + ([] if member else [("*", "")])
             elif owner in EXPORTS_OBJECTS:
                 yield member, name
-        elif kind in ("pair", "spread_element") and holder.parent and holder.parent.parent:
-            if self.text(first_part(holder.parent.parent)) == "module.exports":
+        elif kind in ("pair", "spread_element") and (literal := holder.parent):
+            if self.text(first_part(literal.parent)) == "module.exports":
                 yield (member, self.key(target)) if kind == "pair" else ("*", "")
 
     def _setting(self, node: Node) -> tuple[EdgeKind, bool]:

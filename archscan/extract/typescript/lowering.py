@@ -48,7 +48,9 @@ class TypeScriptLowering(Expressions, Lowering):
             if declared.target.type in PATTERNS:
                 opening += self._take_apart(declared.target, name)
             elif declared.is_property():
-                opening.append(b.Assign(name.line, (b.Attribute(name.line, b.Name(name.line, "this"), name.name),), name))
+                opening.append(
+                    b.Assign(name.line, (b.Attribute(name.line, b.Name(name.line, "this"), name.name),), name)
+                )
         body = node.child_by_field_name("body")
         if body is None or body.type == "statement_block":
             statements = self._block(body)
@@ -74,7 +76,9 @@ class TypeScriptLowering(Expressions, Lowering):
             return b.Catch(line, (), lowered.parameters[0].name if lowered.parameters else "", lowered.statements)
         if given.type not in ("identifier", "member_expression", "call_expression"):
             return None
-        return b.Catch(line, (), _FAILURE, (b.Return(line, b.Call(line, self.value(given), (b.Name(line, _FAILURE),))),))
+        return b.Catch(
+            line, (), _FAILURE, (b.Return(line, b.Call(line, self.value(given), (b.Name(line, _FAILURE),))),)
+        )
 
     def _catch(self, node: Node) -> b.Catch:
         line, caught = line_of(node), node.child_by_field_name("parameter")

@@ -61,7 +61,10 @@ class Manifests:
         self.problems = problems
         self._read: dict[str, Table] = {}
         self._used_folders = {
-            folder for path, file in tree.files.items() if file.language and not file.left_out for folder in folders_above(path)
+            folder
+            for path, file in tree.files.items()
+            if file.language and not file.left_out
+            for folder in folders_above(path)
         }
 
     def named(self, name: str) -> list[str]:

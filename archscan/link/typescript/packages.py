@@ -26,7 +26,9 @@ class Packages:
         self._files = manifests.tree.files
         self._named: dict[str, list[str]] = {}
         # A package that only shares a tsconfig holds no source.
-        others = (posixpath.dirname(path) for path in self._files if path.endswith("/package.json") and "config" in path)
+        others = (
+            posixpath.dirname(path) for path in self._files if path.endswith("/package.json") and "config" in path
+        )
         for folder in dict.fromkeys([*manifests.named("package.json"), *others]):
             for name in strings(self._manifest(folder).get("name")):
                 self._named.setdefault(name, []).append(folder)
@@ -59,7 +61,9 @@ class Packages:
             return owners[0] if "exports" in self._manifest(owners[0]) or not declared else None
         if version.startswith("npm:"):
             return None
-        linked_by_tool = [found for found in candidates if version.startswith("workspace:") or self._is_member(found, importer)]
+        linked_by_tool = [
+            found for found in candidates if version.startswith("workspace:") or self._is_member(found, importer)
+        ]
         return max(linked_by_tool, key=lambda found: len(posixpath.commonpath([found, importer])), default=None)
 
     def _is_member(self, package: str, importer: str) -> bool:
@@ -71,7 +75,11 @@ class Packages:
                 continue
             listed = self._manifest(root).get("workspaces")
             patterns = strings(table(listed).get("packages") or listed)
-            verdicts = [not pattern.startswith("!") for pattern in patterns if fnmatchcase(package, join(root, pattern.lstrip("!")))]
+            verdicts = [
+                not pattern.startswith("!")
+                for pattern in patterns
+                if fnmatchcase(package, join(root, pattern.lstrip("!")))
+            ]
             if verdicts[-1] if verdicts else any(join(root, name) in self._files for name in _WORKSPACE_FILES):
                 return True
         return False
@@ -86,7 +94,7 @@ class Packages:
         exports = self._manifest(folder).get("exports")
         if not any(key.startswith(".") for key in table(exports)):
             exports = {".": exports}
-        yield from (join(folder, target) for target in _mapped(exports, f"./{subpath}" if subpath else "."))
+        yield from (join(folder, target) for target in _mapped(table(exports), f"./{subpath}" if subpath else "."))
         if not subpath:
             yield from self.main_files(folder)
         yield from (join(folder, subpath or "index"), join(folder, f"src/{subpath or 'index'}"))

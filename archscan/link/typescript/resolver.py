@@ -30,7 +30,9 @@ _COMPILED = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _OUTPUT_FOLDERS = ("dist", "build", "out", "lib", "esm", "cjs", "es", "types")
 _ASSET = re.compile(r"\.(?:json5?|node|wasm|s?css|less|svg|png|jpe?g|gif|webp|md|txt|html|vue|svelte)$").search
 # Made by a build step, so its absence from a checkout is no fault.
-_BUILT_LATER = re.compile(r"(?:^|/)(?:dist|build|out|pkg|node_modules|oh_modules|\.[^/]+)/|[/._-]gen(?:erated)?\b|generated|BuildProfile$").search
+_BUILT_LATER = re.compile(
+    r"(?:^|/)(?:dist|build|out|pkg|node_modules|oh_modules|\.[^/]+)/|[/._-]gen(?:erated)?\b|generated|BuildProfile$"
+).search
 
 
 class _Place(NamedTuple):
@@ -76,7 +78,13 @@ class ScriptResolver(Resolver):
         if imported.name in (None, DEFAULT):
             # Loading a CommonJS module gives what it assigned to `module.exports`, or else the module.
             exported = self._exported(target.file)
-            name = name if name in exported and WHOLE_EXPORT not in exported else WHOLE_EXPORT if WHOLE_EXPORT in exported else None
+            name = (
+                name
+                if name in exported and WHOLE_EXPORT not in exported
+                else WHOLE_EXPORT
+                if WHOLE_EXPORT in exported
+                else None
+            )
         return Resolution(files, Namespace(files), name)
 
     def _exported(self, path: str) -> frozenset[str]:
@@ -129,7 +137,9 @@ class ScriptResolver(Resolver):
             return local if local.file or "/src/" in specifier else external
         if (packaged := self._first(place, list(self._packages.locations(place.path, specifier)))).file:
             return packaged
-        is_alias = match and not match[0].startswith("*") and not self._packages.declared(place.path, split_name(specifier)[0])
+        is_alias = (
+            match and not match[0].startswith("*") and not self._packages.declared(place.path, split_name(specifier)[0])
+        )
         return found if is_alias and found.missing else external
 
     def _first(self, place: _Place, stems: list[str], *, only_folder: bool = False) -> _Target:
@@ -143,13 +153,19 @@ class ScriptResolver(Resolver):
             _ASSET(stem)
             or _BUILT_LATER(stem)
             or stem.startswith("/")
-            or not self._unentered.isdisjoint((stem, *folders_above(stem), *(_COMPILED.sub("", stem) + end for end in _TYPESCRIPT)))
+            or not self._unentered.isdisjoint(
+                (stem, *folders_above(stem), *(_COMPILED.sub("", stem) + end for end in _TYPESCRIPT))
+            )
         )
 
     def _file(self, place: _Place, stem: str, *, only_folder: bool = False) -> str | None:
         """The file at a path or, if that is compiled or not yet built, its source."""
         found = self._existing(self._candidates(place, stem, only_folder=only_folder))
-        if found is not None and self.tree.files[found].left_out not in (BUILD_OUTPUT, "git-ignored", "type declarations"):
+        if found is not None and self.tree.files[found].left_out not in (
+            BUILD_OUTPUT,
+            "git-ignored",
+            "type declarations",
+        ):
             return found
         sources = (path for source in self._sources(stem) for path in self._spellings(place, source))
         return self._existing(sources) or found
@@ -160,7 +176,10 @@ class ScriptResolver(Resolver):
     def _candidates(self, place: _Place, stem: str, *, only_folder: bool) -> Iterator[str]:
         if not only_folder:
             yield from self._as_file(place, stem)
-        entries = [*self._packages.main_files(stem), *(self._harmony.entries(stem) if place.extensions is _ARKTS else ())]
+        entries = [
+            *self._packages.main_files(stem),
+            *(self._harmony.entries(stem) if place.extensions is _ARKTS else ()),
+        ]
         for entry in entries:
             for source in (*self._sources(entry), entry):
                 yield from self._spellings(place, source)

@@ -88,7 +88,9 @@ class Configs:
             elif name.startswith(".") and not re.search(r"(^|/)(\.|node_modules/)", stems[0]):
                 # Hidden folders hold files that a framework generates.
                 self._manifests.report(path, f"extends {name}, which is not in the tree")
-        own = table(content.get("compilerOptions")) | {key: content[key] for key in ("files", "include", "exclude") if key in content}
+        own = table(content.get("compilerOptions")) | {
+            key: content[key] for key in ("files", "include", "exclude") if key in content
+        }
         self._check(path, content, own)
         seen[path] = options | {key: (value, folder) for key, value in own.items()}
         return dict(seen[path])
@@ -103,7 +105,9 @@ class Configs:
 
         def located(given: object, origin: str) -> tuple[str, ...]:
             return tuple(
-                join(folder, "." + item.removeprefix(_OWN_FOLDER)) if item.startswith(_OWN_FOLDER) else join(origin, item)
+                join(folder, "." + item.removeprefix(_OWN_FOLDER))
+                if item.startswith(_OWN_FOLDER)
+                else join(origin, item)
                 for item in strings(given)
             )
 
