@@ -3,11 +3,12 @@
     python benchmarks/large_study.py                     57 candidates of about 7,000 lines
     python benchmarks/large_study.py --candidates 2000
 
-Each candidate is made of copies of the sample harnesses, so its concerns and gates cost what real
-ones do. Every file differs from every other, so that the cold run gains nothing from the cache.
+Each module of a candidate is a whole sample harness. That gives the module sizes of Doc2Harness
+builds, and code that is dense in tools, gates and concerns.
 """
 
 import argparse
+import ast
 import json
 import os
 import random
@@ -18,28 +19,38 @@ import time
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parent.parent
+STANDARD_MODULES = sys.stdlib_module_names - {"__future__"}
 BUILDS_PER_MODEL = 3
 TABLE_ROWS, TABLE_METRICS = 57, 300
 
 
-def write_candidates(folder: Path, count: int, lines: int, rng: random.Random) -> int:
-    """Returns the number of lines written."""
-    harnesses = [
-        {path.relative_to(root): path.read_text(encoding="utf-8") for path in sorted(root.rglob("*.py"))}
-        for root in sorted((REPOSITORY / "samples" / "harnesses").iterdir())
-        if root.is_dir()
-    ]
-    total = 0
+def as_one_module(root: Path) -> str:
+    """A sample harness's files joined, less their imports of one another."""
+    kept = []
+    for path in sorted(root.rglob("*.py")):
+        source = path.read_text(encoding="utf-8")
+        lines = source.splitlines(keepends=True)
+        for node in reversed(ast.parse(source).body):
+            if isinstance(node, ast.ImportFrom) and (node.module or "").split(".")[0] not in STANDARD_MODULES:
+                del lines[node.lineno - 1 : node.end_lineno]
+        kept += lines
+    return "".join(kept)
+
+
+def write_candidates(folder: Path, count: int, lines: int, rng: random.Random) -> tuple[int, int]:
+    """Returns the numbers of lines and of modules written."""
+    bodies = [as_one_module(root) for root in sorted((REPOSITORY / "samples" / "harnesses").iterdir()) if root.is_dir()]
+    total = modules = 0
     for number in range(count):
+        package = folder / f"build-{number}" / "agent"
+        package.mkdir(parents=True)
         goal, part = total + lines * rng.uniform(0.7, 1.3), 0
         while total < goal:
-            part += 1
-            for relative, text in rng.choice(harnesses).items():
-                path = folder / f"build-{number}" / f"part{part}" / relative
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(f"{text}\n# Build {number}, part {part}.\n", encoding="utf-8")
-                total += text.count("\n") + 2
-    return total
+            imports = "".join(f"from . import part{other}\n" for other in rng.sample(range(part), min(part, 3)))
+            text = f"# Build {number}, part {part}.\n{imports}{rng.choice(bodies)}"
+            (package / f"part{part}.py").write_text(text, encoding="utf-8")
+            total, modules, part = total + text.count("\n"), modules + 1, part + 1
+    return total, modules
 
 
 def write_table(path: Path, rows: int, metrics: list[str], rng: random.Random) -> None:
@@ -71,10 +82,10 @@ def main() -> None:
     rng = random.Random(1)
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        lines = write_candidates(work / "builds", options.candidates, options.lines, rng)
+        lines, modules = write_candidates(work / "builds", options.candidates, options.lines, rng)
         write_table(work / "results.csv", options.candidates, [], rng)
         write_table(work / "wide.csv", TABLE_ROWS, ["loc", *(f"m{number}" for number in range(TABLE_METRICS))], rng)
-        print(f"{options.candidates:,} candidates, {lines:,} lines, {os.cpu_count()} cores")
+        print(f"{options.candidates:,} candidates, {modules:,} modules, {lines:,} lines, {os.cpu_count()} cores")
         print(f"{'':<32}{'wall s':>8}{'CPU s':>8}{'peak MB':>10}   (of the largest process)")
         for label in ("cold", "resumed"):
             measure(label, work, options.candidates, "builds", "--scores", "results.csv")

@@ -55,7 +55,7 @@ def _connect(address: str) -> Any:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Its tracebacks repeat what is reported here.
     client_type: Any = distributed.Client
     try:
-        return client_type(address, set_as_default=False)
+        return client_type(address, set_as_default=False, timeout=15)
     except (OSError, ValueError, RuntimeError) as error:
         raise UsageError(f"--scheduler: cannot connect to {address} ({error}). Check the address.") from error
 

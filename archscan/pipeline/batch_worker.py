@@ -66,7 +66,8 @@ def _perform(task: Task) -> Outcome:
 def _measure(root: Path, task: Task) -> Measured:
     from archscan.pipeline.scan import scan_tree
 
-    run = RunOptions(jobs=1, cache=task.cache)
+    # The study keeps whole results. Per-file entries for thousands of trees would only evict the user's own.
+    run = RunOptions(jobs=1, cache=False)
     scan = scan_tree(root, task.settings, run, name="candidate")
     if task.settings.counting == "standard":
         return measure(scan)

@@ -210,6 +210,6 @@ def test_an_unknown_value_costs_only_its_own_metric(table, frame):
 def test_results_do_not_depend_on_row_order_or_units(table, frame):
     frame.insert(0, "candidate", [f"c{index}" for index in frame.index])
     before = by_metric(table(frame.to_dict("list")))["files"]
-    changed = frame.sample(frac=1, random_state=1).assign(files=lambda rows: rows.files * 1e200)
+    changed = frame.sample(frac=1, random_state=1).assign(files=lambda rows: rows.files * 1e100)
     after = by_metric(table(changed.to_dict("list")))["files"]
     assert (after.partial_r, after.p, *after.ci) == pytest.approx((before.partial_r, before.p, *before.ci))

@@ -80,7 +80,7 @@ def _known(study: Study, keys: list[str]) -> tuple[list[int], np.ndarray]:
 
 def _line(values: np.ndarray) -> tuple[float, float]:
     x, y = values[:, 0] - values[:, 0].mean(), values[:, 1]
-    slope = float(x @ y / (x @ x)) if x.any() else 0.0
+    slope = float(np.linalg.lstsq(x[:, None], y, rcond=None)[0][0])
     return float(y.mean() - slope * values[:, 0].mean()), slope
 
 

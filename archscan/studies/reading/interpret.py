@@ -32,7 +32,7 @@ def interpret(table: Table, path: Path, options: StudyOptions, *, is_source: boo
             "Call one `candidate`, or choose it with --candidate."
         )
     table = without_trimmings(table, name) if name else table
-    entries = label_rows(table, path, name, group if options.group != "none" else None)
+    entries = label_rows(table, path, name, group if options.group != "none" else None, shared=bool(verdict))
     results = Results(entries=entries, columns=set(table.columns), notes=list(table.notes))
     about = [key for key in table.columns if names.loose(key) in names.ABOUT]
     results.about = {key: set(table.texts(key)) - {""} for key in about}
@@ -42,6 +42,7 @@ def interpret(table: Table, path: Path, options: StudyOptions, *, is_source: boo
         _add_cases(table, verdict, results)
         labels |= {key for key in table.columns if names.loose(key) in names.VERDICT + names.CASE + names.TASK}
         _add_candidate_constants(table, options, labels | {verdict}, results)
+        results.entries = list({id(entry): entry for entry in entries}.values())
     else:
         _add_values(table, options, labels, results)
         if is_source and name == group and not names.find(table.columns, names.CATEGORY):

@@ -70,8 +70,11 @@ def without_trimmings(table: Table, name: str) -> Table:
     return table.only(range(end), f"{table.where(end)}: {listed(labels[end:])} was skipped as a summary, no candidate.")
 
 
-def label_rows(table: Table, path: Path, name: str | None, group: str | None) -> list[Entry]:
-    """An empty entry for each row. Without a `name` column, all are about the candidate that the file is named for."""
+def label_rows(table: Table, path: Path, name: str | None, group: str | None, *, shared: bool) -> list[Entry]:
+    """Each row's empty entry, which may be `shared` by all the rows of one candidate.
+
+    Without a `name` column, all rows are about the candidate that the file is named for.
+    """
     own = named_after(path)
     candidates = table.texts(name) if name else [own.name] * len(table.places)
     groups, digests = table.texts(group), table.texts(names.find(table.columns, names.DIGEST))
@@ -80,16 +83,20 @@ def label_rows(table: Table, path: Path, name: str | None, group: str | None) ->
             f"{table.where(candidates.index(''))}: the column {name!r} is empty, so the row names no candidate. "
             "Fill it in, delete the row, or choose another column with --candidate."
         )
-    return [
-        Entry(
-            name=candidate,
-            where=table.where(row),
-            aliases=() if name else own.aliases,
-            group=None if is_absent(groups[row]) else groups[row],
-            digest=bare_digest(digests[row]),
-        )
-        for row, candidate in enumerate(candidates)
-    ]
+    entries: dict[object, Entry] = {}
+    rows = []
+    for row, labels in enumerate(zip(candidates, groups, digests, strict=True)):
+        key = labels if shared else row
+        if key not in entries:
+            entries[key] = Entry(
+                name=candidates[row],
+                where=table.where(row),
+                aliases=() if name else own.aliases,
+                group=None if is_absent(groups[row]) else groups[row],
+                digest=bare_digest(digests[row]),
+            )
+        rows.append(entries[key])
+    return rows
 
 
 def number_builds(results: Results, options: StudyOptions) -> None:

@@ -52,6 +52,7 @@ def clean(text: str) -> str:
     return text[1:] if text[:2] in ("'=", "'+", "'-", "'@") else text  # Our own CSV guards formulas so.
 
 
+@lru_cache(maxsize=4096)
 def column_key(header: str) -> str:
     """`Code Lines`, `codeLines` and `CODE_LINES` are all `code_lines`."""
     text = re.sub(r"\s*[(\[]?%[)\]]?$", " pct", clean(unicodedata.normalize("NFKC", header)))

@@ -11,6 +11,7 @@ from archscan.model.study import DecimalMark
 from archscan.studies.reading.table import Cell, Table, cell_text
 
 _ABSENT = re.compile(r"|-+|[–—?.]|n/?a|n\.a\.|<na>|nan|null|none|missing|#[a-z/0]+[!?]?", re.IGNORECASE)
+_LARGEST = 1e150  # The square of anything larger overflows.
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _CELL = re.compile(
     r"(?P<sign>[-+]?)[$€£¥]?(?P<digits>[.,]?[0-9][0-9.,' ]*?)(?P<exponent>e[-+]?[0-9]+)? ?(?P<percent>%?)"
@@ -102,7 +103,7 @@ def _proven_marks(cells: list[_Readings | None]) -> set[str]:
 
 def _parse(cell: Cell) -> _Readings | None:
     if isinstance(cell, float):
-        return None if math.isnan(cell) else _Readings(dict.fromkeys(_FORMS, cell) if math.isfinite(cell) else {})
+        return None if math.isnan(cell) else _Readings(dict.fromkeys(_FORMS, cell) if abs(cell) < _LARGEST else {})
     text = unicodedata.normalize("NFKC", cell_text(cell)).replace("−", "-").replace("’", "'").lower()
     if is_absent(text):
         return None
@@ -116,7 +117,7 @@ def _parse(cell: Cell) -> _Readings | None:
         for mark, form in _FORMS.items()
         if form.fullmatch(found["digits"]) and not (found["exponent"] and _is_grouped(found["digits"], mark))
     }
-    finite = {mark: value for mark, value in values.items() if math.isfinite(value)}
+    finite = {mark: value for mark, value in values.items() if abs(value) < _LARGEST}
     return _Readings(finite, bool(found["percent"] or found["late_percent"]), found["unit"])
 
 

@@ -27,7 +27,10 @@ class Table(Record, frozen=True, kw_only=True):
         return f"{self.origin}, {self.places[row]}"
 
     def texts(self, key: str | None) -> list[str]:
-        return [""] * len(self.places) if key is None else [cell_text(cell) for cell in self.columns[key]]
+        if key is None:
+            return [""] * len(self.places)
+        distinct = {cell: cell_text(cell) for cell in set(self.columns[key])}
+        return [distinct[cell] for cell in self.columns[key]]
 
     def only(self, rows: Sequence[int], note: str) -> "Table":
         return Table(
