@@ -1,0 +1,260 @@
+"use strict";
+// Draws the module graph, and follows what the reader opens and selects.
+
+const LEGIBLE = 0.78; // The graph scrolls rather than shrink by itself below this scale.
+const MOST_BOXES = 400;
+const canvas = byId("canvas");
+const graph = { root: graphTree(), direction: "TB", scale: 1, chosen: [], visible: [] };
+const curve = d3.svg.line().interpolate("basis");
+
+const shownAs = (module) => module.lineage.find((node) => !node.open);
+const visibleUnder = (node) => (node.open ? node.children.flatMap((child) => [child, ...visibleUnder(child)]) : []);
+const closedFolders = () => visibleUnder(graph.root).filter((node) => node.children && !node.open);
+
+function fittingScale() {
+  layOut(graph.root, graph.direction);
+  return Math.min(1.1, (canvas.offsetWidth - 8) / graph.root.width, (canvas.offsetHeight - 8) / graph.root.height);
+}
+
+function addLink(layer, link, path, className = "") {
+  const classes = ["link", className, link.atLoad ? "" : "later", link.looped ? "looped" : ""];
+  const element = add(layer, "path", { class: classes.join(" ").trim(), d: path });
+  if (!link.looped) element.style.strokeWidth = Math.min(3, 1.2 + Math.log10(link.count));
+}
+
+function addBox(node) {
+  const state = node.module ? "module" : node.open ? "open" : "closed";
+  const label = node.module ? `${node.module.path}, ${sizeOf(node)}` : `${node.name}, ${counted(node.members.length, "module")}`;
+  const box = add(byId("boxes"), "g", {
+    class: `box ${state}${node.cyclic ? " cyclic" : ""}`,
+    transform: `translate(${node.x} ${node.y})`,
+    role: "button",
+    tabindex: -1,
+    "aria-label": label + (node.cyclic ? ", in a cycle" : ""),
+  });
+  if (!node.module) box.setAttribute("aria-expanded", node.open);
+  add(box, "title", {}, label);
+  add(box, "rect", { width: node.width, height: node.open ? 26 : node.height, rx: 5 });
+  add(box, "text", { class: "name", x: 9, y: 17.5 }, boxLabel(node));
+  if (state === "closed") add(box, "text", { class: "count", x: 9, y: 32 }, counted(node.members.length, "module"));
+  box.addEventListener("click", () => activate(node));
+  box.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    activate(node);
+  });
+  for (const name of ["pointerenter", "focus"]) box.addEventListener(name, () => preview(node));
+  for (const name of ["pointerleave", "blur"]) box.addEventListener(name, () => preview(null));
+  node.box = box;
+}
+
+function drawInside(folder) {
+  const [x, y] = [folder.x + folder.inset.side, folder.y + folder.inset.top];
+  if (folder.parent) add(byId("frames"), "rect", { class: "frame", x: folder.x, y: folder.y, width: folder.width, height: folder.height, rx: 8 });
+  for (const link of folder.drawn) addLink(byId("links"), link, curve(link.points.map((at) => [x + at[0], y + at[1]])));
+  const across = graph.direction === "TB" ? ["top", "left"] : ["left", "top"];
+  for (const child of folder.children.toSorted((a, b) => a[across[0]] - b[across[0]] || a[across[1]] - b[across[1]])) {
+    addBox(Object.assign(child, { x: x + child.left, y: y + child.top }));
+    if (child.open) drawInside(child);
+  }
+}
+
+function drawGraph() {
+  const scale = Math.max(LEGIBLE, fittingScale());
+  graph.visible = [];
+  for (const layer of ["frames", "links", "boxes"]) byId(layer).replaceChildren();
+  drawInside(Object.assign(graph.root, { x: 0, y: 0 }));
+  graph.visible = visibleUnder(graph.root);
+  byId("boxes").firstElementChild?.setAttribute("tabindex", 0);
+  byId("drawing").setAttribute("viewBox", `0 0 ${graph.root.width} ${graph.root.height}`);
+  setScale(scale);
+  const open = [graph.root, ...graph.visible.filter((node) => node.open)];
+  const [all, drawn] = ["links", "drawn"].map((list) => d3.sum(open, (folder) => folder[list].length));
+  byId("omitted").textContent =
+    drawn < all
+      ? `To stay readable, this draws ${drawn} of ${counted(all, "arrow")}: it leaves out those that a longer route ` +
+        "implies, and weaker ones that run against the layers. Point at a box to see all of its own."
+      : "";
+  trace(graph.chosen);
+}
+
+function setScale(scale) {
+  const middle = [canvas.scrollLeft + canvas.clientWidth / 2, canvas.scrollTop + canvas.clientHeight / 2];
+  const growth = scale / graph.scale;
+  graph.scale = scale;
+  byId("drawing").setAttribute("width", graph.root.width * scale);
+  byId("drawing").setAttribute("height", graph.root.height * scale);
+  canvas.scrollTo(middle[0] * growth - canvas.clientWidth / 2, middle[1] * growth - canvas.clientHeight / 2);
+}
+
+/** Centres a box, or shows its start if it is larger than the canvas. */
+function bringIntoView(node) {
+  const start = (from, length, room) => from * graph.scale - Math.max(12, (room - length * graph.scale) / 2);
+  canvas.scrollTo(start(node.x, node.width, canvas.clientWidth), start(node.y, node.height, canvas.clientHeight));
+}
+
+/** A curve between the facing sides of two boxes. `shift` parts the two directions of a mutual link. */
+function directPath(from, to, shift) {
+  const gaps = [["x", "width"], ["y", "height"]].map(([at, length]) =>
+    Math.max(to[at] - from[at] - from[length], from[at] - to[at] - to[length]),
+  );
+  const sideways = graph.direction === "LR" ? gaps[0] > 8 || gaps[1] < 0 : gaps[1] < 8 && gaps[0] > 0;
+  const sign = Math.sign(sideways ? to.x - from.x : to.y - from.y);
+  const port = (box, side) =>
+    sideways
+      ? [box.x + (box.width * (1 + side)) / 2, box.y + box.height / 2 + shift * sign]
+      : [box.x + box.width / 2 + shift * sign, box.y + (box.height * (1 + side)) / 2];
+  const [start, end] = [port(from, sign), port(to, -sign)];
+  const pull = sign * Math.max(14, gaps[sideways ? 0 : 1] / 2);
+  const [dx, dy] = sideways ? [pull, 0] : [0, pull];
+  return `M${start}C${start[0] + dx},${start[1] + dy} ${end[0] - dx},${end[1] - dy} ${end}`;
+}
+
+/** Draws every import into and out of these modules, or only those that close it if they are a cycle. */
+function trace(members) {
+  const own = new Set(members.map(shownAs));
+  const isCycle = cycles.includes(members);
+  const imports = members.flatMap((module) => (isCycle ? module.imports.filter((edge) => edge.looped) : [...module.imports, ...module.importers]));
+  const links = bundle(imports, (edge) => [shownAs(edge.source), shownAs(edge.target)]);
+  const near = new Set(links.flatMap((link) => [link.from, link.to]));
+  byId("traces").replaceChildren();
+  for (const link of links) addLink(byId("traces"), link, directPath(link.from, link.to, 4), own.has(link.from) ? "out" : "in");
+  byId("drawing").classList.toggle("tracing", members.length > 0);
+  for (const node of graph.visible) {
+    node.box.classList.toggle("chosen", own.has(node) && !isCycle);
+    node.box.classList.toggle("near", near.has(node));
+  }
+}
+
+function preview(node) {
+  if (!graph.chosen.length && graph.visible.length) trace(node && !node.open ? node.members : []);
+}
+
+function activate(node) {
+  if (node.module) return choose(graph.chosen === node.members ? [] : node.members);
+  setOpen(node, !node.open);
+  drawGraph();
+  bringIntoView(node);
+  node.box.focus({ preventScroll: true });
+}
+
+function choose(members) {
+  graph.chosen = members;
+  trace(members);
+  const panel = byId("selection");
+  panel.replaceChildren();
+  panel.scrollTop = 0;
+  if (members.length !== 1) return addOverview(add(panel, "div", { class: "details" }));
+  add(panel, "h3", {}, members[0].path);
+  addModuleDetails(panel, members[0], goToModule);
+}
+
+function reveal(members) {
+  for (const module of members) {
+    for (const folder of module.lineage.slice(0, -1)) if (!folder.open) setOpen(folder, true);
+  }
+  graph.chosen = members;
+  drawGraph();
+  choose(members);
+  bringIntoView(shownAs(members[0]));
+  shownAs(members[0]).box.focus({ preventScroll: true });
+}
+
+const goToModule = (module) => reveal(module.lineage.at(-1).members);
+
+function addOverview(panel) {
+  add(panel, "h3", {}, cycles.length ? counted(cycles.length, "import cycle") : "No import cycles");
+  const list = add(panel, "ul");
+  for (const cycle of cycles) {
+    const item = add(list, "li");
+    addButton(item, "path alert", `↻ ${cycle[0].path} and ${cycle.length - 1} more`, () => reveal(cycle));
+    addButton(item, "help claim", "imports", () => showCycle(cycle));
+  }
+  for (const [title, side] of [["Most imported", "importers"], ["Most imports", "imports"]]) {
+    const top = modules.filter((module) => module[side].length).sort((a, b) => b[side].length - a[side].length);
+    if (top.length) add(panel, "h3", {}, title);
+    const ranking = add(panel, "ul");
+    for (const module of top.slice(0, 6)) {
+      const item = add(ranking, "li");
+      addPath(item, module, () => goToModule(module));
+      add(item, "span", { class: "help" }, module[side].length);
+    }
+  }
+}
+
+/** Opens the largest folders for as long as the whole graph stays legible, and returns how good the view is. */
+function openWhatFits(direction) {
+  graph.direction = direction;
+  for (const node of descendants(graph.root)) Object.assign(node, { open: !node.parent, stale: true });
+  const refused = new Set();
+  for (let attempt = 0; attempt < 14; attempt++) {
+    const [next] = closedFolders().filter((node) => !refused.has(node)).sort((a, b) => b.members.length - a.members.length);
+    if (!next) break;
+    // A folder with most of the code opens even if the result must scroll: closed, it would show nothing.
+    const dominant = next.members.length > modules.length * 0.6;
+    setOpen(next, true);
+    if (dominant || (visibleUnder(graph.root).length <= 48 && fittingScale() >= LEGIBLE)) continue;
+    setOpen(next, false);
+    refused.add(next);
+  }
+  return visibleUnder(graph.root).length * Math.min(1, fittingScale() / LEGIBLE) ** 2 + fittingScale();
+}
+
+function openLevel() {
+  let room = MOST_BOXES;
+  for (const folder of closedFolders().sort((a, b) => lineage(a).length - lineage(b).length)) {
+    if (room > 0) setOpen(folder, true);
+    room -= folder.children.length;
+  }
+  drawGraph();
+}
+
+function dragToScroll() {
+  let travelled = 0;
+  canvas.addEventListener("pointerdown", () => (travelled = 0));
+  canvas.addEventListener("pointermove", ({ buttons, pointerType, movementX, movementY }) => {
+    if (buttons !== 1 || pointerType !== "mouse") return;
+    travelled += Math.abs(movementX) + Math.abs(movementY);
+    canvas.scrollBy(-movementX, -movementY);
+  });
+  const onClick = (event) => {
+    if (travelled > 5) event.stopPropagation();
+    else if (!event.target.closest(".box")) choose([]);
+    travelled = 0;
+  };
+  canvas.addEventListener("click", onClick, { capture: true });
+}
+
+function findModule({ target }) {
+  const wanted = target.value.trim().toLowerCase();
+  const found = modules.find(({ path }) => path === target.value) ?? modules.find(({ path }) => path.toLowerCase().includes(wanted));
+  target.setCustomValidity(found ? "" : "No module has that in its path.");
+  if (wanted && target.reportValidity()) goToModule(found);
+}
+
+function setUpGraph() {
+  if (modules.length <= 16) canvas.parentElement.classList.add("small");
+  if (openWhatFits("TB") > openWhatFits("LR")) openWhatFits("TB");
+  drawGraph();
+  canvas.scrollTo((canvas.scrollWidth - canvas.clientWidth) / 2, 0);
+  choose([]);
+  arrowKeys(byId("boxes"));
+  dragToScroll();
+  const actions = {
+    unfold: openLevel,
+    fold: () => {
+      for (const node of descendants(graph.root)) if (node.open && node.parent) setOpen(node, false);
+      drawGraph();
+    },
+    "zoom-in": () => setScale(Math.min(3, graph.scale * 1.25)),
+    "zoom-out": () => setScale(Math.max(0.02, graph.scale / 1.25)),
+    fit: () => setScale(fittingScale()),
+  };
+  for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
+  byId("graph").addEventListener("keydown", ({ key }) => key === "Escape" && choose([]));
+  const suggest = () => modules.forEach(({ path }) => add(byId("paths"), "option", { value: path }));
+  byId("find").addEventListener("focus", suggest, { once: true });
+  byId("find").addEventListener("change", findModule);
+}
+
+setUpGraph();

@@ -1,0 +1,87 @@
+"use strict";
+// Modules by size, coloured by what they do for the chosen concern.
+
+const HEADER = 17;
+const treemap = { element: byId("treemap"), folder: folderTree(), concern: 0, width: 0 };
+
+const hasHeader = (cell) => cell.depth > 0 && cell.dx > 64 && cell.dy > 48;
+
+function treemapCells(folder, width, height) {
+  // D3 writes into the nodes that it is given, so it gets copies.
+  const copy = (node) => ({ node, children: node.children?.map(copy) });
+  return d3.layout
+    .treemap()
+    .size([width, height])
+    .ratio(1)
+    .value((cell) => cell.node.loc ?? 0)
+    .sort((a, b) => a.value - b.value)
+    .padding((cell) => (hasHeader(cell) ? [HEADER + 1, 2, 2, 2] : cell.depth && cell.dx > 12 && cell.dy > 12 ? 1 : 0))
+    .nodes(copy(folder));
+}
+
+function addCell(className, label, { x, y }, width, height, action) {
+  const button = addButton(treemap.element, className, "", action);
+  button.tabIndex = -1;
+  button.title = button.ariaLabel = label;
+  button.style.cssText = `left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
+  return button;
+}
+
+function addTile(cell) {
+  const { module, name } = cell.node;
+  const role = module.parts[treemap.concern]?.role;
+  const least = role && role !== "uses" ? 4 : 0; // However small a module, its part in the concern stays visible.
+  const [width, height] = [cell.dx - 1, cell.dy - 1].map((length) => Math.max(length, least));
+  if (width < 1 || height < 1) return;
+  const label = `${module.path}, ${sizeOf(module)}${role ? `; ${scan.concerns[treemap.concern]}: ${ROLE_WORDS[role]}` : ""}`;
+  const tile = addCell(`tile role-${role ?? "none"}`, label, cell, width, height, () => showModule(module));
+  if (width > 44 && height > 18) add(tile, "span", {}, name);
+  if (width > 44 && height > 34) add(tile, "span", {}, role === "home" ? "★ home" : numberFormat.format(module.loc));
+}
+
+function zoomTreemap(folder) {
+  treemap.folder = folder;
+  drawTreemap();
+  treemap.element.firstElementChild?.focus({ preventScroll: true });
+}
+
+function drawTreemap() {
+  const { element, folder } = treemap;
+  treemap.width = element.clientWidth;
+  element.replaceChildren();
+  for (const cell of treemapCells(folder, element.clientWidth, element.clientHeight)) {
+    const { node } = cell;
+    if (node.module) addTile(cell);
+    else if (hasHeader(cell)) {
+      const label = `Zoom into ${node.name}, ${sizeOf(node)}`;
+      const header = addCell("region", label, { x: cell.x + 1, y: cell.y + 1 }, cell.dx - 4, HEADER, () => zoomTreemap(node));
+      header.textContent = node.name;
+    }
+  }
+  element.firstElementChild?.setAttribute("tabindex", 0);
+  byId("trail").replaceChildren();
+  for (const step of lineage(folder)) {
+    if (step.parent) byId("trail").append(" › ");
+    addButton(byId("trail"), "", step.name, () => zoomTreemap(step));
+  }
+}
+
+function setUpTreemap() {
+  // It opens on the concern with the most copies, or else on the first that has any code.
+  const holders = (number, roles) => modules.filter((module) => roles.includes(module.parts[number]?.role)).length;
+  const interest = scan.concerns.map((_, n) => holders(n, ["copy"]) + Math.sign(holders(n, ["home", "implements"])));
+  treemap.concern = interest.indexOf(Math.max(...interest));
+  document.getElementsByName("concern").forEach((radio, number) => {
+    radio.checked = number === treemap.concern;
+    radio.addEventListener("change", () => {
+      treemap.concern = number;
+      drawTreemap();
+    });
+  });
+  treemap.element.style.height = `${modules.length > 100 ? 34 : modules.length > 20 ? 26 : 18}rem`;
+  arrowKeys(treemap.element);
+  drawTreemap();
+  new ResizeObserver(() => treemap.element.clientWidth !== treemap.width && drawTreemap()).observe(treemap.element);
+}
+
+setUpTreemap();

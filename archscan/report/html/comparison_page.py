@@ -1,0 +1,14 @@
+"""A comparison as one page."""
+
+from archscan.model.comparison import Comparison
+from archscan.report import comparison_content
+from archscan.report.html.document import ASSETS, render_document
+
+
+def render_comparison_html(comparison: Comparison) -> str:
+    return render_document(
+        ASSETS / "comparison.html",
+        styles=[ASSETS / "comparison.css"],
+        comparison=comparison,
+        content=comparison_content,
+    )
