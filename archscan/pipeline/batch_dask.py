@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import importlib
 import logging
 import os
 import queue
@@ -47,17 +48,20 @@ def run_on_dask(tasks: list[Task], address: str) -> Iterator[tuple[int, Outcome]
             client.run(_stop_idle, on_error="ignore")
 
 
-def _connect(address: str) -> Any:
+@contextlib.contextmanager
+def _connect(address: str) -> Iterator[Any]:
     try:
-        import distributed
+        distributed: Any = importlib.import_module("distributed")
     except ImportError as error:
         raise UsageError("--scheduler needs Dask. Install it with `pip install 'archscan[dask]'`.") from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Its tracebacks repeat what is reported here.
-    client_type: Any = distributed.Client
-    try:
-        return client_type(address, set_as_default=False, timeout=15)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise UsageError(f"--scheduler: cannot connect to {address} ({error}). Check the address.") from error
+    # Its tracebacks would only repeat what is reported here.
+    with distributed.utils.silence_logging_cmgr(logging.CRITICAL):
+        try:
+            client = distributed.Client(address, set_as_default=False, timeout=15)
+        except (OSError, ValueError, RuntimeError) as error:
+            raise UsageError(f"--scheduler: cannot connect to {address} ({error}). Check the address.") from error
+        with client:
+            yield client
 
 
 def _next_done(done: queue.SimpleQueue[Any], client: Any, address: str) -> Any:
@@ -76,7 +80,7 @@ def _next_done(done: queue.SimpleQueue[Any], client: Any, address: str) -> Any:
 
 
 def _cluster_failed(address: str, error: Exception) -> UsageError:
-    cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+    cause = " ".join(f"{type(error).__name__}: {error}".split()).partition(". ")[0]
     return UsageError(
         f"--scheduler: the cluster at {address} failed ({cause}). "
         "Check that it is up and that its workers have archscan, then rerun; finished candidates are kept."

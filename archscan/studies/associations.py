@@ -101,7 +101,7 @@ def _undefined(sample: _Sample, data: Dataset, controls: list[str]) -> str | Non
     if rows > 1 and correlation.is_constant(sample.values):
         return "constant"
     if rows < sample.basis.shape[1] + 2:
-        return f"too few candidates ({rows})"
+        return f"too few candidates: {rows}"
     if correlation.is_constant(sample.outcome):
         return f"{data.outcome} is constant"
     if not sample.x.any():
@@ -119,10 +119,12 @@ def _with_test(entry: Association, sample: _Sample) -> Association:
     repeats = entry.groups < entry.n
     needed = max(FEWEST_GROUPS, sample.basis.shape[1] + 3)
     if entry.groups < needed:
-        return replace(entry, withheld=f"too few {'groups' if repeats else 'candidates'} ({entry.groups} of {needed})")
+        return replace(
+            entry, withheld=f"too few {'groups' if repeats else 'candidates'}: {entry.groups}, under {needed}"
+        )
     if repeats and (differing := _differing_groups(sample)) < FEWEST_DIFFERING_GROUPS:
         return replace(
-            entry, withheld=f"too few groups differ from the rest ({differing} of {FEWEST_DIFFERING_GROUPS})"
+            entry, withheld=f"too few groups differ from the rest: {differing}, under {FEWEST_DIFFERING_GROUPS}"
         )
     if repeats and entry.leave_one_out is None:
         return replace(entry, withheld="rests on one group")

@@ -78,6 +78,8 @@ def _cautions(entry: Association) -> str:
     if driver := entry.driver:
         without = "nothing varies" if driver.r_without is None else f"it is {driver.r_without:+.2f}"
         text += f" One candidate drives it: without {driver.candidate}, {without}."
+    elif entry.leave_one_out and entry.leave_one_out[0] < 0 < entry.leave_one_out[1]:
+        text += " Leaving out a single group can reverse it."
     if "log scale" in entry.sign_depends_on:
         text += f" Its sign reverses on a log scale ({entry.log_r:+.2f})."
     if "counting rule" in entry.sign_depends_on:
@@ -112,7 +114,7 @@ def _why_untested(study: Study) -> list[str]:
         return ["There are no metrics to test; only the results are described."]
     reasons = Counter(entry.withheld for entry in study.associations if entry.withheld != "constant")
     reason = reasons.most_common(1)[0][0] if reasons else "every metric is constant"
-    sentence = f"No p-value can be given: {reason}."
+    sentence = f"No p-value can be given ({reason})."
     if study.groups == 1 < study.n:
         sentence += " If the candidates are independent although they share a group, give --group none."
     if any(entry.effect is not None for entry in study.associations):

@@ -53,7 +53,7 @@ ROUNDS = 150
 def odd_csv(rng):
     headers = ["candidate", "loc", "pass_rate"][rng.random() < 0.2 :] + rng.sample(HEADERS, rng.randint(0, 4))
     pools = {header: rng.sample(CELLS, 2) if rng.random() < 0.4 else CELLS[: rng.randint(1, 5)] for header in headers}
-    pools |= {"pass_rate": CELLS[: rng.randint(1, 3)] + ["", "0.2"], "candidate": [f"c{n}" for n in range(400)]}
+    pools |= {"pass_rate": [*CELLS[: rng.randint(1, 3)], "", "0.2"], "candidate": [f"c{n}" for n in range(400)]}
     rows = [[rng.choice(pools[header]) for header in headers] for _ in range(rng.randint(1, 14))]
     return "".join(",".join(row) + "\n" for row in [headers, *rows])
 

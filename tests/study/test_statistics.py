@@ -149,7 +149,7 @@ def test_p_values_are_withheld_with_a_reason(table, grouped):
         "four": None,
         "same": "constant",
         "twice_loc": "fully determined by loc",
-        "three": "too few groups differ from the rest (3 of 4)",
+        "three": "too few groups differ from the rest: 3, under 4",
         "never": "not measured for any candidate",
     }
     assert all((entry.p is None) == bool(entry.withheld) for entry in found.values())
@@ -160,7 +160,7 @@ def test_p_values_are_withheld_with_a_reason(table, grouped):
 def test_too_few_groups(table, grouped):
     groups, columns = grouped
     result = table(columns | {"model": [f"m{group % 3}" for group in groups], "x": range(30)})
-    assert result.summary[0].startswith("No p-value can be given: too few groups (3 of 5).")
+    assert result.summary[0].startswith("No p-value can be given (too few groups: 3, under 5).")
     assert table(columns | {"x": range(30)}, group="none").method == "textbook"
 
 

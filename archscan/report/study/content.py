@@ -52,7 +52,7 @@ def measurable(study: Study) -> list[Association]:
 def remarks(entry: Association, study: Study) -> list[str]:
     driver = entry.driver
     possible = (
-        entry.is_control and "the control, so this is its plain r",
+        entry.is_control and "the control: plain r",
         entry.withheld and f"no p-value: {entry.withheld}",
         entry.n < study.n and f"n = {entry.n}",
         entry.same_as and f"same finding as {entry.same_as}",
@@ -112,7 +112,7 @@ def untested(study: Study, *, most: int = 1000, every: bool = False) -> list[str
     for entry in study.associations:
         if entry.withheld and entry.metric not in shown:
             by_reason[entry.withheld].append(entry.metric)
-    return [f"No p-value, {reason}: {listed(sorted(metrics), most)}." for reason, metrics in by_reason.items()]
+    return [f"No p-value ({reason}): {listed(sorted(metrics), most)}." for reason, metrics in by_reason.items()]
 
 
 def omissions(study: Study, most: int = 1000) -> list[str]:

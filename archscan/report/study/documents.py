@@ -84,7 +84,9 @@ def _latex(text: str) -> str:
 
 
 def _latex_number(text: str) -> str:
-    return "--" if text == content.UNKNOWN else re.sub(r"[-+]\d[\d.]*", r"$\g<0>$", _latex(text))
+    if re.fullmatch(r"[-+][\d.]+( to [-+][\d.]+)?", text):
+        return f"$[{text.replace(' to ', ',')}]$" if " to " in text else f"${text}$"
+    return "--" if text == content.UNKNOWN else _latex(text)
 
 
 def _latex_list(title: str, lines: Sequence[str]) -> str:
@@ -101,7 +103,7 @@ def _latex_table(section: Section) -> str:
     header = [r"\toprule", line(section.headers), r"\midrule"]
     return "\n".join(
         [
-            r"\begingroup\scriptsize\setlength{\tabcolsep}{3pt}",
+            r"\begingroup\scriptsize\setlength{\tabcolsep}{2.5pt}",
             rf"\begin{{longtable}}{{{alignment}}}",
             rf"\caption[{section.title}]{{{section.title}. {_latex(section.caption)}}} \\",
             *header,

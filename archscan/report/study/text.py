@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterable
 
+from msgspec.structs import replace
 from tabulate import tabulate
 
 from archscan.model.study import Association, Study
@@ -11,6 +12,7 @@ from archscan.report.study import content
 from archscan.report.study.content import Section
 
 _MOST_LISTED = 8
+_MOST_ROWS = 30
 _LEAST_NEEDED = ("Spearman", "between", "leave-one-out", "95% interval", "p")
 _MARKS = {
     "*": "survives adjustment",
@@ -30,7 +32,7 @@ def render_text(study: Study, width: int) -> str:
         _bullets("Notes", content.some_notes(study, _MOST_LISTED), width),
         _table(_associations(study, width), width) if content.measurable(study) else "",
         "\n".join(_wrapped(line, width, "  ") for line in content.untested(study, most=_MOST_LISTED, every=True)),
-        *(_table(section, width) for section in content.result_sections(study)),
+        *(_table(_shortened(section), width) for section in content.result_sections(study)),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -41,12 +43,12 @@ def _associations(study: Study, width: int) -> Section:
     used = [f"{mark} {meaning}" for mark, meaning in _MARKS.items() if any(mark in each for each in marks)]
     extra = {"": marks} if used else {}
     columns = content.association_cells(study, 4) | extra
-    if _width(columns) - _width({"Spearman": []}) > width:
+    if _width(columns) - len("  Spearman") > width:
         columns = content.association_cells(study, 2) | extra
-    for header in _LEAST_NEEDED:
-        if _width(columns) > width:
-            columns.pop(header, None)
-    return content.association_section(study, columns, f" Marks: {'; '.join(used)}." if used else "")
+    dropped = [header for header in _LEAST_NEEDED if _width(columns) > width and columns.pop(header, None)]
+    legend = f" Marks: {'; '.join(used)}." if used else ""
+    rest = f" A wider terminal or --format markdown also shows: {', '.join(dropped)}." if dropped else ""
+    return content.association_section(study, columns, legend + rest)
 
 
 def _marks(entry: Association, study: Study) -> str:
@@ -62,15 +64,21 @@ def _marks(entry: Association, study: Study) -> str:
 
 
 def _width(columns: dict[str, list[str]]) -> int:
-    # tabulate leaves two spaces between columns, and two more beside a header.
-    return sum(2 + max([len(header) + 2, *map(len, cells)]) for header, cells in columns.items())
+    return sum(2 + max(map(len, (header, *cells))) for header, cells in columns.items())
+
+
+def _shortened(section: Section) -> Section:
+    if len(section.rows) <= _MOST_ROWS:
+        return section
+    caption = f"The first {_MOST_ROWS} of {len(section.rows):,}; --format markdown shows all. {section.caption}"
+    return replace(section, rows=section.rows[:_MOST_ROWS], caption=caption)
 
 
 def _table(section: Section, width: int) -> str:
     grid = tabulate(
-        [[printable(cell) for cell in row] for row in section.rows],
-        section.headers,
-        "plain",
+        # As a row, the header takes no padding.
+        [[printable(cell) for cell in row] for row in (section.headers, *section.rows)],
+        tablefmt="plain",
         disable_numparse=True,
         colalign=["left" if index in section.words else "right" for index in range(len(section.headers))],
     )
