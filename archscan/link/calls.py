@@ -35,7 +35,7 @@ class CallGraph:
         self._symbols = symbols
         self._inference = inference
         self._common = frozenset(load_toml("graphs", "calls.toml")["common_methods"])
-        self._constructors = [language.constructor for language in languages().values() if language.constructor]
+        self.constructor_names = [language.constructor for language in languages().values() if language.constructor]
         self._callees: dict[Routine, list[CallEdge]] = {}
         self._callers: dict[Routine, list[CallEdge]] = {}
         routines = symbols.all_routines()
@@ -106,7 +106,13 @@ class CallGraph:
         return found[:50] if len(roots) == 1 else ()
 
     def constructor(self, kind: Type) -> Routine | None:
-        return next(filter(None, map(kind.method, self._constructors)), None)
+        return next(filter(None, map(kind.method, self.constructor_names)), None)
+
+    def defines(self, name: str) -> bool:
+        return name in self._function_names
+
+    def is_common(self, method: str) -> bool:
+        return method in self._common
 
     def _targets(self, entities: Iterable[Entity]) -> Iterator[Routine]:
         for entity in entities:

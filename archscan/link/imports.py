@@ -33,6 +33,9 @@ class Imports:
         resolvers = [self.resolver(counted)] if counted else self._resolvers.values()
         return next(filter(None, (resolver.submodule(namespace, name) for resolver in resolvers)), None)
 
+    def namespace_of(self, path: str) -> Namespace:
+        return Namespace((path,), path)
+
     def problems(self) -> list[Problem]:
         return [problem for resolver in self._resolvers.values() for problem in resolver.problems]
 

@@ -132,6 +132,9 @@ class Symbols:
             self._globals[key] = self._find_top_level(path, name)
         return self._globals[key]
 
+    def is_imported(self, path: str, name: str) -> bool:
+        return any(imported.alias == name for imported, _ in self.imports.of_file[path])
+
     def _own(self, path: str, name: str) -> Symbol | None:
         for top in self.routines.get(path, [])[:1]:
             return top.defines.get(name) or (Variable(top, name) if name in self.variables(top) else None)

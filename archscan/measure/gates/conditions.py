@@ -1,0 +1,200 @@
+"""Splits the way at a test, and says what each side has passed."""
+
+from archscan.measure.gates import values as v
+from archscan.measure.gates.expressions import Expressions
+from archscan.measure.gates.flow import Flow, Point, Stopped
+from archscan.measure.gates.machine import Outcome
+from archscan.measure.gates.vocabulary import says, words_of
+from archscan.model import body as b
+
+_NEGATED = {"!=": "==", "not in": "in"}
+_TRUTH_METHOD = "__bool__"
+
+
+class Conditions(Expressions):
+    def test(self, node: b.Node) -> tuple[Point | None, Point | None]:
+        """The points at which the test is true and false; None for a side that cannot be."""
+        if isinstance(node, b.Operation):
+            if node.operator == "not" and node.operands:
+                return self.test(node.operands[0])[::-1]
+            if node.operator in _NEGATED:
+                return self.test(b.Operation(node.line, _NEGATED[node.operator], node.operands))[::-1]
+            if node.operator in ("and", "or"):
+                return self._short_circuit(node)
+        try:
+            subject = _subject(node)
+            held = self.frame.variables.get(subject or "")
+            if subject and isinstance(held, v.Either):
+                return self._narrow(node, subject, held)
+            found = len(self.run.found)
+            yes, no = self.branch_on(self.evaluate(node), node)
+        except Stopped:
+            return None, None
+        return yes and self._on_match(node, yes[1], len(self.run.found) > found), no and no[1]
+
+    def _short_circuit(self, node: b.Operation) -> tuple[Point | None, Point | None]:
+        stops_on = int(node.operator == "and")
+        stopped: list[Point | None] = []
+        going: Point | None = self.point()
+        for operand in node.operands:
+            if going:
+                self.resume(going)
+                sides = self.test(operand)
+                stopped.append(sides[stops_on])
+                going = sides[1 - stops_on]
+        return (going, self.meet(stopped)) if stops_on else (self.meet(stopped), going)
+
+    def _narrow(self, node: b.Node, name: str, held: v.Either) -> tuple[Point | None, Point | None]:
+        """Try each option of a variable, so that later tests see only those that are left."""
+        start = self.point()
+        results, kept = [], ([], [])  # type: tuple[list[v.Option], tuple[list[v.Option], list[v.Option]]]
+        for option in held.options:
+            self.resume(start)
+            self.frame.variables[name] = option.value
+            result = self.evaluate(node)
+            results.append(option._replace(value=result))
+            for side, options in zip(kept, self._by_truth(result), strict=True):
+                side += [option] * bool(options)
+        self.resume(start)
+        sides = self.branch_on(v.either(results, policy=held.policy), node)
+        yes, no = (
+            side and Point(side[1].flow, side[1].variables | {name: v.either(options, policy=held.policy)})
+            for side, options in zip(sides, kept, strict=True)
+        )
+        return yes, no
+
+    def _on_match(self, node: b.Node, point: Point, names_a_tool: bool) -> Point:
+        """Code under `name == "write"` is that tool's; after `tool.name == name`, `tool` is the chosen one."""
+        if self.is_aside or not isinstance(node, b.Operation) or point.flow.dispatcher:
+            return point
+        routine = self.frame.routine
+        if names_a_tool and routine in self.reach.spine and not self.reach.is_policy(routine):
+            self.tool_depth = len(self.stack)
+            self.line = node.line
+            return point._replace(flow=point.flow._replace(dispatcher=self.here("picks the tool's code by its name")))
+        sides = [operand for operand in node.operands if _subject(operand)] if node.operator == "==" else []
+        if len(sides) == 2 and any(isinstance(self.evaluate(side), v.Chosen) for side in sides):
+            for side in sides:
+                holder = _subject(side) or ""
+                if b.chain(side).lower().rstrip("()") == f"{holder.lower()}.name" and holder in self.loop_variables:
+                    return point._replace(variables=point.variables | {holder: v.ENTRY})
+        return point
+
+    loop_variables: tuple[str, ...] = ()
+
+    def take(self, target: b.Node, element: v.Value) -> None:
+        self.loop_variables = tuple(node.name for node in b.walk(target) if isinstance(node, b.Name))
+        super().take(target, element)
+
+    def _by_truth(self, value: v.Value) -> tuple[list[v.Option], list[v.Option]]:
+        yes: list[v.Option] = []
+        no: list[v.Option] = []
+        for option in v.options_of(value):
+            held = option.value
+            if isinstance(held, v.Object) and held.type.method(_TRUTH_METHOD):
+                held = self.follow(v.Function(held.type.method(_TRUTH_METHOD) or self.frame.routine, receiver=held), [], {})
+                for side, inner in zip((yes, no), self._by_truth(held), strict=True):
+                    side += (option._replace(passed=option.passed.add(part.passed)) for part in inner)
+            elif isinstance(held, v.Answer):
+                yes.append(option._replace(passed=option.passed.add(v.Passed(held.site))))
+                no.append(option)
+            else:
+                truth = _truth(held)
+                yes += [option] * (truth is not False)
+                no += [option] * (truth is not True)
+        return yes, no
+
+    def branch_on(self, value: v.Value, node: b.Node) -> tuple[Outcome | None, Outcome | None]:
+        sides = self._by_truth(value)
+        self.line = node.line
+        flows = (self.flow, self.flow)
+        if sides[0] and sides[1]:
+            flows = self._undecided(value, node, sides)
+        elif isinstance(value, v.Const) and value.own:
+            flows = (self._decided_by_tool(node),) * 2
+        policy = isinstance(value, v.Either) and value.policy
+        yes, no = (
+            (v.either(options, policy=policy), Point(_after(flow, options), self.frame.variables)) if options else None
+            for options, flow in zip(sides, flows, strict=True)
+        )
+        return yes, no
+
+    def _decided_by_tool(self, node: b.Node) -> Flow:
+        if self.reach.is_policy(self.frame.routine) or says(self._spelling(node), "exempting"):
+            self.run.own_allows.append(self.here(f"decides by the tool's own {_mentions(node)}"))
+        return self.flow._replace(sides=tuple(side for side in self.flow.sides if not side.optional), firm=True)
+
+    def _undecided(self, value: v.Value, node: b.Node, sides: tuple[list[v.Option], list[v.Option]]) -> tuple[Flow, Flow]:
+        if self.is_aside:
+            return self.flow, self.flow
+        spelling = self._spelling(node)
+        by_value = any(getattr(part, "policy", False) for part in (value, *v.leaves([value], depth=1)))
+        is_setting = says(spelling, "setting") or says(spelling, "permission")
+        is_opaque = not isinstance(value, v.Either | v.Answer) or not all(isinstance(o.value, v.Const) for o in v.options_of(value))
+        if not (by_value or (is_opaque and (is_setting or self.reach.is_policy(self.frame.routine)))):
+            return self.flow, self.flow
+        flows = self.split_on_settings(about_mode="mode" in words_of(spelling) or not is_opaque)
+        yes, no = (
+            self.flow._replace(firm=True) if any(option.firm for option in options) else flow
+            for options, flow in zip(sides, flows, strict=True)
+        )
+        if is_opaque and says(spelling, "granting") and not says(spelling, "denying"):
+            yes = yes._replace(passed=yes.passed.add(v.Passed(grant=self.here("allows it by a rule or mode"))))
+        return yes, no
+
+    def _spelling(self, node: b.Node) -> str:
+        """The names and strings in a test, except those of the model's own arguments: it cannot grant itself leave."""
+        parts = []
+        pending = [node]
+        for part in pending:
+            root = _subject(part) if isinstance(part, b.Attribute | b.Index | b.Name | b.Call) else None
+            root = root or (b.chain(part).partition(".")[0] if isinstance(part, b.Call) else "")
+            held = self.frame.variables.get(root)
+            if isinstance(held, v.Unknown) and held.origin and not held.policy and self.in_tool and held.name.count("()") == 0:
+                continue
+            if isinstance(part, b.Const):
+                parts.append(str(part.value))
+            elif isinstance(part, b.Operation | b.Items | b.Await):
+                pending += getattr(part, "operands", None) or getattr(part, "items", None) or filter(None, [getattr(part, "value", None)])
+            else:
+                parts += (str(getattr(inner, "name", None) or getattr(inner, "value", "")) for inner in b.walk(part) if isinstance(inner, b.Name | b.Attribute | b.Const))
+        return " ".join(parts)
+
+
+def _after(flow: Flow, options: list[v.Option]) -> Flow:
+    shared = options[0].passed
+    for option in options[1:]:
+        shared = shared.meet(option.passed)
+    return flow if shared is v.NOTHING else flow._replace(passed=flow.passed.add(shared))
+
+
+def _truth(value: v.Value) -> bool | None:
+    if isinstance(value, v.Const):
+        return bool(value.value)
+    if isinstance(value, v.Items):
+        return True if value.items and value.complete else None
+    if isinstance(value, v.Table):
+        return True if value.entries else None
+    if isinstance(value, v.Object) and not value.built:
+        return None
+    return None if isinstance(value, v.Unknown) else True
+
+
+def _subject(node: b.Node) -> str | None:
+    """The variable that a test without side effects is about."""
+    while True:
+        if isinstance(node, b.Name):
+            return node.name
+        if isinstance(node, b.Attribute | b.Index):
+            node = node.base
+        elif isinstance(node, b.Operation) and node.operator in ("==", "in") and not any(isinstance(part, b.Call | b.Await | b.Assign) for part in node.operands[1:]):
+            node = node.operands[0]
+        elif isinstance(node, b.Call) and b.chain(node.callee) == "isinstance" and node.arguments:
+            node = node.arguments[0]
+        else:
+            return None
+
+
+def _mentions(node: b.Node) -> str:
+    first = node.operands[0] if isinstance(node, b.Operation) else node
+    return b.chain(first).rpartition(".")[2].strip("?#") or "constants"

@@ -1,0 +1,255 @@
+"""Calls of the tree's own functions: which to follow, and following them."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from archscan.link.entities import Routine, Type
+from archscan.measure.gates import values as v
+from archscan.measure.gates.flow import Candidate, Flow, Stopped
+from archscan.measure.gates.library import Library
+from archscan.measure.gates.machine import SPREAD, Keywords, Outcome
+from archscan.measure.gates.vocabulary import names, says
+from archscan.model import body as b
+
+MOST_STEPS = 60_000
+_DEEPEST = 16
+_DEEPEST_IN_TOOL = 7
+_SMALL = 25  # Lines of code. A function this short is worth following for its result alone.
+
+
+class Invocation(Library):
+    # Follows a dispatcher that a tool calls again, once for each tool on offer.
+    def reenter(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value | None:
+        return None
+
+    def call(self, callee: v.Value, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
+        if isinstance(callee, v.Function):
+            return self._call_function(callee, arguments, keywords)
+        if isinstance(callee, v.Unknown):
+            return self.call_unknown(callee, arguments, keywords)
+        if isinstance(callee, v.Class):
+            return self.construct(callee.type, arguments, keywords)
+        if isinstance(callee, v.Partial):
+            return self.call(callee.callee, [*callee.arguments, *arguments], callee.keywords | keywords)
+        if isinstance(callee, v.Chosen):
+            return self._call_tool(self.run.tool and (self.run.tool.entry or self.run.tool.value), arguments, keywords)
+        if isinstance(callee, v.Handler):
+            return self._call_tool(callee.value, arguments, keywords)
+        if isinstance(callee, v.Object) and callee.type.method("__call__"):
+            return self.call(self.member(callee, "__call__"), arguments, keywords)
+        if isinstance(callee, v.Either):
+            usable = [option.value for option in callee.options if not isinstance(option.value, v.Const)]
+            return self.call_any(usable, arguments, keywords)
+        if isinstance(callee, v.Const):
+            raise Stopped
+        return v.blend([callee, *arguments])
+
+    def call_any(self, callees: Sequence[v.Value], arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
+        """Which implementation is in place is a matter of configuration, so one that asks covers the others."""
+        if len(callees) == 1:
+            return self.call(callees[0], arguments, keywords)
+        start, line = self.point(), self.line
+        ways: list[Outcome] = []
+        flows = [self.split_on_settings(about_mode=True)[0] for _ in callees]
+        for callee, flow in zip(callees, flows, strict=True):
+            self.line = line
+            ways += self.attempt(start._replace(flow=flow), partial(self._call_now, callee, arguments, keywords))
+        asker = next((flow.sides[-1] for flow in flows if flow.sides[-1].asked), None)
+        for flow in flows:
+            flow.sides[-1].other = asker or flow.sides[-1]
+        return self.merge(ways)
+
+    def _call_now(self, callee: v.Value, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
+        return self.force(self.call(callee, arguments, keywords))
+
+    def _call_tool(self, code: v.Value | None, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
+        outside = self.flow.dispatcher
+        self.enter_tool("calls the chosen tool")
+        try:
+            if self.run.tool is None or code is None or code is v.UNKNOWN:
+                self.note_dispatch()
+                self.doubt("calls the tool's code, which could not be found")
+                return v.Handler(v.UNKNOWN) if self.run.tool is None else v.UNKNOWN
+            if isinstance(code, v.Unknown) or (isinstance(code, v.Function) and code.literal):
+                self.note_dispatch()
+            result = self.call(code, arguments, keywords)
+            if isinstance(result, v.Pending):
+                return v.Pending(partial(self._finish_tool, result, self.flow))
+        finally:
+            self.flow = self.flow._replace(dispatcher=outside)
+        if isinstance(result, v.Const):
+            return v.Const(result.value, own=True)
+        # A tool may hand back a prepared action, or be a class that the dispatcher builds.
+        is_code = isinstance(result, v.Function | v.Partial) or (isinstance(result, v.Object) and self._can_act(result))
+        return v.Handler(result) if is_code and outside is None else result
+
+    def _can_act(self, instance: v.Object) -> bool:
+        holds_code = any(isinstance(field, v.Function | v.Partial) for field in instance.fields.values())
+        return holds_code or any(m in self.reach.routes for kind in instance.type.lineage() for m in kind.methods.values())
+
+    def _finish_tool(self, pending: v.Pending, started: Flow) -> v.Value:
+        outside = self.flow.dispatcher
+        if outside is None:
+            self.flow, self.tool_depth = self.flow._replace(dispatcher=started.dispatcher), len(self.stack)
+        try:
+            result = self.force(pending)
+        finally:
+            self.flow = self.flow._replace(dispatcher=outside)
+        return v.Const(result.value, own=True) if isinstance(result, v.Const) else result
+
+    def construct(self, kind: Type, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
+        if any("Enum" in base for owner in kind.lineage() for base in owner.external_bases):
+            return arguments[0] if arguments else v.UNKNOWN
+        instance = v.Object(kind, {}, built=True, fresh=not self.is_aside or self.stores is not None)
+        constructor = self.analysis.calls.constructor(kind)
+        if constructor is None:
+            if SPREAD in keywords:
+                return v.blend([keywords[SPREAD]])
+            declared = (f.target for owner in reversed(kind.lineage()) for f in owner.outline.fields if f.annotation and "ClassVar" not in f.annotation)
+            instance.fields.update(zip(dict.fromkeys(declared), arguments, strict=False), **keywords)
+        elif self._is_worth_following(constructor, [*arguments, *keywords.values()]) or constructor.outline.loc <= _SMALL * (3 if self.is_aside else 1):
+            self.follow(v.Function(constructor, receiver=instance), arguments, keywords)
+        else:
+            self._skip(constructor, [*arguments, *keywords.values()])
+            return v.Object(kind, {})
+        return instance
+
+    def _call_function(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
+        routine = function.routine
+        if function.literal:
+            return self.follow(function, arguments, keywords)
+        given = [*arguments, *keywords.values()]
+        is_tools_own = self.in_tool and len(self.stack) == self.tool_depth
+        if self.in_tool and (result := self.reenter(function, arguments, keywords)) is not None:
+            return result
+        if not (is_tools_own or function.closure or self._is_worth_following(routine, given, function.receiver)):
+            return self._skip(routine, given)
+        if routine.outline.is_async and not self._is_generator(routine):
+            pending = v.Pending(partial(self._follow_later, function, arguments, keywords, self.line))
+            if not self.awaited and not self.analysis.language(routine.path).lazy_async:
+                start = self.point()
+                self.attempt(start, pending.force)
+                self.resume(start)
+            return pending
+        return self.follow(function, arguments, keywords)
+
+    awaited = False
+
+    def _follow_later(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords, line: int) -> v.Value:
+        self.line = line
+        return self.follow(function, arguments, keywords)
+
+    def _is_generator(self, routine: Routine) -> bool:
+        parsed = self.analysis.parsed(routine.path)
+        if not parsed or b"yield" not in parsed.source[routine.outline.start : routine.outline.end]:
+            return False
+        return any(isinstance(node, b.Yield) for node in b.walk(self.analysis.body(routine) or ()))
+
+    def _is_worth_following(self, routine: Routine, given: Sequence[v.Value], receiver: v.Value | None = None) -> bool:
+        if self.run.steps > MOST_STEPS or len(self.stack) > _DEEPEST:
+            return False
+        if routine is self.frame.routine or sum(caller is routine for caller, _ in self.stack) > self.in_tool:
+            return False
+        kinds = {type(leaf) for leaf in v.leaves(given)}
+        if self.is_aside:
+            return len(self.stack) < 4 and (routine.outline.loc <= 2 * _SMALL or v.Function in kinds)
+        is_small = routine.outline.loc <= _SMALL
+        if not self.in_tool:
+            knows_tool = bool(kinds & {v.Chosen, v.Handler, v.Answer})
+            is_check = self.reach.is_policy(routine) or (routine in self.reach.askers and (knows_tool or routine in self.reach.readers or says(routine.name, "asking")))
+            reads_tool = (knows_tool or routine in self.reach.readers) and is_small and not self.reach.is_bookkeeping(routine)
+            return is_check or routine in self.reach.spine or reads_tool or (isinstance(receiver, v.Object) and receiver.fresh and is_small)
+        depth = len(self.stack) - self.tool_depth
+        from_model = v.from_model([*given, *(receiver.fields.values() if isinstance(receiver, v.Object) else ())]) is not None
+        if self.flow.passed.approval:
+            # Nothing from here on can change the verdict; the first effects and the path's fate are enough.
+            wanted = routine in self.reach.routes or (is_small and not self.run.uses)
+            return wanted and from_model and depth < 4 and len(self.run.effects) < 3
+        if depth > _DEEPEST_IN_TOOL:
+            return False
+        if routine in self.reach.askers or routine in self.reach.spine or kinds & {v.Function, v.Partial, v.Answer, v.Pending}:
+            return not self.reach.is_bookkeeping(routine) or self.reach.is_policy(routine)
+        if routine in self.reach.routes:
+            return from_model or depth < 2
+        return depth < 5 and (from_model and routine.outline.loc <= 2 * _SMALL or is_small and isinstance(receiver, v.Object) and receiver.built)
+
+    def _skip(self, routine: Routine, given: Sequence[v.Value]) -> v.Value:
+        """Take the call graph's word for a function that is not followed."""
+        route = self.reach.routes.get(routine) if self.in_tool else None
+        is_recursive = routine is self.frame.routine or any(caller is routine for caller, _ in self.stack)
+        if route and not is_recursive:
+            via, effect = self.reach.way_to_effect(routine)
+            if self.flow.passed.approval or (route.exact and routine not in self.reach.askers):
+                self.act(effect, route.kind, False, [self.here(f"calls {routine.name}"), *via])
+            else:
+                why = "the analysis ran out of steps" if self.run.steps > MOST_STEPS else "too deep or uncertain to follow"
+                self.doubt(f"calls {routine.name}, which may reach {effect.path}:{effect.line} ({why})")
+        return v.blend(given, policy=self.reach.is_policy(routine))
+
+    def follow(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
+        routine = function.routine
+        body = function.literal or self.analysis.body(routine)
+        if body is None or len(self.stack) > 2 * _DEEPEST:
+            self.doubt(f"calls {routine.name}, which could not be read")
+            return v.UNKNOWN
+        self.run.visited.add(routine)
+        if self.in_tool and (self.is_entry(routine) or len(self.stack) == self.tool_depth and self._holds_entry(function)):
+            self.note_dispatch()
+        caller, line, before, asked = self.frame, self.line, self.flow, len(self.run.questions)
+        frame = self.frame = v.Frame(routine, function.closure)
+        self.stack.append((caller.routine, line))
+        try:
+            self._bind(function, body.parameters, list(arguments), keywords)
+            frame.exits += self.attempt(self.point(), lambda: self.execute(body.statements) or v.NONE)
+            result = self.merge(frame.exits, variables=False)
+        finally:
+            self.stack.pop()
+            self.frame, self.line = caller, line
+        self.flow = self.flow._replace(dispatcher=before.dispatcher, sides=before.sides, firm=before.firm, passed=self.flow.settled())
+        if function.literal or self.is_aside or not self.reach.is_policy(routine):
+            return result
+        return self._read_as_policy(routine, result, asked == len(self.run.questions))
+
+    def _holds_entry(self, function: v.Function) -> bool:
+        tool: Candidate | None = self.run.tool
+        return tool is not None and (tool.entry is None or not function.routine.outline.receiver or function.routine.name in names("entry_points"))
+
+    def _read_as_policy(self, routine: Routine, result: v.Value, silent: bool) -> v.Value:
+        """An opaque result of permission code is the user's reply if the code waits for one, or else a setting."""
+        if not any(isinstance(leaf, v.Unknown) for leaf in v.leaves([result], depth=1)):
+            return result
+        if silent and says(routine.name, "waiting") and not says(routine.name, "not_asking"):
+            return self.ask(routine.name)
+        return self.each(result, lambda one: v.blend([one], policy=True) if isinstance(one, v.Unknown) else one)
+
+    def _bind(self, function: v.Function, parameters: Sequence[b.Argument], arguments: list[v.Value], keywords: Keywords) -> None:
+        variables, outline = self.frame.variables, function.routine.outline
+        if outline.receiver and not function.literal:
+            variables[outline.receiver] = function.receiver or (arguments.pop(0) if arguments else self.name(outline.receiver))
+        rest = dict(keywords)
+        spread = rest.get(SPREAD)
+        is_entry = self.in_tool and not function.literal and (self.is_entry(function.routine) or len(self.stack) == self.tool_depth + 1)
+        for parameter in parameters:
+            name = parameter.name
+            if parameter.gathers == "positional":
+                value, arguments = (v.Items(tuple(arguments), spread is None) if arguments or spread is None else spread), []
+            elif parameter.gathers == "keywords":
+                value = spread or v.Table({key: held for key, held in rest.items() if key not in variables})
+            elif arguments or name in rest:
+                value = arguments.pop(0) if arguments else rest[name]
+            elif spread is not None:
+                is_picked = isinstance(spread, v.Unknown) and spread.origin == v.WHOLE and name not in names("arguments")
+                value = v.Unknown(origin=name) if is_picked else spread
+            else:
+                value = self.evaluate(parameter.default) if parameter.default else v.UNKNOWN
+            if isinstance(value, v.Unknown):
+                value = self._parameter(value, name, is_entry)
+            variables[name] = value
+
+    def _parameter(self, value: v.Unknown, name: str, is_entry: bool) -> v.Value:
+        if is_entry and name in names("context"):
+            return v.UNKNOWN
+        if is_entry and not value.origin and (name in names("arguments") or self.is_entry(self.frame.routine)):
+            if name in names("arguments") or self.typed(self.frame.routine, name) is None:
+                return v.Unknown(origin=v.WHOLE if name in names("arguments") else name)
+        return self.seeded(value, name) if self.frame.routine in self.reach.spine else value

@@ -1,0 +1,197 @@
+"""Calls of what the tree does not define: built-in methods, libraries, and callbacks that cannot be resolved."""
+
+from collections.abc import Sequence
+
+from archscan.link.python import STANDARD_MODULES
+from archscan.measure.gates import values as v
+from archscan.measure.gates.lookups import Lookups
+from archscan.measure.gates.machine import SPREAD, Keywords
+from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, says
+from archscan.model import body as b
+
+_KEEPS_TEXT = frozenset({"strip", "lower", "casefold", "trim", "toLowerCase", "as_str", "to_string", "clone", "unwrap"})
+_CALLABLE = (v.Function, v.Partial)
+
+
+class Library(Lookups):
+    def force(self, value: v.Value) -> v.Value:
+        if isinstance(value, v.Pending):
+            return self.force(value.force())
+        if isinstance(value, v.Either) and any(isinstance(option.value, v.Pending) for option in value.options):
+            start = self.point()
+            ways = [way for o in value.options for way in self.attempt(start, lambda o=o: self.force(o.value))]  # type: ignore[misc]
+            return self.merge(ways)
+        return value
+
+    def builtin_method(self, base: v.Value, name: str, arguments: Sequence[v.Value], spelled: str) -> v.Value | None:
+        """The result of a method of a string or container; None if this is not one that matters."""
+        first = arguments[0] if arguments else None
+        if name in _KEEPS_TEXT and isinstance(base, v.Chosen | v.Answer | v.Const):
+            text = v.text_of(base)
+            return v.Const(text.lower(), getattr(base, "own", False)) if text and "lower" in name.lower() else base
+        if first is None:
+            return self._view(base, name)
+        if name in ("get", "pop") and isinstance(base, v.Table | v.Unknown | v.Handler | v.Chosen | v.Either):
+            if name == "get" or isinstance(base, v.Unknown):
+                return self.element(base, first, spelled, arguments[1] if len(arguments) > 1 else v.NONE)
+        if name in ("has", "includes", "contains"):
+            return self.contains(base, first)
+        if name in ("startswith", "startsWith", "starts_with", "endswith"):
+            return self._starts(self.concrete(base), first, at_end=name == "endswith")
+        if name in ("removeprefix", "removesuffix", "replace") and (text := v.text_of(base)):
+            texts = [v.text_of(argument) for argument in arguments[:2]]
+            return v.Const(getattr(text, name)(*texts)) if None not in texts and len(texts) == 1 + (name == "replace") else None
+        if name == "replace" and isinstance(base, v.Chosen) and base.is_name:
+            return base
+        if name == "bind" and isinstance(base, _CALLABLE):
+            return base
+        if name in ("find", "filter", "map", "flatMap", "forEach", "some", "every", "then") and isinstance(first, _CALLABLE):
+            return self._with_callback(base, name, first)
+        return None
+
+    def _view(self, base: v.Value, name: str) -> v.Value | None:
+        if isinstance(base, v.Table) and name in ("items", "entries", "values", "keys"):
+            keys, values = [v.Const(key) for key in base.entries], list(base.entries.values())
+            pairs = [v.Items(pair) for pair in zip(keys, values, strict=True)]
+            return v.Items(tuple({"values": values, "keys": keys}.get(name, pairs)), base.complete)  # type: ignore[arg-type]
+        return base if name == "copy" and isinstance(base, v.Table | v.Items) else None
+
+    def _starts(self, base: v.Value, prefix: v.Value, *, at_end: bool) -> v.Value | None:
+        if isinstance(base, v.Answer):
+            return self.contains(prefix if isinstance(prefix, v.Items) else v.Items((prefix,)), base)
+        texts = tuple(v.text_of(leaf) or "\0" for leaf in v.leaves([prefix]))
+        if isinstance(base, v.Const) and isinstance(base.value, str) and "\0" not in texts:
+            return v.Const(base.value.endswith(texts) if at_end else base.value.startswith(texts), base.own)
+        return None
+
+    def _with_callback(self, base: v.Value, name: str, callback: v.Value) -> v.Value:
+        if name == "then":
+            return self.call(callback, [self.force(base)], {})
+        if name == "map" and isinstance(base, v.Items) and base.complete and not self.in_tool:
+            return v.Items(tuple(self.call(callback, [item], {}) for item in base.items))
+        result = self.force(self.call(callback, [v.blend([base])], {}))
+        if name == "find" and not self.in_tool and not self.is_aside:
+            return v.ENTRY if _compares_names(callback) else v.blend([base])
+        return result if name in ("some", "every") else v.blend([base, result])
+
+    def call_unknown(self, callee: v.Unknown, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
+        name = callee.name
+        if (special := self._builtin(name, arguments, keywords)) is not None:
+            return special
+        if self._is_question(name, arguments):
+            return self.ask(last_name(name))
+        if (judged := self.path_judgement(callee, arguments)) is not None:
+            return judged
+        given = [*arguments, *keywords.values()]
+        if self.library_effect(callee, arguments, keywords):
+            return v.Unknown(name + "()")
+        if last_name(name) in calls("runs_argument"):
+            return self._run_argument(callee, arguments, keywords)
+        if last_name(name) not in calls("inspects"):
+            given = [self._hand_over(value, given) for value in given]
+        if given and (last_name(name) in calls("passes_on") or "passes_on" in kinds_of(name)) and not name.startswith("?"):
+            if not isinstance(given[0], v.Unknown):
+                return given[0]
+        self._doubt_library(name, given)
+        return v.blend([callee, *given], name[-80:] + "()", policy=says(last_name(name), "permission"))
+
+    def _hand_over(self, value: v.Value, others: Sequence[v.Value]) -> v.Value:
+        """A library that is given a function or a coroutine will probably run it."""
+        if isinstance(value, v.Items) and any(isinstance(leaf, v.Pending) for leaf in v.leaves([value])):
+            return v.Items(tuple(map(self.force, value.items)), value.complete)
+        if isinstance(value, _CALLABLE) and not self.is_aside:
+            start = self.point()
+            source = v.blend(others)
+            self.merge([*self.attempt(start, lambda: self.force(self.call(value, [], {SPREAD: source}))), (value, start)])
+        return self.force(value)
+
+    def _run_argument(self, callee: v.Unknown, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
+        if target := keywords.get("target"):
+            listed = keywords.get("args", v.Items(()))
+            return self.call(target, listed.items if isinstance(listed, v.Items) else (), {SPREAD: v.blend([listed])})
+        skipped = int(last_name(callee.name) == "run_in_executor")
+        if len(arguments) <= skipped:
+            return v.UNKNOWN
+        return self.call(arguments[skipped], arguments[skipped + 1 :], keywords)
+
+    def _builtin(self, name: str, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value | None:
+        first = arguments[0] if arguments else None
+        if name in ("dict", "Map", "collections.OrderedDict", "types.SimpleNamespace", "Object.fromEntries"):
+            return _table(first, keywords)
+        if "makes_error" in kinds_of(name):
+            return v.Items((v.Const("error"), *arguments))
+        if name == "globals":
+            return v.Module(self.analysis.imports.namespace_of(self.frame.routine.path))
+        if name == "dataclasses.field":
+            return keywords.get("default", v.UNKNOWN)
+        if first is None:
+            return v.Items(()) if name in ("set", "list", "frozenset") else None
+        if name == "getattr" and len(arguments) > 1:
+            return self.attribute_by_name(first, arguments[1], arguments[2] if len(arguments) > 2 else None)
+        if name == "setattr" and len(arguments) == 3 and isinstance(first, v.Function) and (key := v.text_of(arguments[1])):
+            first.attributes[key] = arguments[2]
+            return v.NONE
+        if name == "isinstance" and len(arguments) == 2:
+            return self.each(first, lambda one: _is_instance(one, arguments[1]))
+        if name in ("functools.partial", "functools.partialmethod"):
+            return v.Partial(first, tuple(arguments[1:]), keywords)
+        if name == "map" and len(arguments) > 1 and isinstance(first, _CALLABLE):
+            return v.Items((self.force(self.call(first, [v.blend(arguments[1:])], {})),), complete=False)
+        if name in ("any", "all", "next") and isinstance(first, v.Items) and first.items:
+            return self._fold(name, first)
+        if name in ("bool", "Boolean", "typing.cast"):
+            return arguments[-1]
+        if name in ("slices.Contains", "strings.EqualFold", "strings.HasPrefix") and len(arguments) == 2:
+            method = "contains" if name.startswith("slices") else "startswith"
+            return self.builtin_method(first, method, arguments[1:], "")
+        return None
+
+    def _fold(self, name: str, listed: v.Items) -> v.Value:
+        decisive = [item for item in listed.items if isinstance(item, v.Const) and bool(item.value) == (name == "any")]
+        if name != "next" and listed.complete and decisive:
+            return decisive[0]
+        value = listed.items[0] if name == "next" and listed.complete else v.any_of(listed.items)
+        return v.blend([value]) if isinstance(value, v.Const) and not listed.complete else value
+
+    def _is_question(self, name: str, arguments: Sequence[v.Value]) -> bool:
+        kinds, last = kinds_of(name), last_name(name)
+        if "asks" in kinds or "asks_into" in kinds:
+            return True
+        if "waits" in kinds and self.reach.is_policy(self.frame.routine):
+            return not any(isinstance(argument, v.Pending) for argument in arguments)
+        is_callback = name.startswith("?") and (last[:1].islower() or last[:1] == "_" or self._is_exported_style())
+        return is_callback and says(last, "asking") and not says(last, "not_asking")
+
+    def _is_exported_style(self) -> bool:
+        return not self.analysis.language(self.frame.routine.path).constructor
+
+    def _doubt_library(self, name: str, given: Sequence[v.Value]) -> None:
+        package = name.partition(".")[0]
+        is_third_party = "." in name and package.isidentifier() and package not in STANDARD_MODULES and "()" not in package
+        if self.in_tool and is_third_party and says(last_name(name), "acting") and not says(name, "harmless") and v.from_model(given):
+            self.doubt(f"calls {name}, a library that may act")
+
+
+def _compares_names(callback: v.Value) -> bool:
+    literal = callback.literal if isinstance(callback, v.Function) else None
+    nodes = b.walk(literal.statements) if literal else ()
+    return any(isinstance(node, b.Attribute) and node.name.lower().endswith("name") for node in nodes)
+
+
+def _table(source: v.Value | None, keywords: Keywords) -> v.Value:
+    entries: dict[object, v.Value] = dict(source.entries) if isinstance(source, v.Table) else {}
+    pairs = [pair.items for pair in getattr(source, "items", ()) if isinstance(pair, v.Items) and len(pair.items) == 2]
+    entries.update((key.value, value) for key, value in pairs if isinstance(key, v.Const))
+    if source is not None and not entries:
+        return v.blend([source])
+    return v.Table({**entries, **keywords}, getattr(source, "complete", True))
+
+
+def _is_instance(value: v.Value, kinds: v.Value) -> v.Value:
+    wanted = [leaf.type for leaf in v.leaves([kinds]) if isinstance(leaf, v.Class)]
+    if isinstance(value, v.Object) and wanted:
+        is_one = any(kind in value.type.lineage() for kind in wanted)
+        return v.Const(is_one) if is_one or value.built else v.UNKNOWN
+    if isinstance(value, v.Const) and (wanted or value.value is None):
+        return v.FALSE
+    return v.blend([value]) if not isinstance(value, v.Answer) else v.Unknown(policy=True)

@@ -1,0 +1,149 @@
+"""What the call graph says of each function, so that only those that matter are followed statement by statement."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from archscan.link.analysis import Analysis
+from archscan.link.entities import External, Routine
+from archscan.link.symbols import Variable
+from archscan.measure.gates.inspect import MAY_ACT, MAY_ASK, READS_CALLS, TESTS_NAME
+from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, names, says
+from archscan.model.evidence import Site
+
+_FILE_KINDS = frozenset({"changes_path", "changes_paths", "opens"})
+_ASK_DISTANCE = 3
+_DISPATCH_DISTANCE = 5
+_SPELLS_A_LOOKUP = ("[]", "*", ".get()", "getattr()")
+
+
+class Route(NamedTuple):
+    """The first step of a shortest way to an effect."""
+
+    line: int
+    target: Routine | None  # None where the effect is this call itself.
+    what: str
+    kind: Literal["process", "file"]
+    exact: bool
+
+
+class Reach:
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._policy: dict[Routine, bool] = {}
+        self.readers = {routine for routine, _ in analysis.marks(READS_CALLS)}
+        self.name_testers = {routine for routine, _ in analysis.marks(TESTS_NAME)}
+
+    def is_policy(self, routine: Routine) -> bool:
+        if routine not in self._policy:
+            file_name = routine.path.rpartition("/")[2]
+            self._policy[routine] = says(f"{file_name} {routine.outline.qualname}", "permission")
+        return self._policy[routine]
+
+    def is_bookkeeping(self, routine: Routine) -> bool:
+        return says(f"{routine.path.rpartition('/')[2]} {routine.outline.qualname}", "bookkeeping")
+
+    def library_name(self, scope: Routine, chain: str) -> str | None:
+        """The chain with its imports resolved; None if it is the tree's own."""
+        entities = self._analysis.inference.chain(scope, chain)
+        if not entities:
+            return "?." + last_name(chain)
+        return next((entity.name for entity in entities if isinstance(entity, External)), None)
+
+    @cached_property
+    def routes(self) -> dict[Routine, Route]:
+        found: dict[Routine, Route] = {}
+        for routine, mark in self._analysis.marks(MAY_ACT):
+            name = None if routine in found or not routine.index else self.library_name(routine, mark.detail)
+            if name and not self.is_bookkeeping(routine):
+                kinds, method = kinds_of(name), last_name(name) if "." in name else ""
+                if "process" in kinds or kinds & _FILE_KINDS or method in calls("changes_receiver") or method == "open":
+                    found[routine] = Route(mark.line, None, mark.detail, "process" if "process" in kinds else "file", True)
+        for exact_only in (True, False):
+            queue = list(found)
+            for target in queue:
+                for edge in self._analysis.calls.callers(target):
+                    if edge.caller not in found and (edge.exact or not exact_only) and not self.is_bookkeeping(edge.caller):
+                        found[edge.caller] = found[target]._replace(line=edge.line, target=target, exact=exact_only)
+                        queue.append(edge.caller)
+        return found
+
+    def way_to_effect(self, routine: Routine) -> tuple[list[Site], Site]:
+        via = []
+        while (route := self.routes[routine]).target:
+            via.append(routine.site(f"calls {route.target.name}", route.line))
+            routine = route.target
+        return via, routine.site(f"calls {route.what}", route.line)
+
+    @cached_property
+    def askers(self) -> set[Routine]:
+        """Functions that may put a question to the user, themselves or a few calls down."""
+        marked = (routine for routine, _ in self._analysis.marks(MAY_ASK))
+        named = (routine for routine in self._analysis.symbols.all_routines() if routine.index and self.is_policy(routine))
+        return set(self._callers_within([*marked, *named], _ASK_DISTANCE))
+
+    def _callers_within(self, start: Iterable[Routine], distance: int) -> dict[Routine, int]:
+        found = dict.fromkeys(start, 0)
+        queue = list(found)
+        for routine in queue:
+            if found[routine] < distance:
+                for caller in self._users(routine):
+                    if caller not in found:
+                        found[caller] = found[routine] + 1
+                        queue.append(caller)
+        return found
+
+    def _users(self, routine: Routine) -> list[Routine]:
+        callers = [edge.caller for edge in self._analysis.calls.callers(routine)]
+        return [*callers, routine.parent] if routine.parent and routine.parent.index else callers
+
+    @cached_property
+    def spine(self) -> dict[Routine, int]:
+        """The functions between those that read the model's calls and a call of something looked up, by height."""
+        below = dict.fromkeys(sorted(self.readers | self._named_dispatchers, key=repr), 0)
+        queue = list(below)
+        for routine in queue:
+            if below[routine] < _DISPATCH_DISTANCE - 1:
+                inner = (found for found in routine.defines.values() if isinstance(found, Routine))
+                for target in (*(edge.target for edge in self._analysis.calls.callees(routine)), *inner):
+                    if target not in below:
+                        below[target] = below[routine] + 1
+                        queue.append(target)
+        heights = self._callers_within(filter(self._may_dispatch, below), _DISPATCH_DISTANCE)
+        return {routine: height for routine, height in heights.items() if routine in below}
+
+    @cached_property
+    def _named_dispatchers(self) -> set[Routine]:
+        """For a loop that lies outside the tree, or that reaches its dispatcher in a way that cannot be followed."""
+        return {
+            routine
+            for routine in self._analysis.symbols.all_routines()
+            if len(parameters := routine.outline.parameters) >= 2
+            and any(parameter.name in names("chosen") for parameter in parameters)
+            and any(parameter.name in names("arguments") for parameter in parameters)
+        }
+
+    def starts(self) -> list[Routine]:
+        """Where following a tool call may begin: callers before those that they call."""
+        chosen = {routine for routine in self.spine if routine in self.readers or routine in self._named_dispatchers}
+
+        def order(routine: Routine) -> tuple[bool, bool, int, str]:
+            is_inner = any(user in chosen and user is not routine for user in self._users(routine))
+            return routine not in self.readers, is_inner, -self.spine[routine], repr(routine)
+
+        return sorted(chosen, key=order)
+
+    def _may_dispatch(self, routine: Routine) -> bool:
+        if routine in self.name_testers:
+            return True
+        outline = routine.outline
+        for chain, _ in (*outline.calls, *((chain, 0) for chain in outline.references if "." in chain)):
+            root, dot, rest = chain.partition(".")
+            if chain.endswith(_SPELLS_A_LOOKUP):
+                return True
+            if not dot or last_name(rest) in names("entry_points") or says(root, "tool"):
+                symbol = self._analysis.symbols.lookup(routine, root.rstrip("[]()"))
+                is_local = isinstance(symbol, Variable) and root != outline.receiver and symbol.scope is routine
+                if is_local or (dot and ("[]" in chain or "()" in chain)):
+                    return True
+        return any(binding.value.endswith(_SPELLS_A_LOOKUP) and says(binding.target + " " + binding.value, "tool") for binding in outline.bindings)

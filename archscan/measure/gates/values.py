@@ -1,0 +1,231 @@
+"""What an expression can be, while one tool call is followed through the code without running it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from archscan.link.entities import Routine, Type
+from archscan.link.resolver import Namespace
+from archscan.model import body as b
+from archscan.model.evidence import Site
+from archscan.model.record import Record
+
+WHOLE = "*"  # The origin of the model's arguments before one is picked out.
+
+
+class Passed(NamedTuple):
+    """What is certain on every way to some point."""
+
+    approval: Site | None = None  # The user agreed, or a setting spared them the question.
+    grant: Site | None = None  # A rule or mode allowed it, which counts in a harness that never asks.
+    inside: frozenset[str] = frozenset()  # The arguments whose paths were found to lie inside a root.
+
+    def meet(self, other: Passed) -> Passed:
+        if self is other:
+            return self
+        return Passed(other.approval and self.approval, other.grant and self.grant, self.inside & other.inside)
+
+    def add(self, other: Passed) -> Passed:
+        if other is NOTHING:
+            return self
+        return Passed(self.approval or other.approval, self.grant or other.grant, self.inside | other.inside)
+
+
+NOTHING = Passed()
+
+
+class Value(Record, frozen=True, eq=False, gc=True):
+    """Values compare by identity."""
+
+
+class Const(Value, frozen=True):
+    value: object
+    own: bool = False  # It follows from the tool's own name and flags.
+
+
+class Unknown(Value, frozen=True):
+    name: str = "?"  # Its chain, which starts with `?` unless it comes from a library.
+    origin: str | None = None  # The argument of the model's that it was made from.
+    resolver: Site | None = None  # Where its symbolic links were resolved.
+    policy: bool = False  # It reads a setting, a rule or a remembered answer.
+
+
+class Answer(Value, frozen=True):
+    """The user's reply to a question, or something computed from it."""
+
+    site: Site
+
+
+class Chosen(Value, frozen=True):
+    """The tool that the model chose. Dispatchers pass its name and its object around alike, so this is both."""
+
+    is_name: bool = True  # False for what a lookup by that name gave.
+    prefix: str = ""
+
+
+class Object(Value, frozen=True):
+    type: Type
+    fields: dict[str, Value]
+    built: bool = False  # Its constructor was followed, so it is of exactly this type.
+    fresh: bool = False  # Built by the tool itself or for it, so no setting has changed it since.
+
+
+class Class(Value, frozen=True):
+    type: Type
+
+
+class Module(Value, frozen=True):
+    namespace: Namespace
+
+
+class Function(Value, frozen=True):
+    routine: Routine  # For a lambda, the function that it is written in.
+    closure: Frame | None = None
+    receiver: Value | None = None
+    literal: b.Lambda | None = None
+    attributes: dict[str, Value] = {}
+
+
+class Partial(Value, frozen=True):
+    callee: Value
+    arguments: tuple[Value, ...]
+    keywords: dict[str, Value]
+
+
+class Handler(Value, frozen=True):
+    """What a table gave for the chosen name. Whatever calling it does is the tool's doing."""
+
+    value: Value
+
+
+class Pending(Value, frozen=True):
+    """A coroutine or promise. It is true, whatever it will give."""
+
+    force: Callable[[], Value]
+
+
+class Items(Value, frozen=True):
+    items: tuple[Value, ...]
+    complete: bool = True
+
+
+class Table(Value, frozen=True):
+    entries: dict[Any, Value]
+    complete: bool = True
+
+
+class Option(NamedTuple):
+    value: Value
+    passed: Passed = NOTHING  # What holds whenever this is the value.
+    firm: bool = False  # The tool's own constants led here, so no setting stands behind it.
+
+
+class Either(Value, frozen=True):
+    options: tuple[Option, ...]
+    policy: bool = False  # Settings decide between the options.
+
+
+class Frame:
+    """One call in progress."""
+
+    __slots__ = ("closure", "exits", "lazy", "loops", "routine", "variables")
+
+    def __init__(self, routine: Routine, closure: Frame | None = None, *, lazy: bool = False) -> None:
+        self.routine = routine
+        self.closure = closure
+        self.lazy = lazy  # Its statements are not followed, so a variable is looked up when it is needed.
+        self.variables: dict[str, Value] = {}
+        self.exits: list[Any] = []
+        self.loops: list[dict[str, list[Any]]] = []
+
+
+UNKNOWN = Unknown()
+NONE, TRUE, FALSE = Const(None), Const(True), Const(False)
+CHOSEN, ENTRY = Chosen(), Chosen(is_name=False)
+_MOST_OPTIONS = 12
+
+
+def options_of(value: Value) -> tuple[Option, ...]:
+    return value.options if isinstance(value, Either) else (Option(value),)
+
+
+def either(options: Iterable[Option], *, policy: bool = False) -> Value:
+    """One value that stands for all these. Equal options fold into one, which keeps what they share."""
+    folded: dict[object, Option] = {}
+    for outer in options:
+        policy = policy or (isinstance(outer.value, Either) and outer.value.policy)
+        for value, passed, firm in options_of(outer.value):
+            key = _identity(value)
+            option = Option(value, passed.add(outer.passed), firm or outer.firm)
+            if known := folded.get(key):
+                option = Option(known.value, known.passed.meet(option.passed), known.firm or option.firm)
+            folded[key] = option
+    kept = tuple(folded.values())
+    if len(kept) > _MOST_OPTIONS:
+        return blend([option.value for option in kept], policy=policy)
+    if len(kept) == 1 and kept[0].passed == NOTHING:
+        only = kept[0].value
+        return Unknown(only.name, only.origin, only.resolver, True) if policy and isinstance(only, Unknown) else only
+    return Either(kept, policy) if kept else UNKNOWN
+
+
+def any_of(values: Iterable[Value]) -> Value:
+    return either(map(Option, values))
+
+
+def _identity(value: Value) -> object:
+    if isinstance(value, Const):
+        return (type(value.value), value.value)
+    if isinstance(value, Unknown):
+        return (value.origin, value.resolver, value.policy)
+    if isinstance(value, Object) and value.built:
+        return (value.type, *(_shallow(field) for field in value.fields.values()))
+    if isinstance(value, Items):
+        return (Items, value.complete, *map(_shallow, value.items))
+    return id(value)
+
+
+def _shallow(value: Value) -> object:
+    """Records that differ only in their wording are one verdict."""
+    if isinstance(value, Const):
+        return "?" if isinstance(value.value, str) and " " in value.value else value.value
+    return (value.origin or "?") if isinstance(value, Unknown) else id(value)
+
+
+def leaves(values: Iterable[Value], depth: int = 3) -> Iterator[Value]:
+    for value in values:
+        if isinstance(value, Either | Items | Table):
+            if depth:
+                yield from leaves(_parts(value), depth - 1)
+        else:
+            yield value
+
+
+def _parts(value: Either | Items | Table) -> Iterable[Value]:
+    if isinstance(value, Either):
+        return (option.value for option in value.options)
+    return value.items if isinstance(value, Items) else value.entries.values()
+
+
+def from_model(values: Iterable[Value]) -> Unknown | None:
+    return next((leaf for leaf in leaves(values) if isinstance(leaf, Unknown) and leaf.origin), None)
+
+
+def blend(values: Iterable[Value], name: str = "?", *, policy: bool = False) -> Value:
+    """An unknown value computed from these, which keeps where they came from."""
+    source = None
+    for leaf in leaves(values):
+        if isinstance(leaf, Answer):
+            return leaf
+        if isinstance(leaf, Unknown):
+            policy = policy or leaf.policy
+            if leaf.origin and (source is None or source.origin == WHOLE):
+                source = leaf
+    if source is None:
+        return Unknown(name, policy=policy) if policy or name != "?" else UNKNOWN
+    return Unknown(name, source.origin, source.resolver, policy)
+
+
+def text_of(value: Value | None) -> str | None:
+    return value.value if isinstance(value, Const) and isinstance(value.value, str) else None
