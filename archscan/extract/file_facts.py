@@ -25,6 +25,9 @@ Inspector = Callable[[InspectedFile, Settings], Iterable[Mark]]
 
 _BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _OPENING_COMMENTS = re.compile(rb"(?:\s*(?:(?:#|//)[^\n]*|/\*.*?\*/))*(?:\s*r?(\"\"\"|''').*?\1)?", re.DOTALL)
+# A bundler's small chunks have no long line, but end or start with a statement squeezed against its neighbour.
+_SQUEEZED_EXPORT = re.compile(rb"[;}]export\{[\w$ ,]+\};?\s*(?://# sourceMappingURL=\S+\s*)?\Z")
+_SQUEEZED_IMPORT = re.compile(rb'import(?:\{[\w$ ,]+\}from)?"\./[^"\n]+-[\w-]{8}\.js";(?:\S|\s*\Z)')
 _MINIFIED_LINE = 500  # Bytes. A file is minified if lines this long hold most of it, and are code rather than text.
 
 
@@ -94,6 +97,8 @@ def _content_reason(source: bytes, language: Language) -> str | None:
         if _generated_header().search(comments.decode("utf-8", "replace")):
             return "generated"
     if language.may_be_minified:
+        if _SQUEEZED_EXPORT.search(source[-2000:]) or _SQUEEZED_IMPORT.match(source):
+            return "minified"
         long_lines = [line for line in source.split(b"\n") if len(line) > _MINIFIED_LINE]
         if sum(len(line) for line in long_lines if line.count(b" ") * 9 < len(line)) * 2 > len(source):
             return "minified"

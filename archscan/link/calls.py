@@ -99,7 +99,9 @@ class CallGraph:
 
     def guess(self, method: str) -> tuple[Routine, ...]:
         """The methods of this name, if there are few or they all belong to one family of classes."""
-        found = () if method in self._common else tuple(self._symbols.methods_named.get(method, ()))
+        if method in self._common:
+            return ()
+        found = (*self._symbols.methods_named.get(method, ()), *self._symbols.loose_methods.get(method, ()))
         if len(found) <= _MOST_GUESSES:
             return found
         roots = {routine.owner.lineage()[-1] for routine in found[:50] if routine.owner}

@@ -33,6 +33,8 @@ class Inference:
             owner = self.owner(scope)
             found: Entities = tuple(Instance(base, exact=True) for base in owner.bases) if owner else ()
             found, steps = found or (External("super()"),), steps[1:]
+        elif steps and steps[0] in self.symbols.loose_methods and (own := self._object_methods(scope, first, steps[0])):
+            found, steps = own, steps[1:]
         else:
             found = self._name(scope, first)
         for step in steps:
@@ -41,6 +43,14 @@ class Inference:
             else:
                 found = _distinct(result for entity in found for result in self._step(entity, step))
         return found
+
+    def _object_methods(self, scope: Routine, name: str, method: str) -> Entities:
+        """The methods written in the object literal that a variable holds."""
+        symbol = self.symbols.lookup(scope, name)
+        if not isinstance(symbol, Variable):
+            return ()
+        methods = self.symbols.loose_methods[method]
+        return tuple(m for m in methods if m.parent is symbol.scope and m.outline.owner == symbol.name)
 
     def owner(self, scope: Routine | None) -> Type | None:
         while scope and not scope.owner:
@@ -133,6 +143,9 @@ class Inference:
         return self.member(entity, step)
 
     def _container_method(self, container: Many, name: str) -> Entities:
+        # An object literal such as `{ run, stop }` holds functions under their own names.
+        if named := tuple(e for e in container.elements if isinstance(e, Routine) and e.name == name):
+            return named
         if name in self._words["element_methods"]:
             return (ContainerMethod(container.elements),)
         return (
@@ -172,6 +185,8 @@ class Inference:
         if name.endswith("*"):
             return (m for t in (*lineage, *below) for key, m in t.methods.items() if key.startswith(name[:-1]))
         methods = [method for method in (kind.method(name), *(t.methods.get(name) for t in below)) if method]
+        if methods and kind.outline.is_interface:
+            methods += self.symbols.loose_methods.get(name, ())
         if methods:
             return (
                 value for method in methods for value in (self.result(method) if self.is_getter(method) else [method])

@@ -22,6 +22,7 @@ class Resolution(NamedTuple):
     member: str | None = None  # ...or this member of it.
     external: str | None = None  # The dotted name that the alias stands for, if it is not first-party.
     missing: bool = False  # It names a first-party module that does not exist.
+    alias: str | None = None  # The name that the import binds, where only the imported files can tell.
 
 
 class Resolver(ABC):

@@ -23,6 +23,7 @@ class Symbols:
         self.routines: dict[str, list[Routine]] = {}  # By file, in the order of its facts.
         self.types: list[Type] = []
         self.methods_named: dict[str, list[Routine]] = {}
+        self.loose_methods: dict[str, list[Routine]] = {}  # By name: those of no class, as in an object literal.
         self._variables: dict[Routine, dict[str, list[Binding]]] = {}
         self._aliases: dict[str, dict[str, Resolution]] = {}
         self._globals: dict[tuple[str, str], Symbol | None] = {}
@@ -31,6 +32,8 @@ class Symbols:
         for routine in self.all_routines():
             if routine.outline.owner and routine.owner is None:
                 self._attach(routine, self.lookup(self.routines[routine.path][0], routine.outline.owner))
+                if routine.owner is None:
+                    self.loose_methods.setdefault(routine.name, []).append(routine)
         for kind in self.types:
             self._inherit(kind)
         for interface in (kind for kind in self.types if kind.outline.is_interface and kind.methods):
@@ -146,7 +149,7 @@ class Symbols:
             return own
         if path not in self._aliases:
             pairs = sorted(self.imports.of_file[path], key=lambda pair: (pair[0].kind == "load", -pair[0].line))
-            self._aliases[path] = {imported.alias.partition(".")[0]: found for imported, found in pairs}
+            self._aliases[path] = {found.alias or imported.alias.partition(".")[0]: found for imported, found in pairs}
         # An import beats the `x = None` of its own fallback.
         if resolution := self._aliases[path].get(name):
             if resolution.namespace is None:

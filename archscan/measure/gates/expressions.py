@@ -263,8 +263,6 @@ class Expressions(Invocation):
                 result = self._call_resolved(base, node.callee, None, arguments, keywords)
         finally:
             self.awaited = False
-        if isinstance(result, v.Answer) and "asks_into" in kinds_of(b.chain(node.callee)):
-            self.assign(node.arguments[-1], result)
         return result
 
     def _keywords(self, pairs: Sequence[b.Pair], rest: v.Value | None) -> Keywords:

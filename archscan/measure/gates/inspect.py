@@ -30,7 +30,7 @@ def _markers() -> tuple[bytes, ...]:
 
 
 def inspect_gates(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
-    acting, asking = _last_names(*_ACTING), _last_names("asks", "asks_into")
+    acting, asking = _last_names(*_ACTING), _last_names("asks")
     aliases = {imported.alias: imported.name for imported in file.facts.imports if imported.name in acting}
     markers = [marker for marker in _markers() if marker in file.code]
     lines = file.code.split(b"\n")

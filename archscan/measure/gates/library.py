@@ -155,7 +155,7 @@ class Library(Lookups):
 
     def _is_question(self, name: str, arguments: Sequence[v.Value]) -> bool:
         kinds, last = kinds_of(name), last_name(name)
-        if "asks" in kinds or "asks_into" in kinds:
+        if "asks" in kinds:
             return True
         if "waits" in kinds and self.reach.is_policy(self.frame.routine):
             return not any(isinstance(argument, v.Pending) for argument in arguments)
