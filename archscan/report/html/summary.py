@@ -62,7 +62,9 @@ def _tools(scan: Scan, claims: Claims) -> Iterator[Phrase]:
     if not scan.tools:
         yield Phrase("None found.")
     if ungated:
-        yield phrase("ungated", f"{len(ungated)} of {len(scan.tools)} can act with no permission check: {some(ungated)}.")
+        yield phrase(
+            "ungated", f"{len(ungated)} of {len(scan.tools)} can act with no permission check: {some(ungated)}."
+        )
     if gated:
         yield phrase("gated", f"{counted(len(gated), 'acts', 'act')} only after a check.")
     if unknown:

@@ -27,7 +27,8 @@ function addPath(parent, module, action) {
   const button = addButton(parent, "path", "", action);
   const cut = module.path.lastIndexOf("/") + 1;
   add(button, "span", { class: "folder" }, module.path.slice(0, cut));
-  button.append(module.path.slice(cut));
+  add(button, "span", {}, module.path.slice(cut));
+  button.title = module.path;
   return button;
 }
 

@@ -1,10 +1,10 @@
 "use strict";
 // Draws the module graph, and follows what the reader opens and selects.
 
-const LEGIBLE = 0.78; // The graph scrolls rather than shrink by itself below this scale.
+const LEGIBLE = 0.82; // The graph scrolls rather than shrink by itself below this scale.
 const MOST_BOXES = 400;
 const canvas = byId("canvas");
-const graph = { root: graphTree(), direction: "TB", scale: 1, chosen: [], visible: [] };
+const graph = { root: graphTree(), scale: 1, chosen: [], visible: [] };
 const curve = d3.svg.line().interpolate("basis");
 
 const shownAs = (module) => module.lineage.find((node) => !node.open);
@@ -12,7 +12,7 @@ const visibleUnder = (node) => (node.open ? node.children.flatMap((child) => [ch
 const closedFolders = () => visibleUnder(graph.root).filter((node) => node.children && !node.open);
 
 function fittingScale() {
-  layOut(graph.root, graph.direction);
+  layOut(graph.root);
   return Math.min(1.1, (canvas.offsetWidth - 8) / graph.root.width, (canvas.offsetHeight - 8) / graph.root.height);
 }
 
@@ -52,8 +52,7 @@ function drawInside(folder) {
   const [x, y] = [folder.x + folder.inset.side, folder.y + folder.inset.top];
   if (folder.parent) add(byId("frames"), "rect", { class: "frame", x: folder.x, y: folder.y, width: folder.width, height: folder.height, rx: 8 });
   for (const link of folder.drawn) addLink(byId("links"), link, curve(link.points.map((at) => [x + at[0], y + at[1]])));
-  const across = graph.direction === "TB" ? ["top", "left"] : ["left", "top"];
-  for (const child of folder.children.toSorted((a, b) => a[across[0]] - b[across[0]] || a[across[1]] - b[across[1]])) {
+  for (const child of folder.children.toSorted((a, b) => a.top + a.height / 2 - b.top - b.height / 2 || a.left - b.left)) {
     addBox(Object.assign(child, { x: x + child.left, y: y + child.top }));
     if (child.open) drawInside(child);
   }
@@ -72,8 +71,7 @@ function drawGraph() {
   const [all, drawn] = ["links", "drawn"].map((list) => d3.sum(open, (folder) => folder[list].length));
   byId("omitted").textContent =
     drawn < all
-      ? `To stay readable, this draws ${drawn} of ${counted(all, "arrow")}: it leaves out those that a longer route ` +
-        "implies, and weaker ones that run against the layers. Point at a box to see all of its own."
+      ? `To stay readable, this draws the main ${drawn} of ${counted(all, "arrow")}. Point at a box to see all of its own.`
       : "";
   trace(graph.chosen);
 }
@@ -98,7 +96,7 @@ function directPath(from, to, shift) {
   const gaps = [["x", "width"], ["y", "height"]].map(([at, length]) =>
     Math.max(to[at] - from[at] - from[length], from[at] - to[at] - to[length]),
   );
-  const sideways = graph.direction === "LR" ? gaps[0] > 8 || gaps[1] < 0 : gaps[1] < 8 && gaps[0] > 0;
+  const sideways = gaps[0] > 0 && gaps[1] < 24;
   const sign = Math.sign(sideways ? to.x - from.x : to.y - from.y);
   const port = (box, side) =>
     sideways
@@ -167,7 +165,7 @@ function addOverview(panel) {
   const list = add(panel, "ul");
   for (const cycle of cycles) {
     const item = add(list, "li");
-    addButton(item, "path alert", `↻ ${cycle[0].path} and ${cycle.length - 1} more`, () => reveal(cycle));
+    addButton(item, "alert", `↻ ${cycle[0].path} and ${cycle.length - 1} more`, () => reveal(cycle));
     addButton(item, "help claim", "imports", () => showCycle(cycle));
   }
   for (const [title, side] of [["Most imported", "importers"], ["Most imports", "imports"]]) {
@@ -182,22 +180,18 @@ function addOverview(panel) {
   }
 }
 
-/** Opens the largest folders for as long as the whole graph stays legible, and returns how good the view is. */
-function openWhatFits(direction) {
-  graph.direction = direction;
-  for (const node of descendants(graph.root)) Object.assign(node, { open: !node.parent, stale: true });
-  const refused = new Set();
-  for (let attempt = 0; attempt < 14; attempt++) {
-    const [next] = closedFolders().filter((node) => !refused.has(node)).sort((a, b) => b.members.length - a.members.length);
-    if (!next) break;
+/** Opens the largest folders for as long as the whole graph stays legible. */
+function openWhatFits() {
+  graph.root.stale = true;
+  for (let attempt = 0; attempt < 12; attempt++) {
+    const [next] = closedFolders().sort((a, b) => b.members.length - a.members.length);
+    if (!next) return;
     // A folder with most of the code opens even if the result must scroll: closed, it would show nothing.
     const dominant = next.members.length > modules.length * 0.6;
     setOpen(next, true);
     if (dominant || (visibleUnder(graph.root).length <= 48 && fittingScale() >= LEGIBLE)) continue;
-    setOpen(next, false);
-    refused.add(next);
+    return setOpen(next, false);
   }
-  return visibleUnder(graph.root).length * Math.min(1, fittingScale() / LEGIBLE) ** 2 + fittingScale();
 }
 
 function openLevel() {
@@ -234,7 +228,7 @@ function findModule({ target }) {
 
 function setUpGraph() {
   if (modules.length <= 16) canvas.parentElement.classList.add("small");
-  if (openWhatFits("TB") > openWhatFits("LR")) openWhatFits("TB");
+  openWhatFits();
   drawGraph();
   canvas.scrollTo((canvas.scrollWidth - canvas.clientWidth) / 2, 0);
   choose([]);

@@ -69,10 +69,24 @@ function backbone({ children, links }) {
       for (const target of [link.to, ...reach.get(link.to)]) reached.add(target);
     }
   }
-  if (links.length <= Math.max(12, 1.4 * children.length)) return links;
-  const implied = (link) => [...reach.get(link.from)].some((between) => reach.get(between).has(link.to));
-  const fewCycles = links.filter((link) => link.looped).length <= 1.5 * children.length;
-  const kept = new Set(links.filter((link) => !(link.backward || implied(link)) || (link.looped && fewCycles)));
+  const budget = Math.max(12, 1.6 * children.length);
+  if (links.length <= budget) return links;
+  for (const link of links) link.implied = [...reach.get(link.from)].some((step) => reach.get(step).has(link.to));
+  return strongest(links, budget);
+}
+
+/** Cycles, then each box's heaviest link in and out, then the heaviest of the rest. */
+function strongest(links, budget) {
+  const ranked = links.toSorted((a, b) => a.backward - b.backward || b.count - a.count || a.implied - b.implied);
+  const kept = new Set(ranked.filter((link) => link.looped).slice(0, budget));
+  for (const end of ["from", "to"]) {
+    const served = new Set();
+    for (const link of ranked) {
+      if (!served.has(link[end])) kept.add(link);
+      served.add(link[end]);
+    }
+  }
+  for (const link of ranked) if (kept.size < budget && !link.backward && (link.count > 1 || !link.implied)) kept.add(link);
   return [...kept];
 }
 
@@ -90,42 +104,66 @@ function labelWidth(node) {
 }
 
 /** Sets the node's size, and its children's places inside it. Only `stale` folders are laid out again. */
-function layOut(node, direction) {
+function layOut(node) {
   if (!node.open) {
     node.width = Math.max(labelWidth(node), node.module ? 0 : 88);
     node.height = node.module ? 26 : 40;
     return;
   }
   if (!node.stale) return;
-  for (const child of node.children) layOut(child, direction);
+  for (const child of node.children) layOut(child);
   node.drawn ??= backbone(node);
   const linked = new Set(node.drawn.flatMap((link) => [link.from, link.to]));
   const loose = node.children.filter((child) => !linked.has(child));
-  const size = addShelves(loose, inLayers(linked, node.drawn, direction));
+  const size = addShelves(loose, inLayers(linked, node.drawn, runsSideways(linked, node.drawn)));
   node.inset = node.parent ? FRAME : { top: FRAME.side, side: FRAME.side };
   node.width = Math.max(size.width + 2 * FRAME.side, labelWidth(node));
   node.height = size.height + node.inset.top + FRAME.side;
   node.stale = false;
 }
 
-function inLayers(nodes, links, direction) {
+/** Layers run downwards, unless one box fans out to so many that they fit only as a column. */
+function runsSideways(nodes, links) {
+  const layerOf = new Map([...nodes].map((node) => [node, 0]));
+  for (let round = 0; round < nodes.size; round++) {
+    for (const { from, to, backward } of links) {
+      if (!backward) layerOf.set(to, Math.max(layerOf.get(to), layerOf.get(from) + 1));
+    }
+  }
+  const widths = [];
+  for (const [node, layer] of layerOf) widths[layer] = (widths[layer] ?? 0) + (node.open ? 0 : node.width);
+  return d3.max(widths) > Math.max(1300, 220 * widths.length);
+}
+
+/** Makes a route leave and enter by the sides that face the next layer, where dagre may cut across a neighbour. */
+function withPorts(points, first, second, sideways) {
+  const [along, across, depth, breadth] = sideways ? ["x", "y", "width", "height"] : ["y", "x", "height", "width"];
+  const port = (box, toward, side) => {
+    const room = box[breadth] / 2 - 6;
+    const lean = (toward[across] - box[across]) * (box[breadth] > 220 ? 1 : 0.2);
+    const at = box[across] + Math.max(-room, Math.min(room, lean));
+    return [0, 9].map((out) => ({ [across]: at, [along]: box[along] + side * (box[depth] / 2 + out) }));
+  };
+  const middle = points.slice(1, -1);
+  return [...port(first, middle[0], 1), ...middle, ...port(second, middle.at(-1), -1).reverse()];
+}
+
+function inLayers(nodes, links, sideways) {
   if (!nodes.size) return { width: 0, height: 0 };
   const graph = new dagre.graphlib.Graph({ multigraph: true });
-  graph.setGraph({ rankdir: direction, nodesep: 10, edgesep: 7, ranksep: direction === "LR" ? 36 : 26 });
+  graph.setGraph({ rankdir: sideways ? "LR" : "TB", nodesep: 10, edgesep: 6, ranksep: sideways ? 70 : 30 });
   for (const node of nodes) graph.setNode(node.id, { width: node.width, height: node.height });
-  const routes = links.map((link, number) => {
-    const route = { weight: link.looped ? 2 : 1 };
-    const [first, second] = link.backward ? [link.to, link.from] : [link.from, link.to];
-    graph.setEdge(first.id, second.id, route, String(number));
-    return route;
-  });
+  const ends = (link) => (link.backward ? [link.to.id, link.from.id] : [link.from.id, link.to.id]);
+  links.forEach((link, number) => graph.setEdge(...ends(link), {}, String(number)));
   dagre.layout(graph);
   const boxes = [...nodes].map((node) => {
     const { x, y } = graph.node(node.id);
     return Object.assign(node, { left: x - node.width / 2, top: y - node.height / 2 });
   });
   links.forEach((link, number) => {
-    link.points = link.backward ? routes[number].points.reverse() : routes[number].points;
+    const { points } = graph.edge(...ends(link), String(number));
+    link.points = withPorts(points, ...ends(link).map((id) => graph.node(id)), sideways);
+    if (link.backward) link.points.reverse();
   });
   // dagre's own size leaves out the links that swing wide of every box.
   const points = links.flatMap((link) => link.points);
