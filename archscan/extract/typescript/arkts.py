@@ -10,9 +10,8 @@ from typing import Literal, NamedTuple
 import tree_sitter
 
 from archscan.extract.typescript.front_end import TypeScriptFrontEnd
-from archscan.extract.typescript.masking import blanked, parse_masked
+from archscan.extract.typescript.masking import GAP, blanked, parse_masked
 
-_GAP = rb"(?:\s|//[^\n]*+|/\*.*?\*/)*+"
 _HAS_UI = re.compile(rb"\bstruct\s|@(?:Builder|Extend|Styles|AnimatableExtend|Concurrent|Sendable)\b").search
 _TOKEN = re.compile(
     rb"""(?P<comment>//[^\n]*|/\*.*?\*/)
@@ -23,12 +22,12 @@ _TOKEN = re.compile(
     | (?P<close>[)}\]])
     | (?P<type>\b(?:class|struct|interface|enum)(?=\s+[\w$\x80-\xff]))
     | (?P<decorator>@\w+(?:\([\w\s.]*\))?(?=GAP(?:@\w+(?:\([\w\s.]*\))?GAP)*(?:(?:export|default|async)\s+)*function\b))
-    """.replace(b"GAP", _GAP),
+    """.replace(b"GAP", GAP),
     re.DOTALL | re.VERBOSE,
 ).search
 _TEMPLATE_TEXT = re.compile(rb"(?:\\.|\$(?!\{)|[^`\\$])*+(`|\$\{)?", re.DOTALL).match
 _REGEX = re.compile(rb"/(?:\\.|\[(?:\\.|[^\]\\\n])*+\]|[^/\\\n\[])++/").match
-_LEADING_DOT = re.compile(_GAP + rb"\.(?=\s*[A-Za-z_$])", re.DOTALL).match
+_LEADING_DOT = re.compile(GAP + rb"\.(?=\s*[A-Za-z_$])", re.DOTALL).match
 # Matches the code before a round bracket, read backwards.
 _CALLEE = re.compile(
     rb"(?:>[^()]*?<)?(?P<name>[\w$.\x80-\xff]+)[\s*]*(?:(?P<function>noitcnuf\b)|(?P<arrow>>=))?"

@@ -11,7 +11,7 @@ from archscan.extract.languages import Language
 from archscan.extract.typescript.bindings import BindingReader, is_named_type_member
 from archscan.extract.typescript.imports import ImportReader
 from archscan.extract.typescript.lowering import TypeScriptLowering
-from archscan.extract.typescript.masking import parse_masked
+from archscan.extract.typescript.masking import IMPORTED_TYPE, parse_masked
 from archscan.extract.typescript.names import given_name, object_name
 from archscan.extract.typescript.nodes import (
     FIELDS,
@@ -54,6 +54,8 @@ class TypeScriptFrontEnd(FrontEnd):
             captures["reference"] += [part for part in node.named_children if part.type in _REFERENCES]
         if b"/>" in self.source or b"</" in self.source:
             captures["reference"] += self._markup_references(root)
+        if b"import(" in self.source:
+            captures["masked import"] = list(self._masked_imports(root))
         assignments = captures.pop("assignment", [])
         captures["commonjs"] = [node for node in assignments if _COMMONJS(self.source, node.start_byte)]
         self._signatures = {node: self._read_function(node) for node in captures.get("function", ())}
@@ -87,6 +89,13 @@ class TypeScriptFrontEnd(FrontEnd):
         for found in _MARKUP_REFERENCE.finditer(self.source):
             node = root.named_descendant_for_byte_range(*found.span(found.lastindex or 0))
             if node is not None and node.type in _REFERENCES:
+                yield node
+
+    def _masked_imports(self, root: Node) -> Iterator[Node]:
+        """Each `import("m")` in a type that was made to look like a name."""
+        for found in re.finditer(IMPORTED_TYPE, self.source):
+            node = root.named_descendant_for_byte_range(found.start(), found.start() + 1)
+            if node is not None and node.type.endswith("identifier"):
                 yield node
 
     def _own_returns(self, returns: list[Node]) -> Iterator[Node]:

@@ -34,6 +34,7 @@ _TYPES = frozenset(
     | {"interface_declaration", "implements_clause", "ambient_declaration"}
 )
 _FOR_TYPES = re.compile(rb"(?:import|export)\s+type\b\s*(?!,|=|from\s*['\"]|\s)").match
+_QUOTED = re.compile(rb"""["']([^"'\n]+)""")
 _REFERENCE = re.compile(rb"""^///\s*<reference\s+path\s*=\s*["']([^"'\n]+)""", re.MULTILINE)
 
 
@@ -48,6 +49,9 @@ class ImportReader(Source):
             yield from self._export(node)
         for node in captures.get("load", ()):
             yield from self._load(node)
+        for node in captures.get("masked import", ()):
+            if found := _QUOTED.search(self.source, node.start_byte):
+                yield Import(found[1].decode("utf-8", "replace"), None, "", line_of(node), "type")
         for node in captures.get("commonjs", ()):
             yield from self._commonjs_export(node)
         for node in captures.get("comment", ()) if b"<reference" in self.source else ():
@@ -172,9 +176,8 @@ class ImportReader(Source):
                 yield from [(member, WHOLE_EXPORT)] + ([] if member else [("*", "")])
             elif owner in EXPORTS_OBJECTS:
                 yield member, name
-        elif kind in ("pair", "spread_element") and (literal := holder.parent):
-            if self.text(first_part(literal.parent)) == "module.exports":
-                yield (member, self.key(target)) if kind == "pair" else ("*", "")
+        elif kind in ("pair", "spread_element") and self.is_exports_object(holder.parent):
+            yield (member, self.key(target)) if kind == "pair" else ("*", "")
 
     def _setting(self, node: Node) -> tuple[EdgeKind, bool]:
         """When the import runs, and whether its failure is handled."""

@@ -52,10 +52,9 @@ def _class_name(reader: Source, inside: Node) -> str:
 
 def object_name(reader: Source, literal: Node | None) -> str | None:
     """What owns the methods of an object literal. None for `module.exports`, whose methods are the file's own."""
-    node = holder_of(literal) if literal else None
-    if node is not None and node.type == "assignment_expression" and reader.text(node.children[0]) == "module.exports":
+    if reader.is_exports_object(literal):
         return None
-    suffix = ""
+    node, suffix = literal, ""
     while node is not None:
         kind = node.type
         if kind == "variable_declarator" and node.named_children[0].type == "identifier":

@@ -65,6 +65,12 @@ class Source:
             return node, member
         return None
 
+    def is_exports_object(self, literal: Node | None) -> bool:
+        holder = holder_of(literal) if literal else None
+        if holder is None or holder.type != "assignment_expression":
+            return False
+        return self.text(holder.child_by_field_name("left")) == "module.exports"
+
     def stand_in(self, call: Node) -> Node | None:
         """The value that `f.bind(this)`, `promisify(f)` or `Object.freeze(x)` acts as."""
         callee = call.child_by_field_name("function")

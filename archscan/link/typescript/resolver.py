@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from archscan.extract.discover import BUILD_OUTPUT
+from archscan.extract.discover import BUILD_OUTPUT, IGNORED, Matcher
+from archscan.extract.discover import _matcher as ignore_matcher
 from archscan.extract.typescript.nodes import DEFAULT, THIS_FILE, WHOLE_EXPORT
 from archscan.link.resolver import Namespace, Resolution, Resolver
 from archscan.link.typescript.harmony import HarmonyModules
@@ -58,6 +59,7 @@ class ScriptResolver(Resolver):
         self._harmony = HarmonyModules(manifests)
         self._unentered = {skipped.path for skipped in tree.skipped}
         self._targets: dict[tuple[str, int, str, str], _Target] = {}
+        self._ignores: dict[str, Matcher] = {}
         self._exports: dict[str, frozenset[str]] = {}
         for path, file in facts.items():
             if file.language in ("typescript", "javascript"):
@@ -153,17 +155,29 @@ class ScriptResolver(Resolver):
             _ASSET(stem)
             or _BUILT_LATER(stem)
             or stem.startswith("/")
+            or self._is_ignored(stem)
             or not self._unentered.isdisjoint(
                 (stem, *folders_above(stem), *(_COMPILED.sub("", stem) + end for end in _TYPESCRIPT))
             )
         )
+
+    def _is_ignored(self, stem: str) -> bool:
+        """A checkout lacks what git ignores, such as code that a build generates."""
+        for folder in folders_above(stem):
+            if (path := join(folder, ".gitignore")) not in self._ignores:
+                text = self.tree.read_text(path)
+                self._ignores[path] = ignore_matcher(text.splitlines()) if text else lambda _: None
+            below = stem[len(folder) :].lstrip("/")
+            if any(map(self._ignores[path], (below, _COMPILED.sub("", below) + ".ts", below + ".js"))):
+                return True
+        return False
 
     def _file(self, place: _Place, stem: str, *, only_folder: bool = False) -> str | None:
         """The file at a path or, if that is compiled or not yet built, its source."""
         found = self._existing(self._candidates(place, stem, only_folder=only_folder))
         if found is not None and self.tree.files[found].left_out not in (
             BUILD_OUTPUT,
-            "git-ignored",
+            IGNORED,
             "type declarations",
         ):
             return found

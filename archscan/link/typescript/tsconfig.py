@@ -40,6 +40,12 @@ def _globs(patterns: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(map(translated, patterns)) if patterns else "(?!)")
 
 
+def _source_folders(inputs: tuple[str, ...]) -> tuple[str, ...]:
+    """The folder that all inputs share, as the compiler takes it, then each one, in case some match no source."""
+    folders = [re.sub(r"[^/]*\*.*|[^/]*\.\w+$", "", pattern).strip("/") for pattern in inputs]
+    return tuple(dict.fromkeys([posixpath.commonpath(folders), *folders])) if folders else ()
+
+
 class Configs:
     def __init__(self, manifests: Manifests, in_package: Callable[[str, str], Iterator[str]]) -> None:
         self._manifests = manifests
@@ -123,7 +129,7 @@ class Configs:
             paths={pattern: list(located(targets, origin)) for pattern, targets in table(paths).items()},
             root_dirs=option("rootDirs"),
             suffixes=tuple(strings(options.get("moduleSuffixes", [None])[0])) or ("",),
-            sources=option("rootDir") or tuple(pattern.partition("*")[0].rstrip("/") for pattern in include),
+            sources=option("rootDir") or _source_folders((*include, *option("files"))),
             outputs=option("outDir") + option("declarationDir"),
             files=option("files"),
             include=include,
