@@ -49,7 +49,8 @@ class GoResolver(Resolver):
             files = list(package.files[:1])
         elif not files:
             files = [path for path in package.files if path not in self.facts]
-        return Resolution(tuple(files), Namespace(package.files, folder))
+        renamed = any(use.startswith(package.name + ".") for use in imported.used)
+        return Resolution(tuple(files), Namespace(package.files, folder), alias=package.name if renamed else None)
 
     def siblings(self, path: str) -> Sequence[str]:
         if path not in self._siblings:

@@ -1,7 +1,7 @@
 """What a language supplies to turn its imports into files."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from archscan.model.evidence import Problem
@@ -38,6 +38,10 @@ class Resolver(ABC):
 
     def submodule(self, namespace: Namespace, name: str) -> Namespace | None:
         return None
+
+    def test_files(self) -> Collection[str]:
+        """Files that only the code shows to be tests, as under Rust's `#[cfg(test)] mod x;`."""
+        return ()
 
     def siblings(self, path: str) -> Sequence[str]:
         """Other files whose top-level names `path` sees without an import, as in a Go package."""
