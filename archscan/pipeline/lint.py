@@ -55,8 +55,8 @@ def lint(
     stored = baseline if baseline is not None else own.baseline and root / own.baseline
     accepted = baselines.read_baseline(Path(stored)) if stored and write_baseline is None else None
 
-    # The choice of rules is kept out of the settings, which are part of the cache's key.
-    settings = replace(settings, lint=replace(own, strict_syntax=True))
+    target = _target_of(profile_name)
+    settings = replace(settings, lint=replace(own, strict_syntax=True, python_version=own.python_version or target))
     with collector_paused():
         analysis = analyse(root, settings, RunOptions(jobs=jobs, cache=cache))
         scan = measure(analysis, tree_name(root))
@@ -89,6 +89,15 @@ def _profile_in(root: Path, settings: LintSettings) -> str | None:
     """A file that the settings name lies relative to the tree."""
     name = settings.profile
     return str(root / name) if name and os.path.isfile(root / name) else name
+
+
+def _target_of(profile: str | None) -> str | None:
+    """The Python that the benchmark runs. Reading it first also reports a bad profile before the scan."""
+    if profile is None:
+        return None
+    from archscan.rules.contract.schema import load_profile
+
+    return load_profile(profile).python or None
 
 
 def _chosen(settings: LintSettings, select: Sequence[str], ignore: Sequence[str], *, has_profile: bool) -> list[str]:

@@ -9,7 +9,23 @@ from archscan.link.analysis import Analysis
 from archscan.model.errors import UsageError, suggestion
 from archscan.model.findings import Severity
 from archscan.model.scan import Scan
-from archscan.rules import context, encoding, imports, layers, safety, size, structure, stubs, suppression
+from archscan.rules import (
+    context,
+    dependencies,
+    encoding,
+    imports,
+    keys,
+    layers,
+    path_checks,
+    reach,
+    safety,
+    size,
+    structure,
+    stubs,
+    suppression,
+    syntax,
+)
+from archscan.rules.contract.catalogue import CONTRACT_RULES
 from archscan.rules.rule import Hit, Rule, rule
 
 CONTRACT_PREFIX = "contract-"
@@ -31,10 +47,15 @@ def bad_suppression(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
 
 GROUPS: dict[str, tuple[Rule, ...]] = {
-    "Will not run": (imports.unresolved_import,),
-    "Unsafe": (safety.ungated_tool, safety.swallowed_error),
-    "Not finished": (stubs.stub, size.unfinished),
-    "Seen in the field": (context.lossy_context, context.provider_lock_in, encoding.missing_encoding),
+    "Will not run": (syntax.syntax_error, imports.unresolved_import, dependencies.undeclared_dependency),
+    "Unsafe": (safety.ungated_tool, path_checks.weak_path_check, safety.swallowed_error),
+    "Not finished": (stubs.stub, size.unfinished, reach.unreachable_module),
+    "Seen in the field": (
+        keys.placeholder_key,
+        context.lossy_context,
+        context.provider_lock_in,
+        encoding.missing_encoding,
+    ),
     "Architecture": (
         layers.forbidden_import,
         structure.scattered_concern,
@@ -60,7 +81,7 @@ def manuals() -> dict[str, Manual]:
         for group, rules in GROUPS.items()
         for each in rules
     ]
-    found += (Manual(name, "With --profile", None, _paragraphs(text)) for name, text in _contract_rules().items())
+    found += (Manual(name, "With --profile", None, _paragraphs(text)) for name, text in CONTRACT_RULES.items())
     return {manual.name: manual for manual in found}
 
 
@@ -68,16 +89,8 @@ def _paragraphs(text: str) -> tuple[str, ...]:
     return tuple(" ".join(paragraph.split()) for paragraph in inspect.cleandoc(text).split("\n\n"))
 
 
-def _contract_rules() -> dict[str, str]:
-    try:
-        from archscan.rules.contract.catalogue import CONTRACT_RULES
-    except ImportError:
-        return {}
-    return CONTRACT_RULES
-
-
 def rule_names() -> list[str]:
-    return [*RULES, *_contract_rules()]
+    return [*RULES, *CONTRACT_RULES]
 
 
 def _matching(name: str) -> list[str]:

@@ -12,7 +12,7 @@ from archscan.model.scan import Scan
 from archscan.rules.reading import imported_names, last_name, nodes_of, pattern, qualified, text_of, words
 from archscan.rules.rule import Hit, rule, table
 
-_MARK = "lint.encoding"
+MARK = "lint.encoding"
 
 
 def mark_text_calls(file: InspectedFile) -> Iterator[Mark]:
@@ -36,7 +36,7 @@ def mark_text_calls(file: InspectedFile) -> Iterator[Mark]:
                 named = functions.get(qualified(callee, aliases))
                 shape = named or ("." in callee and methods.get(last_name(callee)))
                 if shape and (mode := _text_mode(call, shape, nodes)):
-                    yield Mark(_MARK, index, call.line, callee, (mode, "function" if named else "method"))
+                    yield Mark(MARK, index, call.line, callee, (mode, "function" if named else "method"))
 
 
 def _plainly_sound(line: bytes, name: str) -> bool:
@@ -86,15 +86,15 @@ def missing_encoding(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Not flagged: binary modes, a mode or `**options` that is only known at run time, and other things named `open`.
     """
-    for routine, mark in analysis.marks(_MARK):
+    for routine, mark in analysis.marks(MARK):
         mode, form = mark.values
-        if _is_file_call(analysis, routine, mark.detail, is_method=form == "method", mode=mode):
+        if is_file_call(analysis, routine, mark.detail, is_method=form == "method", mode=mode):
             writes = not set(mode).isdisjoint("wax+")
             message = f"{last_name(mark.detail)}() {'writes' if writes else 'reads'} text with no encoding"
             yield Hit(routine.path, mark.line, message, 'Pass encoding="utf-8", or run `archscan fix`.', weight=writes)
 
 
-def _is_file_call(analysis: Analysis, routine: Routine, callee: str, *, is_method: bool, mode: str) -> bool:
+def is_file_call(analysis: Analysis, routine: Routine, callee: str, *, is_method: bool, mode: str) -> bool:
     found = analysis.inference.chain(routine, callee)
     if not all(isinstance(entity, External) for entity in found):
         return False

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from archscan.extract.parsed import ParsedFile
+from archscan.extract.parsed import InspectedFile, ParsedFile
 from archscan.model import body as b
 from archscan.model.facts import FileFacts
 
@@ -46,14 +46,16 @@ def nodes_of(file: ParsedFile, index: int) -> Iterator[b.Node]:
     return b.walk(filter(None, (file.body(index), *classes)))
 
 
+def functions_with(file: InspectedFile, hints: list[str]) -> list[int]:
+    """The innermost functions whose code matches a hint. Each should start with plain text, which is quick to find."""
+    code, functions = file.code.decode("latin-1"), file.facts.functions
+    offsets = (found.start() for hint in hints for found in pattern(hint).finditer(code))
+    return sorted({max((i for i, f in enumerate(functions) if f.start <= at < f.end), default=0) for at in offsets})
+
+
 def text_of(node: b.Node | None) -> str | None:
     return node.value if isinstance(node, b.Const) and isinstance(node.value, str) else None
 
 
 def strings_in(nodes: b.Node | tuple[b.Node, ...]) -> Iterator[str]:
     return filter(None, map(text_of, b.walk(nodes)))
-
-
-def line_text(source: bytes, line: int) -> str:
-    lines = source.split(b"\n", line)
-    return lines[line - 1].decode("utf-8", "replace") if 0 < line <= len(lines) else ""

@@ -39,10 +39,3 @@ def table(name: str) -> dict[str, Any]:
     """A rule's thresholds and idioms, from metrics/lint.toml."""
     found: dict[str, Any] = load_toml("metrics", "lint.toml")[name]
     return found
-
-
-def listed(names: Iterable[str], most: int = 3) -> str:
-    items = list(names)
-    if len(items) > most:
-        return f"{', '.join(items[:most])} and {len(items) - most:,} more"
-    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))

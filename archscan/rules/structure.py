@@ -9,7 +9,7 @@ from archscan.model.evidence import Site
 from archscan.model.findings import Severity
 from archscan.model.scan import Edge, Scan
 from archscan.model.text import counted
-from archscan.rules.rule import Hit, listed, rule, table
+from archscan.rules.rule import Hit, rule, table
 
 
 @rule("scattered-concern", "warning", whole_tree=True)
@@ -67,11 +67,11 @@ def duplicate_helper(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
         if len({copy.path for copy in copies}) < 2:
             continue
         repeated = len(others) * first.outline.loc
-        places = listed((f"{copy.path}:{copy.outline.line}" for copy in others), 1)
+
         yield Hit(
             first.path,
             first.outline.line,
-            f"{first.name}() has {counted(len(others), 'identical copy', 'identical copies')}: {places}",
+            f"{first.name}() has {counted(len(others), 'identical copy', 'identical copies')}",
             "Keep one and import it; `archscan fix` merges those that it can.",
             tuple(copy.site(f"the same body, as {copy.name}()") for copy in others),
             severity=None if repeated >= limits["warn-at-lines"] else "note",

@@ -7,6 +7,7 @@ from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine, Type
 from archscan.model import body as b
 from archscan.model.facts import Function, Mark
+from archscan.model.findings import Severity
 from archscan.model.scan import Scan
 from archscan.rules.reading import last_name, pattern, strings_in, words
 from archscan.rules.rule import Hit, rule, table
@@ -33,9 +34,11 @@ def mark_stubs(file: InspectedFile) -> Iterator[Mark]:
         admits = pattern(idioms["work-left"]).search(remarks) is not None
         if kind := _kind(function, body, admits=admits):
             said = " ".join(strings_in(body.statements))
-            excused = not admits and pattern(idioms["deliberate"]).search(f"{remarks} {said}".lower())
+            may_be_hook = kind == "empty" and not pattern(idioms["commands"]).search(function.name)
+            excuses = (idioms[key] for key in ("deliberate", "optional")[: 1 + may_be_hook])
+            excused = any(pattern(excuse).search(f"{remarks} {said}".lower()) for excuse in excuses)
             stance = "admits" if admits else "excused" if excused else ""
-            yield Mark(_MARK, index, function.line, kind, (stance, said[:60]))
+            yield Mark(_MARK, index, function.line, kind, (stance,))
 
 
 def _has_body(file: InspectedFile, index: int) -> bool:
@@ -107,6 +110,8 @@ def _is_constant(statement: b.Node) -> bool:
 def stub(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A function's body is empty, only raises "not implemented", or only gives a canned answer.
 
+    It is a note in a private class that implements the rest of an interface, where the gap is likely meant.
+
     Why it matters: the feature looks present, and does nothing when it is used.
 
     What to do: write the function, or remove it with whatever offers it. If doing nothing is the intent, say so in
@@ -116,20 +121,32 @@ def stub(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     optional hooks such as `on_start` and `close`, null objects, command groups, and fallbacks for a failed import.
     """
     for routine, mark in analysis.marks(_MARK):
-        stance, said = mark.values
+        (stance,) = mark.values
         if _is_declaration(routine) or stance == "excused":
             continue
         if stance != "admits" and mark.detail == "empty" and _is_optional(routine):
             continue
-        quoted = f": {said!r}" if mark.detail == "canned" else ""
-        message = f"{routine.outline.qualname}() {_SAYS[mark.detail]}{quoted}"
+
+        message = f"{routine.outline.qualname}() {_SAYS[mark.detail]}"
         weight = len(analysis.calls.callers(routine))
-        yield Hit(routine.path, mark.line, message, "Write it, or remove it with whatever offers it.", weight=weight)
+        severity: Severity | None = "note" if stance != "admits" and _is_partial_adapter(routine) else None
+        remedy = "Write it, or remove it with whatever offers it."
+        yield Hit(routine.path, mark.line, message, remedy, severity=severity, weight=weight)
+
+
+def _is_partial_adapter(routine: Routine) -> bool:
+    """A private class that fills in only as much of an interface as its own module needs."""
+    owner = routine.owner
+    if owner is None or not owner.name.startswith("_") or not (owner.bases or owner.external_bases):
+        return False
+    return any(method.outline.complexity > 1 for method in owner.methods.values())
 
 
 def _is_declaration(routine: Routine) -> bool:
     idioms, owner = table("stub"), routine.owner
     if any(pattern(idioms["declaring-decorators"]).search(name) for name in routine.outline.decorators):
+        return True
+    if last_name(routine.outline.returns) in idioms["never-returns"]:
         return True
     if owner is None:
         return False
@@ -164,8 +181,11 @@ def _is_optional(routine: Routine) -> bool:
         return False
     inherited = next((base.methods[routine.name] for base in owner.lineage()[1:] if routine.name in base.methods), None)
     if inherited is not None:
-        # Emptying a method that works switches it off on purpose.
-        return bool(inherited.outline.calls) and not _only_raises(inherited)
+        # Emptying a method that was optional, or that worked, is a choice.
+        is_abstract = any("abstract" in decorator for decorator in inherited.outline.decorators)
+        return not (
+            is_abstract or _only_raises(inherited) or (inherited.owner and inherited.owner.outline.is_interface)
+        )
     outside = {last_name(base) for kind in owner.lineage() for base in kind.external_bases}
     return bool(outside - set(idioms["plain-bases"])) or bool(owner.subclasses) or "ABC" in outside
 

@@ -1,0 +1,86 @@
+"""Imports of outside packages that no manifest declares."""
+
+import posixpath
+from collections.abc import Iterator
+
+from archscan.extract.languages import load_object
+from archscan.link.analysis import Analysis
+from archscan.model.facts import Import
+from archscan.model.findings import Severity
+from archscan.model.scan import Scan
+from archscan.rules.manifests import Ecosystem, Manifest
+from archscan.rules.rule import Hit, rule, table
+
+
+@rule("undeclared-dependency", "error", whole_tree=True)
+def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+    """A module imports an outside package that no manifest declares.
+
+    It is an error if the import runs as the module loads. It is a warning inside a function, in a script outside the
+    project's packages, or where the tree has no manifest. It is a note if a declared package is known to bring it in.
+
+    Why it matters: it works where the package happens to be installed, and fails after a clean install.
+
+    What to do: add the package to the manifest, or use the standard library.
+
+    Not flagged: imports inside a handler for their failure or only for types, and packages in any extra or
+    dependency group. Go and Rust are not checked, since their compilers refuse such an import.
+    """
+    ecosystems: dict[str, Ecosystem] = {}
+    answers: dict[tuple[str, str], tuple[Severity, str] | None] = {}
+    for path, pairs in analysis.imports.of_file.items():
+        family = analysis.language(path).family
+        if not (idioms := table("undeclared-dependency").get(family)):
+            continue
+        ecosystem = ecosystems[family] = ecosystems.get(family) or load_object(idioms["ecosystem"])(
+            analysis.tree, idioms
+        )
+        needed: dict[str, Import] = {}
+        optional: set[str] = set()
+        for imported, resolution in sorted(pairs, key=lambda pair: pair[0].kind != "load"):
+            if resolution.external and imported.kind != "type" and (package := ecosystem.package(imported, resolution)):
+                needed.setdefault(package, imported)
+                optional.update([package] if imported.guarded else ())
+        for package, imported in needed.items():
+            if package in optional and (imported.guarded or imported.kind == "lazy"):
+                continue
+            if (key := (posixpath.dirname(path), package)) not in answers:
+                answers[key] = _judge(ecosystem, ecosystem.manifests_for(path), package)
+            if (answer := answers[key]) and not _is_local(ecosystem, path, package):
+                yield _hit(path, imported, package, *answer, is_script=_is_script(path))
+
+
+def _judge(ecosystem: Ecosystem, manifests: list[Manifest], package: str) -> tuple[Severity, str] | None:
+    if any(manifest.names is None for manifest in manifests):
+        return None
+    direct = [manifest for manifest in manifests if not manifest.indirect]
+    declared = frozenset[str]().union(*(manifest.names or () for manifest in direct))
+    if ecosystem.provides(declared, package):
+        return None
+    if not direct:
+        return "warning", "the tree has no manifest to declare it"
+    bringers = sorted(declared.intersection(ecosystem.idioms.get("brought-by", {}).get(package, ())))
+    locks = [m.path for m in manifests if m.indirect and ecosystem.provides(m.names or frozenset(), package)]
+    if bringers or locks:
+        return "note", f"it is installed only through {(bringers or locks)[0]}"
+    order = ecosystem.idioms["main-manifests"]
+    main = next((m for name in order for m in direct if posixpath.basename(m.path) == name), direct[0])
+    return "error", f"{main.path} does not declare it"
+
+
+def _is_local(ecosystem: Ecosystem, path: str, package: str) -> bool:
+    if ecosystem.provides(ecosystem.inline(path), package):
+        return True
+    return any(other != path for other in ecosystem.local_files(package))
+
+
+def _is_script(path: str) -> bool:
+    return not set(path.split("/")[:-1]).isdisjoint(table("unreachable-module")["script-folders"])
+
+
+def _hit(path: str, imported: Import, package: str, severity: Severity, why: str, *, is_script: bool) -> Hit:
+    if severity == "error" and (imported.kind != "load" or is_script):
+        severity = "warning"
+    remedy = "Add the package to the manifest, or use the standard library."
+    subject = f"{path}: {package}"
+    return Hit(path, imported.line, f"{package} is imported, but {why}", remedy, severity=severity, subject=subject)

@@ -1,0 +1,58 @@
+"""How each family of languages declares the packages that it needs."""
+
+import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from archscan.link.resolver import Resolution
+from archscan.model.facts import Import
+from archscan.model.tree import Tree
+from archscan.rules.reading import pattern
+
+
+class Manifest(NamedTuple):
+    path: str
+    scope: str  # The folder whose code it speaks for.
+    names: frozenset[str] | None  # None if it cannot be read.
+    indirect: bool = False  # A lock file, which also lists what the dependencies need.
+
+
+def folders_above(path: str) -> Iterator[str]:
+    while path:
+        yield (path := posixpath.dirname(path))
+
+
+class Ecosystem(ABC):
+    def __init__(self, tree: Tree, idioms: dict[str, Any]) -> None:
+        self.tree = tree
+        self.idioms = idioms
+        self._by_scope: dict[str, list[Manifest]] = {}
+        for path in filter(pattern(idioms["manifests"]).search, tree.files):
+            if manifest := self.read(path):
+                self._by_scope.setdefault(manifest.scope, []).append(manifest)
+
+    def manifests_for(self, path: str) -> list[Manifest]:
+        """Nearest first."""
+        return [manifest for folder in folders_above(path) for manifest in self._by_scope.get(folder, ())]
+
+    def text(self, path: str) -> str:
+        return (self.tree.read_text(path) or "").replace("\r\n", "\n").replace("\r", "\n")
+
+    @abstractmethod
+    def read(self, path: str) -> Manifest | None: ...
+
+    @abstractmethod
+    def package(self, imported: Import, resolution: Resolution) -> str | None:
+        """The package that an outside import needs; None if the platform supplies it."""
+
+    def provides(self, declared: frozenset[str], package: str) -> bool:
+        return package in declared
+
+    def local_files(self, package: str) -> list[str]:
+        """Files of the tree that a changed search path could make into this package."""
+        return []
+
+    def inline(self, path: str) -> frozenset[str]:
+        """What a source file declares for itself."""
+        return frozenset()

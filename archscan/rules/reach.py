@@ -1,0 +1,161 @@
+"""Modules that nothing loads."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from archscan.extract.parsed import InspectedFile
+from archscan.link.analysis import Analysis
+from archscan.model.facts import Mark
+from archscan.model.scan import Scan
+from archscan.model.text import counted
+from archscan.rules.layers import required_modules
+from archscan.rules.manifests import folders_above
+from archscan.rules.reading import last_name, pattern
+from archscan.rules.rule import Hit, rule, table
+
+_ENTRY = "lint.reach.entry"
+_LOADER = "lint.reach.loader"
+_MOST_TEXT = 200_000  # Bytes of a script or manifest; anything longer is data.
+
+
+def mark_entries(file: InspectedFile) -> Iterator[Mark]:
+    idioms = table("unreachable-module").get(file.language.family)
+    if not idioms:
+        return
+    if file.source.startswith(b"#!") or any(sign.encode() in file.code for sign in idioms["entry-signs"]):
+        yield Mark(_ENTRY, 0, 1)
+    if any(loader.encode() in file.code for loader in idioms["loaders"]):
+        calls = [line for f in file.facts.functions for name, line in f.calls if last_name(name) in idioms["loaders"]]
+        literal = {imported.line for imported in file.facts.imports if not imported.alias}
+        if computed := set(calls) - literal:
+            yield Mark(_LOADER, 0, min(computed))
+
+
+class _Reach:
+    """Grows the set of live modules, trying the cheap kinds of evidence before reading any text."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._successors: dict[str, list[str]] = defaultdict(list)
+        for edge in analysis.edges:
+            self._successors[edge.source].append(edge.target)
+        self._loaders = {routine.path for routine, _ in analysis.marks(_LOADER)}
+        self._unread: list[str] = []
+        self.live: set[str] = set()
+
+    def add(self, paths: Iterable[str]) -> None:
+        analysis, pending = self._analysis, list(paths)
+        while pending:
+            if (path := pending.pop()) in self.live or path not in analysis.facts:
+                continue
+            self.live.add(path)
+            self._unread.append(path)
+            pending += self._successors[path]
+            pending += analysis.imports.resolver(path).siblings(path)
+            if marker := table("unreachable-module").get(analysis.language(path).family, {}).get("package-file"):
+                pending += (posixpath.join(folder, marker) for folder in folders_above(path))
+
+    def add_mentioned(self, suspects: list[str]) -> None:
+        """Scripts, manifests and strings can name a module, which is then run or loaded by that name."""
+        analysis, idioms = self._analysis, table("unreachable-module")
+        files = analysis.tree.files
+        self._unread += (p for p in files if pattern(idioms["launchers"]).search(p) and files[p].size < _MOST_TEXT)
+        while self._unread and (suspects := [path for path in suspects if path not in self.live]):
+            path = self._unread.pop()
+            text = analysis.tree.read_text(path) or ""
+            if path in analysis.facts:
+                self.add([other for other in suspects if self._loads(path, text, other)])
+            else:
+                self.add([other for other in suspects if _names(text, other, before=r"[\s\"'=/]")])
+
+    def _loads(self, path: str, text: str, other: str) -> bool:
+        if _names(text, other, before=r"(?:[\"'`/]|-m )"):
+            return True
+        if not self._loaders or (posixpath.basename(_stem(other)) not in text and path not in self._loaders):
+            return False
+        if path not in self._loaders:
+            return f'"{posixpath.basename(_stem(other))}"' in text.replace("'", '"')
+        # A loader reaches the modules beside it, and the packages that it names.
+        if posixpath.dirname(path) in list(folders_above(other))[: 2 if _is_package(path) else 1]:
+            return True
+        folders = (posixpath.basename(folder) for folder in list(folders_above(_stem(other)))[:2] if folder)
+        return any(pattern(rf"(?:[\"'./]|import ){_escaped(name)}\b").search(text) for name in folders)
+
+
+def _is_package(path: str) -> bool:
+    return _stem(path) != posixpath.splitext(path)[0]
+
+
+def _escaped(name: str) -> str:
+    return "".join(char if char.isalnum() else "\\" + char for char in name)
+
+
+def _stem(path: str) -> str:
+    return posixpath.splitext(path)[0].removesuffix("/__init__").removesuffix("/index")
+
+
+def _names(text: str, path: str, *, before: str) -> bool:
+    """Whether the text has the file's name, or the end of its dotted name."""
+    parts = _stem(path).split("/")
+    if parts[-1] not in text:
+        return False
+    name, package = _escaped(parts[-1]), _escaped(parts[-2]) if len(parts) > 1 else ""
+    forms = rf"{name}(?:\.(?:py|[cm]?[jt]sx?)\b|:\w)|(?:[\w.]*\.|){package}[./]{name}\b|\.+{name}[\"']"
+    return pattern(rf"{before}(?:{forms})|-m {name}\b").search(text) is not None
+
+
+@rule("unreachable-module", "warning", whole_tree=True)
+def unreachable_module(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+    """No chain of imports leads to a module from any entry point.
+
+    Entry points are `__main__` blocks and files, scripts, files named like `main` or `cli`, the top of each package,
+    modules that a manifest, a script or a string names, and the setting `lint.entry-points`. Tests are not.
+
+    Why it matters: a feature that was written but never wired in does not exist for the user.
+
+    What to do: import it where it is needed, or delete it. If other code loads it, list it in `lint.entry-points`.
+
+    Not flagged: modules that a loader such as `pkgutil.iter_modules` may find, modules with no function or class, and
+    a tree with no entry point that runs.
+    """
+    idioms = table("unreachable-module")
+    declared = [
+        p for name in analysis.settings.lint.entry_points for p in required_modules(analysis, name, "entry-points")
+    ]
+    judged = [path for path in analysis.facts if analysis.language(path).family in idioms]
+    reach = _Reach(analysis)
+    reach.add([*declared, *(routine.path for routine, _ in analysis.marks(_ENTRY))])
+    reach.add(path for path in judged if _is_entry(analysis, path))
+    reach.add(path for path, facts in analysis.facts.items() if facts.problems and not facts.functions)
+    reach.add_mentioned([path for path in judged if path not in reach.live])
+    if not any(len(analysis.facts[path].functions) > 1 or analysis.facts[path].imports for path in reach.live):
+        return
+    reach.add(path for path in judged if _is_top_package(analysis, path))
+    importers = {edge.target: edge.source for edge in reversed(analysis.edges)}
+    for path in judged:
+        facts = analysis.facts[path]
+        if path not in reach.live and (len(facts.functions) > 1 or facts.classes):
+            why = f"only unreachable code imports it ({importers[path]})" if path in importers else "nothing imports it"
+            remedy = "Import it where it is needed, delete it, or list it in lint.entry-points."
+            size = facts.loc or 0
+            yield Hit(path, 1, f"{counted(size, 'line')} never loaded: {why}", remedy, weight=size, subject=path)
+
+
+def _is_entry(analysis: Analysis, path: str) -> bool:
+    idioms = table("unreachable-module")
+    if not set(path.split("/")[:-1]).isdisjoint(idioms["script-folders"]):
+        return True
+    if pattern(idioms[analysis.language(path).family]["entry-files"]).search(path):
+        return True
+    # A file that nothing imports, and that calls its own functions as it loads, is a script.
+    top = analysis.symbols.routines[path][:1]
+    marker = idioms[analysis.language(path).family].get("package-file", "")
+    in_package = posixpath.join(posixpath.dirname(path), marker) in analysis.tree.files
+    return not in_package and any(name in top[0].defines for each in top for name, _ in each.outline.calls)
+
+
+def _is_top_package(analysis: Analysis, path: str) -> bool:
+    marker = table("unreachable-module")[analysis.language(path).family].get("package-file")
+    above = [posixpath.join(folder, marker) for folder in folders_above(path)] if marker else []
+    return above[:1] == [path] and not any(other in analysis.tree.files for other in above[1:])
