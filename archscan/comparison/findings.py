@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from archscan.comparison.matching import match
 from archscan.model.comparison import Delta
-from archscan.model.findings import Finding
+from archscan.model.findings import SEVERITIES, Finding
 from archscan.model.scan import Scan
 
+_ONE_SITE_PER_COPY = ("duplicate-helper", "scattered-concern")
 _NUMBER = re.compile(r"(?<![\w.])\d[\d,.]*")
 _PATH = re.compile(r"[\w./-]+\.\w+")
 
@@ -22,26 +23,29 @@ class _Traits(NamedTuple):
     path: str
     function: str
     wording: str
-    files: frozenset[str]
+    subject: str
 
 
 def findings_delta(a: Scan, b: Scan, became: Mapping[str, str]) -> Delta[Finding]:
-    _, gone, fresh = match(
+    pairs, gone, fresh = match(
         _traits(a, became),
         _traits(b, {}),
         [
+            lambda t: (t.finding.rule, t.subject) if t.subject else None,
             lambda t: (t.finding.rule, t.path, t.function, t.wording, t.finding.line),
             lambda t: (t.finding.rule, t.path, t.function, t.wording),
-            lambda t: (t.finding.rule, t.path, t.wording),  # Its function was renamed.
-            lambda t: (t.finding.rule, t.function, t.wording) if t.function else None,  # Or moved to another file.
+            lambda t: (t.finding.rule, t.function, t.wording) if t.function else None,  # Its function moved.
+            lambda t: (t.finding.rule, t.path, t.wording.replace(t.function.rpartition(".")[2] + "()", "")),  # Renamed.
         ],
     )
-    # A finding about a set of files is reworded when the set shrinks, and that is no new fault.
-    for new in [traits for traits in fresh if len(traits.files) > 1]:
-        if old := next((t for t in gone if t.finding.rule == new.finding.rule and new.files < t.files), None):
-            gone.remove(old)
-            fresh.remove(new)
-    return Delta(tuple(traits.finding for traits in fresh), tuple(traits.finding for traits in gone))
+    added = {t.finding for t in fresh} | {new.finding for old, new in pairs if _is_worse(old.finding, new.finding)}
+    return Delta(tuple(finding for finding in b.findings if finding in added), tuple(t.finding for t in gone))
+
+
+def _is_worse(old: Finding, new: Finding) -> bool:
+    if new.rule in _ONE_SITE_PER_COPY and len(new.evidence) > len(old.evidence):
+        return True
+    return SEVERITIES.index(new.severity) < SEVERITIES.index(old.severity)
 
 
 def _traits(scan: Scan, became: Mapping[str, str]) -> list[_Traits]:
@@ -53,13 +57,16 @@ def _traits(scan: Scan, became: Mapping[str, str]) -> list[_Traits]:
         functions = starts[finding.path]
         return functions[bisect_right(functions, finding.line, key=lambda start: start[0]) - 1][1]
 
+    def in_new_paths(text: str) -> str:
+        return _PATH.sub(lambda found: became.get(found[0], found[0]), text)
+
     return [
         _Traits(
             finding,
             became.get(finding.path, finding.path),
             function_at(finding),
-            _NUMBER.sub("#", _PATH.sub(lambda found: became.get(found[0], found[0]), finding.message)),
-            frozenset(became.get(path, path) for path in (finding.path, *(site.path for site in finding.evidence))),
+            _NUMBER.sub("#", in_new_paths(finding.message)),
+            in_new_paths(finding.subject),
         )
         for finding in scan.findings
     ]

@@ -3,25 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from archscan.comparison.findings import findings_delta
-from archscan.model.comparison import Changes, Delta, Footprint, Pair, Regression, ToolPair
+from archscan.model.comparison import Changes, Delta, Regression, ToolPair
 from archscan.model.findings import Finding
-from archscan.model.places import copy_sites
 from archscan.model.scan import Edge, Scan
 
-_CYCLE_RULE = "import-cycle"
+_CYCLE_RULE, _TOOL_RULE, _SYNTAX_RULE = "import-cycle", "ungated-tool", "syntax-error"
 
 
-def changes(
-    a: Scan,
-    b: Scan,
-    became: Mapping[str, str],
-    tools: Sequence[ToolPair],
-    concerns: Mapping[str, Pair[Footprint | None]],
-) -> Changes:
+def changes(a: Scan, b: Scan, became: Mapping[str, str], tools: Sequence[ToolPair]) -> Changes:
     digests = {became[module.path]: module.digest for module in a.modules if module.path in became}
     cycles, findings = _cycles(a, b, became), findings_delta(a, b, became)
-    worse = [*_lost_gates(tools), *_new_cycles(b, cycles.added), *_new_findings(findings.added)]
-    worse += [*_new_copies(b, concerns, became), *_new_problems(a, b, became)]
+    worse = [*_lost_gates(tools), *_new_cycles(b, cycles.added)]
+    worse += _new_findings(findings.added, worse)
+    worse += _new_problems(a, b, became, findings.added)
     return Changes(
         modules=Delta(
             tuple(module.path for module in b.modules if module.path not in digests),
@@ -60,12 +54,8 @@ def _cycles(a: Scan, b: Scan, became: Mapping[str, str]) -> Delta[tuple[str, ...
 
 def _lost_gates(tools: Sequence[ToolPair]) -> Iterator[Regression]:
     for pair in tools:
-        was = pair.a.verdict if pair.a else None
-        if pair.b is None or pair.b.verdict == was:
-            continue
-        if pair.b.verdict == "ungated" or (was, pair.b.verdict) == ("gated", "unknown"):
-            name, verdict = pair.b.name, pair.b.verdict
-            message = f"tool {name} was {was} and is now {verdict}" if was else f"new tool {name} is {verdict}"
+        if pair.a and pair.b and pair.a.verdict == "gated" and pair.b.verdict in ("ungated", "unknown"):
+            message = f"tool {pair.b.name!r} was gated and is now {pair.b.verdict}"
             yield Regression(kind="tool", path=pair.b.path, line=pair.b.line, message=message)
 
 
@@ -77,29 +67,21 @@ def _new_cycles(b: Scan, cycles: Sequence[tuple[str, ...]]) -> Iterator[Regressi
                 yield Regression(kind="cycle", path=finding.path, line=finding.line, message=finding.message)
 
 
-def _new_findings(findings: Sequence[Finding]) -> Iterator[Regression]:
-    for finding in findings:
-        if finding.severity != "note" and finding.rule != _CYCLE_RULE:
-            message = f"{finding.message} [{finding.rule}]"
-            yield Regression(kind="finding", path=finding.path, line=finding.line, message=message)
+def _new_findings(findings: Sequence[Finding], reported: Sequence[Regression]) -> list[Regression]:
+    tools = {(_TOOL_RULE, worse.path, worse.line) for worse in reported if worse.kind == "tool"}
+    return [
+        Regression(kind="finding", path=new.path, line=new.line, message=f"{new.message} [{new.rule}]")
+        for new in findings
+        if new.severity != "note" and new.rule != _CYCLE_RULE and (new.rule, new.path, new.line) not in tools
+    ]
 
 
-def _new_copies(
-    b: Scan, concerns: Mapping[str, Pair[Footprint | None]], became: Mapping[str, str]
-) -> Iterator[Regression]:
-    for name, pair in concerns.items():
-        if pair.a and pair.b and pair.b.copies > pair.a.copies:
-            parts = [copy.rpartition(":") for group in pair.a.duplicates for copy in group]
-            known = {f"{became.get(path)}:{function}" for path, _, function in parts}
-            copies = [copy for group in pair.b.duplicates for copy in group]
-            site = copy_sites(b)[min(copies, key=lambda copy: copy in known)]
-            message = f"copies of {name} code rose from {pair.a.copies} to {pair.b.copies}, with {site.function}"
-            yield Regression(kind="copies", path=site.path, line=site.line or None, message=message)
-
-
-def _new_problems(a: Scan, b: Scan, became: Mapping[str, str]) -> Iterator[Regression]:
+def _new_problems(a: Scan, b: Scan, became: Mapping[str, str], findings: Sequence[Finding]) -> list[Regression]:
     """A file that can no longer be read hides its findings, which must not pass for progress."""
     known = {became.get(problem.path, problem.path) for problem in a.problems}
-    for problem in b.problems:
-        if problem.path not in known:
-            yield Regression(kind="problem", path=problem.path, line=None, message=problem.message)
+    known |= {finding.path for finding in findings if finding.rule == _SYNTAX_RULE}
+    return [
+        Regression(kind="problem", path=problem.path, line=None, message=problem.message)
+        for problem in b.problems
+        if problem.path not in known
+    ]

@@ -7,7 +7,7 @@ from msgspec.structs import astuple, replace
 
 from archscan.link.analysis import Analysis
 from archscan.model.evidence import Site
-from archscan.model.places import copy_sites, most_complex
+from archscan.model.places import most_complex
 from archscan.model.record import Record
 from archscan.model.scan import Excerpt, Scan
 
@@ -29,7 +29,7 @@ def with_excerpts(analysis: Analysis, scan: Scan) -> Scan:
 
 def _places(scan: Scan) -> Iterator[tuple[str, int]]:
     claims = (scan.concerns, scan.context_evidence, scan.error_handling, scan.gates, scan.dispatchers)
-    for site in _sites((claims, scan.tools, scan.findings, copy_sites(scan))):
+    for site in _sites((claims, scan.tools, scan.findings)):
         yield site.path, site.line
     yield from ((finding.path, finding.line) for finding in scan.findings)
     yield from ((tool.path, tool.line) for tool in scan.tools)

@@ -3,7 +3,7 @@
 from typing import Generic, Literal, TypeVar
 
 from archscan.model.evidence import Site
-from archscan.model.findings import Finding
+from archscan.model.findings import Finding, Severity
 from archscan.model.record import Record
 from archscan.model.scan import Edge
 from archscan.model.settings import Counting
@@ -27,7 +27,7 @@ class ComparedTree(Record, frozen=True, kw_only=True):
     name: str
     digest: str
     languages: tuple[str, ...]  # Largest first.
-    findings: dict[str, int]  # By severity.
+    findings: dict[Severity, int]  # By severity.
 
 
 class Footprint(Record, frozen=True, kw_only=True):
@@ -57,7 +57,7 @@ class ToolPair(Record, frozen=True, kw_only=True):
 
 
 class Regression(Record, frozen=True, kw_only=True):
-    kind: Literal["tool", "cycle", "finding", "copies", "problem"]
+    kind: Literal["tool", "cycle", "finding", "problem"]
     path: str
     line: int | None
     message: str

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 
+from archscan.model.concerns import Concern
 from archscan.model.evidence import Site
 from archscan.model.scan import Edge, FunctionScore, Scan
 
 
-def copy_sites(scan: Scan) -> dict[str, Site]:
-    """Where each `path:function` in the concerns' duplicates is defined. The line is 0 if the scan does not say."""
-    wanted = {copy for concern in scan.concerns.values() for group in concern.duplicates for copy in group}
-    lines: dict[str, int] = {}
-    for function in scan.functions:
-        for name in (function.name, function.name.rpartition(".")[2]):
-            lines.setdefault(f"{function.path}:{name}", function.line)
-    parts = {copy: copy.rpartition(":") for copy in wanted}
-    return {copy: Site(path, lines.get(copy, 0), name, "") for copy, (path, _, name) in parts.items()}
+def copy_groups(concern: Concern) -> list[list[Site]]:
+    """The evidence for each `path:function` among the duplicates. Its line is 0 if the scan has none."""
+    first = {f"{site.path}:{site.function}": site for site in reversed(concern.sites)}
+
+    def site_of(copy: str) -> Site:
+        path, _, function = copy.rpartition(":")
+        return first.get(copy) or Site(path, 0, function, "")
+
+    return [list(map(site_of, group)) for group in concern.duplicates]
 
 
 def most_complex(scan: Scan) -> dict[str, FunctionScore]:

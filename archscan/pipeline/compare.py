@@ -1,7 +1,6 @@
 """From two Scans to a Comparison."""
 
 from collections import Counter
-from typing import get_args
 
 from archscan.comparison.lineage import are_versions, successors
 from archscan.comparison.tools import pair_tools
@@ -10,7 +9,7 @@ from archscan.model.comparison import ComparedTree, Comparison, Footprint, Pair
 from archscan.model.concerns import Concern
 from archscan.model.errors import UsageError
 from archscan.model.evidence import Site
-from archscan.model.findings import Severity
+from archscan.model.findings import SEVERITIES
 from archscan.model.scan import Scan
 from archscan.model.text import counted
 
@@ -39,7 +38,7 @@ def compare(a: Scan, b: Scan, *, versions: bool | None = None) -> Comparison:
         context_strategy=Pair(a.context_strategy, b.context_strategy),
         tools=tools,
         gates=Pair(a.gates, b.gates),
-        changes=changes(a, b, became, tools, concerns) if versions else None,
+        changes=changes(a, b, became, tools) if versions else None,
         notes=_notes(a, b),
     )
 
@@ -50,7 +49,7 @@ def _languages(scan: Scan) -> tuple[str, ...]:
 
 def _tree(scan: Scan) -> ComparedTree:
     severities = Counter(finding.severity for finding in scan.findings)
-    findings = {name: severities[name] for name in get_args(Severity)}
+    findings = {name: severities[name] for name in SEVERITIES}
     return ComparedTree(name=scan.name, digest=scan.digest, languages=_languages(scan), findings=findings)
 
 

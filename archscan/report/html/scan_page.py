@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from archscan.model.places import copy_sites, cycle_edges, most_complex
+from archscan.model.places import copy_groups, cycle_edges, most_complex
 from archscan.model.scan import Scan
 from archscan.model.text import counted, printable
 from archscan.model.tools import Tool, Trace
@@ -14,6 +14,12 @@ from archscan.report.html.document import ASSETS, library, render_document
 
 _SCRIPTS = ("data", "evidence", "folders", "treemap", "layout", "graph", "table")
 _VERDICT_ORDER = ("ungated", "unknown", "gated", "no-effect")
+_MEANINGS = {
+    "permissions": "deciding whether an action may run",
+    "paths": "turning a given path into a real one, or keeping it inside a root",
+    "errors": "exception types, retries, and classifying failures",
+    "context": "keeping the history and tools' output within a limit",
+}
 
 
 class Part(NamedTuple):
@@ -38,6 +44,7 @@ def render_scan_html(scan: Scan) -> str:
         styles=[ASSETS / "scan.css", ASSETS / "diagrams.css"],
         scripts=[library("d3", "d3.js"), library("dagre", "dagre.min.js"), *(ASSETS / f"{s}.js" for s in _SCRIPTS)],
         scan=scan,
+        meanings=_MEANINGS,
         verdict=summary.verdict(scan, claims),
         rules=summary.rule_summaries(scan, claims),
         routes=_routes(scan, claims),
@@ -51,12 +58,11 @@ def render_scan_html(scan: Scan) -> str:
 def _parts(scan: Scan, claims: Claims) -> dict[str, dict[str, Part]]:
     """By concern, then by path."""
     found = {}
-    places = copy_sites(scan)
     for name, concern in scan.concerns.items():
         entries: dict[str, list[Entry]] = defaultdict(list)
         for site in concern.sites:
             entries[site.path].append(at(site))
-        copied = {places[copy].path for group in concern.duplicates for copy in group}
+        copied = {site.path for group in copy_groups(concern) for site in group}
         found[name] = dict.fromkeys(concern.users, Part("uses"))
         for path in (*concern.modules, *concern.homes):
             role = "home" if path in concern.homes else "copy" if path in copied else "implements"

@@ -1,12 +1,12 @@
 """The top of a scan's page: what is so, and what to fix first."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from archscan.model.concerns import Concern
 from archscan.model.findings import Finding
-from archscan.model.places import copy_sites, cycle_edges, most_complex
+from archscan.model.places import copy_groups, cycle_edges, most_complex
 from archscan.model.scan import Scan
 from archscan.model.text import counted
 from archscan.report.html.claims import Claims, Entry, at, finding_entry
@@ -60,68 +60,68 @@ def _tools(scan: Scan, claims: Claims) -> Iterator[Phrase]:
         for verdict in ("ungated", "gated", "unknown", "no-effect")
     )
     if not scan.tools:
-        yield Phrase("None found.")
+        yield Phrase("None found")
     if ungated:
         yield phrase(
-            "ungated", f"{len(ungated)} of {len(scan.tools)} can act with no permission check: {some(ungated)}."
+            "ungated", f"{len(ungated)} of {len(scan.tools)} can act with no permission check: {some(ungated)}"
         )
     if gated:
-        yield phrase("gated", f"{counted(len(gated), 'acts', 'act')} only after a check.")
+        yield phrase("gated", f"{counted(len(gated), 'acts', 'act')} only after a check")
     if unknown:
-        yield phrase("unknown", f"{len(unknown)} could not be followed.")
+        yield phrase("unknown", f"{len(unknown)} could not be followed")
     if inert:
-        yield phrase("no-effect", f"{counted(len(inert), 'has', 'have')} no effect.")
+        yield phrase("no-effect", f"{counted(len(inert), 'has', 'have')} no effect")
 
 
 def _concern(scan: Scan, name: str, concern: Concern, claims: Claims) -> Iterator[Phrase]:
     if not concern.modules:
-        yield Phrase("No code for it found.")
+        yield Phrase("No code for it found")
         return
-    rank = {path: number for number, path in enumerate(concern.homes)}
-    sites = sorted(concern.sites, key=lambda site: rank.get(site.path, len(rank)))
     spread = counted(len(concern.modules), "module")
-    if not concern.homes:
-        text = f"Done in {spread}, with no shared home."
-    elif concern.modules == concern.homes[:1]:
-        text = f"All in {concern.homes[0]}."
+    yield Phrase(f"In {spread}", claims.add(f"{name}: in {spread}", "", map(at, concern.sites)))
+    if concern.homes:
+        at_home = (at(site) for site in concern.sites if site.path in concern.homes)
+        claim = claims.add(f"{name}: home", "The other modules rely on this code.", at_home)
+        yield Phrase(f"home {'/'.join(concern.homes[0].split('/')[-2:])}", claim)
     else:
-        text = f"Done in {spread}; its home is {concern.homes[0]}."
-    yield Phrase(text, claims.add(f"Where {name} is done", text, map(at, sites)))
-    if concern.duplicates:
-        places = copy_sites(scan)
-        groups = sorted(concern.duplicates, key=len, reverse=True)
-        entries = [at(places[copy], f"group {number}") for number, group in enumerate(groups, 1) for copy in group]
-        others = f" and {counted(len(groups) - 1, 'more group')}" * (len(groups) > 1)
-        text = f"{len(groups[0])} versions of {places[groups[0][0]].function}{others}."
-        yield Phrase(text, claims.add(f"Copies of {name} code", "Each group does one job.", entries), alert=True)
+        yield Phrase("no shared home")
+    if groups := copy_groups(concern):
+        entries = [at(site, f"group {number}") for number, group in enumerate(groups, 1) for site in group]
+        function, namesakes = Counter(site.function for site in groups[0]).most_common(1)[0]
+        text = f"{len(entries)} functions repeat work" + f" ({namesakes} named {function})" * (namesakes > 2)
+        claim = claims.add(f"{name}: repeated work", "The functions of one group do the same job.", entries)
+        yield Phrase(text, claim, alert=True)
     if name == "context" and scan.context_evidence:
         entries = [at(site, found.strategy) for found in scan.context_evidence for site in found.sites]
-        yield Phrase(f"Strategy: {', '.join(scan.context_strategy)}.", claims.add("Context strategy", "", entries))
+        yield Phrase(", ".join(scan.context_strategy), claims.add("Context strategy", "", entries))
     if name == "errors" and (hidden := scan.error_handling.swallowed):
-        text = f"{counted(len(hidden), 'catch-all hides', 'catch-alls hide')} the failure."
+        text = f"{counted(len(hidden), 'catch-all hides', 'catch-alls hide')} failures"
         yield Phrase(text, claims.add("Swallowed errors", "", map(at, hidden)))
+    if name == "errors" and scan.error_handling.dispatch_protected is False:
+        claim = claims.add("Tool dispatch", "No handler here catches what a tool raises.", map(at, scan.dispatchers))
+        yield Phrase("no handler around tool dispatch", claim, alert=True)
 
 
 def _wiring(scan: Scan, claims: Claims) -> Iterator[Phrase]:
     if scan.cycles:
         size = "of" if len(scan.cycles) == 1 else "the largest of"
-        text = f"{counted(len(scan.cycles), 'import cycle')}, {size} {max(map(len, scan.cycles))} modules."
+        text = f"{counted(len(scan.cycles), 'import cycle')}, {size} {max(map(len, scan.cycles))} modules"
         entries = (Entry(edge.source, edge.line, "", f"imports {edge.target}") for edge in cycle_edges(scan))
         yield Phrase(text, claims.add("Import cycles", "The imports that run at load time inside a cycle.", entries))
     else:
-        yield Phrase("No import cycles.")
+        yield Phrase("No import cycles")
     if scan.edges and (cost := scan.metrics.get("propagation_cost")):
         share = f"{cost:.0%}" if cost >= 0.01 else "under 1%"
-        yield Phrase(f"On average, a change can reach {share} of modules.")
+        yield Phrase(f"a change can reach {share} of modules, on average")
 
 
 def _complexity(scan: Scan, claims: Claims) -> Iterator[Phrase]:
     worst = sorted(most_complex(scan).values(), key=lambda function: -function.complexity)[:10]
     if not worst:
-        yield Phrase("No functions found.")
+        yield Phrase("No functions found")
         return
     entries = (Entry(each.path, each.line, each.name, f"cyclomatic complexity {each.complexity}") for each in worst)
     claim = claims.add("Most complex functions", "At most one from each module.", entries)
-    yield Phrase(f"Highest in {worst[0].name}, at {worst[0].complexity}.", claim)
+    yield Phrase(f"Up to {worst[0].complexity}, in {worst[0].name}", claim)
     if (mean := scan.metrics.get("mean_complexity")) is not None:
-        yield Phrase(f"The mean of {counted(len(scan.functions), 'function')} is {mean:.1f}.")
+        yield Phrase(f"mean {mean:.1f} over {counted(len(scan.functions), 'function')}")

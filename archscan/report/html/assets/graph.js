@@ -13,13 +13,13 @@ const closedFolders = () => visibleUnder(graph.root).filter((node) => node.child
 
 function fittingScale() {
   layOut(graph.root);
-  return Math.min(1.1, (canvas.offsetWidth - 8) / graph.root.width, (canvas.offsetHeight - 8) / graph.root.height);
+  return Math.min(1.2, (canvas.offsetWidth - 8) / graph.root.width, (canvas.offsetHeight - 8) / graph.root.height);
 }
 
 function addLink(layer, link, path, className = "") {
   const classes = ["link", className, link.atLoad ? "" : "later", link.looped ? "looped" : ""];
   const element = add(layer, "path", { class: classes.join(" ").trim(), d: path });
-  if (!link.looped) element.style.strokeWidth = Math.min(3, 1.2 + Math.log10(link.count));
+  if (!link.looped) element.style.strokeWidth = Math.min(2.4, 1 + 0.7 * Math.log10(link.count));
 }
 
 function addBox(node) {
@@ -59,7 +59,8 @@ function drawInside(folder) {
 }
 
 function drawGraph() {
-  const scale = Math.max(LEGIBLE, fittingScale());
+  const fitting = fittingScale();
+  const scale = fitting > 0.85 * LEGIBLE ? fitting : LEGIBLE; // A near miss is better seen whole.
   graph.visible = [];
   for (const layer of ["frames", "links", "boxes"]) byId(layer).replaceChildren();
   drawInside(Object.assign(graph.root, { x: 0, y: 0 }));
@@ -251,4 +252,5 @@ function setUpGraph() {
   byId("find").addEventListener("change", findModule);
 }
 
-setUpGraph();
+// After the first paint, so that the top of the page can be read meanwhile.
+requestAnimationFrame(() => setTimeout(setUpGraph));

@@ -69,24 +69,24 @@ function backbone({ children, links }) {
       for (const target of [link.to, ...reach.get(link.to)]) reached.add(target);
     }
   }
-  const budget = Math.max(12, 1.6 * children.length);
-  if (links.length <= budget) return links;
+  if (links.length <= Math.max(20, 1.4 * children.length)) return links;
   for (const link of links) link.implied = [...reach.get(link.from)].some((step) => reach.get(step).has(link.to));
-  return strongest(links, budget);
+  return strongest(links, Math.max(20, 1.3 * children.length));
 }
 
-/** Cycles, then each box's heaviest link in and out, then the heaviest of the rest. */
+/** Cycles, then the heaviest link into each box, or else out of it, then the heaviest of the rest. */
 function strongest(links, budget) {
   const ranked = links.toSorted((a, b) => a.backward - b.backward || b.count - a.count || a.implied - b.implied);
   const kept = new Set(ranked.filter((link) => link.looped).slice(0, budget));
-  for (const end of ["from", "to"]) {
-    const served = new Set();
+  const served = new Set();
+  for (const end of ["to", "from"]) {
     for (const link of ranked) {
-      if (!served.has(link[end])) kept.add(link);
+      if (link.backward || served.has(link[end])) continue;
       served.add(link[end]);
+      kept.add(link);
     }
   }
-  for (const link of ranked) if (kept.size < budget && !link.backward && (link.count > 1 || !link.implied)) kept.add(link);
+  for (const link of ranked) if (kept.size < budget && (link.count > 1 || !link.implied)) kept.add(link);
   return [...kept];
 }
 

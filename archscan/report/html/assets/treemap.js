@@ -15,7 +15,7 @@ function treemapCells(folder, width, height) {
     .ratio(1)
     .value((cell) => cell.node.loc ?? 0)
     .sort((a, b) => a.value - b.value)
-    .padding((cell) => (hasHeader(cell) ? [HEADER + 1, 2, 2, 2] : cell.depth && cell.dx > 12 && cell.dy > 12 ? 1 : 0))
+    .padding((cell) => (hasHeader(cell) ? [HEADER + 2, 3, 3, 4] : cell.depth && cell.dx > 12 && cell.dy > 12 ? 1 : 0))
     .nodes(copy(folder));
 }
 
@@ -35,14 +35,16 @@ function addTile(cell) {
   if (width < 1 || height < 1) return;
   const label = `${module.path}, ${sizeOf(module)}${role ? `; ${scan.concerns[treemap.concern]}: ${ROLE_WORDS[role]}` : ""}`;
   const tile = addCell(`tile role-${role ?? "none"}`, label, cell, width, height, () => showModule(module));
-  if (width > 44 && height > 18) add(tile, "span", {}, name);
-  if (width > 44 && height > 34) add(tile, "span", {}, role === "home" ? "★ home" : numberFormat.format(module.loc));
+  const star = role === "home" ? "★ " : "";
+  if (width > 44 && height > 18) add(tile, "span", {}, star + name);
+  else if (star && width > 10 && height > 10) add(tile, "i", {}, "★");
+  if (width > 44 && height > 34) add(tile, "span", {}, numberFormat.format(module.loc));
 }
 
 function zoomTreemap(folder) {
   treemap.folder = folder;
   drawTreemap();
-  treemap.element.firstElementChild?.focus({ preventScroll: true });
+  treemap.element.querySelector("button")?.focus({ preventScroll: true });
 }
 
 function drawTreemap() {
@@ -53,12 +55,15 @@ function drawTreemap() {
     const { node } = cell;
     if (node.module) addTile(cell);
     else if (hasHeader(cell)) {
+      const frame = add(element, "div", { class: "outline" });
+      frame.style.cssText = `left:${cell.x + 1}px;top:${cell.y + 1}px;width:${cell.dx - 2}px;height:${cell.dy - 2}px`;
       const label = `Zoom into ${node.name}, ${sizeOf(node)}`;
-      const header = addCell("region", label, { x: cell.x + 1, y: cell.y + 1 }, cell.dx - 4, HEADER, () => zoomTreemap(node));
+      const header = addCell("region", label, { x: cell.x + 3, y: cell.y + 2 }, cell.dx - 6, HEADER, () => zoomTreemap(node));
       header.textContent = node.name;
     }
   }
-  element.firstElementChild?.setAttribute("tabindex", 0);
+  element.querySelector("button")?.setAttribute("tabindex", 0);
+  byId("meaning").textContent = document.getElementsByName("concern")[treemap.concern]?.dataset.meaning ?? "";
   byId("trail").replaceChildren();
   for (const step of lineage(folder)) {
     if (step.parent) byId("trail").append(" › ");
