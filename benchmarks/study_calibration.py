@@ -20,7 +20,8 @@ REAL_EFFECT = 0.6
 
 def clustered(rng: np.random.Generator, groups: Labels) -> Floats:
     shared = math.sqrt(WITHIN_MODEL_CORRELATION) * rng.normal(size=groups.max() + 1)
-    return shared[groups] + math.sqrt(1 - WITHIN_MODEL_CORRELATION) * rng.normal(size=len(groups))
+    values: Floats = shared[groups] + math.sqrt(1 - WITHIN_MODEL_CORRELATION) * rng.normal(size=len(groups))
+    return values
 
 
 def trial(rng: np.random.Generator, groups: Labels, metric: str, effect: float) -> tuple[Inference, Inference]:

@@ -9,6 +9,7 @@ from scipy import stats
 
 from archscan.studies.statistics import inference
 from archscan.studies.statistics.correlation import control_basis, residual
+from archscan.studies.statistics.normal_ratio import NormalRatio
 
 EQUAL = [3] * 19
 UNEQUAL = [20, 12, 8] + [3] * 4 + [1] * 12
@@ -75,7 +76,7 @@ def test_the_jackknife_statistic_is_that_of_refitting_without_each_group(monkeyp
     design = np.column_stack([np.ones(len(x)), control, x])
     slope = OLS(y, design).fit().params[2]
     shifts = [OLS(y[groups != group], design[groups != group]).fit().params[2] - slope for group in set(groups)]
-    monkeypatch.setattr(inference, "_tail", lambda t, spectrum: t)
+    monkeypatch.setattr(NormalRatio, "tail", lambda self, t: t)
     basis = control_basis(control[:, None])
     statistic = inference.jackknife_test(residual(x, basis), residual(y, basis), basis, groups).p
     assert statistic == pytest.approx(slope / np.linalg.norm(shifts))
@@ -83,7 +84,15 @@ def test_the_jackknife_statistic_is_that_of_refitting_without_each_group(monkeyp
 
 @pytest.mark.parametrize(("t", "df"), [(0.0, 4), (0.5, 1), (2.1, 18), (6.0, 40), (30.0, 3)])
 def test_equal_weights_give_students_t(t, df):
-    assert inference._tail(t, np.full(df, 1 / df)) == pytest.approx(2 * stats.t.sf(t, df), rel=1e-6)
+    assert NormalRatio(np.full(df, 1 / df), np.zeros(df)).tail(t) == pytest.approx(2 * stats.t.sf(t, df), rel=1e-6)
+
+
+@pytest.mark.parametrize("t", [0.5, 1.5, 4.0])
+def test_a_dependent_ratio_matches_its_simulation(t):
+    weights, shares = np.array([1.5, 0.3, 0.05]), np.array([0.4, 0.2, 0.1])
+    draws = np.random.default_rng(1).normal(size=(200_000, 4))
+    ratios = draws @ np.sqrt([*shares, 0.3]) / np.sqrt(draws[:, :3] ** 2 @ weights)
+    assert NormalRatio(weights, shares).tail(t) == pytest.approx((np.abs(ratios) > t).mean(), rel=0.05)
 
 
 def test_many_groups_approach_the_textbook_test():
@@ -104,7 +113,7 @@ METRICS = {
 @pytest.mark.parametrize("sizes", [EQUAL, UNEQUAL], ids=["equal", "unequal"])
 @pytest.mark.parametrize("draw", METRICS.values(), ids=list(METRICS))
 def test_unrelated_metrics_are_significant_one_time_in_twenty(sizes, draw, monkeypatch):
-    monkeypatch.setattr(inference, "_critical_value", lambda spectrum: 2.0)  # Only the interval needs it.
+    monkeypatch.setattr(NormalRatio, "critical_value", lambda self: 2.0)  # Only the interval needs it.
     rng, groups, runs = np.random.default_rng(11), np.repeat(range(len(sizes)), sizes), 1000
     jackknife = textbook = 0
     for _ in range(runs):

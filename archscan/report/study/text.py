@@ -16,7 +16,7 @@ _MOST_ROWS = 30
 _LEAST_NEEDED = ("Spearman", "between", "leave-one-out", "95% interval", "p")
 _MARKS = {
     "*": "survives adjustment",
-    "=": "same finding as a row above",
+    "=": "same finding as the row above",
     "d": "one candidate drives it",
     "l": "sign reverses on a log scale",
     "c": "sign reverses under the other counting rule",
@@ -39,23 +39,33 @@ def render_text(study: Study, width: int) -> str:
 
 def _associations(study: Study, width: int) -> Section:
     """Gives up two decimals, then the least needed columns, until the table fits."""
+    study = replace(study, associations=_repeats_beneath(study.associations))
     marks = [_marks(entry, study) for entry in content.measurable(study)]
     used = [f"{mark} {meaning}" for mark, meaning in _MARKS.items() if any(mark in each for each in marks)]
     extra = {"": marks} if used else {}
     columns = content.association_cells(study, 4) | extra
     if _width(columns) - len("  Spearman") > width:
         columns = content.association_cells(study, 2) | extra
-    dropped = [header for header in _LEAST_NEEDED if _width(columns) > width and columns.pop(header, None)]
+    dropped = []
+    for header in _LEAST_NEEDED:
+        if header in columns and _width(columns) > width:
+            del columns[header]
+            dropped.append(header)
     legend = f" Marks: {'; '.join(used)}." if used else ""
     rest = f" A wider terminal or --format markdown also shows: {', '.join(dropped)}." if dropped else ""
     return content.association_section(study, columns, legend + rest)
+
+
+def _repeats_beneath(entries: tuple[Association, ...]) -> tuple[Association, ...]:
+    position = {entry.metric: index for index, entry in enumerate(entries)}
+    return tuple(sorted(entries, key=lambda entry: position.get(entry.same_as or entry.metric, 0)))
 
 
 def _marks(entry: Association, study: Study) -> str:
     applies = (
         entry.evidence == "holds",
         entry.same_as,
-        entry.driver,
+        entry.driver and entry.evidence in ("holds", "unadjusted"),
         "log scale" in entry.sign_depends_on,
         "counting rule" in entry.sign_depends_on,
         entry.n < study.n,

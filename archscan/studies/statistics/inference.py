@@ -9,12 +9,11 @@ from scipy.special import ndtri, stdtr
 from archscan.model.record import Record
 from archscan.model.study import SIGNIFICANCE, Interval
 from archscan.studies.statistics.correlation import NEGLIGIBLE, Floats, Labels, cosine, group_sums
+from archscan.studies.statistics.normal_ratio import NormalRatio
 from archscan.studies.statistics.variance import split_variance
 
 _ALMOST_ONE = 1 - 1e-15
 _COUPLED_GROUPS = 200  # Lighter groups than these barely covary, and an eigenproblem's cost is cubic.
-_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(48)
-_SINE_SQUARES = np.sin((_NODES + 1) * math.pi / 4) ** 2
 
 
 class Inference(Record, frozen=True):
@@ -45,18 +44,14 @@ def jackknife_test(x: Floats, y: Floats, basis: Floats, groups: Labels) -> Infer
     weights = (design * np.linalg.pinv(moments, NEGLIGIBLE, hermitian=True)[groups, -1]).sum(axis=1)
     error = max(float(np.linalg.norm(np.bincount(groups, weights * (y - r * x)))), 1e-15)
     split = split_variance(y, groups)
-    spectrum = _variance_spectrum(design, weights, groups, max(0.0, split.icc) if split else 0.0)
+    null = _null_distribution(design, weights, groups, max(0.0, split.icc) if split else 0.0)
     # On this scale the interval stays inside -1 to 1, and leaves out 0 exactly when p < 0.05.
-    margin = math.asinh(_critical_value(spectrum) * error / math.sqrt(1 - r * r))
-    df = float(spectrum.sum() ** 2 / (spectrum @ spectrum))
-    return Inference(_tail(r / error, spectrum), _around(r, margin), df)
+    margin = math.asinh(null.critical_value() * error / math.sqrt(1 - r * r))
+    return Inference(null.tail(r / error), _around(r, margin), null.degrees_of_freedom())
 
 
-def _variance_spectrum(design: Floats, weights: Floats, groups: Labels, icc: float) -> Floats:
-    """The jackknife variance over the true one is a sum of chi-squares with these weights.
-
-    That holds for normal errors whose correlation within a group is `icc`.
-    """
+def _null_distribution(design: Floats, weights: Floats, groups: Labels, icc: float) -> NormalRatio:
+    """That of the slope over its jackknife error, for normal errors whose correlation within a group is `icc`."""
     spread_design = (1 - icc) * design + icc * group_sums(design, groups)[groups]
     covariance = design.T @ spread_design
     identity = np.eye(len(covariance))
@@ -64,25 +59,14 @@ def _variance_spectrum(design: Floats, weights: Floats, groups: Labels, icc: flo
     own = (1 - icc) * np.bincount(groups, weights**2) + icc * np.bincount(groups, weights) ** 2
     outer = group_sums(weights[:, None] * np.hstack([design, spread_design]), groups)
     inner = np.block([[covariance, -identity], [-identity, 0 * identity]])
+    with_slope = outer[:, -1] - outer[:, : len(covariance)] @ covariance[:, -1]
     variances = own + ((outer @ inner) * outer).sum(axis=1)
     heavy, light = np.split(np.argsort(-variances), [_COUPLED_GROUPS])
-    coupled = np.linalg.eigvalsh(np.diag(own[heavy]) + outer[heavy] @ inner @ outer[heavy].T)
-    spectrum: Floats = np.concatenate([coupled, variances[light]]) / covariance[-1, -1]
-    return np.where(spectrum > NEGLIGIBLE * spectrum.max(), spectrum, 0.0)
-
-
-def _tail(t: float, spectrum: Floats) -> float:
-    """P(|Z| > |t| * sqrt(sum of weighted chi-squares)), by Craig's integral for the normal tail."""
-    terms = np.log1p(np.outer(t * t / _SINE_SQUARES, spectrum)).sum(axis=1)
-    return min(1.0, float(_NODE_WEIGHTS @ np.exp(-terms / 2)) / 2)
-
-
-def _critical_value(spectrum: Floats) -> float:
-    low, high = 1e-6, 1e6
-    for _ in range(36):
-        middle = math.sqrt(low * high)
-        low, high = (middle, high) if _tail(middle, spectrum) > SIGNIFICANCE else (low, middle)
-    return high
+    coupled, axes = np.linalg.eigh(np.diag(own[heavy]) + outer[heavy] @ inner @ outer[heavy].T)
+    spectrum = np.concatenate([coupled, variances[light]]) / covariance[-1, -1]
+    loadings = np.concatenate([with_slope[heavy] @ axes, with_slope[light]]) / covariance[-1, -1]
+    kept = spectrum > NEGLIGIBLE * spectrum.max()
+    return NormalRatio(spectrum[kept], loadings[kept] ** 2 / spectrum[kept])
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
