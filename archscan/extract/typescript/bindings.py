@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.typescript.imports import EXPORTS_OBJECTS
 from archscan.extract.typescript.nodes import (
     DEFAULT,
+    EXPORTS_OBJECTS,
     FUNCTION_VALUES,
     PATTERNS,
     Declared,

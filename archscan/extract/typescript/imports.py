@@ -12,8 +12,10 @@ from tree_sitter import Node
 from archscan.extract.front_end import Captures, line_of
 from archscan.extract.typescript.nodes import (
     DEFAULT,
+    EXPORTS_OBJECTS,
     FIELDS,
     FUNCTION_VALUES,
+    REQUIRED,
     THIS_FILE,
     WHOLE_EXPORT,
     WRAPPERS,
@@ -27,7 +29,6 @@ from archscan.extract.typescript.nodes import (
 from archscan.model.facts import Import
 from archscan.model.scan import EdgeKind
 
-EXPORTS_OBJECTS = ("exports", "module.exports")
 _RUN_LATER = FUNCTION_VALUES | {"function_declaration", "generator_function_declaration", "method_definition"}
 _TYPES = frozenset(
     {"type_annotation", "type_query", "type_alias_declaration", "type_arguments", "type_parameters"}
@@ -81,8 +82,8 @@ class ImportReader(Source):
             elif part.type == "namespace_import":
                 found.append(Import(module, None, self.text(first_part(part)), line, kind))
             elif part.type == "identifier":
-                name = DEFAULT if clause.type == "import_clause" else None
-                found.append(Import(module, name, self.text(part), line, kind))
+                name, used = (DEFAULT, ()) if clause.type == "import_clause" else (None, REQUIRED)
+                found.append(Import(module, name, self.text(part), line, kind, used=used))
         yield from found or [Import(module, None, "", line, kind)]
 
     def _specifiers(self, listed: Node, module: str, line: int, kind: EdgeKind) -> Iterator[Import]:
@@ -151,8 +152,9 @@ class ImportReader(Source):
             kind = "lazy"  # Nothing waits for it.
         guarded = guarded or (loading is None and b".catch" in self.source[call.end_byte : call.end_byte + 200])
         names = list(self._names_given(holder, loading[1])) if loading and holder else []
+        used = REQUIRED if self.source.startswith(b"require", call.start_byte) else ()
         for name, alias in names or [(None, module_alias(module))]:
-            yield Import(module, name, alias, line_of(call), kind, guarded)
+            yield Import(module, name, alias, line_of(call), kind, guarded, used)
 
     def _passes_module_on(self, holder: Node, call: Node) -> bool:
         if holder.type == "member_expression":

@@ -2,8 +2,7 @@
 
 from tree_sitter import Node
 
-from archscan.extract.typescript.imports import EXPORTS_OBJECTS
-from archscan.extract.typescript.nodes import DEFAULT, FIELDS, Source, field_name, holder_of
+from archscan.extract.typescript.nodes import DEFAULT, EXPORTS_OBJECTS, FIELDS, Source, field_name, holder_of
 
 _CLASSES = frozenset({"class", "class_declaration", "abstract_class_declaration"})
 _NAMED_FUNCTIONS = frozenset({"function_declaration", "generator_function_declaration", "method_definition"})

@@ -6,6 +6,8 @@ from tree_sitter import Node
 
 DEFAULT = "default"
 WHOLE_EXPORT = "export="  # What `module.exports` or `export =` was given.
+EXPORTS_OBJECTS = ("exports", "module.exports")
+REQUIRED = ("require",)  # What an import made with `require` has as `used`, since packages can map it elsewhere.
 THIS_FILE = ""  # The module of an import that gives one of the file's own names a second name.
 
 FUNCTION_VALUES = frozenset({"arrow_function", "function_expression", "generator_function"})

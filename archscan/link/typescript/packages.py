@@ -2,15 +2,19 @@
 
 import posixpath
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import Literal
 
 from archscan.link.typescript.manifests import Manifests, Table, best_match, folders_above, join, strings, table
+
+Mode = Literal["import", "require"]
 
 _DEPENDENCIES = ("peerDependencies", "optionalDependencies", "devDependencies", "dependencies")
 _LINKS = ("file:", "link:", "portal:", "workspace:.")
 _ENTRY_FIELDS = ("source", "types", "typings", "main", "module")
 _WORKSPACE_FILES = ("pnpm-workspace.yaml", "lerna.json", "rush.json", "nx.json")
 # Conditions for other platforms and builds are tried only if no usual one leads to a file.
-_USUAL_CONDITIONS = frozenset({"types", "import", "require", "node", "default", "source"})
+_USUAL_CONDITIONS = frozenset({"types", "node", "default", "source"})
 
 
 def split_name(specifier: str) -> tuple[str, str]:
@@ -47,7 +51,7 @@ class Packages:
                     return folder, version
         return None
 
-    def find(self, importer: str, name: str) -> str | None:
+    def _find(self, importer: str, name: str) -> str | None:
         """The folder of the package, unless the name stands for an installed one."""
         owners, declared = self._owners(importer), self.declared(importer, name)
         folder, version = declared or ("", "")
@@ -68,7 +72,6 @@ class Packages:
 
     def _is_member(self, package: str, importer: str) -> bool:
         """Whether a workspace above the importer links the package."""
-        from fnmatch import fnmatchcase
 
         for root in folders_above(importer):
             if root and not f"{package}/".startswith(f"{root}/"):
@@ -84,17 +87,18 @@ class Packages:
                 return True
         return False
 
-    def locations(self, importer: str, specifier: str) -> Iterator[str]:
+    def locations(self, importer: str, specifier: str, mode: Mode = "require") -> Iterator[str]:
         name, subpath = split_name(specifier)
-        if (folder := self.find(importer, name)) is not None:
-            yield from self.entries(folder, subpath)
+        if (folder := self._find(importer, name)) is not None:
+            yield from self._entries(folder, subpath, mode)
 
-    def entries(self, folder: str, subpath: str) -> Iterator[str]:
+    def _entries(self, folder: str, subpath: str, mode: Mode) -> Iterator[str]:
         """What the manifest says first, then where sources usually lie."""
         exports = self._manifest(folder).get("exports")
         if not any(key.startswith(".") for key in table(exports)):
             exports = {".": exports}
-        yield from (join(folder, target) for target in _mapped(table(exports), f"./{subpath}" if subpath else "."))
+        targets = _mapped(table(exports), f"./{subpath}" if subpath else ".", mode)
+        yield from (join(folder, target) for target in targets)
         if not subpath:
             yield from self.main_files(folder)
         yield from (join(folder, subpath or "index"), join(folder, f"src/{subpath or 'index'}"))
@@ -103,13 +107,15 @@ class Packages:
         manifest = self._manifest(folder)
         return (join(folder, path) for field in _ENTRY_FIELDS for path in strings(manifest.get(field)))
 
-    def private_targets(self, importer: str, specifier: str) -> Iterator[tuple[str, str]]:
+    def private_targets(self, importer: str, specifier: str, mode: Mode) -> Iterator[tuple[str, str]]:
         """What `imports` gives for a `#name`, with the folder that it is relative to."""
         for folder in self._owners(importer)[:1]:
-            yield from ((folder, target) for target in _mapped(table(self._manifest(folder).get("imports")), specifier))
+            yield from (
+                (folder, target) for target in _mapped(table(self._manifest(folder).get("imports")), specifier, mode)
+            )
 
 
-def _mapped(patterns: Table, name: str) -> Iterator[str]:
+def _mapped(patterns: Table, name: str, mode: Mode) -> Iterator[str]:
     match = best_match(patterns, name)
     pending = [patterns[match[0]]] if match else []
     while match and pending:
@@ -119,5 +125,5 @@ def _mapped(patterns: Table, name: str) -> Iterator[str]:
         elif isinstance(target, list):
             pending += reversed(target)
         elif isinstance(target, dict):
-            ordered = sorted(target, key=lambda condition: condition not in _USUAL_CONDITIONS)
+            ordered = sorted(target, key=lambda condition: condition != mode and condition not in _USUAL_CONDITIONS)
             pending += (target[condition] for condition in reversed(ordered))

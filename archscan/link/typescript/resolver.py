@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from archscan.extract.discover import BUILD_OUTPUT, IGNORED, Matcher
 from archscan.extract.discover import _matcher as ignore_matcher
-from archscan.extract.typescript.nodes import DEFAULT, THIS_FILE, WHOLE_EXPORT
+from archscan.extract.typescript.nodes import DEFAULT, REQUIRED, THIS_FILE, WHOLE_EXPORT
 from archscan.link.resolver import Namespace, Resolution, Resolver
 from archscan.link.typescript.harmony import HarmonyModules
 from archscan.link.typescript.manifests import Manifests, best_match, folders_above, join
-from archscan.link.typescript.packages import Packages, split_name
+from archscan.link.typescript.packages import Mode, Packages, split_name
 from archscan.link.typescript.tsconfig import Config, Configs
 from archscan.model.facts import FileFacts, Import
 from archscan.model.tree import Tree
@@ -26,6 +26,7 @@ _SOURCES_OF = {
     ".mjs": (".mts", ".mjs", ".d.mts"),
     ".cjs": (".cts", ".cjs", ".d.cts"),
 }
+_DECLARATIONS = "type declarations"
 _RELATIVE = re.compile(r"\.\.?(?:[/\\]|$)").match
 _COMPILED = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _OUTPUT_FOLDERS = ("dist", "build", "out", "lib", "esm", "cjs", "es", "types")
@@ -42,6 +43,7 @@ class _Place(NamedTuple):
     path: str
     config: Config
     extensions: tuple[str, ...]
+    mode: Mode
 
 
 class _Target(NamedTuple):
@@ -58,7 +60,7 @@ class ScriptResolver(Resolver):
         self._configs = Configs(manifests, self._packages.locations)
         self._harmony = HarmonyModules(manifests)
         self._unentered = {skipped.path for skipped in tree.skipped}
-        self._targets: dict[tuple[str, int, str, str], _Target] = {}
+        self._targets: dict[tuple[str, int, str, str, Mode], _Target] = {}
         self._ignores: dict[str, Matcher] = {}
         self._exports: dict[str, frozenset[str]] = {}
         for path, file in facts.items():
@@ -69,7 +71,8 @@ class ScriptResolver(Resolver):
         name = None if imported.name == "*" else imported.name
         if imported.module == THIS_FILE:
             return Resolution(namespace=Namespace((importer,)), member=name)
-        target = self._target(importer, imported.module)
+        is_required = imported.used == REQUIRED or importer.endswith(".cts")
+        target = self._target(importer, imported.module, "require" if is_required else "import")
         if target.file is None:
             if target.external is None:
                 return Resolution(missing=target.missing)
@@ -99,13 +102,13 @@ class ScriptResolver(Resolver):
             self._exports[path] = frozenset(names & {DEFAULT, WHOLE_EXPORT})
         return self._exports[path]
 
-    def _target(self, importer: str, specifier: str) -> _Target:
+    def _target(self, importer: str, specifier: str, mode: Mode) -> _Target:
         config, language = self._configs.of_file(importer), self.facts[importer].language
-        key = (importer.rpartition("/")[0], id(config), language, specifier)
+        key = (importer.rpartition("/")[0], id(config), language, specifier, mode)
         if key not in self._targets:
             is_arkts = language == "arkts" or self._harmony.contains(importer)
             extensions = _ARKTS if is_arkts else _JAVASCRIPT if language == "javascript" else _TYPESCRIPT
-            place, plain = _Place(importer, config, extensions), specifier.partition("?")[0]
+            place, plain = _Place(importer, config, extensions, mode), specifier.partition("?")[0]
             self._targets[key] = self._relative(place, plain) if _RELATIVE(plain) else self._bare(place, plain)
         return self._targets[key]
 
@@ -129,7 +132,7 @@ class ScriptResolver(Resolver):
         if config.base_url is not None and not match and (file := self._file(place, join(config.base_url, specifier))):
             return _Target(file)
         if specifier.startswith("#"):
-            for folder, target in self._packages.private_targets(place.path, specifier):
+            for folder, target in self._packages.private_targets(place.path, specifier, place.mode):
                 if not target.startswith((".", "#")):
                     return self._bare(place, target)
                 aliased.append(join(folder, target))
@@ -137,8 +140,10 @@ class ScriptResolver(Resolver):
         if stems := list(self._harmony.locations(place.path, specifier)):
             local = self._first(place, stems)
             return local if local.file or "/src/" in specifier else external
-        if (packaged := self._first(place, list(self._packages.locations(place.path, specifier)))).file:
-            return packaged
+        stems = list(self._packages.locations(place.path, specifier, place.mode))
+        if files := [file for stem in stems if (file := self._file(place, stem))]:
+            # A package may list its declarations before its code.
+            return _Target(next((file for file in files if self.tree.files[file].left_out != _DECLARATIONS), files[0]))
         is_alias = (
             match and not match[0].startswith("*") and not self._packages.declared(place.path, split_name(specifier)[0])
         )
@@ -178,7 +183,7 @@ class ScriptResolver(Resolver):
         if found is not None and self.tree.files[found].left_out not in (
             BUILD_OUTPUT,
             IGNORED,
-            "type declarations",
+            _DECLARATIONS,
         ):
             return found
         sources = (path for source in self._sources(stem) for path in self._spellings(place, source))
