@@ -28,6 +28,11 @@ _OPENING_COMMENTS = re.compile(rb"(?:\s*(?:(?:#|//)[^\n]*|/\*.*?\*/))*(?:\s*r?(\
 # A bundler's small chunks have no long line, but end or start with a statement squeezed against its neighbour.
 _SQUEEZED_EXPORT = re.compile(rb"[;}]export\{[\w$ ,]+\};?\s*(?://# sourceMappingURL=\S+\s*)?\Z")
 _SQUEEZED_IMPORT = re.compile(rb'import(?:\{[\w$ ,]+\}from)?"\./[^"\n]+-[\w-]{8}\.js";(?:\S|\s*\Z)')
+# What tsc, Babel, esbuild and webpack put at the start and the end of their output.
+_COMPILED_OPENING = re.compile(
+    rb'^(?:Object\.defineProperty\(exports, "__esModule"|var __defProp = Object\.|/\*{6}/ )', re.MULTILINE
+)
+_SOURCE_MAP = re.compile(rb"//# sourceMappingURL=\S+\Z")
 _MINIFIED_LINE = 500  # Bytes. A file is minified if lines this long hold most of it, and are code rather than text.
 
 
@@ -97,12 +102,18 @@ def _content_reason(source: bytes, language: Language) -> str | None:
         if _generated_header().search(comments.decode("utf-8", "replace")):
             return "generated"
     if language.may_be_minified:
-        if _SQUEEZED_EXPORT.search(source[-2000:]) or _SQUEEZED_IMPORT.match(source):
+        if _is_squeezed(source):
             return "minified"
-        long_lines = [line for line in source.split(b"\n") if len(line) > _MINIFIED_LINE]
-        if sum(len(line) for line in long_lines if line.count(b" ") * 9 < len(line)) * 2 > len(source):
-            return "minified"
+        if _COMPILED_OPENING.search(source, 0, 2000) or _SOURCE_MAP.match(source.rstrip().rpartition(b"\n")[2]):
+            return "generated"
     return None
+
+
+def _is_squeezed(source: bytes) -> bool:
+    if _SQUEEZED_EXPORT.search(source[-2000:]) or _SQUEEZED_IMPORT.match(source):
+        return True
+    long_lines = [line for line in source.split(b"\n") if len(line) > _MINIFIED_LINE]
+    return sum(len(line) for line in long_lines if line.count(b" ") * 9 < len(line)) * 2 > len(source)
 
 
 def _blanked(source: bytes, nodes: list[Node]) -> bytes:

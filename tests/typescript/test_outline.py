@@ -128,11 +128,14 @@ def test_left_out(scan):
     files = {
         "assets/chunk.js": 'import{a as e}from"./b.js";var t=e(1);export{t as c};',
         "assets/entry.js": 'import"./main-Ab3dE_9x.js";',
+        "lib/a.js": "export const a = 1;\n//# sourceMappingURL=a.js.map\n",
+        "lib/b.js": '"use strict";\nObject.defineProperty(exports, "__esModule", { value: true });\n',
+        "writer.js": "const end = `\n//# sourceMappingURL=${name}`;\nwrite(end);\n",
         "terse.js": "const a=1\nexport{a}\n",
         "spec.ts": "",
         **dict.fromkeys(["a.min.js", "a.test.tsx", "a.spec.mjs", "a.d.mts", "a.gen.ts", "src/ohosTest/a.ets"], "a;"),
     }
-    assert [module.path for module in scan(files).modules] == ["spec.ts", "terse.js"]
+    assert [module.path for module in scan(files).modules] == ["spec.ts", "terse.js", "writer.js"]
 
 
 def test_python_scan_loads_no_other_grammar(make_tree):

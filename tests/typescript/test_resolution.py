@@ -38,6 +38,12 @@ CASES = {
     "ts extension": ("a.ts", "./b.ts", ["b.ts"], "b.ts"),
     "bundler query": ("a.ts", "./b?worker", ["b.ts"], "b.ts"),
     "left-out file hides the folder": ("a.ts", "./b", ["b.d.ts", "b/index.ts"], None),
+    "declarations are not output": (
+        "a.ts",
+        "./types/b",
+        {"package.json": "{}", "types/b.d.ts": CODE, "src/b.ts": CODE},
+        None,
+    ),
     "bare name is no neighbour": ("a.ts", "b", ["b.ts"], None),
     "folder with a main": ("a.js", "./b", {"b/package.json": manifest(main="go.js"), "b/go.js": CODE}, "b/go.js"),
     "base url": ("a.ts", "b", {"tsconfig.json": options(baseUrl="src"), "src/b.ts": CODE}, "src/b.ts"),

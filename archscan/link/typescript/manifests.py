@@ -77,6 +77,13 @@ class Manifests:
             self._read[path] = self._load(path) if path in self.tree.files else {}
         return self._read[path]
 
+    def package_name(self, path: str) -> object:
+        """Reports nothing, since the manifest may be one that no counted file needs, such as a test's fixture."""
+        try:
+            return table(json.loads(self.tree.read_text(path) or "")).get("name")
+        except (ValueError, RecursionError):
+            return None
+
     def report(self, path: str, fault: str) -> None:
         if (problem := Problem(path, f"{fault}; imports that depend on it may be missed")) not in self.problems:
             self.problems.append(problem)

@@ -29,13 +29,12 @@ class Packages:
         self._manifests = manifests
         self._files = manifests.tree.files
         self._named: dict[str, list[str]] = {}
-        # A package that only shares a tsconfig holds no source.
-        others = (
-            posixpath.dirname(path) for path in self._files if path.endswith("/package.json") and "config" in path
-        )
-        for folder in dict.fromkeys([*manifests.named("package.json"), *others]):
-            for name in strings(self._manifest(folder).get("name")):
-                self._named.setdefault(name, []).append(folder)
+        for folder in manifests.named("package.json"):
+            self._manifest(folder)  # A malformed one is a problem even if no import needs it.
+        for path in self._files:
+            if path == "package.json" or path.endswith("/package.json"):
+                for name in strings(manifests.package_name(path)):
+                    self._named.setdefault(name, []).append(posixpath.dirname(path))
 
     def _manifest(self, folder: str) -> Table:
         return self._manifests.read(join(folder, "package.json"))

@@ -27,9 +27,11 @@ _SOURCES_OF = {
     ".cjs": (".cts", ".cjs", ".d.cts"),
 }
 _DECLARATIONS = "type declarations"
+_MAYBE_COMPILED = (BUILD_OUTPUT, IGNORED, _DECLARATIONS, "generated", "minified")
 _RELATIVE = re.compile(r"\.\.?(?:[/\\]|$)").match
 _COMPILED = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
-_OUTPUT_FOLDERS = ("dist", "build", "out", "lib", "esm", "cjs", "es", "types")
+_OUTPUT_FOLDERS = ("dist", "build", "out", "lib")
+_FORMAT_FOLDERS = ("esm", "cjs", "es", "mjs", "commonjs", "types")
 _ASSET = re.compile(r"\.(?:json5?|node|wasm|s?css|less|svg|png|jpe?g|gif|webp|md|txt|html|vue|svelte)$").search
 # Made by a build step, so its absence from a checkout is no fault.
 _BUILT_LATER = re.compile(
@@ -78,18 +80,13 @@ class ScriptResolver(Resolver):
                 return Resolution(missing=target.missing)
             return Resolution(external=target.external if name in (None, DEFAULT) else f"{target.external}.{name}")
         files = (target.file,)
-        if target.file not in self.facts:
-            return Resolution(files, Namespace(files), name)
-        if imported.name in (None, DEFAULT):
+        if imported.name in (None, DEFAULT) and target.file in self.facts:
             # Loading a CommonJS module gives what it assigned to `module.exports`, or else the module.
             exported = self._exported(target.file)
-            name = (
-                name
-                if name in exported and WHOLE_EXPORT not in exported
-                else WHOLE_EXPORT
-                if WHOLE_EXPORT in exported
-                else None
-            )
+            if WHOLE_EXPORT in exported:
+                name = WHOLE_EXPORT
+            elif DEFAULT not in exported:
+                name = None
         return Resolution(files, Namespace(files), name)
 
     def _exported(self, path: str) -> frozenset[str]:
@@ -180,11 +177,7 @@ class ScriptResolver(Resolver):
     def _file(self, place: _Place, stem: str, *, only_folder: bool = False) -> str | None:
         """The file at a path or, if that is compiled or not yet built, its source."""
         found = self._existing(self._candidates(place, stem, only_folder=only_folder))
-        if found is not None and self.tree.files[found].left_out not in (
-            BUILD_OUTPUT,
-            IGNORED,
-            _DECLARATIONS,
-        ):
+        if found is not None and self.tree.files[found].left_out not in _MAYBE_COMPILED:
             return found
         sources = (path for source in self._sources(stem) for path in self._spellings(place, source))
         return self._existing(sources) or found
@@ -231,8 +224,9 @@ class ScriptResolver(Resolver):
                         yield from (join(source, below) for source in (*config.sources, folder))
             if join(folder, "package.json") in self.tree.files:
                 parts = stem[len(folder) :].lstrip("/").split("/")
-                while parts and parts[0] in _OUTPUT_FOLDERS:
-                    parts.pop(0)
+                names = _OUTPUT_FOLDERS
+                while parts and parts[0] in names and (parts[1:] or stem == built):
+                    parts, names = parts[1:], _OUTPUT_FOLDERS + _FORMAT_FOLDERS
                     yield from (join(folder, "/".join(["src", *parts])), join(folder, "/".join(parts) or "index"))
                 if built.endswith(".d.ts"):
                     yield stem
