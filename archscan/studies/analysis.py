@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from archscan.model.errors import UsageError, suggestion
 from archscan.model.study import Missing, Provenance, Study, StudyOptions
 from archscan.model.study_text import listed
-from archscan.model.text import counted
 from archscan.studies.associations import associate
 from archscan.studies.candidates import Candidate
 from archscan.studies.dataset import Dataset, arrange
@@ -43,7 +42,7 @@ def analyse(
         raise UsageError(f"no candidate with results could be measured. {first.candidate}: {first.reason}")
     data = arrange(found, results, options)
     groups = len(data.group_names)
-    notes = [*results.notes, *joined.notes, *found.notes, *_notes(data, results, options)]
+    notes = [*results.notes, *joined.notes, *found.notes, *_notes(data, results)]
     study = Study(
         name=encodable(name),
         n=len(data.rows),
@@ -74,21 +73,19 @@ def analyse(
     return replace(study, summary=summarize(study))
 
 
-def _notes(data: Dataset, results: Results, options: StudyOptions) -> list[str]:
+def _notes(data: Dataset, results: Results) -> list[str]:
     notes = [
         f"The results mix several values of {key}: {listed(sorted(values), 4)}."
         for key, values in sorted(results.about.items())
         if len(values) > 1
     ]
     ungrouped = [row.candidate for row in data.rows if row.group is None]
-    if len(ungrouped) == len(data.rows) and options.group != "none":
-        notes.append("Candidates are taken as independent. If several come from one model, give a column with --group.")
-    elif ungrouped and options.group != "none":
+    if 0 < len(ungrouped) < len(data.rows):
         notes.append(f"Without a group, so each is a group of its own: {listed(ungrouped, 5)}.")
-    for key in (*data.controls, *data.metrics):
-        unknown = [row.candidate for row in data.rows if row.values.get(key) is None]
-        if unknown and key in data.controls:
-            notes.append(f"No {key} for {listed(unknown, 5)}, so no part in the partial correlations.")
-        elif unknown and key in results.columns and len(unknown) < len(data.rows):
-            notes.append(f"{key} is unknown for {counted(len(unknown), 'candidate')}: {listed(unknown, 3)}.")
+    for control in data.controls:
+        if unknown := [row.candidate for row in data.rows if row.values.get(control) is None]:
+            notes.append(f"No {control} for {listed(unknown, 5)}, so no part in the partial correlations.")
+    from_files = [key for key in data.metrics if key in results.columns]
+    if gappy := [key for key in from_files if any(row.values.get(key) is None for row in data.rows)]:
+        notes.append(f"Tested on fewer candidates, because some cells are empty: {listed(gappy, 5)}.")
     return notes

@@ -33,6 +33,12 @@ def _findings(study: Study, tested: list[Association]) -> list[str]:
         )
     sentences += [_finding(study, entry, len(tested)) + _cautions(entry) for entry in shown]
     sentences += [sentence for entry in shown if (sentence := _one_finding(study, entry))]
+    holding = [entry.metric for entry in distinct if entry.evidence == "holds" and not entry.is_control]
+    if len(holding) > 1:
+        sentences.append(
+            "Each metric is tested by itself, so these may overlap. To see what the others add to the first, "
+            f"give --control {','.join([*study.controls, holding[0]])}."
+        )
     sentences += _overflow(distinct[_MOST_FINDINGS:])
     if quiet := [entry for entry in tested if entry.evidence == "none"]:
         sentences.append(_no_evidence(study, quiet, others=bool(notable)))
@@ -67,6 +73,7 @@ def _one_finding(study: Study, entry: Association) -> str | None:
         return None
     given = f"at equal {_controls(study)}" if study.controls else "in these candidates"
     others = listed((other.metric for other in repeats), 4)
+    others = others if len(repeats) == 1 else f"its near copies ({others})"
     sentence = f"Count {entry.metric} and {others} as one finding: {given}, they all but determine each other."
     if entry.evidence == "holds" and any(other.evidence in ("none", "unadjusted") for other in repeats):
         sentence += " It survives in one form and not in another, so treat it as tentative."

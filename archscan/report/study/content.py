@@ -68,6 +68,8 @@ def method_note(study: Study) -> str:
     tested = sum(entry.p is not None for entry in study.associations)
     clustered = study.method == "cluster-jackknife"
     test = "a cluster jackknife, as one group's builds are not independent" if clustered else "the textbook t-test"
+    if not study.group_summaries:
+        test += ", which takes candidates as independent (if several come from one model, give --group)"
     effect = "partial r, or r for a control" if study.controls else "r"
     return (
         f"The interval, p and leave-one-out range describe {effect}. p is from {test}; adjusted p is Holm's over "

@@ -1,16 +1,14 @@
 """A study as one page that works offline."""
 
-import base64
-import hashlib
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import msgspec
 
 from archscan.model.study import Study
 from archscan.model.study_text import p_text
 from archscan.model.text import printable
+from archscan.report.html.document import render_document
 from archscan.report.study import content
 from archscan.report.study.points import COLOURS, group_of, marked_groups, panels
 
@@ -19,25 +17,15 @@ _MOST_STANDINGS = 100
 
 
 def render_html(study: Study) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_PAGE),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
-    environment.filters.update(signed=content.signed, span=content.span, percent=content.percent, p=p_text)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    script = (_PAGE / "study.js").read_text(encoding="utf-8")
-    return environment.get_template("study.html").render(
+    return render_document(
+        _PAGE / "study.html",
+        styles=[_PAGE / "study.css"],
+        scripts=[_PAGE / "study.js"],
+        p_text=p_text,
         study=study,
         content=content,
         entries=content.measurable(study),
         most_standings=_MOST_STANDINGS,
-        style=(_PAGE / "study.css").read_text(encoding="utf-8"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         plots=_plots(study),
     )
 

@@ -147,8 +147,8 @@ def _draw_panel(axes: Axes, panel: Panel, study: Study, groups: list[str], entry
                 fontsize=7,
             )
     axes.set_title(_label(panel.title, 120).replace(", 95%", "\n95%"))
-    axes.set_xlabel(textwrap.fill(_label(panel.x_label, 100), 52))
-    axes.set_ylabel(textwrap.fill(_label(panel.y_label, 80), 42))
+    axes.set_xlabel(textwrap.fill(_label(panel.x_label, 100), 42))
+    axes.set_ylabel(textwrap.fill(_label(panel.y_label, 80), 38))
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=panel.whole_x))
 
 

@@ -1,8 +1,6 @@
 "use strict";
-// Names come from users' files, so they only ever enter the page through textContent.
 
 const plots = JSON.parse(document.getElementById("plots").textContent);
-const byId = (id) => document.getElementById(id);
 const SHAPES = [
   "M-5,0a5,5 0 1,0 10,0a5,5 0 1,0 -10,0",
   "M-4.5,-4.5h9v9h-9z",
@@ -11,14 +9,6 @@ const SHAPES = [
   "M0,6l6,-10.5h-12z",
 ];
 const BOX = { width: 560, height: 370, left: 62, right: 545, top: 14, bottom: 322 };
-
-function add(parent, tag, attributes = {}, text = "") {
-  const inSvg = tag === "svg" || parent instanceof SVGElement;
-  const node = inSvg ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.textContent = text;
-  return parent.appendChild(node);
-}
 
 function addMark(parent, number, x, y, size = 1) {
   return add(parent, "path", {
@@ -147,11 +137,6 @@ function setUpForest() {
   byId("metric").addEventListener("change", ({ target }) => showMetric(target.selectedIndex));
 }
 
-byId("theme").addEventListener("click", () => {
-  const { dataset } = document.documentElement;
-  const current = dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
-  dataset.theme = current === "dark" ? "light" : "dark";
-});
 if (plots.metrics.length) {
   setUpForest();
   drawLegend();
