@@ -1,6 +1,7 @@
 """Runs a study: reads the results, scans the candidates, joins and analyses them."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -43,6 +44,8 @@ from archscan.studies.reading.files import ScoreFiles
 
 PathLike = str | os.PathLike[str]
 Names = str | Iterable[str]
+
+_OWN_SCHEMA = re.compile(rb'"schema":\s*"archscan\.')
 
 
 def study(
@@ -158,9 +161,14 @@ def _archscan_json(source: Path, settings: Settings) -> Any:
             return None
         with source.open("rb") as file:
             start = file.read(4096).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-        document = read_json(source) if start.startswith((b"{", b"[")) else None
-    except (OSError, UsageError):
+    except OSError:
         return None  # The table reader says what is wrong with it.
+    try:
+        document = read_json(source) if start.startswith((b"{", b"[")) or _OWN_SCHEMA.search(start) else None
+    except UsageError:
+        if _OWN_SCHEMA.search(start):
+            raise
+        return None
     first = document[0] if isinstance(document, list) and document else document
     return document if isinstance(first, dict) and str(first.get("schema")).startswith("archscan.") else None
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from archscan.pipeline.study import study
+from archscan.report.study import render_study
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 
@@ -27,6 +28,10 @@ def test_table_4_summary(table4):
     assert "higher modules goes with lower" in failing
     assert any("lines_per_module and modules as one finding" in sentence for sentence in table4.summary)
     assert "not causes" in table4.summary[-1]
+
+
+def test_the_docs_show_todays_output(table4):
+    assert render_study(table4, "text", width=100) in (SAMPLES.parent / "docs/study.md").read_text(encoding="utf-8")
 
 
 def test_leaderboard_categories(leaderboard):

@@ -69,6 +69,10 @@ def test_a_saved_study_is_not_analysed_again(write):
         study(SAVED, control="modules")
     with pytest.raises(UsageError, match=r"archscan\.study/2.*Upgrade"):
         study(write("s.json", json.dumps(document | {"schema": "archscan.study/2"})))
+    with pytest.raises(UsageError, match="not valid JSON"):
+        study(write("s.json", json.dumps(document)[:-1] + ",}"))
+    with pytest.raises(UsageError, match="not test results"):
+        study(TABLE4, scores=SAVED)
     with pytest.raises(UsageError, match="damaged"):
         study(write("s.json", json.dumps(document | {"rows": [{}]})))
 

@@ -69,6 +69,8 @@ class ScoreFiles:
         documents = parse_documents(text, origin)
         if documents and all(schema_kind(document) for _, document in documents):
             return Results(entries=[read_receipt(document, path) for _, document in documents])
+        if any(isinstance(each, dict) and str(each.get("schema")).startswith("archscan.") for _, each in documents):
+            raise NotResults(f"{path}: archscan's own output, not test results. Give it as SOURCE instead.")
         return table_from_json(documents, origin, self._expected)
 
     def _bytes(self, path: Path) -> bytes:
