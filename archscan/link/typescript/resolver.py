@@ -224,7 +224,7 @@ class ScriptResolver(Resolver):
                         yield from (join(source, below) for source in (*config.sources, folder))
             if join(folder, "package.json") in self.tree.files:
                 parts = stem[len(folder) :].lstrip("/").split("/")
-                names = _OUTPUT_FOLDERS
+                names: tuple[str, ...] = _OUTPUT_FOLDERS
                 while parts and parts[0] in names and (parts[1:] or stem == built):
                     parts, names = parts[1:], _OUTPUT_FOLDERS + _FORMAT_FOLDERS
                     yield from (join(folder, "/".join(["src", *parts])), join(folder, "/".join(parts) or "index"))
