@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from archscan.extract.languages import languages
@@ -84,7 +85,7 @@ class CallGraph:
                     yield CallEdge(routine, entity, outline.line, exact=False)
 
     def resolve(self, scope: Routine, chain: str) -> Callee:
-        _, dot, name = chain.rpartition(".")
+        receiver, dot, name = chain.rpartition(".")
         if dot and name not in self._member_names and name[-1:] not in "])*":
             return _EXTERNAL
         entities = self._inference.chain(scope, chain)
@@ -94,8 +95,26 @@ class CallGraph:
             return Callee("exact")
         if any(isinstance(entity, External | ContainerMethod) for entity in entities):
             return _EXTERNAL
-        guesses = self.guess(name) if dot else ()
+        guesses = (self._by_receiver_name(receiver, name) or self.guess(name)) if dot else ()
         return Callee("guessed", guesses) if guesses else _UNRESOLVED
+
+    def _by_receiver_name(self, receiver: str, method: str) -> tuple[Routine, ...]:
+        """An untyped `session.workspace` is probably a `Workspace`, or what some class keeps under that name."""
+        held = receiver.rpartition(".")[2].lstrip("_")
+        kinds = self._types_by_holder.get(held.replace("_", "").lower(), ())
+        return tuple(dict.fromkeys(filter(None, (kind.method(method) for kind in kinds[:_MOST_GUESSES]))))
+
+    @cached_property
+    def _types_by_holder(self) -> dict[str, list[Type]]:
+        found: dict[str, list[Type]] = {}
+        named = {kind.name: kind for kind in self._symbols.types}
+        for kind in self._symbols.types:
+            found.setdefault(kind.name.lower(), []).append(kind)
+            constructor = self.constructor(kind)
+            for binding in constructor.outline.bindings if constructor else ():
+                if "." in binding.target and (built := named.get(binding.value.removesuffix("()"))):
+                    found.setdefault(binding.target.rpartition(".")[2].replace("_", "").lower(), []).append(built)
+        return found
 
     def guess(self, method: str) -> tuple[Routine, ...]:
         """The methods of this name, if there are few or they all belong to one family of classes."""

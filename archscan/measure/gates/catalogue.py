@@ -1,7 +1,6 @@
 """Finds the tools that a harness offers, however it registers them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 
@@ -25,7 +24,7 @@ class Catalogue:
         self._analysis = machine.analysis
         self._probes = probes
         self._containers = {_container_name(chain) for probe in probes for chain in probe.containers}
-        self._members = [name for probe in probes for name in sorted(probe.members)]
+        self._members = [name for probe in probes for name in sorted(probe.members) if name.isidentifier()]
 
     def tools(self) -> list[Candidate]:
         found: dict[str, Candidate] = {}
@@ -109,12 +108,11 @@ class Catalogue:
 
     def _from_branches(self, known: dict[str, Candidate]) -> Iterator[Candidate]:
         """Names that a dispatcher's own branches serve."""
-        arms = {(site.path, site.line) for probe in self._probes for site in probe.dispatchers}
+        arms = {place for probe in self._probes for place in probe.branches}
         compared = {name: site for probe in self._probes for name, value, site in probe.found if value is None and (site.path, site.line) in arms}
-        per_function = Counter((site.path, site.function) for site in compared.values())
         has_registry = bool(known)
         for name, site in compared.items():
-            if not has_registry or per_function[site.path, site.function] > 2 or self._has_schema(name):
+            if not has_registry or self._has_schema(name):
                 yield Candidate(name, site)
 
     def _has_schema(self, name: str) -> bool:

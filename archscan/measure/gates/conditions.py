@@ -4,7 +4,7 @@ from archscan.measure.gates import values as v
 from archscan.measure.gates.expressions import Expressions
 from archscan.measure.gates.flow import Flow, Point, Stopped
 from archscan.measure.gates.machine import Outcome
-from archscan.measure.gates.vocabulary import says, words_of
+from archscan.measure.gates.vocabulary import says
 from archscan.model import body as b
 
 _NEGATED = {"!=": "==", "not in": "in"}
@@ -67,17 +67,18 @@ class Conditions(Expressions):
         """Code under `name == "write"` is that tool's; after `tool.name == name`, `tool` is the chosen one."""
         if self.is_aside or not isinstance(node, b.Operation) or point.flow.dispatcher:
             return point
-        routine = self.frame.routine
-        if names_a_tool and routine in self.reach.spine and not self.reach.is_policy(routine):
-            self.tool_depth = len(self.stack)
-            self.line = node.line
-            return point._replace(flow=point.flow._replace(dispatcher=self.here("picks the tool's code by its name")))
         sides = [operand for operand in node.operands if _subject(operand)] if node.operator == "==" else []
         if len(sides) == 2 and any(isinstance(self.evaluate(side), v.Chosen) for side in sides):
             for side in sides:
                 holder = _subject(side) or ""
                 if b.chain(side).lower().rstrip("()") == f"{holder.lower()}.name" and holder in self.loop_variables:
                     return point._replace(variables=point.variables | {holder: v.ENTRY})
+        routine, tool = self.frame.routine, self.run.tool
+        may_serve = tool is None or tool.value is None or self.run.lenient
+        if names_a_tool and may_serve and routine in self.reach.switches and not self.reach.is_policy(routine):
+            self.tool_depth = len(self.stack)
+            self.line = node.line
+            return point._replace(flow=point.flow._replace(dispatcher=self.here("picks the tool's code by its name")))
         return point
 
     loop_variables: tuple[str, ...] = ()
@@ -108,6 +109,9 @@ class Conditions(Expressions):
         sides = self._by_truth(value)
         self.line = node.line
         flows = (self.flow, self.flow)
+        self.telling += _is_telling(value)
+        if self.in_tool and not self.run.uses and len(self._helpers()) < 2 and not says(self.frame.routine.name, "displaying"):
+            self.run.path_checks += (site for option in v.options_of(value) for _, site in option.passed.inside)
         if sides[0] and sides[1]:
             flows = self._undecided(value, node, sides)
         elif isinstance(value, v.Const) and value.own:
@@ -122,7 +126,7 @@ class Conditions(Expressions):
     def _decided_by_tool(self, node: b.Node) -> Flow:
         if self.reach.is_policy(self.frame.routine) or says(self._spelling(node), "exempting"):
             self.run.own_allows.append(self.here(f"decides by the tool's own {_mentions(node)}"))
-        return self.flow._replace(sides=tuple(side for side in self.flow.sides if not side.optional), firm=True)
+        return self.flow._replace(void=self.flow.void.union(side for side in self.flow.sides if side.optional), firm=True)
 
     def _undecided(self, value: v.Value, node: b.Node, sides: tuple[list[v.Option], list[v.Option]]) -> tuple[Flow, Flow]:
         if self.is_aside:
@@ -133,9 +137,10 @@ class Conditions(Expressions):
         is_opaque = not isinstance(value, v.Either | v.Answer) or not all(isinstance(o.value, v.Const) for o in v.options_of(value))
         if not (by_value or (is_opaque and (is_setting or self.reach.is_policy(self.frame.routine)))):
             return self.flow, self.flow
-        flows = self.split_on_settings(about_mode="mode" in words_of(spelling) or not is_opaque)
+        is_plain = isinstance(node, b.Attribute | b.Operation) and is_opaque
+        flows = self.split_on_settings(spelling * is_plain, optional=is_opaque and not says(spelling, "strict"))
         yes, no = (
-            self.flow._replace(firm=True) if any(option.firm for option in options) else flow
+            flow._replace(void=flow.void | {flow.sides[-1]}, firm=True) if any(option.firm for option in options) else flow
             for options, flow in zip(sides, flows, strict=True)
         )
         if is_opaque and says(spelling, "granting") and not says(spelling, "denying"):
@@ -159,6 +164,12 @@ class Conditions(Expressions):
             else:
                 parts += (str(getattr(inner, "name", None) or getattr(inner, "value", "")) for inner in b.walk(part) if isinstance(inner, b.Name | b.Attribute | b.Const))
         return " ".join(parts)
+
+
+def _is_telling(value: v.Value) -> bool:
+    if isinstance(value, v.Either):
+        return value.policy or any(o.passed != v.NOTHING or _is_telling(o.value) for o in value.options)
+    return isinstance(value, v.Answer | v.Handler | v.Pending)
 
 
 def _after(flow: Flow, options: list[v.Option]) -> Flow:

@@ -62,7 +62,8 @@ class Effects(Names):
     def _use(self, name: str, paths: Sequence[v.Value]) -> None:
         for path in paths if self.in_tool else ():
             if source := v.from_model([path]):
-                inside = source.origin in self.flow.passed.inside
+                inside = source.origin in dict(self.flow.passed.inside)
+                self.run.path_checks[:0] = (site for _, site in self.flow.passed.inside)
                 self.run.uses.append(PathUse(self.here(f"uses the path in {_shown(name)}"), source.resolver, inside))
 
     def path_judgement(self, callee: v.Unknown, arguments: Sequence[v.Value]) -> v.Value | None:
@@ -87,9 +88,7 @@ class Effects(Names):
         return v.Either((v.Option(v.Const(inside_if), self._inside(path)), v.Option(v.Const(not inside_if))))
 
     def _inside(self, path: v.Unknown) -> v.Passed:
-        if not self.run.uses:
-            self.run.path_checks.append(self.here("tests that the path lies inside a root"))
-        return v.Passed(inside=frozenset({path.origin or v.WHOLE}))
+        return v.Passed(inside=((path.origin or v.WHOLE, self.here("tests that the path lies inside a root")),))
 
 
 COMMON_PATH = "?.commonpath()"

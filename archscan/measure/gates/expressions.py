@@ -74,14 +74,14 @@ class Expressions(Invocation):
 
     def _attribute(self, node: b.Attribute) -> v.Value:
         base = self.evaluate(node.base)
-        self.line = node.line
+        self.line, self.holder = node.line, node.base
         if isinstance(base, v.Answer) and says(node.name, "refusing"):
             return self.verdict(base, agrees_if=False)
         return self.member(base, node.name)
 
     def _index(self, node: b.Index) -> v.Value:
         base, key = self.evaluate(node.base), self.evaluate(node.index)
-        self.line = node.line
+        self.line, self.holder = node.line, node.base
         if isinstance(base, v.Module):
             return self.attribute_by_name(base, key, None)
         if isinstance(base, v.Object) and base.type.method("__getitem__"):
@@ -203,13 +203,20 @@ class Expressions(Invocation):
 
     def _assignment(self, node: b.Assign) -> v.Value:
         value = self.evaluate(node.value)
+        # `tool = registry.get("x")` is the harness's own choice, not the model's.
+        given = node.value.arguments if isinstance(node.value, b.Call) else ()
+        is_fixed = len(given) == 1 and isinstance(given[0], b.Const) and given[0].value not in names("chosen")
         for target in node.targets:
-            self.assign(target, value)
+            if is_fixed and isinstance(target, b.Name):
+                self.frame.variables[target.name] = value
+            else:
+                self.assign(target, value)
         return value
 
     def assign(self, target: b.Node, value: v.Value) -> None:
         if isinstance(target, b.Name):
-            self.frame.variables[target.name] = self.seeded(value, target.name)
+            is_plain = target.name in ("name", "Name") and self.frame.routine not in self.reach.readers
+            self.frame.variables[target.name] = value if is_plain else self.seeded(value, target.name)
         elif isinstance(target, b.Items):
             for position, item in enumerate(target.items):
                 self.assign(item, self.each(value, partial(self._part, position)))
@@ -282,7 +289,7 @@ class Expressions(Invocation):
         return self.name(self.frame.routine.outline.receiver or "self") if is_super else self.evaluate(callee.base)
 
     def _call_method(self, base: v.Value, callee: b.Attribute, arguments: list[v.Value], keywords: Keywords) -> v.Value:
-        name, spelled = callee.name, b.chain(callee.base)
+        name, spelled, self.holder = callee.name, b.chain(callee.base), callee.base
         if spelled == "super()":
             return self._call_super(base, name, arguments, keywords)
         if arguments and (name in _ADDS or name in ("set", "setdefault")):

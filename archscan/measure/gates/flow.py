@@ -19,19 +19,52 @@ class Side:
         self.optional = optional  # No rule matched. Such a side gives no cover to an allow by the tool's own flag.
         self.other = self
 
+    def note_question(self, site: Site) -> None:
+        self.asked = self.asked or site
+
+    def cover(self) -> Site | None:
+        """The question that the settings spared this side. Final once the other side has been followed."""
+        return None if self.asked else self.other.asked
+
+
+class JoinedSides(Side):
+    """Ways that met while the other sides of their tests were still to be followed."""
+
+    __slots__ = ("ways",)
+
+    def __init__(self, ways: list[Flow]) -> None:
+        super().__init__(optional=all(side.optional for way in ways for side in way.sides))
+        self.ways = ways
+
+    def note_question(self, site: Site) -> None:
+        if self.asked is None:
+            self.asked = site
+            for way in self.ways:
+                for side in way.sides:
+                    side.note_question(site)
+
+    def cover(self) -> Site | None:
+        first = None
+        for way in self.ways:
+            if (approval := way.settled().approval) is None:
+                return None
+            first = first or approval
+        return first
+
 
 class Flow(NamedTuple):
     passed: Passed = NOTHING
     sides: tuple[Side, ...] = ()
+    void: frozenset[Side] = frozenset()  # Sides that give no cover, because the tool's own constants decided later.
     firm: bool = False  # The last test was decided by the tool's own constants.
     dispatcher: Site | None = None  # Set from where the chosen tool's own code begins.
 
     def settled(self) -> Passed:
-        """What has been passed, with the settings' allows. Final once the other sides have been followed."""
+        """What has been passed, with the settings' allows."""
         if self.passed.approval is None:
             for side in self.sides:
-                if side.other.asked and not side.asked:
-                    return self.passed._replace(approval=side.other.asked)
+                if side not in self.void and (question := side.cover()):
+                    return self.passed._replace(approval=question)
         return self.passed
 
 
@@ -93,3 +126,7 @@ class Run:
         self.found: list[tuple[str, Value | None, Site]] = []
         self.containers: set[str] = set()
         self.members: set[str] = set()
+        self.branches: set[tuple[str, int]] = set()  # Tests of the name whose branch does some work.
+        self.route: set[Routine] = set()  # The functions in progress at a dispatch.
+        self.restarts: dict[Routine | None, None] = {}  # For each dispatch, the nearest place to begin from.
+        self.calls_entry = False  # It called something that it had looked up.

@@ -26,10 +26,8 @@ class Interpreter(Statements):
     def __init__(self, analysis: Analysis, reach: Reach) -> None:
         super().__init__(analysis, reach)
         self.tools: list[Candidate] = []
-        self.dispatching: set[Routine] = set()  # Functions from which a probe reached a tool.
         self.acting: set[str] | None = None  # The tools with an effect of their own, once that is known.
         self.reentered: set[str] = set()
-        self._nested = False
 
     def from_dispatcher(self, run: Run, start: Routine) -> None:
         self._begin(run, start)
@@ -56,7 +54,8 @@ class Interpreter(Statements):
     def note_dispatch(self) -> None:
         super().note_dispatch()
         if self.run.tool is None and not self.is_aside:
-            self.dispatching.update([*(routine for routine, _ in self.stack[1:]), self.frame.routine])
+            self.run.restarts[self.restart] = None
+            self.run.route.update([*(routine for routine, _ in self.stack[1:]), self.frame.routine])
 
     def reenter(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value | None:
         """A batch or sub-agent tool does whatever the tools that it can reach do."""
@@ -66,13 +65,13 @@ class Interpreter(Statements):
             return None
         named = next((text for argument in arguments[:2] if (text := v.text_of(argument))), None)
         self.reentered.add(outer.tool.name)
-        if self._nested or self.acting is None:
+        if self.is_nested or self.acting is None:
             return v.UNKNOWN
         start, depth, line, dispatcher = self.point(), self.tool_depth, self.line, self.flow.dispatcher
         offered = [tool for tool in self.tools if tool.name == named] or self._offered_below(outer.tool)
         given = [v.UNKNOWN if isinstance(argument, v.Unknown) or v.text_of(argument) == named else argument for argument in arguments]
         via = (*self.via(), self.here(f"calls {routine.name}"))
-        self._nested = True
+        self.is_nested = True
         try:
             for tool in (tool for tool in offered if tool.name in self.acting):
                 self.run, self.line = Run(tool), line
@@ -83,7 +82,7 @@ class Interpreter(Statements):
                 outer.doubts += self.run.doubts
                 outer.questions += self.run.questions
         finally:
-            self.run, self.tool_depth, self._nested = outer, depth, False
+            self.run, self.tool_depth, self.is_nested = outer, depth, False
         self.resume(start)
         return v.UNKNOWN
 

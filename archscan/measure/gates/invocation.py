@@ -50,7 +50,7 @@ class Invocation(Library):
             return self.call(callees[0], arguments, keywords)
         start, line = self.point(), self.line
         ways: list[Outcome] = []
-        flows = [self.split_on_settings(about_mode=True)[0] for _ in callees]
+        flows = [self.split_on_settings()[0] for _ in callees]
         for callee, flow in zip(callees, flows, strict=True):
             self.line = line
             ways += self.attempt(start._replace(flow=flow), partial(self._call_now, callee, arguments, keywords))
@@ -66,10 +66,11 @@ class Invocation(Library):
         outside = self.flow.dispatcher
         self.enter_tool("calls the chosen tool")
         try:
-            if self.run.tool is None or code is None or code is v.UNKNOWN:
-                self.note_dispatch()
-                self.doubt("calls the tool's code, which could not be found")
-                return v.Handler(v.UNKNOWN) if self.run.tool is None else v.UNKNOWN
+            if self.run.tool is None:
+                self._probe_call(code, [*arguments, *keywords.values()])
+                return v.Handler(v.Unknown("?.()"))
+            if code is None or code is v.UNKNOWN:
+                return v.UNKNOWN
             if isinstance(code, v.Unknown) or (isinstance(code, v.Function) and code.literal):
                 self.note_dispatch()
             result = self.call(code, arguments, keywords)
@@ -82,6 +83,15 @@ class Invocation(Library):
         # A tool may hand back a prepared action, or be a class that the dispatcher builds.
         is_code = isinstance(result, v.Function | v.Partial) or (isinstance(result, v.Object) and self._can_act(result))
         return v.Handler(result) if is_code and outside is None else result
+
+    def _probe_call(self, code: v.Value | None, given: Sequence[v.Value]) -> None:
+        """Calling what was looked up is a dispatch if it is the thing itself, its entry point, or gets the arguments."""
+        member = code.name.removeprefix("?.") if isinstance(code, v.Unknown) else "?"
+        self.telling += 1
+        if member in ("?", "()") or member in names("entry_points") or (v.from_model(given) and says(member, "acting")):
+            self.run.calls_entry = True
+            self.run.members.add(member)
+            self.note_dispatch()
 
     def _can_act(self, instance: v.Object) -> bool:
         holds_code = any(isinstance(field, v.Function | v.Partial) for field in instance.fields.values())
@@ -122,7 +132,8 @@ class Invocation(Library):
         is_tools_own = self.in_tool and len(self.stack) == self.tool_depth
         if self.in_tool and (result := self.reenter(function, arguments, keywords)) is not None:
             return result
-        if not (is_tools_own or function.closure or self._is_worth_following(routine, given, function.receiver)):
+        is_local = function.closure is not None and (self.in_tool or routine.parent is not self.frame.routine)
+        if not (is_tools_own or is_local or self._is_worth_following(routine, given, function.receiver)):
             return self._skip(routine, given)
         if routine.outline.is_async and not self._is_generator(routine):
             pending = v.Pending(partial(self._follow_later, function, arguments, keywords, self.line))
@@ -156,15 +167,17 @@ class Invocation(Library):
         is_small = routine.outline.loc <= _SMALL
         if not self.in_tool:
             knows_tool = bool(kinds & {v.Chosen, v.Handler, v.Answer})
-            is_check = self.reach.is_policy(routine) or (routine in self.reach.askers and (knows_tool or routine in self.reach.readers or says(routine.name, "asking")))
-            reads_tool = (knows_tool or routine in self.reach.readers) and is_small and not self.reach.is_bookkeeping(routine)
+            is_about_it = knows_tool or (routine in self.reach.readers and bool(given)) or v.from_model(given) is not None
+            is_named = says(routine.name, "permission") or says(routine.name, "asking")
+            is_check = routine in self.reach.askers and (is_about_it or is_named or self.reach.is_policy(self.frame.routine) or self.reach.is_policy(routine) and is_small)
+            reads_tool = is_about_it and is_small and not self.reach.is_bookkeeping(routine)
             return is_check or routine in self.reach.spine or reads_tool or (isinstance(receiver, v.Object) and receiver.fresh and is_small)
         depth = len(self.stack) - self.tool_depth
         from_model = v.from_model([*given, *(receiver.fields.values() if isinstance(receiver, v.Object) else ())]) is not None
         if self.flow.passed.approval:
             # Nothing from here on can change the verdict; the first effects and the path's fate are enough.
             wanted = routine in self.reach.routes or (is_small and not self.run.uses)
-            return wanted and from_model and depth < 4 and len(self.run.effects) < 3
+            return wanted and from_model and depth < 6 and not any(effect.model_chosen for effect in self.run.effects[-2:])
         if depth > _DEEPEST_IN_TOOL:
             return False
         if routine in self.reach.askers or routine in self.reach.spine or kinds & {v.Function, v.Partial, v.Answer, v.Pending}:
@@ -184,6 +197,7 @@ class Invocation(Library):
             else:
                 why = "the analysis ran out of steps" if self.run.steps > MOST_STEPS else "too deep or uncertain to follow"
                 self.doubt(f"calls {routine.name}, which may reach {effect.path}:{effect.line} ({why})")
+        self.telling += self.reach.is_policy(routine)
         return v.blend(given, policy=self.reach.is_policy(routine))
 
     def follow(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
@@ -197,18 +211,28 @@ class Invocation(Library):
             self.note_dispatch()
         caller, line, before, asked = self.frame, self.line, self.flow, len(self.run.questions)
         frame = self.frame = v.Frame(routine, function.closure)
+        restart = self.restart
         self.stack.append((caller.routine, line))
         try:
             self._bind(function, body.parameters, list(arguments), keywords)
+            if self.run.tool is None and not function.literal and self._could_start_here():
+                self.restart = routine
             frame.exits += self.attempt(self.point(), lambda: self.execute(body.statements) or v.NONE)
             result = self.merge(frame.exits, variables=False)
         finally:
             self.stack.pop()
-            self.frame, self.line = caller, line
-        self.flow = self.flow._replace(dispatcher=before.dispatcher, sides=before.sides, firm=before.firm, passed=self.flow.settled())
+            self.frame, self.line, self.restart = caller, line, restart
+        self.flow = self.flow._replace(dispatcher=before.dispatcher, sides=before.sides, void=before.void, firm=before.firm, passed=self.flow.settled())
         if function.literal or self.is_aside or not self.reach.is_policy(routine):
             return result
         return self._read_as_policy(routine, result, asked == len(self.run.questions))
+
+    def _could_start_here(self) -> bool:
+        """Whether a run that began with this call would know all that its callers have found out."""
+        if self.frame.routine not in self.reach.readers or self.frame.closure or self.run.questions or self.flow.passed != v.NOTHING:
+            return False
+        held = self.frame.variables.items()
+        return all(name in names("chosen") or not isinstance(value, v.Chosen | v.Handler | v.Function) for name, value in held)
 
     def _holds_entry(self, function: v.Function) -> bool:
         tool: Candidate | None = self.run.tool

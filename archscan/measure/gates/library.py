@@ -99,7 +99,7 @@ class Library(Lookups):
         """A library that is given a function or a coroutine will probably run it."""
         if isinstance(value, v.Items) and any(isinstance(leaf, v.Pending) for leaf in v.leaves([value])):
             return v.Items(tuple(map(self.force, value.items)), value.complete)
-        if isinstance(value, _CALLABLE) and not self.is_aside:
+        if isinstance(value, _CALLABLE) and not self.is_aside and not self.flow.passed.approval or isinstance(value, _CALLABLE) and not self.is_aside and len(self.run.effects) < 2:
             start = self.point()
             source = v.blend(others)
             self.merge([*self.attempt(start, lambda: self.force(self.call(value, [], {SPREAD: source}))), (value, start)])

@@ -14,6 +14,7 @@ _DEFINITE = (v.Object, v.Function, v.Class, v.Items, v.Table, v.Chosen, v.Handle
 class Lookups(Effects):
     def concrete(self, value: v.Value) -> v.Value:
         """The chosen name as text, where a tool is being followed."""
+        self.telling += isinstance(value, v.Chosen | v.Handler)
         if isinstance(value, v.Chosen) and value.is_name and self.run.tool:
             return v.Const(value.prefix + self.run.tool.name, own=True)
         return value
@@ -34,7 +35,8 @@ class Lookups(Effects):
                 return self._answer_is(one, [other])
             if isinstance(one, _DEFINITE) and isinstance(other, v.Const) and other.value is None:
                 return v.FALSE
-            if isinstance(one, v.Unknown) and one.name == COMMON_PATH:
+            is_root = isinstance(other, v.Unknown) and not other.origin
+            if isinstance(one, v.Unknown) and (one.name == COMMON_PATH or (one.resolver and is_root)):
                 return self.containment(one)
             if isinstance(one, v.Chosen) and one.is_name and (name := v.text_of(other)):
                 self.run.found.append((name, None, self.here("compares the tool's name")))
@@ -55,6 +57,8 @@ class Lookups(Effects):
     def contains(self, container: v.Value, item: v.Value) -> v.Value:
         if isinstance(item, v.Either) or isinstance(container, v.Either):
             return self.each(item, lambda one: self.each(container, lambda other: self.contains(other, one)))
+        if isinstance(item, v.Const) and isinstance(text := self.concrete(container), v.Const) and v.text_of(text):
+            return v.Const(str(item.value) in str(text.value), text.own)
         if isinstance(container, v.Unknown) and container.origin and container.name.endswith(".parents"):
             return self.containment(container)
         members = [v.Const(key) for key in container.entries] if isinstance(container, v.Table) else container.items if isinstance(container, v.Items) else None
@@ -94,10 +98,11 @@ class Lookups(Effects):
             return v.any_of(base.items)
         if isinstance(base, v.Unknown) and (name := v.text_of(key)):
             origin = name if base.origin == v.WHOLE else base.origin
-            return self.seeded(v.Unknown("?", origin, base.resolver, base.policy), name)
+            return self.seeded(v.Unknown("?", origin, base.resolver, base.policy), name, self.holder)
         return v.blend([base])
 
     def _tool_element(self, base: v.Handler | v.Chosen, key: v.Value, default: v.Value | None) -> v.Value:
+        self.telling += 1
         held = base.value if isinstance(base, v.Handler) else self.run.tool and self.run.tool.value
         if isinstance(held, v.Table | v.Items):
             found = self.element(held, key, "", default)
@@ -106,9 +111,12 @@ class Lookups(Effects):
 
     def _look_up_tool(self, base: v.Value, key: v.Chosen, spelled: str, default: v.Value | None) -> v.Value:
         tool = self.run.tool
+        self.telling += 1
         if not isinstance(base, v.Table):
             if says(spelled, "permission") or says(spelled, "setting") or (self.reach.is_policy(self.frame.routine) and not says(spelled, "tool")):
                 return v.Unknown(policy=True)
+            if says(spelled, "not_a_tool") and not says(spelled, "tool"):
+                return v.UNKNOWN
             if says(spelled, "aliasing"):
                 return key
             self.run.containers.add(spelled)
@@ -140,6 +148,7 @@ class Lookups(Effects):
         if not isinstance(name, v.Chosen):
             return v.blend([base])
         offered = self._functions_of(base)
+        self.telling += 1
         if self.run.tool is None:
             site = self.here("finds the tool's method by name")
             self.run.found += (

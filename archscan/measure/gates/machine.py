@@ -6,9 +6,10 @@ from typing import Literal
 
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
-from archscan.measure.gates.flow import Effect, Flow, Point, Run, Side, Stopped, Thrown
+from archscan.measure.gates.flow import Effect, Flow, JoinedSides, Point, Run, Side, Stopped, Thrown
 from archscan.measure.gates.reach import Reach
-from archscan.measure.gates.values import UNKNOWN, Answer, Frame, Option, Value, either
+from archscan.measure.gates.shortcuts import Shortcuts
+from archscan.measure.gates.values import UNKNOWN, Answer, Frame, Option, Passed, Value, either
 from archscan.model import body as b
 from archscan.model.evidence import Site
 
@@ -25,9 +26,15 @@ class Machine(ABC):
         self.flow = Flow()
         self.frame = Frame(next(routines[0] for routines in analysis.symbols.routines.values() if routines))
         self.line = 0
+        self.holder: b.Node | None = None  # The expression whose member is being read.
         self.stack: list[tuple[Routine, int]] = []  # The callers of the current frame, each with its line.
         self.tool_depth = 0  # How many of them lie outside the tool.
         self.thrown: list[Thrown] = []
+        self.dispatching: set[Routine] = set()  # Functions from which a probe reached a tool.
+        self.restart: Routine | None = None  # The innermost call in progress from which a run could begin.
+        self.is_nested = False  # Following a dispatcher that a tool has called again.
+        self.shortcuts = Shortcuts()
+        self.decisive = self.telling = 0  # As in `Tally`.
         self.guards: list[Site] = []  # The catch-alls in force.
         self.stores: list[tuple[str, Value | None, Value]] | None = None  # Container, key and value, while registering.
 
@@ -75,10 +82,10 @@ class Machine(ABC):
             self.frame.variables = dict(only) if variables else self.frame.variables
             return value
         flows = [point.flow for _, point in outcomes]
-        shared = tuple(side for side in flows[0].sides if all(side in flow.sides for flow in flows))
-        policy = any(len(flow.sides) > len(shared) for flow in flows)
-        passes = [flow._replace(sides=tuple(s for s in flow.sides if s not in shared)).settled() for flow in flows]
-        firm = [flow.firm and all(side in shared for side in flow.sides) for flow in flows]
+        shared, own_ways = _part_ways(flows)
+        policy = any(way.sides for way in own_ways)
+        passes = [way.settled() for way in own_ways]
+        firm = [way.firm and way.void.issuperset(way.sides) for way in own_ways]
         passed = passes[0]
         for other in passes[1:]:
             passed = passed.meet(other)
@@ -94,7 +101,8 @@ class Machine(ABC):
                 merged[name] = joined(table.get(name) for table in tables)
             self.frame.variables = merged
         dispatcher = flows[0].dispatcher if all(flow.dispatcher for flow in flows) else None
-        self.flow = Flow(passed, shared, False, dispatcher)
+        shared += _still_open(own_ways, passes) if policy and not passed.approval else ()
+        self.flow = Flow(passed, shared, flows[0].void, False, dispatcher)
         return joined(value for value, _ in outcomes)
 
     def meet(self, points: Iterable[Point | None]) -> Point | None:
@@ -104,17 +112,22 @@ class Machine(ABC):
         self.merge(outcomes)
         return self.point()
 
-    def split_on_settings(self, *, about_mode: bool) -> tuple[Flow, Flow]:
-        yes, no = Side(optional=False), Side(optional=not about_mode)
+    def split_on_settings(self, spelling: str = "", *, optional: bool = False) -> tuple[Flow, Flow]:
+        """A second test of one setting takes the sides of the first."""
+        self.telling += 1
+        yes, no = Side(optional=False), Side(optional=optional)
         yes.other, no.other = no, yes
+        if spelling:
+            yes, no = self.frame.settings.setdefault(spelling, (yes, no))
         flow = self.flow._replace(firm=False)
         return flow._replace(sides=(*flow.sides, yes)), flow._replace(sides=(*flow.sides, no))
 
     def ask(self, how: str) -> Answer:
         site = self.here(f"asks the user through {how}")
         self.run.questions.append(site)
+        self.decisive += 1
         for side in self.flow.sides:
-            side.asked = side.asked or site
+            side.note_question(site)
         return Answer(site)
 
     def enter_tool(self, how: str) -> None:
@@ -125,6 +138,7 @@ class Machine(ABC):
             self.tool_depth = len(self.stack)
 
     def note_dispatch(self) -> None:
+        self.decisive += 1
         if self.flow.dispatcher and self.flow.dispatcher not in self.run.dispatchers:
             self.run.dispatchers.append(self.flow.dispatcher)
             self.run.guards += self.guards[-1:]
@@ -138,16 +152,37 @@ class Machine(ABC):
     def act(self, site: Site, kind: Literal["process", "file", "folder"], chosen: bool, more: Sequence[Site] = ()) -> None:
         if not self.in_tool:
             return
-        routines = [*(routine for routine, _ in self.stack[self.tool_depth + 2 :]), self.frame.routine]
-        is_helper = len(self.stack) > self.tool_depth + 1 or not self.is_entry(self.frame.routine)
-        if not chosen and is_helper and (any(map(self.reach.is_bookkeeping, routines)) or self.reach.is_policy(routines[-1])):
+        helpers = self._helpers()
+        if not chosen and (any(map(self.reach.is_bookkeeping, helpers)) or any(map(self.reach.is_policy, helpers[-1:]))):
             return
         self.note_dispatch()
         self.run.effects.append(Effect(site, kind, chosen, self.flow, (*self.via(), *more)))
+
+    def _helpers(self) -> list[Routine]:
+        """The functions in progress below the tool's own code, or all of them if that has not begun."""
+        routines = [*(routine for routine, _ in self.stack[self.tool_depth :]), self.frame.routine][1:]
+        entry = next((at for at, routine in enumerate(routines) if self.is_entry(routine)), -1)
+        return routines[entry + 1 :]
 
     def is_entry(self, routine: Routine) -> bool:
         return self.run.tool is not None and getattr(self.run.tool.entry, "routine", None) is routine
 
     def doubt(self, why: str) -> None:
-        if self.in_tool:
+        if self.in_tool and not any(self.reach.is_policy(routine) for routine in self._helpers()):
             self.run.doubts.append((self.here(why), self.flow))
+
+
+def _part_ways(flows: list[Flow]) -> tuple[tuple[Side, ...], list[Flow]]:
+    """The sides that all the flows have, and each flow with only its other sides."""
+    first = flows[0].sides
+    if all(flow.sides is first for flow in flows):
+        return first, [flow._replace(sides=()) if first else flow for flow in flows]
+    shared = tuple(side for side in first if all(side in flow.sides for flow in flows))
+    return shared, [flow._replace(sides=tuple(s for s in flow.sides if s not in shared)) for flow in flows]
+
+
+def _still_open(ways: list[Flow], passes: list[Passed]) -> tuple[Side, ...]:
+    present = {side for way in ways for side in way.sides}
+    if all(side.other in present and side.other is not side for side in present):
+        return ()
+    return (JoinedSides([way._replace(passed=passed) for way, passed in zip(ways, passes, strict=True)]),)

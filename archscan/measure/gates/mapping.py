@@ -14,6 +14,7 @@ from archscan.model.evidence import Site
 from archscan.model.tools import GateMap, Tool
 
 _MOST_STARTS = 40
+_LONG_PROBE = 1000
 
 
 def map_gates(analysis: Analysis) -> GateMap:
@@ -58,17 +59,22 @@ def _probe(machine: Interpreter) -> dict[Routine, Run]:
         run = Run(None)
         machine.from_dispatcher(run, start)
         if run.dispatchers:
-            probes = {other: found for other, found in probes.items() if other not in run.visited} | {start: run}
+            # In a large harness, most of what lies above the dispatcher has no bearing on it.
+            nearer = [place or start for place in run.restarts] if run.steps > _LONG_PROBE else [start]
+            probes = {other: found for other, found in probes.items() if other not in run.route}
+            probes |= dict.fromkeys(nearer, run)
             covered |= run.visited
+            machine.dispatching |= run.route
     return probes
 
 
-def _follow(machine: Interpreter, tool: Candidate, starts: Iterable[Routine]) -> tuple[Run, bool]:
+def _follow(machine: Interpreter, tool: Candidate, probes: dict[Routine, Run]) -> tuple[Run, bool]:
     """The tool's run, and whether a dispatcher reached it."""
     for lenient in (False, True):
         run = Run(tool, lenient=lenient)
-        for start in starts:
-            machine.from_dispatcher(run, start)
+        for start, probe in probes.items():
+            if probe.calls_entry or any(name == tool.name for name, _, _ in probe.found):
+                machine.from_dispatcher(run, start)
         if run.dispatchers:
             return run, True
     run = Run(tool)

@@ -59,7 +59,11 @@ class Names(Machine):
             for node in pending:
                 if isinstance(node, b.Assign):
                     for target in node.targets:
-                        found.setdefault(b.chain(target), []).append(node.value)
+                        pairs = [(target, node.value)]
+                        if isinstance(target, b.Items) and isinstance(node.value, b.Items):
+                            pairs = list(zip(target.items, node.value.items, strict=False))
+                        for part, value in pairs:
+                            found.setdefault(b.chain(part), []).append(value)
                 elif isinstance(node, b.If):
                     pending += (*node.branches, *node.otherwise)
                 elif isinstance(node, b.Try):
@@ -117,21 +121,11 @@ class Names(Machine):
     def _assigned_once(self, variable: Variable) -> v.Value:
         def compute() -> v.Value:
             nodes = self._assignments(variable.scope).get(variable.name, ())
-            return _loosened(self.evaluate(nodes[0])) if len(nodes) == 1 else self._unpacked(variable)
+            if not nodes and variable.name.isupper():
+                return v.Const(variable.name.lower())  # As in `ALLOW, ASK, DENY = range(3)`, or Go's `iota`.
+            return _loosened(self.evaluate(nodes[0])) if len(nodes) == 1 else v.UNKNOWN
 
         return self._once(variable, variable.scope, compute)
-
-    def _unpacked(self, variable: Variable) -> v.Value:
-        """As in `ALLOW, ASK, DENY = range(3)`."""
-        body = self.analysis.body(variable.scope)
-        for node in body.statements if body else ():
-            if isinstance(node, b.Assign) and isinstance(target := node.targets[0], b.Items):
-                spelled = [b.chain(item) for item in target.items]
-                if variable.name in spelled and isinstance(node.value, b.Items) and len(node.value.items) == len(spelled):
-                    return self.evaluate(node.value.items[spelled.index(variable.name)])
-                if variable.name in spelled and variable.name.isupper():
-                    return v.Const(variable.name.lower())
-        return v.UNKNOWN
 
     def function(self, routine: Routine, closure: v.Frame | None = None) -> v.Value:
         """A function as its name gives it: wrapped by those of its decorators that the tree defines."""
@@ -160,9 +154,9 @@ class Names(Machine):
     def member(self, base: v.Value, name: str) -> v.Value:
         if isinstance(base, v.Unknown):
             origin = name if base.origin == v.WHOLE else base.origin
-            return self.seeded(v.Unknown(f"{base.name[-80:]}.{name}", origin, base.resolver, base.policy), name)
+            return self.seeded(v.Unknown(f"{base.name[-80:]}.{name}", origin, base.resolver, base.policy), name, self.holder)
         if isinstance(base, v.Object):
-            return self.seeded(self._field(base, name), name)
+            return self.seeded(self._field(base, name), name) if name != "name" or says(base.type.name, "calling") else self._field(base, name)
         if isinstance(base, v.Chosen):
             return self._tool_member(base, name)
         if isinstance(base, v.Handler):
@@ -183,25 +177,27 @@ class Names(Machine):
             return base
         return v.blend([base], f"?.{name}")
 
-    def seeded(self, value: v.Value, spelling: str) -> v.Value:
+    def seeded(self, value: v.Value, spelling: str, holder: b.Node | None = None) -> v.Value:
         """Between the model's reply and the tool, an unknown `name` is the tool's, and `arguments` are its own."""
         if not isinstance(value, v.Unknown) or self.is_aside or self.in_tool:
             return value
-        if spelling in names("chosen") and value.name.startswith("?") and self._on_spine():
+        if spelling in names("chosen") and value.name.startswith("?") and self._on_spine(holder):
             return v.CHOSEN
         return v.Unknown(origin=v.WHOLE) if spelling in names("arguments") and not value.origin else value
 
-    def _on_spine(self) -> bool:
-        routine = self.frame.routine
+    def _on_spine(self, holder: b.Node | None) -> bool:
+        routine, spelled = self.frame.routine, b.chain(holder) if holder else ""
+        if says(last_name(spelled), "not_a_tool") and not says(spelled, "tool"):
+            return False
         return routine in self.reach.spine or routine in self.reach.readers or self.reach.is_policy(routine)
 
     def _tool_member(self, chosen: v.Chosen, name: str) -> v.Value:
         tool = self.run.tool
         if name in names("chosen") or name == "__name__":
             return v.CHOSEN
+        self.telling += 1
         if tool is None:
-            self.run.members.add(name)
-            return v.Handler(v.UNKNOWN)
+            return v.Handler(v.Unknown(f"?.{name}"))
         found = self.member(tool.value, name) if tool.value else v.UNKNOWN
         if isinstance(found, v.Unknown) and name in names("entry_points"):
             return chosen  # A framework's base class calls the tool's code.

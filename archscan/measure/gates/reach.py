@@ -13,7 +13,7 @@ from archscan.model.evidence import Site
 
 _FILE_KINDS = frozenset({"changes_path", "changes_paths", "opens"})
 _ASK_DISTANCE = 3
-_DISPATCH_DISTANCE = 5
+_DISPATCH_DISTANCE = 3
 _SPELLS_A_LOOKUP = ("[]", "*", ".get()", "getattr()")
 
 
@@ -32,12 +32,17 @@ class Reach:
         self._analysis = analysis
         self._policy: dict[Routine, bool] = {}
         self.readers = {routine for routine, _ in analysis.marks(READS_CALLS)}
-        self.name_testers = {routine for routine, _ in analysis.marks(TESTS_NAME)}
+
+    @cached_property
+    def switches(self) -> set[Routine]:
+        """Functions that branch on a name and may then act or read a file."""
+        testers = (routine for routine, _ in self._analysis.marks(TESTS_NAME))
+        return {routine for routine in testers if routine in self.routes and not says(routine.name, "displaying")}
 
     def is_policy(self, routine: Routine) -> bool:
         if routine not in self._policy:
-            file_name = routine.path.rpartition("/")[2]
-            self._policy[routine] = says(f"{file_name} {routine.outline.qualname}", "permission")
+            place = "/".join(routine.path.split("/")[-2:])
+            self._policy[routine] = says(f"{place} {routine.outline.qualname}", "permission")
         return self._policy[routine]
 
     def is_bookkeeping(self, routine: Routine) -> bool:
@@ -80,7 +85,13 @@ class Reach:
         """Functions that may put a question to the user, themselves or a few calls down."""
         marked = (routine for routine, _ in self._analysis.marks(MAY_ASK))
         named = (routine for routine in self._analysis.symbols.all_routines() if routine.index and self.is_policy(routine))
+        marked = (routine for routine in marked if self._asks(routine))
         return set(self._callers_within([*marked, *named], _ASK_DISTANCE))
+
+    def _asks(self, routine: Routine) -> bool:
+        marks = (mark for mark in self._analysis.facts[routine.path].marks if mark.kind == MAY_ASK)
+        spelled = (self.library_name(routine, mark.detail) for mark in marks if mark.function == routine.index)
+        return any(name and "asks" in kinds_of(name) for name in spelled)
 
     def _callers_within(self, start: Iterable[Routine], distance: int) -> dict[Routine, int]:
         found = dict.fromkeys(start, 0)
@@ -100,17 +111,25 @@ class Reach:
     @cached_property
     def spine(self) -> dict[Routine, int]:
         """The functions between those that read the model's calls and a call of something looked up, by height."""
-        below = dict.fromkeys(sorted(self.readers | self._named_dispatchers, key=repr), 0)
+        entries = self.readers | self._named_dispatchers
+        below = dict.fromkeys(sorted(entries, key=repr), 0)
         queue = list(below)
         for routine in queue:
-            if below[routine] < _DISPATCH_DISTANCE - 1:
+            if below[routine] < _DISPATCH_DISTANCE:
                 inner = (found for found in routine.defines.values() if isinstance(found, Routine))
                 for target in (*(edge.target for edge in self._analysis.calls.callees(routine)), *inner):
                     if target not in below:
                         below[target] = below[routine] + 1
                         queue.append(target)
-        heights = self._callers_within(filter(self._may_dispatch, below), _DISPATCH_DISTANCE)
-        return {routine: height for routine, height in heights.items() if routine in below}
+        heights = dict.fromkeys(filter(self._may_dispatch, below), 0)
+        queue = list(heights)
+        for routine in queue:
+            # What lies above the code that reads the model's calls cannot know which tool was chosen.
+            for user in self._users(routine) if heights[routine] <= _DISPATCH_DISTANCE else ():
+                if user in below and user not in heights and (routine not in self.readers or user in entries):
+                    heights[user] = heights[routine] + 1
+                    queue.append(user)
+        return heights
 
     @cached_property
     def _named_dispatchers(self) -> set[Routine]:
@@ -129,21 +148,34 @@ class Reach:
 
         def order(routine: Routine) -> tuple[bool, bool, int, str]:
             is_inner = any(user in chosen and user is not routine for user in self._users(routine))
-            return routine not in self.readers, is_inner, -self.spine[routine], repr(routine)
+            return routine not in self.readers, is_inner, self.spine[routine], repr(routine)
 
         return sorted(chosen, key=order)
 
     def _may_dispatch(self, routine: Routine) -> bool:
-        if routine in self.name_testers:
-            return True
         outline = routine.outline
-        for chain, _ in (*outline.calls, *((chain, 0) for chain in outline.references if "." in chain)):
-            root, dot, rest = chain.partition(".")
-            if chain.endswith(_SPELLS_A_LOOKUP):
+        if routine in self.switches or any(chain.endswith(_SPELLS_A_LOOKUP) for chain, _ in outline.calls):
+            return True
+        chains = {chain for chain, _ in outline.calls}
+        if not calls("runs_argument").isdisjoint(map(last_name, chains)):
+            callers = (edge.caller for edge in self._analysis.calls.callers(routine))
+            if routine in self.readers or routine in self._named_dispatchers or not self.readers.isdisjoint(callers):
                 return True
-            if not dot or last_name(rest) in names("entry_points") or says(root, "tool"):
-                symbol = self._analysis.symbols.lookup(routine, root.rstrip("[]()"))
-                is_local = isinstance(symbol, Variable) and root != outline.receiver and symbol.scope is routine
-                if is_local or (dot and ("[]" in chain or "()" in chain)):
-                    return True
-        return any(binding.value.endswith(_SPELLS_A_LOOKUP) and says(binding.target + " " + binding.value, "tool") for binding in outline.bindings)
+            chains.update(outline.references)
+        return any(self._is_looked_up(routine, chain) for chain in chains)
+
+    def _is_looked_up(self, routine: Routine, chain: str) -> bool:
+        """Whether the callee may be a tool's code that was picked at run time."""
+        root, dot, _ = chain.partition(".")
+        name = last_name(chain).removesuffix("[]")
+        if dot and name not in names("entry_points") and not (says(root, "tool") and says(name, "acting")):
+            return False
+        if not dot and not says(name, "holding"):
+            return False
+        if "[]" not in chain and "()" not in chain and not says(chain.removesuffix(name), "tool"):
+            symbol = self._analysis.symbols.lookup(routine, root)
+            if not isinstance(symbol, Variable) or not symbol.scope.index or root == symbol.scope.outline.receiver:
+                return False
+        callee = self._analysis.calls.resolve(routine, chain)
+        is_open = any(target.owner and target.owner.subclasses for target in callee.targets)
+        return callee.certainty != "exact" or is_open or says(root, "tool") or not dot

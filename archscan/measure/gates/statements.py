@@ -8,6 +8,7 @@ from archscan.measure.gates import values as v
 from archscan.measure.gates.conditions import Conditions
 from archscan.measure.gates.flow import Point, Stopped, Thrown
 from archscan.measure.gates.machine import Outcome
+from archscan.measure.gates.shortcuts import Tally
 from archscan.measure.gates.vocabulary import last_name
 from archscan.model import body as b
 
@@ -17,12 +18,35 @@ _BUILTIN_PARENTS = {"PermissionError": ("OSError",), "FileNotFoundError": ("OSEr
 
 class Statements(Conditions):
     def execute(self, statements: Iterable[b.Node]) -> None:
+        routine = self.frame.routine
+        is_dispatcher = not self.in_tool and not self.is_aside and routine in self.reach.spine and not self.is_nested
         for node in statements:
             self.line = node.line
-            if handler := _HANDLERS.get(type(node)):
-                handler(self, node)
+            if not is_dispatcher or self.in_tool or isinstance(node, b.Return | b.Raise | b.Jump):
+                self._step(node)
+            elif self.run.tool is None:
+                self._step_and_learn(node)
+            elif routine in self.dispatching and (known := self.shortcuts.instead_of(routine, node)) is not None:
+                self.frame.variables.update(known)
             else:
-                self.evaluate(node)
+                self._step(node)
+
+    def _step(self, node: b.Node) -> None:
+        if handler := _HANDLERS.get(type(node)):
+            handler(self, node)
+        else:
+            self.evaluate(node)
+
+    def _step_and_learn(self, node: b.Node) -> None:
+        before, variables = Tally(self.decisive, self.telling), dict(self.frame.variables)
+        assigned: dict[str, v.Value] = {}
+        try:
+            self._step(node)
+            assigned = {name: value for name, value in self.frame.variables.items() if variables.get(name) is not value}
+            # A closure belongs to the probe's frame, so each run makes its own.
+            self.telling += any(isinstance(value, v.Function | v.Pending) for value in v.leaves(assigned.values()))
+        finally:
+            self.shortcuts.learn(self.frame.routine, node, before, Tally(self.decisive, self.telling), assigned)
 
     def _block(self, point: Point | None, statements: Iterable[b.Node]) -> list[Outcome]:
         return self.attempt(point, partial(self.execute, statements))
@@ -54,8 +78,9 @@ class Statements(Conditions):
 
     def note_arm(self, statements: tuple[b.Node, ...]) -> None:
         """While probing: a name that is merely tested is no tool, but one whose branch does some work is."""
-        works = any(isinstance(node, b.Call) for node in b.walk(statements))
+        works = any(isinstance(node, b.Call | b.Attribute | b.Name) for node in b.walk(statements))
         if works and self.flow.dispatcher:
+            self.run.branches.add((self.flow.dispatcher.path, self.flow.dispatcher.line))
             self.note_dispatch()
 
     def _loop(self, node: b.Loop) -> None:

@@ -19,17 +19,19 @@ class Passed(NamedTuple):
 
     approval: Site | None = None  # The user agreed, or a setting spared them the question.
     grant: Site | None = None  # A rule or mode allowed it, which counts in a harness that never asks.
-    inside: frozenset[str] = frozenset()  # The arguments whose paths were found to lie inside a root.
+    inside: tuple[tuple[str, Site], ...] = ()  # The arguments whose paths were found inside a root, and where.
 
     def meet(self, other: Passed) -> Passed:
         if self is other:
             return self
-        return Passed(other.approval and self.approval, other.grant and self.grant, self.inside & other.inside)
+        inside = self.inside and tuple(pair for pair in self.inside if pair[0] in dict(other.inside))
+        return Passed(other.approval and self.approval, other.grant and self.grant, inside)
 
     def add(self, other: Passed) -> Passed:
-        if other is NOTHING:
+        if other == NOTHING:
             return self
-        return Passed(self.approval or other.approval, self.grant or other.grant, self.inside | other.inside)
+        inside = tuple(dict(other.inside + self.inside).items()) if other.inside else self.inside
+        return Passed(self.approval or other.approval, self.grant or other.grant, inside)
 
 
 NOTHING = Passed()
@@ -129,13 +131,14 @@ class Either(Value, frozen=True):
 class Frame:
     """One call in progress."""
 
-    __slots__ = ("closure", "exits", "lazy", "loops", "routine", "variables")
+    __slots__ = ("closure", "exits", "lazy", "loops", "routine", "settings", "variables")
 
     def __init__(self, routine: Routine, closure: Frame | None = None, *, lazy: bool = False) -> None:
         self.routine = routine
         self.closure = closure
         self.lazy = lazy  # Its statements are not followed, so a variable is looked up when it is needed.
         self.variables: dict[str, Value] = {}
+        self.settings: dict[str, tuple[Any, Any]] = {}
         self.exits: list[Any] = []
         self.loops: list[dict[str, list[Any]]] = []
 
@@ -178,7 +181,7 @@ def _identity(value: Value) -> object:
     if isinstance(value, Const):
         return (type(value.value), value.value)
     if isinstance(value, Unknown):
-        return (value.origin, value.resolver, value.policy)
+        return (value.origin, value.resolver, value.policy, value.name if value.name[0] != "?" and not value.origin else "")
     if isinstance(value, Object) and value.built:
         return (value.type, *(_shallow(field) for field in value.fields.values()))
     if isinstance(value, Items):
