@@ -16,8 +16,8 @@ from archscan.rules.rule import Hit, rule, table
 def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A module imports an outside package that no manifest declares.
 
-    It is an error if the import runs as the module loads. It is a warning inside a function, in a script outside the
-    project's packages, or where the tree has no manifest. It is a note if a declared package is known to bring it in.
+    It is an error if the import runs as the module loads. It is a warning inside a function or a side script, where
+    the tree has no manifest, or where the declared packages may bring it in. It is a note if one is known to.
 
     Why it matters: it works where the package happens to be installed, and fails after a clean install.
 
@@ -59,12 +59,16 @@ def _judge(ecosystem: Ecosystem, manifests: list[Manifest], package: str) -> tup
         return None
     if not direct:
         return "warning", "the tree has no manifest to declare it"
-    bringers = sorted(declared.intersection(ecosystem.idioms.get("brought-by", {}).get(package, ())))
+    brought_by = ecosystem.idioms.get("brought-by", {})
+    bringers = sorted(declared.intersection(brought_by.get(package, ())))
     locks = [m.path for m in manifests if m.indirect and ecosystem.provides(m.names or frozenset(), package)]
     if bringers or locks:
         return "note", f"it is installed only through {(bringers or locks)[0]}"
     order = ecosystem.idioms["main-manifests"]
     main = next((m for name in order for m in direct if posixpath.basename(m.path) == name), direct[0])
+    understood = {*ecosystem.idioms.get("understood", ()), *(name for names in brought_by.values() for name in names)}
+    if len(declared - understood) > table("undeclared-dependency")["most-unknown"]:
+        return "warning", f"{main.path} does not declare it; at best another package brings it in"
     return "error", f"{main.path} does not declare it"
 
 

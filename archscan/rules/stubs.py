@@ -124,7 +124,7 @@ def stub(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
         (stance,) = mark.values
         if _is_declaration(routine) or stance == "excused":
             continue
-        if stance != "admits" and mark.detail == "empty" and _is_optional(routine):
+        if stance != "admits" and mark.detail == "empty" and _is_optional(analysis, routine):
             continue
 
         message = f"{routine.outline.qualname}() {_SAYS[mark.detail]}"
@@ -163,7 +163,7 @@ def _mixes_in(kind: Type, routine: Routine) -> bool:
     return any(base.methods.get(routine.name, routine) is not routine for base in kind.lineage())
 
 
-def _is_optional(routine: Routine) -> bool:
+def _is_optional(analysis: Analysis, routine: Routine) -> bool:
     """Whether doing nothing can be a whole implementation."""
     idioms, owner = table("stub"), routine.owner
     name = "_".join(words(routine.name))
@@ -179,6 +179,8 @@ def _is_optional(routine: Routine) -> bool:
         return True
     if _is_command(routine):
         return False
+    if name not in idioms["main-verbs"] and _others_differ(analysis, routine):
+        return True
     inherited = next((base.methods[routine.name] for base in owner.lineage()[1:] if routine.name in base.methods), None)
     if inherited is not None:
         # Emptying a method that was optional, or that worked, is a choice.
@@ -188,6 +190,13 @@ def _is_optional(routine: Routine) -> bool:
         )
     outside = {last_name(base) for kind in owner.lineage() for base in kind.external_bases}
     return bool(outside - set(idioms["plain-bases"])) or bool(owner.subclasses) or "ABC" in outside
+
+
+def _others_differ(analysis: Analysis, routine: Routine) -> bool:
+    """Of the other classes with this method, some need it and some do not."""
+    others = (m.outline for m in analysis.symbols.methods_named.get(routine.name, ()) if m is not routine)
+    own = (outline for outline in others if not outline.decorators)
+    return {outline.digest == routine.outline.digest for outline in own} == {True, False}
 
 
 def _is_command(routine: Routine) -> bool:

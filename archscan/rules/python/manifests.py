@@ -26,7 +26,7 @@ class Python(Ecosystem):
     def read(self, path: str) -> Manifest | None:
         folder, name = posixpath.split(path)
         if name == "METADATA" or name == "PKG-INFO":
-            names = pattern(r"(?m)^(?:Requires-Dist|Name): *([\w.-]+)").findall(self.text(path))
+            names = pattern(r"(?m)^Requires-Dist: *([\w.-]+)").findall(self.text(path))
             return self._manifest(path, posixpath.dirname(folder) if folder.endswith("-info") else folder, names)
         if name == "pyproject.toml" or name == "Pipfile":
             try:
@@ -42,6 +42,9 @@ class Python(Ecosystem):
         if name in ("uv.lock", "poetry.lock"):
             names = pattern(r'(?m)^name = "(.+)"').findall(self.text(path))
             return self._manifest(path, folder, names)._replace(indirect=True)
+        if name == "setup.py":
+            lists = " ".join(pattern(r"(?s)\[\s*([\"'#].*?[\"',\s])\]").findall(text := self.text(path)))
+            return self._manifest(path, folder, pattern(_REQUIREMENT).findall(lists)) if "setuptools" in text else None
         scope = posixpath.dirname(folder) if posixpath.basename(folder) == "requirements" else folder
         return self._manifest(path, scope, pattern(_REQUIREMENT).findall(self.text(path)))
 
@@ -66,6 +69,9 @@ class Python(Ecosystem):
         shortened = ({other, affixes.sub("", other), affixes.sub("", other, 1)} for other in declared)
         if any(form.replace("-", "") == plain for forms in shortened for form in forms):
             return True
+        # Such as readability-lxml, which is `readability` and needs `lxml`.
+        if any(f"-{name}-" in f"-{other}-" for other in declared if not other.startswith("types-")):
+            return True
         shared = package.partition(".")[0] in self.idioms["namespaces"]
         return shared and any(other.startswith(name.partition("-")[0] + "-") for other in declared)
 
@@ -88,10 +94,10 @@ class Python(Ecosystem):
 def _declared(table: dict[str, Any], inside: bool = False) -> Iterator[str]:
     """Every tool has its own table for dependencies, and all are named alike."""
     for key, value in table.items():
-        holds = inside or "dependenc" in key or key.endswith("packages") or key == "requires"
-        if inside or key == "project":
-            yield value["name"] if isinstance(value, dict) and isinstance(value.get("name"), str) else key
-        if isinstance(value, dict):
+        holds = inside or "dependenc" in key or (key.endswith("packages") and isinstance(value, dict))
+        if inside and not isinstance(value, list):
+            yield key
+        elif isinstance(value, dict):
             yield from _declared(value, holds)
         elif holds and isinstance(value, list):
             yield from (found[0] for item in value if isinstance(item, str) and (found := re.match(r"[\w.-]+", item)))
