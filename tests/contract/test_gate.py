@@ -43,7 +43,9 @@ FILES = {
     "broken file outside src": ({"notes/a.py": "def (:\n"}, []),
     "broken file in a skipped path": ({"src/.github/a.py": "def (:\n"}, []),
     "broken entry file": ({"entry.py": "def (:\n"}, ["warning compile entry.py:1"]),
+    "found only by the compiler": ({EXTRA: "return 1\n"}, [f"error compile {EXTRA}:1"]),
     "3.12 syntax": ({EXTRA: 'type A[T] = list[T]\nb = f"{A["x"]}"\n'}, []),
+    "3.13 syntax": ({EXTRA: "class A[T = int]: pass\n"}, [f"error compile {EXTRA}:1"]),
 }
 INSTALLER = {
     "installs nothing": ({"install.sh": (PIP, f"# {PIP}\necho done")}, ["error console-script install.sh:1"]),
@@ -60,8 +62,10 @@ INSTALLER = {
 SESSIONS = {
     "no module": ({API: None}, [f"error session {API}:1"]),
     "no factory": ({API: "x = 1\n"}, [f"error session {API}:1"]),
-    "fallback module": ({API: "", "agent_api.py": "from yuyao.session import Session\ncreate_session = Session\n"},
-                        [f"warning spec {SESSION}:2 | deny, mode, role, cwd"]),
+    "fallback module": (
+        {API: "", "agent_api.py": "from yuyao.session import Session\ncreate_session = Session\n"},
+        [f"warning spec {SESSION}:2 | deny, mode, role, cwd"],
+    ),
     "required argument": ({API: ("cwd=None", "cwd")}, [f"error session {API}:2 | needs cwd"]),
     "async": ({API: ("def ", "async def ")}, [f"error session {API}:2 | coroutine"]),
     "raises": ({API: ("return Session()", "raise RuntimeError")}, [f"error session {API}:2 | raises"]),
@@ -69,17 +73,25 @@ SESSIONS = {
     "missing module": ({API: (".session", ".gone")}, [f"error session {API}:1 | .gone does not exist"]),
     "missing name": ({API: ("import Session", "import Session, Gone")}, [f"error session {API}:1 | Gone"]),
     "missing method": ({SESSION: NO_CHAT}, [f"error session {SESSION}:1 | lacks chat"]),
-    "inherited method": ({SESSION: ("class Session:", "class B:\n            def chat(s): pass\n        class Session(B):")}, []),
+    "inherited method": (
+        {SESSION: ("class Session:", "class B:\n            def chat(s): pass\n        class Session(B):")},
+        [],
+    ),
     "outside base": ({SESSION: "import lib\nclass Session(lib.Base): pass\n"}, []),
     "forwarding": ({SESSION: ("def chat", "def __getattr__")}, []),
-    "set by the factory": ({SESSION: NO_CHAT, API: ("return Session()", "s = Session(); s.chat = print; return s")}, []),
+    "set by the factory": (
+        {SESSION: NO_CHAT, API: ("return Session()", "s = Session(); s.chat = print; return s")},
+        [],
+    ),
     "only annotated": ({SESSION: ('self.cwd = "."', "self.cwd: str")}, [f"error session {SESSION}:1 | lacks cwd"]),
     "tuple": ({SESSION: ("messages = []", "messages = ()")}, [f"error session {SESSION}:4 | not a list"]),
-    "deque": ({SESSION: ("self.messages = []", "from collections import deque; self.messages = deque()")},
-              [f"error session {SESSION}:4 | not a list"]),
+    "deque": (
+        {SESSION: ("self.messages = []", "from collections import deque; self.messages = deque()")},
+        [f"error session {SESSION}:4 | not a list"],
+    ),
     "list call": ({SESSION: ("messages = []", "messages = list()")}, []),
     "spec member": ({SESSION: ("def close", "def end")}, [f"warning spec {SESSION}:1 | close"]),
-}  # fmt: skip
+}
 COMMANDS = {
     "missing": ({UNDO: None}, ["error command src/yuyao/commands.py:1 | 1 of its 54 slash commands: /undo"]),
     "private handler": ({UNDO: "def _cmd_undo(): pass\n"}, []),
@@ -88,7 +100,10 @@ COMMANDS = {
     "alias": ({"src/yuyao/commands.py": ("'/exit'", "'/quit'")}, []),
     "quoted prefix": ({"src/yuyao/commands.py": ("'/flow:'", "'flow:'")}, []),
     "other handler name": ({UNDO: "def do_undo(): pass\n"}, [f"error command {UNDO}:1 | false alarm"]),
-    "bare key": ({"src/yuyao/commands.py": ("'/redo'", "'redo'")}, ["error command src/yuyao/commands.py:1 | false alarm"]),
+    "bare key": (
+        {"src/yuyao/commands.py": ("'/redo'", "'redo'")},
+        ["error command src/yuyao/commands.py:1 | false alarm"],
+    ),
     "data file": ({UNDO: None, "c.json": '["/undo"]'}, ["error command c.json:1 | false alarm"]),
     "comment": ({UNDO: "x = 1  # /undo\n"}, [f"error command {UNDO}:1 | comments"]),
     "docstring in 3.12 syntax": ({UNDO: 'def f[T]():\n    "/undo"\n'}, [f"error command {UNDO}:2 | docstrings"]),
@@ -99,7 +114,7 @@ COMMANDS = {
     "path": ({UNDO: "x = '.yuyao/undo'\n"}, [f"note command {UNDO}:1 | /undo"]),
     "test": ({UNDO: None, "tests/test_a.py": "x = '/undo'\n"}, ["note command tests/test_a.py:1"]),
     "skipped folder": ({UNDO: None, ".d2a_spec/a.py": "x = '/undo'\n"}, ["error command src/yuyao/commands.py:1"]),
-}  # fmt: skip
+}
 HIT = f"error stub-phrase {EXTRA}"
 STUBS = {
     "real stub": ({EXTRA: "def f():\n    raise NotImplementedError\n"}, [f"{HIT}:2"]),
@@ -113,15 +128,25 @@ STUBS = {
     "handler": ({EXTRA: "try: f()\nexcept NotImplementedError: g()\n"}, [f"{HIT}:2 | clause: a false alarm"]),
     "status": ({EXTRA: "x = HTTPStatus.NOT_IMPLEMENTED\n"}, [f"{HIT}:1 | constant: a false alarm"]),
     "review": ({EXTRA: "x = 'No security issues found'\n"}, [f"{HIT}:1 | false alarm if"]),
-    "abstract": ({EXTRA: "class A:\n @abstractmethod\n def f(s): raise NotImplementedError\n"}, [f"{HIT}:3 | abstract"]),
-    "overridden": ({EXTRA: "class A:\n def f(s): raise NotImplementedError\nclass B(A):\n def f(s): return 1\n"},
-                   [f"{HIT}:2 | abstract"]),
-    "skipped folders": ({f"{name}/a.py": "x = 'mock data'" for name in ("tests", "src/test", ".venv", "minisweagent")}, []),
+    "abstract": (
+        {EXTRA: "class A:\n @abstractmethod\n def f(s): raise NotImplementedError\n"},
+        [f"{HIT}:3 | abstract"],
+    ),
+    "overridden": (
+        {EXTRA: "class A:\n def f(s): raise NotImplementedError\nclass B(A):\n def f(s): return 1\n"},
+        [f"{HIT}:2 | abstract"],
+    ),
+    "skipped folders": (
+        {f"{name}/a.py": "x = 'mock data'" for name in ("tests", "src/test", ".venv", "minisweagent")},
+        [],
+    ),
     "stray test": ({"test_a.py": "x = 'mock data'"}, ["error stub-phrase test_a.py:1 | test file"]),
     "git-ignored": ({".gitignore": "old.py", "old.py": "x = 'mock data'"}, ["error stub-phrase old.py:1"]),
-    "environment": ({"venv/pyvenv.cfg": "", "venv/a.py": "NotImplementedError\n" * 3},
-                    ["error stub-phrase venv/a.py:1 | 2 more lines in venv/"]),
-}  # fmt: skip
+    "environment": (
+        {"venv/pyvenv.cfg": "", "venv/a.py": "NotImplementedError\n" * 3},
+        ["error stub-phrase venv/a.py:1 | 2 more lines in venv/"],
+    ),
+}
 SPEC = {
     "flag": ({"src/yuyao/cli.py": ("--out-dir", "--out")}, ["warning spec run_agent.sh:1 | --out-dir"]),
     "variable": ({"src/yuyao/cli.py": ("D2A_MODEL_COST", "X")}, ["warning spec run_agent.sh:1 | D2A_MODEL_COST"]),

@@ -9,17 +9,16 @@ from typing import NamedTuple
 import tree_sitter
 from tree_sitter import Node
 
-from archscan.extract.decode import decode_source
 from archscan.extract.discover import spelled_out
 from archscan.extract.front_end import front_end_for, grammar
 from archscan.extract.languages import languages
 from archscan.extract.parsed import parse
-from archscan.extract.python import validity
 from archscan.extract.python.nodes import docstring_of
 from archscan.link.analysis import Analysis
 from archscan.model.evidence import Site
 from archscan.model.findings import Finding, Severity
 from archscan.rules.contract.schema import Profile
+from archscan.rules.python import strict
 
 # A gate of this kind finds comments one line at a time, so a `#` inside a long string hides the rest of its line.
 _BEFORE_COMMENT = re.compile(r"""(?:\\.|'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|[^#'"\\])*+(?=#)""")
@@ -130,7 +129,8 @@ class Candidate:
     def syntax_fault(self, path: str) -> Fault | None:
         """Why the gate's Python would not compile the file."""
         if path not in self._faults:
-            self._faults[path] = strict_fault(self.content(path), self.profile.python)
+            fault = strict.syntax_fault(self.content(path), (3, int(self.profile.python.removeprefix("3."))))
+            self._faults[path] = Fault(*fault) if fault else None
         return self._faults[path]
 
     def code(self, path: str) -> str:
@@ -143,13 +143,6 @@ class Candidate:
                 text = "".join("\n" if row in prose else without_comment(line) for row, line in lines)
             self._code[path] = text
         return self._code[path]
-
-
-def strict_fault(content: bytes, python: str) -> Fault | None:
-    source, undecodable = decode_source(content, coding_cookie=True)
-    fault = undecodable or validity.syntax_fault(source, syntax_tree(source.decode()), {})
-    line = re.search(r"line (\d+)", fault or "")
-    return Fault(int(line[1]) if line else 1, fault) if fault else None
 
 
 @cache

@@ -1,0 +1,64 @@
+"""`archscan fix`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from archscan.cli import options
+from archscan.cli.output import warn
+from archscan.model.files import write_atomically
+from archscan.model.text import counted
+
+
+def fix(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A folder or a Python file.")],
+    write: Annotated[bool, typer.Option("--write", help="Change the files instead of printing a patch.")] = False,
+    output: options.Output = None,
+    include_tests: options.IncludeTests = False,
+    exclude: options.Exclude = None,
+    config: options.Config = None,
+    no_cache: options.NoCache = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Add missing encodings, and merge identical helpers.
+
+    Prints a patch whose paths are relative to PATH. What cannot be shown to be safe is skipped, with the reason.
+
+    \b
+    Examples:
+      archscan fix .
+      archscan fix . | git apply
+      archscan fix candidate/ --write
+    """
+    from archscan.pipeline.fix import fix as fix_tree
+
+    report = fix_tree(
+        path,
+        write=write,
+        exclude=exclude or (),
+        include_tests=include_tests or None,
+        config=config,
+        cache=not no_cache,
+        jobs=jobs,
+    )
+    if output is not None or not write:
+        _emit_patch(report.patch, output)
+    for remark in report.skipped:
+        warn(f"skipped {remark.path}:{remark.line} {remark.message}")
+    merges = [remark for remark in report.fixed if remark.rule == "duplicate-helper"]
+    for remark in merges:
+        warn(remark.message)
+    work = f"{counted(len(report.fixed) - len(merges), 'encoding')} added, {counted(len(merges), 'helper')} merged"
+    files = counted(len(report.files), "file")
+    done = f"changed {files}: {work}" if write else f"the patch changes {files}: {work}; --write applies it"
+    skipped = f" ({len(report.skipped):,} skipped)" if report.skipped else ""
+    warn((done if report.files else "nothing to change") + skipped)
+
+
+def _emit_patch(patch: bytes, output: Path | None) -> None:
+    """As bytes, since each file's lines are in that file's own encoding."""
+    if output is not None and str(output) != "-":
+        write_atomically(output, patch)
+    else:
+        typer.echo(patch, nl=False)

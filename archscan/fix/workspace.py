@@ -1,0 +1,92 @@
+"""A linked tree as text that can be edited, and edits that are not yet made."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from archscan.extract.decode import source_encoding
+from archscan.fix.outline import Outline, Unsafe
+from archscan.fix.parser import Parser
+from archscan.link.analysis import Analysis
+from archscan.model.record import Record
+
+
+class Remark(Record, frozen=True, order=True):
+    """Something that was fixed or skipped."""
+
+    path: str
+    line: int
+    rule: str
+    message: str
+
+
+class Edit(NamedTuple):
+    """Files that change together or not at all."""
+
+    contents: dict[str, bytes]
+    remarks: tuple[Remark, ...]
+
+
+class Workspace:
+    def __init__(self, analysis: Analysis, parser: Parser) -> None:
+        self.analysis = analysis
+        self.parser = parser
+
+    def content(self, path: str) -> bytes:
+        try:
+            with open(self.analysis.tree.location(path), "rb") as file:
+                return file.read()
+        except OSError as error:
+            raise Unsafe(f"{path} cannot be read ({error.strerror})") from error
+
+    def text(self, path: str) -> str:
+        """With its own line ends, and only if encoding it again gives the same bytes."""
+        content = self.content(path)
+        encoding = source_encoding(content, coding_cookie=True)
+        try:
+            text = content.decode(encoding)
+            if text.encode(encoding) == content and encoding not in ("utf-16", "utf-32"):
+                return text
+        except (LookupError, UnicodeError):
+            pass
+        raise Unsafe(f"{path} is not in an encoding that Python reads and that can be written back byte for byte")
+
+    def outline(self, path: str) -> Outline:
+        return self.parser.outline(path, self.text(path))
+
+    def encoded(self, path: str, text: str) -> bytes:
+        """The new content of a file in its own encoding, checked to be as valid as the old."""
+        old = self.content(path) if path in self.analysis.tree.files else b""
+        encoding = source_encoding(old, coding_cookie=True)
+        try:
+            content = text.encode(encoding)
+        except UnicodeError as error:
+            raise Unsafe(f"the new text of {path} cannot be written in {encoding}") from error
+        if source_encoding(content, coding_cookie=True) != encoding:
+            raise Unsafe(f"a comment in {path} would move up and be read as a coding declaration")
+        if not _compiles(content):
+            if _compiles(old) and old:
+                raise Unsafe(f"the rewritten {path} would not compile")
+            self.parser.check(path, text)  # Its syntax may be newer than this Python's.
+        return content
+
+    @cached_property
+    def python_texts(self) -> dict[str, str]:
+        """Every Python file, tests included, for searches of who else relies on a name."""
+        tree = self.analysis.tree
+        return {path: tree.read_text(path) or "" for path in tree.files if path.endswith(".py")}
+
+    def files_matching(self, pattern: str) -> Iterator[str]:
+        search = re.compile(pattern).search
+        return (path for path, text in self.python_texts.items() if search(text))
+
+
+def _compiles(content: bytes) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(content, "fixed.py", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
