@@ -3,6 +3,7 @@
 
 const CROWDED = 24; // A folder with more entries than this shows its loose files as one box.
 const MOST_SIBLINGS = 64;
+const ROOMY = 1150; // About the widest layout that the canvas shows whole and legibly.
 const FRAME = { top: 32, side: 12 };
 
 function regroup(children) {
@@ -106,7 +107,7 @@ function labelWidth(node) {
 /** Sets the node's size, and its children's places inside it. Only `stale` folders are laid out again. */
 function layOut(node) {
   if (!node.open) {
-    node.width = Math.max(labelWidth(node), node.module ? 0 : 88);
+    node.width = Math.max(labelWidth(node), node.module ? 0 : 80);
     node.height = node.module ? 26 : 40;
     return;
   }
@@ -144,18 +145,36 @@ function withPorts(points, first, second, sideways) {
     const at = box[across] + Math.max(-room, Math.min(room, lean));
     return [0, 9].map((out) => ({ [across]: at, [along]: box[along] + side * (box[depth] / 2 + out) }));
   };
-  const middle = points.slice(1, -1);
-  return [...port(first, middle[0], 1), ...middle, ...port(second, middle.at(-1), -1).reverse()];
+  // dagre's points just outside either box only put kinks in the curve.
+  const middle = points.slice(2, -2);
+  return [...port(first, middle[0] ?? second, 1), ...middle, ...port(second, middle.at(-1) ?? first, -1).reverse()];
+}
+
+const ends = (link) => (link.backward ? [link.to.id, link.from.id] : [link.from.id, link.to.id]);
+
+function runDagre(nodes, links, options) {
+  const graph = new dagre.graphlib.Graph({ multigraph: true });
+  graph.setGraph({ nodesep: 10, edgesep: 6, ...options });
+  for (const node of nodes) graph.setNode(node.id, { width: node.width, height: node.height });
+  links.forEach((link, number) => graph.setEdge(...ends(link), {}, String(number)));
+  dagre.layout(graph);
+  return graph;
+}
+
+/** dagre's balanced placing can be half as wide again as one of its four alignments. */
+function narrowest(nodes, links) {
+  let best = runDagre(nodes, links, { ranksep: 32 });
+  for (const align of ["UL", "UR", "DL", "DR"]) {
+    if (best.graph().width <= ROOMY || nodes.size > 40) break;
+    const aligned = runDagre(nodes, links, { ranksep: 32, align });
+    if (aligned.graph().width < 0.95 * best.graph().width) best = aligned;
+  }
+  return best;
 }
 
 function inLayers(nodes, links, sideways) {
   if (!nodes.size) return { width: 0, height: 0 };
-  const graph = new dagre.graphlib.Graph({ multigraph: true });
-  graph.setGraph({ rankdir: sideways ? "LR" : "TB", nodesep: 10, edgesep: 6, ranksep: sideways ? 70 : 30 });
-  for (const node of nodes) graph.setNode(node.id, { width: node.width, height: node.height });
-  const ends = (link) => (link.backward ? [link.to.id, link.from.id] : [link.from.id, link.to.id]);
-  links.forEach((link, number) => graph.setEdge(...ends(link), {}, String(number)));
-  dagre.layout(graph);
+  const graph = sideways ? runDagre(nodes, links, { rankdir: "LR", ranksep: 70 }) : narrowest(nodes, links);
   const boxes = [...nodes].map((node) => {
     const { x, y } = graph.node(node.id);
     return Object.assign(node, { left: x - node.width / 2, top: y - node.height / 2 });
