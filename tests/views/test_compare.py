@@ -97,7 +97,9 @@ def test_changes_list_modules_edges_and_cycles(compared):
 
 
 def test_the_same_file_names_do_not_make_versions(compared):
-    assert compared(BASE, {"a.py": "def one():\n    return 1\n" * 9, "b.py": "def two():\n    return 2\n"}).changes is None
+    assert (
+        compared(BASE, {"a.py": "def one():\n    return 1\n" * 9, "b.py": "def two():\n    return 2\n"}).changes is None
+    )
 
 
 def tool(name):
@@ -105,7 +107,11 @@ def tool(name):
 
 
 PAIRINGS = {
-    "spelling": (["WebFetch", "read_file"], ["web_fetch", "FileReadTool"], {("WebFetch", "web_fetch"), ("read_file", "FileReadTool")}),
+    "spelling": (
+        ["WebFetch", "read_file"],
+        ["web_fetch", "FileReadTool"],
+        {("WebFetch", "web_fetch"), ("read_file", "FileReadTool")},
+    ),
     "purpose": (["bash"], ["run_command"], {("bash", "run_command")}),
     "the same name first": (["shell", "bash"], ["bash"], {("bash", "bash"), ("shell", None)}),
     "unrelated": (["read", "名前"], ["write", "他"], {("read", None), ("名前", None), (None, "write"), (None, "他")}),
@@ -121,8 +127,7 @@ def test_tools_are_paired(a, b, expected):
 def test_a_lost_gate_fails_the_job_and_the_report_is_still_written(cli, tmp_path):
     new = shutil.copytree(SAMPLES / "layered", tmp_path / "new")
     loop = new / "agent" / "loop.py"
-    lines = loop.read_text(encoding="utf-8").splitlines(keepends=True)
-    loop.write_text("".join(line for line in lines if CHECK not in line), encoding="utf-8")
+    loop.write_text(loop.read_text(encoding="utf-8").replace('return "Permission denied."', "pass"), encoding="utf-8")
     saved, report = tmp_path / "old.json", tmp_path / "report.md"
     cli(SAMPLES / "layered", "-o", saved)
     assert cli("compare", saved, new).returncode == 0

@@ -9,7 +9,8 @@ const hasHeader = (cell) => cell.depth > 0 && cell.dx > 64 && cell.dy > 48;
 function treemapCells(folder, width, height) {
   // D3 writes into the nodes that it is given, so it gets copies.
   const copy = (node) => ({ node, children: node.children?.map(copy) });
-  return d3.layout
+  const largestFirst = (cell) => [cell, ...(cell.children ?? []).toReversed().flatMap(largestFirst)];
+  const [root] = d3.layout
     .treemap()
     .size([width, height])
     .ratio(1)
@@ -17,6 +18,7 @@ function treemapCells(folder, width, height) {
     .sort((a, b) => a.value - b.value)
     .padding((cell) => (hasHeader(cell) ? [HEADER + 2, 3, 3, 4] : cell.depth && cell.dx > 12 && cell.dy > 12 ? 1 : 0))
     .nodes(copy(folder));
+  return largestFirst(root);
 }
 
 function addCell(className, label, { x, y }, width, height, action) {
