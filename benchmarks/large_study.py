@@ -4,7 +4,8 @@
     python benchmarks/large_study.py --candidates 2000
 
 Each module of a candidate is a whole sample harness. That gives the module sizes of Doc2Harness
-builds, and code that is dense in tools, gates and concerns.
+builds, but a dispatcher in nearly every module, so gate analysis costs more than in a real harness.
+With --tree, the candidates are copies of a harness of your choice.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import ast
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -53,6 +55,14 @@ def write_candidates(folder: Path, count: int, lines: int, rng: random.Random) -
     return total, modules
 
 
+def copy_candidates(folder: Path, count: int, tree: Path) -> tuple[int, int]:
+    """Copies cost as much as distinct trees, since a study shares no work between candidates."""
+    for number in range(count):
+        shutil.copytree(tree, folder / f"build-{number}", ignore=shutil.ignore_patterns(".git", "__pycache__"))
+    files = [path.read_bytes() for path in tree.rglob("*.py")]
+    return count * sum(content.count(b"\n") for content in files), count * len(files)
+
+
 def write_table(path: Path, rows: int, metrics: list[str], rng: random.Random) -> None:
     lines = [["candidate", "model", "pass_rate", *metrics]]
     for number in range(rows):
@@ -78,11 +88,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--candidates", type=int, default=57)
     parser.add_argument("--lines", type=int, default=7000, help="mean lines in a candidate")
+    parser.add_argument("--tree", type=Path, help="use copies of this Python harness instead")
     options = parser.parse_args()
     rng = random.Random(1)
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        lines, modules = write_candidates(work / "builds", options.candidates, options.lines, rng)
+        if options.tree:
+            lines, modules = copy_candidates(work / "builds", options.candidates, options.tree)
+        else:
+            lines, modules = write_candidates(work / "builds", options.candidates, options.lines, rng)
         write_table(work / "results.csv", options.candidates, [], rng)
         write_table(work / "wide.csv", TABLE_ROWS, ["loc", *(f"m{number}" for number in range(TABLE_METRICS))], rng)
         print(f"{options.candidates:,} candidates, {modules:,} modules, {lines:,} lines, {os.cpu_count()} cores")
