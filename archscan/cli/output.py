@@ -13,12 +13,16 @@ def emit(text: str, output: Path | None, *, for_people: bool = False) -> None:
     """Text `for_people` follows the console's encoding; data formats are always UTF-8."""
     if not text.endswith("\n"):
         text += "\n"
+    encoding = (sys.stdout.encoding or "utf-8") if for_people and output is None else "utf-8"
+    emit_bytes(text.encode(encoding, "backslashreplace"), output)
+
+
+def emit_bytes(content: bytes, output: Path | None) -> None:
     if output is not None and str(output) != "-":
-        write_atomically(output, text.encode("utf-8", "backslashreplace"))
+        write_atomically(output, content)
         return
-    encoding = (sys.stdout.encoding or "utf-8") if for_people else "utf-8"
     try:
-        sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
+        sys.stdout.buffer.write(content)
         sys.stdout.flush()
     except OSError as error:
         # Python flushes again at exit, which would print the same error as a traceback.

@@ -127,6 +127,8 @@ class Outline:
             start = node.start_byte
             if _PLAIN_CHAIN(text := source[start : node.end_byte]):
                 functions[scope_at(start).index].references[text.decode()] = None
+            elif b"::" in text and b"(" not in text:
+                functions[scope_at(start).index].references[chain(node)] = None
         for node in sorted(captures.get("binding", ()), key=lambda node: node.start_byte):
             bindings = scope_at(node.start_byte).bindings
             for binding in self._front.bindings(node):

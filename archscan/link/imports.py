@@ -36,6 +36,9 @@ class Imports:
     def namespace_of(self, path: str) -> Namespace:
         return Namespace((path,), path)
 
+    def test_files(self) -> set[str]:
+        return {path for resolver in self._resolvers.values() for path in resolver.test_files()}
+
     def problems(self) -> list[Problem]:
         return [problem for resolver in self._resolvers.values() for problem in resolver.problems]
 

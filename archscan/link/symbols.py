@@ -31,11 +31,13 @@ class Symbols:
             self._define(file)
         for routine in self.all_routines():
             if routine.outline.owner and routine.owner is None:
-                self._attach(routine, self.lookup(self.routines[routine.path][0], routine.outline.owner))
+                self._attach(routine, self.lookup_dotted(self.routines[routine.path][0], routine.outline.owner))
                 if routine.owner is None:
                     self.loose_methods.setdefault(routine.name, []).append(routine)
         for kind in self.types:
             self._inherit(kind)
+        for routines in filter(None, self.routines.values()):
+            self._implement_elsewhere(routines[0])
         for interface in (kind for kind in self.types if kind.outline.is_interface and kind.methods):
             self._find_implementations(interface)
 
@@ -73,6 +75,15 @@ class Symbols:
                 base.subclasses.append(kind)
             else:
                 kind.external_bases.append(base.name if isinstance(base, External) else name)
+
+    def _implement_elsewhere(self, top: Routine) -> None:
+        """Rust's `impl Trait for Type`, away from the type's own file, binds `Type.impl`."""
+        for binding in (binding for binding in top.outline.bindings if binding.target.endswith(".impl")):
+            kind = self.lookup_dotted(top, binding.target.removesuffix(".impl"))
+            base = self.lookup_dotted(top, binding.value)
+            if isinstance(kind, Type) and isinstance(base, Type) and base is not kind:
+                kind.bases.append(base)
+                base.subclasses.append(kind)
 
     def _find_implementations(self, interface: Type) -> None:
         rarest = min(interface.methods, key=lambda name: len(self.methods_named[name]))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from archscan.extract.discover import BUILD_OUTPUT, discover, output_folder_of
+from archscan.extract.discover import BUILD_OUTPUT, TESTS, discover, output_folder_of
 from archscan.extract.languages import languages
 from archscan.link.analysis import Analysis
 from archscan.link.imports import Imports
@@ -30,7 +30,11 @@ def analyse(root: Path, settings: Settings, run: RunOptions) -> Analysis:
                 facts[path] = found
         facts = dict(sorted(facts.items()))
         imports = Imports(tree, facts)
-        if not _admit_imported_output(tree, imports.imported_files()):
+        tests = set() if settings.include_tests else imports.test_files()
+        for path in tests:
+            tree.files[path] = replace(tree.files[path], left_out=TESTS)
+            del facts[path]
+        if not tests and not _admit_imported_output(tree, imports.imported_files()):
             break
     if not facts and not (settings.counting == "paper" and any(path.endswith(".py") for path in tree.files)):
         raise _no_source(root, tree)

@@ -138,7 +138,7 @@ class Catalogue:
         elif isinstance(value, v.Table) and not value.entries.keys() & names("entry_points"):
             yield from filter(None, (self._candidate(key, held, site) for key, held in value.entries.items() if isinstance(key, str)))
         elif isinstance(value, v.Items) and depth:
-            for item in v.leaves(value.items, depth=0) if all(isinstance(i, v.Function) for i in value.items) else ():
+            for item in value.items if all(isinstance(i, v.Function) for i in value.items) else ():
                 yield from filter(None, [self._candidate(None, item, site)])
             for item in value.items:
                 yield from self._within(item, site, depth - 1)

@@ -132,7 +132,7 @@ class Conditions(Expressions):
         if self.is_aside:
             return self.flow, self.flow
         spelling = self._spelling(node)
-        by_value = any(getattr(part, "policy", False) for part in (value, *v.leaves([value], depth=1)))
+        by_value = any(getattr(part, "policy", False) for part in (value, *v.leaves([value])))
         is_setting = says(spelling, "setting") or says(spelling, "permission")
         is_opaque = not isinstance(value, v.Either | v.Answer) or not all(isinstance(o.value, v.Const) for o in v.options_of(value))
         if not (by_value or (is_opaque and (is_setting or self.reach.is_policy(self.frame.routine)))):

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from archscan.measure.gates import values as v
-from archscan.measure.gates.flow import Point
+from archscan.measure.gates.flow import Exhausted, Point
 from archscan.measure.gates.invocation import Invocation
 from archscan.measure.gates.machine import SPREAD, Keywords, Outcome
 from archscan.measure.gates.vocabulary import kinds_of, last_name, names, says
@@ -26,6 +26,9 @@ class Expressions(Invocation):
 
     def evaluate(self, node: b.Node) -> v.Value:
         self.run.steps += 1
+        self.allowance -= 1
+        if self.allowance < 0:
+            raise Exhausted
         handler = _HANDLERS.get(type(node))
         return handler(self, node) if handler else v.UNKNOWN
 

@@ -82,6 +82,10 @@ class Stopped(Exception):
     """No way leads on from here."""
 
 
+class Exhausted(Exception):
+    """The budget of steps is spent."""
+
+
 class Candidate(NamedTuple):
     """A tool as it is registered."""
 

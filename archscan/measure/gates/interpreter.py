@@ -21,6 +21,10 @@ from archscan.measure.gates.statements import Statements
 from archscan.measure.gates.vocabulary import names, words_of
 from archscan.model import body as b
 
+_STEPS_PER_RUN = 25_000
+_STEPS_PER_TREE = 200_000
+_STEPS_WHEN_SHORT = 1500
+
 
 class Interpreter(Statements):
     def __init__(self, analysis: Analysis, reach: Reach) -> None:
@@ -28,6 +32,7 @@ class Interpreter(Statements):
         self.tools: list[Candidate] = []
         self.acting: set[str] | None = None  # The tools with an effect of their own, once that is known.
         self.reentered: set[str] = set()
+        self._budget = _STEPS_PER_TREE
 
     def from_dispatcher(self, run: Run, start: Routine) -> None:
         self._begin(run, start)
@@ -43,13 +48,15 @@ class Interpreter(Statements):
     def _begin(self, run: Run, scope: Routine) -> None:
         self.run, self.flow, self.frame = run, Flow(), v.Frame(scope.parent or scope, lazy=True)
         self.stack, self.thrown, self.guards, run.steps = [], [], [], 0
+        self.allowance = _STEPS_PER_RUN if self._budget > 0 else _STEPS_WHEN_SHORT
 
     def _finish(self, step: partial[v.Value]) -> None:
         try:
             with contextlib.suppress(Stopped):
                 self.force(step())
-        except RecursionError:
-            self.run.doubts.append((self.here("is nested too deeply to follow"), Flow()))
+        except (Exhausted, RecursionError):
+            self.run.doubts.append((self.here("begins more work than the analysis follows"), Flow()))
+        self._budget -= self.run.steps
 
     def note_dispatch(self) -> None:
         super().note_dispatch()

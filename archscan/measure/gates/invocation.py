@@ -11,7 +11,7 @@ from archscan.measure.gates.machine import SPREAD, Keywords, Outcome
 from archscan.measure.gates.vocabulary import names, says
 from archscan.model import body as b
 
-MOST_STEPS = 60_000
+MOST_STEPS = 4000  # In one run. Beyond it, calls are judged from the call graph alone.
 _DEEPEST = 16
 _DEEPEST_IN_TOOL = 7
 _SMALL = 25  # Lines of code. A function this short is worth following for its result alone.
@@ -240,7 +240,7 @@ class Invocation(Library):
 
     def _read_as_policy(self, routine: Routine, result: v.Value, silent: bool) -> v.Value:
         """An opaque result of permission code is the user's reply if the code waits for one, or else a setting."""
-        if not any(isinstance(leaf, v.Unknown) for leaf in v.leaves([result], depth=1)):
+        if not any(isinstance(leaf, v.Unknown) for leaf in v.leaves([result])):
             return result
         if silent and says(routine.name, "waiting") and not says(routine.name, "not_asking"):
             return self.ask(routine.name)

@@ -26,6 +26,7 @@ class Machine(ABC):
         self.flow = Flow()
         self.frame = Frame(next(routines[0] for routines in analysis.symbols.routines.values() if routines))
         self.line = 0
+        self.allowance = 0  # The steps left for the work in hand.
         self.holder: b.Node | None = None  # The expression whose member is being read.
         self.stack: list[tuple[Routine, int]] = []  # The callers of the current frame, each with its line.
         self.tool_depth = 0  # How many of them lie outside the tool.

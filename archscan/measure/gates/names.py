@@ -10,13 +10,14 @@ from archscan.link.entities import External, Instance, Routine, Type
 from archscan.link.resolver import Namespace
 from archscan.link.symbols import Symbol, Variable
 from archscan.measure.gates import values as v
-from archscan.measure.gates.flow import Flow, Run, Stopped
+from archscan.measure.gates.flow import Exhausted, Flow, Run, Stopped
 from archscan.measure.gates.machine import Machine
 from archscan.measure.gates.reach import Reach
 from archscan.measure.gates.vocabulary import last_name, names, says
 from archscan.model import body as b
 
 _DEEPEST_LOOKUP = 12
+_STEPS_ASIDE = 4000
 
 
 class Names(Machine):
@@ -32,12 +33,14 @@ class Names(Machine):
         self.run, self.flow, self.frame, self.stack, self.thrown = Run(None), Flow(), v.Frame(scope, lazy=True), [], []
         self.stores = self.stores if stores else None
         self._lookups += 1
+        allowance, self.allowance = self.allowance, self.allowance if self._lookups > 1 else _STEPS_ASIDE
         try:
             return compute() if self._lookups < _DEEPEST_LOOKUP else v.UNKNOWN
-        except (Stopped, RecursionError):
+        except (Stopped, Exhausted, RecursionError):
             return v.UNKNOWN
         finally:
             self._lookups -= 1
+            self.allowance = self.allowance if self._lookups else allowance
             self.run, self.flow, self.frame, self.line, self.stack, self.thrown, self.stores = saved
 
     @property

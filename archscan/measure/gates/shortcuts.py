@@ -30,6 +30,8 @@ class Shortcuts:
     def instead_of(self, routine: Routine, node: b.Node) -> dict[str, Value] | None:
         """What the statement assigns, if that is all that matters of it."""
         key = id(node)
+        if isinstance(node, b.Return | b.Raise | b.Jump):
+            return None
         if key in self._decisive or (key in self._telling and node.line <= self._last_decisive.get(routine, 0)):
             return None
         return self._results.get(key)

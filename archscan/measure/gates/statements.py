@@ -22,7 +22,7 @@ class Statements(Conditions):
         is_dispatcher = not self.in_tool and not self.is_aside and routine in self.reach.spine and not self.is_nested
         for node in statements:
             self.line = node.line
-            if not is_dispatcher or self.in_tool or isinstance(node, b.Return | b.Raise | b.Jump):
+            if not is_dispatcher or self.in_tool:
                 self._step(node)
             elif self.run.tool is None:
                 self._step_and_learn(node)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from archscan.link.entities import Routine, Type
@@ -147,6 +147,8 @@ UNKNOWN = Unknown()
 NONE, TRUE, FALSE = Const(None), Const(True), Const(False)
 CHOSEN, ENTRY = Chosen(), Chosen(is_name=False)
 _MOST_OPTIONS = 12
+_MOST_LEAVES = 40
+_COMPOUND = frozenset({Either, Items, Table})
 
 
 def options_of(value: Value) -> tuple[Option, ...]:
@@ -196,19 +198,21 @@ def _shallow(value: Value) -> object:
     return (value.origin or "?") if isinstance(value, Unknown) else id(value)
 
 
-def leaves(values: Iterable[Value], depth: int = 3) -> Iterator[Value]:
-    for value in values:
-        if isinstance(value, Either | Items | Table):
-            if depth:
-                yield from leaves(_parts(value), depth - 1)
-        else:
-            yield value
+def leaves(values: Iterable[Value]) -> list[Value]:
+    """The plain values in and below these, outermost first, up to a bound."""
+    queue, found = list(values), []
+    for value in queue:
+        if type(value) not in _COMPOUND:
+            found.append(value)
+        elif len(queue) < _MOST_LEAVES:
+            queue += _parts(value)
+    return found
 
 
-def _parts(value: Either | Items | Table) -> Iterable[Value]:
+def _parts(value: Value) -> Iterable[Value]:
     if isinstance(value, Either):
-        return (option.value for option in value.options)
-    return value.items if isinstance(value, Items) else value.entries.values()
+        return [option.value for option in value.options]
+    return value.entries.values() if isinstance(value, Table) else value.items if isinstance(value, Items) else ()
 
 
 def from_model(values: Iterable[Value]) -> Unknown | None:
