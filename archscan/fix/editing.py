@@ -51,12 +51,13 @@ def replace_with_import(
             doomed.update(range(statement.line, statement.last + 1))
         else:
             splices += _without_names(statement, unused)
-    if addition := _added_to_existing(outline, removed[0], unused, line):
-        row = 0
-    else:
-        row, opening, closing = _import_place(outline, doomed, line, after)
-        addition = Splice((row, 0), (row, 0), newline * opening + line + newline * (1 + closing))
+    addition = _added_to_existing(outline, removed[0], unused, line)
+    row, opening, closing = (0, 0, 0) if addition else _import_place(outline, doomed, line, after)
     doomed |= _spare_blank_lines(lines, doomed, row)
+    if addition is None:
+        above = next((lines[number - 1] for number in range(row - 1, 0, -1) if number not in doomed), "")
+        opening *= bool(above.strip())
+        addition = Splice((row, 0), (row, 0), newline * opening + line + newline * (1 + closing))
     splices += (Splice((gone, 0), (gone + 1, 0)) for gone in doomed)
     return spliced(text, [*splices, addition])
 
@@ -105,7 +106,7 @@ def _import_place(outline: Outline, doomed: set[int], line: str, after: int) -> 
     if not imports:
         return body.first, 0, 0 if body.first in doomed else 2
     last = imports[-1]
-    return last.last + 1, int(last not in akin and any(s.line not in doomed for s in imports)), 0
+    return last.last + 1, int(last not in akin), 0
 
 
 def _family(module: str) -> str:
