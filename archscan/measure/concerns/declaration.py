@@ -58,6 +58,7 @@ class Signal(NamedTuple):
     provider: str | None
     needs: tuple[Need, ...]
     unless: tuple[Need, ...]
+    outline_needs: tuple[Need, ...]  # Those of `needs` that can be judged without a body.
 
 
 class Declaration(NamedTuple):
@@ -118,8 +119,9 @@ def _read(name: str, table: Mapping[str, Any]) -> Declaration:
             signal.job,
             signal.strategy,
             signal.provider,
-            needs(f"signals[{number}].needs", signal.needs),
+            wanted := needs(f"signals[{number}].needs", signal.needs),
             never + needs(f"signals[{number}].unless", signal.unless),
+            tuple(need for need in wanted if need.kind in OUTLINE_KINDS),
         )
         for number, signal in enumerate(written.signals)
     )

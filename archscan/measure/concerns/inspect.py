@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
+from itertools import takewhile
 
 import msgspec
 
@@ -10,7 +11,7 @@ from archscan.extract.parsed import InspectedFile
 from archscan.measure.concerns.declaration import OUTLINE_KINDS, Need, Signal, declarations
 from archscan.measure.concerns.handlers import handler_marks
 from archscan.measure.concerns.phrases import words
-from archscan.measure.concerns.sieve import Sieve
+from archscan.measure.concerns.sieve import Sieve, Source
 from archscan.measure.concerns.steps import Steps
 from archscan.model.data import load_toml
 from archscan.model.errors import UsageError
@@ -26,12 +27,17 @@ def inspect_concerns(file: InspectedFile, settings: Settings) -> Iterable[Mark]:
         return
     yield from handler_marks(file)
     aliases = _aliases(file.code)
-    for index, code in enumerate(_own_code(file)):
-        meanings = "".join(meaning for name, meaning in aliases.items() if name.encode() in code)
-        subject = _Subject(file, index, aliases)
-        for signal in sieve.candidates(code + meanings.encode()):
-            if line := subject.line_of(signal):
-                yield Mark(SIGNAL + signal.concern, index, line, str(signal.number))
+    with_handlers = {index for index, _ in file.catches()}
+    spelled_path = words(file.facts.path)
+    for index, own in enumerate(_own_code(file)):
+        code = own + "".join(meaning for name, meaning in aliases.items() if name.encode() in own).encode()
+        subject, source = _Subject(file, index, spelled_path, aliases), None
+        for signal, checks in sieve.candidates(code):
+            if subject.fits_outline(signal):
+                parameters = (parameter.name for parameter in file.facts.functions[index].parameters)
+                source = source or Source(sieve, code, parameters, has_handler=index in with_handlers)
+                if source.holds(checks) and (line := subject.line_of(signal)):
+                    yield Mark(SIGNAL + signal.concern, index, line, str(signal.number))
 
 
 @lru_cache(maxsize=8)
@@ -56,7 +62,7 @@ def _own_code(file: InspectedFile) -> list[bytes]:
 
 @cache
 def _alias_rules() -> list[tuple[bytes, re.Pattern[bytes], str]]:
-    rules = load_toml("metrics", "concerns/aliases.toml")["aliases"]
+    rules = load_toml("metrics", "concerns/spellings.toml")["aliases"]
     return [(rule["clue"].encode(), re.compile(rule["pattern"].encode()), rule["means"]) for rule in rules]
 
 
@@ -79,23 +85,25 @@ def _offsets(code: bytes, clue: bytes) -> Iterator[int]:
 
 
 class _Subject:
-    """One function, whose body is built only once its outline has not ruled a signal out."""
+    """One function, whose body is built only once its outline and its text have not ruled a signal out."""
 
-    def __init__(self, file: InspectedFile, index: int, aliases: dict[str, str]) -> None:
+    def __init__(self, file: InspectedFile, index: int, spelled_path: str, aliases: dict[str, str]) -> None:
         self._file = file
         self._index = index
+        self._function = file.facts.functions[index]
+        self._spelled = {"file": spelled_path, "name": words(self._function.name) + " ("}
         self._aliases = aliases
         self._steps: Steps | None = None
 
+    def fits_outline(self, signal: Signal) -> bool:
+        return all(map(self._outline_line, signal.outline_needs))
+
     def line_of(self, signal: Signal) -> int | None:
         try:
-            for by_outline in (True, False):
-                for need in signal.needs:
-                    if (need.kind in OUTLINE_KINDS) == by_outline and not self._line(need):
-                        return None
-                if any(self._line(need) for need in signal.unless if (need.kind in OUTLINE_KINDS) == by_outline):
-                    return None
-            return self._line(signal.needs[0])
+            if any(self._line(need) for need in signal.unless if need.kind in OUTLINE_KINDS):
+                return None
+            lines = list(takewhile(bool, map(self._line, signal.needs)))
+            return lines[0] if len(lines) == len(signal.needs) and not any(map(self._line, signal.unless)) else None
         except RecursionError:
             return None
 
@@ -107,16 +115,16 @@ class _Subject:
         return self._steps.line_of(need) if self._steps else None
 
     def _outline_line(self, need: Need) -> int | None:
-        facts = self._file.facts
-        function = facts.functions[self._index]
         if need.kind == "class":
-            for kind in facts.classes if not self._index else ():
+            for kind in () if self._index else self._file.facts.classes:
                 if need.subject.matches(words(kind.name) + " (") and _all_match(need, spelled_bases(kind.bases)):
                     return kind.line
             return None
-        name = words(facts.path) if need.kind == "file" else words(function.name) + " ("
-        is_met = need.subject.matches(name) and (not need.facets or _all_match(need, _signature(function)))
-        return function.line if is_met else None
+        if not need.subject.matches(self._spelled[need.kind]):
+            return None
+        if need.facets and "signature" not in self._spelled:
+            self._spelled["signature"] = _signature(self._function)
+        return self._function.line if not need.facets or _all_match(need, self._spelled["signature"]) else None
 
 
 def _all_match(need: Need, spelled: str) -> bool:

@@ -23,13 +23,6 @@ class Group(NamedTuple):
     """Phrases of which one must occur."""
 
     phrases: tuple[str, ...]
-    bare: tuple[str, ...]  # Their words alone, as source text shows them. Empty if some phrase has none.
-
-    def found_in(self, spelled: str) -> bool:
-        return any(map(spelled.__contains__, self.phrases))
-
-    def possible_in(self, source_words: str) -> bool:
-        return any(map(source_words.__contains__, self.bare))
 
 
 class Pattern(NamedTuple):
@@ -39,11 +32,11 @@ class Pattern(NamedTuple):
     banned: tuple[Group, ...]
 
     def matches(self, spelled: str) -> bool:
-        spelled = f" ^{spelled} "
+        holds = f" ^{spelled} ".__contains__
         for group in self.wanted:
-            if not group.found_in(spelled):
+            if not any(map(holds, group.phrases)):
                 return False
-        return not any(group.found_in(spelled) for group in self.banned)
+        return not any(any(map(holds, group.phrases)) for group in self.banned)
 
 
 class Vocabulary:
@@ -62,8 +55,7 @@ class Vocabulary:
 
     def _group(self, text: str) -> Group:
         if text not in self._groups:
-            phrases, bare = zip(*map(_phrase, self._expanded(text.split("|"), ())), strict=True)
-            self._groups[text] = Group(phrases, tuple(dict.fromkeys(bare)) if all(bare) else ())
+            self._groups[text] = Group(tuple(map(_phrase, self._expanded(text.split("|"), ()))))
         return self._groups[text]
 
     def _expanded(self, phrases: Iterable[str], opened: tuple[str, ...]) -> list[str]:
@@ -82,10 +74,9 @@ class Vocabulary:
 
 
 @lru_cache(maxsize=1 << 12)
-def _phrase(text: str) -> tuple[str, str]:
+def _phrase(text: str) -> str:
     stem, end = text.removesuffix("*"), "" if text.endswith("*") else " "
     tokens = stem.split() if _PLAIN(stem) else [token.lower() for token in _TOKENS(stem)]
     if not tokens or "*" in stem:
         raise ValueError(f"{text!r} is no phrase: give some words, with `*` only at the end")
-    bare = [token for token in tokens if token.isalnum()]
-    return f" {' '.join(tokens)}{end}", f" {' '.join(bare)}{end}" if bare else ""
+    return f" {' '.join(tokens)}{end}"
