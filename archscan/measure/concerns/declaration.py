@@ -19,6 +19,7 @@ OUTLINE_KINDS = ("name", "file", "class")
 KINDS = ("call", "test", "compare", "result", "assign", "cut", "text", "loop", "catch", *OUTLINE_KINDS)
 FACETS = ("of", "last", "when", "into")
 Strategy = Literal["drop-oldest", "summarize", "truncate-tool-output", "provider-state"]
+Result = Literal["tool-message", "history"]
 _NAME = re.compile(r"[a-z][a-z0-9_-]*").fullmatch
 
 
@@ -30,6 +31,7 @@ class _WrittenSignal(Record, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     job: str = ""
     strategy: Strategy | None = None
     provider: str | None = None
+    result: Result | None = None
 
 
 class _Written(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -56,6 +58,7 @@ class Signal(NamedTuple):
     job: str  # Functions with the same job are duplicates.
     strategy: str | None
     provider: str | None
+    result: str | None  # Where its callers must put what the function returns.
     needs: tuple[Need, ...]
     unless: tuple[Need, ...]
     outline_needs: tuple[Need, ...]  # Those of `needs` that can be judged without a body.
@@ -104,6 +107,10 @@ def _read(name: str, table: Mapping[str, Any]) -> Declaration:
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at `$")
         raise _fault(name + place.rstrip("`"), cause[0].lower() + cause[1:]) from error
+    for number, signal in enumerate(written.signals):
+        for field in ("strategy", "provider", "result"):
+            if name != "context" and getattr(signal, field):
+                raise _fault(f"{name}.signals[{number}].{field}", "only the context concern has it", "Remove it.")
     vocabulary = Vocabulary({**common_words(), **written.words})
 
     def needs(key: str, tables: tuple[dict[str, str], ...]) -> tuple[Need, ...]:
@@ -119,6 +126,7 @@ def _read(name: str, table: Mapping[str, Any]) -> Declaration:
             signal.job,
             signal.strategy,
             signal.provider,
+            signal.result,
             wanted := needs(f"signals[{number}].needs", signal.needs),
             never + needs(f"signals[{number}].unless", signal.unless),
             tuple(need for need in wanted if need.kind in OUTLINE_KINDS),
@@ -137,6 +145,9 @@ def _need(key: str, table: Mapping[str, str], vocabulary: Vocabulary) -> Need:
     kinds = [field for field in table if field in KINDS]
     if len(kinds) != 1:
         raise _fault(key, f"names {len(kinds)} kinds of step", f"Give exactly one of {', '.join(KINDS)}.")
+    for field in table.keys() & {*FACETS} if kinds[0] in OUTLINE_KINDS else ():
+        if field != "of" or kinds[0] == "file":
+            raise _fault(f"{key}.{field}", f"does not go with `{kinds[0]}`", "Remove it.")
     patterns = {field: _pattern(f"{key}.{field}", text, vocabulary) for field, text in table.items()}
     return Need(kinds[0], patterns.pop(kinds[0]), tuple(patterns.items()))
 

@@ -13,6 +13,9 @@ from archscan.measure.concerns.work import Work, direct_callers
 _MOST_HOMES = 3
 _SMALL_HELPER = 12  # Lines of code. A function this short does one job, whatever it is called.
 _NAMED_FOR_IT = 1.6  # A file that both does the work and is named for it beats one that only does it.
+_SIDELINE = 0.5
+_CLEAR_LEAD = 1.3
+_CENTRAL = 5  # The weight of a signal for work that is done once for a whole harness.
 _RUNNER_UP = 0.4  # Of the best score.
 
 
@@ -21,6 +24,7 @@ class Standing(NamedTuple):
     score: float
     users: frozenset[str]  # Other modules that call its work.
     local_callers: int
+    is_central: bool
 
 
 def standings(analysis: Analysis, declaration: Declaration, work: Mapping[str, Sequence[Work]]) -> list[Standing]:
@@ -34,7 +38,8 @@ def standings(analysis: Analysis, declaration: Declaration, work: Mapping[str, S
         local = sum(routine.path == path for routine in relying)
         reliance = len(users) + min(local, 4) / 4
         score = _strength(items) * (1 + reliance) ** (1 if declaration.shared else 0.35)
-        found.append(Standing(path, score * _name_factor(declaration, path), frozenset(users), local))
+        is_central = any(item.hits[0][0].weight >= _CENTRAL for item in items)
+        found.append(Standing(path, score * _place_factor(declaration, path), frozenset(users), local, is_central))
     return sorted(found, key=lambda standing: (-standing.score, standing.path))
 
 
@@ -42,11 +47,11 @@ def homes_among(ranked: Sequence[Standing], declaration: Declaration) -> tuple[s
     total = sum(standing.score for standing in ranked)
 
     def is_home(standing: Standing) -> bool:
-        dominates = standing.score * 2 > total
         if declaration.shared:
-            return len(standing.users) > 1 or (dominates and (bool(standing.users) or standing.local_callers > 1))
-        stands_out = standing is ranked[0] and (len(ranked) < 3 or standing.score > 1.25 * ranked[2].score)
-        return bool(standing.users) or dominates or stands_out
+            is_called = bool(standing.users) or standing.local_callers >= min(len(ranked), 2)
+            return len(standing.users) > 1 or (is_called and standing.score * 2 > total)
+        stands_out = standing is ranked[0] and (len(ranked) == 1 or standing.score > _CLEAR_LEAD * ranked[1].score)
+        return bool(standing.users) or stands_out or standing.is_central
 
     homes = [standing for standing in ranked if is_home(standing)][:_MOST_HOMES]
     return tuple(home.path for home in homes if home.score >= _RUNNER_UP * homes[0].score)
@@ -59,6 +64,11 @@ def _strength(items: Sequence[Work]) -> float:
         for signal, _ in item.hits:
             weights.setdefault(signal.why, []).append(signal.weight)
     return sum(max(same) * (1 + math.log(len(same)) / 2) for same in weights.values())
+
+
+def _place_factor(declaration: Declaration, path: str) -> float:
+    is_aside = declaration.vocabulary.pattern("@sideline").matches(words(path))
+    return _name_factor(declaration, path) * (_SIDELINE if is_aside else 1)
 
 
 def _name_factor(declaration: Declaration, path: str) -> float:

@@ -19,6 +19,7 @@ from archscan.model.facts import Function, Mark
 from archscan.model.settings import Settings
 
 SIGNAL = "concerns.signal."
+_SHORT = 20  # Lines of code.
 
 
 def inspect_concerns(file: InspectedFile, settings: Settings) -> Iterable[Mark]:
@@ -26,17 +27,19 @@ def inspect_concerns(file: InspectedFile, settings: Settings) -> Iterable[Mark]:
     if sieve is None:
         return
     yield from handler_marks(file)
-    aliases = _aliases(file.code)
+    aliases = aliases_in(file.code)
+    renamed = {name.encode(): spelled.replace(" ", "_").encode() for name, spelled in aliases.items()}
     with_handlers = {index for index, _ in file.catches()}
     spelled_path = words(file.facts.path)
-    for index, own in enumerate(_own_code(file)):
-        code = own + "".join(meaning for name, meaning in aliases.items() if name.encode() in own).encode()
-        subject, source = _Subject(file, index, spelled_path, aliases), None
-        for signal, checks in sieve.candidates(code):
-            if subject.fits_outline(signal):
-                parameters = (parameter.name for parameter in file.facts.functions[index].parameters)
-                source = source or Source(sieve, code, parameters, has_handler=index in with_handlers)
-                if source.holds(checks) and (line := subject.line_of(signal)):
+    screens = sieve.screens_for(spelled_path)
+    for index, code in enumerate(_own_code(file)):
+        for name, renaming in renamed.items():
+            code = re.sub(rb"%b\b(?<!\w%b)" % (name, name), renaming, code) if name in code else code
+        function = file.facts.functions[index]
+        if passing := sieve.passing(screens, function, code, has_handler=index in with_handlers):
+            subject, source = _Subject(file, index, spelled_path, aliases), Source(sieve, function, code)
+            for _, _, signal, checks in passing:
+                if subject.fits_outline(signal) and source.holds(checks) and (line := subject.line_of(signal)):
                     yield Mark(SIGNAL + signal.concern, index, line, str(signal.number))
 
 
@@ -66,14 +69,14 @@ def _alias_rules() -> list[tuple[bytes, re.Pattern[bytes], str]]:
     return [(rule["clue"].encode(), re.compile(rule["pattern"].encode()), rule["means"]) for rule in rules]
 
 
-def _aliases(code: bytes) -> dict[str, str]:
+def aliases_in(code: bytes) -> dict[str, str]:
     """Names whose use shows what they hold, such as any list that gains an entry with a role."""
     found = {}
     for clue, pattern, meaning in _alias_rules():
         lines = (code[code.rfind(b"\n", 0, max(at - 40, 0)) + 1 : at + 80] for at in _offsets(code, clue))
         for name in (name.decode() for line in lines for name in pattern.findall(line)):
             if meaning not in words(name):
-                found[name] = f"{words(name)} {meaning}"
+                found[name] = f" {meaning}{words(name)}"
     return found
 
 
@@ -111,13 +114,17 @@ class _Subject:
         if need.kind in OUTLINE_KINDS:
             return self._outline_line(need)
         if self._steps is None and (body := self._file.body(self._index)):
-            self._steps = Steps(body, self._aliases)
+            catches = (catch for index, catch in self._file.catches() if index == self._index)
+            self._steps = Steps(body, self._aliases, catches)
         return self._steps.line_of(need) if self._steps else None
 
     def _outline_line(self, need: Need) -> int | None:
         if need.kind == "class":
-            for kind in () if self._index else self._file.facts.classes:
-                if need.subject.matches(words(kind.name) + " (") and _all_match(need, spelled_bases(kind.bases)):
+            classes = () if self._index else self._file.facts.classes
+            bases = {base for kind in classes for base in kind.bases}
+            for kind in classes:
+                family = spelled_bases(kind.bases) + " $subclassed" * (kind.name in bases)
+                if need.subject.matches(words(kind.name) + " (") and _all_match(need, family):
                     return kind.line
             return None
         if not need.subject.matches(self._spelled[need.kind]):
@@ -138,4 +145,5 @@ def spelled_bases(bases: Iterable[str]) -> str:
 def _signature(function: Function) -> str:
     parameters = "".join(f" $input{words(p.name)}{words(p.annotation)} ," for p in function.parameters)
     decorators = "".join(f" $decorator{words(decorator)}" for decorator in function.decorators)
-    return f"{words(function.owner)} .{parameters}{decorators} $return{words(function.returns)}"
+    size = " $short" if function.loc <= _SHORT else ""
+    return f"{words(function.owner)} .{parameters}{decorators}{size} $return{words(function.returns)}"

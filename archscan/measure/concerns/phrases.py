@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 _WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z_]+"
 _WORDS = re.compile(_WORD).findall
-_TOKENS = re.compile(rf"\$[a-z]+|{_WORD}|[<>=!]=|[.()\[\]{{}}<>=/+^~\"]").findall
+_TOKENS = re.compile(rf"\$[a-z]+|{_WORD}|[<>=!]=|[.,()\[\]{{}}<>=/+^~\"]").findall
 _PLAIN = re.compile(r"[a-z ]+").fullmatch
 
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
-from msgspec.structs import astuple
-
 from archscan.measure.concerns.phrases import words
 from archscan.model import body as b
 
 _LONGEST_TEXT = 240
+_LARGE = 500
 _MARKERS: dict[type, str] = {
     b.Return: " $return",
     b.Raise: " $raise",
@@ -17,18 +16,21 @@ _MARKERS: dict[type, str] = {
     b.Loop: " $loop",
 }
 _BRACKETS: dict[type, tuple[str, str]] = {b.Items: (" [", " ]"), b.Table: (" {", " }"), b.Comprehension: (" [", " ]")}
-_LEAVES = (b.Name, b.Const)
+_FIELDS: dict[type, list[str]] = {
+    kind: [field for field, hint in kind.__annotations__.items() if "str" not in hint and "Literal" not in hint]
+    for kind in b.Node.__subclasses__()
+} | {b.FunctionValue: []}
 
 
 def parts_of(node: b.Node) -> list[b.Node]:
     parts: list[b.Node] = []
-    if type(node) not in _LEAVES and type(node) is not b.Catch:
-        for field in astuple(node):
-            if type(field) is tuple:
-                parts += field
-            elif isinstance(field, b.Node):
-                parts.append(field)
-    return list(node.statements) if type(node) is b.Catch else parts
+    for field in _FIELDS[type(node)]:
+        part = getattr(node, field)
+        if type(part) is tuple:
+            parts += part
+        elif part is not None:
+            parts.append(part)
+    return parts
 
 
 class Speller:
@@ -89,7 +91,7 @@ class Speller:
 
 def _constant(value: str | float | None) -> str:
     if not isinstance(value, str):
-        return f" {value}".lower() if value is not None else " $none"
+        return " $none" if value is None else f" {value}".lower() + (" $large" if abs(value) >= _LARGE else "")
     sign = " ~" if value.startswith("~") else " . ." if value.startswith(("..", "…")) or value.endswith("...") else ""
     return f' "{sign}{words(value[:_LONGEST_TEXT])} "'
 

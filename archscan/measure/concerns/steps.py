@@ -16,7 +16,7 @@ _Step = tuple[b.Node, str]
 
 
 class Steps:
-    def __init__(self, body: b.Body, aliases: Mapping[str, str]) -> None:
+    def __init__(self, body: b.Body, aliases: Mapping[str, str], catches: Iterable[b.Catch] = ()) -> None:
         self._spell = Speller(aliases)
         self._inputs = {parameter.name for parameter in body.parameters}
         self._parent: dict[int, b.Node] = {}
@@ -31,6 +31,20 @@ class Steps:
             for part in parts_of(node):
                 self._parent[id(part)] = node
                 order.append(part)
+        self._tested: dict[int, b.Node] = {}
+        for catch in catches:
+            self._place(catch)
+
+    def _place(self, catch: b.Catch) -> None:
+        """Adds a handler that the body holds as a test of a result or as a callback, beside that test or call."""
+        if any(node.line == catch.line for node in self._nodes[b.Catch]):
+            return
+        tests = [node.test for node in self._nodes[b.Branch] if isinstance(node, b.Branch) and node.line == catch.line]
+        calls = [node for node in self._nodes[b.Call] if node.line <= catch.line]
+        if anchor := tests[-1] if tests else max(calls, key=lambda call: call.line, default=None):
+            self._nodes[b.Catch].append(catch)
+            self._parent[id(catch)] = self._parent[id(anchor)]
+            self._tested[id(catch)] = anchor
 
     def line_of(self, need: Need) -> int | None:
         """The first line with a step that meets the need."""
@@ -69,7 +83,7 @@ class Steps:
                 case b.Branch() | b.Choice() | b.Loop() if kind == "test":
                     yield from [(node.test, spell.one(node.test))] if node.test else ()
                 case b.Loop():
-                    yield node, spell.all((node.source, node.test))
+                    yield node, spell.all((node.target, node.source, node.test))
                 case b.Assign():
                     yield node, spell.all(node.targets) + " ="
                 case b.Pair():
@@ -79,7 +93,10 @@ class Steps:
                 case b.Delete():
                     yield from ((part, spell.one(part)) for part in node.targets if type(part) is b.Index)
                 case b.Catch():
-                    yield node, "".join(map(words, node.caught)) or " $all"
+                    yield (
+                        node,
+                        "".join(map(words, node.caught)) + " $all" * (not node.caught or id(node) in self._tested),
+                    )
                 case _:
                     if type(node) is not b.Const or isinstance(node.value, str):
                         yield node, spell.one(node)
@@ -97,6 +114,11 @@ class Steps:
                 return [part for part in (node.base, node.start, node.stop) if part]
             case b.Loop():
                 return [part for part in (node.source, node.test) if part]
+            case b.Catch() if id(node) in self._tested:
+                tested = self._tested[id(node)]
+                names = [part.name for part in b.walk(tested) if type(part) is b.Name]
+                earlier = ([v for v in self._assigned().get(name, ()) if v.line <= node.line] for name in names)
+                return [tested, *(max(values, key=lambda value: value.line) for values in earlier if values)]
             case b.Catch():
                 attempt = self._parent[id(node)]
                 return list(attempt.statements) if isinstance(attempt, b.Try) else []
@@ -129,11 +151,12 @@ class Steps:
         while outer := self._parent.get(id(node)):
             match outer:
                 case b.Branch() | b.Choice() if node is not outer.test:
-                    text += spell.one(outer.test) + " ,"
+                    is_handler = any(tested is outer.test for tested in self._tested.values())
+                    text += " $handler" * is_handler + spell.one(outer.test) + " ,"
                 case b.If() if type(node) is not b.Branch:
                     text += spell.all(branch.test for branch in outer.branches) + " ,"
                 case b.Loop():
-                    text += f" $loop{spell.all((outer.source, outer.test))} ,"
+                    text += f" $loop{spell.all((outer.target, outer.source, outer.test))} ,"
                 case b.Catch():
                     text += f" $handler{''.join(map(words, outer.caught))} ,"
                 case b.Try() if type(node) is not b.Catch and outer.catches:
@@ -144,11 +167,15 @@ class Steps:
     def _destinations(self, start: b.Node) -> str:
         if isinstance(start, b.Loop | b.Catch):
             return self._spell.all(start.statements)
-        text, nodes = "", [start]
+        text, nodes = "", [start.value if type(start) is b.Assign else start]
         seen: set[str] = set()
+        source = self._spell.one(start.base) + " = ," if type(start) is b.Slice else None
         for _ in range(_HOPS):
             names: list[str] = []
-            text += "".join(label + " ," for node in nodes for label in self._receivers(node, names))
+            for node in nodes:
+                labels = "".join(label + " ," for label in self._receivers(node, names))
+                is_kept = source and labels.removeprefix(" list ( ,").startswith(source)
+                text += labels + (" $itself ," if is_kept else "")
             names = [name for name in dict.fromkeys(names) if name not in seen]
             seen.update(names)
             nodes = [use for name in names for use in self._used().get(name, ()) if use.line >= start.line]
@@ -164,14 +191,14 @@ class Steps:
 
     def _receivers(self, node: b.Node, names: list[str]) -> Iterator[str]:
         """What takes the value, from the inside out. The variables that take it are added to `names`."""
-        spell, is_use = self._spell, type(node) is b.Name
+        spell, is_use, inner = self._spell, type(node) is b.Name, node
         while outer := self._parent.get(id(node)):
             match outer:
                 case b.Assign() if node is outer.value:
-                    names += (name for name, _ in _bound_by(outer))
-                    yield spell.all(outer.targets) + " ="
+                    names += (name for name, value in _bound_by(outer) if value is node or value is inner)
+                    yield spell.all(t.base if type(t) is b.Slice else t for t in outer.targets) + " ="
                 case b.Assign():
-                    yield "" if is_use else " $replace" + spell.one(outer.value)
+                    yield from () if is_use else [" $replace" + spell.one(outer.value)]
                     return
                 case b.Call() if node is not outer.callee:
                     names += (name for name, _ in _bound_by(outer))
@@ -190,7 +217,7 @@ class Steps:
                     yield " $loop"
             if type(outer) in _BLOCKS:
                 return
-            node = outer
+            inner, node = node, outer
 
     def _keys(self, pairs: Iterable[b.Pair]) -> str:
         spell = self._spell

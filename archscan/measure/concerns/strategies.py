@@ -8,6 +8,7 @@ from archscan.link.analysis import Analysis
 from archscan.link.calls import CallEdge
 from archscan.link.entities import Routine
 from archscan.measure.concerns.declaration import Signal, Strategy, built_in
+from archscan.measure.concerns.inspect import aliases_in
 from archscan.measure.concerns.phrases import Pattern, words
 from archscan.measure.concerns.steps import Steps
 from archscan.measure.concerns.work import Work, callers
@@ -51,11 +52,28 @@ class _Judge:
         self._dispatchers = {(site.path, site.function) for site in gates.dispatchers}
 
     def holds(self, signal: Signal, routine: Routine) -> bool:
+        if signal.strategy and self._is_dead(routine):
+            return False
+        if signal.result == "history" and not any(map(self._becomes_history, self._analysis.calls.callers(routine))):
+            return False
         if signal.strategy == "drop-oldest":
             return routine not in self._summarizers and not self._serves_other_ends(routine, _HOPS)
-        if signal.job == "shorten text":
+        if signal.result == "tool-message":
             return self._is_tool(routine) or self._reaches_model(routine, _HOPS)
         return True
+
+    def _is_dead(self, routine: Routine) -> bool:
+        """A helper that nothing calls or names does not shape what the model sees."""
+        name, is_plain = routine.name, not routine.outline.decorators and not routine.owner
+        if self._analysis.calls.callers(routine) or not is_plain or not _pattern("@rewrites").matches(words(name)):
+            return False
+        files = self._analysis.facts.values()
+        named = (chain for file in files for f in file.functions for chain in (*f.references, *dict(f.calls)))
+        imported = (found.name or "" for file in files for found in file.imports)
+        return not any(chain.endswith(name) for chains in (imported, named) for chain in chains)
+
+    def _becomes_history(self, edge: CallEdge) -> bool:
+        return _pattern("@new_history").matches(self._destination(edge) or "")
 
     def _serves_other_ends(self, routine: Routine, hops: int) -> bool:
         """Every caller makes a summary of what is cut, or shows it."""
@@ -110,7 +128,7 @@ class _Judge:
         body = self._analysis.body(edge.caller) if is_small else None
         if body is None:
             return None
-        steps = Steps(body, {})
+        steps = Steps(body, aliases_in(self._analysis.source(edge.caller.path) or b""))
         calls = steps.calls_at(edge.line)
         named = [call for call in calls if b.chain(call.callee).endswith(edge.target.name)]
         try:

@@ -1,0 +1,61 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import archscan.api
+from archscan.model.errors import UsageError
+
+TREE = {
+    "meter.py": "def count(name):\n    if SAMPLE_RATE:\n        statsdClient.incr(name)\n",
+    "loop.py": "from meter import count\ndef step():\n    count('steps')\n",
+    "note.py": "def note():\n    return 'statsd client incr'  # statsdClient.incr(name)\n",
+}
+
+
+def declared(signal, name="usage", extra=""):
+    return TREE | {"archscan.toml": f"[concerns.{name}]\n{extra}\n[[concerns.{name}.signals]]\n{signal}\n"}
+
+
+def test_a_concern_of_ones_own(scan):
+    result = scan(declared('why = "counts"\nneeds = [{ call = "statsd client.incr(", when = "sample*" }]'))
+    usage = result.concerns["usage"]
+    assert (usage.homes, usage.modules, usage.users) == (("meter.py",), ("meter.py",), ("loop.py",))
+    assert [(site.line, site.function, site.why) for site in usage.sites] == [(3, "count", "counts")]
+    assert result.metrics["usage_modules"] == 1
+
+
+def test_the_manual_s_example_works(scan):
+    manual = (Path(__file__).parents[2] / "docs" / "concerns.md").read_text(encoding="utf-8")
+    settings = re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1]
+    code = "def charge(self, usage):\n    self.cost += usage.input_tokens * PRICE\n"
+    assert scan({"pyproject.toml": settings, "a.py": code}).concerns["cost"].modules == ("a.py",)
+
+
+def test_a_changed_declaration_is_not_answered_from_the_cache(make_tree):
+    for call, expected in (("incr(", ("meter.py",)), ("count(", ("loop.py",))):
+        tree = make_tree(declared(f'why = "counts"\nneeds = [{{ call = "{call}" }}]'))
+        assert archscan.api.scan(tree).concerns["usage"].modules == expected
+
+
+GOOD = 'why = "w"\nneeds = [{ call = "x" }]'
+FAULTS = {
+    "no reason": (declared('needs = [{ call = "x" }]'), r"'concerns.usage.signals\[0\]'.*`why`"),
+    "no needs": (declared('why = "w"\nneeds = []'), r"signals\[0\].needs'"),
+    "wrong type": (declared(GOOD + '\nweight = "high"'), r"signals\[0\].weight'"),
+    "misspelt kind": (declared('why = "w"\nneeds = [{ cal = "x" }]'), r"needs\[0\].cal'.*Did you mean 'call'"),
+    "two kinds": (declared('why = "w"\nneeds = [{ call = "x", test = "y" }]'), "exactly one of"),
+    "facet of no use": (declared('why = "w"\nneeds = [{ name = "x", when = "y" }]'), r"needs\[0\].when'"),
+    "unknown list": (declared('why = "w"\nneeds = [{ call = "@nope" }]'), r"needs\[0\].call'.*'@nope'"),
+    "empty phrase": (declared('why = "w"\nneeds = [{ call = "x |" }]'), "no phrase"),
+    "ring of lists": (declared('why = "w"\nneeds = [{ call = "@a" }]', extra='words.a = ["@a"]'), "includes itself"),
+    "built-in name": (declared(GOOD, name="paths"), "'concerns.paths': is built in"),
+    "odd name": (declared(GOOD, name='"a b"'), "no name for a concern"),
+    "strategy": (declared(GOOD + '\nstrategy = "summarize"'), r"signals\[0\].strategy'"),
+}
+
+
+@pytest.mark.parametrize(("files", "message"), FAULTS.values(), ids=list(FAULTS))
+def test_a_bad_declaration_is_named(scan, files, message):
+    with pytest.raises(UsageError, match=message):
+        scan(files)

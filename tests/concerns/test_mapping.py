@@ -1,0 +1,87 @@
+from pathlib import Path
+
+import pytest
+
+import archscan.api
+from archscan.measure.concerns.sieve import Sieve, Source
+
+RESOLVER = """
+def %s(cwd, raw):
+    path = Path(raw).expanduser()
+    if not path.is_absolute():
+        path = cwd / path
+    return path
+"""
+REWORDED = """
+def where(base, name):
+    return name if os.path.isabs(name) else os.path.join(base, name)
+"""
+USER = "from shared import resolve\ndef run(cwd, args):\n    return resolve(cwd, args['p']).read_text()\n"
+OWN = RESOLVER % "_resolve" + "def run(cwd, args):\n    return _resolve(cwd, args['p']).read_text()\n"
+
+
+def paths_metrics(result):
+    return {name.removeprefix("paths_"): value for name, value in result.metrics.items() if name.startswith("paths_")}
+
+
+def test_a_shared_helper_is_the_home(scan):
+    result = scan({"shared.py": RESOLVER % "resolve", "read.py": USER, "write.py": USER, "odd.py": REWORDED})
+    paths = result.concerns["paths"]
+    assert (paths.homes, paths.modules) == (("shared.py",), ("odd.py", "shared.py"))
+    assert (paths.users, paths.bypassers) == (("read.py", "write.py"), ("odd.py",))
+    assert paths.duplicates == (("odd.py:where", "shared.py:resolve"),)
+    first = paths.sites[0]
+    assert (first.path, first.line, first.function) == ("shared.py", 3, "resolve")
+    concentration = (5 / 7) ** 2 + (2 / 7) ** 2
+    assert paths_metrics(result) == pytest.approx(
+        {
+            "modules": 2,
+            "functions": 2,
+            "home_share": 5 / 7,
+            "effective_modules": 1 / concentration,
+            "scattering": 4 / 3 * (1 - concentration),
+            "bypassers": 1,
+        },
+        abs=1e-4,
+    )
+
+
+def test_no_home_where_each_has_a_copy(scan):
+    result = scan({"a.py": OWN, "b.py": OWN, "c.py": OWN})
+    assert result.concerns["paths"].homes == ()
+    assert result.concerns["paths"].duplicates == (("a.py:_resolve", "b.py:_resolve", "c.py:_resolve"),)
+    metrics = paths_metrics(result)
+    assert (metrics["home_share"], metrics["bypassers"], metrics["scattering"]) == (None, None, 1)
+
+
+def test_an_absent_concern_has_no_spread(scan):
+    result = scan({"a.py": "x = 1"})
+    assert list(result.concerns) == ["permissions", "paths", "errors", "context"]
+    assert paths_metrics(result) == {"modules": 0, "functions": 0} | dict.fromkeys(
+        ["home_share", "effective_modules", "scattering", "bypassers"]
+    )
+
+
+def test_one_module_is_home_to_all_that_it_holds(scan):
+    result = scan({"a.py": OWN + "def is_retryable(error):\n    return error.status == 429\n"})
+    assert result.concerns["paths"].homes == result.concerns["errors"].homes == ("a.py",)
+    assert result.modules[0].concerns == ("paths", "errors")
+    assert result.metrics["paths_scattering"] is None
+
+
+def test_the_sieve_holds_back_nothing_that_matches(monkeypatch):
+    samples = Path(__file__).parents[2] / "samples" / "harnesses"
+    sieved = archscan.api.scan(samples, cache=False, jobs=1).concerns
+    monkeypatch.setattr(Sieve, "passing", lambda self, screens, *_, **__: screens)
+    monkeypatch.setattr(Source, "holds", lambda *_: True)
+    assert all(concern.sites for concern in sieved.values())
+    assert archscan.api.scan(samples, cache=False, jobs=1).concerns == sieved
+
+
+def test_detail_lists_every_site_and_copy(make_tree, cli):
+    tree = make_tree({"shared.py": RESOLVER % "resolve", "read.py": USER, "write.py": USER, "odd.py": REWORDED})
+    text = " ".join(cli(tree, "--concern", "paths").stdout.split())
+    assert "home shared.py, 71% of its lines" in text
+    assert "bypass it odd.py only use it read.py write.py" in text
+    assert "line 2 resolve: expands ~ in a path that it is given" in text
+    assert "2 versions odd.py:2 where shared.py:3 resolve" in text
