@@ -9,6 +9,7 @@ from archscan.model.facts import Import
 from archscan.model.findings import Severity
 from archscan.model.scan import Scan
 from archscan.rules.manifests import Ecosystem, Manifest
+from archscan.rules.reach import ENTRY
 from archscan.rules.rule import Hit, rule, table
 
 
@@ -46,7 +47,7 @@ def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
                 continue
             if (key := (posixpath.dirname(path), package)) not in answers:
                 answers[key] = _judge(ecosystem, ecosystem.manifests_for(path), package)
-            if (answer := answers[key]) and not _is_local(ecosystem, path, package):
+            if (answer := answers[key]) and not _is_local(analysis, ecosystem, path, package):
                 yield _hit(path, imported, package, *answer, is_script=_is_script(path))
 
 
@@ -72,10 +73,13 @@ def _judge(ecosystem: Ecosystem, manifests: list[Manifest], package: str) -> tup
     return "error", f"{main.path} does not declare it"
 
 
-def _is_local(ecosystem: Ecosystem, path: str, package: str) -> bool:
+def _is_local(analysis: Analysis, ecosystem: Ecosystem, path: str, package: str) -> bool:
     if ecosystem.provides(ecosystem.inline(path), package):
         return True
-    return any(other != path for other in ecosystem.local_files(package))
+    # Scripts find the files beside them, even in a folder that is also a package.
+    folder = posixpath.dirname(path)
+    has_scripts = any(posixpath.dirname(routine.path) == folder for routine, _ in analysis.marks(ENTRY))
+    return any(other != path for other in ecosystem.local_files(package, folder if has_scripts else None))
 
 
 def _is_script(path: str) -> bool:

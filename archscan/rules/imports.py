@@ -1,5 +1,6 @@
 """Imports of first-party modules and names that do not exist."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -93,7 +94,7 @@ def unresolved_import(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             if imported.guarded:
                 continue
             if resolution.missing:
-                if not _is_built(imported.module):
+                if not _is_built(imported.module) and not (idioms and _lies_beside(analysis, path, imported.module)):
                     yield _hit(path, imported, f"module {imported.module} does not exist", "")
             elif idioms and resolution.member and (names := _names(analysis, exports, resolution)) is not None:
                 name = resolution.member
@@ -111,6 +112,13 @@ def _names(analysis: Analysis, exports: _Exports, resolution: Resolution) -> set
     # A folder of modules has no names of its own, while a compiled module's cannot be read.
     is_folder = any(path.startswith(namespace.key + "/") for path in analysis.facts) or not namespace.key
     return set() if is_folder else None
+
+
+def _lies_beside(analysis: Analysis, path: str, module: str) -> bool:
+    """It is found if the importer is run as a script, whatever package it lies in."""
+    stem = posixpath.join(posixpath.dirname(path), module.replace(".", "/"))
+    endings = table("unresolved-import")[analysis.language(path).family]["endings"]
+    return not module.startswith(".") and any(stem + ending in analysis.tree.files for ending in endings)
 
 
 def _is_built(name: str) -> bool:

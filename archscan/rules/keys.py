@@ -73,7 +73,9 @@ def _compared(node: b.Node) -> Iterator[str]:
         yield from filter(None, map(text_of, node.items))
     elif isinstance(node, b.Call) and last_name(b.chain(node.callee)) in table("placeholder-key")["tests"]:
         yield from strings_in(node.arguments)
-    elif isinstance(node, b.Assign) and {"placeholder", "example"} & {w for t in node.targets for w in words(b.chain(t))}:
+    elif isinstance(node, b.Assign) and {"placeholder", "example"} & {
+        w for t in node.targets for w in words(b.chain(t))
+    }:
         yield from strings_in(node.value)
 
 

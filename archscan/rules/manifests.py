@@ -49,8 +49,8 @@ class Ecosystem(ABC):
     def provides(self, declared: frozenset[str], package: str) -> bool:
         return package in declared
 
-    def local_files(self, package: str) -> list[str]:
-        """Files of the tree that a changed search path could make into this package."""
+    def local_files(self, package: str, run_from: str | None) -> list[str]:
+        """Files of the tree that are this package when run from that folder, or with a changed search path."""
         return []
 
     def inline(self, path: str) -> frozenset[str]:

@@ -28,7 +28,10 @@ def mark_path_checks(file: InspectedFile) -> Iterator[Mark]:
         if not pattern(idioms["about-paths"]).search(code) or not (body := file.body(index)):
             continue
         reader = _Guards(PathValues(file, index, cache), functions[index].name)
-        reader.read(body.statements, ())
+        for scope in (body, *(node for node in b.walk(body) if isinstance(node, b.Lambda))):
+            # A one-line callback has been read with the test that it is part of, or only filters a list.
+            if scope is body or len(scope.statements) > 1:
+                reader.read(scope.statements, ())
         # One sound test, or a look at the links themselves, makes up for a quick test before it.
         minds_links = pattern(idioms["minds-links"]).search(code) is not None
         resolved = minds_links or any(found.subject.links == "resolved" for found in reader.guards)
@@ -36,8 +39,9 @@ def mark_path_checks(file: InspectedFile) -> Iterator[Mark]:
             links = "unknown" if resolved else found.subject.links
             helper = "" if resolved else found.subject.helper
             by_prefix = found.by_prefix and not pattern(idioms["minds-boundary"]).search(code)
+            role = "answers" if found.line in reader.answers else "refuses"
             if by_prefix or helper or links in ("kept", "given"):
-                yield Mark(_MARK, index, found.line, "prefix" if by_prefix else "", (links, helper))
+                yield Mark(_MARK, index, found.line, "prefix" if by_prefix else "", (links, helper, role))
 
 
 class _Test(NamedTuple):
@@ -54,6 +58,7 @@ class _Guards:
         self._is_guard = not set(words(function)).isdisjoint(self._idioms["guard-words"])
         self._held: dict[str, list[_Test]] = {}
         self.guards: list[Comparison] = []
+        self.answers: set[int] = set()  # The lines of those that only give their caller an answer.
 
     def read(self, statements: Statements, after: Statements) -> None:
         for position, node in enumerate(statements):
@@ -64,7 +69,7 @@ class _Guards:
             for branch in node.branches:
                 for test in self._tests(branch.test, True):
                     outside = (node.otherwise or rest) if test.true_inside else branch.statements
-                    if self._refuses(outside, test.comparison):
+                    if self._refuses(outside, test.comparison) or (not test.true_inside and self._asks(outside)):
                         self.guards.append(test.comparison)
                 self.read(branch.statements, rest)
             self.read(node.otherwise, rest)
@@ -78,6 +83,7 @@ class _Guards:
             for comparison, _ in self._tests(node.value, True):
                 if self._is_guard or (comparison.subject.is_path and comparison.names_a_root):
                     self.guards.append(comparison)
+                    self.answers.add(comparison.line)
         elif isinstance(node, b.Assign) and node.targets:
             self._held[b.chain(node.targets[0])] = list(self._tests(node.value, True))
             self._values.note(node)
@@ -120,6 +126,10 @@ class _Guards:
             self.read(node.statements[:-1], ())
             yield from self._tests(last.value, sense) if last.value else ()
 
+    def _asks(self, statements: Statements) -> bool:
+        callees = (b.chain(node.callee) for node in b.walk(statements) if isinstance(node, b.Call))
+        return any(pattern(self._idioms["asks"]).search(callee) for callee in callees)
+
     def _refuses(self, statements: Statements, comparison: Comparison) -> bool:
         end = next((i for i, node in enumerate(statements) if isinstance(node, b.Return | b.Raise | b.Jump)), None)
         if end is None or any(isinstance(node, b.If | b.Loop | b.Try) for node in statements[:end]):
@@ -140,6 +150,8 @@ class _Guards:
 def weak_path_check(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A test that a path stays inside a root compares a string prefix, or leaves symbolic links unresolved.
 
+    Unresolved links are a note in a helper that only answers the question, if no caller seems to guard access.
+
     Why it matters: `/work/app-secrets` starts with `/work/app`. And `abspath` and `normpath` only tidy the text, so a
     link inside the root can lead anywhere.
 
@@ -150,7 +162,7 @@ def weak_path_check(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     that shorten a path for display; and a path whose origin cannot be followed.
     """
     for routine, mark in analysis.marks(_MARK):
-        links, helper = mark.values
+        links, helper, role = mark.values
         if helper:
             keeps_links = _helper_keeps_links(analysis, routine, helper)
         else:
@@ -159,7 +171,18 @@ def weak_path_check(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
         faults += ["never resolves links, so one inside the root can lead out of it"] * keeps_links
         if faults:
             remedy = "Resolve links in both paths, then compare whole components."
-            yield Hit(routine.path, mark.line, f"this check {', and '.join(faults)}", remedy, weight=len(faults))
+            is_guard = mark.detail or role == "refuses" or _serves_a_guard(analysis, routine)
+            message = f"this check {', and '.join(faults)}"
+            yield Hit(
+                routine.path, mark.line, message, remedy, severity=None if is_guard else "note", weight=len(faults)
+            )
+
+
+def _serves_a_guard(analysis: Analysis, routine: Routine) -> bool:
+    """A test of containment may only sort or label paths, where links do no harm."""
+    users = [routine, *(edge.caller for edge in analysis.calls.callers(routine))]
+    named = {word for user in users for word in words(user.outline.qualname)}
+    return len(users) == 1 or not named.isdisjoint(table("weak-path-check")["access-words"])
 
 
 def _around(analysis: Analysis, start: list[Routine], *, upward: bool) -> list[Routine]:

@@ -14,7 +14,7 @@ from archscan.rules.manifests import folders_above
 from archscan.rules.reading import last_name, pattern
 from archscan.rules.rule import Hit, rule, table
 
-_ENTRY = "lint.reach.entry"
+ENTRY = "lint.reach.entry"
 _LOADER = "lint.reach.loader"
 _MOST_TEXT = 200_000  # Bytes of a script or manifest; anything longer is data.
 
@@ -24,7 +24,7 @@ def mark_entries(file: InspectedFile) -> Iterator[Mark]:
     if not idioms:
         return
     if file.source.startswith(b"#!") or any(sign.encode() in file.code for sign in idioms["entry-signs"]):
-        yield Mark(_ENTRY, 0, 1)
+        yield Mark(ENTRY, 0, 1)
     if any(loader.encode() in file.code for loader in idioms["loaders"]):
         calls = [line for f in file.facts.functions for name, line in f.calls if last_name(name) in idioms["loaders"]]
         literal = {imported.line for imported in file.facts.imports if not imported.alias}
@@ -53,8 +53,16 @@ class _Reach:
             self._unread.append(path)
             pending += self._successors[path]
             pending += analysis.imports.resolver(path).siblings(path)
+            pending += self._beside(path)
             if marker := table("unreachable-module").get(analysis.language(path).family, {}).get("package-file"):
                 pending += (posixpath.join(folder, marker) for folder in folders_above(path))
+
+    def _beside(self, path: str) -> Iterator[str]:
+        """What its unresolved imports would find if it were run as a script."""
+        folder, extension = posixpath.dirname(path), posixpath.splitext(path)[1]
+        for imported, resolution in self._analysis.imports.of_file[path]:
+            if not resolution.files and imported.module[:1].isalpha():
+                yield f"{folder}/{imported.module.replace('.', '/')}{extension}"
 
     def add_mentioned(self, suspects: list[str]) -> None:
         """Scripts, manifests and strings can name a module, which is then run or loaded by that name."""
@@ -125,7 +133,7 @@ def unreachable_module(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     ]
     judged = [path for path in analysis.facts if analysis.language(path).family in idioms]
     reach = _Reach(analysis)
-    reach.add([*declared, *(routine.path for routine, _ in analysis.marks(_ENTRY))])
+    reach.add([*declared, *(routine.path for routine, _ in analysis.marks(ENTRY))])
     reach.add(path for path in judged if _is_entry(analysis, path))
     reach.add(path for path, facts in analysis.facts.items() if facts.problems and not facts.functions)
     reach.add_mentioned([path for path in judged if path not in reach.live])

@@ -32,11 +32,15 @@ def mark_stubs(file: InspectedFile) -> Iterator[Mark]:
             continue
         remarks = _remarks(file, function)
         admits = pattern(idioms["work-left"]).search(remarks) is not None
-        if kind := _kind(function, body, admits=admits):
+        if kind := _kind(function, body, remarks, admits=admits):
             said = " ".join(strings_in(body.statements))
             may_be_hook = kind == "empty" and not pattern(idioms["commands"]).search(function.name)
             excuses = (idioms[key] for key in ("deliberate", "optional")[: 1 + may_be_hook])
-            excused = any(pattern(excuse).search(f"{remarks} {said}".lower()) for excuse in excuses)
+            told = f"{_remarks_above(file, function)} {remarks} {said}".lower()
+            excused = any(pattern(excuse).search(told) for excuse in excuses)
+            if may_be_hook and file.language.family in idioms["empty-is-idiom"]:
+                is_main = "_".join(words(function.name)) in idioms["main-verbs"]
+                excused = excused or bool(remarks.strip()) or not (is_main or function.qualname == function.name)
             stance = "admits" if admits else "excused" if excused else ""
             yield Mark(_MARK, index, function.line, kind, (stance,))
 
@@ -61,7 +65,18 @@ def _remarks(file: InspectedFile, function: Function) -> str:
     return bytes(byte if kept == 32 else 32 for byte, kept in zip(source, code, strict=True)).decode("utf-8", "replace")
 
 
-def _kind(function: Function, body: b.Body, *, admits: bool) -> str | None:
+def _remarks_above(file: InspectedFile, function: Function) -> str:
+    """The comment that ends on the line before it."""
+    end = start = file.source.rfind(b"\n", 0, function.start) + 1
+    while start:
+        before = file.source.rfind(b"\n", 0, start - 1) + 1
+        if not file.source[before:start].lstrip().startswith((b"#", b"/", b"*")) or file.code[before:start].strip():
+            break
+        start = before
+    return file.source[start:end].decode("utf-8", "replace")
+
+
+def _kind(function: Function, body: b.Body, remarks: str, *, admits: bool) -> str | None:
     idioms = table("stub")
     statements = [node for node in body.statements if not _discards(node)]
     if not statements or (len(statements) == 1 and _returns_nothing(statements[0]) and admits):
@@ -84,7 +99,8 @@ def _kind(function: Function, body: b.Body, *, admits: bool) -> str | None:
         claims = any(pattern(idioms["claims-success"]).search(text) for text in said)
         if claims or _returns_nothing(statements[0]):
             return "canned" if claims else "empty"
-    return "constant" if admits else None
+    # A bare TODO beside a real value asks for a better one.
+    return "constant" if admits and (not any(said) or len(words(remarks)) > 1) else None
 
 
 def _discards(node: b.Node) -> bool:
@@ -172,7 +188,11 @@ def _is_optional(analysis: Analysis, routine: Routine) -> bool:
     is_hook = pattern(idioms["hooks"]).search(name) is not None or routine.name.startswith("__")
     if owner is None:
         is_nested = routine.parent is not None and routine.parent.index > 0
-        return is_hook or (is_nested and not routine.outline.decorators and not _is_command(routine))
+        return (
+            is_hook
+            or _has_twin(analysis, routine)
+            or (is_nested and not routine.outline.decorators and not _is_command(routine))
+        )
     if (is_hook and routine.name != "__call__") or not set(words(owner.name)).isdisjoint(idioms["null-objects"]):
         return True
     if any(decorator.endswith((".setter", ".deleter")) for decorator in routine.outline.decorators):
@@ -190,6 +210,13 @@ def _is_optional(analysis: Analysis, routine: Routine) -> bool:
         )
     outside = {last_name(base) for kind in owner.lineage() for base in kind.external_bases}
     return bool(outside - set(idioms["plain-bases"])) or bool(owner.subclasses) or "ABC" in outside
+
+
+def _has_twin(analysis: Analysis, routine: Routine) -> bool:
+    """Files that share their names can define one twice only for different platforms."""
+    siblings = analysis.imports.resolver(routine.path).siblings(routine.path)
+    tops = (top for path in siblings if path != routine.path for top in analysis.symbols.routines.get(path, [])[:1])
+    return any(routine.name in top.defines for top in tops)
 
 
 def _others_differ(analysis: Analysis, routine: Routine) -> bool:

@@ -75,7 +75,7 @@ class Python(Ecosystem):
         shared = package.partition(".")[0] in self.idioms["namespaces"]
         return shared and any(other.startswith(name.partition("-")[0] + "-") for other in declared)
 
-    def local_files(self, package: str) -> list[str]:
+    def local_files(self, package: str, run_from: str | None) -> list[str]:
         files = self.tree.files
         found = [
             (path, f"/{path}".removesuffix(ending))
@@ -83,7 +83,7 @@ class Python(Ecosystem):
             for path in files
             if f"/{path}".endswith(ending)
         ]
-        return [path for path, folder in found if f"{folder}/__init__.py"[1:] not in files]
+        return [path for path, folder in found if folder[1:] == run_from or f"{folder}/__init__.py"[1:] not in files]
 
     def inline(self, path: str) -> frozenset[str]:
         """A script's own dependencies, as in PEP 723."""
