@@ -53,9 +53,10 @@ class ImportReader:
         found += [Import(_FOR_TESTS + "self", None, "", 1, "contains")] if self._all_tests else []
         for node in captures.get("import", ()):
             kind: EdgeKind = "lazy" if self._functions.around(node.start_byte) else "load"
+            guarded = self._is_conditional(node)
             for segments, alias in self._leaves(node):
                 name = segments.pop() if len(segments) > 1 else None
-                found.append(Import("::".join(segments), name, alias, line_of(node), kind, used=self._scope(node)))
+                found.append(Import("::".join(segments), name, alias, line_of(node), kind, guarded, self._scope(node)))
         return found + list(self._paths(captures, {imported.alias for imported in found}))
 
     def _name(self, node: Node | None) -> str:
@@ -69,11 +70,20 @@ class ImportReader:
             self._scopes[body.id] = (*self._scope(module), self._name(module.child_by_field_name("name")))
         return self._scopes[body.id]
 
+    def _is_conditional(self, node: Node) -> bool:
+        """Under a `cfg`, what an item names may be absent from every build that we can see."""
+        start = node.start_byte
+        above = attributes_of(node, self._source) if b"cfg" in self._source[max(start - 300, 0) : start] else ()
+        if any(attribute.startswith("cfg") for attribute in above):
+            return True
+        body = self._inline.around(start)
+        return bool(body and body.parent and self._is_conditional(body.parent))
+
     def _module(self, node: Node) -> Iterator[Import]:
         name, attributes = self._name(node.child_by_field_name("name")), list(attributes_of(node, self._source))
         spelled = _FOR_TESTS * bool(self._tests.around(node.start_byte)) + name
         spelled += _INLINE if node.child_by_field_name("body") else ""
-        conditional = any(attribute.startswith("cfg") for attribute in attributes)
+        conditional = self._is_conditional(node)
         relevant = (attribute for attribute in attributes if attribute.startswith(("path", "cfg_attr")))
         paths: list[str | None] = [path for attribute in relevant for path in _PATH_ATTRIBUTE.findall(attribute)]
         if not any(attribute.startswith("path") for attribute in attributes):
@@ -120,7 +130,8 @@ class ImportReader:
             function = self._functions.around(start)
             body = function.child_by_field_name("body") if function else None
             kind: EdgeKind = "lazy" if body and start >= body.start_byte else "type"
-            yield Import(module, name, "", line_of(node), kind, used=scope)
+            # Any statement can be under a `cfg`, so such a path is never reported as missing.
+            yield Import(module, name, "", line_of(node), kind, True, scope)
             root = module.lstrip(":").partition(":")[0]
             if root not in bound and root != "self":
                 bound.add(root)
