@@ -20,6 +20,7 @@ BODIES = {
     "x = s[len(s)-2:]; x += 1; x++": "x = s[-(len(s), 2):]; x = +(x, 1); x = +(x, 1)",
     "var ok bool; var s []T; var b Builder": "ok = False; s = []; b = ?",
     "const (\nA = iota\nB\n)": "A = 0; B = 1",
+    "const (a = 1)\nvar (b = 2)\ng()": "a = 1; b = 2; g()",
     "fmt.Scanln(&answer); g(&other)": "answer = fmt.Scanln(answer); g(other)",
     "if x := g(); !x && y { h() } else if z := g(); z { return }": (
         "x = g(); if and(not(x), y) {h()} else {z = g(); if z {return [n, err]}}"
@@ -63,6 +64,7 @@ def test_handlers(source, expected):
 
 SYNTAX = {
     "var ( a = 1; b = 2 )\n": None,
+    "const (a = 1)\nvar (b = 2)\nfunc f() {}\n": None,
     "type T struct{}": None,
     "var a, b, c = new(1 + 2), new([]int{1}), make([]int, 1)\n": None,
     "func (t T) Map[U any](u U) {}\n": None,

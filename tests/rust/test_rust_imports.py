@@ -52,13 +52,21 @@ TARGETS = {
         user('#[path = "x/y.rs"] mod m;\nuse m::z::Z;', x_y="pub mod z;", x_z=""),
         {"src/x/y.rs": "contains", "src/x/z.rs": "load"},
     ),
-    "path inside an inline module": (user('mod m { #[path = "y.rs"] mod n; }', user_m_y=""), {"src/user/m/y.rs": "contains"}),
+    "path inside an inline module": (
+        user('mod m { #[path = "y.rs"] mod n; }', user_m_y=""),
+        {"src/user/m/y.rs": "contains"},
+    ),
     "one file for each platform": (
         user('#[cfg_attr(unix, path = "x.rs")]\n#[cfg_attr(windows, path = "y.rs")]\nmod m;\nuse m::M;', x="", y=""),
         {"src/x.rs": "load", "src/y.rs": "load"},
     ),
     "declared inside macros": (
-        user("cfg_if! { if #[cfg(unix)] { mod m; } else { mod n; } }\ncfg_net! { mod o; }", user_m="", user_n="", user_o=""),
+        user(
+            "cfg_if! { if #[cfg(unix)] { mod m; } else { mod n; } }\ncfg_net! { mod o; }",
+            user_m="",
+            user_n="",
+            user_o="",
+        ),
         {f"src/user/{name}.rs": "contains" for name in "mno"},
     ),
     "used only by inline tests": (user("#[cfg(test)]\nmod tests { use crate::a::A; }"), {}),
@@ -91,13 +99,17 @@ def test_edges(scan, files, expected):
 
 
 def test_files_declared_for_tests_are_tests(scan):
-    files = user("#[cfg(test)]\nmod checks;\nmod own;", user_checks="mod deep;", user_checks_deep="", user_own="#![cfg(test)]")
+    files = user(
+        "#[cfg(test)]\nmod checks;\nmod own;", user_checks="mod deep;", user_checks_deep="", user_own="#![cfg(test)]"
+    )
     assert {module.path for module in scan(files).modules} == {A, B, C, LIB, "src/user.rs"}
     assert len(scan(files, include_tests=True).modules) == 8
 
 
 def test_modules_that_declare_each_other_end(scan):
-    result = scan(user('#[path = "x.rs"] mod x;\npub use x::*;\nuse q::Q;', x='#[path = "user.rs"] mod u;\npub use u::*;'))
+    result = scan(
+        user('#[path = "x.rs"] mod x;\npub use x::*;\nuse q::Q;', x='#[path = "user.rs"] mod u;\npub use u::*;')
+    )
     assert ("src/user.rs", "src/x.rs") in result.cycles
 
 

@@ -34,7 +34,7 @@ BODIES = {
     'odd!(a.b(), key => "x", Self::C);': "odd!(a.b(), ?, T.C)",
     'json!({"name": "ls", "a": [x.y(), null]})': "return {'name': 'ls', 'a': [x.y(), None]}",
     "matches!(self.mode, M::A | M::B { .. })": "return or(==(self.mode, M.A), isinstance(self.mode, M.B))",
-    "ensure!(ok, m);": "if not(ok) {return Err(bail!(m))}",
+    "ensure!(ok, m);": "if not(ok) {return Err(ensure!(m))}",
     "tokio::select! { biased; Some(r) = run(), if on => g(r), _ = stop() => { return; } };": (
         "if ? {r = await run(); g(r)} else {_ = await stop(); return}"
     ),
@@ -87,7 +87,7 @@ def test_calls(source, expected):
 
 TESTS = {
     "#[cfg(test)]\n#[allow(x)]\nmod tests {\n    fn t() {}\n}": False,
-    "#[ignore]\n#[tokio::test(flavor = \"a\")]\n// why\nasync fn t() {}": False,
+    '#[ignore]\n#[tokio::test(flavor = "a")]\n// why\nasync fn t() {}': False,
     "#[cfg(all(unix, test))]\nfn t() {}": False,
     "mod m {\n    #![cfg(test)]\n    fn t() {}\n}": False,
     "#[cfg(not(test))]\nfn t() {}": True,
@@ -109,7 +109,7 @@ SYNTAX = {
     "fn f<'a>() -> impl Sized + use<'a> { let raw = 1; g(&raw); try!(h()); }": None,
     "fn f() { let P { #[cfg(unix)] a, b } = p; }": None,
     "impl T { make!(a, b); }\ntype A = kind!(u8);": None,
-    "fn f() { let c = async || 1; let s = c\"a\"; }": None,
+    'fn f() { let c = async || 1; let s = c"a"; }': None,
     'fn f() {\n    println!("a");\n    let = ;\n}': "syntax error at line 3",
 }
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 import tree_sitter
 from tree_sitter import Node
 
-from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature, first_error, line_of
+from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature, line_of
 from archscan.extract.go.imports import read_imports
 from archscan.extract.go.lowering import GoLowering
-from archscan.extract.go.masking import masked
+from archscan.extract.go.masking import first_fault, masked
 from archscan.extract.go.nodes import (
     SEQUENCES,
     STRINGS,
@@ -61,17 +61,8 @@ class GoFrontEnd(FrontEnd):
                 self._indexed.update([node.id] if index else ())
 
     def syntax_fault(self, root: Node, captures: Captures) -> str | None:
-        pending = [root] if root.has_error else []
-        while pending:
-            node = pending.pop()
-            if node.is_error or node.is_missing:
-                return f"syntax error at line {line_of(first_error(node))}"
-            faulty = [child for child in node.children if child.has_error]
-            # What remains is a hidden terminator, which Go lets one omit before `)`.
-            if not faulty and not self.source.endswith(b")", 0, node.end_byte):
-                return f"syntax error at line {line_of(node)}"
-            pending += faulty[::-1]
-        return None
+        fault = first_fault(root, self.source)
+        return f"syntax error at line {line_of(fault)}" if fault else None
 
     def imports(self, captures: Captures) -> Iterable[Import]:
         return read_imports(self.source, self._root, captures)

@@ -13,7 +13,7 @@ from archscan.model import body as b
 
 _NOTHING = frozenset(
     {"package_clause", "import_declaration", "type_declaration", "method_declaration", "empty_statement"}
-    | {"fallthrough_statement", "goto_statement", "label_name"}
+    | {"fallthrough_statement", "goto_statement", "label_name", "comment"}
 )
 _ZEROS: dict[str, str | int | None] = {"bool": False, "string": "", "error": None, **dict.fromkeys(NUMBER_TYPES, 0)}
 _IS_ERROR = re.compile(r"errors\.\w+\(\)|(?:.*\.)?(?:(?:Errorf|[wW]rap\w*|\w*Err(?:or)?)\(\)|[eE]rr[A-Z]\w*)").fullmatch
@@ -44,8 +44,8 @@ class GoLowering(GoExpressions):
 
     def block(self, node: Node | None) -> Statements:
         statements: list[b.Node] = []
-        for part in parts_of(node):
-            statements += self._statement(part)
+        for part in node.named_children if node else ():
+            statements += self.block(part) if part.is_error else self._statement(part)
         return tuple(statements)
 
     def _statement(self, node: Node | None) -> Iterable[b.Node]:
@@ -110,7 +110,8 @@ class GoLowering(GoExpressions):
 
     def _constants(self, node: Node) -> Iterator[b.Node]:
         values: list[Node] = []
-        for position, spec in enumerate(parts_of(node)):
+        specs = (spec for part in node.named_children for spec in (parts_of(part) if part.is_error else [part]))
+        for position, spec in enumerate(spec for spec in specs if spec.type == "const_spec"):
             self.iota = position
             values = parts_of(spec.child_by_field_name("value")) or values
             yield from self._assign(line_of(spec), self._names(spec), values)

@@ -2,7 +2,10 @@
 
 import re
 
-from archscan.extract.syntax import blanked
+from tree_sitter import Node
+
+from archscan.extract.front_end import first_error
+from archscan.extract.syntax import blanked, parts_of
 
 # The grammar insists on a type after `new(` and `make(`. Go 1.26 allows a value, and both names can be redefined.
 _BUILT_IN = re.compile(rb"\b(?:new|make)(?=\()")
@@ -17,6 +20,23 @@ def masked(source: bytes) -> bytes:
 
     renamed = _BUILT_IN.sub(rename, source)
     return _GENERIC_METHOD.sub(lambda found: found[1] + blanked(found[2]), renamed)
+
+
+def first_fault(root: Node, source: bytes) -> Node | None:
+    """Passes over `var (a = 1)`, where the grammar wants a terminator before the bracket and there is no room for one."""
+    pending = [root] if root.has_error else []
+    while pending:
+        node = pending.pop()
+        faulty = [child for child in node.children if child.has_error]
+        if node.is_error:
+            after = node.next_sibling
+            only_spec = [part.type for part in parts_of(node)] in (["var_spec"], ["const_spec"])
+            if faulty or not (only_spec and after and after.type == ")"):
+                return first_error(node)
+        elif node.is_missing or not (faulty or source.endswith(b")", 0, node.end_byte)):
+            return node
+        pending += faulty[::-1]
+    return None
 
 
 def _holds_value(source: bytes, opening: int) -> bool:

@@ -21,7 +21,7 @@ from archscan.model.facts import LITERAL, RETURNED, Binding
 
 _HANDS_ON = CONVERSIONS | UNWRAPS | ERROR_ADAPTERS | {"lock", "ok", "ok_or", "ok_or_else", "unwrap_or_default"}
 _SKIPPED_CALL = re.compile(rf"\.(?:{'|'.join(sorted(_HANDS_ON))})\(\)")
-_CALLED_PATH = re.compile(rb"(?:\w+(?:::|\.))*\w+!?$")
+_CALLED_PATH = re.compile(rb"(?:\w+(?:::|\.))*\w+!?(?= ?$)")
 _PLAIN = re.compile(rb"[A-Za-z_]\w*(?:(?:::|\.)\w+)*!?").fullmatch
 _ITERATES = re.compile(r"\.(?:\w*iter\w*|values\w*|drain|retain|sort\w*)\b")
 _SELF = re.compile(r"\bSelf\b")
