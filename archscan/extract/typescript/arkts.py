@@ -14,7 +14,7 @@ from archscan.extract.typescript.masking import GAP, blanked, parse_masked
 
 _HAS_UI = re.compile(rb"\bstruct\s|@(?:Builder|Extend|Styles|AnimatableExtend|Concurrent|Sendable)\b").search
 _TOKEN = re.compile(
-    rb"""(?P<comment>//[^\n]*|/\*.*?\*/)
+    rb"""(?P<comment>//[^\n]*|/\*.*?(?:\*/|\Z))
     | (?P<string>"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+')
     | (?P<slash>/)
     | (?P<template>`)
