@@ -41,7 +41,7 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Takes the options that belong to no command."""
+    """Does nothing itself: it holds the options that belong to no command."""
 
 
 def build_app(commands: Iterable[str] = COMMANDS) -> typer.Typer:

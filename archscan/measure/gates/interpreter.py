@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.measure.gates import values as v
-from archscan.measure.gates.flow import Candidate, Flow, Run, Stopped
+from archscan.measure.gates.flow import Candidate, Exhausted, Flow, Run, Stopped
 from archscan.measure.gates.machine import SPREAD, Keywords
 from archscan.measure.gates.reach import Reach
 from archscan.measure.gates.statements import Statements
