@@ -11,7 +11,8 @@ BODIES = {
     "Ok(std::fs::write(&p, *x as u8))": "return std.fs.write(p, x)",
     'Self { a, b: "x".to_string(), ..c }': "return T('a': a, 'b': 'x', : c)",
     "let a = g().await?; h()?;": (
-        "a = await g(); if isinstance(a, Err) {return a}; result@ = h(); if isinstance(result@, Err) {return result@}"
+        "a = await g(); if isinstance(a, Err) {return Err(a)}; "
+        "result@ = h(); if isinstance(result@, Err) {return Err(result@)}"
     ),
     "g().unwrap();": "result@ = g(); if isinstance(result@, Err) {raise result@}",
     "let x = if a { 1 } else if b { 2u8 } else { return None };": "if a {x = 1} elif b {x = 2} else {return None}",
@@ -41,6 +42,8 @@ BODIES = {
     "spawn(async move { g(); }); let h = |a| a; m(|_, (a, b)| a);": (
         "spawn(|| {g()}()); h = function 2; m(|_, #1| {a = #1[0]; b = #1[1]; return a})"
     ),
+    "let t = all.iter().find(p).ok_or(E)?;": "t = all.find(p); if ==(t, None) {return Err(t)}",
+    "Command::new(a).arg(b).env(k, v).arg(c).output();": "Command.new(a, b, c).env(k, v).output()",
     "stdin().read_line(&mut line);": "line = stdin().read_line(line)",
 }
 
@@ -53,7 +56,7 @@ def test_bodies(source, expected):
 
 
 def test_question_mark_passes_on_none_where_the_result_is_an_option():
-    assert block(method("let a = g()?;", "Option<u8>").body(1).statements) == "a = g(); if ==(a, None) {return a}"
+    assert block(method("let a = g()?;", "Option<u8>").body(1).statements) == "a = g(); if ==(a, None) {return None}"
 
 
 HANDLERS = {

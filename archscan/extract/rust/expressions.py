@@ -12,7 +12,15 @@ from tree_sitter import Node
 
 from archscan.extract.front_end import grammar, line_of
 from archscan.extract.rust.masking import as_calls
-from archscan.extract.rust.nodes import CONVERSIONS, ERROR_ADAPTERS, UNWRAPS, WRAPPERS, split_tokens, string_value
+from archscan.extract.rust.nodes import (
+    CONVERSIONS,
+    ERROR_ADAPTERS,
+    OPTION_ADAPTERS,
+    UNWRAPS,
+    WRAPPERS,
+    split_tokens,
+    string_value,
+)
 from archscan.extract.syntax import Expressions, Statements, by_kind, enclosing, is_a, parts_of
 from archscan.model import body as b
 
@@ -21,6 +29,7 @@ Sink = Callable[[b.Node], b.Node] | None  # Makes the statement that takes a blo
 _IMPLS = frozenset({"impl_item", "trait_item"})
 _SUFFIX = re.compile(r"_?(?:[iu](?:\d+|size)|(?<=[\d_.])f(?:32|64))$")
 _CAPTURED = re.compile(r"\{\{|\{([a-z_A-Z]\w*)(?::[^{}]*)?\}")
+_GIVE_RECEIVER = UNWRAPS | ERROR_ADAPTERS | OPTION_ADAPTERS | {"iter", "iter_mut", "into_iter"}
 _FILLS = frozenset({"read_line", "read_to_string", "read_to_end"})
 
 
@@ -89,8 +98,10 @@ class RustExpressions(Expressions):
             return self._macro_call(line, callee, arguments)
         if isinstance(callee, b.Attribute) and node.children[0].type == "field_expression":
             receiver = callee.base
-            if name in UNWRAPS or name in ERROR_ADAPTERS or (name in CONVERSIONS and not arguments):
+            if name in _GIVE_RECEIVER or (name in CONVERSIONS and not arguments):
                 return receiver
+            if name in ("arg", "args") and (command := _with_arguments(receiver, arguments)):
+                return command
             if name in _QUESTIONS and not arguments:
                 return _QUESTIONS[name](receiver)
             if name == "to_string" and isinstance(receiver, b.Const):
@@ -225,6 +236,16 @@ class RustExpressions(Expressions):
             "boolean_literal": lambda self, node, line: b.Const(line, self.text(node) == "true"),
         }
     )
+
+
+def _with_arguments(builder: b.Node, added: tuple[b.Node, ...]) -> b.Node | None:
+    """`Command::new(a).arg(b)` as `Command.new(a, b)`, which is how other languages start a process."""
+    if not isinstance(builder, b.Call) or not isinstance(callee := builder.callee, b.Attribute):
+        return None
+    if b.chain(callee).endswith("Command.new"):
+        return b.Call(builder.line, callee, builder.arguments + added)
+    inner = _with_arguments(callee.base, added)
+    return inner and b.Call(builder.line, b.Attribute(callee.line, inner, callee.name), builder.arguments)
 
 
 def _as_value(statements: Statements) -> b.Node | None:

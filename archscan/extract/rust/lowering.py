@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from archscan.extract.front_end import line_of
 from archscan.extract.rust.expressions import RustExpressions, Sink, failed, is_none, negated
-from archscan.extract.rust.nodes import UNWRAPS, attributes_of, marks_test
+from archscan.extract.rust.nodes import OPTION_ADAPTERS, UNWRAPS, attributes_of, marks_test
 from archscan.extract.rust.patterns import Match
 from archscan.extract.syntax import Statements, by_kind, parts_of
 from archscan.model import body as b
@@ -52,7 +52,7 @@ class RustLowering(RustExpressions):
         return b.Body(line_of(node), tuple(parameters), (), (*opening, *statements))
 
     def scope(self, node: Node) -> b.Body:
-        """A type's body holds its constants and, for an enum, a distinct value for each plain variant."""
+        """A type's body holds its constants and, for an enum, a distinct value for each variant."""
         if node.type == "source_file":
             return b.Body(1, (), (), self.into(node, None))
         name, statements = self.text(node.child_by_field_name("name")), list[b.Node]()
@@ -64,7 +64,7 @@ class RustLowering(RustExpressions):
             line = line_of(member)
             if member.type == "const_item":
                 statements += self._constant(member, None)
-            elif member.type == "enum_variant" and not member.child_by_field_name("body"):
+            elif member.type == "enum_variant":
                 variant = self.text(member.child_by_field_name("name"))
                 statements.append(b.Assign(line, (b.Name(line, variant),), b.Const(line, variant)))
         return b.Body(line_of(node), (), (), tuple(statements))
@@ -129,17 +129,25 @@ class RustLowering(RustExpressions):
         line = line_of(node)
         if node.type == "unary_expression" and node.children[0].type == "!":
             return negated(self._checked(node.named_children[-1], before))
-        method = node.children[0].child_by_field_name("field") if node.type == "call_expression" else None
-        if node.type != "try_expression" and self.text(method) not in UNWRAPS:
+        method = self._method_of(node)
+        if node.type != "try_expression" and method not in UNWRAPS:
             return self.value(node)
         holder = holder or b.Name(line, f"result@{line}")
         before += (
             self.into(node.children[0], _assigning(holder)) if not method else [_assigning(holder)(self.value(node))]
         )
-        test = is_none(holder) if self._gives_option and not method else failed(holder)
-        leaves = b.Raise(line, holder) if method or self._in_handler else b.Return(line, holder)
+        test, leaves = failed(holder), self.returned(b.Call(line, b.Name(line, "Err"), (holder,)))
+        if method:
+            leaves = b.Raise(line, holder)
+        elif self._gives_option:
+            test, leaves = is_none(holder), b.Return(line, b.Const(line, None))
+        elif self._method_of(node.children[0]) in OPTION_ADAPTERS:
+            test = is_none(holder)
         before.append(b.If(line, (b.Branch(line, test, (leaves,)),)))
         return holder
+
+    def _method_of(self, node: Node) -> str:
+        return self.text(node.children[0].child_by_field_name("field")) if node.type == "call_expression" else ""
 
     def _block(self, node: Node, sink: Sink) -> Iterator[b.Node]:
         if node.type == "block" and self.source[max(node.start_byte - 16, 0) : node.start_byte].rstrip().endswith(

@@ -18,6 +18,7 @@ CONVERSIONS = frozenset(
     {"clone", "cloned", "copied", "to_owned", "into", "into_owned", "as_ref", "as_mut", "as_deref", "as_str"}
     | {"as_slice", "as_path", "to_path_buf", "to_vec", "borrow", "borrow_mut"}
 )
+OPTION_ADAPTERS = frozenset({"ok_or", "ok_or_else"})
 ERROR_ADAPTERS = frozenset({"map_err", "context", "with_context", "wrap_err", "wrap_err_with", "inspect_err"})
 
 _TEST_ATTRIBUTE = re.compile(r"(?:\w+::)*(?:test|rstest|test_case|bench)(?:\(|$)")
