@@ -64,6 +64,12 @@ def object_name(reader: Source, literal: Node | None) -> str | None:
             return f"{reader.key(node.child_by_field_name('name'))}(){suffix}"
         if kind == "export_statement":
             return DEFAULT + suffix
+        if kind == "pair" and reader.is_exports_object(node.parent):
+            return reader.key(node.named_children[0]) + suffix
+        if kind == "assignment_expression":
+            owner, _, name = reader.text(node.named_children[0]).rpartition(".")
+            if owner in EXPORTS_OBJECTS:
+                return name + suffix
         if kind == "pair":
             suffix = f".{reader.key(node.named_children[0])}{suffix}"
         elif kind == "array":
