@@ -78,8 +78,8 @@ def _mermaid(graph: Graph) -> Iterator[str]:
     if not graph.nodes:
         yield '  none["no modules"]'
     for node in graph.nodes:
-        # Mermaid 11 finds $$ and fa:fa- even when they are written as entities; an invisible word joiner parts them.
-        parted = re.sub(r"(?<=\$)(?=\$)|(?<=:)(?=fa-)", "\u2060", printable(node.path))
+        # Mermaid 11 finds $$, fa:fa- and \n even when written as entities; an invisible word joiner parts them.
+        parted = re.sub(r"(?<=\$)(?=\$)|(?<=:)(?=fa-)|(?<=\\)(?=n)", "\u2060", printable(node.path))
         name = _MERMAID_SPECIAL.sub(lambda found: f"#{ord(found[0])};", parted)
         yield f'  {ids[node.path]}["{name}<br>{_caption(node)}"]'
     for link in graph.links:

@@ -73,7 +73,7 @@ def test_regressions(compared, files, edits, expected):
 
 
 def test_a_file_that_no_longer_parses_is_one_regression(compared):
-    found = compared(BASE, {"b.py": "def helper(:\n"}, versions=True).changes.regressions
+    found = compared(BASE, {"b.py": BASE["b.py"] + "x = (\n"}, versions=True).changes.regressions
     assert [worse.path for worse in found] == ["b.py"]
 
 
