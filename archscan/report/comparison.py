@@ -6,7 +6,6 @@ from archscan.model.comparison import ComparedTree, Comparison
 from archscan.report import comparison_content as content
 from archscan.report.escaping import markdown_table, markdown_text
 from archscan.report.page import TextPage
-from archscan.report.screen import some
 
 _MOST_REGRESSIONS = 20
 _MOST_IN_TEXT = 5
@@ -55,10 +54,11 @@ def _text(comparison: Comparison, page: TextPage) -> str:
         else:
             page.row(name, f"A: {pair.a}")
             page.row("", f"B: {pair.b}")
-    tools = content.tool_listings(comparison)
+    tools = content.tool_listings(comparison, _MOST_TOOLS)
     page.section("Tools", "" if tools else "none found in either")
     for title, items in tools:
-        page.row(title, some(items, _MOST_TOOLS))
+        for number, line in enumerate(items):
+            page.row("" if number else title, line)
     if changes and (listings := content.change_listings(changes)):
         page.section("Changes")
         for title, items in listings:
@@ -89,8 +89,8 @@ def _markdown(comparison: Comparison) -> Iterator[str]:
         for name, pair in content.features(comparison).items()
     ]
     yield markdown_table(["Concern", *sides], rows)
-    if tools := content.tool_listings(comparison):
-        yield markdown_table(["Tools", ""], [[title, some(items, 4 * _MOST_TOOLS)] for title, items in tools])
+    if tools := content.tool_listings(comparison, 4 * _MOST_TOOLS):
+        yield markdown_table(["Tools", ""], [[title, "; ".join(items)] for title, items in tools])
     for title, items in content.change_listings(changes) if changes else ():
         yield f"<details><summary>{title.capitalize()} ({len(items):,})</summary>\n\n{_bullets(items)}\n\n</details>"
     yield from map(markdown_text, comparison.notes)

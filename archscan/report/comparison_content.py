@@ -1,5 +1,6 @@
 """What every format says about a comparison, as plain text that the format still has to escape."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -41,7 +42,10 @@ class Listing(NamedTuple):
 
 def headline(comparison: Comparison) -> str:
     if (changes := comparison.changes) is None:
-        return "Two different trees, set side by side."
+        both = sum(bool(pair.a and pair.b) for pair in comparison.tools)
+        a, b = sum(not pair.b for pair in comparison.tools), sum(not pair.a for pair in comparison.tools)
+        tools = f" Tools: {both} in both, {a} only in A, {b} only in B." * bool(comparison.tools)
+        return f"Two different trees.{tools}"
     tally = {
         "added": len(changes.modules.added),
         "removed": len(changes.modules.removed),
@@ -78,7 +82,7 @@ def whereabouts(footprint: Footprint | None) -> str:
     if not footprint.lines:
         return "no code for it found"
     home = f"home {place(footprint.homes[0])}" if footprint.homes else "no home"
-    copies = f"; {counted(footprint.copies, 'extra copy', 'extra copies')}" if footprint.copies else ""
+    copies = f"; {counted(footprint.copies, 'copy', 'copies')}" if footprint.copies else ""
     return f"{home}; done in {counted(len(footprint.lines), 'module')}{copies}"
 
 
@@ -95,20 +99,25 @@ def _gates(gates: Sequence[Site]) -> str:
     return some([f"{gate.function} ({place(gate)})".lstrip() for gate in gates], 2) or "none found"
 
 
-def tool_text(tool: ComparedTool | None) -> str:
-    return f"{tool.name} ({tool.verdict})" if tool else "-"
-
-
-def tool_listings(comparison: Comparison) -> list[Listing]:
-    shared = [(pair.a, pair.b) for pair in comparison.tools if pair.a and pair.b]
-    alike = [(a.name if a.name == b.name else f"{a.name} = {b.name}", a.verdict, b.verdict) for a, b in shared]
-    listings = [
-        Listing("verdict differs", [f"{name} ({a} in A, {b} in B)" for name, a, b in alike if a != b]),
-        Listing("only in A", [tool_text(pair.a) for pair in comparison.tools if not pair.b]),
-        Listing("only in B", [tool_text(pair.b) for pair in comparison.tools if not pair.a]),
-        Listing("in both", [f"{name} ({a})" for name, a, b in alike if a == b]),
+def tool_listings(comparison: Comparison, most: int) -> list[Listing]:
+    """Each line names up to `most` tools that have their verdicts in common."""
+    groups: dict[str, dict[str, list[str]]] = {
+        title: defaultdict(list) for title in ("verdict differs", "only in A", "only in B", "in both")
+    }
+    for pair in comparison.tools:
+        if (a := pair.a) and (b := pair.b):
+            name = a.name if a.name == b.name else f"{a.name} = {b.name}"
+            if a.verdict == b.verdict:
+                groups["in both"][a.verdict].append(name)
+            else:
+                groups["verdict differs"][f"{a.verdict} in A, {b.verdict} in B"].append(name)
+        elif tool := pair.a or pair.b:
+            groups["only in A" if pair.a else "only in B"][tool.verdict].append(tool.name)
+    return [
+        Listing(title, [f"{verdict}: {some(names, most)}" for verdict, names in sorted(by_verdict.items())])
+        for title, by_verdict in groups.items()
+        if by_verdict
     ]
-    return [listing for listing in listings if listing.items]
 
 
 def regressions(changes: Changes) -> list[str]:

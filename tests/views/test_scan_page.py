@@ -182,9 +182,20 @@ def test_names_and_source_stay_text(show, scan, hostile_files):
     assert page.locator("img").count() == 0
 
 
-@pytest.mark.parametrize("files", [{"a.py": ""}, {"a.py": "def f(:\n"}], ids=["empty", "broken"])
-def test_a_tree_with_nothing_to_show_still_opens(show, scan, files):
-    assert table_paths(show(scan(files))) == ["a.py"]
+@pytest.mark.parametrize(("source", "broken"), [("", False), ("def f(:\n", True)], ids=["empty", "broken"])
+def test_a_tree_with_nothing_to_show_still_opens(show, scan, source, broken):
+    page = show(scan({"a.py": source}))
+    assert table_paths(page) == ["a.py"]
+    assert ("1 file could not be fully read" in page.inner_text("#verdict")) == broken
+
+
+def test_a_long_list_of_tools_unfolds(show):
+    result = sample("layered")
+    acting = next(tool for tool in result.tools if tool.verdict == "gated")
+    page = show(replace(result, tools=tuple(replace(acting, name=f"tool{number}") for number in range(20))))
+    assert page.locator(".routes tbody tr:visible").count() == 12
+    page.click("#all-tools")
+    assert page.locator(".routes tbody tr:visible").count() == 20
 
 
 @pytest.mark.parametrize("per_folder", [2000, 40], ids=["flat", "nested"])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from archscan.model.evidence import Site
 from archscan.model.findings import Finding
-from archscan.model.tools import Tool
+from archscan.model.tools import Tool, Trace
 
 
 class Entry(NamedTuple):
@@ -49,14 +49,24 @@ def finding_entry(finding: Finding, *, with_remedy: bool) -> Entry:
     return Entry(finding.path, finding.line, f"{finding.severity}: {finding.rule}", note, tuple(map(at, elsewhere)))
 
 
+def trace_rank(trace: Trace) -> tuple[bool, bool]:
+    """Unchecked ways come first, and among them those that the model steers."""
+    return trace.check is not None, not trace.model_chosen
+
+
 def tool_entries(tool: Tool) -> list[Entry]:
     """The tool's definition, then each way to an effect in the order that it runs, then what befalls its path."""
     entries = [Entry(tool.path, tool.line, f"tool: {tool.name}")]
-    for trace in sorted(tool.traces, key=lambda trace: (trace.check is not None, not trace.model_chosen)):
-        steps = [("dispatcher", trace.dispatcher), ("check", trace.check), *(("calls", site) for site in trace.via)]
+    for trace in sorted(tool.traces, key=trace_rank):
+        steps = [
+            ("dispatcher", trace.dispatcher),
+            ("check", trace.check),
+            *(("on the way", site) for site in trace.via),
+        ]
         effect = f"{trace.kind} effect" + " with no check" * (trace.check is None)
         entries += [at(site, role) for role, site in [*steps, (effect, trace.effect)] if site]
     if path := tool.confinement:
-        steps = [("resolves the path", path.resolver), ("confines the path", path.check), ("uses the path", path.use)]
+        use = "uses the path" + ", not confined to a root" * (not path.confined)
+        steps = [("resolves the path", path.resolver), ("confines the path", path.check), (use, path.use)]
         entries += [at(site, role) for role, site in steps if site]
     return entries

@@ -3,17 +3,17 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from archscan.model.concerns import Concern
 from archscan.model.places import copy_groups, cycle_edges, most_complex
 from archscan.model.scan import Scan
 from archscan.model.text import counted, printable
 from archscan.model.tools import Tool, Trace
 from archscan.report import paper
 from archscan.report.html import summary
-from archscan.report.html.claims import Claims, Entry, at, finding_entry, tool_entries
+from archscan.report.html.claims import Claims, Entry, at, finding_entry, tool_entries, trace_rank
 from archscan.report.html.document import ASSETS, library, render_document
 
 _SCRIPTS = ("data", "evidence", "folders", "treemap", "layout", "graph", "table")
-_VERDICT_ORDER = ("ungated", "unknown", "gated", "no-effect")
 _MEANINGS = {
     "permissions": "deciding whether an action may run",
     "paths": "turning a given path into a real one, or keeping it inside a root",
@@ -36,7 +36,8 @@ class Route(NamedTuple):
     claim: int | None
 
 
-def render_scan_html(scan: Scan) -> str:
+def render_scan_html(scan: Scan, *, concern: str | None = None) -> str:
+    """The map opens on `concern`; by default, on the one with the most copies."""
     claims = Claims()
     parts = _parts(scan, claims)
     return render_document(
@@ -45,6 +46,7 @@ def render_scan_html(scan: Scan) -> str:
         scripts=[library("d3", "d3.js"), library("dagre", "dagre.min.js"), *(ASSETS / f"{s}.js" for s in _SCRIPTS)],
         scan=scan,
         meanings=_MEANINGS,
+        chosen=concern or max(scan.concerns, key=lambda name: _interest(scan.concerns[name]), default=None),
         verdict=summary.verdict(scan, claims),
         rules=summary.rule_summaries(scan, claims),
         routes=_routes(scan, claims),
@@ -53,6 +55,10 @@ def render_scan_html(scan: Scan) -> str:
         paper_notes=paper.table_notes(),
         data=_plain(_script_data(scan, parts, claims)),  # Last, so that it holds every claim.
     )
+
+
+def _interest(concern: Concern) -> tuple[int, bool]:
+    return max(map(len, concern.duplicates), default=0), bool(concern.modules)
 
 
 def _parts(scan: Scan, claims: Claims) -> dict[str, dict[str, Part]]:
@@ -83,14 +89,18 @@ def _matrix(scan: Scan, parts: dict[str, dict[str, Part]]) -> list[tuple[int, li
 
 
 def _routes(scan: Scan, claims: Claims) -> list[Route]:
-    return [
+    """The most dangerous first."""
+    routes = [
         Route(
             tool,
-            min(tool.traces, key=lambda trace: (trace.check is not None, not trace.model_chosen), default=None),
+            min(tool.traces, key=trace_rank, default=None),
             claims.add(f"{tool.name}: {tool.verdict}", tool.reason, tool_entries(tool)),
         )
-        for tool in sorted(scan.tools, key=lambda tool: (_VERDICT_ORDER.index(tool.verdict), tool.name))
+        for tool in sorted(scan.tools, key=lambda tool: tool.name)
     ]
+    return sorted(
+        routes, key=lambda r: (summary.VERDICT_ORDER.index(r.tool.verdict), not (r.trace and r.trace.model_chosen))
+    )
 
 
 def _script_data(scan: Scan, parts: dict[str, dict[str, Part]], claims: Claims) -> dict[str, object]:

@@ -9,8 +9,11 @@ from archscan.model.findings import Finding
 from archscan.model.places import copy_groups, cycle_edges, most_complex
 from archscan.model.scan import Scan
 from archscan.model.text import counted
+from archscan.model.tools import Verdict
 from archscan.report.html.claims import Claims, Entry, at, finding_entry
 from archscan.report.screen import some
+
+VERDICT_ORDER: tuple[Verdict, ...] = ("ungated", "unknown", "gated", "no-effect")
 
 
 class Phrase(NamedTuple):
@@ -19,20 +22,51 @@ class Phrase(NamedTuple):
     alert: bool = False
 
 
+class Piece(NamedTuple):
+    """One part of a row's bar."""
+
+    kind: str
+    size: int
+    title: str
+
+
+class Row(NamedTuple):
+    label: str
+    phrases: list[Phrase]
+    bar: list[Piece]
+
+
 class RuleSummary(NamedTuple):
     first: Finding
     repeats: int
     claim: int | None
 
 
-def verdict(scan: Scan, claims: Claims) -> list[tuple[str, list[Phrase]]]:
+def verdict(scan: Scan, claims: Claims) -> list[Row]:
     """Labelled statements of fact."""
+    verdicts = Counter(tool.verdict for tool in scan.tools)
+    tools = [Piece(name, verdicts[name], f"{verdicts[name]} {name}") for name in VERDICT_ORDER if verdicts[name]]
     return [
-        ("tools", list(_tools(scan, claims))),
-        *((name, list(_concern(scan, name, concern, claims))) for name, concern in scan.concerns.items()),
-        ("wiring", list(_wiring(scan, claims))),
-        ("complexity", list(_complexity(scan, claims))),
+        Row("tools", list(_tools(scan, claims)), tools),
+        *(
+            Row(name, list(_concern(scan, name, found, claims)), _spread(found))
+            for name, found in scan.concerns.items()
+        ),
+        Row("wiring", list(_wiring(scan, claims)), []),
+        Row("complexity", list(_complexity(scan, claims)), []),
+        *([Row("not read", [_problems(scan, claims)], [])] if scan.problems else []),
     ]
+
+
+def _problems(scan: Scan, claims: Claims) -> Phrase:
+    files = counted(len({problem.path for problem in scan.problems}), "file")
+    entries = (Entry(problem.path, 0, "", problem.message) for problem in scan.problems)
+    return Phrase(f"{files} could not be fully read", claims.add("Problems", "", entries), alert=True)
+
+
+def _spread(concern: Concern) -> list[Piece]:
+    paths = sorted(concern.lines, key=lambda path: (path not in concern.homes, -concern.lines[path]))
+    return [Piece("home" * (path in concern.homes), concern.lines[path], path) for path in paths]
 
 
 def rule_summaries(scan: Scan, claims: Claims) -> list[RuleSummary]:
@@ -59,12 +93,10 @@ def _tools(scan: Scan, claims: Claims) -> Iterator[Phrase]:
         [tool.name for tool in scan.tools if tool.verdict == verdict]
         for verdict in ("ungated", "gated", "unknown", "no-effect")
     )
-    if not scan.tools:
-        yield Phrase("None found")
+    yield Phrase(f"{len(scan.tools) or 'None'} found")
     if ungated:
-        yield phrase(
-            "ungated", f"{len(ungated)} of {len(scan.tools)} can act with no permission check: {some(ungated)}"
-        )
+        names = f": {some(ungated)}" * (len(ungated) <= 3)
+        yield phrase("ungated", f"{len(ungated)} can act with no permission check{names}")
     if gated:
         yield phrase("gated", f"{counted(len(gated), 'acts', 'act')} only after a check")
     if unknown:
@@ -78,28 +110,30 @@ def _concern(scan: Scan, name: str, concern: Concern, claims: Claims) -> Iterato
         yield Phrase("No code for it found")
         return
     spread = counted(len(concern.modules), "module")
-    yield Phrase(f"In {spread}", claims.add(f"{name}: in {spread}", "", map(at, concern.sites)))
+    yield Phrase(f"Done in {spread}", claims.add(f"{name}: in {spread}", "", map(at, concern.sites)))
     if concern.homes:
         at_home = (at(site) for site in concern.sites if site.path in concern.homes)
         claim = claims.add(f"{name}: home", "The other modules rely on this code.", at_home)
-        yield Phrase(f"home {'/'.join(concern.homes[0].split('/')[-2:])}", claim)
+        yield Phrase(f"Home: {'/'.join(concern.homes[0].split('/')[-2:])}", claim)
     else:
-        yield Phrase("no shared home")
+        yield Phrase("No shared home")
     if groups := copy_groups(concern):
         entries = [at(site, f"group {number}") for number, group in enumerate(groups, 1) for site in group]
         function, namesakes = Counter(site.function for site in groups[0]).most_common(1)[0]
         text = f"{len(entries)} functions repeat work" + f" ({namesakes} named {function})" * (namesakes > 2)
+        if namesakes == len(entries):
+            text = f"{namesakes} versions of {function}"
         claim = claims.add(f"{name}: repeated work", "The functions of one group do the same job.", entries)
         yield Phrase(text, claim, alert=True)
     if name == "context" and scan.context_evidence:
         entries = [at(site, found.strategy) for found in scan.context_evidence for site in found.sites]
-        yield Phrase(", ".join(scan.context_strategy), claims.add("Context strategy", "", entries))
+        yield Phrase(f"Strategy: {', '.join(scan.context_strategy)}", claims.add("Context strategy", "", entries))
     if name == "errors" and (hidden := scan.error_handling.swallowed):
         text = f"{counted(len(hidden), 'catch-all hides', 'catch-alls hide')} failures"
         yield Phrase(text, claims.add("Swallowed errors", "", map(at, hidden)))
     if name == "errors" and scan.error_handling.dispatch_protected is False:
         claim = claims.add("Tool dispatch", "No handler here catches what a tool raises.", map(at, scan.dispatchers))
-        yield Phrase("no handler around tool dispatch", claim, alert=True)
+        yield Phrase("No handler around tool dispatch", claim, alert=True)
 
 
 def _wiring(scan: Scan, claims: Claims) -> Iterator[Phrase]:
@@ -112,7 +146,7 @@ def _wiring(scan: Scan, claims: Claims) -> Iterator[Phrase]:
         yield Phrase("No import cycles")
     if scan.edges and (cost := scan.metrics.get("propagation_cost")):
         share = f"{cost:.0%}" if cost >= 0.01 else "under 1%"
-        yield Phrase(f"a change can reach {share} of modules, on average")
+        yield Phrase(f"The average change can reach {share} of modules")
 
 
 def _complexity(scan: Scan, claims: Claims) -> Iterator[Phrase]:
@@ -124,4 +158,4 @@ def _complexity(scan: Scan, claims: Claims) -> Iterator[Phrase]:
     claim = claims.add("Most complex functions", "At most one from each module.", entries)
     yield Phrase(f"Up to {worst[0].complexity}, in {worst[0].name}", claim)
     if (mean := scan.metrics.get("mean_complexity")) is not None:
-        yield Phrase(f"mean {mean:.1f} over {counted(len(scan.functions), 'function')}")
+        yield Phrase(f"Mean {mean:.1f} over {counted(len(scan.functions), 'function')}")

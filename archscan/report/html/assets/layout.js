@@ -136,17 +136,24 @@ function runsSideways(nodes, links) {
   return d3.max(widths) > Math.max(1300, 220 * widths.length);
 }
 
-/** Makes a route leave and enter by the sides that face the next layer, where dagre may cut across a neighbour. */
-function withPorts(points, first, second, sideways) {
+/** Keeps a route's sideways moves between the layers, where dagre's own points would cut across boxes. */
+function tidyRoute(points, first, second, sideways, shift) {
   const [along, across, depth, breadth] = sideways ? ["x", "y", "width", "height"] : ["y", "x", "height", "width"];
+  // dagre gives the two ends, a point in each gap between layers, and one in each layer that is crossed.
+  const inner = points.slice(1, -1);
   const port = (box, toward, side) => {
+    const gap = inner.at(side > 0 ? 0 : -1)[along];
     const room = box[breadth] / 2 - 6;
     const lean = (toward[across] - box[across]) * (box[breadth] > 220 ? 1 : 0.2);
-    const at = box[across] + Math.max(-room, Math.min(room, lean));
-    return [0, 9].map((out) => ({ [across]: at, [along]: box[along] + side * (box[depth] / 2 + out) }));
+    const at = box[across] + Math.max(-room, Math.min(room, lean)) + shift;
+    const stops = [box[along] + (side * box[depth]) / 2, gap - side * (sideways ? 24 : 14), gap - side * 3];
+    return stops.map((stop) => ({ [across]: at, [along]: stop }));
   };
-  // dagre's points just outside either box only put kinks in the curve.
-  const middle = points.slice(2, -2);
+  const middle = inner.flatMap((point, number) => {
+    if (number % 2 === 0) return [];
+    const [before, after] = [inner[number - 1][along], inner[number + 1][along]];
+    return [before + 2, before + 14, after - 14, after - 2].map((at) => ({ [across]: point[across], [along]: at }));
+  });
   return [...port(first, middle[0] ?? second, 1), ...middle, ...port(second, middle.at(-1) ?? first, -1).reverse()];
 }
 
@@ -181,7 +188,7 @@ function inLayers(nodes, links, sideways) {
   });
   links.forEach((link, number) => {
     const { points } = graph.edge(...ends(link), String(number));
-    link.points = withPorts(points, ...ends(link).map((id) => graph.node(id)), sideways);
+    link.points = tidyRoute(points, ...ends(link).map((id) => graph.node(id)), sideways, link.backward ? 9 : 0);
     if (link.backward) link.points.reverse();
   });
   // dagre's own size leaves out the links that swing wide of every box.

@@ -1,5 +1,5 @@
 "use strict";
-// The sortable, searchable list of modules.
+// The sortable, searchable list of modules, and the folded end of the list of tools.
 
 const ROWS_AT_ONCE = 100;
 const doneIn = (module) => scan.concerns.filter((_, number) => module.parts[number] && module.parts[number].role !== "uses");
@@ -65,3 +65,10 @@ for (const column of COLUMNS) {
 byId("search").addEventListener("input", drawTable);
 byId("more-rows").addEventListener("click", addRows);
 drawTable();
+
+byId("all-tools")?.addEventListener("click", ({ target }) => {
+  const rows = byId("tools").querySelectorAll("tr[hidden]");
+  for (const row of rows) row.hidden = false;
+  rows[0].querySelector("a").focus();
+  target.remove();
+});

@@ -74,12 +74,8 @@ function drawTreemap() {
 }
 
 function setUpTreemap() {
-  // It opens on the concern with the most copies, or else on the first that has any code.
-  const holders = (number, roles) => modules.filter((module) => roles.includes(module.parts[number]?.role)).length;
-  const interest = scan.concerns.map((_, n) => holders(n, ["copy"]) + Math.sign(holders(n, ["home", "implements"])));
-  treemap.concern = interest.indexOf(Math.max(...interest));
   document.getElementsByName("concern").forEach((radio, number) => {
-    radio.checked = number === treemap.concern;
+    if (radio.checked) treemap.concern = number;
     radio.addEventListener("change", () => {
       treemap.concern = number;
       drawTreemap();
