@@ -34,7 +34,8 @@ BODIES = {
     "switch v := x.(type) { case *T, nil: a() }": "v = x; if or(isinstance(v, T), ==(v, None)) {a()}",
     "select { case v := <-c: a(); case d <- 1: b() }": "if ? {v = c.recv(); a()} else {d.send(1); b()}",
     "defer func(a int) { g() }(1); h := func() {}": "|a| {g()}(1); h = function 2",
-    "if err != nil { return 0, err }": "if !=(err, None) {return [0, err]}",
+    "if err != nil { return 0, err }": "if !=(err, None) {return [0, Err(err)]}",
+    "if err != nil || done { return 0, err }": "if or(!=(err, None), done) {return [0, err]}",
 }
 
 

@@ -44,6 +44,8 @@ BODIES = {
     ),
     "let t = all.iter().find(p).ok_or(E)?;": "t = all.find(p); if ==(t, None) {return Err(t)}",
     "Command::new(a).arg(b).env(k, v).arg(c).output();": "Command.new(a, b, c).env(k, v).output()",
+    "write(&check(p)?, x);": "result@ = check(p); if isinstance(result@, Err) {return Err(result@)}; write(result@, x)",
+    "a && g(h()?);": "and(a, g(h()))",
     "stdin().read_line(&mut line);": "line = stdin().read_line(line)",
 }
 

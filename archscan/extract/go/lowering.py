@@ -21,10 +21,11 @@ _IS_ERROR = re.compile(r"errors\.\w+\(\)|(?:.*\.)?(?:(?:Errorf|[wW]rap\w*|\w*Err
 
 class GoLowering(GoExpressions):
     _failure = ""  # The error variable, while a handler is lowered.
+    _known_error = ""  # The same, inside an `if` of a function's body.
     _in_switch = False  # Whether a plain `break` leaves a switch, and not a loop.
 
     def function(self, node: Node, *, has_receiver: bool) -> b.Body:
-        self._in_switch = False
+        self._in_switch, self._known_error = False, ""
         return b.Body(line_of(node), self.parameters(node), (), self.block(node.child_by_field_name("body")))
 
     def scope(self, node: Node) -> b.Body:
@@ -35,7 +36,7 @@ class GoLowering(GoExpressions):
         tested = tested_failure(node, self.source)
         if tested is None:
             return None
-        self._failure, recovered = tested
+        (self._failure, recovered), self._known_error = tested, ""
         try:
             statements = self.block(node.child_by_field_name("consequence"))
         finally:
@@ -130,8 +131,11 @@ class GoLowering(GoExpressions):
         values = self.values(listed[0]) if listed else self._named_results(node)
         if values and self._failure and self._passes_on(values[-1]):
             yield b.Raise(line, values[-1])
-        else:
-            yield b.Return(line, b.Items(line, values) if len(values) > 1 else values[0] if values else None)
+            return
+        # The caller has to know that this is not nil, which the variable alone does not say.
+        if values and isinstance(last := values[-1], b.Name) and last.name == self._known_error:
+            values = (*values[:-1], b.Call(line, b.Name(line, "Err"), (last,)))
+        yield b.Return(line, b.Items(line, values) if len(values) > 1 else values[0] if values else None)
 
     def _named_results(self, statement: Node) -> tuple[b.Node, ...]:
         function = enclosing(statement, FUNCTIONS)
@@ -146,13 +150,20 @@ class GoLowering(GoExpressions):
         yield from self._statement(node.child_by_field_name("initializer"))
         branches, clause = [], node
         while True:
-            consequence = self.block(clause.child_by_field_name("consequence"))
-            branches.append(b.Branch(line_of(clause), self.field(clause, "condition"), consequence))
+            branches.append(self._branch(clause))
             rest = clause.child_by_field_name("alternative")
             if rest is None or rest.type != "if_statement" or rest.child_by_field_name("initializer"):
                 break
             clause = rest
         yield b.If(line_of(node), tuple(branches), tuple(self._statement(rest)))
+
+    def _branch(self, clause: Node) -> b.Branch:
+        test, tested, outer = self.field(clause, "condition"), tested_failure(clause, self.source), self._known_error
+        if tested and not (isinstance(test, b.Operation) and test.operator == "or"):
+            self._known_error = tested[0]
+        consequence = self.block(clause.child_by_field_name("consequence"))
+        self._known_error = outer
+        return b.Branch(line_of(clause), test, consequence)
 
     def _for(self, node: Node) -> Iterator[b.Node]:
         line, parts = line_of(node), parts_of(node)

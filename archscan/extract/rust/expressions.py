@@ -62,6 +62,9 @@ class RustExpressions(Expressions):
     def into(self, node: Node | None, sink: Sink) -> Statements: ...
 
     @abstractmethod
+    def argument(self, node: Node) -> b.Node: ...
+
+    @abstractmethod
     def closure(self, node: Node) -> b.Body: ...
 
     @abstractmethod
@@ -92,7 +95,7 @@ class RustExpressions(Expressions):
     def _call(self, node: Node, line: int) -> b.Node:
         callee = self.field(node, "function")
         listed = [part for part in parts_of(node.child_by_field_name("arguments")) if part.type != "attribute_item"]
-        arguments = tuple([self.value(part) for part in listed])
+        arguments = tuple([self.argument(part) for part in listed])
         name = callee.name if isinstance(callee, b.Name | b.Attribute) else ""
         if name.endswith("!"):
             return self._macro_call(line, callee, arguments)

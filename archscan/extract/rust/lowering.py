@@ -27,10 +27,12 @@ _BLOCK_LIKE = frozenset({"if_expression", "match_expression", "loop_expression",
 class RustLowering(RustExpressions):
     _in_handler = False
     _gives_option = False  # Whether `?` here passes on `None` rather than an error.
+    _before: list[b.Node] | None = None  # What runs ahead of the statement being lowered.
     _loop_sink: Sink = None  # Takes the value of a `break`.
 
     def function(self, node: Node, *, has_receiver: bool) -> b.Body:
         self._gives_option = self.text(node.child_by_field_name("return_type")).startswith("Option<")
+        self._before = None
         return self.closure(node)
 
     def closure(self, node: Node) -> b.Body:
@@ -102,7 +104,10 @@ class RustLowering(RustExpressions):
         if node is None or node.type in _NOTHING:
             return ()
         if lower := _STATEMENTS.get(node.type):
-            return tuple(lower(self, node, sink))
+            outer, self._before = self._before, None
+            statements = tuple(lower(self, node, sink))
+            self._before = outer
+            return statements
         before: list[b.Node] = []
         value = self._checked(node, before)
         macro = b.chain(value.callee).rpartition(".")[2] if isinstance(value, b.Call) else ""
@@ -131,8 +136,12 @@ class RustLowering(RustExpressions):
             return negated(self._checked(node.named_children[-1], before))
         method = self._method_of(node)
         if node.type != "try_expression" and method not in UNWRAPS:
-            return self.value(node)
-        holder = holder or b.Name(line, f"result@{line}")
+            # What follows `&&` or `||` may not run, so nothing is moved ahead of it.
+            outer, self._before = self._before, None if node.type == "binary_expression" else before
+            value = self.value(node)
+            self._before = outer
+            return value
+        holder = holder or b.Name(line, f"result@{node.end_byte}")
         before += (
             self.into(node.children[0], _assigning(holder)) if not method else [_assigning(holder)(self.value(node))]
         )
@@ -145,6 +154,12 @@ class RustLowering(RustExpressions):
             test = is_none(holder)
         before.append(b.If(line, (b.Branch(line, test, (leaves,)),)))
         return holder
+
+    def argument(self, node: Node) -> b.Node:
+        inner = node.named_children[-1] if node.type == "reference_expression" else node
+        if inner.type == "try_expression" and self._before is not None:
+            return self._checked(inner, self._before)
+        return self.value(node)
 
     def _method_of(self, node: Node) -> str:
         return self.text(node.children[0].child_by_field_name("field")) if node.type == "call_expression" else ""
@@ -221,7 +236,7 @@ class RustLowering(RustExpressions):
 
     def _subject(self, node: Node, before: list[b.Node]) -> b.Node:
         """A value that patterns can mention several times without repeating a call."""
-        holder = b.Name(line_of(node), f"subject@{line_of(node)}:{node.start_point[1]}")
+        holder = b.Name(line_of(node), f"subject@{node.start_byte}")
         if node.type in _BLOCK_LIKE:
             before += self.into(node, _assigning(holder))
             return holder
