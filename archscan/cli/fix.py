@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from archscan.cli import options
-from archscan.cli.output import warn
-from archscan.model.files import write_atomically
+from archscan.cli.output import emit_bytes, warn
 from archscan.model.text import counted
 
 
@@ -43,7 +42,7 @@ def fix(
         jobs=jobs,
     )
     if output is not None or not write:
-        _emit_patch(report.patch, output)
+        emit_bytes(report.patch, output)
     for remark in report.skipped:
         warn(f"skipped {remark.path}:{remark.line} {remark.message}")
     merges = [remark for remark in report.fixed if remark.rule == "duplicate-helper"]
@@ -54,11 +53,3 @@ def fix(
     done = f"changed {files}: {work}" if write else f"the patch changes {files}: {work}; --write applies it"
     skipped = f" ({len(report.skipped):,} skipped)" if report.skipped else ""
     warn((done if report.files else "nothing to change") + skipped)
-
-
-def _emit_patch(patch: bytes, output: Path | None) -> None:
-    """As bytes, since each file's lines are in that file's own encoding."""
-    if output is not None and str(output) != "-":
-        write_atomically(output, patch)
-    else:
-        typer.echo(patch, nl=False)

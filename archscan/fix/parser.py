@@ -64,7 +64,8 @@ class Parser:
 
 def _start() -> subprocess.Popen[bytes]:
     # `-P` keeps the working folder, which may be the scanned tree, off the search path.
-    search_path = [*filter(None, sys.path[1:]), str(Path(__file__).resolve().parents[2])]
+    inherited = (entry for entry in sys.path if os.path.abspath(entry) != os.getcwd())
+    search_path = [str(Path(__file__).resolve().parents[2]), *inherited]
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "archscan.fix.worker"],
         stdin=subprocess.PIPE,

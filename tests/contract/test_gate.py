@@ -104,6 +104,10 @@ COMMANDS = {
         {"src/yuyao/commands.py": ("'/redo'", "'redo'")},
         ["error command src/yuyao/commands.py:1 | false alarm"],
     ),
+    "key of a record": (
+        {"src/yuyao/commands.py": ("'/role'", "{'role': 'user'}, m['role'], m.get('role')")},
+        ["error command src/yuyao/commands.py:1 | 1 of its 54 slash commands: /role"],
+    ),
     "data file": ({UNDO: None, "c.json": '["/undo"]'}, ["error command c.json:1 | false alarm"]),
     "comment": ({UNDO: "x = 1  # /undo\n"}, [f"error command {UNDO}:1 | comments"]),
     "docstring in 3.12 syntax": ({UNDO: 'def f[T]():\n    "/undo"\n'}, [f"error command {UNDO}:2 | docstrings"]),
@@ -141,6 +145,7 @@ STUBS = {
         [],
     ),
     "stray test": ({"test_a.py": "x = 'mock data'"}, ["error stub-phrase test_a.py:1 | test file"]),
+    "build copy": ({"x/build/a.py": "NotImplementedError"}, ["error stub-phrase x/build/a.py:1 | in x/build/"]),
     "git-ignored": ({".gitignore": "old.py", "old.py": "x = 'mock data'"}, ["error stub-phrase old.py:1"]),
     "environment": (
         {"venv/pyvenv.cfg": "", "venv/a.py": "NotImplementedError\n" * 3},

@@ -40,6 +40,7 @@ def finding(
         message=message,
         remedy=remedy,
         evidence=evidence,
+        subject=message if line == 1 else "",  # Most of these are about the whole file or tree.
     )
 
 

@@ -34,7 +34,8 @@ def _command(entry: str, handler_prefix: str) -> Command:
         ending = "" if takes_suffix else r"(?: ?[\"']|\b[^\"'\n]{0,3}[\"'])"
         handled += [
             rf"[\"']\^?/{word}{ending}",
-            rf"[\"']{re.escape(alias.rstrip(':'))}:?[\"']",
+            # Not the key of a record, as in `message["role"]` or `{"role": "user"}`.
+            rf"(?<![\w\])]\[)(?<!get\()[\"']{re.escape(alias.rstrip(':'))}:?[\"'](?!\s*:\s*[\"'])",
             rf"(?:do|handle|on|command|slash|cmd)_{identifier}\b",
             rf"def _?{identifier}_(?:command|cmd|handler)\b",
         ]

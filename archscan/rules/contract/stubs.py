@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.discover import spelled_out
+from archscan.extract.discover import BUILD_OUTPUT, output_folder_of, spelled_out
 from archscan.extract.python.nodes import decorators_of, docstring_of
 from archscan.model.findings import Finding
 from archscan.rules.contract.candidate import Candidate, finding, syntax_tree
@@ -46,7 +46,7 @@ def _stray_folder(candidate: Candidate, path: str) -> str | None:
     """The environment or build copy that holds the file: deleting it cures all its hits at once."""
     tree, shown = candidate.analysis.tree, spelled_out(path)
     if shown in tree.files:
-        return shown.partition("/")[0] if tree.files[shown].left_out == "build output" and "/" in shown else None
+        return output_folder_of(shown) if tree.files[shown].left_out == BUILD_OUTPUT else None
     return next((skipped.path for skipped in tree.skipped if shown.startswith(skipped.path + "/")), None)
 
 
