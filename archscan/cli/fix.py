@@ -43,8 +43,11 @@ def fix(
     )
     if output is not None or not write:
         emit_bytes(report.patch, output)
+    places: dict[str, list[str]] = {}
     for remark in report.skipped:
-        warn(f"skipped {remark.path}:{remark.line} {remark.message}")
+        places.setdefault(remark.message, []).append(f"{remark.path}:{remark.line}")
+    for message, alike in places.items():
+        warn(f"skipped {', '.join(alike)}: {message}")
     merges = [remark for remark in report.fixed if remark.rule == "duplicate-helper"]
     for remark in merges:
         warn(remark.message)

@@ -135,7 +135,6 @@ class _Outliner:
             docstring=None if docstring is None else inspect.cleandoc(docstring),
             comments=tuple(part.value for part in nodes if isinstance(part, cst.Comment) and part not in apart),
             only_in_annotations=frozenset({name for name, _ in reads} - {name for name, typed in reads if not typed}),
-            default_names=frozenset(n for value in defaults for p in walk(value) for n, _ in self.reads.get(p, ())),
             hazard=_hazard(node, nodes, defaults),
             imports_relatively=any(isinstance(part, cst.ImportFrom) and part.relative for part in nodes),
         )

@@ -41,7 +41,12 @@ class Planner:
             routines = self._routines(finding)
             copies = list(self._copies(routines))
             for group in _grouped(copies, lambda copy: copy.identity):
-                if len(group) > 1:
+                renamed = [copy for copy in copies if copy.name != group[0].name]
+                if 1 < len(group) < len(renamed):
+                    # The right home depends on all its users, most of which cannot be rewritten yet.
+                    for copy in group:
+                        self._skip(copy, _difference(copy, renamed[0]))
+                elif len(group) > 1:
                     yield from self._merge(group)
                 elif len(copies) > 1:
                     other = max((c for c in copies if c is not group[0]), key=lambda c: _likeness(c, group[0]))
@@ -78,10 +83,10 @@ class Planner:
         if existing and len(existing[1]) == len(copies) - 1:
             yield from self._planned(copies, existing)
             return
-        tops: dict[Copy, str] = {}
+        tops: dict[Copy, Hashable] = {}
         for copy in copies:
             try:
-                tops[copy] = self.layout.top(copy.path)
+                tops[copy] = self.layout.scope(copy.path)
             except Unsafe as reason:
                 self._skip(copy, str(reason))
         for group in _grouped(list(tops), tops.get):

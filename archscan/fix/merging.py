@@ -34,7 +34,7 @@ def _name_for(layout: Layout, copy: Copy, home: Copy) -> str | None:
         is_submodule = imported.name is not None and copy.resolve(imported).member is None
         return imported.module + ("." * (imported.module[-1] != ".") + str(imported.name) if is_submodule else "")
     try:
-        reachable = _is_library(home) and layout.top(copy.path) == layout.top(home.path)
+        reachable = _is_library(home) and layout.scope(copy.path) == layout.scope(home.path)
         return layout.spelling(copy.path, home.path) if reachable else None
     except Unsafe:
         return None

@@ -28,7 +28,6 @@ class Function(NamedTuple):
     docstring: str | None
     comments: tuple[str, ...]
     only_in_annotations: frozenset[str]
-    default_names: frozenset[str]  # The names that its default values read.
     hazard: str  # Why one shared copy might behave differently; empty if there is no such reason.
     imports_relatively: bool
 

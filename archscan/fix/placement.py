@@ -42,6 +42,11 @@ def _root_shown(imported: Import, found: Resolution) -> str | None:
     return None if ending is None else stem.removesuffix(ending).lstrip("/")
 
 
+def _top_below(root: str, path: str) -> str:
+    first, is_deeper, _ = path[len(root) :].lstrip("/").partition("/")
+    return posixpath.join(root, first) if is_deeper else root
+
+
 class Layout:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
@@ -53,25 +58,34 @@ class Layout:
             for imported, found in pairs if path.endswith(".py") else ():
                 if (root := _root_shown(imported, found)) is not None:
                     self._given_roots[found.files[0]].add(root)
-                    if imported.kind != "type" and not imported.guarded and is_within(path, root):
+                    # That a script can import an installed package says nothing of its own folder.
+                    is_own = is_within(path, root) and is_within(found.files[0], _top_below(root, path))
+                    if imported.kind == "load" and not imported.guarded and is_own:
                         self._own_roots[path].add(root)
 
     def is_package(self, folder: str) -> bool:
         return posixpath.join(folder, "__init__.py") in self.files
 
     def _levels(self, path: str) -> list[int]:
-        imports = (imported for imported in self.analysis.facts[path].imports if not imported.guarded)
+        imports = (
+            imported
+            for imported in self.analysis.facts[path].imports
+            if imported.kind == "load" and not imported.guarded
+        )
         return [level for imported in imports if (level := len(imported.module) - len(imported.module.lstrip(".")))]
 
     def top(self, path: str) -> str:
         """The outermost folder that a shared module may lie in: the file's top package, or its script folder."""
-        folder, root = posixpath.dirname(path), self._root(path)
-        if root is not None:
-            return folder if root == folder else posixpath.join(root, path[len(root) :].lstrip("/").partition("/")[0])
+        if (root := self._root(path)) is not None:
+            return _top_below(root, path)
         climbed = list(folders_above(path))[: max(self._levels(path), default=1)][-1]
         while climbed and self.is_package(climbed) and self.is_package(posixpath.dirname(climbed)):
             climbed = posixpath.dirname(climbed)
         return climbed
+
+    def scope(self, path: str) -> tuple[str, bool]:
+        """Equal for files that can share a module: a script and a package's member name things differently."""
+        return self.top(path), self._root(path) == posixpath.dirname(path)
 
     def _root(self, path: str) -> str | None:
         """The folder on the search path when this file runs; None where only a relative import is sure to work."""
@@ -89,7 +103,13 @@ class Layout:
         roots = given | ({folder} if runs_alone else set())
         if len(roots) > 1 or (runs_alone and self.is_package(folder)):
             raise Unsafe("its file can run both alone and as part of a package, and no one import suits both")
-        return roots.pop() if roots else None if self.is_package(folder) or path in self._imported else folder
+        if roots:
+            return roots.pop()
+        if self.is_package(folder) or path in self._imported:
+            return None
+        if folder not in ("", "src"):
+            raise Unsafe("nothing shows whether its file is run as a script or imported through its folder")
+        return folder
 
     @cached_property
     def _imported(self) -> set[str]:

@@ -130,6 +130,7 @@ STUBS = {
     "docstring": ({EXTRA: '"""No mock data."""\n'}, [f"{HIT}:1 | docstring: a false alarm"]),
     "prompt": ({EXTRA: 'PROMPT = "Never send fake data"\n'}, [f"{HIT}:1 | prompt text: a false alarm"]),
     "handler": ({EXTRA: "try: f()\nexcept NotImplementedError: g()\n"}, [f"{HIT}:2 | clause: a false alarm"]),
+    "suppressed": ({EXTRA: "with suppress(NotImplementedError): f()\n"}, [f"{HIT}:1 | exception: a false alarm"]),
     "status": ({EXTRA: "x = HTTPStatus.NOT_IMPLEMENTED\n"}, [f"{HIT}:1 | constant: a false alarm"]),
     "review": ({EXTRA: "x = 'No security issues found'\n"}, [f"{HIT}:1 | false alarm if"]),
     "abstract": (

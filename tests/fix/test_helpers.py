@@ -27,6 +27,7 @@ IMPORTING = "from pkg._shared import clean\n" + USER
 TYPED = (
     "from __future__ import annotations\n\nfrom typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    from x import T\n"
 )
+SCRIPT = COPY + "if __name__ == '__main__':\n    print(use())\n"
 SCRIPTS = {"main.py": "import a, b\nprint(a.use(), b.use())\n", "a.py": COPY, "b.py": COPY}
 # The files, and what some of them hold afterwards: the whole text, or a list of passages.
 MERGED = {
@@ -70,6 +71,14 @@ MERGED = {
         {"pkg/sub/b.py": "from .._shared import clean\n" + USER, "pkg/_shared.py": ["from .c import up\n"]},
     ),
     "scripts": (SCRIPTS, {"a.py": "from _shared import clean\n" + USER}),
+    "scripts that use a package": (
+        {"main.py": "", "pkg/__init__.py": "", "bin/a.py": "import pkg\n" + SCRIPT, "bin/b.py": SCRIPT},
+        {"bin/a.py": ["from _shared import clean\n"]},
+    ),
+    "at the end of a file with no final newline": (
+        package("import os\n" + USER + "\n\n" + HELPER.rstrip()),
+        {"pkg/a.py": IMPORTING},
+    ),
     "equal constants": (
         package(using("GAP.sub('', text)", "import re\n\nGAP = re.compile('/+')")),
         {"pkg/a.py": IMPORTING, "pkg/_shared.py": ["import re\n\nGAP = re.compile('/+')\n"]},
@@ -135,6 +144,10 @@ SKIPPED = {
     "mutable default": (package(COPY.replace("(text):", "(text, seen=[]):")), "mutable"),
     "another default": (package(second=COPY.replace("(text):", "(text=''):")), "another signature"),
     "another name": (package(second=COPY.replace("clean", "tidy")), "another name"),
+    "most copies under other names": (
+        package(**{f"pkg__{name}": COPY.replace("clean", name) for name in "xyz"}),
+        "another name",
+    ),
     "redefined": (package(COPY + "clean = str\n"), "more than once"),
     "attributes": (package(COPY + "clean.calls = 0\n"), "attributes"),
     "star import": (package("from x import *\n" + COPY), "import *"),
@@ -150,7 +163,8 @@ SKIPPED = {
         {"one/__init__.py": "", "one/a.py": COPY, "two/__init__.py": "", "two/b.py": COPY},
         "other packages",
     ),
-    "two script folders": ({"one/a.py": COPY, "two/b.py": COPY}, "script folders"),
+    "two script folders": ({"one/a.py": SCRIPT, "two/b.py": SCRIPT}, "script folders"),
+    "folder of unknown use": ({"tools/a.py": COPY, "tools/b.py": COPY}, "run as a script or imported"),
     "script in a package": (package(COPY + "if __name__ == '__main__':\n    use()\n"), "both alone"),
     "plug-in folder": (package() | {"pkg/__init__.py": LOADER}, "imports every file"),
     "loaded by path": ({"main.py": "spec_from_file_location(x)", "p/a.py": COPY, "p/b.py": COPY}, "loads code by path"),

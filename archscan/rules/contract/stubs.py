@@ -77,6 +77,9 @@ def _false_alarm(candidate: Candidate, path: str, node: Node) -> tuple[str, str]
         return ("prompt text", "") if _is_prompt(string) else None
     if node.parent and node.parent.type == "attribute" and node.text == b"NOT_IMPLEMENTED":
         return "a status constant", "Write its number instead, such as `HTTPStatus(501)`."
+    call = _enclosing(node, "call")
+    if call and (call.children[0].text or b"").endswith((b"suppress", b"isinstance")):
+        return "a test for the exception", "Name its base class, `RuntimeError`."
     handler = _enclosing(node, "except_clause")
     if handler and node.end_byte <= handler.children[-1].start_byte:
         return "an `except` clause", "Catch its base class, `RuntimeError`."
