@@ -33,6 +33,7 @@ _GAPS: tuple[tuple[bytes, Callable[[bytes], bytes]], ...] = (
     (rb"\bexport\s+(type)\s*\*", blanked),
     (rb"\bimport\s+(defer|lazy)\s*(?:[*{]|(?!from\b)\w)", blanked),
     (rb"""\bfrom\s*["'][^"'\n]*["'][ \t]*((?:with|assert)\s*\{[^{}]*\})""", blanked),
+    (rb"\b(export)\s+import\s[^=\n]+=\s*require\b", blanked),
     (IMPORTED_TYPE, _as_name),
     # Words that are keywords only in some places, used as names.
     (rb"\b(" + _CONTEXTUAL_WORDS + rb")(?=\[|\s*[.,:;)\]}?=<>+!]|\s+(?:as|in|of)\b)", _as_name),

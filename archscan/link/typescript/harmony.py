@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from archscan.link.typescript.manifests import Manifests, folders_above, join, strings, table, tables
 
 MANIFEST = "oh-package.json5"
+_PROFILE = "build-profile.json5"
 _PLATFORM = ("@ohos.", "@system.", "@kit.", "@arkui-x.", "@hms.", "@arkts.")
 _DEPENDENCIES = ("dependencies", "dynamicDependencies", "devDependencies")
 _ARCHIVES = (".har", ".tgz", ".tar.gz")
@@ -15,8 +16,10 @@ class HarmonyModules:
         self._manifests = manifests
         self._visible: dict[str, dict[str, str | None]] = {}
         self._folders = frozenset(manifests.named(MANIFEST))
-        for folder in self._folders:
-            self._names(folder)
+        # A malformed one is a problem even if no import needs it.
+        for name in (MANIFEST, _PROFILE):
+            for folder in manifests.named(name):
+                manifests.read(join(folder, name))
 
     def contains(self, path: str) -> bool:
         return bool(self._folders) and not self._folders.isdisjoint(folders_above(path))
@@ -39,23 +42,22 @@ class HarmonyModules:
             return
         manifest = self._manifests.read(join(root, MANIFEST))
         yield from (join(root, path) for field in ("main", "types") for path in strings(manifest.get(field)) if path)
-        yield join(root, "Index")
+        yield from (join(root, "Index"), join(root, "index"))
 
     def _names(self, folder: str) -> dict[str, str | None]:
         """The names that this folder's manifests give, each with its module's folder if that is in the tree."""
         if folder not in self._visible:
             manifest = self._manifests.read(join(folder, MANIFEST))
-            modules = self._modules(folder)
             names: dict[str, str | None] = dict.fromkeys(strings(manifest.get("name")), folder)
             for group in _DEPENDENCIES:
                 for name, version in table(manifest.get(group)).items():
                     names[name] = self._local(folder, version)
             # ohpm lets the project's root point any module's dependency at a local folder.
-            self._visible[folder] = {**modules, **names} | self._overrides(folder, names)
+            self._visible[folder] = names | self._overrides(folder, names)
         return self._visible[folder]
 
     def _modules(self, folder: str) -> dict[str, str]:
-        listed = tables(self._manifests.read(join(folder, "build-profile.json5")).get("modules"))
+        listed = tables(self._manifests.read(join(folder, _PROFILE)).get("modules"))
         return {
             name: join(folder, path)
             for module in listed
