@@ -28,10 +28,11 @@ def mark_path_checks(file: InspectedFile) -> Iterator[Mark]:
         if not pattern(idioms["about-paths"]).search(code) or not (body := file.body(index)):
             continue
         reader = _Guards(PathValues(file, index, cache), functions[index].name)
-        for scope in (body, *(node for node in b.walk(body) if isinstance(node, b.Lambda))):
+        reader.read(body.statements, ())
+        for node in b.walk(body):
             # A one-line callback has been read with the test that it is part of, or only filters a list.
-            if scope is body or len(scope.statements) > 1:
-                reader.read(scope.statements, ())
+            if isinstance(node, b.Lambda) and len(node.statements) > 1:
+                reader.read(node.statements, ())
         # One sound test, or a look at the links themselves, makes up for a quick test before it.
         minds_links = pattern(idioms["minds-links"]).search(code) is not None
         resolved = minds_links or any(found.subject.links == "resolved" for found in reader.guards)

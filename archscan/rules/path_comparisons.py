@@ -77,7 +77,8 @@ def _of_text(line: int, path: b.Node, root: b.Node, values: PathValues) -> Compa
     names_a_root = not root_words.isdisjoint(idioms["root-words"])
     if not subject.is_path and not (path_words | root_words).isdisjoint(idioms["other-words"]):
         return None
-    if not (subject.is_path or path_words & set(idioms["path-words"])) or not (base.is_path or names_a_root):
+    is_path = subject.is_path or base.ends_in_separator or not path_words.isdisjoint(idioms["path-words"])
+    if not is_path or not (base.is_path or names_a_root):
         return None
     # A prefix that was made elsewhere may well end in a separator.
     may_end = base.ends_in_separator or (not base.is_path and not root_words.isdisjoint(idioms["prefix-words"]))

@@ -30,14 +30,14 @@ def scattered_concern(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             continue
         first_sites = {site.path: site for site in sorted(concern.sites, reverse=True) if site.path in concern.modules}
         repeated = max(
-            ({copy.rpartition(":")[0] for copy in group} for group in concern.duplicates), key=len, default=()
+            ({copy.rpartition(":")[0] for copy in group} for group in concern.duplicates), key=len, default=set()
         )
-        paths = sorted(first_sites.keys() & repeated if concern.homes else first_sites)
+        paths = sorted(first_sites.keys() & repeated - set(concern.homes) if concern.homes else first_sites)
         if len(paths) < limits["fewest-modules"]:
             continue
         first, *others = (first_sites[path] for path in paths)
         if concern.homes:
-            message = f"{name}: {len(paths)} modules repeat the same work, though its home is {concern.homes[0]}"
+            message = f"{name}: {len(paths)} modules do like work outside its home, {concern.homes[0]}"
         else:
             message = f"{name}: {len(paths)} modules each implement it, and none is its home"
         remedy = "Give the concern one module, and have the others call it."

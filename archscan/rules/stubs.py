@@ -49,7 +49,7 @@ def _has_body(file: InspectedFile, index: int) -> bool:
     """A declaration has none, and neither has one that exists only for a type checker or as a fallback."""
     function = file.facts.functions[index]
     node = file.root.named_descendant_for_byte_range(function.start, function.end)
-    if node is None or not (node.child_by_field_name("body") or node.child_by_field_name("value")):
+    if node is None or node.has_error or not (node.child_by_field_name("body") or node.child_by_field_name("value")):
         return False
     while node is not None and node.type not in table("stub")["conditional-nodes"]:
         node = node.parent
@@ -85,6 +85,8 @@ def _kind(function: Function, body: b.Body, remarks: str, *, admits: bool) -> st
     if any(isinstance(node, b.Loop | b.If | b.Yield | b.FunctionValue | b.With) for node in nodes):
         return None
     if any(isinstance(node, b.Assign) and not isinstance(node.targets[0], b.Name) for node in nodes):
+        return None
+    if any(isinstance(node, b.Operation) and node.operator not in ("+", "%") for node in nodes):
         return None
     named = {node.name for node in nodes if isinstance(node, b.Name | b.Attribute)}
     if not named.isdisjoint(idioms["raises"]):
@@ -138,7 +140,7 @@ def stub(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """
     for routine, mark in analysis.marks(_MARK):
         (stance,) = mark.values
-        if _is_declaration(routine) or stance == "excused":
+        if analysis.facts[routine.path].problems or _is_declaration(routine) or stance == "excused":
             continue
         if stance != "admits" and mark.detail == "empty" and _is_optional(analysis, routine):
             continue
@@ -185,20 +187,16 @@ def _is_optional(analysis: Analysis, routine: Routine) -> bool:
     name = "_".join(words(routine.name))
     if routine.name == "_" or pattern(idioms["no-op-names"]).search(name):
         return True
+    if _is_command(routine):
+        return False
     is_hook = pattern(idioms["hooks"]).search(name) is not None or routine.name.startswith("__")
     if owner is None:
         is_nested = routine.parent is not None and routine.parent.index > 0
-        return (
-            is_hook
-            or _has_twin(analysis, routine)
-            or (is_nested and not routine.outline.decorators and not _is_command(routine))
-        )
+        return is_hook or _has_twin(analysis, routine) or (is_nested and not routine.outline.decorators)
     if (is_hook and routine.name != "__call__") or not set(words(owner.name)).isdisjoint(idioms["null-objects"]):
         return True
     if any(decorator.endswith((".setter", ".deleter")) for decorator in routine.outline.decorators):
         return True
-    if _is_command(routine):
-        return False
     if name not in idioms["main-verbs"] and _others_differ(analysis, routine):
         return True
     inherited = next((base.methods[routine.name] for base in owner.lineage()[1:] if routine.name in base.methods), None)

@@ -1,0 +1,204 @@
+from pathlib import Path
+
+import pytest
+
+from archscan.model.errors import UsageError
+from archscan.pipeline.lint import lint as lint_tree
+
+SAMPLES = Path(__file__).parents[2] / "samples" / "harnesses"
+WORK = "def work():\n    return 1"
+ORPHAN = "def work(): <-\n    return 1"
+REACH = {
+    "a chain that nothing starts": {
+        "app/__init__.py": "",
+        "app/__main__.py": "def go():\n    from .core import loop",
+        "app/core/__init__.py": WORK,
+        "app/core/loop.py": WORK,
+        "app/memory.py": "from . import index <-\n" + WORK,
+        "app/index.py": ORPHAN,
+        "app/limits.py": "MOST = 1",
+        "tests/test_memory.py": "import app.memory",
+    },
+    "named by a manifest, a script or a string": {
+        "pyproject.toml": '[project.scripts]\napp = "app.shell:go"',
+        "run.sh": "python -m app.batch",
+        "app/__init__.py": "",
+        "app/shell.py": "MODELS = ['app.remote.Model']\n" + WORK,
+        "app/batch.py": WORK,
+        "app/remote.py": WORK,
+        "app/lost.py": ORPHAN,
+    },
+    "found by a loader": {
+        "main.py": "import app.tools",
+        "app/__init__.py": "",
+        "app/tools/__init__.py": "import pkgutil\nFOUND = pkgutil.iter_modules(__path__)",
+        "app/tools/shell.py": WORK,
+        "app/lost.py": ORPHAN,
+    },
+    "declared": {
+        "archscan.toml": '[lint]\nentry-points = ["plug"]',
+        "main.py": WORK,
+        "plug/a.py": WORK,
+        "b.py": ORPHAN,
+    },
+    "scripts": {"main.py": WORK, "tidy.py": WORK + "\nwork()", "scripts/b.py": WORK},
+    "no entry point": {"a.py": WORK, "b.py": WORK},
+    "outside Rust's module tree": {
+        "Cargo.toml": '[package]\nname = "m"',
+        "src/main.rs": "mod gate;\nfn main() {}",
+        "src/gate.rs": "pub fn ask() {}",
+        "src/lost.rs": "pub fn ask() {} <-",
+    },
+    "TypeScript": {
+        "src/index.ts": "import './gate';",
+        "src/gate.ts": "export function ask() {}",
+        "src/lost.ts": "export function ask() {} <-",
+    },
+}
+
+
+@pytest.mark.parametrize("files", REACH.values(), ids=list(REACH))
+def test_unreachable_module(check, files):
+    check("unreachable-module", files)
+
+
+def module(lines):
+    return "def work():\n" + "    work()\n" * (lines - 1)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "rules"),
+    [
+        ([990, 200, 81], ["unfinished"]),
+        ([400, 400, 400], []),
+        ([2400, 100], []),
+        ([10], []),
+        ([12] * 30, ["fragmented"]),
+        ([12] * 6, []),
+        ([60] * 30, []),
+    ],
+)
+def test_size_and_division(lint, sizes, rules):
+    report = lint({f"m{n}.py": module(size) for n, size in enumerate(sizes)}, select="unfinished,fragmented")
+    assert ([finding.rule for finding in report.findings], report.failed) == (rules, False)
+
+
+def test_identical_helpers_are_one_finding(check):
+    body = "(base, name):{}\n    path = base / name\n    return path if path.exists() else None"
+    files = {
+        "a.py": "def locate" + body.format(" <-"),
+        "b.py": "def find" + body.format("  # Finds it."),
+        "c.py": "def find" + body.format(""),
+        "d.py": "def find" + body.format("").replace("exists", "is_file"),
+    }
+    (finding,) = check("duplicate-helper", files)
+    assert (finding.severity, [site.path for site in finding.evidence]) == ("warning", ["b.py", "c.py"])
+
+
+def test_a_cycle_shows_its_shortest_loop(check):
+    files = {"a.py": "import b <-", "b.py": "import c\nimport a", "c.py": "import a", "d.py": "def f():\n    import d2"}
+    (finding,) = check("import-cycle", files | {"d2.py": "import d"})
+    assert finding.message == "import cycle: a.py -> b.py -> a.py, in a tangle of 3 modules"
+
+
+def test_rust_may_have_cycles(check):
+    files = {"src/lib.rs": "mod a; mod b;", "src/a.rs": "use crate::b::B; pub struct A;"}
+    check("import-cycle", files | {"Cargo.toml": '[package]\nname = "m"', "src/b.rs": "use crate::a::A; pub struct B;"})
+
+
+def test_layers_and_bans(check):
+    settings = """
+        [lint]
+        layers = ["app.cli", ["src/app/tools", "app/memory.py"], "core"]
+        forbid = [{ from = "app/core", to = "subprocess" }, { from = "app/cli.py", to = "app.memory" }]
+    """
+    files = {
+        "archscan.toml": settings,
+        "src/app/__init__.py": "",
+        "src/app/cli.py": "from app.tools import shell\nfrom app import memory <-",
+        "src/app/tools/shell.py": "import subprocess\nfrom app.core import types\nfrom app import memory <-",
+        "src/app/memory.py": "def load():\n    from app import cli <-",
+        "src/app/core/types.py": "from subprocess import run <-\nimport subprocess_tee\nimport app.free",
+        "src/app/free.py": "import app.cli",
+    }
+    check("forbidden-import", files)
+
+
+def test_a_layer_that_matches_nothing_is_refused(lint):
+    with pytest.raises(UsageError, match=r"lint\.layers names 'tool'.*Did you mean 'tools'"):
+        lint({"archscan.toml": '[lint]\nlayers = ["tool"]', "tools/a.py": ""})
+
+
+KEYS = {
+    "in code": """
+        import os
+        a = os.getenv("OPENAI_API_KEY", "your-api-key-here") <-
+        b = os.environ.get("MODEL_TOKEN") or "sk-..." <-
+        client = Client(api_key="YOUR_API_KEY") <-
+        headers = {"Authorization": "Bearer <api-key>"} <-
+        def connect(api_key="sk-xxxxxxxx"): ... <-
+        local = Client(api_key="EMPTY")
+        unset = os.getenv("OPENAI_API_KEY", "")
+        hint = "your-api-key-here"
+        print("export OPENAI_API_KEY=your-key")
+    """,
+    "in a template that the code reads": {
+        ".env.example": "ARC_API_KEY=your_arc_api_key_here <-\nUNUSED_KEY=your_key_here\n# OLD_KEY=changeme\nB_KEY=",
+        "a.py": "import os\nkeys = os.getenv('ARC_API_KEY', ''), os.getenv('OLD_KEY'), os.getenv('B_KEY')",
+    },
+    "tested for": {
+        ".env.example": "ARC_API_KEY=your_arc_api_key_here",
+        "a.py": "import os\nif os.environ['ARC_API_KEY'].startswith('your_'):\n    raise SystemExit('Set a key.')",
+    },
+    "TypeScript": {
+        ".env.sample": 'export A_KEY="<your key>" # Paste it. <-',
+        "a.ts": "const a = process.env.A_KEY;\nconst apiKey = process.env.B_KEY ?? 'your-api-key'; <-",
+    },
+}
+
+
+@pytest.mark.parametrize("files", KEYS.values(), ids=list(KEYS))
+def test_placeholder_key(check, files):
+    check("placeholder-key", files)
+
+
+def test_provider_lock_in(lint):
+    source = """
+        class Chat:
+            def ask(self, text):
+                reply = self.client.responses.create(input=text, previous_response_id=self.last)
+                self.last = reply.id
+    """
+    assert [(f.line, f.severity) for f in lint({"a.py": source}, select="provider-lock-in").findings] == [
+        (3, "warning")
+    ]
+
+
+def test_swallowed_error(check):
+    source = """
+        def run(tool):
+            try:
+                tool()
+            except KeyError:
+                pass
+            except Exception: <-
+                pass
+    """
+    check("swallowed-error", source)
+
+
+PLANTED = {
+    "layered": set(),
+    "one-file": {"lossy-context", "unfinished"},
+    "two-dispatchers": {"ungated-tool"},
+    "lying-flag": {"ungated-tool"},
+    "prefix-check": {"weak-path-check", "lossy-context"},
+    "per-tool-copies": {"ungated-tool", "scattered-concern", "duplicate-helper", "missing-encoding"},
+    "fragmented": {"ungated-tool", "weak-path-check", "import-cycle", "fragmented"},
+    "unfinished": {"unresolved-import", "ungated-tool", "stub", "swallowed-error", "unfinished", "missing-encoding"},
+}
+
+
+@pytest.mark.parametrize(("name", "rules"), PLANTED.items(), ids=list(PLANTED))
+def test_each_sample_shows_its_planted_flaws(name, rules):
+    assert {finding.rule for finding in lint_tree(SAMPLES / name, cache=False).findings} == rules
