@@ -11,6 +11,7 @@ _MOST_REGRESSIONS = 20
 _MOST_IN_TEXT = 5
 _MOST_IN_MARKDOWN = 20  # A comment on GitHub holds 65,536 characters.
 _MOST_TOOLS = 12
+_KINDS = {"tool": "lost gate", "cycle": "new cycle", "finding": "new finding", "problem": "not read"}
 
 
 def render_comparison(comparison: Comparison, format: str, *, width: int = 100, colour: bool = False) -> str:
@@ -40,17 +41,17 @@ def _text(comparison: Comparison, page: TextPage) -> str:
     changes = comparison.changes
     if changes and changes.regressions:
         page.section("Regressions")
-        lines = _first(content.regressions(changes), _MOST_REGRESSIONS)
-        for number, line in enumerate(lines):
-            page.row(changes.regressions[number].kind if number < _MOST_REGRESSIONS else "", line, alert=True)
+        for number, line in enumerate(_first(content.regressions(changes), _MOST_REGRESSIONS)):
+            label = _KINDS[changes.regressions[number].kind] if number < _MOST_REGRESSIONS else ""
+            page.row(label, line, alert=True)
     page.section("Size and wiring")
     page.row("", f"{'A':>9} {'B':>9} {'B - A':>9}")
     for figure in content.figures(comparison):
         page.row(figure.title, f"{figure.a:>9} {figure.b:>9} {figure.difference:>9}")
     page.section("Concerns")
     for name, pair in content.features(comparison).items():
-        if pair.a == pair.b:
-            page.row(name, f"both: {pair.a}")
+        if content.alike(pair):
+            page.row(name, f"{'both' if pair.a == pair.b else 'B, as in A'}: {pair.b}")
         else:
             page.row(name, f"A: {pair.a}")
             page.row("", f"B: {pair.b}")
@@ -85,7 +86,7 @@ def _markdown(comparison: Comparison) -> Iterator[str]:
     rows = [[figure.title, figure.a, figure.b, figure.difference] for figure in content.figures(comparison)]
     yield markdown_table(["Size and wiring", *sides, "B - A"], rows)
     rows = [
-        [name, pair.a, "the same" if pair.a == pair.b else pair.b]
+        [name, pair.a, "the same" if content.alike(pair) else pair.b]
         for name, pair in content.features(comparison).items()
     ]
     yield markdown_table(["Concern", *sides], rows)

@@ -1,5 +1,6 @@
 """What every format says about a comparison, as plain text that the format still has to escape."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -95,6 +96,11 @@ def features(comparison: Comparison) -> dict[str, Pair[str]]:
     }
 
 
+def alike(words: Pair[str]) -> bool:
+    """Whether the two sides differ in line numbers at most."""
+    return re.sub(r":\d+", "", words.a) == re.sub(r":\d+", "", words.b)
+
+
 def _gates(gates: Sequence[Site]) -> str:
     return some([f"{gate.function} ({place(gate)})".lstrip() for gate in gates], 2) or "none found"
 
@@ -125,6 +131,9 @@ def regressions(changes: Changes) -> list[str]:
 
 
 def change_listings(changes: Changes) -> list[Listing]:
+    """New findings that are listed as regressions are not repeated."""
+    listed = {(worse.path, worse.line) for worse in changes.regressions}
+    others = [new for new in changes.findings.added if new.severity == "note" or (new.path, new.line) not in listed]
     listings = [
         Listing("new modules", list(changes.modules.added)),
         Listing("removed modules", list(changes.modules.removed)),
@@ -133,7 +142,7 @@ def change_listings(changes: Changes) -> list[Listing]:
         Listing("removed imports", list(map(_edge, changes.edges.removed))),
         Listing("new cycles", [some(cycle, 6) for cycle in changes.cycles.added]),
         Listing("removed cycles", [some(cycle, 6) for cycle in changes.cycles.removed]),
-        Listing("new findings", list(map(_finding, changes.findings.added))),
+        Listing("other new findings" if listed else "new findings", list(map(_finding, others))),
         Listing("removed findings", list(map(_finding, changes.findings.removed))),
     ]
     return [listing for listing in listings if listing.items]

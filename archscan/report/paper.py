@@ -29,8 +29,9 @@ def table_notes() -> dict[str, str]:
 
 
 def placings(scan: Scan) -> list[Placing]:
-    """Empty for a tree without Python code, which the paper's rule cannot count."""
-    size = scan.paper_summary
+    """Empty unless most of the code is Python, which is all that the paper's rule counts."""
+    python = scan.languages.get("python")
+    size = scan.paper_summary if python and 2 * python.loc >= scan.summary.loc else None
     if size is None or size.lines_per_module is None or size.largest_module_share is None:
         return []
     # Rounded as the table is, so that an equal figure is never called higher.

@@ -27,6 +27,10 @@ def test_the_standing_counts_as_the_paper_does_and_gives_the_caveat(scan):
     assert "may not match" in text
 
 
+def test_a_script_beside_a_harness_in_another_language_has_no_standing(scan):
+    assert paper_standing(scan({"build.py": "x = 1\n", "main.ts": "let a = 1;\nlet b = 2;\n"})) is None
+
+
 def test_no_python_code_means_no_standing(scan):
     empty = scan({"a.py": ""})
     assert paper_standing(empty) is None

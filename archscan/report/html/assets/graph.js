@@ -164,9 +164,10 @@ const goToModule = (module) => reveal(module.lineage.at(-1).members);
 function addOverview(panel) {
   add(panel, "h3", {}, cycles.length ? counted(cycles.length, "import cycle") : "No import cycles");
   const list = add(panel, "ul");
-  for (const cycle of cycles) {
+  for (const cycle of cycles.toSorted((a, b) => b.length - a.length)) {
     const item = add(list, "li");
-    addButton(item, "alert", `↻ ${cycle[0].path} and ${cycle.length - 1} more`, () => reveal(cycle));
+    const button = addButton(item, "path alert", "", () => reveal(cycle));
+    add(button, "span", { title: cycle[0].path }, `↻ ${cycle.length} modules: ${cycle[0].path.split("/").slice(-2).join("/")}, …`);
     addButton(item, "help claim", "imports", () => showCycle(cycle));
   }
   for (const [title, side] of [["Most imported", "importers"], ["Most imports", "imports"]]) {

@@ -4,7 +4,8 @@
 const HEADER = 17;
 const treemap = { element: byId("treemap"), folder: folderTree(), concern: 0, width: 0 };
 
-const hasHeader = (cell) => cell.depth > 0 && cell.dx > 64 && cell.dy > 48;
+// Headings take room from the tiles, so deep folders get theirs only after zooming in.
+const hasHeader = (cell) => cell.depth > 0 && cell.depth <= 3 && cell.dx > 64 && cell.dy > 48;
 
 function treemapCells(folder, width, height) {
   // D3 writes into the nodes that it is given, so it gets copies.
