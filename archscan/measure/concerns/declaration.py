@@ -55,13 +55,13 @@ class Signal(NamedTuple):
     number: int
     why: str
     weight: int
-    job: str  # Functions with the same job are duplicates.
-    strategy: str | None
-    provider: str | None
-    result: str | None  # Where its callers must put what the function returns.
-    needs: tuple[Need, ...]
-    unless: tuple[Need, ...]
-    outline_needs: tuple[Need, ...]  # Those of `needs` that can be judged without a body.
+    job: str = ""  # Functions with the same job are duplicates.
+    strategy: str | None = None
+    provider: str | None = None
+    result: str | None = None  # Where its callers must put what the function returns.
+    needs: tuple[Need, ...] = ()
+    unless: tuple[Need, ...] = ()
+    outline_needs: tuple[Need, ...] = ()  # Those of `needs` that can be judged without a body.
 
 
 class Declaration(NamedTuple):

@@ -10,7 +10,7 @@ from archscan.measure.concerns.work import Work
 def duplicate_groups(analysis: Analysis, work: Sequence[Work]) -> tuple[tuple[str, ...], ...]:
     alike: dict[Hashable, list[Work]] = {}
     for item in work:
-        if item.routine.index and item.is_enough:
+        if item.routine.index:
             for key in _likenesses(item):
                 alike.setdefault(key, []).append(item)
     groups: list[set[str]] = []

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
-from archscan.measure.concerns.declaration import Declaration
+from archscan.measure.concerns.declaration import Declaration, Signal
 from archscan.measure.concerns.phrases import words
 from archscan.measure.concerns.work import Work, direct_callers
 
@@ -24,7 +24,7 @@ class Standing(NamedTuple):
     score: float
     users: frozenset[str]  # Other modules that call its work.
     local_callers: int
-    is_central: bool
+    main_part: Signal
 
 
 def standings(analysis: Analysis, declaration: Declaration, work: Mapping[str, Sequence[Work]]) -> list[Standing]:
@@ -38,8 +38,8 @@ def standings(analysis: Analysis, declaration: Declaration, work: Mapping[str, S
         local = sum(routine.path == path for routine in relying)
         reliance = len(users) + min(local, 4) / 4
         score = _strength(items) * (1 + reliance) ** (1 if declaration.shared else 0.35)
-        is_central = any(item.hits[0][0].weight >= _CENTRAL for item in items)
-        found.append(Standing(path, score * _place_factor(declaration, path), frozenset(users), local, is_central))
+        main_part = max((item.hits[0][0] for item in items), key=lambda signal: signal.weight)
+        found.append(Standing(path, score * _place_factor(declaration, path), frozenset(users), local, main_part))
     return sorted(found, key=lambda standing: (-standing.score, standing.path))
 
 
@@ -50,8 +50,9 @@ def homes_among(ranked: Sequence[Standing], declaration: Declaration) -> tuple[s
         if declaration.shared:
             is_called = bool(standing.users) or standing.local_callers >= min(len(ranked), 2)
             return len(standing.users) > 1 or (is_called and standing.score * 2 > total)
-        stands_out = standing is ranked[0] and (len(ranked) == 1 or standing.score > _CLEAR_LEAD * ranked[1].score)
-        return bool(standing.users) or stands_out or standing.is_central
+        rivals = (other for other in ranked[1:] if other.main_part.why == standing.main_part.why)
+        stands_out = standing is ranked[0] and all(standing.score > _CLEAR_LEAD * other.score for other in rivals)
+        return bool(standing.users) or stands_out or standing.main_part.weight >= _CENTRAL
 
     homes = [standing for standing in ranked if is_home(standing)][:_MOST_HOMES]
     return tuple(home.path for home in homes if home.score >= _RUNNER_UP * homes[0].score)

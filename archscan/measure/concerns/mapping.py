@@ -8,7 +8,7 @@ from archscan.measure.concerns.duplicates import duplicate_groups
 from archscan.measure.concerns.failures import error_handling
 from archscan.measure.concerns.homes import Standing, homes_among, standings
 from archscan.measure.concerns.strategies import confirmed, strategies
-from archscan.measure.concerns.work import Work, find_work
+from archscan.measure.concerns.work import Work, find_work, with_gates
 from archscan.model.concerns import Concern, ConcernMap
 from archscan.model.tools import GateMap
 
@@ -18,6 +18,7 @@ _LONGEST_SHARE = 40  # Lines of code. A longer function does other things too, a
 def map_concerns(analysis: Analysis, gates: GateMap) -> ConcernMap:
     declared = declarations(analysis.settings)
     work = {declaration.name: find_work(analysis, declaration) for declaration in declared}
+    work["permissions"] = with_gates(analysis, gates, work["permissions"])
     work["context"] = confirmed(analysis, gates, work["context"])
     concerns = {declaration.name: _concern(analysis, declaration, work[declaration.name]) for declaration in declared}
     metrics: dict[str, float | None] = {}
@@ -46,7 +47,7 @@ def _concern(analysis: Analysis, declaration: Declaration, work: Sequence[Work])
         modules=tuple(sorted(implementers)),
         users=tuple(sorted({user for standing in ranked for user in standing.users} - implementers)),
         bypassers=tuple(sorted(implementers - {*homes} - home_users - _used_by(homes, ranked))) if homes else (),
-        duplicates=duplicate_groups(analysis, work),
+        duplicates=duplicate_groups(analysis, [item for items in by_module.values() for item in items]),
         sites=tuple(site for path in order for item in by_module[path] for site in item.sites()),
         functions=sum(bool(item.routine.index) for items in by_module.values() for item in items),
         lines={path: _lines(by_module[path]) for path in sorted(by_module)},

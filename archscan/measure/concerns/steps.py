@@ -175,7 +175,7 @@ class Steps:
             for node in nodes:
                 labels = "".join(label + " ," for label in self._receivers(node, names))
                 is_kept = source and labels.removeprefix(" list ( ,").startswith(source)
-                text += labels + (" $itself ," if is_kept else "")
+                text += labels + " $itself ," * bool(is_kept)
             names = [name for name in dict.fromkeys(names) if name not in seen]
             seen.update(names)
             nodes = [use for name in names for use in self._used().get(name, ()) if use.line >= start.line]
@@ -197,6 +197,7 @@ class Steps:
                 case b.Assign() if node is outer.value:
                     names += (name for name, value in _bound_by(outer) if value is node or value is inner)
                     yield spell.all(t.base if type(t) is b.Slice else t for t in outer.targets) + " ="
+                    yield from (" $inplace" for target in outer.targets if type(target) is b.Slice)
                 case b.Assign():
                     yield from () if is_use else [" $replace" + spell.one(outer.value)]
                     return

@@ -73,7 +73,7 @@ class _Judge:
         return not any(chain.endswith(name) for chains in (imported, named) for chain in chains)
 
     def _becomes_history(self, edge: CallEdge) -> bool:
-        return _pattern("@new_history").matches(self._destination(edge) or "")
+        return _pattern("@new_history & !content | append(").matches(self._destination(edge) or "")
 
     def _serves_other_ends(self, routine: Routine, hops: int) -> bool:
         """Every caller makes a summary of what is cut, or shows it."""

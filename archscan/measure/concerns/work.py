@@ -1,6 +1,6 @@
 """The functions that do one concern's work, and who relies on them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from archscan.link.analysis import Analysis
@@ -8,6 +8,9 @@ from archscan.link.entities import Routine
 from archscan.measure.concerns.declaration import ENOUGH, Declaration, Signal
 from archscan.measure.concerns.inspect import SIGNAL
 from archscan.model.evidence import Site
+from archscan.model.tools import GateMap
+
+_GATE = Signal("permissions", -1, "is the check that a tool passes before it acts", ENOUGH)
 
 
 @dataclass(slots=True, eq=False)
@@ -43,6 +46,17 @@ def find_work(analysis: Analysis, declaration: Declaration) -> list[Work]:
     return [Work(routine, sorted(hits.values(), key=lambda hit: -hit[0].weight)) for routine, hits in found.items()]
 
 
+def with_gates(analysis: Analysis, gates: GateMap, work: Sequence[Work]) -> list[Work]:
+    """Adds the checks that tools were traced through, which need no telling words."""
+    found = {item.routine: item for item in work}
+    for site in gates.gates:
+        routines = (r for r in analysis.symbols.routines.get(site.path, ()) if r.name == site.function)
+        routine = next((r for r in routines if r.outline.line <= site.line <= r.outline.end_line), None)
+        if routine and not (routine in found and found[routine].is_enough):
+            found[routine] = Work(routine, [(_GATE, site.line), *(found[routine].hits if routine in found else ())])
+    return list(found.values())
+
+
 def callers(analysis: Analysis, routine: Routine) -> list[Routine]:
     return list(dict.fromkeys(edge.caller for edge in analysis.calls.callers(routine) if edge.caller is not routine))
 
@@ -52,13 +66,3 @@ def direct_callers(analysis: Analysis, routine: Routine) -> list[Routine]:
     rivals = len(analysis.symbols.methods_named.get(routine.name, ())) if routine.owner else 0
     edges = analysis.calls.callers(routine)
     return list(dict.fromkeys(e.caller for e in edges if e.caller is not routine and (e.exact or rivals in (1, 2))))
-
-
-def reach(starts: Iterable[Routine], analysis: Analysis, hops: int) -> set[Routine]:
-    """These functions and their callers, up to `hops` calls away."""
-    found = set(starts)
-    front = found
-    for _ in range(hops):
-        front = {caller for routine in front for caller in callers(analysis, routine)} - found
-        found |= front
-    return found
