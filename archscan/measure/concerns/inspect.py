@@ -11,7 +11,7 @@ from archscan.extract.parsed import InspectedFile
 from archscan.measure.concerns.declaration import OUTLINE_KINDS, Need, Signal, declarations
 from archscan.measure.concerns.handlers import handler_marks
 from archscan.measure.concerns.phrases import words
-from archscan.measure.concerns.sieve import Sieve, Source
+from archscan.measure.concerns.sieve import SHORT, Sieve, Source
 from archscan.measure.concerns.steps import Steps
 from archscan.model.data import load_toml
 from archscan.model.errors import UsageError
@@ -19,7 +19,6 @@ from archscan.model.facts import Function, Mark
 from archscan.model.settings import Settings
 
 SIGNAL = "concerns.signal."
-_SHORT = 20  # Lines of code.
 
 
 def inspect_concerns(file: InspectedFile, settings: Settings) -> Iterable[Mark]:
@@ -145,5 +144,5 @@ def spelled_bases(bases: Iterable[str]) -> str:
 def _signature(function: Function) -> str:
     parameters = "".join(f" $input{words(p.name)}{words(p.annotation)} ," for p in function.parameters)
     decorators = "".join(f" $decorator{words(decorator)}" for decorator in function.decorators)
-    size = " $short" if function.loc <= _SHORT else ""
+    size = " $short" if function.loc <= SHORT else ""
     return f"{words(function.owner)} .{parameters}{decorators}{size} $return{words(function.returns)}"

@@ -17,15 +17,15 @@ from archscan.model.facts import Function
 
 _SIGNS = '(./<>"~['  # Punctuation that source text and spelled bodies share.
 _LETTERS = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
-_LETTERS_AND_SIGNS = bytes(
-    ord('"') if chr(byte) in "'`" else byte if chr(byte) in _SIGNS else _LETTERS[byte] for byte in range(256)
-)
+_ONE_QUOTE = bytes.maketrans(b"'`", b'""')
+_DROPPED = bytes(byte for byte in range(128) if not chr(byte).isalnum() and chr(byte) not in _SIGNS + "'`")
 _STEM = 3
-_HAS_HANDLER = 1
+_HAS_HANDLER, _HAS_CUT, _IS_SHORT, _FIRST_GROUP = 1, 2, 4, 8
+SHORT = 20  # Lines of code.
 
 
 class Check(NamedTuple):
-    """Phrases of which one must occur in a function's text, or in the lines of it that a scope picks out."""
+    """Phrases of which one must occur in a function's flattened text, or in the lines that a scope picks out."""
 
     scope: str
     phrases: tuple[str, ...]
@@ -41,19 +41,11 @@ class Screen(NamedTuple):
     checks: list[Check]
 
 
-class _Spellings(dict[bytes, str]):
-    def __missing__(self, token: bytes) -> str:
-        is_word = (token.isalpha() and token.islower()) or (len(token) == 1 and not token.isalnum())
-        spelled = self[token] = " " + token.decode("latin-1") if is_word else words(token.decode("utf-8", "replace"))
-        return spelled
-
-
 class Sieve(dict[bytes, int]):
     """Gives each word of source text the bits of the groups that it may belong to."""
 
     def __init__(self, signals: Sequence[Signal]) -> None:
         table = load_toml("metrics", "concerns/spellings.toml")
-        self.spellings = _Spellings()
         self.scopes = {
             name: [re.compile(pattern.encode()) for pattern in patterns] for name, patterns in table["scopes"].items()
         }
@@ -85,15 +77,20 @@ class Sieve(dict[bytes, int]):
         for need in signal.needs:
             if need.kind == "name":
                 in_name = reduce(or_, (self._trace(group)[0] for group in need.subject.wanted), in_name)
+                for group in (group for _, pattern in need.facets for group in pattern.wanted):
+                    in_text |= _IS_SHORT if group.phrases == (" $short ",) else self._trace(group)[0]
             if need.kind in OUTLINE_KINDS:
                 continue
-            in_text |= _HAS_HANDLER * (need.kind == "catch")
-            checks += [Check("cut", (" ",))] * (need.kind == "cut")
+            in_text |= {"catch": _HAS_HANDLER, "cut": _HAS_CUT}.get(need.kind, 0)
             for part, pattern in ((need.kind, need.subject), *need.facets):
-                for bits, check in map(self._trace, pattern.wanted):
+                for group in pattern.wanted:
+                    bits, check = self._trace(group)
                     in_text |= bits
-                    checks += [check._replace(scope=part if part in self.scopes else "")] if check else []
-        return Screen(in_text, in_name, signal, sorted(checks, key=lambda check: (not check.scope, len(check.phrases))))
+                    if check and part in self.scopes:
+                        checks.append(check._replace(scope=part))
+                    elif check and not all(phrase.strip().isalnum() for phrase in group.phrases):
+                        checks.append(check)
+        return Screen(in_text, in_name, signal, sorted(checks, key=lambda check: len(check.phrases)))
 
     def _trace(self, group: Group) -> tuple[int, Check | None]:
         if group not in self._traces:
@@ -101,13 +98,15 @@ class Sieve(dict[bytes, int]):
         return self._traces[group]
 
     def _bits(self, group: Group) -> int:
-        """One bit for the first word of each phrase and one for the last; none if some phrase has no word."""
+        """One bit for each of the two longest words of a phrase; none if some phrase has no word."""
         parts = [[word for word in phrase.split() if word.isalnum()] for phrase in group.phrases]
-        if not all(parts):
+        stems = (found[-1] for phrase, found in zip(group.phrases, parts, strict=True) if not phrase.endswith(" "))
+        if not all(parts) or not all(len(stem) >= _STEM and stem.isascii() and stem.isalpha() for stem in stems):
             return 0
-        first = 2 << 2 * len(self._traces)
+        first = _FIRST_GROUP << 2 * len(self._traces)
         for phrase, found in zip(group.phrases, parts, strict=True):
-            for word, bit in ((found[0], first), (found[-1], first << 1)):
+            telling = sorted(found, key=len)[-2:]
+            for word, bit in ((telling[0], first), (telling[-1], first << 1)):
                 if phrase.endswith(word):
                     self._stems.setdefault(word[:_STEM], []).append((word, bit))
                 else:
@@ -118,7 +117,7 @@ class Sieve(dict[bytes, int]):
         phrases, clues = [], []
         for phrase in group.phrases:
             if run := _in_source(phrase):
-                phrases.append(run)
+                phrases.append(run.replace(" ", ""))
             elif marker := next((token for token in phrase.split() if token in self._markers), None):
                 clues += self._markers[marker]
             else:
@@ -126,22 +125,26 @@ class Sieve(dict[bytes, int]):
         return Check("", tuple(dict.fromkeys(phrases)), tuple(clues))
 
     def __missing__(self, token: bytes) -> int:
-        found = 0
-        for word in self.spellings[token].split():
-            found |= self._whole.get(word, 0)
-            for start in (word[:_STEM], word[:2], word[:1]):
-                for stem, bit in self._stems.get(start, ()):
-                    found |= bit if word.startswith(stem) else 0
+        text = token.decode("utf-8", "replace")
+        if token.isalpha() and token.islower():
+            found = self._whole.get(text, 0)
+            for stem, bit in self._stems.get(text[:_STEM], ()):
+                found |= bit if text.startswith(stem) else 0
+        else:
+            parts = [word.encode() for word in words(text).split()]
+            found = self._whole.get(text, 0) if parts == [token] else reduce(or_, map(self.__getitem__, parts), 0)
         self[token] = found
         return found
 
     def bits(self, text: bytes) -> int:
-        return reduce(or_, map(self.__getitem__, set(text.translate(_LETTERS).split())), 0)
+        return reduce(or_, filter(None, map(self.__getitem__, set(text.translate(_LETTERS).split()))), 0)
 
     def passing(self, screens: Iterable[Screen], function: Function, code: bytes, *, has_handler: bool) -> list[Screen]:
-        absent = ~(self.bits(code) | _HAS_HANDLER * has_handler)
-        unnamed = ~self.bits(function.name.encode())
-        return [screen for screen in screens if not (screen[0] & absent or screen[1] & unnamed)]
+        present = self.bits(b" ".join([code, *map(str.encode, (function.owner, *function.decorators))]))
+        has_cut = any(pattern.search(code) for pattern in self.scopes["cut"])
+        absent = ~(present | _HAS_HANDLER * has_handler | _HAS_CUT * has_cut | _IS_SHORT * (function.loc <= SHORT))
+        unnamed = ~self[function.name.encode()]
+        return [screen for screen in screens if not (screen.in_name & unnamed or screen.in_text & absent)]
 
 
 def _in_source(phrase: str) -> str:
@@ -159,33 +162,27 @@ def _in_source(phrase: str) -> str:
 
 
 class Source:
-    """A function's text, spelled as nearly as can be like its body."""
+    """A function's text, flattened to lower-case letters and signs so that spacing and case hide no phrase."""
 
     def __init__(self, sieve: Sieve, function: Function, code: bytes) -> None:
         self._sieve = sieve
-        self._function = function
         self._code = code
-        self._texts: dict[str, str] = {}
+        inputs = "".join(words(parameter.name).replace(" ", "$input") for parameter in function.parameters)
+        self._texts = {"": _flattened(code) + inputs}
 
     def holds(self, checks: Iterable[Check]) -> bool:
         for scope, phrases, clues in checks:
-            text = self._texts[scope] if scope in self._texts else self._spell(scope)
-            if not any(map(text.__contains__, phrases)) and not any(map(self._code.__contains__, clues)):
+            text = self._texts[scope] if scope in self._texts else self._lines(scope)
+            if not (text and any(map(text.__contains__, phrases))) and not any(map(self._code.__contains__, clues)):
                 return False
         return True
 
-    def _spell(self, scope: str) -> str:
-        code = self._lines(scope) if scope else self._code
-        signs = code.replace(b"::", b".").translate(_LETTERS_AND_SIGNS)
-        for sign in _SIGNS:
-            signs = signs.replace(sign.encode(), b" %c " % ord(sign))
-        text = "".join(map(self._sieve.spellings.__getitem__, signs.split()))
-        if not scope:
-            text += "".join(words(parameter.name).replace(" ", " $input ") for parameter in self._function.parameters)
-        self._texts[scope] = text + " " if code else ""
-        return self._texts[scope]
-
-    def _lines(self, scope: str) -> bytes:
+    def _lines(self, scope: str) -> str:
         code = self._code
         spans = (found.span() for pattern in self._sieve.scopes[scope] for found in pattern.finditer(code))
-        return b" ".join([code[code.rfind(b"\n", 0, start) + 1 : end] for start, end in spans])
+        self._texts[scope] = _flattened(b"".join([code[code.rfind(b"\n", 0, at) + 1 : end] for at, end in spans]))
+        return self._texts[scope]
+
+
+def _flattened(code: bytes) -> str:
+    return code.replace(b"::", b".").translate(_ONE_QUOTE, _DROPPED).decode("utf-8", "replace").lower()
