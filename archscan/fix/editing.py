@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from archscan.fix.outline import ImportedName, Outline, Splice, Statement
 
@@ -96,7 +96,8 @@ def _import_place(outline: Outline, doomed: set[int], line: str, after: int) -> 
     statements = outline.statements
     body = next(statement for statement in statements if statement.kind not in _HEADER_KINDS)
     if after >= body.line:  # What the helper needs is imported late, perhaps after an edit of `sys.path`.
-        return after + 1, 0, 0
+        run = takewhile(lambda s: s.kind == "import", (s for s in statements if s.line > after))
+        return max((s.last for s in run), default=after) + 1, 0, 0
     imports = [s for s in statements if s.kind == "import" and s.line < body.line and s.imports]
     module = line.split()[1]
     akin = [s for s in imports if _family(s.imports[0].module) == _family(module) and s.last >= after]

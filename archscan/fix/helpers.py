@@ -134,6 +134,8 @@ def _difference(copy: Copy, other: Copy) -> str:
     if copy.function.shape != other.function.shape:
         return f"its copy in {other.path} has another signature"
     for name, need in copy.needs.items():
+        if need.meaning == ("member", copy.path, name) and other.outline.binders(name) and not other.imports_of(name):
+            return f"it uses its own module's `{name}`, and the copy in {other.path} uses another"
         if name not in other.needs or other.needs[name].meaning != need.meaning:
             return f"`{name}` means something else in {other.path}"
     if copy.function.imports_relatively:

@@ -13,7 +13,7 @@ from archscan.link.resolver import Resolution
 from archscan.model.facts import Import
 
 _RUNS_ALONE = re.compile(r"""\A#!|__name__\s*==\s*["']__main__["']""")
-_LOADS_BY_PATH = r"spec_from_file_location|SourceFileLoader|run_path\(|\bexec\("
+_LOADS_BY_PATH = r"spec_from_file_location|SourceFileLoader|run_path\(|\bexec\(.*\.read"
 _LISTS_MODULES = r"""iter_modules|walk_packages|glob\(.*\.py["']|listdir\(|iterdir\(|scandir\("""
 _IMPORTS_BY_NAME = re.compile(r"import_module|__import__|spec_from_|load_module")
 _SKIPS_PRIVATE = re.compile(r"""startswith\(\(?["']_["']|\[0\]\s*[!=]=\s*["']_["']|\[!_\]""")

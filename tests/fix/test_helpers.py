@@ -104,7 +104,7 @@ MERGED = {
     "name taken": (package(pkg___shared="clean = 1\n"), {"pkg/a.py": ["from pkg._shared_clean import clean"]}),
     "edited search path": (
         package("import os\nimport sys\nsys.path.append('x')\nimport json\n\n\n" + HELPER + USER),
-        {"pkg/a.py": ["sys.path.append('x')\nfrom pkg._shared import clean\n"]},
+        {"pkg/a.py": ["sys.path.append('x')\nimport json\nfrom pkg._shared import clean\n"]},
     ),
     "header": (
         package('# Licence\n"""Doc."""\n\n\n' + using("str(text)", "").lstrip()),
@@ -133,7 +133,7 @@ METHOD = "class A:\n    def m(self):\n" + "        print(1)\n" * 9
 SKIPPED = {
     "another import": (package(second=COPY.replace("import os", "import posix as os")), "`os` means something else"),
     "another constant": (package(using("str(N)", "N = 1"), using("str(N)", "N = 2")), "`N` means something"),
-    "own state": (package(using("SEEN.get(text)", "SEEN = {}")), "`SEEN` means something else"),
+    "own state": (package(using("SEEN.get(text)", "SEEN = {}")), "its own module's `SEEN`"),
     "own logger": (package(using("log.name.upper()", "import logging\nlog = logging.getLogger(__name__)")), "`log`"),
     "shadowed built-in": (package(using("str(text)", "str = repr"), using("str(text)", "")), "`str` means something"),
     "own file": (package(using("str(__file__)", "")), "`__file__`"),
