@@ -1,5 +1,6 @@
 """Reads go.mod and go.work, and says which folder an import path stands for."""
 
+import os
 import posixpath
 import re
 from collections import Counter
@@ -46,12 +47,15 @@ class Modules:
                 folder = _join(root, "." + path[len(prefix) :])
                 if folder in self._packages and _nearest(self._modules, folder) == _nearest(self._modules, root):
                     return folder, False
-                # A module named like `log` shares a prefix with the standard library.
-                declared = root in self._modules and bool(self._modules[root].module)
-                expected = expected or (declared and not fetched and path.partition("/")[0] not in _STANDARD)
+                expected = expected or (not fetched and self._should_hold(root, folder))
             fetched = fetched or (prefix in visible and root is None)
             prefix = prefix.rpartition("/")[0]
-        return None, expected
+        # A module named like `log` shares a prefix with the standard library.
+        return None, expected and path.partition("/")[0] not in _STANDARD
+
+    def _should_hold(self, root: str, folder: str) -> bool:
+        declared = root in self._modules and bool(self._modules[root].module)
+        return declared and not os.path.islink(self._tree.location(folder))
 
     def _modules_seen_from(self, home: str | None) -> dict[str, str | None]:
         """Later entries win. Another module of the tree is taken on trust unless a manifest says to fetch it."""

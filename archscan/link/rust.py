@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from archscan.extract.rust.imports import ROOT_ONLY, Declaration
+from archscan.extract.rust.imports import ROOT_ONLY
 from archscan.link.resolver import Namespace, Resolution, Resolver
 from archscan.link.rust_crates import Cargo
 from archscan.link.rust_modules import Module, ModuleTree
@@ -34,8 +34,7 @@ class RustResolver(Resolver):
         if imported.kind == "contains":
             if child := self._tree.declared.get((importer, imported)):
                 return Resolution((child.file,), _namespace(child))
-            declaration = Declaration.of(imported)
-            return Resolution(missing=not declaration.for_tests and ".." not in (declaration.path or ""))
+            return Resolution(missing=(importer, imported) in self._tree.absent)
         scope = self._tree.modules.get((importer, imported.used)) or self._tree.modules[importer, ()]
         modules, rest = self._follow(scope, imported)
         if not modules:
@@ -68,7 +67,11 @@ class RustResolver(Resolver):
 
     def _follow(self, scope: Module, imported: Import) -> _Reached:
         path = imported.module.split("::") + ([imported.name] if imported.name and imported.name != "*" else [])
-        if path[0]:
+        if path[0] == "crate" and scope.root().file == "mod.rs":
+            # The tree is one module of a crate, so only paths through that module's name lead into it.
+            own_name = self.tree.root.resolve().name
+            modules, path = ([scope.root()], path[path.index(own_name) :]) if own_name in path else ([], [])
+        elif path[0]:
             modules = self._first(scope, path[0], imported)
         else:
             path = path[1:]
@@ -135,7 +138,7 @@ class RustResolver(Resolver):
     def _is_closed(self, module: Module) -> bool:
         """Whether all of a module's names can be seen: it was read, and has no glob and no macro among its items."""
         file = self.facts.get(module.file)
-        if file is None or not file.functions or file.problems or module.globs:
+        if file is None or not file.functions or file.problems or module.globs or not self._tree.is_whole(module):
             return False
         return not any(callee.endswith("!") for callee, _ in file.functions[0].calls)
 

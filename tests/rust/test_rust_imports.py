@@ -113,6 +113,12 @@ def test_modules_that_declare_each_other_end(scan):
     assert ("src/user.rs", "src/x.rs") in result.cycles
 
 
+def test_a_subfolder_of_a_crate_has_its_edges_and_nothing_missing(analyse):
+    files = {"mod.rs": "mod a;\nmod b;", "a.rs": "use crate::candidate::b::B;\nuse crate::util::U;", "b.rs": ""}
+    resolutions = [found for _, found in analyse(files).imports.of_file["a.rs"]]
+    assert [(found.files, found.missing) for found in resolutions] == [(("b.rs",), False), ((), False)]
+
+
 MISSING = {
     "mod gone;": True,
     "use crate::gone::X;": True,

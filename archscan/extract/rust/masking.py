@@ -24,7 +24,7 @@ _NEWER_SYNTAX = (
     # Names that the grammar takes for keywords.
     (re.compile(rb"(?<=&)raw\b(?!\s+(?:const|mut)\b)|\btry(?=!)|\bgen\b(?!\s*(?:move\s*)?\{)"), b"nam"),
     # Attributes on the fields of a pattern, on arguments and on operands.
-    (re.compile(rb"#\[(?:cfg|allow|expect)\((?!test\))[^][]*\)\]"), None),
+    (re.compile(rb"#\[(?:cfg|allow|expect)\((?![^][]*\btest\b)[^][]*\)\]"), None),
 )
 
 
