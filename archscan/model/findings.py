@@ -54,7 +54,7 @@ class LintSettings(Record, frozen=True, kw_only=True, forbid_unknown_fields=True
     profile: str | None = None
     baseline: str | None = None  # Relative to the scanned folder.
     python_version: Annotated[str, msgspec.Meta(pattern=r"^3\.\d{1,2}$")] | None = None
-    strict_syntax: bool = False  # `lint` always turns it on.
+    thorough: bool = False  # Adds the checks that are too slow for a plain scan. `lint` always turns it on.
     entry_points: tuple[str, ...] = ()
     layers: tuple[str | tuple[str, ...], ...] = ()  # Top first; those in one list are independent siblings.
     forbid: tuple[Ban, ...] = ()

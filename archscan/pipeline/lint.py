@@ -56,7 +56,7 @@ def lint(
     accepted = baselines.read_baseline(Path(stored)) if stored and write_baseline is None else None
 
     target = _target_of(profile_name)
-    settings = replace(settings, lint=replace(own, strict_syntax=True, python_version=own.python_version or target))
+    settings = replace(settings, lint=replace(own, thorough=True, python_version=own.python_version or target))
     with collector_paused():
         analysis = analyse(root, settings, RunOptions(jobs=jobs, cache=cache))
         scan = measure(analysis, tree_name(root))

@@ -1,7 +1,6 @@
 """Every rule, in the order of urgency, and the choice of which to run."""
 
 import fnmatch
-import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -86,7 +85,7 @@ def manuals() -> dict[str, Manual]:
 
 
 def _paragraphs(text: str) -> tuple[str, ...]:
-    return tuple(" ".join(paragraph.split()) for paragraph in inspect.cleandoc(text).split("\n\n"))
+    return tuple(" ".join(paragraph.split()) for paragraph in text.strip().split("\n\n"))
 
 
 def rule_names() -> list[str]:

@@ -1,8 +1,12 @@
 """Text that is read or written in whatever encoding the machine prefers."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from tree_sitter import Node
+
+from archscan.extract.languages import load_object
 from archscan.extract.parsed import InspectedFile
 from archscan.link.analysis import Analysis
 from archscan.link.entities import External, Routine
@@ -22,28 +26,26 @@ def mark_text_calls(file: InspectedFile) -> Iterator[Mark]:
     functions, methods = idioms["functions"], idioms["methods"]
     aliases = imported_names(file.facts)
     names = {*methods, *map(last_name, functions), *(alias for alias, name in aliases.items() if name in functions)}
-    lines: list[bytes] = []
+    endings = tuple(names)
+    lowering = load_object(idioms["lowering"])(file.source, {})
     for index, function in enumerate(file.facts.functions):
-        calls = [call for call in function.calls if call[0].rpartition(".")[2] in names]
-        if not calls:
-            continue
-        lines = lines or file.code.split(b"\n")
-        if all(_plainly_sound(lines[line - 1], last_name(callee)) for callee, line in calls):
-            continue
-        nodes = list(nodes_of(file, index))
-        for call in nodes:
-            if isinstance(call, b.Call) and last_name(callee := b.chain(call.callee)) in names:
+        called = {last_name(callee) for callee, _ in function.calls if callee.endswith(endings)} & names
+        for node in (node for name in sorted(called) for node in _calls_named(file, index, name)):
+            # Only the call is lowered, at a fraction of the cost of its function's body.
+            call = lowering.value(node)
+            if isinstance(call, b.Call) and (callee := b.chain(call.callee), call.line) in function.calls:
                 named = functions.get(qualified(callee, aliases))
                 shape = named or ("." in callee and methods.get(last_name(callee)))
-                if shape and (mode := _text_mode(call, shape, nodes)):
+                if shape and (mode := _text_mode(call, shape, nodes_of(file, index))):
                     yield Mark(MARK, index, call.line, callee, (mode, "function" if named else "method"))
 
 
-def _plainly_sound(line: bytes, name: str) -> bool:
-    """Saves building a body for the usual call, alone on its line with its encoding or a binary mode."""
-    text = line.decode("utf-8", "replace")
-    call = pattern(rf"""{name}\((?:[^()]|\([^()]*\))*?(?:\bencoding=(?!None)|["'][rwax]b["']\))""")
-    return text.count(name + "(") == 1 and call.search(text) is not None
+def _calls_named(file: InspectedFile, index: int, name: str) -> Iterator[Node]:
+    function = file.facts.functions[index]
+    for found in re.compile(re.escape(name.encode()) + rb"\s*\(").finditer(file.code, function.start, function.end):
+        node = file.root.named_descendant_for_byte_range(*found.span())
+        if node and node.type in file.language.chains.calls:
+            yield node
 
 
 def _argument(call: b.Call, name: str, position: int | None) -> b.Node | None:
@@ -51,7 +53,7 @@ def _argument(call: b.Call, name: str, position: int | None) -> b.Node | None:
     return call.keyword(name) or (call.arguments[position or 0] if given else None)
 
 
-def _text_mode(call: b.Call, shape: dict[str, Any], scope: list[b.Node]) -> str | None:
+def _text_mode(call: b.Call, shape: dict[str, Any], scope: Iterable[b.Node]) -> str | None:
     """The mode of a call that surely handles text and surely has no encoding."""
     if any(isinstance(node, b.Spread) for node in call.arguments) or any(pair.key is None for pair in call.keywords):
         return None
@@ -61,7 +63,7 @@ def _text_mode(call: b.Call, shape: dict[str, Any], scope: list[b.Node]) -> str 
     if "needs" in shape and call.keyword(shape["needs"]) is None:
         return None
     given = _argument(call, "mode", shape["mode"]) if "mode" in shape else None
-    modes = [shape["default"]] if given is None else _possible_texts(given, scope)
+    modes = [shape["default"]] if given is None else _possible_texts(given, [] if text_of(given) else list(scope))
     is_text = pattern(r"[rwax+]*t[rwax+]*" if shape.get("binary-unless-t") else r"[rwaxt+]{1,3}").fullmatch
     return modes[0] if modes and all(mode and is_text(mode) for mode in modes) else None
 

@@ -4,34 +4,14 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from archscan.extract.parsed import InspectedFile
 from archscan.link.analysis import Analysis
 from archscan.link.resolver import Resolution
 from archscan.model import body as b
 from archscan.model.errors import suggestion
-from archscan.model.facts import Import, Mark
+from archscan.model.facts import Import
 from archscan.model.scan import Scan
 from archscan.rules.reading import pattern, text_of
 from archscan.rules.rule import Hit, rule, table
-
-_OPEN = "lint.exports.open"
-_LISTED = "lint.exports.listed"
-
-
-def mark_exports(file: InspectedFile) -> Iterator[Mark]:
-    idioms = table("unresolved-import").get(file.language.family)
-    if not idioms or not file.facts.functions:
-        return
-    hinted = any(hint.encode() in file.code for hint in idioms["dynamic-hints"])
-    if hinted and pattern(idioms["dynamic"]).search(file.code.decode("utf-8", "replace")):
-        yield Mark(_OPEN, 0, 1)
-    name = idioms["export-list"]
-    if file.code.count(name.encode()) == 1 and (body := file.body(0)):
-        for node in body.statements:
-            if isinstance(node, b.Assign) and b.chain(node.targets[0]) == name and isinstance(node.value, b.Items):
-                names = [text_of(item) for item in node.value.items]
-                if all(names):
-                    yield Mark(_LISTED, 0, node.line, values=tuple(filter(None, names)))
 
 
 class _Exports:
@@ -39,8 +19,6 @@ class _Exports:
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
-        self._open = {routine.path for routine, _ in analysis.marks(_OPEN)}
-        self._listed = {routine.path: set(mark.values) for routine, mark in analysis.marks(_LISTED)}
         self._known: dict[str, set[str] | None] = {}
 
     def of(self, path: str) -> set[str] | None:
@@ -52,7 +30,7 @@ class _Exports:
     def _gather(self, path: str) -> set[str] | None:
         analysis = self._analysis
         facts = analysis.facts.get(path)
-        if facts is None or facts.problems or not facts.functions or path in self._open:
+        if facts is None or facts.problems or not facts.functions:
             return None
         top = analysis.symbols.routines[path][0]
         names = {*top.defines, *analysis.symbols.variables(top), *(binding.target for binding in top.outline.bindings)}
@@ -70,10 +48,30 @@ class _Exports:
     def _starred(self, resolution: Resolution) -> set[str] | None:
         if len(resolution.files) != 1 or (names := self.of(path := resolution.files[0])) is None:
             return None
-        if path in self._listed:
-            return self._listed[path]
         export_list = table("unresolved-import")[self._analysis.language(path).family]["export-list"]
-        return names if export_list in names else {name for name in names if not name.startswith("_")}
+        if self.is_open(path):
+            return None
+        if export_list in names:
+            return self._listed(path, export_list) or names
+        return {name for name in names if not name.startswith("_")}
+
+    def _listed(self, path: str, export_list: str) -> set[str] | None:
+        """The list of exports, if it is written out once and never changed."""
+        analysis = self._analysis
+        if (analysis.source(path) or b"").count(export_list.encode()) != 1:
+            return None
+        body = analysis.body(analysis.symbols.routines[path][0])
+        for node in body.statements if body else ():
+            if isinstance(node, b.Assign) and b.chain(node.targets[0]) == export_list:
+                names = [text_of(item) for item in node.value.items] if isinstance(node.value, b.Items) else [None]
+                return set(filter(None, names)) if all(names) else None
+        return None
+
+    def is_open(self, path: str) -> bool:
+        """Whether it makes names as it runs. This reads the file, so it is asked last."""
+        dynamic = table("unresolved-import")[self._analysis.language(path).family]["dynamic"]
+        source = self._analysis.source(path)
+        return source is None or pattern(dynamic).search(source.decode("utf-8", "replace")) is not None
 
 
 @rule("unresolved-import", "error", whole_tree=True)
@@ -98,7 +96,8 @@ def unresolved_import(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
                     yield _hit(path, imported, f"module {imported.module} does not exist", "")
             elif idioms and resolution.member and (names := _names(analysis, exports, resolution)) is not None:
                 name = resolution.member
-                if name not in names and name not in idioms["implicit"] and not _is_built(name):
+                is_absent = name not in names and name not in idioms["implicit"] and not _is_built(name)
+                if is_absent and not any(map(exports.is_open, resolution.files)):
                     where = resolution.files[0] if resolution.files else imported.module
                     yield _hit(path, imported, f"{where} defines no {name}", suggestion(name, names))
 

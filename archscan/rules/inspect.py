@@ -6,7 +6,6 @@ from archscan.extract.parsed import InspectedFile
 from archscan.model.facts import Mark
 from archscan.model.settings import Settings
 from archscan.rules.encoding import mark_text_calls
-from archscan.rules.imports import mark_exports
 from archscan.rules.keys import mark_keys
 from archscan.rules.path_checks import mark_path_checks
 from archscan.rules.reach import mark_entries
@@ -14,11 +13,12 @@ from archscan.rules.stubs import mark_stubs
 from archscan.rules.suppression import mark_suppressions
 from archscan.rules.syntax import mark_syntax
 
-_MARKERS = (mark_entries, mark_exports, mark_keys, mark_path_checks, mark_stubs, mark_suppressions, mark_text_calls)
+_MARKERS = (mark_entries, mark_path_checks, mark_stubs, mark_suppressions, mark_text_calls)
 
 
 def inspect_rules(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
     for marker in _MARKERS:
         yield from marker(file)
-    if settings.lint.strict_syntax:
+    if settings.lint.thorough:
         yield from mark_syntax(file)
+        yield from mark_keys(file)

@@ -84,7 +84,7 @@ def placeholder_key(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """An example key, such as `your_api_key_here`, would be sent as if it were real.
 
     The key is either a value or a default in the code, or is set in a `.env` file or its template while the code
-    reads that variable.
+    reads that variable. A plain scan looks only at the `.env` files.
 
     Why it matters: the key is not empty, so a check for a missing key passes, and the user gets an obscure 401.
 

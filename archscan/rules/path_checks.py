@@ -19,11 +19,29 @@ _DEEPEST_CALL = 3
 Statements = tuple[b.Node, ...]
 
 
+def _candidates(file: InspectedFile) -> list[int]:
+    """The functions that are worth a body, judged by their outlines and single lines."""
+    idioms = table("weak-path-check")
+    found = set(functions_with(file, idioms["hints"]))
+    names = tuple(idioms["lines"])
+    lines: list[bytes] = []
+    for index, function in enumerate(file.facts.functions):
+        for callee, line in [call for call in function.calls if call[0].endswith(names)]:
+            lines = lines or file.code.split(b"\n")
+            receiver, _, name = callee.rpartition(".")
+            around = b"\n".join(lines[max(line - 2, 0) : line + 2]).decode("latin-1")
+            if name in idioms["lines"] and pattern(idioms["lines"][name]).search(around):
+                values = [receiver, *(bound.value for bound in function.bindings if bound.target == receiver)]
+                if name in idioms["by-prefix"] or not values[-1].endswith(".resolve()"):
+                    found.add(index)
+    return sorted(found)
+
+
 def mark_path_checks(file: InspectedFile) -> Iterator[Mark]:
     idioms = table("weak-path-check")
     functions = file.facts.functions
     cache: dict[int, PathValues] = {}
-    for index in functions_with(file, idioms["hints"]):
+    for index in _candidates(file):
         code = file.function_code(index).decode("latin-1")
         if not pattern(idioms["about-paths"]).search(code) or not (body := file.body(index)):
             continue

@@ -129,7 +129,7 @@ class PathValues:
         takes_a_path = any(not isinstance(argument, b.Const) for argument in call.arguments)
         if (name == "resolve" and not takes_a_path and receiver) or pattern(idioms["resolves"]).search(chain):
             return PathValue("resolved", True)
-        if (index := self._own_function(chain)) is not None:
+        if (index := self._own_function(chain)) is not None and self._makes_paths(index):
             return self._result(index, call)
         # `path.resolve(a, b)` and `path.join(a, b)` are Node's; with one argument `path` may be a variable.
         on_variable = receiver is not None and (not is_function or not takes_a_path)
@@ -149,6 +149,13 @@ class PathValues:
         if name in idioms["passes-on"]:
             return value._replace(is_text=value.is_text or name in idioms["stringifies"])
         return PathValue(helper=chain)
+
+    def _makes_paths(self, index: int) -> bool:
+        """Following every helper would cost more than all the other rules."""
+        is_short = self._file.facts.functions[index].loc <= self._idioms["longest-helper"]
+        return is_short and bool(
+            pattern(self._idioms["makes-paths"]).search(self._file.function_code(index).decode("latin-1"))
+        )
 
     def _own_function(self, chain: str) -> int | None:
         functions = self._file.facts.functions

@@ -11,11 +11,12 @@ from archscan.model.scan import Scan
 from archscan.model.text import counted
 from archscan.rules.layers import required_modules
 from archscan.rules.manifests import folders_above
-from archscan.rules.reading import last_name, pattern
+from archscan.rules.reading import pattern
 from archscan.rules.rule import Hit, rule, table
 
 ENTRY = "lint.reach.entry"
 _LOADER = "lint.reach.loader"
+_IN_A_STRING = r"(?:[\"'`/]|-m )"
 _MOST_TEXT = 200_000  # Bytes of a script or manifest; anything longer is data.
 
 
@@ -23,12 +24,14 @@ def mark_entries(file: InspectedFile) -> Iterator[Mark]:
     idioms = table("unreachable-module").get(file.language.family)
     if not idioms:
         return
-    if file.source.startswith(b"#!") or any(sign.encode() in file.code for sign in idioms["entry-signs"]):
+    sign = pattern(idioms["entry-sign"]).search
+    if file.source.startswith(b"#!") or (
+        any(hint.encode() in file.code for hint in idioms["entry-hints"]) and sign(file.code.decode("latin-1"))
+    ):
         yield Mark(ENTRY, 0, 1)
-    if any(loader.encode() in file.code for loader in idioms["loaders"]):
-        calls = [line for f in file.facts.functions for name, line in f.calls if last_name(name) in idioms["loaders"]]
-        literal = {imported.line for imported in file.facts.imports if not imported.alias}
-        if computed := set(calls) - literal:
+    if loaders := tuple(idioms["loaders"]):
+        lines = {line for function in file.facts.functions for name, line in function.calls if name.endswith(loaders)}
+        if computed := lines - {imported.line for imported in file.facts.imports if not imported.alias}:
             yield Mark(_LOADER, 0, min(computed))
 
 
@@ -69,34 +72,48 @@ class _Reach:
         analysis, idioms = self._analysis, table("unreachable-module")
         files = analysis.tree.files
         self._unread += (p for p in files if pattern(idioms["launchers"]).search(p) and files[p].size < _MOST_TEXT)
-        while self._unread and (suspects := [path for path in suspects if path not in self.live]):
-            path = self._unread.pop()
-            text = analysis.tree.read_text(path) or ""
-            if path in analysis.facts:
-                self.add([other for other in suspects if self._loads(path, text, other)])
-            else:
-                self.add([other for other in suspects if _names(text, other, before=r"[\s\"'=/]")])
+        names = {path: posixpath.basename(_stem(path)) for path in suspects}
+        while self._unread and names:
+            # Loaders and launchers account for most, which leaves less to look for in the rest.
+            first = [path for path in self._unread if path in self._loaders or path not in analysis.facts]
+            batch, self._unread = first or self._unread, sorted(set(self._unread) - set(first)) if first else []
+            for path in batch:
+                text = (analysis.tree.read_text(path) or "") if names else ""
+                sought = [other for other, name in names.items() if path in self._loaders or name in text]
+                if found := [other for other in sought if self._loads(path, text, other, names[other])]:
+                    self.add(found)
+                    names = {other: name for other, name in names.items() if other not in self.live}
 
-    def _loads(self, path: str, text: str, other: str) -> bool:
-        if _names(text, other, before=r"(?:[\"'`/]|-m )"):
-            return True
-        if not self._loaders or (posixpath.basename(_stem(other)) not in text and path not in self._loaders):
-            return False
+    def _loads(self, path: str, text: str, other: str, name: str) -> bool:
+        if path not in self._analysis.facts:
+            return _names(text, other, before=r"[\s\"'=/]")
         if path not in self._loaders:
-            return f'"{posixpath.basename(_stem(other))}"' in text.replace("'", '"')
+            by_bare_name = bool(self._loaders) and (f'"{name}"' in text or f"'{name}'" in text)
+            return by_bare_name or _names(text, other, before=_IN_A_STRING)
         # A loader reaches the modules beside it, and the packages that it names.
         if posixpath.dirname(path) in list(folders_above(other))[: 2 if _is_package(path) else 1]:
             return True
         folders = (posixpath.basename(folder) for folder in list(folders_above(_stem(other)))[:2] if folder)
-        return any(pattern(rf"(?:[\"'./]|import ){_escaped(name)}\b").search(text) for name in folders)
+        if any(_found(text, folder, r"(?:[\"'./]|import )\0(?!\w)") for folder in folders):
+            return True
+        return _names(text, other, before=_IN_A_STRING) or _found(text, name, r"[\"']\0[\"']")
 
 
 def _is_package(path: str) -> bool:
     return _stem(path) != posixpath.splitext(path)[0]
 
 
-def _escaped(name: str) -> str:
-    return "".join(char if char.isalnum() else "\\" + char for char in name)
+def _found(text: str, word: str, context: str) -> bool:
+    """Whether the word stands anywhere in that context, in which a NUL takes its place."""
+    at = text.find(word)
+    while at >= 0:
+        end = at + len(word)
+        if pattern(context).search(
+            f"{text[max(at - 80, 0) : at]}\0{text[end : end + 8]}" if at else f" \0{text[end:]}"
+        ):
+            return True
+        at = text.find(word, end)
+    return False
 
 
 def _stem(path: str) -> str:
@@ -105,12 +122,11 @@ def _stem(path: str) -> str:
 
 def _names(text: str, path: str, *, before: str) -> bool:
     """Whether the text has the file's name, or the end of its dotted name."""
-    parts = _stem(path).split("/")
-    if parts[-1] not in text:
-        return False
-    name, package = _escaped(parts[-1]), _escaped(parts[-2]) if len(parts) > 1 else ""
-    forms = rf"{name}(?:\.(?:py|[cm]?[jt]sx?)\b|:\w)|(?:[\w.]*\.|){package}[./]{name}\b|\.+{name}[\"']"
-    return pattern(rf"{before}(?:{forms})|-m {name}\b").search(text) is not None
+    *folders, name = _stem(path).split("/")
+    if _found(text, name, rf"{before}(?:\0(?:\.(?:py|[cm]?[jt]sx?)\b|:\w)|\.+\0[\"'])|-m \0(?!\w)"):
+        return True
+    endings = (f"{folder}{separator}{name}" for folder in folders[-1:] for separator in "./")
+    return any(_found(text, ending, rf"{before}(?:[\w.]*\.)?\0(?!\w)") for ending in endings)
 
 
 @rule("unreachable-module", "warning", whole_tree=True)

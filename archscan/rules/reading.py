@@ -43,7 +43,7 @@ def qualified(chain: str, aliases: dict[str, str]) -> str:
 def nodes_of(file: ParsedFile, index: int) -> Iterator[b.Node]:
     """Every node that runs in a function, with the bodies of the classes that it defines."""
     classes = (file.class_body(outline) for outline in file.facts.classes if outline.parent == index)
-    return b.walk(filter(None, (file.body(index), *classes)))
+    yield from b.walk(filter(None, (file.body(index), *classes)))
 
 
 def functions_with(file: InspectedFile, hints: list[str]) -> list[int]:

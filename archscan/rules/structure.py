@@ -1,6 +1,6 @@
 """Work that is done in several places, and modules that cannot be told apart."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from archscan.link.analysis import Analysis
@@ -59,8 +59,10 @@ def duplicate_helper(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """
     limits = table("duplicate-helper")
     groups: dict[tuple[str, str], list[Routine]] = defaultdict(list)
-    for routine in analysis.symbols.all_routines():
-        if _is_helper(analysis, routine):
+    routines = analysis.symbols.all_routines()
+    repeats = Counter(routine.outline.digest for routine in routines)
+    for routine in routines:
+        if repeats[routine.outline.digest] > 1 and _is_helper(analysis, routine):
             groups[routine.outline.digest, analysis.language(routine.path).family].append(routine)
     for (digest, _), copies in groups.items():
         first, *others = copies

@@ -6,7 +6,7 @@ from archscan.extract.parsed import InspectedFile
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine, Type
 from archscan.model import body as b
-from archscan.model.facts import Function, Mark
+from archscan.model.facts import RETURNED, Function, Mark
 from archscan.model.findings import Severity
 from archscan.model.scan import Scan
 from archscan.rules.reading import last_name, pattern, strings_in, words
@@ -28,11 +28,15 @@ def mark_stubs(file: InspectedFile) -> Iterator[Mark]:
             continue
         if not all(pattern(idioms["idle-calls"]).search(callee) for callee, _ in function.calls):
             continue
-        if not (body := file.body(index)) or not _has_body(file, index):
+        uses_state = (
+            ("." in bound.target or (bound.target == RETURNED and "(" not in bound.value))
+            for bound in function.bindings
+        )
+        if any(uses_state) or not (body := file.body(index)):
             continue
         remarks = _remarks(file, function)
         admits = pattern(idioms["work-left"]).search(remarks) is not None
-        if kind := _kind(function, body, remarks, admits=admits):
+        if (kind := _kind(function, body, remarks, admits=admits)) and _has_body(file, index):
             said = " ".join(strings_in(body.statements))
             may_be_hook = kind == "empty" and not pattern(idioms["commands"]).search(function.name)
             excuses = (idioms[key] for key in ("deliberate", "optional")[: 1 + may_be_hook])

@@ -54,7 +54,7 @@ def syntax_error(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     for routine, mark in analysis.marks(MARK):
         marks.setdefault(routine.path, []).append(mark)
     judged = table("syntax-error")["compilers"]
-    compilers = {family: _compiler(family) for family in judged if analysis.settings.lint.strict_syntax}
+    compilers = {family: _compiler(family) for family in judged if analysis.settings.lint.thorough}
     for path, facts in analysis.facts.items():
         language = analysis.language(path)
         if compiler := compilers.get(language.family):
