@@ -28,7 +28,7 @@ class Catalogue:
 
     def tools(self) -> list[Candidate]:
         found: dict[str, Candidate] = {}
-        sources = (self._from_tables(), self._from_decorators(), self._from_registrations(), self._from_classes(found))
+        sources = (self._from_tables(), self._from_decorators(), self._from_registrations(), self._from_subclass_hooks(), self._from_classes(found))
         for source in (*sources, self._from_branches(found)):
             for tool in source:
                 if _TOOL_NAME(tool.name):
@@ -105,6 +105,10 @@ class Catalogue:
             for name, value, site in probe.found:
                 if value is not None and (tool := self._candidate(name, value, site)):
                     yield tool
+                elif value is not None and probe.names_methods:
+                    texts = (v.text_of(leaf) or "" for leaf in v.leaves([value]))
+                    methods = [method for text in texts for method in self._analysis.symbols.methods_named.get(text, ())]
+                    yield from (Candidate(name, method.site(""), value, v.Function(method)) for method in methods[:1])
 
     def _from_branches(self, known: dict[str, Candidate]) -> Iterator[Candidate]:
         """Names that a dispatcher's own branches serve."""
@@ -130,7 +134,14 @@ class Catalogue:
         self._machine.stores = None
         held = [(v.text_of(key), value) for chain, key, value in stores if trusted or self._is_registry(chain)]
         found = [tool for name, value in held if (name or not isinstance(value, v.Table) or "name" in value.entries) and (tool := self._candidate(name, value, site))]
-        return found or (list(self._within(result, site)) if trusted else [])
+        if found or not trusted:
+            return found
+        # A library's constructor: all that is known is a name and a function among its arguments.
+        given = compute.args[0] if compute.args else None
+        if isinstance(result, v.Unknown) and isinstance(given, b.Call):
+            parts = b.Items(given.line, (*given.arguments, *(pair.value for pair in given.keywords)))
+            result = self._machine.aside(scope, partial(self._follow, parts))
+        return list(self._within(result, site))
 
     def _within(self, value: v.Value, site: Site, depth: int = 2) -> Iterator[Candidate]:
         if isinstance(value, v.Object | v.Table | v.Items) and (tool := self._candidate(None, value, site)):
@@ -151,13 +162,26 @@ class Catalogue:
 
     def _registers(self, scope: Routine, chain: str) -> bool:
         """Whether the callee, or a function inside it, adds to a container of tools."""
-        for target in self._analysis.calls.resolve(scope, chain).targets[:1]:
-            for routine in (target, *(inner for inner in target.defines.values() if isinstance(inner, Routine))):
-                written = [binding.target[:-2] for binding in routine.outline.bindings if binding.target.endswith("[]")]
-                written += (callee.rpartition(".")[0] for callee, _ in routine.outline.calls if says(last_name(callee), "storing"))
-                if any(map(self._is_registry, written)):
-                    return True
-        return False
+        return last_name(chain) in self._storer_names and any(target in self._storers for target in self._analysis.calls.resolve(scope, chain).targets)
+
+    @cached_property
+    def _storers(self) -> set[Routine]:
+        """Functions that put their argument into a container that the dispatcher reads, or one named for tools."""
+        found = set()
+        for routine in self._analysis.symbols.all_routines():
+            outline = routine.outline
+            if routine.index and outline.loc < 40 and (outline.parameters or outline.receiver):
+                written = [binding.target[:-2] for binding in outline.bindings if binding.target.endswith("[]")]
+                written += (callee.rpartition(".")[0] for callee, _ in outline.calls if last_name(callee) in names("storing"))
+                if any(_container_name(chain) in self._containers or _container_name(chain).lower() in names("registries") for chain in written):
+                    found |= {routine, routine.parent} if routine.parent and routine.parent.index else {routine}
+        wrappers = (edge.caller for routine in found for edge in self._analysis.calls.callers(routine))
+        wrappers = [caller for caller in wrappers if caller.index and caller.outline.loc < 15 and caller.outline.parameters]  # type: ignore[assignment]
+        return found | {r for caller in wrappers for r in (caller, caller.parent) if r and r.index}
+
+    @cached_property
+    def _storer_names(self) -> set[str]:
+        return {routine.name for routine in self._storers}
 
     def _decorated(self, routine: Routine, scope: Routine, chain: str) -> Iterator[Candidate]:
         receiver = v.Object(routine.owner, {}) if routine.owner else None
@@ -197,10 +221,21 @@ class Catalogue:
             return False
         for chain, _ in outline.calls:
             name = last_name(chain)
-            if _builds_tool(name) or (says(name, "registering") and len(name) < 16 and (self._is_registry(chain) or (name.lower().startswith("register") and self._registers(scope, chain)))):
+            if _builds_tool(name) or self._adds_tool(scope, chain):
                 return True
         is_setup = not scope.index or scope.name in self._analysis.calls.constructor_names or says(scope.name, "tool")
         return is_setup and any(self._is_registry(f"{binding.target} {binding.annotation}" if not scope.index else binding.target) and (binding.target.endswith("[]") or not scope.index and binding.value == "#" and binding.constant is None and self._mentions_code(scope)) for binding in outline.bindings)
+
+    def _adds_tool(self, scope: Routine, chain: str) -> bool:
+        holder, _, name = chain.rpartition(".")
+        is_plain_store = name in names("storing") and (_container_name(holder) in self._containers or _container_name(holder).lower() in names("registries"))
+        return is_plain_store or name in names("adding_tool") or self._registers(scope, chain)
+
+    def _from_subclass_hooks(self) -> Iterator[Candidate]:
+        for hook in self._analysis.symbols.methods_named.get("__init_subclass__", ()):
+            for kind in hook.owner.descendants() if hook.owner and hook in self._storers else ():
+                register = partial(self._machine.follow, v.Function(hook, receiver=v.Class(kind)), [], {})
+                yield from self._stored_by(kind.parent, register, Site(kind.path, kind.outline.line, "", ""), trusted=False)
 
     def _mentions_code(self, scope: Routine) -> bool:
         return any(edge.target.index for edge in self._analysis.calls.callees(scope) if not edge.exact) or any(not routine.owner and routine.name in names("entry_points") for routine in self._analysis.symbols.routines[scope.path])
@@ -222,7 +257,7 @@ class Catalogue:
                     chain = b.chain(call.callee) if isinstance(call, b.Call) else ""
                     if _builds_tool(last_name(chain)):
                         yield call, True
-                    elif says(last_name(chain), "registering") and (self._is_registry(chain) or self._registers(scope, chain)):
+                    elif chain and self._adds_tool(scope, chain):
                         yield call, False
                         yield b.Items(call.line, getattr(call, "arguments", ())), True
 
@@ -266,7 +301,7 @@ def _container_name(chain: str) -> str:
 
 def _builds_tool(name: str) -> bool:
     """`Tool(...)`, `ToolSpec(...)`, `make_tool(...)`, but not `ToolResult(...)` or `run_tool(...)`."""
-    return bool(re.fullmatch(r"(?i)_?((make|create|new|define|build|function|agent|structured|simple)_?)*tool_?(spec|def|definition|entry|info|descriptor)?", name))
+    return bool(re.fullmatch(r"(?i)_?((make|create|new|define|build|function|agent|structured|simple|parallel)_?)*tool_?(spec|def|definition|entry|info|descriptor)?", name))
 
 
 def _is_inherited(code: v.Function, value: v.Value) -> bool:

@@ -56,7 +56,8 @@ class Conditions(Expressions):
             for side, options in zip(kept, self._by_truth(result), strict=True):
                 side += [option] * bool(options)
         self.resume(start)
-        sides = self.branch_on(v.either(results, policy=held.policy), node)
+        is_ruling = any(says(v.text_of(option.value) or "", "ruling") for option in held.options)
+        sides = self.branch_on(v.either(results, policy=held.policy or is_ruling), node)
         yes, no = (
             side and Point(side[1].flow, side[1].variables | {name: v.either(options, policy=held.policy)})
             for side, options in zip(sides, kept, strict=True)
@@ -67,25 +68,31 @@ class Conditions(Expressions):
         """Code under `name == "write"` is that tool's; after `tool.name == name`, `tool` is the chosen one."""
         if self.is_aside or not isinstance(node, b.Operation) or point.flow.dispatcher:
             return point
-        sides = [operand for operand in node.operands if _subject(operand)] if node.operator == "==" else []
-        if len(sides) == 2 and any(isinstance(self.evaluate(side), v.Chosen) for side in sides):
-            for side in sides:
-                holder = _subject(side) or ""
-                if b.chain(side).lower().rstrip("()") == f"{holder.lower()}.name" and holder in self.loop_variables:
-                    return point._replace(variables=point.variables | {holder: v.ENTRY})
+        if holder := self._searched_by_name(node):
+            return point._replace(variables=point.variables | {holder: v.ENTRY})
         routine, tool = self.frame.routine, self.run.tool
         may_serve = tool is None or tool.value is None or self.run.lenient
-        if names_a_tool and may_serve and routine in self.reach.switches and not self.reach.is_policy(routine):
+        if names_a_tool and may_serve and self.reach.may_serve(routine):
             self.tool_depth = len(self.stack)
             self.line = node.line
             return point._replace(flow=point.flow._replace(dispatcher=self.here("picks the tool's code by its name")))
         return point
 
-    loop_variables: tuple[str, ...] = ()
-
-    def take(self, target: b.Node, element: v.Value) -> None:
-        self.loop_variables = tuple(node.name for node in b.walk(target) if isinstance(node, b.Name))
-        super().take(target, element)
+    def _searched_by_name(self, node: b.Operation) -> str | None:
+        """The loop variable whose field a test compares with the chosen name."""
+        for field, other in (node.operands, node.operands[::-1]) if node.operator == "==" and len(node.operands) == 2 else ():
+            holder = _subject(field.callee if isinstance(field, b.Call) else field)
+            if holder not in self.frame.sources or isinstance(field, b.Name) or _subject(other) in (None, holder):
+                continue
+            if isinstance(self.evaluate(other), v.Chosen):
+                source, variables = self.frame.sources[holder], self.frame.variables
+                for item in source.items if isinstance(source, v.Items) and self.run.tool is None else ():
+                    self.frame.variables = variables | {holder: item}
+                    if name := v.text_of(self.evaluate(field)):
+                        self.run.found.append((name, item, self.here("searches the tools by name")))
+                self.frame.variables = variables
+                return holder
+        return None
 
     def _by_truth(self, value: v.Value) -> tuple[list[v.Option], list[v.Option]]:
         yes: list[v.Option] = []
@@ -133,7 +140,7 @@ class Conditions(Expressions):
             return self.flow, self.flow
         spelling = self._spelling(node)
         by_value = any(getattr(part, "policy", False) for part in (value, *v.leaves([value])))
-        is_setting = says(spelling, "setting") or says(spelling, "permission")
+        is_setting = says(spelling, "setting") or says(spelling, "permission") or self._reads_only_state(value, node)
         is_opaque = not isinstance(value, v.Either | v.Answer) or not all(isinstance(o.value, v.Const) for o in v.options_of(value))
         if not (by_value or (is_opaque and (is_setting or self.reach.is_policy(self.frame.routine)))):
             return self.flow, self.flow
@@ -146,6 +153,20 @@ class Conditions(Expressions):
         if is_opaque and says(spelling, "granting") and not says(spelling, "denying"):
             yes = yes._replace(passed=yes.passed.add(v.Passed(grant=self.here("allows it by a rule or mode"))))
         return yes, no
+
+    def _reads_only_state(self, value: v.Value, node: b.Node) -> bool:
+        """Near a question, a test of what the harness keeps, rather than of the call or the disk, is a setting."""
+        if self.frame.routine not in self.reach.askers or not isinstance(value, v.Unknown):
+            return False
+        if isinstance(node, b.Operation) and node.operator == "in":
+            return isinstance(node.operands[1], b.Attribute | b.Name) and not v.from_model([self.evaluate(node.operands[1])])
+        return not value.origin and isinstance(node, b.Attribute)
+
+    def recalled(self, node: b.Node) -> v.Value:
+        """The value of an expression, with what an earlier test of the same setting showed."""
+        if isinstance(node, b.Operation) and self.frame.settings and self._spelling(node) in self.frame.settings:
+            return self.evaluate(b.Operation(node.line, "not", (b.Operation(node.line, "not", (node,)),)))
+        return self.evaluate(node)
 
     def _spelling(self, node: b.Node) -> str:
         """The names and strings in a test, except those of the model's own arguments: it cannot grant itself leave."""

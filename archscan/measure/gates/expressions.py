@@ -1,5 +1,6 @@
 """Evaluates expressions."""
 
+import operator
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -15,6 +16,7 @@ from archscan.model import body as b
 _TESTS = frozenset({"not", "!=", "not in"})
 _ADDS = frozenset({"append", "add", "push", "insert", "extend"})
 _MOST_UNROLLED = 80
+_ARITHMETIC = {"+": operator.add, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class Expressions(Invocation):
@@ -111,6 +113,11 @@ class Expressions(Invocation):
         self.line = node.line
         if node.operator in ("==", "in") and len(operands) == 2:
             return self.equals(*operands) if node.operator == "==" else self.contains(operands[1], operands[0])
+        numbers = [o.value for o in operands if isinstance(o, v.Const) and isinstance(o.value, int | float)]
+        if len(numbers) == len(operands) == 2 and node.operator in _ARITHMETIC:
+            return v.Const(_ARITHMETIC[node.operator](*numbers), any(getattr(o, "own", False) for o in operands))
+        if node.operator == "%" and (text := v.text_of(operands[0])) and text.endswith("%s"):
+            return self._text([v.Const(text[:-2]), *operands[1:]])
         if node.operator in ("+", "|") and all(isinstance(operand, v.Items) for operand in operands[:1]):
             lists = [operand if isinstance(operand, v.Items) else v.Items((operand,), False) for operand in operands]
             return v.Items(tuple(item for part in lists for item in part.items), all(part.complete for part in lists))
@@ -137,15 +144,17 @@ class Expressions(Invocation):
         ways = self.attempt(yes, partial(self.evaluate, node.then))
         return self.merge(ways + self.attempt(no, partial(self.evaluate, node.otherwise)))
 
-    def elements(self, source: v.Value) -> tuple[list[v.Value], bool]:
+    def elements(self, target: b.Node | None, source: v.Value) -> tuple[list[v.Value], bool]:
         """What a loop over `source` sees, and whether that is each element in turn rather than a sample."""
+        if isinstance(target, b.Name) and not (isinstance(source, v.Unknown) and says(source.name, "calling") ):
+            self.frame.sources[target.name] = source
         if isinstance(source, v.Table):
             source = v.Items(tuple(v.Const(key) for key in source.entries), source.complete)
         lists = [option.value for option in v.options_of(source)]
         if not all(isinstance(found, v.Items) for found in lists):
             return [v.blend([source])], False
         items = [item for found in lists if isinstance(found, v.Items) for item in found.items]
-        most = _MOST_UNROLLED if self.is_aside else 4
+        most = _MOST_UNROLLED if self.is_aside else 1 if self.in_tool else 4
         if isinstance(source, v.Items) and source.complete and 0 < len(items) <= most:
             return items, True
         return [v.any_of(items)], False
@@ -176,7 +185,7 @@ class Expressions(Invocation):
             value = self.evaluate(element)
             found.append(value if isinstance(element, b.Pair) else v.either([v.Option(value, self.flow.settled())]))
             return True
-        elements, complete = self.elements(self.evaluate(clauses[0].source))
+        elements, complete = self.elements(clauses[0].target, self.evaluate(clauses[0].source))
         start = self.point()
         for item in elements:
             self.resume(start)
@@ -192,7 +201,8 @@ class Expressions(Invocation):
         self.line = node.line
         spelled = b.chain(node.value)
         waits = isinstance(value, v.Unknown) and asked == len(self.run.questions) and (not spelled.endswith("()") or spelled.endswith((".get()", "Promise()")))
-        if waits and (self.reach.is_policy(self.frame.routine) or says(spelled, "asking") or self.frame.routine in self.reach.readers and says(spelled, "reply")):
+        is_future = isinstance(value, v.Unknown) and "makes_future" in kinds_of(value.name.removesuffix("()"))
+        if waits and (is_future or self.reach.is_policy(self.frame.routine) or says(spelled, "asking") or self.frame.routine in self.reach.readers and says(spelled, "reply")):
             return self.ask(spelled)
         return value
 
@@ -273,6 +283,8 @@ class Expressions(Invocation):
                 result = self._call_resolved(base, node.callee, None, arguments, keywords)
         finally:
             self.awaited = False
+        if isinstance(result, v.Answer) and len(node.arguments) > 1 and "readSync" in b.chain(node.callee):
+            self.assign(node.arguments[1], result)
         return result
 
     def _keywords(self, pairs: Sequence[b.Pair], rest: v.Value | None) -> Keywords:
@@ -303,6 +315,10 @@ class Expressions(Invocation):
         if not has_own and (result := self.builtin_method(base, name, arguments, spelled)) is not None:
             return result
         if isinstance(base, v.Answer):
+            return base
+        if name == "format" and len(arguments) == 1 and (text := v.text_of(base)) and text.endswith("{}"):
+            return self._text([v.Const(text[:-2]), *arguments])
+        if isinstance(base, v.Pending) and name in ("catch", "finally"):
             return base
         method = v.Unknown(f"{base.name[-80:]}.{name}", base.origin, base.resolver, base.policy) if isinstance(base, v.Unknown) else self.member(base, name)
         if isinstance(method, v.Function) and isinstance(base, v.Object) and not base.built and base.type.subclasses:

@@ -133,4 +133,5 @@ class Run:
         self.branches: set[tuple[str, int]] = set()  # Tests of the name whose branch does some work.
         self.route: set[Routine] = set()  # The functions in progress at a dispatch.
         self.restarts: dict[Routine | None, None] = {}  # For each dispatch, the nearest place to begin from.
+        self.names_methods = False  # What it looks up is the name of a method.
         self.calls_entry = False  # It called something that it had looked up.

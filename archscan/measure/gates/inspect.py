@@ -13,6 +13,7 @@ READS_CALLS = "gates.reads-calls"
 MAY_ACT = "gates.may-act"
 MAY_ASK = "gates.may-ask"
 TESTS_NAME = "gates.tests-name"
+TESTS_ARGUMENT = "gates.tests-argument"
 
 _ACTING = ("process", "changes_receiver", "changes_path", "changes_paths", "opens")
 _WRITING_MODE = re.compile(rb"""["'][rbt]*[wax+][rbt+:gz]*["']|mode|O_|[(,]\s*$""")
@@ -30,7 +31,7 @@ def _markers() -> tuple[bytes, ...]:
 
 
 def inspect_gates(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
-    acting, asking = _last_names(*_ACTING), _last_names("asks")
+    acting, asking = _last_names(*_ACTING), _last_names("asks", "makes_future")
     aliases = {imported.alias: imported.name for imported in file.facts.imports if imported.name in acting}
     markers = [marker for marker in _markers() if marker in file.code]
     lines = file.code.split(b"\n")
@@ -47,6 +48,10 @@ def inspect_gates(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
             yield Mark(READS_CALLS, index, function.line)
         if function.complexity > 1 and _NAME_TEST.search(code):
             yield Mark(TESTS_NAME, index, function.line)
+        if function.complexity > 2 and len(function.parameters) > 1:
+            first = function.parameters[0].name.encode()
+            if code.count(first + b" ==") > 1 or b"match " + first + b":" in code or b"switch (" + first + b")" in code:
+                yield Mark(TESTS_ARGUMENT, index, function.line)
 
 
 def _top_level_code(file: InspectedFile) -> bytes:

@@ -37,7 +37,9 @@ class Interpreter(Statements):
     def from_dispatcher(self, run: Run, start: Routine) -> None:
         self._begin(run, start)
         receiver = v.Object(start.owner, {}) if start.owner else None
-        self._finish(partial(self.follow, v.Function(start, receiver=receiver), [], {SPREAD: v.UNKNOWN}))
+        is_bare = start not in self.reach.readers and start not in self.reach.spine
+        given = [v.CHOSEN, v.Unknown(origin=v.WHOLE)] if is_bare else []
+        self._finish(partial(self.follow, v.Function(start, receiver=receiver), given, {SPREAD: v.UNKNOWN}))
 
     def from_entry(self, run: Run, tool: Candidate) -> None:
         """For a tool that no dispatcher in the tree was seen to reach."""

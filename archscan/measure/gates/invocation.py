@@ -69,7 +69,7 @@ class Invocation(Library):
             if self.run.tool is None:
                 self._probe_call(code, [*arguments, *keywords.values()])
                 return v.Handler(v.Unknown("?.()"))
-            if code is None or code is v.UNKNOWN:
+            if code is None or isinstance(code, v.Unknown) and code.name.startswith("?"):
                 return v.UNKNOWN
             if isinstance(code, v.Unknown) or (isinstance(code, v.Function) and code.literal):
                 self.note_dispatch()
@@ -88,7 +88,8 @@ class Invocation(Library):
         """Calling what was looked up is a dispatch if it is the thing itself, its entry point, or gets the arguments."""
         member = code.name.removeprefix("?.") if isinstance(code, v.Unknown) else "?"
         self.telling += 1
-        if member in ("?", "()") or member in names("entry_points") or (v.from_model(given) and says(member, "acting")):
+        takes_arguments = v.from_model(given) is not None and not says(member, "describing")
+        if member in ("?", "()") or member in names("entry_points") or takes_arguments:
             self.run.calls_entry = True
             self.run.members.add(member)
             self.note_dispatch()
@@ -159,9 +160,11 @@ class Invocation(Library):
     def _is_worth_following(self, routine: Routine, given: Sequence[v.Value], receiver: v.Value | None = None) -> bool:
         if self.run.steps > MOST_STEPS or len(self.stack) > _DEEPEST:
             return False
-        if routine is self.frame.routine or sum(caller is routine for caller, _ in self.stack) > self.in_tool:
-            return False
         kinds = {type(leaf) for leaf in v.leaves(given)}
+        counts_up = not self.in_tool and v.Chosen in kinds and v.Const in kinds  # As a chain of middleware does.
+        active = sum(caller is routine for caller, _ in self.stack) + (routine is self.frame.routine)
+        if active > (8 if counts_up else 0):
+            return False
         if self.is_aside:
             return len(self.stack) < 4 and (routine.outline.loc <= 2 * _SMALL or v.Function in kinds)
         is_small = routine.outline.loc <= _SMALL
@@ -171,7 +174,8 @@ class Invocation(Library):
             is_named = says(routine.name, "permission") or says(routine.name, "asking")
             is_check = routine in self.reach.askers and (is_about_it or is_named or self.reach.is_policy(self.frame.routine) or self.reach.is_policy(routine) and is_small)
             reads_tool = is_about_it and is_small and not self.reach.is_bookkeeping(routine)
-            return is_check or routine in self.reach.spine or reads_tool or (isinstance(receiver, v.Object) and receiver.fresh and is_small)
+            is_next = (knows_tool or self.is_lost) and not self.reach.is_bookkeeping(routine) and not says(routine.name, "displaying")
+            return is_check or routine in self.reach.spine or reads_tool or is_next or (isinstance(receiver, v.Object) and receiver.fresh and is_small)
         depth = len(self.stack) - self.tool_depth
         from_model = v.from_model([*given, *(receiver.fields.values() if isinstance(receiver, v.Object) else ())]) is not None
         if self.flow.passed.approval:
@@ -185,6 +189,12 @@ class Invocation(Library):
         if routine in self.reach.routes:
             return from_model or depth < 2
         return depth < 5 and (from_model and routine.outline.loc <= 2 * _SMALL or is_small and isinstance(receiver, v.Object) and receiver.built)
+
+    @property
+    def is_lost(self) -> bool:
+        """Just below a loop whose way to its tools the call graph does not show."""
+        start = self.stack[1][0] if len(self.stack) > 1 else self.frame.routine
+        return len(self.stack) < 4 and start not in self.reach.spine
 
     def _skip(self, routine: Routine, given: Sequence[v.Value]) -> v.Value:
         """Take the call graph's word for a function that is not followed."""
@@ -276,4 +286,4 @@ class Invocation(Library):
         if is_entry and not value.origin and (name in names("arguments") or self.is_entry(self.frame.routine)):
             if name in names("arguments") or self.typed(self.frame.routine, name) is None:
                 return v.Unknown(origin=v.WHOLE if name in names("arguments") else name)
-        return self.seeded(value, name) if self.frame.routine in self.reach.spine else value
+        return self.seeded(value, name) if self.frame.routine in self.reach.spine or len(self.stack) == 1 else value

@@ -10,6 +10,7 @@ from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, says
 from archscan.model import body as b
 
 _KEEPS_TEXT = frozenset({"strip", "lower", "casefold", "trim", "toLowerCase", "as_str", "to_string", "clone", "unwrap"})
+_RECORD = "<record>"
 _CALLABLE = (v.Function, v.Partial)
 
 
@@ -79,7 +80,10 @@ class Library(Lookups):
         if (special := self._builtin(name, arguments, keywords)) is not None:
             return special
         if self._is_question(name, arguments):
-            return self.ask(last_name(name))
+            answer = self.ask(last_name(name))
+            if getattr(keywords.get("abort"), "value", None) is True:
+                self.flow = self.flow._replace(passed=self.flow.passed.add(v.Passed(answer.site)))
+            return answer
         if (judged := self.path_judgement(callee, arguments)) is not None:
             return judged
         given = [*arguments, *keywords.values()]
@@ -139,6 +143,13 @@ class Library(Lookups):
             return v.Items((self.force(self.call(first, [v.blend(arguments[1:])], {})),), complete=False)
         if name in ("any", "all", "next") and isinstance(first, v.Items) and first.items:
             return self._fold(name, first)
+        if name == "len" and isinstance(first, v.Items) and first.complete and first.items:
+            return v.Const(len(first.items))
+        if name == "collections.namedtuple" and len(arguments) == 2:
+            fields = " ".join(v.text_of(leaf) or "" for leaf in v.leaves(arguments[1:])).replace(",", " ").split()
+            return v.Partial(v.Unknown(_RECORD), (v.Items(tuple(map(v.Const, fields))),), {})
+        if name == _RECORD and isinstance(first, v.Items):
+            return v.Table(dict(zip(map(v.text_of, first.items), arguments[1:], strict=False)) | keywords)
         if name in ("bool", "Boolean", "typing.cast"):
             return arguments[-1]
         if name in ("slices.Contains", "strings.EqualFold", "strings.HasPrefix") and len(arguments) == 2:

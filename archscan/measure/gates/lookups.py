@@ -125,7 +125,7 @@ class Lookups(Effects):
             site = self.here("looks the tool up")
             self.run.found += ((name, value, site) for name, value in base.entries.items() if isinstance(name, str))
             self.run.containers.add(spelled)
-            return v.Unknown() if all(isinstance(value, v.Const) for value in base.entries.values()) else v.ENTRY
+            return v.Handler(v.Unknown("?.[]")) if all(isinstance(value, v.Const) for value in base.entries.values()) else v.ENTRY
         found = base.entries.get(key.prefix + tool.name)
         if found is None and (self.run.lenient or not base.complete) and not isinstance(default, v.Chosen):
             holds_code = not base.entries or not all(isinstance(value, v.Const) for value in base.entries.values())
@@ -144,7 +144,12 @@ class Lookups(Effects):
             found = self.member(base, text)
             holder = self.run.tool.value if self.run.tool and isinstance(base, v.Chosen) else getattr(base, "value", base)
             is_absent = isinstance(found, v.Unknown) and self._surely_lacks(holder, text)
+            if getattr(name, "own", False) and isinstance(found, v.Function):
+                return v.Handler(found)
             return v.Const(default.value, own=True) if is_absent and isinstance(default, v.Const) else found
+        if isinstance(name, v.Handler) and self.run.tool is None:
+            self.run.names_methods = True
+            return v.ENTRY
         if not isinstance(name, v.Chosen):
             return v.blend([base])
         offered = self._functions_of(base)

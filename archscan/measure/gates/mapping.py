@@ -1,6 +1,7 @@
 """Finds the dispatchers and tools of a tree, and follows each tool from each dispatcher."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
@@ -52,7 +53,8 @@ def _probe(machine: Interpreter) -> dict[Routine, Run]:
     """The outermost functions from which an unknown name leads to a call, each with the names that it knows."""
     probes: dict[Routine, Run] = {}
     covered: set[Routine] = set()
-    for start in machine.reach.starts()[:_MOST_STARTS]:
+    usual = machine.reach.starts()[:_MOST_STARTS]
+    for start in chain(usual, _unless_found(probes, machine.reach)):
         is_guess = start not in machine.reach.readers
         if start in covered or (is_guess and probes and not machine.analysis.calls.callers(start)):
             continue
@@ -61,11 +63,17 @@ def _probe(machine: Interpreter) -> dict[Routine, Run]:
         if run.dispatchers:
             # In a large harness, most of what lies above the dispatcher has no bearing on it.
             nearer = [place or start for place in run.restarts] if run.steps > _LONG_PROBE else [start]
-            probes = {other: found for other, found in probes.items() if other not in run.route}
+            for inner in run.route & probes.keys():
+                del probes[inner]
             probes |= dict.fromkeys(nearer, run)
             covered |= run.visited
             machine.dispatching |= run.route
     return probes
+
+
+def _unless_found(probes: dict[Routine, Run], reach: Reach) -> Iterator[Routine]:
+    if not probes:
+        yield from reach.last_resorts()[:_MOST_STARTS]
 
 
 def _follow(machine: Interpreter, tool: Candidate, probes: dict[Routine, Run]) -> tuple[Run, bool]:

@@ -192,7 +192,7 @@ class Names(Machine):
         routine, spelled = self.frame.routine, b.chain(holder) if holder else ""
         if says(last_name(spelled), "not_a_tool") and not says(spelled, "tool"):
             return False
-        return routine in self.reach.spine or routine in self.reach.readers or self.reach.is_policy(routine)
+        return routine in self.reach.spine or routine in self.reach.readers or self.reach.is_policy(routine) or says(spelled, "calling")
 
     def _tool_member(self, chosen: v.Chosen, name: str) -> v.Value:
         tool = self.run.tool

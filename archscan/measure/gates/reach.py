@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from archscan.link.analysis import Analysis
 from archscan.link.entities import External, Routine
 from archscan.link.symbols import Variable
-from archscan.measure.gates.inspect import MAY_ACT, MAY_ASK, READS_CALLS, TESTS_NAME
+from archscan.measure.gates.inspect import MAY_ACT, MAY_ASK, READS_CALLS, TESTS_ARGUMENT, TESTS_NAME
 from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, names, says
 from archscan.model.evidence import Site
 
@@ -36,8 +36,21 @@ class Reach:
     @cached_property
     def switches(self) -> set[Routine]:
         """Functions that branch on a name and may then act or read a file."""
-        testers = (routine for routine, _ in self._analysis.marks(TESTS_NAME))
-        return {routine for routine in testers if routine in self.routes and not says(routine.name, "displaying")}
+        return {routine for routine, _ in self._analysis.marks(TESTS_NAME) if self.may_serve(routine)}
+
+    def may_serve(self, routine: Routine) -> bool:
+        """Whether a branch of this function could be a tool's code."""
+        return routine in self.routes and not says(routine.name, "displaying") and not self.is_policy(routine)
+
+    def last_resorts(self) -> list[Routine]:
+        """Where a dispatcher may still be when the usual signs are missing."""
+        readers = sorted((routine for routine in self.readers if routine not in self.spine), key=repr)
+        by_first_argument = (routine for routine, _ in self._analysis.marks(TESTS_ARGUMENT) if self.may_serve(routine))
+        return [*readers, *(routine for routine in by_first_argument if self._serves_a_model(routine))]
+
+    def _serves_a_model(self, routine: Routine) -> bool:
+        around = self._callers_within([routine], 2)
+        return any(says(chain, "model_call") for caller in around for chain, _ in caller.outline.calls)
 
     def is_policy(self, routine: Routine) -> bool:
         if routine not in self._policy:
@@ -59,7 +72,7 @@ class Reach:
     def routes(self) -> dict[Routine, Route]:
         found: dict[Routine, Route] = {}
         for routine, mark in self._analysis.marks(MAY_ACT):
-            name = None if routine in found or not routine.index else self.library_name(routine, mark.detail)
+            name = None if routine in found else self.library_name(routine, mark.detail)
             if name and not self.is_bookkeeping(routine):
                 kinds, method = kinds_of(name), last_name(name) if "." in name else ""
                 if "process" in kinds or kinds & _FILE_KINDS or method in calls("changes_receiver") or method == "open":
@@ -91,7 +104,7 @@ class Reach:
     def _asks(self, routine: Routine) -> bool:
         marks = (mark for mark in self._analysis.facts[routine.path].marks if mark.kind == MAY_ASK)
         spelled = (self.library_name(routine, mark.detail) for mark in marks if mark.function == routine.index)
-        return any(name and "asks" in kinds_of(name) for name in spelled)
+        return any(name and not kinds_of(name).isdisjoint(("asks", "makes_future")) for name in spelled)
 
     def _callers_within(self, start: Iterable[Routine], distance: int) -> dict[Routine, int]:
         found = dict.fromkeys(start, 0)

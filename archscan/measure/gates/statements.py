@@ -85,7 +85,7 @@ class Statements(Conditions):
 
     def _loop(self, node: b.Loop) -> None:
         """One round stands for all. A loop is taken to run at least once, as one that checks each path does."""
-        elements, _ = self.elements(self.force(self.evaluate(node.source))) if node.source else ([v.UNKNOWN], False)
+        elements, _ = self.elements(node.target, self.force(self.evaluate(node.source))) if node.source else ([v.UNKNOWN], False)
         jumps: dict[str, list[Outcome]] = {"break": [], "continue": []}
         start, ended = self.point(), []
         ways: list[Outcome] = [(v.UNKNOWN, start)]
@@ -119,7 +119,7 @@ class Statements(Conditions):
         raise Stopped
 
     def _return(self, node: b.Return) -> None:
-        value = self.evaluate(node.value) if node.value else v.NONE
+        value = self.recalled(node.value) if node.value else v.NONE
         if isinstance(value, v.Pending) and self.frame.routine.outline.is_async or self.in_tool and len(self.stack) == self.tool_depth:
             value = self.force(value)
         self.frame.exits.append((value, self.point()))
@@ -158,8 +158,9 @@ class Statements(Conditions):
             entry = self.meet([Point(flow, unseen.variables) for flow in flows] or [unseen])
             ways += self._block(entry and entry._replace(variables=entry.variables | {catch.name: v.UNKNOWN}), catch.statements)
         self.thrown += thrown
-        if node.final and not ways:
-            self._block(unseen, node.final)
+        if node.final:
+            leaving = [*(error.point.flow for error in thrown), *(point.flow for _, point in self.frame.exits[exits:])]
+            self._block(self.meet(Point(flow._replace(dispatcher=start.flow.dispatcher), unseen.variables) for flow in leaving), node.final)
         self.merge(ways)
         self.execute(node.final)
 

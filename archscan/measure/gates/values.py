@@ -131,7 +131,7 @@ class Either(Value, frozen=True):
 class Frame:
     """One call in progress."""
 
-    __slots__ = ("closure", "exits", "lazy", "loops", "routine", "settings", "variables")
+    __slots__ = ("closure", "exits", "lazy", "loops", "routine", "settings", "sources", "variables")
 
     def __init__(self, routine: Routine, closure: Frame | None = None, *, lazy: bool = False) -> None:
         self.routine = routine
@@ -139,6 +139,7 @@ class Frame:
         self.lazy = lazy  # Its statements are not followed, so a variable is looked up when it is needed.
         self.variables: dict[str, Value] = {}
         self.settings: dict[str, tuple[Any, Any]] = {}
+        self.sources: dict[str, Value] = {}  # What each loop variable runs over.
         self.exits: list[Any] = []
         self.loops: list[dict[str, list[Any]]] = []
 
