@@ -11,7 +11,7 @@ from tree_sitter import Node
 from archscan.extract.languages import Language, languages, load_object
 from archscan.model.body import Body, Catch
 from archscan.model.data import data_path
-from archscan.model.facts import LITERAL, Binding, Import, Parameter
+from archscan.model.facts import LITERAL, Binding, FileFacts, Import, Parameter
 
 Captures = dict[str, list[Node]]
 
@@ -65,6 +65,10 @@ class FrontEnd(ABC):
     def parse(self, parser: tree_sitter.Parser) -> tree_sitter.Tree:
         """May mask syntax that the grammar lacks, as long as no byte or line moves."""
         return parser.parse(self.source)
+
+    def parse_part(self, parser: tree_sitter.Parser, facts: FileFacts, index: int) -> tree_sitter.Tree | None:
+        """A tree that is right for one function or, at index 0, for all but the functions; None if all must be parsed."""
+        return None
 
     def refine(self, root: Node, captures: Captures) -> None:  # noqa: B027
         """Add or drop captures where a query cannot decide."""

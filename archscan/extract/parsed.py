@@ -19,39 +19,60 @@ def grammar_reference(front: FrontEnd, path: str) -> str:
     return front.language.grammars[os.path.splitext(path)[1]]
 
 
+def _parser(front: FrontEnd, path: str) -> tree_sitter.Parser:
+    return tree_sitter.Parser(grammar(grammar_reference(front, path)))
+
+
 def parse(front: FrontEnd, path: str) -> Node:
-    return front.parse(tree_sitter.Parser(grammar(grammar_reference(front, path)))).root_node
+    return front.parse(_parser(front, path)).root_node
 
 
 class ParsedFile:
     """A body is None if it is nested too deeply to follow, which callers must treat as unknown."""
 
-    def __init__(self, facts: FileFacts, front: FrontEnd, root: Node) -> None:
+    def __init__(self, facts: FileFacts, front: FrontEnd, root: Node | None = None) -> None:
         self.facts = facts
         self.language = front.language
         self.source = front.source  # UTF-8 with `\n` line ends.
-        self.root = root
+        self._front = front
+        self._whole = root
+        self._parts: dict[int, Node] = {}
         starts = {function.start: index for index, function in enumerate(facts.functions) if index}
         self._lowering = front.lowering(front.source, starts)
         self._bodies: dict[int, Body | None] = {}
+
+    @property
+    def root(self) -> Node:
+        self._whole = self._whole or parse(self._front, self.facts.path)
+        return self._whole
+
+    def _root_for(self, index: int) -> Node:
+        """Most files are opened again for one or two functions, so only those are parsed, where the language allows."""
+        if self._whole is None and index not in self._parts:
+            tree = self._front.parse_part(_parser(self._front, self.facts.path), self.facts, index)
+            self._parts[index] = tree.root_node if tree else self.root
+        return self._parts.get(index) or self.root
 
     def body(self, index: int) -> Body | None:
         """The body of `facts.functions[index]`; index 0 is the top level."""
         if index not in self._bodies:
             function = self.facts.functions[index]
             if index == 0:
-                self._bodies[index] = _guarded(lambda: self._lowering.scope(self.root))
+                self._bodies[index] = _guarded(lambda: self._lowering.scope(self._root_for(0)))
             else:
-                node = self._node(function.start, function.end)
+                node = self._node(index, function.start, function.end)
                 has_receiver = bool(function.receiver)
                 self._bodies[index] = _guarded(lambda: self._lowering.function(node, has_receiver=has_receiver))
         return self._bodies[index]
 
     def class_body(self, outline: Class) -> Body | None:
-        return _guarded(lambda: self._lowering.scope(self._node(outline.start, outline.end)))
+        return _guarded(lambda: self._lowering.scope(self._node(outline.parent, outline.start, outline.end)))
 
-    def _node(self, start: int, end: int) -> Node:
-        return self.root.named_descendant_for_byte_range(start, end) or self.root
+    def _node(self, index: int, start: int, end: int) -> Node:
+        root = self._root_for(index)
+        # Trailing comments and blanked functions can move a node's end, so it is found from its start.
+        node = root.named_descendant_for_byte_range(start, end if root is self._whole else start + 1)
+        return node or root
 
 
 class InspectedFile(ParsedFile):

@@ -7,7 +7,7 @@ from functools import cached_property
 from archscan.extract.decode import decode_source
 from archscan.extract.front_end import front_end_for
 from archscan.extract.languages import Language, languages
-from archscan.extract.parsed import ParsedFile, parse
+from archscan.extract.parsed import ParsedFile
 from archscan.link.calls import CallGraph
 from archscan.link.entities import Routine
 from archscan.link.imports import Imports
@@ -64,7 +64,7 @@ class Analysis:
         if path not in self._parsed:
             source = self.source(path) if self.facts[path].functions else None
             front = None if source is None else front_end_for(self.language(path), source)
-            self._parsed[path] = ParsedFile(self.facts[path], front, parse(front, path)) if front else None
+            self._parsed[path] = ParsedFile(self.facts[path], front) if front else None
         return self._parsed[path]
 
     def body(self, routine: Routine) -> Body | None:

@@ -125,6 +125,8 @@ class Inference:
         if first is None or first.rpartition(".")[2] in self._words["unknown_types"]:
             return ()
         symbol = self.symbols.lookup_dotted(scope, first)
+        if isinstance(symbol, Variable):
+            return ()
         return (External(f"{symbol.name if isinstance(symbol, External) else first}()"),)
 
     def _step(self, entity: Entity, step: str) -> Entities:

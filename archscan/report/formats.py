@@ -47,7 +47,7 @@ def render_scans(scans: Sequence["Scan"], view: View, given: Sequence[str]) -> s
     if view.format == "html":
         from archscan.report.html.scan_page import render_scan_html
 
-        return render_scan_html(scan)
+        return render_scan_html(scan, concern=view.concern)
     if view.format in GRAPH_FORMATS:
         from archscan.report.graph_export import render_graph
 

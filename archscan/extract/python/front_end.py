@@ -7,10 +7,10 @@ import tree_sitter
 from tree_sitter import Node
 
 from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature
-from archscan.extract.python import imports, validity
+from archscan.extract.python import fragments, imports, validity
 from archscan.extract.python.lowering import PythonLowering
 from archscan.extract.python.nodes import decorators_of, docstring_of, parts_of, plain_string
-from archscan.model.facts import LITERAL, RETURNED, Binding, Import, Parameter
+from archscan.model.facts import LITERAL, RETURNED, Binding, FileFacts, Import, Parameter
 
 _SEQUENCES = frozenset({"list", "tuple", "set", "expression_list"})
 _UNPACKING = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list"})
@@ -29,6 +29,11 @@ class PythonFrontEnd(FrontEnd):
             retried = parser.parse(masked)
             return tree if retried.root_node.has_error else retried
         return tree
+
+    def parse_part(self, parser: tree_sitter.Parser, facts: FileFacts, index: int) -> tree_sitter.Tree | None:
+        parser.included_ranges = fragments.ranges(self.source, facts, index)
+        tree = parser.parse(self.source)
+        return None if tree.root_node.has_error else tree
 
     def refine(self, root: Node, captures: Captures) -> None:
         bodies = [node.child_by_field_name("body") for name in ("function", "class") for node in captures.get(name, ())]

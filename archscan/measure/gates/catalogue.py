@@ -38,6 +38,7 @@ class Catalogue:
     def _candidate(self, name: str | None, value: v.Value, site: Site) -> Candidate | None:
         """A tool, if the value has both a name and code."""
         machine, scope = self._machine, self._analysis.symbols.routines[site.path][0]
+        is_class = isinstance(value, v.Class)
         if isinstance(value, v.Class):
             value = self._instance(value.type)
         if isinstance(value, v.Object):
@@ -51,7 +52,7 @@ class Catalogue:
             site = code.routine.site("")
         elif isinstance(value, v.Object) and not value.fields.keys() & names("entry_points"):
             site = Site(value.type.path, value.type.outline.line, "", "")
-        return Candidate(name, site, value, entry)
+        return Candidate(name, site, value, entry, is_class)
 
     def _instance(self, kind: Type) -> v.Value:
         self._machine.stores = []
@@ -224,7 +225,7 @@ class Catalogue:
             if _builds_tool(name) or self._adds_tool(scope, chain):
                 return True
         is_setup = not scope.index or scope.name in self._analysis.calls.constructor_names or says(scope.name, "tool")
-        return is_setup and any(self._is_registry(f"{binding.target} {binding.annotation}" if not scope.index else binding.target) and (binding.target.endswith("[]") or not scope.index and binding.value == "#" and binding.constant is None and self._mentions_code(scope)) for binding in outline.bindings)
+        return is_setup and any((self._is_registry(binding.target) or not scope.index and says(binding.annotation, "tool")) and (binding.target.endswith("[]") or not scope.index and binding.value == "#" and binding.constant is None and self._mentions_code(scope)) for binding in outline.bindings)
 
     def _adds_tool(self, scope: Routine, chain: str) -> bool:
         holder, _, name = chain.rpartition(".")
@@ -267,7 +268,7 @@ class Catalogue:
         offered = [kind for kind in kinds if kind.name in self._mentioned or kind.outline.decorators and not kind.outline.decorators[0].endswith("dataclass")]
         # Where hardly any is mentioned, the harness finds them by itself.
         for kind in offered if registered or 2 * len(offered) >= len(kinds) else kinds:
-            if tool := self._candidate(None, v.Class(kind), Site(kind.path, kind.outline.line, "", "")):
+            if tool := self._candidate(None, self._instance(kind), Site(kind.path, kind.outline.line, "", "")):
                 yield tool
 
     def _looks_like_tool(self, kind: Type) -> bool:
@@ -301,7 +302,7 @@ def _container_name(chain: str) -> str:
 
 def _builds_tool(name: str) -> bool:
     """`Tool(...)`, `ToolSpec(...)`, `make_tool(...)`, but not `ToolResult(...)` or `run_tool(...)`."""
-    return bool(re.fullmatch(r"(?i)_?((make|create|new|define|build|function|agent|structured|simple|parallel)_?)*tool_?(spec|def|definition|entry|info|descriptor)?", name))
+    return bool(re.fullmatch(r"(?i)_?((make|create|new|define|register|dynamic|build|function|agent|structured|simple|parallel)_?)*tool_?(spec|def|definition|entry|info|descriptor)?", name))
 
 
 def _is_inherited(code: v.Function, value: v.Value) -> bool:

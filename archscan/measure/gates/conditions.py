@@ -84,7 +84,8 @@ class Conditions(Expressions):
             holder = _subject(field.callee if isinstance(field, b.Call) else field)
             if holder not in self.frame.sources or isinstance(field, b.Name) or _subject(other) in (None, holder):
                 continue
-            if isinstance(self.evaluate(other), v.Chosen):
+            is_reply = says(getattr(self.frame.sources[holder], "name", ""), "calling")
+            if not is_reply and isinstance(self.evaluate(other), v.Chosen):
                 source, variables = self.frame.sources[holder], self.frame.variables
                 for item in source.items if isinstance(source, v.Items) and self.run.tool is None else ():
                     self.frame.variables = variables | {holder: item}
@@ -142,10 +143,11 @@ class Conditions(Expressions):
         by_value = any(getattr(part, "policy", False) for part in (value, *v.leaves([value])))
         is_setting = says(spelling, "setting") or says(spelling, "permission") or self._reads_only_state(value, node)
         is_opaque = not isinstance(value, v.Either | v.Answer) or not all(isinstance(o.value, v.Const) for o in v.options_of(value))
-        if not (by_value or (is_opaque and (is_setting or self.reach.is_policy(self.frame.routine)))):
+        is_check = is_opaque and (is_setting or self.reach.is_policy(self.frame.routine))
+        if not (by_value or is_check) or (says(spelling, "disk") and not is_setting):
             return self.flow, self.flow
         is_plain = isinstance(node, b.Attribute | b.Operation) and is_opaque
-        flows = self.split_on_settings(spelling * is_plain, optional=is_opaque and not says(spelling, "strict"))
+        flows = self.split_on_settings(spelling * is_plain, optional=is_opaque and not (is_plain and says(spelling, "strict")))
         yes, no = (
             flow._replace(void=flow.void | {flow.sides[-1]}, firm=True) if any(option.firm for option in options) else flow
             for options, flow in zip(sides, flows, strict=True)
@@ -209,7 +211,9 @@ def _truth(value: v.Value) -> bool | None:
         return True if value.entries else None
     if isinstance(value, v.Object) and not value.built:
         return None
-    return None if isinstance(value, v.Unknown) else True
+    if isinstance(value, v.Handler):
+        return _truth(value.value)
+    return None if isinstance(value, v.Unknown) and not value.is_true else True
 
 
 def _subject(node: b.Node) -> str | None:

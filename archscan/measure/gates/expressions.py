@@ -75,7 +75,8 @@ class Expressions(Invocation):
             return v.Const("".join(filter(None, texts)))
         if isinstance(last := parts[-1], v.Chosen) and None not in texts[:-1] and " " not in "".join(filter(None, texts)):
             return v.Chosen(prefix="".join(filter(None, texts)) + last.prefix)
-        return v.blend([part for part in parts if not isinstance(part, v.Answer)])
+        text = v.blend([part for part in parts if not isinstance(part, v.Answer)])
+        return v.surely_true(text) if any(texts) else text
 
     def _attribute(self, node: b.Attribute) -> v.Value:
         base = self.evaluate(node.base)
@@ -87,6 +88,7 @@ class Expressions(Invocation):
     def _index(self, node: b.Index) -> v.Value:
         base, key = self.evaluate(node.base), self.evaluate(node.index)
         self.line, self.holder = node.line, node.base
+        base = self._as_registry(base, node.base, key)
         if isinstance(base, v.Module):
             return self.attribute_by_name(base, key, None)
         if isinstance(base, v.Object) and base.type.method("__getitem__"):
@@ -94,6 +96,13 @@ class Expressions(Invocation):
         if isinstance(base, v.Object) and isinstance(key, v.Chosen) and not base.type.external_bases:
             return self.attribute_by_name(base, key, None)
         return base if isinstance(base, v.Class) else self.element(base, key, b.chain(node.base))
+
+    def _as_registry(self, base: v.Value, node: b.Node, key: v.Value) -> v.Value:
+        """A variable that the chosen name is looked up in is worth working out, even if its set-up was skipped."""
+        if isinstance(key, v.Chosen) and isinstance(base, v.Unknown) and isinstance(node, b.Name):
+            found = self.symbol(self.analysis.symbols.lookup(self.frame.routine, node.name), node.name)
+            return found if isinstance(found, v.Table) else base
+        return base
 
     def _slice(self, node: b.Slice) -> v.Value:
         base, start = self.evaluate(node.base), node.start and self.evaluate(node.start)
@@ -116,8 +125,10 @@ class Expressions(Invocation):
         numbers = [o.value for o in operands if isinstance(o, v.Const) and isinstance(o.value, int | float)]
         if len(numbers) == len(operands) == 2 and node.operator in _ARITHMETIC:
             return v.Const(_ARITHMETIC[node.operator](*numbers), any(getattr(o, "own", False) for o in operands))
-        if node.operator == "%" and (text := v.text_of(operands[0])) and text.endswith("%s"):
-            return self._text([v.Const(text[:-2]), *operands[1:]])
+        if node.operator == "%" and (text := v.text_of(operands[0])):
+            return self._text([v.Const(text.removesuffix("%s")), *operands[1:]])
+        if node.operator in ("|", "&") and (combined := _set_operation(node.operator, operands)):
+            return combined
         if node.operator in ("+", "|") and all(isinstance(operand, v.Items) for operand in operands[:1]):
             lists = [operand if isinstance(operand, v.Items) else v.Items((operand,), False) for operand in operands]
             return v.Items(tuple(item for part in lists for item in part.items), all(part.complete for part in lists))
@@ -133,7 +144,8 @@ class Expressions(Invocation):
         for operand in node.operands[:-1]:
             yes, no = self.branch_on(self.evaluate(operand), operand)
             decided, goes_on = (yes, no) if node.operator == "or" else (no, yes)
-            outcomes += filter(None, [decided])
+            if decided:
+                outcomes.append((self.each(decided[0], v.surely_true), decided[1]) if decided is yes else decided)
             if goes_on is None:
                 return self.merge(outcomes)
             self.resume(goes_on[1])
@@ -146,15 +158,16 @@ class Expressions(Invocation):
 
     def elements(self, target: b.Node | None, source: v.Value) -> tuple[list[v.Value], bool]:
         """What a loop over `source` sees, and whether that is each element in turn rather than a sample."""
-        if isinstance(target, b.Name) and not (isinstance(source, v.Unknown) and says(source.name, "calling") ):
+        if isinstance(target, b.Name):
             self.frame.sources[target.name] = source
         if isinstance(source, v.Table):
             source = v.Items(tuple(v.Const(key) for key in source.entries), source.complete)
         lists = [option.value for option in v.options_of(source)]
         if not all(isinstance(found, v.Items) for found in lists):
-            return [v.blend([source])], False
+            return [v.blend([source], f"?{source.name[-60:]}[]" if isinstance(source, v.Unknown) else "?")], False
         items = [item for found in lists if isinstance(found, v.Items) for item in found.items]
-        most = _MOST_UNROLLED if self.is_aside else 1 if self.in_tool else 4
+        is_setup = self.is_aside or self.frame.routine.name in self.analysis.calls.constructor_names
+        most = 1 if self.in_tool else _MOST_UNROLLED if is_setup else 4
         if isinstance(source, v.Items) and source.complete and 0 < len(items) <= most:
             return items, True
         return [v.any_of(items)], False
@@ -309,6 +322,7 @@ class Expressions(Invocation):
             return self._call_super(base, name, arguments, keywords)
         if arguments and (name in _ADDS or name in ("set", "setdefault")):
             self._add(callee.base, name, arguments)
+        base = self._as_registry(base, callee.base, arguments[0]) if arguments and name == "get" else base
         has_own = isinstance(base, v.Object | v.Class | v.Module) or (isinstance(base, v.Table) and name in base.entries)
         if isinstance(base, v.Unknown) and self.analysis.calls.defines(name) and not base.origin:
             has_own = self.analysis.calls.resolve(self.frame.routine, f"{spelled}.{name}").certainty == "exact"
@@ -400,6 +414,15 @@ class Expressions(Invocation):
             return False
         body = self.analysis.body(routine)
         return body is not None and all(isinstance(node, b.Raise) for node in body.statements)
+
+
+def _set_operation(sign: str, operands: Sequence[v.Value]) -> v.Value | None:
+    """Flags are sets of their names."""
+    sets = [o.value for o in operands if isinstance(o, v.Const) and isinstance(o.value, frozenset)]
+    if len(sets) < len(operands):
+        return None
+    combined = frozenset.union(*sets) if sign == "|" else frozenset.intersection(*sets)
+    return v.Const(combined, any(getattr(operand, "own", False) for operand in operands))
 
 
 _HANDLERS: dict[type, Callable[[Expressions, Any], v.Value]] = {

@@ -93,6 +93,7 @@ class Candidate(NamedTuple):
     site: Site
     value: Value | None = None  # What the registry holds. None where the dispatcher names the code itself.
     entry: Value | None = None  # The function that does its work.
+    is_class: bool = False  # The registry holds a class, which the dispatcher builds.
 
 
 class Effect(NamedTuple):
@@ -132,6 +133,6 @@ class Run:
         self.members: set[str] = set()
         self.branches: set[tuple[str, int]] = set()  # Tests of the name whose branch does some work.
         self.route: set[Routine] = set()  # The functions in progress at a dispatch.
-        self.restarts: dict[Routine | None, None] = {}  # For each dispatch, the nearest place to begin from.
+        self.checks_first = False  # A question or a grant came before a dispatch.
         self.names_methods = False  # What it looks up is the name of a method.
         self.calls_entry = False  # It called something that it had looked up.

@@ -12,6 +12,7 @@ from archscan.model.settings import Settings
 READS_CALLS = "gates.reads-calls"
 MAY_ACT = "gates.may-act"
 MAY_ASK = "gates.may-ask"
+JUDGES_PATH = "gates.judges-path"
 TESTS_NAME = "gates.tests-name"
 TESTS_ARGUMENT = "gates.tests-argument"
 
@@ -32,6 +33,7 @@ def _markers() -> tuple[bytes, ...]:
 
 def inspect_gates(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
     acting, asking = _last_names(*_ACTING), _last_names("asks", "makes_future")
+    judging = _last_names("resolves_links", "tests_containment", "requires_containment", "makes_absolute")
     aliases = {imported.alias: imported.name for imported in file.facts.imports if imported.name in acting}
     markers = [marker for marker in _markers() if marker in file.code]
     lines = file.code.split(b"\n")
@@ -43,6 +45,8 @@ def inspect_gates(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
                 yield Mark(MAY_ASK, index, line, chain)
             elif (name in acting or chain in aliases) and (name != "open" or _WRITING_MODE.search(lines[line - 1])):
                 yield Mark(MAY_ACT, index, line, chain)
+        if any(chain.rpartition(".")[2] in judging for chain, _ in function.calls):
+            yield Mark(JUDGES_PATH, index, function.line)
         code = file.function_code(index) if index else _top_level_code(file) if markers else b""
         if any(marker in code or marker.decode() in function.owner for marker in markers):
             yield Mark(READS_CALLS, index, function.line)

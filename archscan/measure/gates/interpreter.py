@@ -45,7 +45,7 @@ class Interpreter(Statements):
         """For a tool that no dispatcher in the tree was seen to reach."""
         self._begin(run, self.analysis.symbols.routines[tool.site.path][0])
         self.line = tool.site.line
-        self._finish(partial(self.call, v.ENTRY, [], {SPREAD: v.Unknown(origin=v.WHOLE)}))
+        self._finish(partial(self.call, v.ENTRY_POINT, [], {SPREAD: v.Unknown(origin=v.WHOLE)}))
 
     def _begin(self, run: Run, scope: Routine) -> None:
         self.run, self.flow, self.frame = run, Flow(), v.Frame(scope.parent or scope, lazy=True)
@@ -63,7 +63,7 @@ class Interpreter(Statements):
     def note_dispatch(self) -> None:
         super().note_dispatch()
         if self.run.tool is None and not self.is_aside:
-            self.run.restarts[self.restart] = None
+            self.run.checks_first |= self.flow.settled() != v.NOTHING or bool(self.run.questions)
             self.run.route.update([*(routine for routine, _ in self.stack[1:]), self.frame.routine])
 
     def reenter(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value | None:
@@ -74,13 +74,13 @@ class Interpreter(Statements):
             return None
         named = next((text for argument in arguments[:2] if (text := v.text_of(argument))), None)
         self.reentered.add(outer.tool.name)
-        if self.is_nested or self.acting is None:
+        if self.nested_at or self.acting is None:
             return v.UNKNOWN
         start, depth, line, dispatcher = self.point(), self.tool_depth, self.line, self.flow.dispatcher
         offered = [tool for tool in self.tools if tool.name == named] or self._offered_below(outer.tool)
         given = [v.UNKNOWN if isinstance(argument, v.Unknown) or v.text_of(argument) == named else argument for argument in arguments]
         via = (*self.via(), self.here(f"calls {routine.name}"))
-        self.is_nested = True
+        self.nested_at = len(self.stack) + 1
         try:
             for tool in (tool for tool in offered if tool.name in self.acting):
                 self.run, self.line = Run(tool), line
@@ -91,7 +91,7 @@ class Interpreter(Statements):
                 outer.doubts += self.run.doubts
                 outer.questions += self.run.questions
         finally:
-            self.run, self.tool_depth, self.is_nested = outer, depth, False
+            self.run, self.tool_depth, self.nested_at = outer, depth, 0
         self.resume(start)
         return v.UNKNOWN
 

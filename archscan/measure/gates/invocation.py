@@ -31,6 +31,8 @@ class Invocation(Library):
             return self.construct(callee.type, arguments, keywords)
         if isinstance(callee, v.Partial):
             return self.call(callee.callee, [*callee.arguments, *arguments], callee.keywords | keywords)
+        if isinstance(callee, v.Chosen) and self.run.tool and self.run.tool.is_class and callee is not v.ENTRY_POINT:
+            return v.ENTRY_POINT
         if isinstance(callee, v.Chosen):
             return self._call_tool(self.run.tool and (self.run.tool.entry or self.run.tool.value), arguments, keywords)
         if isinstance(callee, v.Handler):
@@ -39,9 +41,7 @@ class Invocation(Library):
             return self.call(self.member(callee, "__call__"), arguments, keywords)
         if isinstance(callee, v.Either):
             usable = [option.value for option in callee.options if not isinstance(option.value, v.Const)]
-            return self.call_any(usable, arguments, keywords)
-        if isinstance(callee, v.Const):
-            raise Stopped
+            return self.call_any(usable or [v.UNKNOWN], arguments, keywords)
         return v.blend([callee, *arguments])
 
     def call_any(self, callees: Sequence[v.Value], arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
@@ -118,12 +118,20 @@ class Invocation(Library):
                 return v.blend([keywords[SPREAD]])
             declared = (f.target for owner in reversed(kind.lineage()) for f in owner.outline.fields if f.annotation and "ClassVar" not in f.annotation)
             instance.fields.update(zip(dict.fromkeys(declared), arguments, strict=False), **keywords)
-        elif self._is_worth_following(constructor, [*arguments, *keywords.values()]) or constructor.outline.loc <= _SMALL * (3 if self.is_aside else 1):
+        elif self._is_worth_building(constructor, arguments, keywords):
             self.follow(v.Function(constructor, receiver=instance), arguments, keywords)
         else:
+            # Most constructors keep their arguments under the same names.
             self._skip(constructor, [*arguments, *keywords.values()])
-            return v.Object(kind, {})
+            instance.fields.update(zip((p.name for p in constructor.outline.parameters), arguments, strict=False), **keywords)
+            return v.Object(kind, instance.fields, built=self.is_aside, fresh=self.is_aside)
         return instance
+
+    def _is_worth_building(self, constructor: Routine, arguments: Sequence[v.Value], keywords: Keywords) -> bool:
+        if self.is_aside:
+            return len(self.stack) < 4 and constructor.outline.loc <= _SMALL * (1 if "name" in keywords else 3)
+        is_plain = constructor.outline.loc <= _SMALL and len(self.stack) - self.nested_at < _DEEPEST
+        return (is_plain and not self.flow.passed.approval) or constructor.outline.loc < 8 or self._is_worth_following(constructor, [*arguments, *keywords.values()])
 
     def _call_function(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
         routine = function.routine
@@ -158,37 +166,53 @@ class Invocation(Library):
         return any(isinstance(node, b.Yield) for node in b.walk(self.analysis.body(routine) or ()))
 
     def _is_worth_following(self, routine: Routine, given: Sequence[v.Value], receiver: v.Value | None = None) -> bool:
-        if self.run.steps > MOST_STEPS or len(self.stack) > _DEEPEST:
-            return False
         kinds = {type(leaf) for leaf in v.leaves(given)}
         counts_up = not self.in_tool and v.Chosen in kinds and v.Const in kinds  # As a chain of middleware does.
-        active = sum(caller is routine for caller, _ in self.stack) + (routine is self.frame.routine)
-        if active > (8 if counts_up else 0):
+        active = sum(caller is routine for caller, _ in self.stack[self.nested_at :]) + (routine is self.frame.routine)
+        if active > (8 if counts_up else 0) or len(self.stack) - self.nested_at > _DEEPEST:
             return False
         if self.is_aside:
-            return len(self.stack) < 4 and (routine.outline.loc <= 2 * _SMALL or v.Function in kinds)
+            return len(self.stack) < 4 and (routine.outline.loc <= _SMALL or v.Function in kinds)
+        if self.reach.is_policy(routine) and not self.flow.passed.approval and self._may_decide(routine, given, kinds):
+            return True
+        if self.run.steps > MOST_STEPS or self.reach.is_bookkeeping(routine):
+            return False
+        if isinstance(receiver, v.Object) and receiver.fresh and routine.outline.loc <= _SMALL and not self.flow.passed.approval:
+            return True
+        if self.in_tool:
+            return self._matters_to_tool(routine, [*given, *getattr(receiver, "fields", {}).values()], kinds)
+        return self._matters_to_dispatch(routine, kinds)
+
+    def _may_decide(self, routine: Routine, given: Sequence[v.Value], kinds: set[type]) -> bool:
+        """Permission code also loads settings, stores requests and parses commands, none of which needs following."""
+        if routine in self.reach.near_a_question or kinds & {v.Chosen, v.Handler, v.Answer}:
+            return True
+        if self.reach.is_policy(self.frame.routine):
+            return routine.outline.loc <= _SMALL and routine not in self.reach.routes or says(routine.name, "permission")
+        return bool(given) or routine.outline.loc <= _SMALL
+
+    def _matters_to_dispatch(self, routine: Routine, kinds: set[type]) -> bool:
+        if routine in self.reach.spine or routine in self.reach.near_a_question:
+            return True
+        if says(routine.name, "displaying"):
+            return False
         is_small = routine.outline.loc <= _SMALL
-        if not self.in_tool:
-            knows_tool = bool(kinds & {v.Chosen, v.Handler, v.Answer})
-            is_about_it = knows_tool or (routine in self.reach.readers and bool(given)) or v.from_model(given) is not None
-            is_named = says(routine.name, "permission") or says(routine.name, "asking")
-            is_check = routine in self.reach.askers and (is_about_it or is_named or self.reach.is_policy(self.frame.routine) or self.reach.is_policy(routine) and is_small)
-            reads_tool = is_about_it and is_small and not self.reach.is_bookkeeping(routine)
-            is_next = (knows_tool or self.is_lost) and not self.reach.is_bookkeeping(routine) and not says(routine.name, "displaying")
-            return is_check or routine in self.reach.spine or reads_tool or is_next or (isinstance(receiver, v.Object) and receiver.fresh and is_small)
-        depth = len(self.stack) - self.tool_depth
-        from_model = v.from_model([*given, *(receiver.fields.values() if isinstance(receiver, v.Object) else ())]) is not None
+        return bool(kinds & {v.Chosen, v.Handler, v.Answer}) or self.is_lost or (is_small and routine in self.reach.askers and routine in self.reach.readers)
+
+    def _matters_to_tool(self, routine: Routine, given: Sequence[v.Value], kinds: set[type]) -> bool:
+        depth, acts = len(self.stack) - self.tool_depth, routine in self.reach.routes
+        from_model = v.from_model(given) is not None
+        judges_path = from_model and routine in self.reach.path_judges and not self.run.uses and depth < 6
         if self.flow.passed.approval:
             # Nothing from here on can change the verdict; the first effects and the path's fate are enough.
-            wanted = routine in self.reach.routes or (is_small and not self.run.uses)
-            return wanted and from_model and depth < 6 and not any(effect.model_chosen for effect in self.run.effects[-2:])
+            return judges_path or (acts and from_model and depth < 5 and not any(e.model_chosen for e in self.run.effects))
         if depth > _DEEPEST_IN_TOOL:
             return False
-        if routine in self.reach.askers or routine in self.reach.spine or kinds & {v.Function, v.Partial, v.Answer, v.Pending}:
-            return not self.reach.is_bookkeeping(routine) or self.reach.is_policy(routine)
-        if routine in self.reach.routes:
-            return from_model or depth < 2
-        return depth < 5 and (from_model and routine.outline.loc <= 2 * _SMALL or is_small and isinstance(receiver, v.Object) and receiver.built)
+        if routine in self.reach.near_a_question or kinds & {v.Function, v.Partial, v.Answer, v.Pending, v.Chosen}:
+            return True
+        if acts or routine in self.reach.spine:
+            return from_model or depth < 2 or routine in self.reach.askers or routine in self.reach.spine
+        return judges_path or (depth < 3 and from_model and routine.outline.loc <= _SMALL and not says(routine.name, "displaying"))
 
     @property
     def is_lost(self) -> bool:
@@ -221,28 +245,18 @@ class Invocation(Library):
             self.note_dispatch()
         caller, line, before, asked = self.frame, self.line, self.flow, len(self.run.questions)
         frame = self.frame = v.Frame(routine, function.closure)
-        restart = self.restart
         self.stack.append((caller.routine, line))
         try:
             self._bind(function, body.parameters, list(arguments), keywords)
-            if self.run.tool is None and not function.literal and self._could_start_here():
-                self.restart = routine
             frame.exits += self.attempt(self.point(), lambda: self.execute(body.statements) or v.NONE)
             result = self.merge(frame.exits, variables=False)
         finally:
             self.stack.pop()
-            self.frame, self.line, self.restart = caller, line, restart
+            self.frame, self.line = caller, line
         self.flow = self.flow._replace(dispatcher=before.dispatcher, sides=before.sides, void=before.void, firm=before.firm, passed=self.flow.settled())
         if function.literal or self.is_aside or not self.reach.is_policy(routine):
             return result
         return self._read_as_policy(routine, result, asked == len(self.run.questions))
-
-    def _could_start_here(self) -> bool:
-        """Whether a run that began with this call would know all that its callers have found out."""
-        if self.frame.routine not in self.reach.readers or self.frame.closure or self.run.questions or self.flow.passed != v.NOTHING:
-            return False
-        held = self.frame.variables.items()
-        return all(name in names("chosen") or not isinstance(value, v.Chosen | v.Handler | v.Function) for name, value in held)
 
     def _holds_entry(self, function: v.Function) -> bool:
         tool: Candidate | None = self.run.tool
@@ -286,4 +300,4 @@ class Invocation(Library):
         if is_entry and not value.origin and (name in names("arguments") or self.is_entry(self.frame.routine)):
             if name in names("arguments") or self.typed(self.frame.routine, name) is None:
                 return v.Unknown(origin=v.WHOLE if name in names("arguments") else name)
-        return self.seeded(value, name) if self.frame.routine in self.reach.spine or len(self.stack) == 1 else value
+        return self.seeded(value, name) if len(self.stack) == 1 or (self.frame.routine in self.reach.spine and name.lower() != "name") else value

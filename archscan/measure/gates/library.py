@@ -1,6 +1,9 @@
 """Calls of what the tree does not define: built-in methods, libraries, and callbacks that cannot be resolved."""
 
 from collections.abc import Sequence
+from functools import partial
+
+from msgspec.structs import replace
 
 from archscan.link.python import STANDARD_MODULES
 from archscan.measure.gates import values as v
@@ -79,6 +82,8 @@ class Library(Lookups):
         name = callee.name
         if (special := self._builtin(name, arguments, keywords)) is not None:
             return special
+        if says(last_name(name), "tool") and (tool := self._framework_tool(name, arguments)) is not None:
+            return tool
         if self._is_question(name, arguments):
             answer = self.ask(last_name(name))
             if getattr(keywords.get("abort"), "value", None) is True:
@@ -92,14 +97,26 @@ class Library(Lookups):
         if last_name(name) in calls("runs_argument"):
             return self._run_argument(callee, arguments, keywords)
         if last_name(name) not in calls("inspects"):
-            given = [self._hand_over(value, given) for value in given]
+            given = [self._hand_over(value, given, waits=last_name(name) not in calls("starts_task")) for value in given]
         if given and (last_name(name) in calls("passes_on") or "passes_on" in kinds_of(name)) and not name.startswith("?"):
             if not isinstance(given[0], v.Unknown):
                 return given[0]
         self._doubt_library(name, given)
         return v.blend([callee, *given], name[-80:] + "()", policy=says(last_name(name), "permission"))
 
-    def _hand_over(self, value: v.Value, others: Sequence[v.Value]) -> v.Value:
+    def _framework_tool(self, name: str, arguments: Sequence[v.Value]) -> v.Value | None:
+        """`tool({ execute })`, `tool(run, { name })` or `server.tool("name", schema, run)`, from a library."""
+        options = next((value for value in arguments if isinstance(value, v.Table)), None)
+        code = next((value for value in arguments if isinstance(value, v.Function)), None)
+        if code is None:
+            held = options.entries.values() if options else ()
+            return options if any(isinstance(value, v.Function) for value in held) else None
+        entries = {**(options.entries if options else {}), "execute": code}
+        if v.text_of(arguments[0]):
+            entries["name"] = arguments[0]
+        return v.Table(entries) if "name" in entries else None
+
+    def _hand_over(self, value: v.Value, others: Sequence[v.Value], *, waits: bool) -> v.Value:
         """A library that is given a function or a coroutine will probably run it."""
         if isinstance(value, v.Items) and any(isinstance(leaf, v.Pending) for leaf in v.leaves([value])):
             return v.Items(tuple(map(self.force, value.items)), value.complete)
@@ -107,6 +124,11 @@ class Library(Lookups):
             start = self.point()
             source = v.blend(others)
             self.merge([*self.attempt(start, lambda: self.force(self.call(value, [], {SPREAD: source}))), (value, start)])
+        if isinstance(value, v.Pending) and not waits:
+            start = self.point()
+            self.attempt(start, partial(self.force, value))
+            self.resume(start)
+            return value
         return self.force(value)
 
     def _run_argument(self, callee: v.Unknown, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
@@ -150,6 +172,8 @@ class Library(Lookups):
             return v.Partial(v.Unknown(_RECORD), (v.Items(tuple(map(v.Const, fields))),), {})
         if name == _RECORD and isinstance(first, v.Items):
             return v.Table(dict(zip(map(v.text_of, first.items), arguments[1:], strict=False)) | keywords)
+        if name in ("dataclasses.replace", "copy.replace"):
+            return self.each(first, lambda one: replace(one, fields=one.fields | keywords) if isinstance(one, v.Object) else one)
         if name in ("bool", "Boolean", "typing.cast"):
             return arguments[-1]
         if name in ("slices.Contains", "strings.EqualFold", "strings.HasPrefix") and len(arguments) == 2:

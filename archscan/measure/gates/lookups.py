@@ -57,6 +57,8 @@ class Lookups(Effects):
     def contains(self, container: v.Value, item: v.Value) -> v.Value:
         if isinstance(item, v.Either) or isinstance(container, v.Either):
             return self.each(item, lambda one: self.each(container, lambda other: self.contains(other, one)))
+        if isinstance(container, v.Const) and isinstance(container.value, frozenset) and isinstance(item, v.Const):
+            return v.Const(isinstance(item.value, frozenset) and item.value <= container.value, container.own)
         if isinstance(item, v.Const) and isinstance(text := self.concrete(container), v.Const) and v.text_of(text):
             return v.Const(str(item.value) in str(text.value), text.own)
         if isinstance(container, v.Unknown) and container.origin and container.name.endswith(".parents"):
@@ -98,7 +100,7 @@ class Lookups(Effects):
             return v.any_of(base.items)
         if isinstance(base, v.Unknown) and (name := v.text_of(key)):
             origin = name if base.origin == v.WHOLE else base.origin
-            return self.seeded(v.Unknown("?", origin, base.resolver, base.policy), name, self.holder)
+            return self.seeded(v.Unknown(f"?{base.name[-60:]}.{name}", origin, base.resolver, base.policy), name, self.holder)
         return v.blend([base])
 
     def _tool_element(self, base: v.Handler | v.Chosen, key: v.Value, default: v.Value | None) -> v.Value:
@@ -176,4 +178,7 @@ class Lookups(Effects):
             return list(dict.fromkeys(name for kind in base.type.lineage() for name in kind.methods))
         files = base.namespace.files if isinstance(base, v.Module) else ()
         tops = [top for path in files for top in self.analysis.symbols.routines.get(path, [])[:1]]
-        return [name for top in tops for name, found in top.defines.items() if isinstance(found, Routine)]
+        functions = [name for top in tops for name, found in top.defines.items() if isinstance(found, Routine)]
+        # A CommonJS module may export its tools as objects.
+        objects = (r.outline.owner for top in tops for r in self.analysis.symbols.routines[top.path] if not r.owner)
+        return functions + [name for name in dict.fromkeys(objects) if name.isidentifier()]

@@ -32,8 +32,7 @@ class Machine(ABC):
         self.tool_depth = 0  # How many of them lie outside the tool.
         self.thrown: list[Thrown] = []
         self.dispatching: set[Routine] = set()  # Functions from which a probe reached a tool.
-        self.restart: Routine | None = None  # The innermost call in progress from which a run could begin.
-        self.is_nested = False  # Following a dispatcher that a tool has called again.
+        self.nested_at = 0  # The height of the stack where a tool called the dispatcher again, if one has.
         self.shortcuts = Shortcuts()
         self.decisive = self.telling = 0  # As in `Tally`.
         self.guards: list[Site] = []  # The catch-alls in force.

@@ -6,6 +6,7 @@ from itertools import chain
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.measure.gates.catalogue import Catalogue
+from archscan.measure.gates.dispatchers import find_dispatchers
 from archscan.measure.gates.flow import Candidate, Run
 from archscan.measure.gates.inspect import MAY_ASK
 from archscan.measure.gates.interpreter import Interpreter
@@ -14,15 +15,13 @@ from archscan.measure.gates.verdicts import judge, with_skipped_checks
 from archscan.model.evidence import Site
 from archscan.model.tools import GateMap, Tool
 
-_MOST_STARTS = 40
-_LONG_PROBE = 1000
 
 
 def map_gates(analysis: Analysis) -> GateMap:
     if not any(analysis.symbols.routines.values()):
         return GateMap(metrics=_metrics((), (), ()))
     machine = Interpreter(analysis, Reach(analysis))
-    probes = _probe(machine)
+    probes = find_dispatchers(machine)
     machine.tools = Catalogue(machine, list(probes.values())).tools()
     followed = {tool.name: _follow(machine, tool, probes) for tool in machine.tools}
     # Tools that call the dispatcher again come second, when it is known which of the others act.
@@ -47,33 +46,6 @@ def map_gates(analysis: Analysis) -> GateMap:
         guarded_dispatch=tuple(sorted({site for run in dispatched for site in run.guards})),
         metrics=_metrics(tools, gates, dispatchers),
     )
-
-
-def _probe(machine: Interpreter) -> dict[Routine, Run]:
-    """The outermost functions from which an unknown name leads to a call, each with the names that it knows."""
-    probes: dict[Routine, Run] = {}
-    covered: set[Routine] = set()
-    usual = machine.reach.starts()[:_MOST_STARTS]
-    for start in chain(usual, _unless_found(probes, machine.reach)):
-        is_guess = start not in machine.reach.readers
-        if start in covered or (is_guess and probes and not machine.analysis.calls.callers(start)):
-            continue
-        run = Run(None)
-        machine.from_dispatcher(run, start)
-        if run.dispatchers:
-            # In a large harness, most of what lies above the dispatcher has no bearing on it.
-            nearer = [place or start for place in run.restarts] if run.steps > _LONG_PROBE else [start]
-            for inner in run.route & probes.keys():
-                del probes[inner]
-            probes |= dict.fromkeys(nearer, run)
-            covered |= run.visited
-            machine.dispatching |= run.route
-    return probes
-
-
-def _unless_found(probes: dict[Routine, Run], reach: Reach) -> Iterator[Routine]:
-    if not probes:
-        yield from reach.last_resorts()[:_MOST_STARTS]
 
 
 def _follow(machine: Interpreter, tool: Candidate, probes: dict[Routine, Run]) -> tuple[Run, bool]:

@@ -18,6 +18,7 @@ from archscan.model import body as b
 
 _DEEPEST_LOOKUP = 12
 _STEPS_ASIDE = 4000
+_SHORT_SPINE = 500  # Lines of code.
 
 
 class Names(Machine):
@@ -163,8 +164,7 @@ class Names(Machine):
         if isinstance(base, v.Chosen):
             return self._tool_member(base, name)
         if isinstance(base, v.Handler):
-            found = self.member(base.value, name)
-            return v.Handler(found) if isinstance(found, v.Function | v.Partial) else _owned(found)
+            return self._held_member(base.value, name)
         if isinstance(base, v.Either):
             return v.either((o._replace(value=self.member(o.value, name)) for o in base.options if o.value is not v.NONE), policy=base.policy)
         if isinstance(base, v.Class):
@@ -184,15 +184,27 @@ class Names(Machine):
         """Between the model's reply and the tool, an unknown `name` is the tool's, and `arguments` are its own."""
         if not isinstance(value, v.Unknown) or self.is_aside or self.in_tool:
             return value
-        if spelling in names("chosen") and value.name.startswith("?") and self._on_spine(holder):
+        if spelling in names("chosen") and value.name.startswith("?") and self._names_a_tool(value, holder):
             return v.CHOSEN
         return v.Unknown(origin=v.WHOLE) if spelling in names("arguments") and not value.origin else value
 
-    def _on_spine(self, holder: b.Node | None) -> bool:
-        routine, spelled = self.frame.routine, b.chain(holder) if holder else ""
+    def _names_a_tool(self, value: v.Unknown, holder: b.Node | None) -> bool:
+        """Many things have a name, so what holds this one must look like a part of the model's reply."""
+        routine = self.frame.routine
+        is_on_the_way = routine in self.reach.spine or routine in self.reach.readers
+        if holder is None or says(last_name(value.name), "tool"):
+            return is_on_the_way or self.reach.is_policy(routine)
+        spelled = b.chain(holder)
         if says(last_name(spelled), "not_a_tool") and not says(spelled, "tool"):
             return False
-        return routine in self.reach.spine or routine in self.reach.readers or self.reach.is_policy(routine) or says(spelled, "calling")
+        if says(f"{spelled} {value.name}", "calling"):
+            return True
+        is_taken_apart = routine in self.reach.readers and spelled.partition(".")[0] in self.frame.sources
+        return is_on_the_way and (is_taken_apart or says(spelled, "tool") or self.is_short_spine)
+
+    @cached_property
+    def is_short_spine(self) -> bool:
+        return sum(routine.outline.loc for routine in self.reach.spine) <= _SHORT_SPINE
 
     def _tool_member(self, chosen: v.Chosen, name: str) -> v.Value:
         tool = self.run.tool
@@ -201,9 +213,16 @@ class Names(Machine):
         self.telling += 1
         if tool is None:
             return v.Handler(v.Unknown(f"?.{name}"))
-        found = self.member(tool.value, name) if tool.value else v.UNKNOWN
-        if isinstance(found, v.Unknown) and name in names("entry_points"):
-            return chosen  # A framework's base class calls the tool's code.
+        found = self._held_member(tool.value or v.UNKNOWN, name)
+        # A framework's base class may be what calls the tool's code.
+        return v.ENTRY_POINT if isinstance(found, v.Unknown | v.Const) and name in names("entry_points") else found
+
+    def _held_member(self, held: v.Value, name: str) -> v.Value:
+        if isinstance(held, v.Unknown) and self.run.tool is None:
+            return v.Handler(v.Unknown(f"?.{name}"))
+        if isinstance(held, v.Table) and held.complete and name not in held.entries:
+            return v.Const(None, own=True)
+        found = self.member(held, name)
         return v.Handler(found) if isinstance(found, v.Function | v.Partial) else _owned(found)
 
     def _field(self, instance: v.Object, name: str) -> v.Value:
@@ -216,6 +235,8 @@ class Names(Machine):
         setters = [scope for owner in owners for scope, binding in self.analysis.inference.fields(owner)[name] if "." in binding.target and not binding.target.endswith("[]")]
         if not setters:
             value = self._class_member(kind, name, instance)
+            if value is None and owners and instance.built and not self.analysis.language(kind.path).constructor:
+                return v.NONE  # A struct's unset field.
             # Without its constructor's arguments, a record's default says nothing.
             is_default = isinstance(value, v.Const) and not instance.built and not name.isupper()
             return v.Unknown(f"?.{name}") if value is None or is_default else value
@@ -241,12 +262,16 @@ class Names(Machine):
         binding = next(binding for binding in owner.outline.fields if binding.target == name and binding.value)
         if binding.constant is not None:
             return v.Const(binding.constant)
-        if any("Enum" in base or "Flag" in base for kind in owner.lineage() for base in kind.external_bases):
+        bases = " ".join(base for kind in owner.lineage() for base in kind.external_bases)
+        if "Flag" in bases:
+            return v.Const(frozenset({name} - {"NONE"}))
+        if "Enum" in bases and "IntEnum" not in bases:
             return v.Const(name.lower())
 
         def compute() -> v.Value:
             self.frame.variables.update({key: v.Function(method) for key, method in owner.methods.items()})
-            return _loosened(self.evaluate(self._assignments(owner).get(name, [b.Opaque(0)])[-1]))
+            value = _loosened(self.evaluate(self._assignments(owner).get(name, [b.Opaque(0)])[-1]))
+            return v.Const(name.lower()) if "Enum" in bases and not isinstance(value, v.Const) else value
 
         return self._once((owner, name), owner.parent, compute)
 

@@ -1,13 +1,13 @@
 """What the call graph says of each function, so that only those that matter are followed statement by statement."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from archscan.link.analysis import Analysis
 from archscan.link.entities import External, Routine
 from archscan.link.symbols import Variable
-from archscan.measure.gates.inspect import MAY_ACT, MAY_ASK, READS_CALLS, TESTS_ARGUMENT, TESTS_NAME
+from archscan.measure.gates.inspect import JUDGES_PATH, MAY_ACT, MAY_ASK, READS_CALLS, TESTS_ARGUMENT, TESTS_NAME
 from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, names, says
 from archscan.model.evidence import Site
 
@@ -25,6 +25,15 @@ class Route(NamedTuple):
     what: str
     kind: Literal["process", "file"]
     exact: bool
+
+
+def _is_named_policy(routine: Routine) -> bool:
+    return says(routine.name, "permission") or says(routine.outline.owner, "permission") or _is_policy_file(routine.path)
+
+
+@lru_cache(maxsize=1000)
+def _is_policy_file(path: str) -> bool:
+    return says("/".join(path.split("/")[-2:]), "permission")
 
 
 class Reach:
@@ -54,9 +63,21 @@ class Reach:
 
     def is_policy(self, routine: Routine) -> bool:
         if routine not in self._policy:
-            place = "/".join(routine.path.split("/")[-2:])
-            self._policy[routine] = says(f"{place} {routine.outline.qualname}", "permission")
+            self._policy[routine] = _is_named_policy(routine) or routine in self._only_ask
         return self._policy[routine]
+
+    @cached_property
+    def _only_ask(self) -> set[Routine]:
+        """Whatever its name, a function that asks the user and does not act is a check."""
+        near = self._callers_within(self._asking, 1)
+        return {routine for routine in near if routine.index and routine not in self.routes and routine not in self.readers and not self._calls_looked_up(routine)}
+
+    @cached_property
+    def _asking(self) -> list[Routine]:
+        return [routine for routine in dict.fromkeys(routine for routine, _ in self._analysis.marks(MAY_ASK)) if self._asks(routine)]
+
+    def _calls_looked_up(self, routine: Routine) -> bool:
+        return any(chain.endswith(_SPELLS_A_LOOKUP) or self._is_looked_up(routine, chain) for chain, _ in routine.outline.calls)
 
     def is_bookkeeping(self, routine: Routine) -> bool:
         return says(f"{routine.path.rpartition('/')[2]} {routine.outline.qualname}", "bookkeeping")
@@ -96,10 +117,7 @@ class Reach:
     @cached_property
     def askers(self) -> set[Routine]:
         """Functions that may put a question to the user, themselves or a few calls down."""
-        marked = (routine for routine, _ in self._analysis.marks(MAY_ASK))
-        named = (routine for routine in self._analysis.symbols.all_routines() if routine.index and self.is_policy(routine))
-        marked = (routine for routine in marked if self._asks(routine))
-        return set(self._callers_within([*marked, *named], _ASK_DISTANCE))
+        return set(self._callers_within([*self._asking, *self._policy_named], _ASK_DISTANCE))
 
     def _asks(self, routine: Routine) -> bool:
         marks = (mark for mark in self._analysis.facts[routine.path].marks if mark.kind == MAY_ASK)
@@ -111,13 +129,40 @@ class Reach:
         queue = list(found)
         for routine in queue:
             if found[routine] < distance:
-                for caller in self._users(routine):
+                for caller in self.users(routine):
                     if caller not in found:
                         found[caller] = found[routine] + 1
                         queue.append(caller)
         return found
 
-    def _users(self, routine: Routine) -> list[Routine]:
+    def spine_below(self, routine: Routine) -> set[Routine]:
+        found = [routine]
+        for current in found:
+            inner = (other for other in current.defines.values() if isinstance(other, Routine))
+            below = {*(edge.target for edge in self._analysis.calls.callees(current)), *inner}
+            found += (other for other in below if other in self.spine and other not in found)
+        return set(found[1:])
+
+    def calls_a_check(self, routine: Routine) -> bool:
+        outline, edges = routine.outline, self._analysis.calls.callees(routine)
+        is_named = any(says(last_name(chain), "asking") or says(chain, "permission") for chain, _ in outline.calls)
+        return is_named or routine in self.near_a_question or any(self.is_policy(edge.target) for edge in edges)
+
+    @cached_property
+    def near_a_question(self) -> set[Routine]:
+        """Functions that ask the user, themselves or a few calls down, as far as their calls and names show."""
+        named = (r for r in self._policy_named if says(r.name, "waiting") and not says(r.name, "not_asking"))
+        return set(self._callers_within([*self._asking, *named], 2))
+
+    @cached_property
+    def _policy_named(self) -> list[Routine]:
+        return [routine for routine in self._analysis.symbols.all_routines() if routine.index and _is_named_policy(routine)]
+
+    @cached_property
+    def path_judges(self) -> set[Routine]:
+        return set(self._callers_within((routine for routine, _ in self._analysis.marks(JUDGES_PATH)), 2))
+
+    def users(self, routine: Routine) -> list[Routine]:
         callers = [edge.caller for edge in self._analysis.calls.callers(routine)]
         return [*callers, routine.parent] if routine.parent and routine.parent.index else callers
 
@@ -138,7 +183,7 @@ class Reach:
         queue = list(heights)
         for routine in queue:
             # What lies above the code that reads the model's calls cannot know which tool was chosen.
-            for user in self._users(routine) if heights[routine] <= _DISPATCH_DISTANCE else ():
+            for user in self.users(routine) if heights[routine] <= _DISPATCH_DISTANCE else ():
                 if user in below and user not in heights and (routine not in self.readers or user in entries):
                     heights[user] = heights[routine] + 1
                     queue.append(user)
@@ -160,7 +205,7 @@ class Reach:
         chosen = {routine for routine in self.spine if routine in self.readers or routine in self._named_dispatchers}
 
         def order(routine: Routine) -> tuple[bool, bool, int, str]:
-            is_inner = any(user in chosen and user is not routine for user in self._users(routine))
+            is_inner = any(user in chosen and user is not routine for user in self.users(routine))
             return routine not in self.readers, is_inner, self.spine[routine], repr(routine)
 
         return sorted(chosen, key=order)

@@ -19,7 +19,7 @@ _BUILTIN_PARENTS = {"PermissionError": ("OSError",), "FileNotFoundError": ("OSEr
 class Statements(Conditions):
     def execute(self, statements: Iterable[b.Node]) -> None:
         routine = self.frame.routine
-        is_dispatcher = not self.in_tool and not self.is_aside and routine in self.reach.spine and not self.is_nested
+        is_dispatcher = not self.in_tool and not self.is_aside and routine in self.reach.spine and not self.nested_at
         for node in statements:
             self.line = node.line
             if not is_dispatcher or self.in_tool:

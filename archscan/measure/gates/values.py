@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from archscan.link.entities import Routine, Type
 from archscan.link.resolver import Namespace
 from archscan.model import body as b
@@ -51,6 +53,7 @@ class Unknown(Value, frozen=True):
     origin: str | None = None  # The argument of the model's that it was made from.
     resolver: Site | None = None  # Where its symbolic links were resolved.
     policy: bool = False  # It reads a setting, a rule or a remembered answer.
+    is_true: bool = False  # As a message with some fixed words is.
 
 
 class Answer(Value, frozen=True):
@@ -147,6 +150,7 @@ class Frame:
 UNKNOWN = Unknown()
 NONE, TRUE, FALSE = Const(None), Const(True), Const(False)
 CHOSEN, ENTRY = Chosen(), Chosen(is_name=False)
+ENTRY_POINT = Chosen(is_name=False)  # Calling it runs the tool, even where the registry holds the tool's class.
 _MOST_OPTIONS = 12
 _MOST_LEAVES = 40
 _COMPOUND = frozenset({Either, Items, Table})
@@ -172,7 +176,7 @@ def either(options: Iterable[Option], *, policy: bool = False) -> Value:
         return blend([option.value for option in kept], policy=policy)
     if len(kept) == 1 and kept[0].passed == NOTHING:
         only = kept[0].value
-        return Unknown(only.name, only.origin, only.resolver, True) if policy and isinstance(only, Unknown) else only
+        return replace(only, policy=True) if policy and isinstance(only, Unknown) else only
     return Either(kept, policy) if kept else UNKNOWN
 
 
@@ -184,7 +188,7 @@ def _identity(value: Value) -> object:
     if isinstance(value, Const):
         return (type(value.value), value.value)
     if isinstance(value, Unknown):
-        return (value.origin, value.resolver, value.policy, value.name if value.name[0] != "?" and not value.origin else "")
+        return (value.origin, value.resolver, value.policy, value.is_true, value.name if value.name[0] != "?" and not value.origin else "")
     if isinstance(value, Object) and value.built:
         return (value.type, *(_shallow(field) for field in value.fields.values()))
     if isinstance(value, Items):
@@ -233,6 +237,10 @@ def blend(values: Iterable[Value], name: str = "?", *, policy: bool = False) -> 
     if source is None:
         return Unknown(name, policy=policy) if policy or name != "?" else UNKNOWN
     return Unknown(name, source.origin, source.resolver, policy)
+
+
+def surely_true(value: Value) -> Value:
+    return replace(value, is_true=True) if isinstance(value, Unknown) else value
 
 
 def text_of(value: Value | None) -> str | None:

@@ -1,0 +1,76 @@
+"""Finds where following a tool call should begin, by probing likely functions with a tool of unknown name."""
+
+from collections.abc import Iterable
+
+from archscan.link.entities import Routine
+from archscan.measure.gates.flow import Run
+from archscan.measure.gates.interpreter import Interpreter
+
+_MOST_STARTS = 25
+_MOST_CLIMBS = 2
+
+Probes = dict[Routine, Run]
+
+
+def find_dispatchers(machine: Interpreter) -> Probes:
+    """Each starting point, with what its probe learned of the names that it knows."""
+    reach = machine.reach
+    starts = reach.starts()
+    is_short = machine.is_short_spine
+    probes = _from_the_top(machine, starts) if is_short else _from_below(machine, starts)
+    probes = probes or _from_the_top(machine, reach.last_resorts())
+    if any(probe.calls_entry for probe in probes.values()) and not is_short:
+        probes = {start: probe for start, probe in probes.items() if probe.calls_entry}
+    machine.dispatching = {routine for probe in probes.values() for routine in probe.route}
+    return probes
+
+
+def _probe(machine: Interpreter, start: Routine) -> Run:
+    run = Run(None)
+    machine.from_dispatcher(run, start)
+    return run
+
+
+def _is_unused(machine: Interpreter, start: Routine) -> bool:
+    return start not in machine.reach.readers and not machine.analysis.calls.callers(start)
+
+
+def _from_the_top(machine: Interpreter, starts: list[Routine]) -> Probes:
+    """The outermost functions that lead to a tool, which see everything on the way."""
+    probes: Probes = {}
+    covered: set[Routine] = set()
+    for start in starts[:_MOST_STARTS]:
+        if start not in covered and not (probes and _is_unused(machine, start)):
+            run = _probe(machine, start)
+            if run.dispatchers:
+                probes = {other: found for other, found in probes.items() if other not in run.route} | {start: run}
+                covered |= run.visited
+    return probes
+
+
+def _from_below(machine: Interpreter, starts: list[Routine]) -> Probes:
+    """In a large harness most of what lies above a dispatcher has no bearing on it, so climb only to find a check."""
+    reach = machine.reach
+    probes: Probes = {}
+    covered: set[Routine] = set()
+    for start in sorted(starts, key=lambda start: (reach.spine[start], start not in reach.readers))[:_MOST_STARTS]:
+        is_above = not covered.isdisjoint(reach.spine_below(start))
+        if start in covered or is_above or (probes and _is_unused(machine, start)):
+            continue
+        run = _probe(machine, start)
+        if run.dispatchers:
+            found = _checked_above(machine, [start], _MOST_CLIMBS) if not run.checks_first else None
+            probes |= found or {start: run}
+            covered |= run.route
+    return probes
+
+
+def _checked_above(machine: Interpreter, lower: Iterable[Routine], climbs: int) -> Probes | None:
+    """The callers that dispatch through `lower`, if any of them makes a check first."""
+    reach = machine.reach
+    callers = [user for routine in lower for user in reach.users(routine) if user in reach.spine]
+    callers = list(dict.fromkeys(callers))[:_MOST_STARTS]
+    checking = [caller for caller in callers if reach.calls_a_check(caller)]
+    if any((run := _probe(machine, caller)).dispatchers and run.checks_first for caller in checking):
+        return {caller: run for caller in callers if (run := _probe(machine, caller)).dispatchers}
+    return _checked_above(machine, callers, climbs - 1) if callers and climbs > 1 else None
