@@ -80,7 +80,7 @@ CALLS = {
     'println!("{}", a::b(c.d()));': ["a.b", "c.d", "println!"],
     'json!({"a": Self::g(x.y(1))});': ["T.g", "json!", "x.y"],
     "select! { r = self.run() => r.done() }": ["r.done", "self.run"],
-    "self.m.lock().unwrap().run::<A>().await?;": ["self.m.lock", "self.m.run", "self.m.unwrap"],
+    "self.m.lock().unwrap().run::<A>().await?;": ["self.m.lock", "self.m.run"],
     "Some(Mode::Ask(1));": [],
 }
 

@@ -23,7 +23,7 @@ def masked(source: bytes) -> bytes:
 
 
 def first_fault(root: Node, source: bytes) -> Node | None:
-    """Passes over `var (a = 1)`, where the grammar wants a terminator before the bracket and there is no room for one."""
+    """Passes over `var (a = 1)`, where the grammar wants a terminator that there is no room to add."""
     pending = [root] if root.has_error else []
     while pending:
         node = pending.pop()

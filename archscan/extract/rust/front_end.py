@@ -19,6 +19,8 @@ from archscan.model.facts import Import, Parameter
 _HANDLES = re.compile(rb"(?:(?:else\s+)?if\s+let\s+)?Err\s*\(").match
 _ATTRIBUTE_NAME = re.compile(r"[\w:]*")
 _WORD = re.compile(r"\w+")
+# The standard library supplies these, and they only hand a value on.
+_NO_METHODS = (b".clone", b".to_owned", b".to_string", b".into", b".as_ref", b".unwrap", b".expect", b".map_err")
 _NO_CALLS = frozenset(f"{name.replace('.', '::')}".encode() for name in WRAPPERS | {"Err"})
 
 
@@ -67,8 +69,10 @@ class RustFrontEnd(RustBindings):
             callee = node.child(0)
             if callee is None or (text := self.source[callee.start_byte : callee.end_byte]) in _NO_CALLS:
                 continue
-            if text != b"Self" and not (
-                b"::" in text[-60:] and is_variant(text[-120:].decode("utf-8", "replace").replace("::", "."))
+            if (
+                text != b"Self"
+                and not text.endswith(_NO_METHODS)
+                and not (b"::" in text[-60:] and is_variant(text[-120:].decode("utf-8", "replace").replace("::", ".")))
             ):
                 calls.append(callee)
         pending = [node.children[-1] for node in captures.pop("macro", ())]
