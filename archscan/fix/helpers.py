@@ -41,11 +41,11 @@ class Planner:
             routines = self._routines(finding)
             copies = list(self._copies(routines))
             for group in _grouped(copies, lambda copy: copy.identity):
-                renamed = [copy for copy in copies if copy.name != group[0].name]
-                if 1 < len(group) < len(renamed):
+                unlike = [copy for copy in copies if copy.function.shape != group[0].function.shape]
+                if 1 < len(group) < len(unlike):
                     # The right home depends on all its users, most of which cannot be rewritten yet.
                     for copy in group:
-                        self._skip(copy, _difference(copy, renamed[0]))
+                        self._skip(copy, _difference(copy, unlike[0]))
                 elif len(group) > 1:
                     yield from self._merge(group)
                 elif len(copies) > 1:

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from archscan.fix.outline import Unsafe
 from archscan.fix.workspace import Workspace
@@ -20,9 +21,7 @@ _SKIPS_PRIVATE = re.compile(r"""startswith\(\(?["']_["']|\[0\]\s*[!=]=\s*["']_["
 
 
 def folders_above(path: str) -> Iterator[str]:
-    while path:
-        path = posixpath.dirname(path)
-        yield path
+    return ("/".join(parent.parts) for parent in PurePosixPath(path).parents)
 
 
 def stem_of(path: str) -> str:
