@@ -6,6 +6,16 @@ PERMISSIONS = {
             if self.mode == "plan" and tool.writes:
                 return False
             return True""",
+    "mode under any name": """
+        def _fine(state, path):
+            if state.approval_mode == "yolo":
+                return True
+            return ask(path) in ("y", "a")""",
+    "first rule that fits": """
+        def ruling(allow, deny, request):
+            for outcome, globs in ((NO, deny), (YES, allow)):
+                if any(fnmatch(request.name, glob) for glob in globs):
+                    return outcome""",
     "verdicts in other words": """
         def weigh(self, request):
             if request.level > self.ceiling:

@@ -109,6 +109,20 @@ CASES = {
         """),
         [SUMMARY],
     ),
+    "summary from an unknown call": (
+        agent("""
+        past, recent = self.log[:-8], self.log[-8:]
+        self.log = [{"role": "user", "content": self.backend.boil_down(past)}, *recent]
+        """),
+        [SUMMARY],
+    ),
+    "summary that is only a count": (
+        agent("""
+        lost = len(self.log) - 8
+        self.log = [{"role": "user", "content": f"Summary: {lost} messages omitted"}, *self.log[lost:]]
+        """),
+        [DROP],
+    ),
     "summary in place": (
         agent("""
         recap = self.recap(self.log[1:-4])

@@ -15,6 +15,7 @@ from archscan.model.settings import Settings
 
 BUILT_IN = ("permissions", "paths", "errors", "context")
 ENOUGH = 2  # The weight at which a function does a concern's work.
+CENTRAL = 5  # The weight of work that is done once for a whole harness, so that it makes a home unaided.
 OUTLINE_KINDS = ("name", "file", "class")
 KINDS = ("call", "test", "compare", "result", "assign", "cut", "text", "loop", "catch", *OUTLINE_KINDS)
 FACETS = ("of", "last", "when", "into")

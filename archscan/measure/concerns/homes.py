@@ -6,16 +6,15 @@ from typing import NamedTuple
 
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
-from archscan.measure.concerns.declaration import Declaration, Signal
+from archscan.measure.concerns.declaration import CENTRAL, Declaration, Signal
 from archscan.measure.concerns.phrases import words
 from archscan.measure.concerns.work import Work, direct_callers
 
 _MOST_HOMES = 3
 _SMALL_HELPER = 12  # Lines of code. A function this short does one job, whatever it is called.
 _NAMED_FOR_IT = 1.6  # A file that both does the work and is named for it beats one that only does it.
-_SIDELINE = 0.5
-_CLEAR_LEAD = 1.3
-_CENTRAL = 5  # The weight of a signal for work that is done once for a whole harness.
+_SIDELINE = 0.5  # For a file beside the main line, such as a plug-in.
+_CLEAR_LEAD = 1.3  # Over all others that do the same, which a module that nobody calls needs to be a home.
 _RUNNER_UP = 0.4  # Of the best score.
 
 
@@ -50,9 +49,9 @@ def homes_among(ranked: Sequence[Standing], declaration: Declaration) -> tuple[s
         if declaration.shared:
             is_called = bool(standing.users) or standing.local_callers >= min(len(ranked), 2)
             return len(standing.users) > 1 or (is_called and standing.score * 2 > total)
-        rivals = (other for other in ranked[1:] if other.main_part.why == standing.main_part.why)
-        stands_out = standing is ranked[0] and all(standing.score > _CLEAR_LEAD * other.score for other in rivals)
-        return bool(standing.users) or stands_out or standing.main_part.weight >= _CENTRAL
+        rivals = sum(other.score for other in ranked[1:] if other.main_part.why == standing.main_part.why)
+        stands_out = standing is ranked[0] and standing.score > _CLEAR_LEAD * rivals
+        return bool(standing.users) or stands_out or standing.main_part.weight >= CENTRAL
 
     homes = [standing for standing in ranked if is_home(standing)][:_MOST_HOMES]
     return tuple(home.path for home in homes if home.score >= _RUNNER_UP * homes[0].score)

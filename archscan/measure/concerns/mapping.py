@@ -3,22 +3,27 @@
 from collections.abc import Mapping, Sequence
 
 from archscan.link.analysis import Analysis
-from archscan.measure.concerns.declaration import Declaration, declarations
+from archscan.measure.concerns.declaration import CENTRAL, ENOUGH, Declaration, Signal, declarations
 from archscan.measure.concerns.duplicates import duplicate_groups
 from archscan.measure.concerns.failures import error_handling
 from archscan.measure.concerns.homes import Standing, homes_among, standings
 from archscan.measure.concerns.strategies import confirmed, strategies
-from archscan.measure.concerns.work import Work, find_work, with_gates
+from archscan.measure.concerns.work import Work, find_work, with_traced
 from archscan.model.concerns import Concern, ConcernMap
 from archscan.model.tools import GateMap
 
+_GATE = Signal("permissions", -1, "is the check that a tool passes before it acts", ENOUGH)
+_GUARD = Signal("errors", -1, "catches whatever a tool raises", CENTRAL, "guard tool dispatch")
 _LONGEST_SHARE = 40  # Lines of code. A longer function does other things too, and no more of it is counted.
 
 
 def map_concerns(analysis: Analysis, gates: GateMap) -> ConcernMap:
     declared = declarations(analysis.settings)
     work = {declaration.name: find_work(analysis, declaration) for declaration in declared}
-    work["permissions"] = with_gates(analysis, gates, work["permissions"])
+    work["permissions"] = with_traced(analysis, work["permissions"], _GATE, gates.gates)
+    dispatchers = {(site.path, site.function) for site in gates.dispatchers}
+    guards = (site for site in gates.guarded_dispatch if (site.path, site.function) in dispatchers)
+    work["errors"] = with_traced(analysis, work["errors"], _GUARD, guards)
     work["context"] = confirmed(analysis, gates, work["context"])
     concerns = {declaration.name: _concern(analysis, declaration, work[declaration.name]) for declaration in declared}
     metrics: dict[str, float | None] = {}

@@ -48,7 +48,7 @@ class _Judge:
     def __init__(self, analysis: Analysis, gates: GateMap, work: Sequence[Work]) -> None:
         self._analysis = analysis
         self._summarizers = {i.routine for i in work if any(s.strategy == "summarize" for s, _ in i.hits)}
-        self._tool_places = {(tool.path, tool.line) for tool in gates.tools}
+        self._tools = gates.tools
         self._dispatchers = {(site.path, site.function) for site in gates.dispatchers}
 
     def holds(self, signal: Signal, routine: Routine) -> bool:
@@ -85,12 +85,18 @@ class _Judge:
             for caller in found
         )
 
+    def _is_traced(self, routine: Routine) -> bool:
+        outline = routine.outline
+        lines = range(outline.line - len(outline.decorators), outline.line + 1)
+        is_tool = any(tool.path == routine.path and tool.line in lines for tool in self._tools)
+        return is_tool or (routine.path, outline.name) in self._dispatchers
+
     def _is_tool(self, routine: Routine) -> bool:
         outline = routine.outline
+        if self._is_traced(routine):
+            return True
         if _pattern("@shows | @labels").matches(words(outline.name)):
             return False
-        if (routine.path, outline.line) in self._tool_places or (routine.path, outline.name) in self._dispatchers:
-            return True
         is_entry = routine.owner is not None and _pattern("@tool_entry").matches(words(outline.name) + " (")
         bases = routine.owner.outline.bases if routine.owner and is_entry else ()
         names = (*outline.decorators, *bases, outline.owner if is_entry else outline.name)
@@ -105,22 +111,26 @@ class _Judge:
 
     def _passes_on(self, edge: CallEdge, hops: int) -> bool:
         caller = edge.caller
-        if _pattern("@shows | @labels | @summary").matches(words(caller.name)):
+        if _pattern("@shows | @labels | @summary").matches(words(caller.name)) and not self._is_traced(caller):
             return False
         if _pattern("@interface").matches(words(caller.path)):
             return False
         beside = [words(chain) + " (" for chain, line in caller.outline.calls if line == edge.line]
         if any(map(_pattern("@display_call").matches, beside)):
             return False
-        if self._is_tool(caller):
+        is_dispatcher = (caller.path, caller.name) in self._dispatchers
+        if self._is_tool(caller) and not is_dispatcher:
             return True
+        # A dispatcher both shows a result and passes it on, so what becomes of this one must be read.
         into = self._destination(edge)
+        if into is None and is_dispatcher:
+            return True
         if into is not None and _pattern("@tool_message").matches(into):
             return True
         if into is None and _pattern("@tool_message").matches(words(" ".join(c for c, _ in caller.outline.calls))):
             return True
         is_returned = into is None or _pattern("$return | $yield").matches(into)
-        return is_returned and self._reaches_model(caller, hops - 1)
+        return is_returned and (is_dispatcher or self._reaches_model(caller, hops - 1))
 
     def _destination(self, edge: CallEdge) -> str | None:
         """Where the result of the call goes; None if the caller was not read."""

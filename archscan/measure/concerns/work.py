@@ -1,16 +1,14 @@
 """The functions that do one concern's work, and who relies on them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
-from archscan.measure.concerns.declaration import ENOUGH, Declaration, Signal
+from archscan.measure.concerns.declaration import ENOUGH, Declaration, Signal, built_in
 from archscan.measure.concerns.inspect import SIGNAL
+from archscan.measure.concerns.phrases import words
 from archscan.model.evidence import Site
-from archscan.model.tools import GateMap
-
-_GATE = Signal("permissions", -1, "is the check that a tool passes before it acts", ENOUGH)
 
 
 @dataclass(slots=True, eq=False)
@@ -46,14 +44,17 @@ def find_work(analysis: Analysis, declaration: Declaration) -> list[Work]:
     return [Work(routine, sorted(hits.values(), key=lambda hit: -hit[0].weight)) for routine, hits in found.items()]
 
 
-def with_gates(analysis: Analysis, gates: GateMap, work: Sequence[Work]) -> list[Work]:
-    """Adds the checks that tools were traced through, which need no telling words."""
+def with_traced(analysis: Analysis, work: Sequence[Work], signal: Signal, sites: Iterable[Site]) -> list[Work]:
+    """Adds what was found by following tool calls, which needs no telling words."""
     found = {item.routine: item for item in work}
-    for site in gates.gates:
+    shown = built_in(signal.concern).vocabulary.pattern("@shows | @interface")
+    for site in sites:
         routines = (r for r in analysis.symbols.routines.get(site.path, ()) if r.name == site.function)
         routine = next((r for r in routines if r.outline.line <= site.line <= r.outline.end_line), None)
-        if routine and not (routine in found and found[routine].is_enough):
-            found[routine] = Work(routine, [(_GATE, site.line), *(found[routine].hits if routine in found else ())])
+        if routine and not shown.matches(words(f"{site.path} {site.function}")):
+            known = found.get(routine) or Work(routine, [])
+            if all(other.weight < signal.weight for other, _ in known.hits):
+                found[routine] = Work(routine, [(signal, site.line), *known.hits])
     return list(found.values())
 
 
