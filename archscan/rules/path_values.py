@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from archscan.extract.parsed import ParsedFile
+from archscan.extract.parsed import InspectedFile
 from archscan.model import body as b
 from archscan.model.facts import Function
 from archscan.rules.reading import last_name, pattern, text_of, words
@@ -23,7 +23,7 @@ class PathValue(NamedTuple):
 class PathValues:
     """The values of one function's names, updated as its statements are read in order."""
 
-    def __init__(self, file: ParsedFile, index: int, cache: "dict[int, PathValues]") -> None:
+    def __init__(self, file: InspectedFile, index: int, cache: "dict[int, PathValues]") -> None:
         self._file = file
         self._index = index
         self._cache = cache

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from archscan.model.findings import SEVERITIES, Finding, LintReport
 from archscan.model.text import counted, printable
+from archscan.rules.catalogue import CONTRACT_PREFIX
 
 _SHOWN = {"error": 5, "warning": 2, "note": 2}  # Of each rule.
 _SHOWN_ALONE = 20  # When there is only one rule to show.
-_OPEN_GROUPS = 6  # Beyond these, only errors are spelled out.
+_SHOWN_OF_PROFILE = 8  # Each is a different thing to do.
+_OPEN_WARNINGS = 4  # Further rules are only named.
 _EVIDENCE = 2
 _COLOURS = {"error": "1;31", "warning": "1;33", "note": "1;36"}
 
@@ -29,22 +31,26 @@ class LintText:
         blocks: list[str] = []
         folded, hidden = [], 0
         for (severity, rule), findings in groups.items():
-            if self._everything or self._opens(severity, rule, len(blocks)):
-                most = len(findings) if self._everything else _SHOWN_ALONE if len(groups) == 1 else _SHOWN[severity]
+            most = len(findings) if self._everything else self._room(severity, rule, list(groups))
+            hidden += len(findings[most:])
+            if most:
                 blocks.append("\n".join(self._group(findings, most)))
-                hidden += len(findings[most:])
             else:
                 folded.append(f"{rule} ({counted(len(findings), severity)})")
-                hidden += len(findings)
         if folded:
             blocks.append("\n".join(self._wrap("Also: " + ", ".join(folded), 0)))
         return "\n\n".join([*blocks, "\n".join(self._ending(hidden))]) + "\n"
 
-    def _opens(self, severity: str, rule: str, opened: int) -> bool:
-        if severity == "note":
-            # A profile's notes say what could not be checked, which a builder must not miss.
-            return not opened or rule.startswith("contract-") or self._report.fail_on == "note"
-        return severity == "error" or opened < _OPEN_GROUPS
+    def _room(self, severity: str, rule: str, groups: list[tuple[str, str]]) -> int:
+        """How many findings of this group are spelled out."""
+        if len(groups) == 1:
+            return _SHOWN_ALONE
+        if rule.startswith(CONTRACT_PREFIX):
+            return _SHOWN_OF_PROFILE
+        if severity == "note" and groups[0][0] != "note" and self._report.fail_on != "note":
+            return 0
+        warnings = [name for level, name in groups if level == "warning" and not name.startswith(CONTRACT_PREFIX)]
+        return 0 if severity == "warning" and rule in warnings[_OPEN_WARNINGS:] else _SHOWN[severity]
 
     def _group(self, findings: Sequence[Finding], most: int) -> Iterator[str]:
         first, shown, rest = findings[0], findings[:most], findings[most:]
