@@ -3,7 +3,8 @@
 import builtins
 import posixpath
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
+from functools import cached_property
 from typing import NamedTuple
 
 from archscan.fix.outline import Function, ImportedName, Outline, Statement, Unsafe
@@ -132,25 +133,32 @@ class Copy:
         return any(
             re.search(rf"\b{module}\.{word}\b|\b{module}\s*,\s*[\"']{word}[\"']", text)
             or re.search(rf"\b{module}\s+import\s+(\([^)]*|(\\\r?\n|.)*)(\b{word}\b|\*)", text)
-            for _, text, module in self._outside_names()
+            for _, text, module in self._outside_names
+            if name in text or "import *" in text
         )
 
     def patcher_of(self, name: str) -> str | None:
         """A file, usually a test, that sets `name` on this module."""
         word = re.escape(name)
-        for path, text, module in self._outside_names():
-            if re.search(rf"\b{module}(\.{word}(\s*[-+|]?=(?!=)|[\"'])|\s*,\s*[\"']{word}[\"'])", text):
+        for path, text, module in self._outside_names:
+            is_named = any(mark + name in text for mark in ".'\"")
+            if is_named and re.search(rf"\b{module}(\.{word}(\s*[-+|]?=(?!=)|[\"'])|\s*,\s*[\"']{word}[\"'])", text):
                 return path
         return None
 
-    def _outside_names(self) -> Iterator[tuple[str, str, str]]:
+    @cached_property
+    def _outside_names(self) -> list[tuple[str, str, str]]:
         """Each other file that names this module, with a pattern for what it calls it."""
         stem = posixpath.basename(self.path.removesuffix(".py").removesuffix("/__init__"))
+        found = []
         for path, text in self.workspace.python_texts.items():
             if path != self.path and stem in text:
                 word = re.escape(stem)
-                aliases = re.findall(rf"\b{word}\s+as\s+(\w+)|(\w+)\s*=\s*[\w.]*import_module\(.*\b{word}[\"']", text)
-                yield path, text, "(?:" + "|".join([word, *map("".join, aliases)]) + ")"
+                aliases = re.findall(rf"{word}\s+as\s+(\w+)", text)
+                if "import_module(" in text:
+                    aliases += re.findall(rf"\b(\w+) = [\w.]*import_module\(.*\b{word}[\"']", text)
+                found.append((path, text, "(?:" + "|".join([word, *aliases]) + ")"))
+        return found
 
     @property
     def identity(self) -> Hashable:

@@ -3,6 +3,7 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import libcst as cst
 from libcst import metadata
@@ -34,12 +35,17 @@ class Parsed:
         return self._ranges[node].end.line, self._ranges[node].end.column
 
 
+@lru_cache(maxsize=200_000)
+def _children(node: cst.CSTNode) -> Sequence[cst.CSTNode]:
+    return node.children  # libcst rebuilds the node to answer this.
+
+
 def walk(start: cst.CSTNode) -> Iterator[cst.CSTNode]:
     stack = [start]
     while stack:
         node = stack.pop()
         yield node
-        stack += reversed(node.children)
+        stack += reversed(_children(node))
 
 
 def outline_of(text: str) -> Outline:
@@ -191,7 +197,7 @@ def _shape(node: cst.CSTNode) -> str:
         return repr(node.evaluated_value)
     if isinstance(node, cst.FormattedString):
         return repr(cst.Module([]).code_for_node(node))  # Spaces inside `{x = }` are printed.
-    parts = [_shape(part) for part in node.children if not isinstance(part, _LAYOUT + _PARENTHESES)]
+    parts = [_shape(part) for part in _children(node) if not isinstance(part, _LAYOUT + _PARENTHESES)]
     texts = [value for field in ("value", "star", "star_arg") if isinstance(value := getattr(node, field, 0), str)]
     if isinstance(node, cst.SubscriptElement | cst.Slice):  # `a[1,]` is not `a[1]`, nor `a[1:]` `a[:1]`.
         texts.append(repr(cst.Module([]).code_for_node(node).replace(" ", "")))

@@ -18,6 +18,7 @@ from archscan.rules.suppression import Suppressions
 
 RULE = "duplicate-helper"
 Item = TypeVar("Item")
+_ANOTHER_NAME = "its copy in {} has another name, {}(); give them one name to merge them"
 _DIRECTIVE = re.compile(r"#\s*(archscan|type|noqa|pragma|pyright|fmt|ruff|pylint)\b")
 
 
@@ -41,11 +42,13 @@ class Planner:
             routines = self._routines(finding)
             copies = list(self._copies(routines))
             for group in _grouped(copies, lambda copy: copy.identity):
-                unlike = [copy for copy in copies if copy.function.shape != group[0].function.shape]
-                if 1 < len(group) < len(unlike):
-                    # The right home depends on all its users, most of which cannot be rewritten yet.
+                unlike = sum(
+                    copy.name == group[0].name and copy.function.shape != group[0].function.shape for copy in copies
+                )
+                unlike += sum(routine.name != group[0].name for routine in routines)
+                if 1 < len(group) < unlike:
                     for copy in group:
-                        self._skip(copy, _difference(copy, unlike[0]))
+                        self._skip(copy, "most of its copies have another name or signature, and need the same home")
                 elif len(group) > 1:
                     yield from self._merge(group)
                 elif len(copies) > 1:
@@ -71,6 +74,10 @@ class Planner:
                     raise Unsafe("only Python is rewritten")
                 if routine.outline.owner:
                     raise Unsafe("it is a method, and sharing it needs a base class")
+                # Reading a file with libcst is slow, and a name of its own already settles the matter.
+                if routines[1:] and sum(other.name == routine.name for other in routines) == 1:
+                    other = next(other for other in routines if other is not routine)
+                    raise Unsafe(_ANOTHER_NAME.format(other.path, other.name))
                 yield Copy(self.workspace, routine.path, routine.name)
             except Unsafe as reason:
                 self.skipped.append(Remark(routine.path, routine.outline.line, RULE, f"{routine.name}(): {reason}"))
@@ -130,7 +137,7 @@ def _likeness(copy: Copy, other: Copy) -> tuple[bool, bool]:
 
 def _difference(copy: Copy, other: Copy) -> str:
     if copy.name != other.name:
-        return f"its copy in {other.path} has another name, {other.name}(); give them one name to merge them"
+        return _ANOTHER_NAME.format(other.path, other.name)
     if copy.function.shape != other.function.shape:
         return f"its copy in {other.path} has another signature"
     for name, need in copy.needs.items():
