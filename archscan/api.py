@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -10,6 +11,9 @@ from archscan.config import load_settings, overridden
 from archscan.model.saved import load_saved
 from archscan.model.scan import SCAN_SCHEMA, Scan
 from archscan.model.settings import Counting, RunOptions
+
+if TYPE_CHECKING:
+    from archscan.model.comparison import Comparison
 
 StrPath = str | os.PathLike[str]
 
@@ -46,3 +50,14 @@ def scan(
         excerpts=excerpts,
     )
     return scan_tree(root, settings, RunOptions(jobs=jobs, cache=cache))
+
+
+def compare(a: StrPath | Scan, b: StrPath | Scan, *, versions: bool | None = None) -> "Comparison":
+    """Set two trees side by side. Each is a Scan, or a path that is scanned under its own settings.
+
+    `versions` says whether `b` is a later `a`; None decides it from how much they share.
+    """
+    from archscan.pipeline.compare import compare as compare_scans
+
+    first, second = (side if isinstance(side, Scan) else scan(side) for side in (a, b))
+    return compare_scans(first, second, versions=versions)
