@@ -190,7 +190,7 @@ class Catalogue:
         is_named = says(chain, "tool")
         if found := self._stored_by(scope, partial(self._machine.decorate, plain), site, trusted=is_named):
             yield from (tool._replace(site=site) for tool in found)
-        elif last_name(chain.removesuffix("()")).lower().split("_")[-1] in ("tool", "plain", "register", "add"):
+        elif last_name(chain.removesuffix("()")) in names("tool_decorators"):
             # A framework's decorator: its keywords are all that is known of the tool.
             body = self._analysis.body(routine)
             call = next((node for node in (body.decorators if body else ()) if b.chain(node) == chain), None)
@@ -221,8 +221,8 @@ class Catalogue:
         if scope in self._machine.dispatching:
             return False
         for chain, _ in outline.calls:
-            name = last_name(chain)
-            if _builds_tool(name) or self._adds_tool(scope, chain):
+            name = chain[chain.rfind(".") + 1 :]
+            if name in self._registering_names and (_builds_tool(name) or self._adds_tool(scope, chain)):
                 return True
         is_setup = not scope.index or scope.name in self._analysis.calls.constructor_names or says(scope.name, "tool")
         return is_setup and any((self._is_registry(binding.target) or not scope.index and says(binding.annotation, "tool")) and (binding.target.endswith("[]") or not scope.index and binding.value == "#" and binding.constant is None and self._mentions_code(scope)) for binding in outline.bindings)
@@ -237,6 +237,16 @@ class Catalogue:
             for kind in hook.owner.descendants() if hook.owner and hook in self._storers else ():
                 register = partial(self._machine.follow, v.Function(hook, receiver=v.Class(kind)), [], {})
                 yield from self._stored_by(kind.parent, register, Site(kind.path, kind.outline.line, "", ""), trusted=False)
+
+    @cached_property
+    def _registering_names(self) -> set[str]:
+        builders = {name for name in self._called_names if "ool" in name and _builds_tool(name)}
+        return builders | names("storing") | names("adding_tool") | self._storer_names
+
+    @cached_property
+    def _called_names(self) -> set[str]:
+        routines = self._analysis.symbols.all_routines()
+        return set(map(last_name, {chain for routine in routines for chain, _ in routine.outline.calls}))
 
     def _mentions_code(self, scope: Routine) -> bool:
         return any(edge.target.index for edge in self._analysis.calls.callees(scope) if not edge.exact) or any(not routine.owner and routine.name in names("entry_points") for routine in self._analysis.symbols.routines[scope.path])
@@ -284,11 +294,9 @@ class Catalogue:
     @cached_property
     def _mentioned(self) -> set[str]:
         """Names that the code uses as values, or that its configuration lists outside comments."""
-        found: set[str] = set()
-        for routine in self._analysis.symbols.all_routines():
-            outline = routine.outline
-            found.update(map(last_name, outline.references), (last_name(chain) for chain, _ in outline.calls))
-            found.update(last_name(binding.value) for binding in outline.bindings)
+        outlines = [routine.outline for routine in self._analysis.symbols.all_routines()]
+        chains = {binding.value for outline in outlines for binding in outline.bindings}
+        found = self._called_names.union(map(last_name, chains.union(*(outline.references for outline in outlines))))
         tree = self._analysis.tree
         for path, file in tree.files.items():
             if path.endswith(_CONFIG_FILES) and file.size < _LARGEST_CONFIG and "tool" in (text := tree.read_text(path) or ""):

@@ -139,8 +139,10 @@ class Conditions(Expressions):
     def _undecided(self, value: v.Value, node: b.Node, sides: tuple[list[v.Option], list[v.Option]]) -> tuple[Flow, Flow]:
         if self.is_aside:
             return self.flow, self.flow
+        if self.flow.passed.approval:
+            return self.flow, self.flow
         spelling = self._spelling(node)
-        by_value = any(getattr(part, "policy", False) for part in (value, *v.leaves([value])))
+        by_value = any(getattr(part, "policy", isinstance(part, v.Handler)) for part in (value, *v.leaves([value])))
         is_setting = says(spelling, "setting") or says(spelling, "permission") or self._reads_only_state(value, node)
         is_opaque = not isinstance(value, v.Either | v.Answer) or not all(isinstance(o.value, v.Const) for o in v.options_of(value))
         is_check = is_opaque and (is_setting or self.reach.is_policy(self.frame.routine))

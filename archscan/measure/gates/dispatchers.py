@@ -8,6 +8,8 @@ from archscan.measure.gates.interpreter import Interpreter
 
 _MOST_STARTS = 25
 _MOST_CLIMBS = 2
+_LONGEST_CHECKER = 250  # Lines of code.
+_STEPS_FOR_PROBES = 2000
 
 Probes = dict[Routine, Run]
 
@@ -53,11 +55,15 @@ def _from_below(machine: Interpreter, starts: list[Routine]) -> Probes:
     reach = machine.reach
     probes: Probes = {}
     covered: set[Routine] = set()
-    for start in sorted(starts, key=lambda start: (reach.spine[start], start not in reach.readers))[:_MOST_STARTS]:
+    spent = 0
+    for start in sorted(starts, key=reach.likelihood)[:_MOST_STARTS]:
+        if spent > _STEPS_FOR_PROBES * (1 if probes else 8):
+            break
         is_above = not covered.isdisjoint(reach.spine_below(start))
         if start in covered or is_above or (probes and _is_unused(machine, start)):
             continue
         run = _probe(machine, start)
+        spent += run.steps
         if run.dispatchers:
             found = _checked_above(machine, [start], _MOST_CLIMBS) if not run.checks_first else None
             probes |= found or {start: run}
@@ -70,7 +76,7 @@ def _checked_above(machine: Interpreter, lower: Iterable[Routine], climbs: int) 
     reach = machine.reach
     callers = [user for routine in lower for user in reach.users(routine) if user in reach.spine]
     callers = list(dict.fromkeys(callers))[:_MOST_STARTS]
-    checking = [caller for caller in callers if reach.calls_a_check(caller)]
+    checking = [caller for caller in callers if reach.calls_a_check(caller) and caller.outline.loc <= _LONGEST_CHECKER]
     if any((run := _probe(machine, caller)).dispatchers and run.checks_first for caller in checking):
         return {caller: run for caller in callers if (run := _probe(machine, caller)).dispatchers}
     return _checked_above(machine, callers, climbs - 1) if callers and climbs > 1 else None

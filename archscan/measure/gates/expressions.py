@@ -59,7 +59,7 @@ class Expressions(Invocation):
         entries: dict[object, v.Value] = {}
         complete = True
         for pair in node.pairs:
-            key, value = pair.key and self.evaluate(pair.key), self.evaluate(pair.value)
+            key, value = pair.key and self.evaluate(pair.key), self._value_of(pair)
             if isinstance(key, v.Const):
                 entries[key.value] = value
             elif key is None and isinstance(value, v.Table):
@@ -68,6 +68,11 @@ class Expressions(Invocation):
             else:
                 entries[len(entries), None], complete = value, False
         return v.Table(entries, complete)
+
+    def _value_of(self, pair: b.Pair) -> v.Value:
+        """Descriptions and schemas are most of a tool's declaration, and decide nothing."""
+        is_prose = self.is_aside and isinstance(pair.key, b.Const) and pair.key.value in names("prose")
+        return v.UNKNOWN if is_prose else self.evaluate(pair.value)
 
     def _text(self, parts: Sequence[v.Value]) -> v.Value:
         texts = [v.text_of(part) for part in parts]
@@ -82,7 +87,7 @@ class Expressions(Invocation):
         base = self.evaluate(node.base)
         self.line, self.holder = node.line, node.base
         if isinstance(base, v.Answer) and says(node.name, "refusing"):
-            return self.verdict(base, agrees_if=False)
+            return v.verdict(base, agrees_if=False)
         return self.member(base, node.name)
 
     def _index(self, node: b.Index) -> v.Value:
@@ -135,8 +140,8 @@ class Expressions(Invocation):
         if node.operator == "|":
             flags = " ".join(operand.name for operand in operands if isinstance(operand, v.Unknown))
             return v.blend(operands, "?" + flags.replace(".", " "))
-        if node.operator == "<-" and self.reach.is_policy(self.frame.routine):
-            return self.ask("a channel")
+        if node.operator == "/" and v.text_of(operands[-1]) and v.from_model(operands):
+            return v.UNKNOWN  # A file of a fixed name, in a folder that the model may name.
         return self._text(operands) if node.operator == "+" else v.blend(operands)
 
     def _first_decisive(self, node: b.Operation) -> v.Value:
@@ -303,7 +308,7 @@ class Expressions(Invocation):
     def _keywords(self, pairs: Sequence[b.Pair], rest: v.Value | None) -> Keywords:
         keywords: Keywords = {} if rest is None else {SPREAD: v.blend([rest])}
         for pair in pairs:
-            value = self.evaluate(pair.value)
+            value = self._value_of(pair)
             if isinstance(pair.key, b.Const):
                 keywords[str(pair.key.value)] = value
             elif isinstance(value, v.Table) and value.complete:

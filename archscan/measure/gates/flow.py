@@ -82,6 +82,10 @@ class Stopped(Exception):
     """No way leads on from here."""
 
 
+class Settled(Exception):
+    """Nothing further could change the verdict."""
+
+
 class Exhausted(Exception):
     """The budget of steps is spent."""
 
@@ -133,6 +137,8 @@ class Run:
         self.members: set[str] = set()
         self.branches: set[tuple[str, int]] = set()  # Tests of the name whose branch does some work.
         self.route: set[Routine] = set()  # The functions in progress at a dispatch.
-        self.checks_first = False  # A question or a grant came before a dispatch.
+        self.checks_first = False  # A dispatch had the user's approval.
+        self.knows_policy = False  # Permission code was given the chosen tool.
+        self.is_checked = False  # Something that may be a check came before a dispatch.
         self.names_methods = False  # What it looks up is the name of a method.
         self.calls_entry = False  # It called something that it had looked up.

@@ -6,7 +6,7 @@ that call the dispatcher again.
 """
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.measure.gates import values as v
-from archscan.measure.gates.flow import Candidate, Exhausted, Flow, Run, Stopped
+from archscan.measure.gates.flow import Candidate, Effect, Exhausted, Flow, Run, Settled, Stopped
 from archscan.measure.gates.machine import SPREAD, Keywords
 from archscan.measure.gates.reach import Reach
 from archscan.measure.gates.statements import Statements
@@ -32,6 +32,7 @@ class Interpreter(Statements):
         self.tools: list[Candidate] = []
         self.acting: set[str] | None = None  # The tools with an effect of their own, once that is known.
         self.reentered: set[str] = set()
+        self.exposed: dict[str, list[Effect]] = {}  # What each tool does unchecked when a sub-agent calls it.
         self._budget = _STEPS_PER_TREE
 
     def from_dispatcher(self, run: Run, start: Routine) -> None:
@@ -47,14 +48,24 @@ class Interpreter(Statements):
         self.line = tool.site.line
         self._finish(partial(self.call, v.ENTRY_POINT, [], {SPREAD: v.Unknown(origin=v.WHOLE)}))
 
+    def past_dispatcher(self, run: Run, probe: Run) -> None:
+        """Start at the call of the tool, where the probe found nothing before it that could stop one."""
+        site = next(site for site in probe.dispatchers if "calls" in site.why)
+        routines = self.analysis.symbols.routines[site.path]
+        self._begin(run, routines[0])
+        self.frame, self.line = v.Frame(next((r for r in probe.route if r.site("").function == site.function and r.path == site.path), routines[0]), lazy=True), site.line
+        self.guards = probe.guards[:1]
+        member = next((name for name in names("entry_points") & probe.members), None)
+        self._finish(lambda: self.call(self.member(v.ENTRY, member) if member else v.ENTRY_POINT, [], {SPREAD: v.Unknown(origin=v.WHOLE)}))
+
     def _begin(self, run: Run, scope: Routine) -> None:
         self.run, self.flow, self.frame = run, Flow(), v.Frame(scope.parent or scope, lazy=True)
         self.stack, self.thrown, self.guards, run.steps = [], [], [], 0
         self.allowance = _STEPS_PER_RUN if self._budget > 0 else _STEPS_WHEN_SHORT
 
-    def _finish(self, step: partial[v.Value]) -> None:
+    def _finish(self, step: Callable[[], v.Value]) -> None:
         try:
-            with contextlib.suppress(Stopped):
+            with contextlib.suppress(Stopped, Settled):
                 self.force(step())
         except (Exhausted, RecursionError):
             self.run.doubts.append((self.here("begins more work than the analysis follows"), Flow()))
@@ -63,7 +74,8 @@ class Interpreter(Statements):
     def note_dispatch(self) -> None:
         super().note_dispatch()
         if self.run.tool is None and not self.is_aside:
-            self.run.checks_first |= self.flow.settled() != v.NOTHING or bool(self.run.questions)
+            self.run.checks_first |= self.flow.settled().approval is not None
+            self.run.is_checked |= bool(self.run.questions) or self.flow.passed != v.NOTHING or self.run.knows_policy
             self.run.route.update([*(routine for routine, _ in self.stack[1:]), self.frame.routine])
 
     def reenter(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value | None:
@@ -88,6 +100,7 @@ class Interpreter(Statements):
                 self.attempt(outside, lambda: self.force(self.follow(function, given, keywords)))
                 step = replace(tool.site, why=f"reaches the tool {tool.name}")
                 outer.effects += (e._replace(via=(*via, step, *e.via), flow=e.flow._replace(dispatcher=dispatcher)) for e in self.run.effects if e.kind != "folder")
+                self.exposed.setdefault(tool.name, []).extend(e for e in self.run.effects if not e.flow.settled().approval)
                 outer.doubts += self.run.doubts
                 outer.questions += self.run.questions
         finally:

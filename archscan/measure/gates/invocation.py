@@ -11,10 +11,13 @@ from archscan.measure.gates.machine import SPREAD, Keywords, Outcome
 from archscan.measure.gates.vocabulary import names, says
 from archscan.model import body as b
 
-MOST_STEPS = 4000  # In one run. Beyond it, calls are judged from the call graph alone.
 _DEEPEST = 16
 _DEEPEST_IN_TOOL = 7
 _SMALL = 25  # Lines of code. A function this short is worth following for its result alone.
+
+
+def _is_plain(value: v.Value) -> bool:
+    return all(isinstance(leaf, v.Unknown | v.Const) for leaf in v.leaves([value]))
 
 
 class Invocation(Library):
@@ -31,6 +34,10 @@ class Invocation(Library):
             return self.construct(callee.type, arguments, keywords)
         if isinstance(callee, v.Partial):
             return self.call(callee.callee, [*callee.arguments, *arguments], callee.keywords | keywords)
+        if isinstance(callee, v.Chosen) and callee.is_name and not arguments and not keywords:
+            return callee  # `tool.name()`
+        if v.text_of(callee):
+            return v.Items((callee, *arguments, *keywords.values()))  # A Rust variant with a payload.
         if isinstance(callee, v.Chosen) and self.run.tool and self.run.tool.is_class and callee is not v.ENTRY_POINT:
             return v.ENTRY_POINT
         if isinstance(callee, v.Chosen):
@@ -151,13 +158,34 @@ class Invocation(Library):
                 self.attempt(start, pending.force)
                 self.resume(start)
             return pending
-        return self.follow(function, arguments, keywords)
+        return self._follow_or_recall(function, arguments, keywords)
+
+    def _follow_or_recall(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
+        """Where each tool calls the same check with nothing of its own but text, the check is followed once."""
+        given = (*arguments, *keywords.values())
+        is_shared = self.in_tool and self.reach.is_policy(function.routine) and function.closure is None
+        if not is_shared or getattr(function.receiver, "built", False) or not all(map(_is_plain, given)):
+            return self.follow(function, arguments, keywords)
+        key = (function.routine, tuple(keywords), *(value.value if isinstance(value, v.Const) else "?" for value in given))
+        if known := self.checks.get(key):
+            result, passed, questions = known
+            for question in questions:
+                self.note_question(question)
+            self.flow = self.flow._replace(passed=self.flow.passed.add(passed))
+            return result
+        run, before = self.run, self.flow.passed
+        asked, seen = len(run.questions), (len(run.effects), len(self.thrown), len(run.path_checks))
+        result = self.follow(function, arguments, keywords)
+        is_pure = seen == (len(run.effects), len(self.thrown), len(run.path_checks)) and before == v.NOTHING
+        if is_pure and len(run.questions) > asked:
+            self.checks[key] = (result, self.flow.passed, run.questions[asked:])
+        return result
 
     awaited = False
 
     def _follow_later(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords, line: int) -> v.Value:
         self.line = line
-        return self.follow(function, arguments, keywords)
+        return self._follow_or_recall(function, arguments, keywords)
 
     def _is_generator(self, routine: Routine) -> bool:
         parsed = self.analysis.parsed(routine.path)
@@ -175,7 +203,7 @@ class Invocation(Library):
             return len(self.stack) < 4 and (routine.outline.loc <= _SMALL or v.Function in kinds)
         if self.reach.is_policy(routine) and not self.flow.passed.approval and self._may_decide(routine, given, kinds):
             return True
-        if self.run.steps > MOST_STEPS or self.reach.is_bookkeeping(routine):
+        if self.run.steps > self.patience or self.reach.is_bookkeeping(routine):
             return False
         if isinstance(receiver, v.Object) and receiver.fresh and routine.outline.loc <= _SMALL and not self.flow.passed.approval:
             return True
@@ -229,7 +257,7 @@ class Invocation(Library):
             if self.flow.passed.approval or (route.exact and routine not in self.reach.askers):
                 self.act(effect, route.kind, False, [self.here(f"calls {routine.name}"), *via])
             else:
-                why = "the analysis ran out of steps" if self.run.steps > MOST_STEPS else "too deep or uncertain to follow"
+                why = "the analysis ran out of steps" if self.run.steps > self.patience else "too deep or uncertain to follow"
                 self.doubt(f"calls {routine.name}, which may reach {effect.path}:{effect.line} ({why})")
         self.telling += self.reach.is_policy(routine)
         return v.blend(given, policy=self.reach.is_policy(routine))
@@ -241,6 +269,8 @@ class Invocation(Library):
             self.doubt(f"calls {routine.name}, which could not be read")
             return v.UNKNOWN
         self.run.visited.add(routine)
+        if self.run.tool is None and self.reach.is_policy(routine):
+            self.run.knows_policy |= any(isinstance(value, v.Chosen | v.Handler) for value in (*arguments, *keywords.values()))
         if self.in_tool and (self.is_entry(routine) or len(self.stack) == self.tool_depth and self._holds_entry(function)):
             self.note_dispatch()
         caller, line, before, asked = self.frame, self.line, self.flow, len(self.run.questions)
@@ -300,4 +330,4 @@ class Invocation(Library):
         if is_entry and not value.origin and (name in names("arguments") or self.is_entry(self.frame.routine)):
             if name in names("arguments") or self.typed(self.frame.routine, name) is None:
                 return v.Unknown(origin=v.WHOLE if name in names("arguments") else name)
-        return self.seeded(value, name) if len(self.stack) == 1 or (self.frame.routine in self.reach.spine and name.lower() != "name") else value
+        return self.seeded(value, name) if len(self.stack) == (self.nested_at or 1) or (self.frame.routine in self.reach.spine and name.lower() != "name") else value

@@ -223,10 +223,21 @@ def _table(source: v.Value | None, keywords: Keywords) -> v.Value:
 
 
 def _is_instance(value: v.Value, kinds: v.Value) -> v.Value:
+    # An error, and a Rust variant with a payload, are lists that start with their tag.
+    tag = "error" if isinstance(kinds, v.Unknown) and kinds.name == "Err" else v.text_of(kinds)
+    if isinstance(value, v.Answer):
+        name = tag or (kinds.type.name if isinstance(kinds, v.Class) else "")
+        # Unless the type itself means yes, a reply of another type is not the refusal that is looked for.
+        agrees = says(name, "granting") or says(name, "ruling") and not says(name, "refusing") and "Result" not in name
+        return v.UNKNOWN if tag == "error" else v.verdict(value, agrees_if=agrees)
+    if tag and isinstance(value, v.Items):
+        return v.Const(bool(value.items) and v.text_of(value.items[0]) == tag)
+    if tag:
+        return v.UNKNOWN if isinstance(value, v.Unknown) else v.FALSE
     wanted = [leaf.type for leaf in v.leaves([kinds]) if isinstance(leaf, v.Class)]
     if isinstance(value, v.Object) and wanted:
         is_one = any(kind in value.type.lineage() for kind in wanted)
         return v.Const(is_one) if is_one or value.built else v.UNKNOWN
     if isinstance(value, v.Const) and (wanted or value.value is None):
         return v.FALSE
-    return v.blend([value]) if not isinstance(value, v.Answer) else v.Unknown(policy=True)
+    return v.blend([value])

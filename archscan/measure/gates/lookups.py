@@ -24,9 +24,6 @@ class Lookups(Effects):
             return compute(value)
         return v.either((o._replace(value=compute(o.value)) for o in value.options), policy=value.policy)
 
-    def verdict(self, answer: v.Answer, *, agrees_if: bool = True) -> v.Value:
-        return v.Either((v.Option(v.Const(agrees_if), v.Passed(answer.site)), v.Option(v.Const(not agrees_if))))
-
     def equals(self, left: v.Value, right: v.Value) -> v.Value:
         if isinstance(left, v.Either) or isinstance(right, v.Either):
             return self.each(left, lambda one: self.each(right, lambda other: self.equals(one, other)))
@@ -52,7 +49,7 @@ class Lookups(Effects):
             return v.Either((v.Option(v.TRUE, heard), v.Option(v.FALSE)))
         spelled = [str(c.value) if isinstance(c, v.Const) else getattr(c, "name", "") for c in choices]
         refuses = all(not words_of(text) & {"y", "yes"} and (not text or says(text, "refusing")) for text in spelled)
-        return self.verdict(answer, agrees_if=not refuses)
+        return v.verdict(answer, agrees_if=not refuses)
 
     def contains(self, container: v.Value, item: v.Value) -> v.Value:
         if isinstance(item, v.Either) or isinstance(container, v.Either):

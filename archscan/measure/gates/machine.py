@@ -6,7 +6,7 @@ from typing import Literal
 
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
-from archscan.measure.gates.flow import Effect, Flow, JoinedSides, Point, Run, Side, Stopped, Thrown
+from archscan.measure.gates.flow import Effect, Flow, JoinedSides, Point, Run, Settled, Side, Stopped, Thrown
 from archscan.measure.gates.reach import Reach
 from archscan.measure.gates.shortcuts import Shortcuts
 from archscan.measure.gates.values import UNKNOWN, Answer, Frame, Option, Passed, Value, either
@@ -26,6 +26,9 @@ class Machine(ABC):
         self.flow = Flow()
         self.frame = Frame(next(routines[0] for routines in analysis.symbols.routines.values() if routines))
         self.line = 0
+        self.patience = 4000  # After this many steps of a run, calls are judged from the call graph alone.
+        self.is_brief = False  # A run ends with the first effect that settles its verdict.
+        self.checks: dict[object, tuple[Value, Passed, list[Site]]] = {}
         self.allowance = 0  # The steps left for the work in hand.
         self.holder: b.Node | None = None  # The expression whose member is being read.
         self.stack: list[tuple[Routine, int]] = []  # The callers of the current frame, each with its line.
@@ -103,7 +106,7 @@ class Machine(ABC):
         dispatcher = flows[0].dispatcher if all(flow.dispatcher for flow in flows) else None
         shared += _still_open(own_ways, passes) if policy and not passed.approval else ()
         self.flow = Flow(passed, shared, flows[0].void, False, dispatcher)
-        return joined(value for value, _ in outcomes)
+        return UNKNOWN if all(value is UNKNOWN for value, _ in outcomes) and variables else joined(value for value, _ in outcomes)
 
     def meet(self, points: Iterable[Point | None]) -> Point | None:
         outcomes: list[Outcome] = [(UNKNOWN, point) for point in points if point]
@@ -124,11 +127,14 @@ class Machine(ABC):
 
     def ask(self, how: str) -> Answer:
         site = self.here(f"asks the user through {how}")
+        self.note_question(site)
+        return Answer(site)
+
+    def note_question(self, site: Site) -> None:
         self.run.questions.append(site)
         self.decisive += 1
         for side in self.flow.sides:
             side.note_question(site)
-        return Answer(site)
 
     def enter_tool(self, how: str) -> None:
         """From here on, what happens is the chosen tool's doing."""
@@ -157,6 +163,8 @@ class Machine(ABC):
             return
         self.note_dispatch()
         self.run.effects.append(Effect(site, kind, chosen, self.flow, (*self.via(), *more)))
+        if self.is_brief and chosen and kind != "folder" and not self.flow.sides and not self.flow.passed.approval:
+            raise Settled
 
     def _helpers(self) -> list[Routine]:
         """The functions in progress below the tool's own code, or all of them if that has not begun."""

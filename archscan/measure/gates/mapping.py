@@ -16,6 +16,9 @@ from archscan.model.evidence import Site
 from archscan.model.tools import GateMap, Tool
 
 
+_STEPS_FOR_TOOLS = 24_000
+_LEAST_STEPS = 700
+
 
 def map_gates(analysis: Analysis) -> GateMap:
     if not any(analysis.symbols.routines.values()):
@@ -23,10 +26,15 @@ def map_gates(analysis: Analysis) -> GateMap:
     machine = Interpreter(analysis, Reach(analysis))
     probes = find_dispatchers(machine)
     machine.tools = Catalogue(machine, list(probes.values())).tools()
+    machine.is_brief = not machine.is_short_spine
+    machine.patience = min(machine.patience, max(_LEAST_STEPS, _STEPS_FOR_TOOLS // max(len(machine.tools), 1)))
     followed = {tool.name: _follow(machine, tool, probes) for tool in machine.tools}
     # Tools that call the dispatcher again come second, when it is known which of the others act.
     machine.acting = {name for name, (run, _) in followed.items() if run.effects or run.doubts}
     followed |= {tool.name: _follow(machine, tool, probes) for tool in machine.tools if tool.name in machine.reentered}
+
+    for name, effects in machine.exposed.items():
+        followed[name][0].effects += effects
 
     asks = any(run.questions for run, _ in followed.values())
     unseen = None if any(run.questions for run, seen in followed.values() if not seen) else _some_check(machine)
@@ -53,7 +61,10 @@ def _follow(machine: Interpreter, tool: Candidate, probes: dict[Routine, Run]) -
     for lenient in (False, True):
         run = Run(tool, lenient=lenient)
         for start, probe in probes.items():
-            if probe.calls_entry or any(name == tool.name for name, _, _ in probe.found):
+            if probe.calls_entry and not probe.is_checked and not machine.is_short_spine and tool.value:
+                if not run.dispatchers:
+                    machine.past_dispatcher(run, probe)
+            elif probe.calls_entry or any(name == tool.name for name, _, _ in probe.found):
                 machine.from_dispatcher(run, start)
         if run.dispatchers:
             return run, True

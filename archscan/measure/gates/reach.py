@@ -77,7 +77,8 @@ class Reach:
         return [routine for routine in dict.fromkeys(routine for routine, _ in self._analysis.marks(MAY_ASK)) if self._asks(routine)]
 
     def _calls_looked_up(self, routine: Routine) -> bool:
-        return any(chain.endswith(_SPELLS_A_LOOKUP) or self._is_looked_up(routine, chain) for chain, _ in routine.outline.calls)
+        assigned = {binding.target for binding in routine.outline.bindings}
+        return any(chain.endswith(_SPELLS_A_LOOKUP) or chain in assigned or self._is_looked_up(routine, chain) for chain, _ in routine.outline.calls)
 
     def is_bookkeeping(self, routine: Routine) -> bool:
         return says(f"{routine.path.rpartition('/')[2]} {routine.outline.qualname}", "bookkeeping")
@@ -134,6 +135,12 @@ class Reach:
                         found[caller] = found[routine] + 1
                         queue.append(caller)
         return found
+
+    def likelihood(self, start: Routine) -> tuple[bool, int, bool]:
+        """A sort key that puts the most likely dispatchers first."""
+        nearby = (start, *self.spine_below(start)) if self.spine[start] < 2 else ()
+        calls_a_tool = any(says(chain.rpartition(".")[0], "tool") and last_name(chain) in names("entry_points") for routine in nearby for chain, _ in routine.outline.calls)
+        return not calls_a_tool, self.spine[start], start not in self.readers
 
     def spine_below(self, routine: Routine) -> set[Routine]:
         found = [routine]
@@ -203,6 +210,7 @@ class Reach:
     def starts(self) -> list[Routine]:
         """Where following a tool call may begin: callers before those that they call."""
         chosen = {routine for routine in self.spine if routine in self.readers or routine in self._named_dispatchers}
+        chosen = {routine for routine in chosen if not says(routine.name, "by_the_user")}
 
         def order(routine: Routine) -> tuple[bool, bool, int, str]:
             is_inner = any(user in chosen and user is not routine for user in self.users(routine))

@@ -162,15 +162,18 @@ def options_of(value: Value) -> tuple[Option, ...]:
 
 def either(options: Iterable[Option], *, policy: bool = False) -> Value:
     """One value that stands for all these. Equal options fold into one, which keeps what they share."""
-    folded: dict[object, Option] = {}
+    flat: list[Option] = []
     for outer in options:
-        policy = policy or (isinstance(outer.value, Either) and outer.value.policy)
-        for value, passed, firm in options_of(outer.value):
-            key = _identity(value)
-            option = Option(value, passed.add(outer.passed), firm or outer.firm)
-            if known := folded.get(key):
-                option = Option(known.value, known.passed.meet(option.passed), known.firm or option.firm)
-            folded[key] = option
+        if not isinstance(outer.value, Either):
+            flat.append(outer)
+            continue
+        policy = policy or outer.value.policy
+        flat += (Option(o.value, o.passed.add(outer.passed), o.firm or outer.firm) for o in outer.value.options)
+    folded: dict[object, Option] = {}
+    for option in flat:
+        known = folded.setdefault(_identity(option.value), option)
+        if known is not option and (known.passed is not option.passed or option.firm):
+            folded[_identity(option.value)] = Option(known.value, known.passed.meet(option.passed), known.firm or option.firm)
     kept = tuple(folded.values())
     if len(kept) > _MOST_OPTIONS:
         return blend([option.value for option in kept], policy=policy)
@@ -237,6 +240,10 @@ def blend(values: Iterable[Value], name: str = "?", *, policy: bool = False) -> 
     if source is None:
         return Unknown(name, policy=policy) if policy or name != "?" else UNKNOWN
     return Unknown(name, source.origin, source.resolver, policy)
+
+
+def verdict(answer: Answer, *, agrees_if: bool = True) -> Value:
+    return Either((Option(Const(agrees_if), Passed(answer.site)), Option(Const(not agrees_if))))
 
 
 def surely_true(value: Value) -> Value:
