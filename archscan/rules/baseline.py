@@ -20,6 +20,8 @@ from archscan.rules.catalogue import CONTRACT_PREFIX
 
 BASELINE_SCHEMA = "archscan.baseline/1"
 _LONGEST_SOURCE = 200
+# Reports end up in CI logs, so a hard-coded key is not repeated in them.
+_SECRET = r"\b(sk-|gh[pousr]_|xox[abp]-|AIza|AKIA)[\w-]{16,}"
 
 
 class Accepted(Record, frozen=True, order=True):
@@ -55,7 +57,8 @@ class Fingerprinter:
             place.append(re.sub(r"\d+", "", finding.message))
         identity = "\0".join([finding.rule, *([finding.subject] if finding.subject else place)])
         fingerprint = hashlib.sha256(identity.encode("utf-8", "replace")).hexdigest()[:16]
-        return replace(finding, source=text.strip()[:_LONGEST_SOURCE], fingerprint=fingerprint)
+        shown = re.sub(_SECRET, r"\1...", text.strip())
+        return replace(finding, source=shown[:_LONGEST_SOURCE], fingerprint=fingerprint)
 
     def _line(self, path: str, line: int) -> str:
         if path not in self._lines:

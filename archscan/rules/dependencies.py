@@ -48,7 +48,11 @@ def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             if (key := (posixpath.dirname(path), package)) not in answers:
                 answers[key] = _judge(ecosystem, ecosystem.manifests_for(path), package)
             if (answer := answers[key]) and not _is_local(analysis, ecosystem, path, package):
-                yield _hit(path, imported, package, *answer, is_script=_is_script(path))
+                hit = _hit(path, imported, package, *answer, is_script=_is_script(path))
+                if beside := [other for other in ecosystem.local_files(package, key[0]) if other != path]:
+                    message = f"{package} is imported as an outside package, so {beside[0]} is not found"
+                    hit = hit._replace(message=message, remedy="Import it through its own package.")
+                yield hit
 
 
 def _judge(ecosystem: Ecosystem, manifests: list[Manifest], package: str) -> tuple[Severity, str] | None:

@@ -31,8 +31,8 @@ def _candidates(file: InspectedFile) -> list[int]:
             receiver, _, name = callee.rpartition(".")
             around = b"\n".join(lines[max(line - 2, 0) : line + 2]).decode("latin-1")
             if name in idioms["lines"] and pattern(idioms["lines"][name]).search(around):
-                values = [receiver, *(bound.value for bound in function.bindings if bound.target == receiver)]
-                if name in idioms["by-prefix"] or not values[-1].endswith(".resolve()"):
+                values = [bound.value for bound in function.bindings if bound.target == receiver] or [receiver]
+                if name in idioms["by-prefix"] or not all(value.endswith(".resolve()") for value in values):
                     found.add(index)
     return sorted(found)
 
@@ -98,6 +98,9 @@ class _Guards:
             for part in node.managers if isinstance(node, b.With) else (node,):
                 self._values.note(part)
             self.read(node.statements, rest)
+        elif isinstance(node, b.Return) and isinstance(choice := node.value, b.Choice):
+            inside = b.Branch(node.line, choice.test, (b.Return(node.line, choice.then),))
+            self._statement(b.If(node.line, (inside,), (b.Return(node.line, choice.otherwise),)), rest)
         elif isinstance(node, b.Return) and node.value:
             for comparison, _ in self._tests(node.value, True):
                 if self._is_guard or (comparison.subject.is_path and comparison.names_a_root):

@@ -72,13 +72,16 @@ def _of_text(line: int, path: b.Node, root: b.Node, values: PathValues) -> Compa
     idioms, subject, base = table("weak-path-check"), values.of(path), values.of(root)
     path_words, root_words = _words_in(path), _words_in(root)
     if (literal := text_of(root)) is not None:
-        is_folder = subject.is_path and pattern(r"/\w[\w./-]+").fullmatch(literal) is not None
-        return Comparison(line, subject, not literal.endswith("/"), True, True) if is_folder else None
+        is_absolute = subject.is_path and pattern(r"/\w[\w./-]+").fullmatch(literal) is not None
+        return Comparison(line, subject, not literal.endswith("/"), True, True) if is_absolute else None
     names_a_root = not root_words.isdisjoint(idioms["root-words"])
     if not subject.is_path and not (path_words | root_words).isdisjoint(idioms["other-words"]):
         return None
     is_path = subject.is_path or base.ends_in_separator or not path_words.isdisjoint(idioms["path-words"])
-    if not is_path or not (base.is_path or names_a_root):
+    is_folder = (
+        base.is_path or names_a_root or (subject.is_path and root_words and not root_words & set(idioms["other-words"]))
+    )
+    if not is_path or not is_folder:
         return None
     # A prefix that was made elsewhere may well end in a separator.
     may_end = base.ends_in_separator or (not base.is_path and not root_words.isdisjoint(idioms["prefix-words"]))

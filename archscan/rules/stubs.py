@@ -175,13 +175,16 @@ def _is_declaration(routine: Routine) -> bool:
     if owner.outline.is_interface or any(last_name(base) in idioms["interfaces"] for base in owner.external_bases):
         return True
     below = owner.descendants()
-    if any(kind.method(routine.name) is not routine or _mixes_in(kind, routine) for kind in below):
+    if any(_replaces(kind, routine) for kind in below):
         return True
     # A base with no subclass here is there for other code to extend.
     return not below and not owner.bases and pattern(idioms["base-classes"]).search(owner.name) is not None
 
 
-def _mixes_in(kind: Type, routine: Routine) -> bool:
+def _replaces(kind: Type, routine: Routine) -> bool:
+    """A subclass can also get the name from another base, or replace a property with a plain value."""
+    if any(field.target == routine.name for field in kind.outline.fields):
+        return True
     return any(base.methods.get(routine.name, routine) is not routine for base in kind.lineage())
 
 

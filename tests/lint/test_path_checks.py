@@ -14,6 +14,8 @@ GUARDS = [
     (RESOLVED, "not target.startswith('/workspace')", [PREFIX]),
     (RESOLVED, "os.path.commonprefix([root, target]) != root", [PREFIX]),
     (RESOLVED, "target[: len(root)] != root", [PREFIX]),
+    (RESOLVED, "target[: len(str(self.root))] != str(self.root)", [PREFIX]),
+    (RESOLVED, "not target.startswith(self.ws)", [PREFIX]),
     (RESOLVED, "target.find(root) != 0", [PREFIX]),
     (RESOLVED, "str(root) not in str(target)", [PREFIX]),
     (RESOLVED, "not target.startswith(root + os.sep)", []),
@@ -67,6 +69,14 @@ CASES = {
                 ok = os.path.realpath(name).startswith(self.root) <-
                 if not ok:
                     return f"Error: {name} is outside the workspace"
+            def chosen(self, name):
+                path = os.path.realpath(name)
+                return path if path.startswith(self.root) else None <-
+            def late(self, name):
+                path = self.root / name
+                if not path.is_relative_to(self.root): <-
+                    raise PermissionError(name)
+                path = path.resolve()
             def asserted(self, name):
                 assert os.path.realpath(name).startswith(self.root) <-
             def caught(self, name):

@@ -93,6 +93,14 @@ CASES = {
                     return open("a", "rb")
         """,
     },
+    "a property that a subclass sets": """
+        class Tool:
+            @property
+            def name(self):
+                raise NotImplementedError
+        class Shell(Tool):
+            name = "shell"
+    """,
     "an implementation that is missing": """
         from abc import ABC, abstractmethod
         class Tool(ABC):

@@ -183,6 +183,13 @@ def test_how_sure_a_missing_dependency_is(lint, source, declared, severities):
     assert [f.severity for f in lint(files, select="undeclared-dependency").findings] == severities
 
 
+def test_a_sibling_is_found_only_from_a_script(check):
+    files = {"requirements.txt": "", "app/__init__.py": "", "app/config.py": ""}
+    (finding,) = check("undeclared-dependency", files | {"app/loop.py": "import config <-"})
+    assert finding.message == "config is imported as an outside package, so app/config.py is not found"
+    check("undeclared-dependency", files | {"app/loop.py": "import config\nif __name__ == '__main__': config.go()"})
+
+
 def test_an_unreadable_manifest_accuses_nobody(lint):
     report = lint({"a.py": "import httpx", "pyproject.toml": "[project"}, select="undeclared-dependency")
     assert (report.findings, [problem.path for problem in report.problems]) == ((), ["pyproject.toml"])

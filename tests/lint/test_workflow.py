@@ -177,6 +177,11 @@ def test_a_file_name_cannot_forge_an_annotation_or_steer_the_terminal(cli, make_
     assert "\x1b" not in cli("lint", root).stdout
 
 
+def test_a_key_on_a_reported_line_is_not_repeated(lint):
+    (finding,) = lint({"a.py": f"open('a', 'w').write('sk-{'a1' * 12}')"}).findings
+    assert finding.source == "open('a', 'w').write('sk-...')"
+
+
 def test_explain(cli):
     listing = cli("explain").stdout
     assert all(f"  {entry.name} " in listing for entry in (*rule_entries(), *metric_entries()))
