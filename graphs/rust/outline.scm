@@ -23,6 +23,4 @@
 (try_expression) @handler
 
 ; The front end adds `if`, `?`, `let ... else`, and each arm of a match but one.
-[(for_expression) (while_expression) (loop_expression)] @branch
-(binary_expression operator: ["&&" "||"] @branch)
-(let_chain "&&" @branch)
+[(for_expression) (while_expression) (loop_expression) "&&" "||"] @branch
