@@ -56,7 +56,7 @@ def replace_with_import(
     doomed |= _spare_blank_lines(lines, doomed, row)
     if addition is None:
         above = next((lines[number - 1] for number in range(row - 1, 0, -1) if number not in doomed), "")
-        opening *= bool(above.strip())
+        opening *= bool(above.partition("#")[0].strip())
         addition = Splice((row, 0), (row, 0), newline * opening + line + newline * (1 + closing))
     splices += (Splice((gone, 0), (gone + 1, 0)) for gone in doomed)
     return spliced(text, [*splices, addition])
