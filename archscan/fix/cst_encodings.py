@@ -39,7 +39,7 @@ class _File:
     def calls_of(self, entry: TextCall) -> list[cst.Call]:
         on_line = (call for call in self.calls if self.parsed.start(call)[0] == entry.line)
         found = [call for call in on_line if _chain(call.func) == entry.callee and _lacks_encoding(call, entry)]
-        if len(found) != entry.number:
+        if not 0 < len(found) <= entry.number:
             raise Unsafe("it cannot be told from the other calls on its line")
         return found
 

@@ -16,6 +16,7 @@ FIXED = {
         'open(p, "rb"), webbrowser.open(p), open(é), open(q, "r", -1, "gbk")',
         f'open(p, "rb"), webbrowser.open(p), open(é, {E}), open(q, "r", -1, "gbk")',
     ),
+    "name inside another": ("import os\nos.fdopen(os.open(p, 0))", f"import os\nos.fdopen(os.open(p, 0), {E})"),
     "None": ("open(p, encoding=None)", f"open(p, {E})"),
     "the file's quotes": ("open(p, 'w')", "open(p, 'w', encoding='utf-8')"),
     "f-string": ('x = f"{Path(p).read_text()}"', "x = f\"{Path(p).read_text(encoding='utf-8')}\""),
