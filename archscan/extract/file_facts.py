@@ -14,7 +14,7 @@ from archscan.extract.decode import count_code_lines, count_lines, decode_source
 from archscan.extract.front_end import Captures, front_end_for, outline_query
 from archscan.extract.languages import Language
 from archscan.extract.nesting import too_deep
-from archscan.extract.outline import Outline
+from archscan.extract.outline import START, Outline
 from archscan.extract.parsed import InspectedFile, grammar_reference, parse
 from archscan.model.data import load_toml
 from archscan.model.evidence import Problem
@@ -67,13 +67,13 @@ def extract_facts(
     faults = (encoding_fault, front.syntax_fault(root, captures))
     facts = replace(
         counted,
-        loc=count_code_lines(code),
+        loc=outline.loc,
         imports=tuple(sorted(front.imports(captures), key=lambda found: (found.line, found.module, found.name or ""))),
         functions=outline.functions(),
         classes=outline.classes(),
         problems=tuple(Problem(path, fault) for fault in faults if fault),
     )
-    handlers = sorted(captures.get("handler", ()), key=lambda node: node.start_byte)
+    handlers = sorted(captures.get("handler", ()), key=START)
     file = InspectedFile(facts, front, root, code, [(outline.function_index(node), node) for node in handlers])
     return replace(facts, marks=tuple(mark for inspect in inspectors for mark in inspect(file, settings)))
 

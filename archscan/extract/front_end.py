@@ -67,7 +67,7 @@ class FrontEnd(ABC):
         return parser.parse(self.source)
 
     def parse_part(self, parser: tree_sitter.Parser, facts: FileFacts, index: int) -> tree_sitter.Tree | None:
-        """A tree that is right for one function or, at index 0, for all but the functions; None if all must be parsed."""
+        """A tree for one function or, at index 0, for all but the functions. None if all must be parsed."""
         return None
 
     def refine(self, root: Node, captures: Captures) -> None:  # noqa: B027

@@ -18,19 +18,19 @@ import hashlib
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from operator import attrgetter
 
+import msgspec
 from tree_sitter import Node
 
-from archscan.extract.decode import count_code_lines
 from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature, line_of
 from archscan.model.facts import TOP_LEVEL, Binding, Class, Function
 
 _PLAIN_CHAIN = re.compile(rb"[A-Za-z_][\w.]*").fullmatch
+START = attrgetter("start_byte")
 
 
-@dataclass(slots=True)
-class _Scope:
+class _Scope(msgspec.Struct):
     node: Node
     header: Signature | ClassHeader
     qualname: str
@@ -38,24 +38,26 @@ class _Scope:
     parent: int
     owner: str = ""
     branches: int = 0
-    calls: list[tuple[str, int]] = field(default_factory=list)
-    references: dict[str, None] = field(default_factory=dict)
-    bindings: dict[Binding, None] = field(default_factory=dict)
+    calls: list[tuple[int, str]] = []  # The line first, which is how they sort.
+    references: set[str] = set()
+    bindings: list[Binding] = []
 
 
 class Outline:
     def __init__(self, front: FrontEnd, root: Node, captures: Captures, code: bytes) -> None:
         self._front = front
         self._code = code
+        self._has_code = list(map(bool, map(bytes.strip, code.split(b"\n"))))  # For each line.
+        self.loc = self._has_code.count(True)
         self._functions = [_Scope(root, Signature(TOP_LEVEL, root), "", 0, -1)]
         self._classes: list[_Scope] = []
-        # The innermost scope from each of these offsets on.
-        self._offsets, self._scopes = [0], self._functions[:]
+        # The innermost scope before each of these offsets, and after the last.
+        self._offsets, self._scopes = [0], self._functions * 2
         self._nest(captures)
         self._fill(captures)
 
     def function_index(self, node: Node) -> int:
-        return self._scope_at(node.start_byte).index
+        return self._scopes[bisect_right(self._offsets, node.start_byte)].index
 
     def functions(self) -> tuple[Function, ...]:
         return tuple(self._function(scope) for scope in self._functions)
@@ -71,15 +73,12 @@ class Outline:
                 scope.node.end_byte,
                 header.bases,
                 header.decorators,
-                tuple(scope.bindings),
+                tuple(dict.fromkeys(scope.bindings)),
                 header.is_interface,
             )
             for scope in self._classes
             if isinstance(header := scope.header, ClassHeader)
         )
-
-    def _scope_at(self, offset: int) -> _Scope:
-        return self._scopes[bisect_right(self._offsets, offset) - 1]
 
     def _headers(self, captures: Captures) -> Iterator[tuple[Node, Signature | ClassHeader | None]]:
         yield from ((node, self._front.signature(node)) for node in captures.get("function", ()))
@@ -117,42 +116,44 @@ class Outline:
         return scope
 
     def _fill(self, captures: Captures) -> None:
-        source, chain, scope_at, functions = self._front.source, self._front.chain, self._scope_at, self._functions
+        source, chain, offsets, scopes = self._front.source, self._front.chain, self._offsets, self._scopes
+        functions = [self._functions[scope.index] for scope in scopes]
         for node in captures.get("call", ()):
             start = node.start_byte
             text = source[start : node.end_byte]
-            callee = text.decode() if _PLAIN_CHAIN(text) and not text.startswith(b"super") else chain(node)
-            functions[scope_at(start).index].calls.append((callee, node.start_point[0] + 1))
+            callee = text.decode() if _PLAIN_CHAIN(text) and text[:5] != b"super" else chain(node)
+            functions[bisect_right(offsets, start)].calls.append((node.start_point[0] + 1, callee))
         for node in captures.get("reference", ()):
             start = node.start_byte
             if _PLAIN_CHAIN(text := source[start : node.end_byte]):
-                functions[scope_at(start).index].references[text.decode()] = None
+                functions[bisect_right(offsets, start)].references.add(text.decode())
             elif b"::" in text and b"(" not in text:
-                functions[scope_at(start).index].references[chain(node)] = None
-        for node in sorted(captures.get("binding", ()), key=lambda node: node.start_byte):
-            bindings = scope_at(node.start_byte).bindings
-            for binding in self._front.bindings(node):
-                bindings[binding] = None
+                functions[bisect_right(offsets, start)].references.add(chain(node))
+        for node in sorted(captures.get("binding", ()), key=START):
+            scopes[bisect_right(offsets, node.start_byte)].bindings += self._front.bindings(node)
         uncounted = sorted(node.byte_range for node in captures.get("uncounted", ()))
         starts = [start for start, _ in uncounted]
-        for node in captures.get("branch", ()):
-            start = node.start_byte
+        for start in map(START, captures.get("branch", ())):
             if not (uncounted and (at := bisect_right(starts, start - 1)) and start < uncounted[at - 1][1]):
-                scope_at(start).branches += 1
+                scopes[bisect_right(offsets, start)].branches += 1
 
     def _function(self, scope: _Scope) -> Function:
         node, header = scope.node, scope.header
         assert isinstance(header, Signature)
         is_top = scope.parent < 0
         body = self._code[header.body.start_byte : header.body.end_byte] if header.body and not is_top else b""
-        text = b"" if is_top else self._code[node.start_byte : node.end_byte].rstrip()
+        line = 1 if is_top else line_of(node)
+        if is_top:
+            end_line = node.end_point[0] + 1
+        else:
+            end_line = line + self._code[node.start_byte : node.end_byte].rstrip().count(b"\n")
         return Function(
             header.name,
             scope.qualname or TOP_LEVEL,
             scope.owner,
             scope.parent,
-            1 if is_top else line_of(node),
-            node.end_point[0] + 1 if is_top else line_of(node) + text.count(b"\n"),
+            line,
+            end_line,
             node.start_byte,
             node.end_byte,
             header.receiver,
@@ -161,9 +162,9 @@ class Outline:
             header.decorators,
             header.is_async,
             scope.branches + 1,
-            count_code_lines(text),
+            0 if is_top else self._has_code[line - 1 : end_line].count(True),
             hashlib.blake2b(body.translate(None, b" \t\n"), digest_size=8).hexdigest(),
-            tuple(sorted(scope.calls, key=lambda call: (call[1], call[0]))),
+            tuple([(callee, line) for line, callee in sorted(scope.calls)]),
             tuple(sorted(scope.references)),
-            tuple(scope.bindings),
+            tuple(dict.fromkeys(scope.bindings)),
         )

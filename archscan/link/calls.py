@@ -1,9 +1,10 @@
 """The call graph. Every edge is exact or guessed, and what could not be followed is counted."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from archscan.extract.languages import languages
 from archscan.link.entities import ContainerMethod, Entity, External, Instance, Routine, Type
@@ -16,12 +17,12 @@ Certainty = Literal["exact", "guessed", "external", "unresolved"]
 _MOST_GUESSES = 4
 
 
-class Callee(NamedTuple):
+class Callee(Struct, frozen=True):
     certainty: Certainty
     targets: tuple[Routine, ...] = ()
 
 
-class CallEdge(NamedTuple):
+class CallEdge(Struct, frozen=True):
     caller: Routine
     target: Routine
     line: int
@@ -51,7 +52,7 @@ class CallGraph:
             if not routine.index or "." in binding.target
         )
         self._member_names.update(i.alias for pairs in symbols.imports.of_file.values() for i, _ in pairs if i.name)
-        tally: Counter[str] = Counter()
+        tally = {"exact": 0, "guessed": 0, "external": 0, "unresolved": 0}
         for routine in routines:
             edges = self._callees[routine] = [*self._calls(routine, tally), *self._hand_overs(routine)]
             for edge in edges:
@@ -64,7 +65,7 @@ class CallGraph:
     def callers(self, routine: Routine) -> list[CallEdge]:
         return self._callers.get(routine, [])
 
-    def _calls(self, routine: Routine, tally: Counter[str]) -> Iterator[CallEdge]:
+    def _calls(self, routine: Routine, tally: dict[str, int]) -> Iterator[CallEdge]:
         seen: dict[str, Callee] = {}
         for chain, line in routine.outline.calls:
             callee = seen.get(chain)
@@ -89,6 +90,8 @@ class CallGraph:
         if dot and name not in self._member_names and name[-1:] not in "])*":
             return _EXTERNAL
         entities = self._inference.chain(scope, chain)
+        if len(entities) == 1 and type(entities[0]) is External:
+            return _EXTERNAL
         if targets := tuple(dict.fromkeys(self._targets(entities))):
             return Callee("exact" if len(entities) == 1 and "[]" not in chain[-2:] else "guessed", targets)
         if any(isinstance(entity, Type) for entity in entities):

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from msgspec import Struct
 
 from archscan.link.resolver import Namespace
 from archscan.model.evidence import Site
 from archscan.model.facts import Class, Function
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Routine:
+class Routine(Struct, eq=False):
     """A function, a method, or the top level of a file."""
 
     path: str
@@ -19,7 +17,7 @@ class Routine:
     outline: Function
     parent: Routine | None
     owner: Type | None = None
-    defines: dict[str, Routine | Type] = field(default_factory=dict)
+    defines: dict[str, Routine | Type] = {}
 
     @property
     def name(self) -> str:
@@ -32,15 +30,14 @@ class Routine:
         return f"{self.path}:{self.outline.qualname}"
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Type:
+class Type(Struct, eq=False):
     path: str
     outline: Class
     parent: Routine
-    methods: dict[str, Routine] = field(default_factory=dict)
-    bases: list[Type] = field(default_factory=list)
-    external_bases: list[str] = field(default_factory=list)
-    subclasses: list[Type] = field(default_factory=list)
+    methods: dict[str, Routine] = {}
+    bases: list[Type] = []
+    external_bases: list[str] = []
+    subclasses: list[Type] = []
 
     @property
     def name(self) -> str:
@@ -48,13 +45,15 @@ class Type:
 
     def lineage(self) -> list[Type]:
         """This type and its first-party ancestors, nearest first."""
-        return _closure(self, "bases")
+        return _closure(self, "bases") if self.bases else [self]
 
     def descendants(self) -> list[Type]:
-        return _closure(self, "subclasses")[1:]
+        return _closure(self, "subclasses")[1:] if self.subclasses else []
 
     def method(self, name: str) -> Routine | None:
-        return self.methods.get(name) or next((t.methods[name] for t in self.lineage() if name in t.methods), None)
+        if name in self.methods or not self.bases:
+            return self.methods.get(name)
+        return next((kind.methods[name] for kind in self.lineage() if name in kind.methods), None)
 
     def __repr__(self) -> str:
         return f"{self.path}:{self.outline.qualname}"
@@ -70,26 +69,24 @@ def _closure(start: Type, relation: str) -> list[Type]:
     return found
 
 
-class Instance(NamedTuple):
+class Instance(Struct, frozen=True):
     type: Type
     exact: bool = False  # Known to be of this very type, so that no override applies.
 
 
-class Many(NamedTuple):
+class Many(Struct, frozen=True):
     """A container of these."""
 
     elements: tuple[Entity, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class External:
+class External(Struct, frozen=True):
     """Something from outside the tree, by its chain, such as `pathlib.Path().open`."""
 
     name: str
 
 
-@dataclass(frozen=True, slots=True)
-class ContainerMethod:
+class ContainerMethod(Struct, frozen=True):
     """A built-in method, such as `get` or `values`, of a container whose elements are known."""
 
     results: tuple[Entity, ...]

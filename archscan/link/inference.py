@@ -13,6 +13,7 @@ Entities = tuple[Entity, ...]
 
 _STEPS = re.compile(r"\(\)|\[\]|[^.(\[]+").findall
 _TYPE_NAMES = re.compile(r"[^\W\d][\w.]*").findall
+_LITERAL = External(LITERAL)
 _MOST_ENTITIES = 200
 _DEEPEST = 60
 
@@ -28,6 +29,8 @@ class Inference:
         self._depth = 0
 
     def chain(self, scope: Routine, chain: str) -> Entities:
+        if chain.isidentifier() or chain == LITERAL:
+            return self._name(scope, chain)
         first, *steps = _STEPS(chain) or ["?"]
         if first == "super" and steps[:1] == ["()"]:
             owner = self.owner(scope)
@@ -40,7 +43,7 @@ class Inference:
         for step in steps:
             if len(found) == 1:
                 found = self._step(found[0], step)
-            else:
+            elif found:
                 found = _distinct(result for entity in found for result in self._step(entity, step))
         return found
 
@@ -72,7 +75,9 @@ class Inference:
         if name == "?":
             return ()
         symbol = None if name == LITERAL else self.symbols.lookup(scope, name)
-        return (External(name),) if symbol is None else self.entities(symbol)
+        if symbol is None:
+            return (External(name),)
+        return self.entities(symbol) if isinstance(symbol, Variable) else (symbol,)
 
     def entities(self, symbol: Symbol | None) -> Entities:
         if not isinstance(symbol, Variable):
@@ -81,7 +86,7 @@ class Inference:
         if name == scope.outline.receiver:
             is_class = "classmethod" in scope.outline.decorators
             return () if scope.owner is None else (scope.owner if is_class else Instance(scope.owner),)
-        return self._remembered(symbol, lambda: self._bound((scope, b) for b in self.symbols.variables(scope)[name]))
+        return self._remembered(symbol, lambda: self._bound([(scope, b) for b in self.symbols.variables(scope)[name]]))
 
     def _bound(self, bindings: Iterable[tuple[Routine, Binding]]) -> Entities:
         declared: list[Entity] = []
@@ -92,12 +97,12 @@ class Inference:
                 declared += self.annotation(scope, binding.annotation)
             if binding.value:
                 (elements if binding.target.endswith("[]") else assigned).extend(self.chain(scope, binding.value))
-        if any(not isinstance(entity, External) for entity in declared):
+        if declared and any(not isinstance(entity, External) for entity in declared):
             return tuple(declared)
-        if ours := _distinct(entity for entity in elements if not isinstance(entity, External)):
+        if elements and (ours := _distinct(entity for entity in elements if not isinstance(entity, External))):
             return (Many(ours),)
         # `x = None` before the real value says nothing about it.
-        return tuple(entity for entity in assigned if entity != External(LITERAL)) or tuple(declared or assigned)
+        return tuple([entity for entity in assigned if entity != _LITERAL] or declared or assigned)
 
     def annotation(self, scope: Routine, text: str) -> Entities:
         """The values that a declared type allows."""
@@ -164,9 +169,11 @@ class Inference:
             return _distinct(value for method in self.member(callee, "__call__") for value in self.result(method))
         if not isinstance(callee, Routine):
             return ()
-        returns = Binding(RETURNED, "", callee.outline.returns)
-        bindings = [returns, *self.symbols.variables(callee).get(RETURNED, ())]
-        return self._remembered((callee, RETURNED), lambda: self._bound((callee, binding) for binding in bindings))
+        return self._remembered((callee, RETURNED), lambda: self._returned(callee))
+
+    def _returned(self, callee: Routine) -> Entities:
+        bindings = [Binding(RETURNED, "", callee.outline.returns), *self.symbols.variables(callee).get(RETURNED, ())]
+        return self._bound([(callee, binding) for binding in bindings])
 
     def member(self, entity: Entity, name: str) -> Entities:
         if isinstance(entity, Namespace):

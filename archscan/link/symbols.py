@@ -115,7 +115,7 @@ class Symbols:
         while scope.parent is not None:
             if name in scope.defines:
                 return scope.defines[name]
-            if name == scope.outline.receiver or name in self.variables(scope):
+            if name == scope.outline.receiver or name in (self._variables.get(scope) or self.variables(scope)):
                 return Variable(scope, name)
             scope = scope.parent
         return self.top_level(scope.path, name)
@@ -150,9 +150,10 @@ class Symbols:
         return any(imported.alias == name for imported, _ in self.imports.of_file[path])
 
     def _own(self, path: str, name: str) -> Symbol | None:
-        for top in self.routines.get(path, [])[:1]:
-            return top.defines.get(name) or (Variable(top, name) if name in self.variables(top) else None)
-        return None
+        if not (routines := self.routines.get(path)):
+            return None
+        top = routines[0]
+        return top.defines.get(name) or (Variable(top, name) if name in self.variables(top) else None)
 
     def _find_top_level(self, path: str, name: str) -> Symbol | None:
         own = self._own(path, name)

@@ -1,15 +1,17 @@
 """Lowers Python expressions to the language-neutral body."""
 
+import re
 from collections.abc import Callable
 from typing import Literal
 
 from tree_sitter import Node
 
 from archscan.extract.front_end import line_of
-from archscan.extract.python.nodes import parts_of, unescaped
+from archscan.extract.python.nodes import dotted_name, parts_of, unescaped
 from archscan.model import body as b
 
 _OPERATORS = {"is": "==", "is not": "!=", "<>": "!="}
+_PLAIN_STRING = re.compile(rb""""[^"\\\n]*"|'[^'\\\n]*'""").fullmatch
 _GATHERS: dict[str, Literal["positional", "keywords"]] = {
     "list_splat_pattern": "positional",
     "dictionary_splat_pattern": "keywords",
@@ -52,6 +54,8 @@ class Expressions:
         return values[0] if values else b.Opaque(line)
 
     def _attribute(self, node: Node, line: int) -> b.Node:
+        if dotted_name(text := self.source[node.start_byte : node.end_byte]):
+            return _dotted(line, text.decode().split("."))
         base = self.field(node, "object")
         # The grammar binds `*a.b` as `(*a).b` in a list.
         if isinstance(base, b.Spread):
@@ -59,11 +63,7 @@ class Expressions:
         return b.Attribute(line, base, self.text(node.child_by_field_name("attribute")))
 
     def _dotted(self, node: Node, line: int) -> b.Node:
-        first, *rest = map(self.text, parts_of(node))
-        value: b.Node = b.Name(line, first)
-        for name in rest:
-            value = b.Attribute(line, value, name)
-        return value
+        return _dotted(line, list(map(self.text, parts_of(node))))
 
     def _call(self, node: Node, line: int) -> b.Node:
         callee, listed = self.field(node, "function"), node.child_by_field_name("arguments")
@@ -97,6 +97,8 @@ class Expressions:
         return b.Slice(line, base, bounds.get(0), bounds.get(1))
 
     def _string(self, node: Node, line: int) -> b.Node:
+        if plain := _PLAIN_STRING(self.source, node.start_byte, node.end_byte):
+            return b.Const(line, plain[0][1:-1].decode())
         parts: list[b.Node] = []
         for piece in parts_of(node) if node.type == "concatenated_string" else [node]:
             for part in piece.named_children:
@@ -176,6 +178,13 @@ class Expressions:
     def _lambda(self, node: Node, line: int) -> b.Node:
         parameters = self.parameters(node.child_by_field_name("parameters"))
         return b.Lambda(line, parameters, (b.Return(line, self.field(node, "body")),))
+
+
+def _dotted(line: int, names: list[str]) -> b.Node:
+    value: b.Node = b.Name(line, names[0])
+    for name in names[1:]:
+        value = b.Attribute(line, value, name)
+    return value
 
 
 _Lower = Callable[[Expressions, Node, int], b.Node]

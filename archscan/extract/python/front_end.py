@@ -9,12 +9,15 @@ from tree_sitter import Node
 from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature
 from archscan.extract.python import fragments, imports, validity
 from archscan.extract.python.lowering import PythonLowering
-from archscan.extract.python.nodes import decorators_of, docstring_of, parts_of, plain_string
+from archscan.extract.python.nodes import decorators_of, docstring_of, dotted_name, parts_of, plain_string
 from archscan.model.facts import LITERAL, RETURNED, Binding, FileFacts, Import, Parameter
 
 _SEQUENCES = frozenset({"list", "tuple", "set", "expression_list"})
 _UNPACKING = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list"})
 _COMPREHENSIONS = frozenset({"list_comprehension", "set_comprehension", "dictionary_comprehension"})
+_NAMED = frozenset({"identifier", "attribute", "call"})
+_ALTERNATIVES = frozenset({"boolean_operator", "conditional_expression", "parenthesized_expression"})
+_COMPOUND = _ALTERNATIVES | _SEQUENCES | _COMPREHENSIONS | {"dictionary", "string"}
 _LITERAL_PREFIX = re.compile(r"""[fF]?["'](\w*)(["']$)?""")
 _PROTOCOLS = frozenset({"Protocol", "typing.Protocol", "t.Protocol", "typing_extensions.Protocol"})
 _LONGEST_CONSTANT = 120
@@ -64,8 +67,18 @@ class PythonFrontEnd(FrontEnd):
         return imports.read_imports(self, captures)
 
     def chain(self, start: Node | None) -> str:
+        if start is None:
+            return "?"
+        kind = start.type
+        if kind in self.language.chains.literals:
+            return LITERAL
+        # Most chains can be read straight from the text, which is much quicker than walking their nodes.
+        named = (start.child(0) or start) if kind == "call" else start
+        text = self.source[named.start_byte : named.end_byte]
+        if kind in _NAMED and dotted_name(text) and text != b"getattr":
+            return text.decode() if named is start else text.decode() + "()"
         found = super().chain(start)
-        return self._computed_member(start, found) if start and found.startswith("getattr()") else found
+        return self._computed_member(start, found) if found.startswith("getattr()") else found
 
     def _computed_member(self, start: Node, found: str) -> str:
         """`getattr(self, "do_" + name)` is spelled `self.do_*`."""
@@ -110,36 +123,35 @@ class PythonFrontEnd(FrontEnd):
             is_interface=not _PROTOCOLS.isdisjoint(bases),
         )
 
-    def bindings(self, node: Node) -> Iterator[Binding]:
+    def bindings(self, node: Node) -> Iterable[Binding]:
         kind, field = node.type, node.child_by_field_name
         if kind == "assignment":
             value = field("right")
+            annotation = "" if value and node.child_count == 3 else self.text(field("type"))
             while value is not None and value.type == "assignment":
                 value = value.child_by_field_name("right")
-            yield from self._bind(field("left"), value, self.text(field("type")))
-        elif kind == "return_statement":
-            if node.named_child_count:
-                yield from (b for b in self._values(RETURNED, node.named_children[0], "") if b.value != LITERAL)
-        elif kind in ("for_statement", "for_in_clause"):
-            yield from self._unpack(field("left"), self.chain(field("right")) + "[]")
-        elif kind == "as_pattern":
+            return self._bind(node.child(0), value, annotation)
+        if kind == "return_statement":
+            value = node.named_child(0) if node.named_child_count else None
+            return [found for found in self._values(RETURNED, value, "") if found.value != LITERAL] if value else ()
+        if kind in ("for_statement", "for_in_clause"):
+            return self._unpack(field("left"), self.chain(field("right")) + "[]")
+        if kind == "as_pattern":
             alias = field("alias")
             called = "()" if _parent_type(node) == "except_clause" else ""
-            yield from self._unpack(alias.named_child(0) if alias else None, self.chain(node.named_child(0)) + called)
-        elif kind == "named_expression":
-            yield from self._bind(field("name"), field("value"), "")
-        elif kind == "global_statement":
-            yield from (Binding(self.text(name), "", "global") for name in parts_of(node))
-        else:
-            yield Binding(self.text(field("left")).partition("[")[0], "", self.text(field("right")))
+            return self._unpack(alias.named_child(0) if alias else None, self.chain(node.named_child(0)) + called)
+        if kind == "named_expression":
+            return self._bind(field("name"), field("value"), "")
+        if kind == "global_statement":
+            return [Binding(self.text(name), "", "global") for name in parts_of(node)]
+        return (Binding(self.text(field("left")).partition("[")[0], "", self.text(field("right"))),)
 
-    def _bind(self, target: Node | None, value: Node | None, annotation: str) -> Iterator[Binding]:
+    def _bind(self, target: Node | None, value: Node | None, annotation: str) -> Iterable[Binding]:
         if target is not None and target.type in _UNPACKING:
-            yield from self._unpack(target, self.chain(value))
-        elif value is None:
-            yield Binding(self.chain(target), "", annotation)
-        else:
-            yield from self._values(self.chain(target), value, annotation)
+            return self._unpack(target, self.chain(value))
+        if value is None:
+            return (Binding(self.chain(target), "", annotation),)
+        return self._values(self.chain(target), value, annotation)
 
     def _unpack(self, target: Node | None, value: str) -> Iterator[Binding]:
         if target is not None and target.type in _UNPACKING:
@@ -149,23 +161,28 @@ class PythonFrontEnd(FrontEnd):
             name = self.text(target).lstrip("* ") if target.type == "list_splat_pattern" else self.chain(target)
             yield Binding(name, value)
 
-    def _values(self, name: str, start: Node, annotation: str) -> Iterator[Binding]:
+    def _values(self, name: str, start: Node, annotation: str) -> Iterable[Binding]:
+        if start.type in _COMPOUND:
+            return self._compound_values(name, start, annotation)
+        return (Binding(name, self.chain(start), annotation),)
+
+    def _compound_values(self, name: str, start: Node, annotation: str) -> Iterator[Binding]:
         pending = [(name, start)]
         while pending:
             target, value = pending.pop()
             kind = value.type
-            if kind in ("boolean_operator", "conditional_expression", "parenthesized_expression"):
+            if kind in _ALTERNATIVES:
                 pending += ((target, part) for part in parts_of(value)[:: 2 if kind[0] == "c" else 1])
                 continue
             if target is name:
                 constant = plain_string(value, self.source) if kind == "string" else None
                 short = constant if constant is not None and len(constant) <= _LONGEST_CONSTANT else None
                 yield Binding(target, self.chain(value), annotation, short)
-            elif kind in ("identifier", "attribute", "call"):
+            elif kind in _NAMED:
                 yield Binding(target, self.chain(value))
             if kind in _SEQUENCES or kind == "dictionary" or kind in _COMPREHENSIONS:
                 elements = value.named_children[: 1 if kind in _COMPREHENSIONS else None]
-                pending += ((name + "[]", element.child_by_field_name("value") or element) for element in elements)
+                pending += [(name + "[]", element.child_by_field_name("value") or element) for element in elements]
 
 
 def _parent_type(node: Node) -> str:

@@ -43,10 +43,12 @@ class PythonLowering(Expressions, Lowering):
         for node in block.named_children if block else ():
             kind = node.type
             if kind == "expression_statement":
-                values = (self.value(part) for part in node.named_children if not self._does_nothing(part))
-                statements += values
+                for part in node.named_children:
+                    if not self._does_nothing(part):
+                        statements.append(self.value(part))
             elif lower := _STATEMENTS.get(kind):
-                statements += filter(None, [lower(self, node)])
+                if statement := lower(self, node):
+                    statements.append(statement)
             elif kind not in _NOTHING:
                 statements.append(self.value(node))
         return tuple(statements)

@@ -6,6 +6,7 @@ from tree_sitter import Node
 
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"', "\n": "", "0": "\0"}
+dotted_name = re.compile(rb"(?!(?:None|True|False)\b)[A-Za-z_][\w.]*").fullmatch
 
 
 def parts_of(node: Node | None) -> list[Node]:
@@ -21,7 +22,9 @@ def decorators_of(definition: Node) -> list[Node]:
 
 
 def docstring_of(block: Node | None) -> Node | None:
-    first = next((child for child in block.named_children if not child.is_extra), None) if block else None
+    first = block.named_child(0) if block and block.named_child_count else None
+    if first and first.is_extra:
+        first = next(iter(parts_of(block)), None)
     if first is None or first.type != "expression_statement" or first.named_child_count != 1:
         return None
     value = first.named_children[0]
