@@ -50,6 +50,7 @@ FAULTS = {
     "empty phrase": (declared('why = "w"\nneeds = [{ call = "x |" }]'), "no phrase"),
     "ring of lists": (declared('why = "w"\nneeds = [{ call = "@a" }]', extra='words.a = ["@a"]'), "includes itself"),
     "built-in name": (declared(GOOD, name="paths"), "'concerns.paths': is built in"),
+    "taken metric": (declared(GOOD, name="halstead"), "would redefine the metric halstead_modules"),
     "odd name": (declared(GOOD, name='"a b"'), "no name for a concern"),
     "strategy": (declared(GOOD + '\nstrategy = "summarize"'), r"signals\[0\].strategy'"),
 }

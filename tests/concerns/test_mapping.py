@@ -69,6 +69,25 @@ def test_one_module_is_home_to_all_that_it_holds(scan):
     assert result.metrics["paths_scattering"] is None
 
 
+def test_a_dialog_is_no_home_for_checks_that_each_tool_makes(scan):
+    check = """
+        from ui.dialog import show
+        def _fine(state, path):
+            if state.approval_mode == "yolo":
+                return True
+            return show(path) in ("y", "a")
+    """
+    dialog = "def show(title):\n    return input(f'{title}: (y) allow (n) deny')"
+    permissions = scan({"a.py": check, "b.py": check, "ui/dialog.py": dialog}).concerns["permissions"]
+    assert (permissions.homes, permissions.modules) == ((), ("a.py", "b.py"))
+    assert permissions.duplicates == (("a.py:_fine", "b.py:_fine"),)
+
+
+def test_a_huge_number_is_read(scan):
+    result = scan({"a.py": "def locate(root, path):\n    return (root / path).resolve(strict=0x" + "f" * 5000 + ")"})
+    assert (result.problems, result.concerns["paths"].modules) == ((), ("a.py",))
+
+
 def test_the_sieve_holds_back_nothing_that_matches(monkeypatch):
     samples = Path(__file__).parents[2] / "samples" / "harnesses"
     sieved = archscan.api.scan(samples, cache=False, jobs=1).concerns

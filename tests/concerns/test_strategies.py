@@ -84,6 +84,99 @@ CASES = {
         ),
         [DROP],
     ),
+    "whole turns, flattened later": (
+        """
+        class Memory:
+            def add(self, exchange):
+                self.rounds.append(exchange)
+                while self.size() > self.budget and len(self.rounds) > 1:
+                    self.rounds.pop(0)
+            def messages(self):
+                return [SYSTEM] + [m for r in self.rounds for m in r]
+        """,
+        [DROP],
+    ),
+    "start moved forward": (
+        """
+        def visible(history, budget):
+            start = 1
+            while cost(history[start:]) > budget:
+                start += 2
+            return [history[0]] + history[start:]
+        def ask(client, history):
+            return client.messages.create(model="m", messages=visible(history, 900))
+        """,
+        [DROP],
+    ),
+    "unpacked away": (
+        agent("while size(self.log) > LIMIT:\n    system, _, _, *rest = self.log\n    self.log = [system, *rest]"),
+        [DROP],
+    ),
+    "queue under another name": (
+        """
+        class Chat:
+            def __init__(self):
+                self.window = collections.deque(maxlen=12)
+            def ask(self, text):
+                self.window.append({"role": "user", "content": text})
+        """,
+        [DROP],
+    ),
+    "in a script": (
+        """
+        chat = [{"role": "system", "content": "hi"}]
+        while True:
+            chat.append({"role": "user", "content": input()})
+            client.chat.completions.create(model="m", messages=chat)
+            if len(chat) > 21:
+                chat = chat[:1] + chat[-20:]
+        """,
+        [DROP],
+    ),
+    "filtered by position": (
+        agent("self.log = [m for i, m in enumerate(self.log) if i == 0 or i >= len(self.log) - KEEP]"),
+        [DROP],
+    ),
+    "summary kept in the system prompt": (
+        """
+        class Chat:
+            def roll(self):
+                old, self.messages = self.messages[:-6], self.messages[-6:]
+                prompt = f"Update this summary:\\n{self.summary}\\n{old}"
+                self.summary = self.client.responses.create(model="m", input=prompt).output_text
+        """,
+        [SUMMARY],
+    ),
+    "summary by a helper, cleared and refilled": (
+        agent("""
+        if self.used > LIMIT:
+            text = write_summary(self.client, self.log)
+            self.log.clear()
+            self.log.append({"role": "user", "content": text})
+        """),
+        [SUMMARY],
+    ),
+    "summary of everything by a helper": (
+        agent("if self.used > LIMIT:\n    self.log = [{'role': 'user', 'content': summarize(self.client, self.log)}]"),
+        [SUMMARY],
+    ),
+    "summary printed": (agent("if text == '/recap':\n    print(summarize(self.client, self.log[-10:]))"), []),
+    "saved tail": (agent("json.dump(self.log[-50:], open('last.json', 'w'))"), []),
+    "refuses when full": (agent("if count_tokens(self.log) > LIMIT:\n    raise Full()"), []),
+    "trimmed copy never sent": (agent("recent = self.log[-10:]\nprint(len(recent))"), []),
+    "lines capped": (
+        loop("rows = raw.splitlines()\nif len(rows) > 200:\n    raw = '\\n'.join(rows[:200]) + '[more]'\n" + KEEP),
+        [CUT],
+    ),
+    "read only so far": (loop("raw = open(call.path).read(MAX_BYTES)\n" + KEEP), [CUT]),
+    "id shortened": (loop(KEEP.replace("call.id", "call.id[:MAX_ID]")), []),
+    "cut for the log": (loop("logger.debug('got %s', raw[:LIMIT])\n" + KEEP), []),
+    "id in a table": (
+        "def body(self, items):\n    return {'model': 'm', 'input': items, 'previous_response_id': self.last}",
+        [PROVIDER],
+    ),
+    "id filtered out": ("def body(o):\n    return {k: v for k, v in o.items() if k != 'previous_response_id'}", []),
+    "id kept but never sent": ("def note(self, reply):\n    self.previous_response_id = reply.id", []),
     "undo": (agent("if text == '/undo':\n    self.log = self.log[:-2]"), []),
     "clear": (agent("if text == '/clear':\n    del self.log[1:]"), []),
     "failed request": (agent("if len(text) > LIMIT:\n    self.log.pop()"), []),

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 
 from archscan.measure.concerns.phrases import Pattern, Vocabulary
-from archscan.model.data import load_toml
+from archscan.model.data import data_path, load_toml
 from archscan.model.errors import UsageError, suggestion
 from archscan.model.record import Record
 from archscan.model.settings import Settings
@@ -93,9 +93,16 @@ def _declared(encoded: bytes) -> tuple[Declaration, ...]:
     for name in tables:
         if name in BUILT_IN:
             raise _fault(name, "is built in", "Give your concern another name.")
+        if f"{name}_modules" in _metric_names():
+            raise _fault(name, f"would redefine the metric {name}_modules", "Give your concern another name.")
         if not _NAME(name):
             raise _fault(name, "is no name for a concern", "Use lower-case letters, digits, - and _.")
     return tuple(_read(name, tables[name]) for name in sorted(tables))
+
+
+def _metric_names() -> set[str]:
+    files = data_path("metrics", "definitions").glob("*.toml")
+    return {name for file in files for name in load_toml("metrics", f"definitions/{file.name}")}
 
 
 def _fault(key: str, cause: str, remedy: str = "docs/concerns.md gives the form.") -> UsageError:

@@ -8,7 +8,7 @@ from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.measure.concerns.declaration import CENTRAL, Declaration, Signal
 from archscan.measure.concerns.phrases import words
-from archscan.measure.concerns.work import Work, direct_callers
+from archscan.measure.concerns.work import Work, declared_parts, direct_callers
 
 _MOST_HOMES = 3
 _SMALL_HELPER = 12  # Lines of code. A function this short does one job, whatever it is called.
@@ -32,11 +32,13 @@ def standings(analysis: Analysis, declaration: Declaration, work: Mapping[str, S
     for path, items in work.items():
         relying = _relying(analysis, declaration, items)
         users = {routine.path for routine in relying} - {path}
+        strength = _strength(items)
         if any(not item.routine.index for item in items):
+            strength += math.log(declared_parts(analysis, declaration, path))
             users.update(edge.source for edge in analysis.edges if edge.target == path)
         local = sum(routine.path == path for routine in relying)
         reliance = len(users) + min(local, 4) / 4
-        score = _strength(items) * (1 + reliance) ** (1 if declaration.shared else 0.35)
+        score = strength * (1 + reliance) ** (1 if declaration.shared else 0.35)
         main_part = max((item.hits[0][0] for item in items), key=lambda signal: signal.weight)
         found.append(Standing(path, score * _place_factor(declaration, path), frozenset(users), local, main_part))
     return sorted(found, key=lambda standing: (-standing.score, standing.path))

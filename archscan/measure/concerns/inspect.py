@@ -19,6 +19,7 @@ from archscan.model.facts import Function, Mark
 from archscan.model.settings import Settings
 
 SIGNAL = "concerns.signal."
+_NEAR = 100  # Bytes.
 
 
 def inspect_concerns(file: InspectedFile, settings: Settings) -> Iterable[Mark]:
@@ -72,7 +73,7 @@ def aliases_in(code: bytes) -> dict[str, str]:
     """Names whose use shows what they hold, such as any list that gains an entry with a role."""
     found = {}
     for clue, pattern, meaning in _alias_rules():
-        lines = (code[code.rfind(b"\n", 0, max(at - 40, 0)) + 1 : at + 80] for at in _offsets(code, clue))
+        lines = (code[max(at - _NEAR, 0) : at + _NEAR] for at in _offsets(code, clue))
         for name in (name.decode() for line in lines for name in pattern.findall(line)):
             if meaning not in words(name):
                 found[name] = f" {meaning}{words(name)}"

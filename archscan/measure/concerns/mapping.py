@@ -8,7 +8,7 @@ from archscan.measure.concerns.duplicates import duplicate_groups
 from archscan.measure.concerns.failures import error_handling
 from archscan.measure.concerns.homes import Standing, homes_among, standings
 from archscan.measure.concerns.strategies import confirmed, strategies
-from archscan.measure.concerns.work import Work, find_work, with_traced
+from archscan.measure.concerns.work import Work, declared_parts, find_work, with_traced
 from archscan.model.concerns import Concern, ConcernMap
 from archscan.model.tools import GateMap
 
@@ -55,7 +55,7 @@ def _concern(analysis: Analysis, declaration: Declaration, work: Sequence[Work])
         duplicates=duplicate_groups(analysis, [item for items in by_module.values() for item in items]),
         sites=tuple(site for path in order for item in by_module[path] for site in item.sites()),
         functions=sum(bool(item.routine.index) for items in by_module.values() for item in items),
-        lines={path: _lines(by_module[path]) for path in sorted(by_module)},
+        lines={path: _lines(analysis, declaration, by_module[path]) for path in sorted(by_module)},
     )
 
 
@@ -63,11 +63,11 @@ def _used_by(homes: Sequence[str], ranked: Sequence[Standing]) -> set[str]:
     return {standing.path for standing in ranked if not standing.users.isdisjoint(homes)}
 
 
-def _lines(items: Sequence[Work]) -> int:
-    """Work outside any function, such as a list of exception types, counts one line for each site."""
+def _lines(analysis: Analysis, declaration: Declaration, items: Sequence[Work]) -> int:
+    """Work outside any function, such as a list of exception types, counts one line for each type and member."""
     routines = {item.routine for item in items if item.routine.index}
     inside = sum(min(routine.outline.loc, _LONGEST_SHARE) for routine in routines if routine.parent not in routines)
-    return inside + sum(len(item.hits) for item in items if not item.routine.index)
+    return inside + sum(declared_parts(analysis, declaration, i.routine.path) for i in items if not i.routine.index)
 
 
 def _metrics(concern: Concern, module_count: int) -> Mapping[str, float | None]:

@@ -91,9 +91,14 @@ class Speller:
 
 def _constant(value: str | float | None) -> str:
     if not isinstance(value, str):
-        return " $none" if value is None else f" {value}".lower() + (" $large" if abs(value) >= _LARGE else "")
+        return " $none" if value is None else _number(value)
     sign = " ~" if value.startswith("~") else " . ." if value.startswith(("..", "…")) or value.endswith("...") else ""
     return f' "{sign}{words(value[:_LONGEST_TEXT])} "'
+
+
+def _number(value: float) -> str:
+    """Python refuses to write out a number of thousands of digits."""
+    return (f" {value}".lower() if abs(value) < 1e30 else "") + (" $large" if abs(value) >= _LARGE else "")
 
 
 def cut_markers(node: b.Slice) -> str:

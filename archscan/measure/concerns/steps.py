@@ -1,7 +1,9 @@
 """The steps of one function, and for each where its values come from, when it runs and where its result goes."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from operator import attrgetter
 
 from archscan.measure.concerns.declaration import Need
 from archscan.measure.concerns.phrases import words
@@ -11,6 +13,8 @@ from archscan.model import body as b
 _COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!=", "in", "not in"})
 _FILLS = frozenset({"append", "extend", "insert", "push", "unshift", "add", "appendleft", "push_str", "WriteString"})
 _HOPS = 4  # Through local variables, in either direction.
+_NEAREST = 16  # Values or uses of one variable, so that a huge function costs no more for each step.
+_LINE = attrgetter("line")
 _BLOCKS = frozenset({b.Body, b.If, b.Try, b.With, b.Catch, b.Loop, b.Branch})
 _Step = tuple[b.Node, str]
 
@@ -32,19 +36,22 @@ class Steps:
                 self._parent[id(part)] = node
                 order.append(part)
         self._tested: dict[int, b.Node] = {}
-        for catch in catches:
-            self._place(catch)
+        held = {node.line for node in self._nodes[b.Catch]}
+        if others := [catch for catch in catches if catch.line not in held]:
+            self._place(others)
+        self._handler_tests = {id(test) for test in self._tested.values()}
 
-    def _place(self, catch: b.Catch) -> None:
-        """Adds a handler that the body holds as a test of a result or as a callback, beside that test or call."""
-        if any(node.line == catch.line for node in self._nodes[b.Catch]):
-            return
-        tests = [node.test for node in self._nodes[b.Branch] if isinstance(node, b.Branch) and node.line == catch.line]
-        calls = [node for node in self._nodes[b.Call] if node.line <= catch.line]
-        if anchor := tests[-1] if tests else max(calls, key=lambda call: call.line, default=None):
-            self._nodes[b.Catch].append(catch)
-            self._parent[id(catch)] = self._parent[id(anchor)]
-            self._tested[id(catch)] = anchor
+    def _place(self, catches: list[b.Catch]) -> None:
+        """Adds handlers that the body holds as a test of a result or as a callback, beside that test or call."""
+        tests = {node.line: node.test for node in self._nodes[b.Branch] if isinstance(node, b.Branch)}
+        calls = sorted(self._nodes[b.Call], key=_LINE)
+        for catch in catches:
+            before = bisect_right(calls, catch.line, key=_LINE)
+            outermost = calls[bisect_left(calls, calls[before - 1].line, key=_LINE)] if before else None
+            if anchor := tests.get(catch.line, outermost):
+                self._nodes[b.Catch].append(catch)
+                self._parent[id(catch)] = self._parent[id(anchor)]
+                self._tested[id(catch)] = anchor
 
     def line_of(self, need: Need) -> int | None:
         """The first line with a step that meets the need."""
@@ -117,8 +124,7 @@ class Steps:
             case b.Catch() if id(node) in self._tested:
                 tested = self._tested[id(node)]
                 names = [part.name for part in b.walk(tested) if type(part) is b.Name]
-                earlier = ([v for v in self._assigned().get(name, ()) if v.line <= node.line] for name in names)
-                return [tested, *(max(values, key=lambda value: value.line) for values in earlier if values)]
+                return [tested, *(value for name in names for value in self._values_until(name, node.line)[-1:])]
             case b.Catch():
                 attempt = self._parent[id(node)]
                 return list(attempt.statements) if isinstance(attempt, b.Try) else []
@@ -134,24 +140,24 @@ class Steps:
         for _ in range(_HOPS):
             names = dict.fromkeys(n.name for n in b.walk(nodes) if type(n) is b.Name and n.name not in seen)
             seen.update(names)
-            nodes = [value for name in names for value in self._assigned().get(name, ()) if value.line <= latest]
+            nodes = [value for name in names for value in self._values_until(name, latest)]
             text += " ," + self._spell.all(nodes)
         return text + "".join(words(name).replace(" ", " $input ") + " ," for name in sorted(seen & self._inputs))
 
-    def _assigned(self) -> dict[str, list[b.Node]]:
+    def _values_until(self, name: str, line: int) -> list[b.Node]:
         if self._values is None:
-            self._values = defaultdict(list)
-            for node in (node for kind in (b.Assign, b.Loop, b.Clause, b.Call) for node in self._nodes[kind]):
-                for name, value in _bound_by(node):
-                    self._values[name].append(value)
-        return self._values
+            binders = (node for kind in (b.Assign, b.Loop, b.Clause, b.Call) for node in self._nodes[kind])
+            self._values = _by_name(pair for node in binders for pair in _bound_by(node))
+        values = self._values.get(name, [])
+        end = bisect_right(values, line, key=_LINE)
+        return values[max(end - _NEAREST, 0) : end]
 
     def _conditions(self, node: b.Node) -> str:
         text, spell = "", self._spell
         while outer := self._parent.get(id(node)):
             match outer:
                 case b.Branch() | b.Choice() if node is not outer.test:
-                    is_handler = any(tested is outer.test for tested in self._tested.values())
+                    is_handler = id(outer.test) in self._handler_tests
                     text += " $handler" * is_handler + spell.one(outer.test) + " ,"
                 case b.If() if type(node) is not b.Branch:
                     text += spell.all(branch.test for branch in outer.branches) + " ,"
@@ -178,16 +184,15 @@ class Steps:
                 text += labels + " $itself ," * bool(is_kept)
             names = [name for name in dict.fromkeys(names) if name not in seen]
             seen.update(names)
-            nodes = [use for name in names for use in self._used().get(name, ()) if use.line >= start.line]
+            nodes = [use for name in names for use in self._uses_from(name, start.line)]
         return text
 
-    def _used(self) -> dict[str, list[b.Node]]:
+    def _uses_from(self, name: str, line: int) -> list[b.Node]:
         if self._uses is None:
-            self._uses = defaultdict(list)
-            for node in self._nodes[b.Name]:
-                assert isinstance(node, b.Name)
-                self._uses[node.name].append(node)
-        return self._uses
+            self._uses = _by_name((node.name, node) for node in self._nodes[b.Name] if isinstance(node, b.Name))
+        uses = self._uses.get(name, [])
+        start = bisect_left(uses, line, key=_LINE)
+        return uses[start : start + _NEAREST]
 
     def _receivers(self, node: b.Node, names: list[str]) -> Iterator[str]:
         """What takes the value, from the inside out. The variables that take it are added to `names`."""
@@ -223,6 +228,13 @@ class Steps:
     def _keys(self, pairs: Iterable[b.Pair]) -> str:
         spell = self._spell
         return "".join(spell.one(p) if type(p.value) is b.Const else f"{spell.key(p)} =" for p in pairs)
+
+
+def _by_name(pairs: Iterable[tuple[str, b.Node]]) -> dict[str, list[b.Node]]:
+    found: dict[str, list[b.Node]] = {}
+    for name, node in sorted(pairs, key=lambda pair: pair[1].line):
+        found.setdefault(name, []).append(node)
+    return found
 
 
 def _bound_by(node: b.Node) -> Iterator[tuple[str, b.Node]]:

@@ -58,6 +58,12 @@ def with_traced(analysis: Analysis, work: Sequence[Work], signal: Signal, sites:
     return list(found.values())
 
 
+def declared_parts(analysis: Analysis, declaration: Declaration, path: str) -> int:
+    """The size of work done by declaring: the module's classes named for the concern, and their members."""
+    names, classes = declaration.names, analysis.facts[path].classes
+    return max(1, sum(1 + len(kind.fields) for kind in classes if names and names.matches(words(kind.name))))
+
+
 def callers(analysis: Analysis, routine: Routine) -> list[Routine]:
     return list(dict.fromkeys(edge.caller for edge in analysis.calls.callers(routine) if edge.caller is not routine))
 
