@@ -49,9 +49,9 @@ def finding_entry(finding: Finding, *, with_remedy: bool) -> Entry:
     return Entry(finding.path, finding.line, f"{finding.severity}: {finding.rule}", note, tuple(map(at, elsewhere)))
 
 
-def trace_rank(trace: Trace) -> tuple[bool, bool]:
-    """Unchecked ways come first, and among them those that the model steers."""
-    return trace.check is not None, not trace.model_chosen
+def trace_rank(trace: Trace) -> tuple[bool, bool, bool]:
+    """Unchecked ways come first, then those that the model steers, then processes."""
+    return trace.check is not None, not trace.model_chosen, trace.kind != "process"
 
 
 def tool_entries(tool: Tool) -> list[Entry]:

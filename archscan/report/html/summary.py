@@ -132,8 +132,10 @@ def _concern(scan: Scan, name: str, concern: Concern, claims: Claims) -> Iterato
         text = f"{counted(len(hidden), 'catch-all hides', 'catch-alls hide')} failures"
         yield Phrase(text, claims.add("Swallowed errors", "", map(at, hidden)))
     if name == "errors" and scan.error_handling.dispatch_protected is False:
-        claim = claims.add("Tool dispatch", "No handler here catches what a tool raises.", map(at, scan.dispatchers))
-        yield Phrase("No handler around tool dispatch", claim, alert=True)
+        claim = claims.add(
+            "Tool dispatch", "No handler was found for what a tool raises here.", map(at, scan.dispatchers)
+        )
+        yield Phrase("Tool dispatch is unprotected", claim, alert=True)
 
 
 def _wiring(scan: Scan, claims: Claims) -> Iterator[Phrase]:
