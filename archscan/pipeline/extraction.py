@@ -2,11 +2,8 @@
 
 import hashlib
 import os
-import signal
-import sys
-import threading
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from functools import partial
 
 import msgspec
 
@@ -22,12 +19,9 @@ from archscan.model.settings import RunOptions, Settings
 from archscan.model.tree import Tree, TreeFile
 from archscan.rules.inspect import inspect_rules
 
-if TYPE_CHECKING:
-    from concurrent.futures import ProcessPoolExecutor
-
 INSPECTORS: tuple[Inspector, ...] = (inspect_concerns, inspect_gates, inspect_rules, inspect_halstead)
 _WORTH_A_WORKER = 150_000  # Bytes of source that repay starting a process.
-_BATCH = 60_000
+_BATCH = 40_000
 
 Job = tuple[TreeFile, str]  # With its place on disk.
 
@@ -76,49 +70,39 @@ def _read(job: Job, settings: Settings) -> bytes | FileFacts:
 
 
 def _extract(job: Job, settings: Settings) -> FileFacts:
-    file, content = job[0], _read(job, settings)
-    if isinstance(content, FileFacts):
-        return content
+    content = _read(job, settings)
+    return content if isinstance(content, FileFacts) else _facts_of(job[0], content, settings)
+
+
+def _facts_of(file: TreeFile, content: bytes, settings: Settings) -> FileFacts:
     try:
         return extract_facts(file.path, content, languages()[file.language or ""], settings, INSPECTORS)
     except Exception as error:  # One strange file must not cost the scan.
         return _unread(file, f"archscan failed on this file ({type(error).__name__}: {error}); please report it")
 
 
-def _extract_batch(jobs: Sequence[Job], settings: Settings) -> list[bytes]:
-    return [msgspec.msgpack.encode(_extract(job, settings)) for job in jobs]
+def _encoded_facts(job: Job, settings: Settings) -> bytes:
+    return msgspec.msgpack.encode(_extract(job, settings))
 
 
 def _run(jobs: list[Job], settings: Settings, cores: int) -> Iterator[bytes]:
-    workers = min(cores, len(jobs), sum(file.size for file, _ in jobs) // _WORTH_A_WORKER)
-    if workers < 2:
-        yield from _extract_batch(jobs, settings)
+    work = partial(_encoded_facts, settings=settings)
+    count = min(cores, len(jobs), sum(file.size for file, _ in jobs) // _WORTH_A_WORKER)
+    if count < 2:
+        yield from map(work, jobs)
         return
-    from concurrent.futures import BrokenExecutor
+    from archscan.pipeline.workers import run_in_workers, start_method
 
-    batches = _batches(jobs)
-    done = 0
-    try:
-        for payloads in _in_pool(batches, settings, workers):
-            yield from payloads
-            done += 1
-    except BrokenExecutor:
-        yield from _one_by_one([job for batch in batches[done:] for job in batch], settings)
+    if start_method() == "fork":
+        _warm_up(jobs, settings)
+    for (file, _), payload in run_in_workers(work, _batches(jobs), count):
+        yield payload or msgspec.msgpack.encode(_unread(file, "the parser crashed or ran out of memory on this file"))
 
 
-def _one_by_one(jobs: list[Job], settings: Settings) -> Iterator[bytes]:
-    """After a crash: a single worker takes the files in order, which shows the one that kills it."""
-    from concurrent.futures import BrokenExecutor
-
-    done = 0
-    while done < len(jobs):
-        try:
-            for payloads in _in_pool([[job] for job in jobs[done:]], settings, 1):
-                yield from payloads
-                done += 1
-        except BrokenExecutor:
-            yield msgspec.msgpack.encode(_unread(jobs[done][0], "the parser crashed or ran out of memory on this file"))
-            done += 1
+def _warm_up(jobs: list[Job], settings: Settings) -> None:
+    """An empty file loads its language and the inspectors' tables once, for the forked workers and this process."""
+    for file in {file.language: file for file, _ in jobs}.values():
+        _facts_of(file, b"", settings)
 
 
 def _batches(jobs: list[Job]) -> list[list[Job]]:
@@ -132,22 +116,3 @@ def _batches(jobs: list[Job]) -> list[list[Job]]:
         batches[-1].append(job)
         size += job[0].size
     return batches
-
-
-def _in_pool(batches: list[list[Job]], settings: Settings, workers: int) -> Iterator[list[bytes]]:
-    pool = _new_pool(workers)
-    try:
-        yield from pool.map(_extract_batch, batches, [settings] * len(batches))
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _new_pool(workers: int) -> "ProcessPoolExecutor":
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
-    # Forking saves each worker its imports, but is safe only on Linux and without threads.
-    can_fork = sys.platform == "linux" and threading.active_count() == 1
-    method = multiprocessing.get_start_method(allow_none=True) or ("fork" if can_fork else "spawn")
-    ignore_interrupts = (signal.SIGINT, signal.SIG_IGN)
-    return ProcessPoolExecutor(workers, multiprocessing.get_context(method), signal.signal, ignore_interrupts)
