@@ -17,8 +17,8 @@ from archscan.rules.rule import Hit, rule, table
 def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A module imports an outside package that no manifest declares.
 
-    It is an error if the import runs as the module loads. It is a warning inside a function or a side script, where
-    the tree has no manifest, or where the declared packages may bring it in. It is a note if one is known to.
+    It is an error if the import runs as the module loads. It is a warning inside a function or a side script, or where
+    the declared packages may bring it in. It is a note if one is known to, or if the tree has no manifest at all.
 
     Why it matters: it works where the package happens to be installed, and fails after a clean install.
 
@@ -63,7 +63,7 @@ def _judge(ecosystem: Ecosystem, manifests: list[Manifest], package: str) -> tup
     if ecosystem.provides(declared, package):
         return None
     if not direct:
-        return "warning", "the tree has no manifest to declare it"
+        return "note", "the tree has no manifest to declare it"
     brought_by = ecosystem.idioms.get("brought-by", {})
     bringers = sorted(declared.intersection(brought_by.get(package, ())))
     locks = [m.path for m in manifests if m.indirect and ecosystem.provides(m.names or frozenset(), package)]

@@ -186,7 +186,7 @@ def weak_path_check(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     for routine, mark in analysis.marks(_MARK):
         links, helper, role = mark.values
         if helper:
-            keeps_links = _helper_keeps_links(analysis, routine, helper)
+            keeps_links = _helper_keeps_links(analysis, routine, helper, tidied=links == "kept")
         else:
             keeps_links = links == "kept" or (links == "given" and _callers_keep_links(analysis, routine))
         faults = ["compares a string prefix, which a sibling folder with a longer name also has"] * bool(mark.detail)
@@ -221,11 +221,12 @@ def _calls_any(routines: list[Routine], names: str) -> bool:
     return any(pattern(names).search(callee) for routine in routines for callee, _ in routine.outline.calls)
 
 
-def _helper_keeps_links(analysis: Analysis, routine: Routine, helper: str) -> bool:
+def _helper_keeps_links(analysis: Analysis, routine: Routine, helper: str, *, tidied: bool) -> bool:
+    """It must be seen that the path is only tidied, here or in the helper, and that the helper resolves nothing."""
     idioms = table("weak-path-check")
     reached = _around(analysis, list(analysis.calls.resolve(routine, helper).targets), upward=False)
     tidies = _calls_any(reached, rf"(^|\.)({'|'.join(idioms['normalizes'])})$")
-    return tidies and not _calls_any(reached, idioms["may-resolve"])
+    return (tidied or tidies) and not _calls_any(reached, idioms["may-resolve"])
 
 
 def _callers_keep_links(analysis: Analysis, routine: Routine) -> bool:

@@ -71,6 +71,8 @@ def _of_text(line: int, path: b.Node, root: b.Node, values: PathValues) -> Compa
     """A test of text, which counts only if both sides look like paths."""
     idioms, subject, base = table("weak-path-check"), values.of(path), values.of(root)
     path_words, root_words = _words_in(path), _words_in(root)
+    if not _words_in(values.origin(path)).isdisjoint(idioms["address-words"]):
+        return None
     if (literal := text_of(root)) is not None:
         is_absolute = subject.is_path and pattern(r"/\w[\w./-]+").fullmatch(literal) is not None
         return Comparison(line, subject, not literal.endswith("/"), True, True) if is_absolute else None

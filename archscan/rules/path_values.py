@@ -144,7 +144,7 @@ class PathValues:
             return joined._replace(links="kept") if name == "resolve" and joined.links == "given" else joined
         value = self.of(operands[0])
         if name in idioms["normalizes"]:
-            links: Links = "resolved" if value.links == "resolved" else "unknown" if value.helper else "kept"
+            links: Links = "resolved" if value.links == "resolved" else "kept"
             return PathValue(links, True, helper=value.helper, relative_of=value.relative_of)
         if name in idioms["passes-on"]:
             return value._replace(is_text=value.is_text or name in idioms["stringifies"])

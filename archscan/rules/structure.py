@@ -74,7 +74,7 @@ def duplicate_helper(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             first.path,
             first.outline.line,
             f"{first.name}() has {counted(len(others), 'identical copy', 'identical copies')}",
-            "Keep one and import it; `archscan fix` merges those that it can.",
+            "Keep one and import it; `archscan fix` merges Python copies where that is safe.",
             tuple(copy.site(f"the same body, as {copy.name}()") for copy in others),
             severity=None if repeated >= limits["warn-at-lines"] else "note",
             weight=repeated,

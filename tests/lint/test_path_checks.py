@@ -42,6 +42,7 @@ GUARDS = [
     ("target = Path(name).expanduser().absolute()", "not target.is_relative_to(root)", [LINKS]),
     ("target = Path(root, name)", "not target.is_relative_to(root)", [LINKS]),
     ("target = root.joinpath(name)", "not target.is_relative_to(root)", [LINKS]),
+    ("target = os.path.abspath(name.get('path'))", "not target.startswith(root + '/')", [LINKS]),
     ("target = lookup(name)", "not target.is_relative_to(root)", []),
 ]
 
