@@ -157,7 +157,7 @@ def _in_source(phrase: str) -> str:
         else:
             runs.append(" ")
     runs[-1] = runs[-1] if phrase.endswith(" ") else runs[-1][:-1]
-    longest = max(runs, key=len)
+    longest = max(reversed(runs), key=len)
     return "" if longest.strip() in ("", '"', "$input") else longest
 
 
