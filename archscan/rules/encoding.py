@@ -43,6 +43,8 @@ def mark_text_calls(file: InspectedFile) -> Iterator[Mark]:
 def _calls_named(file: InspectedFile, index: int, name: str) -> Iterator[Node]:
     function = file.facts.functions[index]
     for found in re.compile(re.escape(name.encode()) + rb"\s*\(").finditer(file.code, function.start, function.end):
+        if re.match(rb"\w", file.code[found.start() - 1 : found.start()]):
+            continue
         node = file.root.named_descendant_for_byte_range(*found.span())
         if node and node.type in file.language.chains.calls:
             yield node

@@ -23,8 +23,9 @@ _DOES = {
 def ungated_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A tool can start a process or change a file without passing a permission check.
 
-    It is an error where the model chooses the command or the path, and otherwise a note. It is a warning where the tool
-    does ask before the same effect on another of its branches, since the unchecked one may never get that far.
+    It is an error where the model chooses the command or the path, and otherwise a note. It is also a note where the tool
+    does ask before the same effect on another of its branches, since the unchecked one may never get that far, and
+    where a file is written so far from the tool that the model's hold on its path is doubtful.
 
     Why it matters: the user's refusal, or a read-only mode, does not stop the action.
 
@@ -40,14 +41,15 @@ def ungated_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
         worst = max(unchecked, key=lambda trace: (trace.model_chosen, trace.kind == "process"))
         doubtful = any(_is_checked_detour(trace, worst) for trace in tool.traces)
         way = " on one of its branches" * doubtful
+        doubtful = doubtful or (worst.kind == "file" and len(worst.via) > table("ungated-tool")["most-calls"])
         yield Hit(
             tool.path,
             tool.line,
             f"tool {tool.name!r} {_DOES[worst.kind, worst.model_chosen]}, and no permission check stops it{way}",
             "Check permission where tools are dispatched, and stop on a refusal.",
             _route(worst),
-            severity="note" if not worst.model_chosen else "warning" if doubtful else "error",
-            weight=worst.kind == "process",
+            severity="error" if worst.model_chosen and not doubtful else "note",
+            weight=2 * worst.model_chosen + (worst.kind == "process"),
             subject=f"tool {tool.name}",
         )
 

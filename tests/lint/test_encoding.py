@@ -103,6 +103,11 @@ def test_missing_encoding(check, files):
     check("missing-encoding", files)
 
 
+def test_each_call_is_marked_once(analyse):
+    analysis = analyse({"a.py": "import os\nos.fdopen(3, 'w')\nopen('a')"})
+    assert [mark.detail for _, mark in analysis.marks("lint.encoding")] == ["os.fdopen", "open"]
+
+
 def test_writes_come_before_reads(check):
     findings = check("missing-encoding", "open('a') <-\nopen('a', 'w') <-")
     assert [finding.line for finding in findings] == [2, 1]

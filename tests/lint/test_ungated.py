@@ -40,7 +40,7 @@ def loop(client, messages):
         ("Path(argument).write_bytes(b'')", ["error"]),
         ("subprocess.run(['git', 'status'])", ["note"]),
         ("note_path(argument).write_bytes(b'')", ["note"]),
-        ("return approved_start(argument) if argument.startswith('run') else start(argument)", ["warning"]),
+        ("return approved_start(argument) if argument.startswith('run') else start(argument)", ["note"]),
         ("approved_start(argument)", []),
         ("return Path(argument).read_bytes()", []),
     ],
