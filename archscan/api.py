@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 StrPath = str | os.PathLike[str]
 
 
+def is_saved(path: Path) -> bool:
+    return path.suffix.lower() == ".json" and not os.path.isdir(path)
+
+
 def scan(
     path: StrPath,
     *,
@@ -36,9 +40,14 @@ def scan(
     `jobs=None` uses every core; outside Linux, that needs the usual `if __name__ == "__main__"` guard.
     """
     root = Path(path)
-    if root.suffix.lower() == ".json" and not os.path.isdir(root):
+    if is_saved(root):
         saved = load_saved(root, Scan, SCAN_SCHEMA)
+        if counting not in (None, saved.counting) or (halstead and "halstead_modules" not in saved.metrics):
+            lacks = "Halstead measures" if counting in (None, saved.counting) else f"{counting} counting"
+            raise UsageError(f"{root}: this scan was saved without {lacks}. Scan the tree again with that option.")
         return replace(saved, excerpts=()) if excerpts is False else saved
+    if jobs is not None and jobs < 1:
+        raise UsageError(f"jobs cannot be {jobs}. Give 1 or more, or None for every core.")
     from archscan.pipeline.scan import scan_tree
 
     settings = overridden(

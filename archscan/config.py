@@ -8,10 +8,13 @@ from typing import Any
 
 import msgspec
 
+from archscan.extract.discover import spelled_out
 from archscan.model.errors import UsageError, suggestion
 from archscan.model.settings import Counting, Settings
+from archscan.model.tree import manifest_text
 
 _UNKNOWN_KEY = re.compile(r"unknown field `(.*?)`(?: - at `\$\.(.*)`)?", re.DOTALL)
+_OWN_TABLE = re.compile(r"""(?m)^[^#\n]*\btool["']? *\. *["']?archscan\b|^[ \t]*archscan *[.=]""")
 
 
 def load_settings(folder: Path, explicit: Path | None = None) -> Settings:
@@ -40,7 +43,12 @@ def overridden(
     patterns = [exclude] if isinstance(exclude, str) else exclude or ()
     given = {"include-tests": include_tests, "counting": counting, "halstead": halstead, "excerpts": excerpts}
     table = msgspec.to_builtins(settings) | {key: value for key, value in given.items() if value is not None}
-    return _convert(table | {"exclude": [*settings.exclude, *patterns]}, "arguments")
+    return _convert(table | {"exclude": [*settings.exclude, *map(_as_text, patterns)]}, "arguments")
+
+
+def _as_text(pattern: str) -> str:
+    """A console that is not UTF-8 hands over bytes, which are spelled as they are in file names."""
+    return spelled_out(pattern) if isinstance(pattern, str) else pattern
 
 
 def _read(path: Path) -> Settings:
@@ -48,19 +56,28 @@ def _read(path: Path) -> Settings:
         content = path.read_bytes()
     except OSError as error:
         raise UsageError(f"{path}: cannot be read ({error.strerror}). Check the path and its permissions.") from error
-    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+    text = manifest_text(content)
     is_manifest = path.name == "pyproject.toml"
-    if is_manifest and "tool.archscan" not in text and not re.search(r"(?m)^\s*archscan\s*[.=]", text):
+    if is_manifest and not _OWN_TABLE.search(text):
         return Settings()  # A candidate's broken manifest is a problem of the scan, not a reason to refuse it.
     try:
         table = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(
             f"{path}: not valid TOML ({error}). Correct it, or give other settings with --config."
         ) from error
     tool = table.get("tool")
     nested = tool.get("archscan") if isinstance(tool, dict) else None
-    return _convert(nested if nested is not None else {} if is_manifest else table, str(path))
+    if nested is not None:
+        # A key of ours above the table would otherwise be passed over in silence.
+        if stray := next((key for key in table if key in _keys_at(None) and not is_manifest), None):
+            raise UsageError(f"{path}: {stray!r} stands outside [tool.archscan]. Move it there, or drop that header.")
+        table = nested
+    elif is_manifest:
+        return Settings()
+    if "\ufffd" in str(table):
+        raise UsageError(f"{path}: a setting holds bytes that are not UTF-8. Save the file as UTF-8.")
+    return _convert(table, str(path))
 
 
 def _convert(table: Any, origin: str) -> Settings:

@@ -1,78 +1,50 @@
-"""The `archscan` command."""
+"""The `archscan` command. Whatever goes wrong ends here, in one line and an exit code."""
 
-import importlib
-import importlib.util
+import os
 import sys
-from collections.abc import Iterable
-from typing import Annotated
 
-import typer
-
-from archscan.cli.output import emit, warn
 from archscan.model.errors import UsageError
-from archscan.model.version import VERSION
 
-# Each is a function of that name in the module of that name.
-COMMANDS = ("scan", "lint", "fix", "study", "compare", "explain", "cache")
-_OWN_OPTIONS = ("--help", "-h", "--version")
-_HELP = """Static architecture analysis for agent harnesses. Scanned code is never run.
-
-\b
-Examples:
-  archscan candidate/                     one screen on size, wiring, concerns and tools
-  archscan a/ b/ c/ --format csv          one row for each tree
-  archscan lint . --profile doc2harness   what to fix before submitting
-  archscan study builds/ --scores results.csv
-  archscan compare old/ new/
-  archscan explain propagation_cost
-
-`archscan PATH` is short for `archscan scan PATH`; see `archscan scan --help`.
-"""
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        emit(f"archscan {VERSION}", None)
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Does nothing itself: it holds the options that belong to no command."""
-
-
-def build_app(commands: Iterable[str] = COMMANDS) -> typer.Typer:
-    app = typer.Typer(
-        help=_HELP,
-        add_completion=False,
-        rich_markup_mode=None,  # Importing rich would double the time that --help takes.
-        pretty_exceptions_enable=False,
-        no_args_is_help=True,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
-    app.callback(help=_HELP)(_root)
-    for name in commands:
-        if importlib.util.find_spec(f"archscan.cli.{name}"):
-            app.command(name)(getattr(importlib.import_module(f"archscan.cli.{name}"), name))
-    return app
+_BAD_INPUT, _OWN_FAULT, _INTERRUPTED = 2, 3, 130
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
-    if arguments and arguments[0] not in (*COMMANDS, *_OWN_OPTIONS):
-        arguments.insert(0, "scan")
     try:
-        build_app(arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS)(
-            arguments, prog_name="archscan"
-        )
-    except UsageError as error:
-        warn(str(error))
-        sys.exit(2)
-    except MemoryError:
-        warn("out of memory. Leave out large folders with --exclude, or lower limits.max-file-mb.")
-        sys.exit(2)
+        from archscan.cli.app import run  # Here, so that Ctrl-C is quiet while it loads.
+
+        run(sys.argv[1:])
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(_INTERRUPTED)
+    except Exception as error:
+        if os.environ.get("ARCHSCAN_DEBUG") and not isinstance(error, UsageError):
+            raise
+        where = _place(error)
+        _fail(error.with_traceback(None), where)  # Its frames may hold all the memory there is.
+
+
+def _place(error: Exception) -> str:
+    """The innermost line of archscan's own that the error passed through."""
+    place, step = "", error.__traceback__
+    while step is not None:
+        if (module := step.tb_frame.f_globals.get("__name__", "")).startswith("archscan."):
+            place = f"{module}:{step.tb_lineno}"
+        step = step.tb_next
+    return place
+
+
+def _fail(error: Exception, where: str) -> None:
+    from archscan.cli.output import abandon, warn
+
+    code = _BAD_INPUT
+    if isinstance(error, UsageError):
+        warn(str(error))
+    elif isinstance(error, MemoryError):
+        warn("out of memory. Leave out large folders with --exclude, or lower limits.max-file-mb.")
+    elif isinstance(error, OSError) and error.strerror:
+        abandon(sys.stdout)
+        warn(f"{f'{error.filename}: ' if error.filename else ''}{error.strerror}. Check paths, rights and free space.")
+    else:
+        code = _OWN_FAULT
+        cause = f"{type(error).__name__}: {str(error)[:200]}"
+        warn(f"internal error at {where} ({cause}). Please report it; ARCHSCAN_DEBUG=1 shows the traceback.")
+    sys.exit(code)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from archscan.cli import options
-from archscan.cli.output import emit, terminal_width, wants_colour
+from archscan.cli.output import emit, terminal_width, wants_colour, warn
 from archscan.report.formats import FORMATS, View, check_view, render_scans
 
 _BY_SUFFIX = {
@@ -56,8 +56,9 @@ def scan(
     """
     from archscan import api
 
+    by_suffix = _BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
     view = View(
-        format=options.one_of("--format", format or _BY_SUFFIX.get(output.suffix if output else "", "text"), FORMATS),
+        format=options.one_of("--format", format or by_suffix, FORMATS),
         width=terminal_width(),
         colour=wants_colour(output),
         concern=concern,
@@ -79,4 +80,8 @@ def scan(
         )
         for path in paths
     ]
+    if (exclude or include_tests) and any(map(api.is_saved, paths)):
+        warn("--exclude and --include-tests cannot change a saved scan. Scan the tree again to apply them.")
+    elif exclude and not any(entry.reason == "excluded" for scan in scans for entry in scan.left_out):
+        warn("--exclude left out no source. Patterns are relative to the scanned folder, as in its .gitignore.")
     emit(render_scans(scans, view, [str(path) for path in paths]), output, for_people=view.format == "text")

@@ -1,11 +1,11 @@
 """Walks a tree and says which files are candidates for modules."""
 
 import os
+import re
 import stat
-from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
+from archscan.extract.ignore import Matcher, matcher
 from archscan.extract.languages import Language, language_of, matches
 from archscan.model.data import load_toml
 from archscan.model.errors import UsageError
@@ -20,8 +20,12 @@ VENDORED = "vendored"
 EXCLUDED = "excluded"
 IGNORED = "git-ignored"
 
-Matcher = Callable[[str], bool | None]  # None: no pattern speaks of this path.
+SYMLINK = "symlink"
+PACKAGE_COPY = re.compile(r"(?:^|/)build/(?:lib|lib\.[^/]+|bdist\.[^/]+)/")  # Where setuptools copies a project.
+
 Ignores = tuple[tuple[str, Matcher], ...]  # Each .gitignore in force, with its folder, outermost first.
+_Folder = tuple[str, str | None, Ignores]  # With the reason for leaving it out, if any.
+_Entries = dict[str, os.DirEntry[str]]
 
 
 def discover(root: Path, settings: Settings) -> Tree:
@@ -54,54 +58,61 @@ def output_folder_of(path: str) -> str:
     return "/".join(parts)
 
 
-def _matcher(patterns: Sequence[str]) -> Matcher:
-    from pathspec import GitIgnoreSpec  # Many trees have no pattern, and the import takes 30 ms.
-
-    usable: list[Any] = []
-    for pattern in patterns:
-        try:
-            usable += GitIgnoreSpec.from_lines([pattern]).patterns
-        except ValueError:
-            continue  # git passes over a malformed pattern too.
-    spec = GitIgnoreSpec(usable)
-    return lambda path: spec.check_file(path).include
-
-
 class _Walk:
     def __init__(self, root: Path, settings: Settings) -> None:
         self.tree = Tree(root)
         self.settings = settings
         self.names = load_toml("graphs", "tree.toml")
         self.unread = {suffix: name for name, suffixes in self.names["unread"].items() for suffix in suffixes}
-        self.excluded: Matcher = _matcher(settings.exclude) if settings.exclude else lambda path: None
+        # A shell completes `./gen`, which in a .gitignore would match nothing.
+        self.excluded = matcher(re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in settings.exclude)
 
     def run(self) -> Tree:
-        pending: list[tuple[str, str | None, Ignores]] = [("", None, ())]
-        while pending:
-            pending += self._read_folder(*pending.pop())
+        wanted: list[_Folder] = [("", None, ())]
+        unwanted: list[_Folder] = []  # Listed last and only within the limit, so that leaving a folder out cures it.
+        while wanted or unwanted:
+            folder, reason, ignores = (wanted or unwanted).pop()
+            entries = self._entries(folder, reason)
+            if len(self.tree.files) + len(entries) <= (limit := self.settings.limits.max_files):
+                for below in self._read_folder(folder, entries, reason, ignores):
+                    (unwanted if self._is_unwanted(below[1]) else wanted).append(below)
+            elif reason and self._is_unwanted(reason):
+                self.tree.skipped.append(LeftOut(spelled_out(folder.rstrip("/")), reason))
+            else:
+                raise UsageError(
+                    f"{self.tree.root}: over {limit:,} files. Leave some out with --exclude, or raise limits.max-files."
+                )
         self.tree.files = dict(sorted(self.tree.files.items()))
         return self.tree
 
-    def _read_folder(self, folder: str, reason: str | None, ignores: Ignores) -> list[tuple[str, str | None, Ignores]]:
-        shown = spelled_out(folder.rstrip("/"))
+    def _is_unwanted(self, reason: str | None) -> bool:
+        return reason == EXCLUDED or (reason == IGNORED and self.settings.counting != "paper")
+
+    def _entries(self, folder: str, reason: str | None) -> _Entries:
         try:
             with os.scandir(os.path.join(self.tree.root, folder)) as listing:
-                entries = {entry.name: entry for entry in listing}
+                return {entry.name: entry for entry in sorted(listing, key=lambda entry: entry.name)}
         except OSError as error:
             if not folder:
                 raise UsageError(f"{self.tree.root}: {error.strerror}. Check the folder's permissions.") from error
-            self.tree.problems.append(Problem(shown, f"folder cannot be read ({error.strerror})"))
-            return []
+            shown = spelled_out(folder.rstrip("/"))
+            if reason:
+                self.tree.skipped.append(LeftOut(shown, reason))
+            else:
+                self.tree.problems.append(Problem(shown, f"folder cannot be read ({error.strerror})"))
+            return {}
+
+    def _read_folder(self, folder: str, entries: _Entries, reason: str | None, ignores: Ignores) -> list[_Folder]:
         marked = [why for marker, why in self.names["closed_by_marker"].items() if marker in entries]
         if marked and folder:
             if not self._enters(marked[0]):
-                self.tree.skipped.append(LeftOut(shown, marked[0]))
+                self.tree.skipped.append(LeftOut(spelled_out(folder.rstrip("/")), marked[0]))
                 return []
-            reason = marked[0]
+            reason = EXCLUDED if reason == EXCLUDED else marked[0]
         if ".gitignore" in entries:
             self._add_file(folder + ".gitignore", entries[".gitignore"], reason, ())
             patterns = self.tree.read_text(spelled_out(folder + ".gitignore")) or ""
-            ignores = (*ignores, (folder, _matcher(patterns.splitlines())))
+            ignores = (*ignores, (spelled_out(folder), matcher(patterns.split("\n"))))
         below = []
         for name, entry in entries.items():
             path = folder + name
@@ -121,21 +132,36 @@ class _Walk:
 
     def _folder_reason(self, path: str, name: str, inherited: str | None, ignores: Ignores) -> str | None:
         if inherited and inherited != BUILD_OUTPUT:
-            return EXCLUDED if self.excluded(path + "/") else inherited
+            return self._pattern_reason(path + "/", ()) or inherited
         if by_pattern := self._pattern_reason(path + "/", ignores):
             return by_pattern
         if name in self.names["vendored_folders"]:
             return VENDORED
         if name in self.names["test_folders"] and not self.settings.include_tests:
             return inherited or TESTS
-        return BUILD_OUTPUT if name in self.names["output_folders"] and not self._is_package(path) else inherited
+        is_output = not self._is_source(path) if name in self.names["output_folders"] else self._is_package_copy(path)
+        return BUILD_OUTPUT if is_output else inherited
 
-    def _is_package(self, folder: str) -> bool:
-        """Builds write beside the source folders, not inside them."""
-        inside_source = not set(folder.split("/")[:-1]).isdisjoint(self.names["source_folders"])
-        return inside_source or os.path.isfile(os.path.join(self.tree.root, folder, "__init__.py"))
+    def _is_source(self, folder: str) -> bool:
+        """Builds write beside source folders and Python packages, not inside them."""
+        if not set(folder.split("/")[:-1]).isdisjoint(self.names["source_folders"]):
+            return True
+        in_package = self._holds(os.path.dirname(folder), "__init__.py")
+        return self._holds(folder, "*.py" if in_package else "__init__.py")
 
-    def _pattern_reason(self, path: str, ignores: Ignores) -> str | None:
+    def _is_package_copy(self, folder: str) -> bool:
+        named = PACKAGE_COPY.search(folder + "/")
+        if not named or named.end() <= len(folder):
+            return False
+        return self._holds(folder, "*/__init__.py") and not self._holds(folder, "__init__.py")
+
+    def _holds(self, folder: str, pattern: str) -> bool:
+        import glob
+
+        return any(glob.iglob(pattern, root_dir=os.path.join(self.tree.root, folder)))
+
+    def _pattern_reason(self, real_path: str, ignores: Ignores) -> str | None:
+        path = spelled_out(real_path)
         if self.excluded(path):
             return EXCLUDED
         for folder, ignored in reversed(ignores):
@@ -153,10 +179,10 @@ class _Walk:
             return
         if stat.S_ISLNK(status.st_mode):
             if not inherited and (language or os.path.isdir(entry.path)):
-                self.tree.skipped.append(LeftOut(path, "symlink"))
+                self.tree.skipped.append(LeftOut(path, SYMLINK))
             return
         if not stat.S_ISREG(status.st_mode):
-            if language and not inherited:
+            if language and not inherited and not self._pattern_reason(real_path, ignores):
                 self.tree.problems.append(Problem(path, "not a regular file (a pipe, socket or device)"))
             return
         reason = None
@@ -170,8 +196,6 @@ class _Walk:
             self.tree.real_names[path] = real_path
         executable = bool(status.st_mode & stat.S_IXUSR)
         self.tree.files[path] = TreeFile(path, status.st_size, executable, language.name if language else None, reason)
-        if len(self.tree.files) > (limit := self.settings.limits.max_files):
-            raise UsageError(f"{self.tree.root}: over {limit:,} files. Scan a subfolder, or raise limits.max-files.")
 
     def _name_reason(self, name: str, language: Language) -> str | None:
         if matches(name, language.declaration_files):

@@ -13,6 +13,7 @@ from archscan.model.evidence import Problem
 from archscan.model.facts import FileFacts
 from archscan.model.scan import Summary
 from archscan.model.text import counted
+from archscan.model.tree import TreeFile
 
 
 def summarize(files: Sequence[FileFacts]) -> Summary:
@@ -47,9 +48,13 @@ def metrics(summary: Summary) -> dict[str, float | None]:
     }
 
 
+def counts_in_paper(file: TreeFile) -> bool:
+    return file.path.endswith(".py") and file.left_out != EXCLUDED
+
+
 def paper_files(analysis: Analysis) -> list[FileFacts]:
     """Every `.py` file that the user did not exclude, with each non-blank line as a line of code."""
-    files = (file for path, file in analysis.tree.files.items() if path.endswith(".py") and file.left_out != EXCLUDED)
+    files = filter(counts_in_paper, analysis.tree.files.values())
     counts = (analysis.facts.get(file.path) or _count(analysis, file.path) for file in files)
     return [replace(file, loc=file.nonblank) for file in counts]
 

@@ -30,9 +30,11 @@ def convert_saved(document: Any, record: type[Saved], schema: str, *, origin: st
     family, _, newest = schema.partition("/")
     noun = family.removeprefix("archscan.")
     found = document.get("schema") if isinstance(document, dict) else None
-    found_family, _, version = str(found).partition("/")
+    found_family, _, version = str(found)[:40].partition("/")
     if found_family != family or not version.isdecimal():
-        held = f"its schema is {found!r}" if found else "it has no schema key"
+        held = f"its schema is {str(found)[:40]!r}" if found else "it has no schema key"
+        if isinstance(document, list):
+            held = "it holds a list, as when several trees are saved together"
         raise UsageError(f"{origin}: not a saved {noun} ({held}). Give a file whose schema is {schema!r}.")
     if int(version) > int(newest):
         raise UsageError(

@@ -41,4 +41,9 @@ class Tree:
                 content = file.read()
         except OSError:
             return None
-        return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+        return manifest_text(content)
+
+
+def manifest_text(content: bytes) -> str:
+    """Windows editors add a byte order mark, and PowerShell's `>` saves UTF-16."""
+    return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")

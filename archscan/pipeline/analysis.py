@@ -6,10 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from archscan.extract.discover import BUILD_OUTPUT, TESTS, discover, output_folder_of
+from archscan.extract.discover import BUILD_OUTPUT, EXCLUDED, PACKAGE_COPY, TESTS, discover, output_folder_of
 from archscan.extract.languages import languages
 from archscan.link.analysis import Analysis
 from archscan.link.imports import Imports
+from archscan.measure.size import counts_in_paper
 from archscan.model.errors import UsageError
 from archscan.model.facts import FileFacts
 from archscan.model.settings import RunOptions, Settings
@@ -36,34 +37,43 @@ def analyse(root: Path, settings: Settings, run: RunOptions) -> Analysis:
             del facts[path]
         if not tests and not _admit_imported_output(tree, imports.imported_files()):
             break
-    if not facts and not (settings.counting == "paper" and any(path.endswith(".py") for path in tree.files)):
+    if settings.counting == "paper" and not any(map(counts_in_paper, tree.files.values())):
+        raise UsageError(f"{root}: no .py file, and --counting paper counts nothing else. Use --counting standard.")
+    if not facts and settings.counting != "paper":
         raise _no_source(root, tree)
     return Analysis(tree, facts, imports, settings)
 
 
 def _admit_imported_output(tree: Tree, imported: Iterable[str]) -> bool:
     """A folder merely named `build` counts once the code imports from it, unless it holds a package's compiled form."""
-    folders = set()
+    places = set()
     for path in imported:
         file = tree.files.get(path)
         if file and file.language and file.left_out == BUILD_OUTPUT:
             folder = output_folder_of(path)
             beside_manifest = posixpath.join(posixpath.dirname(folder), "package.json") in tree.files
             if not (beside_manifest and languages()[file.language].may_be_minified):
-                folders.add(folder)
+                places.add(_output_place(path))
     for path, file in tree.files.items():
-        if folders and file.left_out == BUILD_OUTPUT and output_folder_of(path) in folders:
+        if places and file.left_out == BUILD_OUTPUT and _output_place(path) in places:
             tree.files[path] = replace(file, left_out=None)
-    return bool(folders)
+    return bool(places)
+
+
+def _output_place(path: str) -> tuple[str, bool]:
+    """An import of `build/steps.py` says nothing of the copies in `build/lib/`."""
+    return output_folder_of(path), path.endswith(".py") and PACKAGE_COPY.search(path) is not None
 
 
 def _no_source(root: Path, tree: Tree) -> UsageError:
     reasons = sorted({file.left_out for file in tree.files.values() if file.left_out})
+    if not reasons and tree.problems:
+        first = min(tree.problems)
+        return UsageError(f"{root}: no source could be read ({first.path}: {first.message}). Check that path.")
     if not reasons:
         titles = ", ".join(language.title for language in languages().values())
         return UsageError(f"{root}: no source files found. Give a folder that holds {titles} code.")
     number = counted(sum(1 for file in tree.files.values() if file.left_out), "file")
-    remedy = (
-        "Add --include-tests to count tests." if "tests" in reasons else "Give the folder of the harness's own code."
-    )
+    remedies = {EXCLUDED: "Exclude less.", TESTS: "Add --include-tests to count tests."}
+    remedy = next((remedies[why] for why in reasons if why in remedies), "Give the folder of the harness's own code.")
     return UsageError(f"{root}: no source to count, with {number} left out ({', '.join(reasons)}). {remedy}")

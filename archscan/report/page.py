@@ -57,9 +57,12 @@ class TextPage(Page):
         label = printable(row.label)
         indent = 4 if self._width < _NARROW else column
         shown = "  " + (self._styled(label, "31") if row.alert else label)
-        if len(label) + 4 > indent and label:
+        first = max(indent, len(label) + 4)
+        if first > indent and self._width >= _NARROW:
             return [shown, *self._wrap(row.text, indent, first=indent)]
-        lines = self._wrap(row.text, indent, first=indent) or [""]
+        lines = self._wrap(row.text, indent, first=first) or [""]
+        if len(lines[0]) > self._width and first > indent:
+            return [shown, *self._wrap(row.text, indent, first=indent)]
         return [shown + lines[0][len(label) + 2 :], *lines[1:]]
 
     def _wrap(self, text: str, indent: int, first: int = 0) -> list[str]:

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from archscan.model.concerns import Concern
 from archscan.model.scan import LeftOut, Scan
 from archscan.model.text import counted
+from archscan.model.tools import Tool
 from archscan.report.page import Page
+from archscan.report.paper import paper_standing
 
 _FEW = 3
 
@@ -26,6 +28,10 @@ def some(items: Sequence[str], most: int = _FEW) -> str:
     return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
+def _percent(share: float) -> str:
+    return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
+
+
 def _size(page: Page, scan: Scan) -> None:
     summary = scan.summary
     page.section("Size")
@@ -37,7 +43,10 @@ def _size(page: Page, scan: Scan) -> None:
     )
     for module in scan.modules:
         if module.path == summary.largest_module:
-            page.row("largest", f"{module.path}, {module.loc:,} lines, {summary.largest_module_share:.0%} of the code")
+            share = _percent(summary.largest_module_share or 0)
+            page.row("largest", f"{module.path}, {module.loc:,} lines, {share} of the code")
+    if standing := paper_standing(scan):
+        page.row("paper", standing)
     if (measured := scan.metrics.get("halstead_modules")) is not None:
         volume, index = scan.metrics["halstead_volume"], scan.metrics["maintainability"]
         figures = f"volume {volume:,.0f}, mean maintainability index {index:.0f}" if measured else "unknown"
@@ -47,10 +56,10 @@ def _size(page: Page, scan: Scan) -> None:
 def _wiring(page: Page, scan: Scan) -> None:
     page.section("Wiring")
     cost = scan.metrics.get("propagation_cost")
-    reach = f"; a change can reach {cost:.0%} of modules (propagation cost)" if cost and scan.edges else ""
+    reach = f"; on average a change can reach {_percent(cost)} of them (propagation cost)" if cost and scan.edges else ""
     page.row("imports", f"{len(scan.edges):,} between modules{reach}")
     if scan.cycles:
-        largest = max(scan.cycles, key=len)
+        largest = set(max(scan.cycles, key=len))
         first = next((e for e in scan.edges if e.kind == "load" and e.source in largest and e.target in largest), None)
         where = f": {first.source}:{first.line} imports {first.target}" if first else ""
         size = "of" if len(scan.cycles) == 1 else "the largest of"
@@ -59,12 +68,15 @@ def _wiring(page: Page, scan: Scan) -> None:
         page.row("cycles", "none at load time")
     popular = heapq.nsmallest(_FEW, (m for m in scan.modules if m.fan_in), key=lambda m: (-m.fan_in, m.path))
     if popular:
-        page.row("most used", ", ".join(f"{module.path} ({module.fan_in})" for module in popular))
+        first_used, *others = popular
+        uses = (f"{module.path} ({module.fan_in})" for module in others)
+        page.row("most used", ", ".join([f"{first_used.path} ({counted(first_used.fan_in, 'importer')})", *uses]))
 
 
 def _complexity(page: Page, scan: Scan) -> None:
     worst = heapq.nsmallest(_FEW, scan.functions, key=lambda function: -function.complexity)
-    page.section("Most complex", f"cyclomatic complexity, of {counted(len(scan.functions), 'function')}")
+    extent = f"cyclomatic complexity, of {counted(len(scan.functions), 'function')}"
+    page.section("Most complex", extent if worst else "no functions found")
     for function in worst:
         page.row(str(function.complexity), f"{function.path}:{function.line} {function.name}")
 
@@ -72,7 +84,7 @@ def _complexity(page: Page, scan: Scan) -> None:
 def _concerns(page: Page, scan: Scan) -> None:
     page.section("Concerns", "--concern NAME and --tools give the evidence")
     for name, concern in scan.concerns.items():
-        strategy = f"; {', '.join(scan.context_strategy)}" if name == "context" and scan.context_strategy else ""
+        strategy = f"; by {', '.join(scan.context_strategy)}" if name == "context" and scan.context_strategy else ""
         page.row(name, _whereabouts(concern) + strategy)
     page.row("tools", tools_in_brief(scan), alert=any(tool.verdict == "ungated" for tool in scan.tools))
 
@@ -84,19 +96,34 @@ def _whereabouts(concern: Concern) -> str:
     place = f"{site.path}:{site.line}"
     modules = counted(len(concern.modules), "module")
     text = f"home {place}; done in {modules}" if concern.homes else f"no home; done in {modules}, such as {place}"
-    if copies := max(concern.duplicates, key=len, default=()):
-        text += f"; {len(copies)} versions of {Counter(c.rpartition(':')[2] for c in copies).most_common(1)[0][0]}"
-    return text
+    return text + _copies(concern)
+
+
+def _copies(concern: Concern) -> str:
+    """Functions that do one job often have many names, so a name is given only where most of them bear it."""
+    group = max(concern.duplicates, key=len, default=())
+    if not group:
+        return ""
+    name, bearers = Counter(copy.rpartition(":")[2] for copy in group).most_common(1)[0]
+    return f"; {len(group)} functions do one job" + (f" ({name})" if 2 * bearers > len(group) else "")
 
 
 def tools_in_brief(scan: Scan) -> str:
     if not scan.tools:
-        return "none found"
+        return "none recognised, so no gate was judged"
     parts = []
     for verdict in ("gated", "ungated", "unknown", "no-effect"):
-        if names := [tool.name for tool in scan.tools if tool.verdict == verdict]:
-            parts.append(f"{len(names)} {verdict}" + (f" ({some(names)})" if verdict == "ungated" else ""))
-    return ", ".join(parts) + ("" if scan.gates else "; no permission check found on their way")
+        if tools := [tool for tool in scan.tools if tool.verdict == verdict]:
+            parts.append(f"{len(tools)} {verdict}" + (f" ({_ungated(tools)})" if verdict == "ungated" else ""))
+    unchecked = not scan.gates and any(tool.verdict == "ungated" for tool in scan.tools)
+    return ", ".join(parts) + ("; no permission check found on their way" if unchecked else "")
+
+
+def _ungated(tools: Sequence[Tool]) -> str:
+    """A search tool that starts its own helper is a smaller matter than a shell, so the latter comes first."""
+    steered = [tool.name for tool in tools if not tool.traces or tool.traces[0].model_chosen]
+    fixed = [tool.name for tool in tools if tool.name not in steered]
+    return some(steered + fixed) + ("" if steered else "; fixed helpers only")
 
 
 def _findings(page: Page, scan: Scan) -> None:
@@ -104,7 +131,7 @@ def _findings(page: Page, scan: Scan) -> None:
         return
     severities = Counter(finding.severity for finding in scan.findings)
     tally = ", ".join(counted(severities[name], name) for name in ("error", "warning", "note") if severities[name])
-    page.section("Fix first", f"{tally}; `archscan lint` has the rest")
+    page.section("Fix first", f"{tally}; archscan lint lists them all")
     first_of_rule = {finding.rule: finding for finding in reversed(scan.findings)}
     repeats = Counter(finding.rule for finding in scan.findings)
     for rule in list(repeats)[:_FEW]:
@@ -125,7 +152,7 @@ def _gaps(page: Page, scan: Scan) -> None:
     if len(scan.problems) > _FEW:
         page.row("", f"and {len(scan.problems) - _FEW:,} more, listed by --format json")
     if share := scan.metrics.get("unresolved_call_share"):
-        page.row("calls", f"{share:.0%} of calls could not be followed" if share >= 0.01 else "under 1% not followed")
+        page.row("calls", f"{_percent(share)} could not be followed to their target")
     for note in scan.notes:
         page.row("note", note)
 

@@ -1,6 +1,7 @@
 """Python's imports, with when each one runs."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from tree_sitter import Node
@@ -10,7 +11,8 @@ from archscan.extract.python.nodes import parts_of, plain_string
 from archscan.model.facts import Import
 from archscan.model.scan import EdgeKind
 
-_TYPE_CHECKING = re.compile(r"\(?(not\s+)?(?:\w+\.)?TYPE_CHECKING\)?(\s+and\s.*)?", re.DOTALL)
+_TYPE_CHECKING = re.compile(r"[(\s]*(not[(\s]+)?(?:\w+\.)?(\w+)[)\s]*")
+_TYPE_CHECKING_ALIAS = re.compile(rb"\bTYPE_CHECKING\s+as\s+(\w+)")
 _CATCHES_IMPORT = re.compile(r"\b(ImportError|ModuleNotFoundError|Exception|BaseException)\b")
 _MODULE_NAME = re.compile(r"\.*\w[\w.-]*")
 
@@ -27,7 +29,8 @@ def read_imports(front: FrontEnd, captures: Captures) -> list[Import]:
 
 
 def _dotted(front: FrontEnd, node: Node | None) -> str:
-    return "".join(front.text(node).replace("\\", " ").split())
+    # The interpreter normalises identifiers before it looks for a file.
+    return unicodedata.normalize("NFKC", "".join(front.text(node).replace("\\", " ").split()))
 
 
 def _statement(front: FrontEnd, node: Node) -> Iterator[Import]:
@@ -49,6 +52,7 @@ def _statement(front: FrontEnd, node: Node) -> Iterator[Import]:
 
 def _dynamic(front: FrontEnd, callee: Node) -> Import | None:
     arguments = parts_of(callee.parent.child_by_field_name("arguments")) if callee.parent else []
+    arguments.sort(key=lambda argument: front.text(argument.child_by_field_name("name")) == "package")
     values = [argument.child_by_field_name("value") or argument for argument in arguments]
     name = plain_string(values[0], front.source) if values else None
     if not name or not _MODULE_NAME.fullmatch(name):
@@ -70,15 +74,30 @@ def _setting(front: FrontEnd, node: Node) -> tuple[EdgeKind, bool]:
         if kind in ("function_definition", "lambda"):
             lazy = True
         elif kind in ("if_statement", "elif_clause"):
-            test = _TYPE_CHECKING.fullmatch(front.text(parent.child_by_field_name("condition")))
-            if test and child.type == "block":
-                for_types = for_types or not test[1]
-            elif test and test[1] and not test[2]:
-                for_types = True
+            # The block needs its test to be true, and the clauses after it need it to be false.
+            for_types = for_types or _at_run_time(front, parent) is (child.type != "block")
         elif not lazy and child.type == "block":
             guarded = guarded or _guards(front, parent)
         child, parent = parent, parent.parent
     return "type" if for_types else "lazy" if lazy else "load", guarded
+
+
+def _at_run_time(front: FrontEnd, branch: Node) -> bool | None:
+    """What the branch's test comes to outside a type checker, if TYPE_CHECKING alone settles that."""
+    if b"TYPE_CHECKING" not in front.source:
+        return None
+    text = front.text(branch.child_by_field_name("condition"))
+    joiners = set(re.findall(r"\b(and|or)\b", text))
+    for term in re.split(r"\b(?:and|or)\b", text):
+        if (test := _TYPE_CHECKING.fullmatch(term)) and _means_type_checking(front, test[2]):
+            value = bool(test[1])
+            negates_more = joiners and re.search(r"\bnot\s*\(", text)
+            return value if joiners <= {"or" if value else "and"} and not negates_more else None
+    return None
+
+
+def _means_type_checking(front: FrontEnd, name: str) -> bool:
+    return name == "TYPE_CHECKING" or name.encode() in _TYPE_CHECKING_ALIAS.findall(front.source)
 
 
 def _guards(front: FrontEnd, statement: Node) -> bool:

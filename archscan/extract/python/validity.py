@@ -25,6 +25,18 @@ else:
     print("valid")
 """
 _PATIENCE_SECONDS = 30
+_STATEMENT_LINES = 10
+# Each starts with a literal, which the regex engine finds far faster than a class or a choice.
+_PYTHON_2 = (
+    (re.compile(rb"raise [\w.]+ *,"), "raise_statement"),
+    (re.compile(rb"0(?<![\w.:'\"-]0)0*[1-7]\d*\b"), "integer"),
+    (re.compile(rb"L(?<=\dL)\b"), "integer"),
+    (re.compile(rb"ur(?<!\wur)['\"]"), "string_start"),
+)
+# Type parameters and aliases, f- and t-strings, bare exception lists, lazy imports, unpacking in comprehensions.
+_NEWER_SYNTAX = (
+    rb"""(?m)\b(?:class|def) +\S+? *\[|\btype +[^\s=]|\b(?i:r?[ft]r?)["']|\bexcept\b[^:\n]*,|\blazy |\*.* for\b"""
+)
 
 
 def mask_new_syntax(source: bytes) -> bytes:
@@ -45,7 +57,7 @@ def mask_new_syntax(source: bytes) -> bytes:
 
 
 def syntax_fault(source: bytes, root: Node, captures: Captures) -> str | None:
-    doubted = first_error(root) if root.has_error else _first_doubt(root, captures)
+    doubted = first_error(root) if root.has_error else _first_doubt(root, captures) or _old_spelling(source, root)
     if doubted is None:
         return None
     import ast
@@ -54,16 +66,35 @@ def syntax_fault(source: bytes, root: Node, captures: Captures) -> str | None:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(source.decode())
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        if _libcst_accepts(_LAZY_IMPORT.sub(rb"\1\2 ", source)):
-            return None
-        certain = isinstance(error, SyntaxError) and (not root.has_error or isinstance(error, IndentationError))
-        return f"syntax error at line {getattr(error, 'lineno', 1) if certain else line_of(doubted)}"
+        line = error.lineno if isinstance(error, SyntaxError) else None
+        if line and not _may_be_newer(source, line, doubted):
+            return f"syntax error at line {line}"
+        if not _libcst_accepts(_LAZY_IMPORT.sub(rb"\1\2 ", source)):
+            return f"syntax error at line {line_of(doubted)}"
+    return None
+
+
+def _may_be_newer(source: bytes, line: int, doubted: Node) -> bool:
+    """Whether `ast` may have stopped at syntax that only a later Python has. Asking libcst takes half a second."""
+    lines = source.split(b"\n", line)[:line]
+    if abs(line - line_of(doubted)) <= 1:
+        lines = lines[-_STATEMENT_LINES:]
+    return re.search(_NEWER_SYNTAX, b"\n".join(lines)) is not None
+
+
+def _old_spelling(source: bytes, root: Node) -> Node | None:
+    """Python 2's literals and `raise`, which the grammar takes for its own."""
+    for spelling, kind in _PYTHON_2:
+        for found in spelling.finditer(source):
+            node = root.descendant_for_byte_range(*found.span())
+            if node and node.type == kind:
+                return node
     return None
 
 
 def _first_doubt(root: Node, captures: Captures) -> Node | None:
     if suspects := captures.get("suspect"):
-        return suspects[0]
+        return min(suspects, key=line_of)
     for block in (root, *captures.get("block", ())):
         if block.child_count == 1 and block is not root:
             continue

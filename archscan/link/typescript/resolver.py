@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from archscan.extract.discover import BUILD_OUTPUT, IGNORED, Matcher
-from archscan.extract.discover import _matcher as ignore_matcher
+from archscan.extract.discover import BUILD_OUTPUT, IGNORED
+from archscan.extract.ignore import Matcher, covers, matcher
 from archscan.extract.typescript.nodes import DEFAULT, REQUIRED, THIS_FILE, WHOLE_EXPORT
 from archscan.link.resolver import Namespace, Resolution, Resolver
 from archscan.link.typescript.harmony import HarmonyModules
@@ -167,10 +167,10 @@ class ScriptResolver(Resolver):
         """A checkout lacks what git ignores, such as code that a build generates."""
         for folder in folders_above(stem):
             if (path := join(folder, ".gitignore")) not in self._ignores:
-                text = self.tree.read_text(path)
-                self._ignores[path] = ignore_matcher(text.splitlines()) if text else lambda _: None
+                self._ignores[path] = matcher((self.tree.read_text(path) or "").split("\n"))
             below = stem[len(folder) :].lstrip("/")
-            if any(map(self._ignores[path], (below, _COMPILED.sub("", below) + ".ts", below + ".js"))):
+            spellings = (below, _COMPILED.sub("", below) + ".ts", below + ".js")
+            if any(covers(self._ignores[path], spelling) for spelling in spellings):
                 return True
         return False
 
