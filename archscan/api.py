@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from archscan.config import load_settings, overridden
+from archscan.model.errors import UsageError
 from archscan.model.saved import load_saved
 from archscan.model.scan import SCAN_SCHEMA, Scan
 from archscan.model.settings import Counting, RunOptions

@@ -1,5 +1,6 @@
 """The commands, assembled."""
 
+import gc
 import importlib
 import os
 from collections.abc import Iterable
@@ -62,6 +63,8 @@ def run(arguments: list[str]) -> None:
     if arguments and arguments[0] not in (*COMMANDS, *_OWN_OPTIONS):
         _refuse_misspelt_command(arguments[0])
         arguments = ["scan", *arguments]
+    if arguments[:1] in (["scan"], ["lint"]):
+        gc.disable()  # Nearly all that these build stays alive until they end.
     _build_app(arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS)(arguments, prog_name="archscan")
 
 

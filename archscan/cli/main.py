@@ -1,5 +1,6 @@
 """The `archscan` command. Whatever goes wrong ends here, in one line and an exit code."""
 
+import gc
 import os
 import sys
 
@@ -20,6 +21,8 @@ def main() -> None:
             raise
         where = _place(error)
         _fail(error.with_traceback(None), where)  # Its frames may hold all the memory there is.
+    finally:
+        gc.freeze()  # Spares the interpreter from freeing a whole analysis on its way out.
 
 
 def _place(error: Exception) -> str:

@@ -1,5 +1,6 @@
 """`archscan scan`."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -55,6 +56,7 @@ def scan(
       archscan builds/*/ --format csv --counting paper
     """
     from archscan import api
+    from archscan.model.scan import Scan
 
     by_suffix = _BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
     view = View(
@@ -66,8 +68,11 @@ def scan(
         depth=depth,
     )
     check_view(view, len(paths))
-    scans = [
-        api.scan(
+    scans: list[Scan] = []
+    for path in paths:
+        if scans:
+            gc.collect()  # The last tree's analysis.
+        found = api.scan(
             path,
             exclude=exclude or (),
             include_tests=include_tests or None,
@@ -78,8 +83,7 @@ def scan(
             cache=not no_cache,
             jobs=jobs,
         )
-        for path in paths
-    ]
+        scans.append(found)
     if (exclude or include_tests) and any(map(api.is_saved, paths)):
         warn("--exclude and --include-tests cannot change a saved scan. Scan the tree again to apply them.")
     elif exclude and not any(entry.reason == "excluded" for scan in scans for entry in scan.left_out):

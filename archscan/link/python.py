@@ -48,7 +48,9 @@ class PythonResolver(Resolver):
             whole = imported.module.partition(".")[0] if "." in imported.alias else imported.module
             return Resolution(external=f"{whole}.{imported.name}" if imported.name not in (None, "*") else whole)
         if imported.name is None:
-            return Resolution(namespace.files, self._at(top) if top is not None and "." in imported.alias else namespace)
+            return Resolution(
+                namespace.files, self._at(top) if top is not None and "." in imported.alias else namespace
+            )
         if below := self.submodule(namespace, imported.name):
             # `from .tool import tool` in a package's own file makes the name mean the function.
             rebinds = any(

@@ -56,10 +56,10 @@ def _size(page: Page, scan: Scan) -> None:
 def _wiring(page: Page, scan: Scan) -> None:
     page.section("Wiring")
     cost = scan.metrics.get("propagation_cost")
-    reach = f"; on average a change can reach {_percent(cost)} of them (propagation cost)" if cost and scan.edges else ""
-    page.row("imports", f"{len(scan.edges):,} between modules{reach}")
+    reach = f"; a change reaches {_percent(cost or 0)} of modules on average (propagation cost)"
+    page.row("imports", f"{len(scan.edges):,} between modules{reach}" if scan.edges else "none between modules")
     if scan.cycles:
-        largest = set(max(scan.cycles, key=len))
+        largest = max(map(frozenset, scan.cycles), key=len)
         first = next((e for e in scan.edges if e.kind == "load" and e.source in largest and e.target in largest), None)
         where = f": {first.source}:{first.line} imports {first.target}" if first else ""
         size = "of" if len(scan.cycles) == 1 else "the largest of"
