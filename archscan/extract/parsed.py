@@ -28,7 +28,10 @@ def parse(front: FrontEnd, path: str) -> Node:
 
 
 class ParsedFile:
-    """A body is None if it is nested too deeply to follow, which callers must treat as unknown."""
+    """A body is None if it is nested too deeply to follow, which callers must treat as unknown.
+
+    Without `root`, the bodies of the top level and its classes may lack the definitions of their functions.
+    """
 
     def __init__(self, facts: FileFacts, front: FrontEnd, root: Node | None = None) -> None:
         self.facts = facts
@@ -36,7 +39,7 @@ class ParsedFile:
         self.source = front.source  # UTF-8 with `\n` line ends.
         self._front = front
         self._whole = root
-        self._parts: dict[int, Node] = {}
+        self._parts: dict[int, Node] | None = None if root else {}
         starts = {function.start: index for index, function in enumerate(facts.functions) if index}
         self._lowering = front.lowering(front.source, starts)
         self._bodies: dict[int, Body | None] = {}
@@ -48,10 +51,12 @@ class ParsedFile:
 
     def _root_for(self, index: int) -> Node:
         """Most files are opened again for one or two functions, so only those are parsed, where the language allows."""
-        if self._whole is None and index not in self._parts:
+        if self._parts is None:
+            return self.root
+        if index not in self._parts:
             tree = self._front.parse_part(_parser(self._front, self.facts.path), self.facts, index)
             self._parts[index] = tree.root_node if tree else self.root
-        return self._parts.get(index) or self.root
+        return self._parts[index]
 
     def body(self, index: int) -> Body | None:
         """The body of `facts.functions[index]`; index 0 is the top level."""

@@ -93,7 +93,8 @@ class CallGraph:
         if len(entities) == 1 and type(entities[0]) is External:
             return _EXTERNAL
         if targets := tuple(dict.fromkeys(self._targets(entities))):
-            return Callee("exact" if len(entities) == 1 and "[]" not in chain[-2:] else "guessed", targets)
+            is_exact = len(entities) == 1 and not chain.endswith(("[]", "*"))
+            return Callee("exact" if is_exact else "guessed", targets)
         if any(isinstance(entity, Type) for entity in entities):
             return Callee("exact")
         if any(isinstance(entity, External | ContainerMethod) for entity in entities):

@@ -1,0 +1,94 @@
+import multiprocessing
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import archscan
+from archscan.pipeline import extraction, workers
+
+REPOSITORY = Path(__file__).parents[2]
+needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="the fault is planted before a fork")
+
+
+@pytest.fixture
+def tree(tmp_path, monkeypatch):
+    monkeypatch.setattr(extraction, "_WORTH_A_WORKER", 1)
+    return shutil.copytree(REPOSITORY / "samples/harnesses", tmp_path / "tree")
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """The kind of each process that was started."""
+    kinds, start = [], multiprocessing.process.BaseProcess.start
+    monkeypatch.setattr(
+        multiprocessing.process.BaseProcess, "start", lambda self: kinds.append(type(self).__name__) or start(self)
+    )
+    return kinds
+
+
+@pytest.mark.parametrize(
+    ("method", "jobs"), [("spawn", 2), *(pytest.param("fork", jobs, marks=needs_fork) for jobs in (2, 3, 5))]
+)
+def test_any_number_of_workers_gives_the_same_scan(tree, monkeypatch, started, method, jobs):
+    monkeypatch.setattr(workers, "start_method", lambda: method)
+    monkeypatch.setattr(extraction, "_BATCH", 2000)
+    assert archscan.scan(tree, jobs=jobs, cache=False) == archscan.scan(tree, jobs=1, cache=False)
+    assert started == [f"{method.title()}Process"] * jobs
+    assert multiprocessing.active_children() == []
+
+
+@needs_fork
+@pytest.mark.parametrize("fatal", [["x.py"], ["x.py", "y.py", "z.py"]], ids=["one file", "more files than workers"])
+def test_a_crash_costs_only_its_file_and_is_not_cached(tree, monkeypatch, fatal):
+    for name in fatal:
+        (tree / name).write_text("fatal = 1\n")
+    expected, extract = archscan.scan(tree, cache=False), extraction.extract_facts
+
+    def crash(path, content, *rest):
+        if content == b"fatal = 1\n":
+            os.kill(os.getpid(), signal.SIGKILL)
+        return extract(path, content, *rest)
+
+    monkeypatch.setattr(workers, "start_method", lambda: "fork")
+    with monkeypatch.context() as patch:
+        patch.setattr(extraction, "extract_facts", crash)
+        scan = archscan.scan(tree, jobs=2)
+    assert [(problem.path, "crashed" in problem.message) for problem in scan.problems] == [(p, True) for p in fatal]
+    assert {m.path: m.loc for m in scan.modules} == {m.path: m.loc for m in expected.modules} | dict.fromkeys(fatal)
+    assert archscan.scan(tree, jobs=2) == expected
+
+
+def refuse(*_):
+    raise BlockingIOError
+
+
+FAULTS = {
+    "no process can start": (multiprocessing.process.BaseProcess, "start", refuse),
+    "workers die as they start": (workers, "_serve", lambda *_: os._exit(1)),
+}
+
+
+@needs_fork
+@pytest.mark.parametrize("fault", FAULTS.values(), ids=list(FAULTS))
+def test_without_workers_the_main_process_does_the_work(tree, monkeypatch, fault):
+    monkeypatch.setattr(workers, "start_method", lambda: "fork")
+    monkeypatch.setattr(*fault)
+    assert archscan.scan(tree, jobs=2, cache=False) == archscan.scan(tree, jobs=1, cache=False)
+
+
+@needs_fork
+def test_workers_end_when_the_main_process_is_killed():
+    script = """if True:
+        import os, signal
+        from archscan.pipeline.workers import run_in_workers
+        for _ in run_in_workers(bytes, [[1]] * 100, 3):
+            os.kill(os.getpid(), signal.SIGKILL)
+    """
+    # A worker that lived on would hold the pipes open, and this would time out.
+    done = subprocess.run([sys.executable, "-c", script], cwd=REPOSITORY, capture_output=True, timeout=60, check=False)
+    assert (done.returncode, done.stderr) == (-signal.SIGKILL, b"")
