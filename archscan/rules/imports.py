@@ -13,19 +13,24 @@ from archscan.model.scan import Scan
 from archscan.rules.reading import pattern, text_of
 from archscan.rules.rule import Hit, rule, table
 
+_DEEPEST_STAR = 40
+
 
 class _Exports:
     """The names that each module has once it has loaded. None where they cannot all be known."""
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
+        self._depth = 0
         self._known: dict[str, set[str] | None] = {}
 
     def of(self, path: str) -> set[str] | None:
-        if path not in self._known:
+        if path not in self._known and self._depth < _DEEPEST_STAR:
             self._known[path] = None  # Ends a ring of star imports.
+            self._depth += 1
             self._known[path] = self._gather(path)
-        return self._known[path]
+            self._depth -= 1
+        return self._known.get(path)
 
     def _gather(self, path: str) -> set[str] | None:
         analysis = self._analysis

@@ -14,11 +14,13 @@ from archscan.rules.rule import Hit, rule, table
 
 _USED = "lint.key.used"
 _CHECKED = "lint.key.checked"
-_ASSIGNMENT = r"""[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?([^"'#]*?)["']?[ \t]*(?:#.*)?"""
+_LONGEST_EXAMPLE = 120
+_ASSIGNMENT = r"""[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?([^"'#]*)"""
 
 
 def _is_example(text: str | None) -> bool:
-    return text is not None and pattern(table("placeholder-key")["examples"]).fullmatch(text.lower()) is not None
+    is_short = text is not None and len(text) <= _LONGEST_EXAMPLE
+    return is_short and pattern(table("placeholder-key")["examples"]).fullmatch((text or "").lower()) is not None
 
 
 def _is_secret(name: str | None) -> bool:
@@ -115,8 +117,12 @@ def _examples_in_env_files(analysis: Analysis) -> Iterator[tuple[str, int, str, 
     for path in analysis.tree.files:
         if "env" in path and is_env_file(posixpath.basename(path)):
             for line, text in enumerate((analysis.tree.read_text(path) or "").splitlines(), 1):
-                if (found := pattern(_ASSIGNMENT).fullmatch(text)) and _is_secret(found[1]) and _is_example(found[2]):
-                    yield path, line, found[1], found[2]
+                if (
+                    (found := pattern(_ASSIGNMENT).match(text))
+                    and _is_secret(found[1])
+                    and _is_example(found[2].strip())
+                ):
+                    yield path, line, found[1], found[2].strip()
 
 
 def _readers(analysis: Analysis, names: set[str]) -> dict[str, list[Site]]:

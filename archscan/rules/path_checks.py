@@ -1,5 +1,6 @@
 """Tests that a path stays inside a root, and that a sibling folder or a link can defeat."""
 
+import contextlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -38,6 +39,12 @@ def _candidates(file: InspectedFile) -> list[int]:
 
 
 def mark_path_checks(file: InspectedFile) -> Iterator[Mark]:
+    # A path that cannot be followed is unknown, and must not cost the file its other facts.
+    with contextlib.suppress(RecursionError):
+        yield from _marks(file)
+
+
+def _marks(file: InspectedFile) -> Iterator[Mark]:
     idioms = table("weak-path-check")
     functions = file.facts.functions
     cache: dict[int, PathValues] = {}

@@ -23,8 +23,8 @@ _DOES = {
 def ungated_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A tool can start a process or change a file without passing a permission check.
 
-    It is an error where the model chooses the command or the path, and otherwise a note. It is also a note where the tool
-    does ask before the same effect on another of its branches, since the unchecked one may never get that far, and
+    It is an error where the model chooses the command or the path, and otherwise a note. It is also a note where the
+    tool does ask before the same effect on another of its branches, since the unchecked one may never get that far, and
     where a file is written so far from the tool that the model's hold on its path is doubtful.
 
     Why it matters: the user's refusal, or a read-only mode, does not stop the action.

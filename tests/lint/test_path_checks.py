@@ -166,6 +166,8 @@ CASES = {
         def read(root, name):
             confirm(root, (root / name).resolve())
     """,
+    "helpers too deep to follow": "".join(f"def h{n}(p):\n    return h{n + 1}(os.path.join(p))\n" for n in range(400))
+    + "def check(root, p):\n    if not h0(p).startswith(root + '/'):\n        raise PermissionError(p)",
     "TypeScript": {
         "a.ts": """
             import path from "node:path";

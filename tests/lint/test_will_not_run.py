@@ -143,6 +143,12 @@ def test_unresolved_import(check, files):
     check("unresolved-import", files)
 
 
+def test_a_very_long_chain_of_star_imports_is_unknown(check):
+    check(
+        "unresolved-import", {f"m{n}.py": f"from m{n + 1} import *" for n in range(400)} | {"a.py": "from m0 import x"}
+    )
+
+
 def test_a_near_name_is_offered(check):
     (finding,) = check("unresolved-import", {"a.py": "MAX_TURNS = 1", "b.py": "from a import MAX_TURN <-"})
     assert finding.message == "a.py defines no MAX_TURN. Did you mean 'MAX_TURNS'?"

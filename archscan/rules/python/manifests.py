@@ -43,7 +43,7 @@ class Python(Ecosystem):
             names = pattern(r'(?m)^name = "(.+)"').findall(self.text(path))
             return self._manifest(path, folder, names)._replace(indirect=True)
         if name == "setup.py":
-            lists = " ".join(pattern(r"(?s)\[\s*([\"'#].*?[\"',\s])\]").findall(text := self.text(path)))
+            lists = " ".join(pattern(r"\[((?:[^\[\]]|\[[\w, -]*\])*+)\]").findall(text := self.text(path)))
             return self._manifest(path, folder, pattern(_REQUIREMENT).findall(lists)) if "setuptools" in text else None
         scope = posixpath.dirname(folder) if posixpath.basename(folder) == "requirements" else folder
         return self._manifest(path, scope, pattern(_REQUIREMENT).findall(self.text(path)))
