@@ -26,6 +26,10 @@ else:
 """
 _PATIENCE_SECONDS = 30
 _STATEMENT_LINES = 10
+_WITH_CLAUSES = frozenset({"if_statement", "try_statement", "decorated_definition"})
+_CLAUSES = frozenset(
+    {"elif_clause", "else_clause", "except_clause", "finally_clause", "function_definition", "class_definition"}
+)
 # Each starts with a literal, which the regex engine finds far faster than a class or a choice.
 _PYTHON_2 = (
     (re.compile(rb"raise [\w.]+ *,"), "raise_statement"),
@@ -35,7 +39,7 @@ _PYTHON_2 = (
 )
 # Type parameters and aliases, f- and t-strings, bare exception lists, lazy imports, unpacking in comprehensions.
 _NEWER_SYNTAX = (
-    rb"""(?m)\b(?:class|def) +\S+? *\[|\btype +[^\s=]|\b(?i:r?[ft]r?)["']|\bexcept\b[^:\n]*,|\blazy |\*.* for\b"""
+    rb"""\b(?:class|def) +\S+? *\[|\btype +[^\s=]|\b(?i:r?[ft]r?)["']|\bexcept\b[^:\n]*,|\blazy |\*.* for\b"""
 )
 
 
@@ -65,21 +69,19 @@ def syntax_fault(source: bytes, root: Node, captures: Captures) -> str | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(source.decode())
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        line = error.lineno if isinstance(error, SyntaxError) else None
-        if line and not _may_be_newer(source, line, doubted):
+    except SyntaxError as error:
+        line = error.lineno or 1
+        lines = source.split(b"\n", line)[max(line - _STATEMENT_LINES, 0) : line]
+        # Asking libcst takes half a second, and is no use unless `ast` stopped near syntax that it may not know.
+        newer = [re.search(_NEWER_SYNTAX, text) is not None for text in lines]
+        if not any(newer) and "f-string" not in error.msg:
             return f"syntax error at line {line}"
-        if not _libcst_accepts(_LAZY_IMPORT.sub(rb"\1\2 ", source)):
-            return f"syntax error at line {line_of(doubted)}"
-    return None
-
-
-def _may_be_newer(source: bytes, line: int, doubted: Node) -> bool:
-    """Whether `ast` may have stopped at syntax that only a later Python has. Asking libcst takes half a second."""
-    lines = source.split(b"\n", line)[:line]
-    if abs(line - line_of(doubted)) <= 1:
-        lines = lines[-_STATEMENT_LINES:]
-    return re.search(_NEWER_SYNTAX, b"\n".join(lines)) is not None
+        line = line_of(doubted) if newer[-1:] == [True] else line
+    except (ValueError, RecursionError, MemoryError):
+        line = line_of(doubted)
+    else:
+        return None
+    return None if _libcst_accepts(_LAZY_IMPORT.sub(rb"\1\2 ", source)) else f"syntax error at line {line}"
 
 
 def _old_spelling(source: bytes, root: Node) -> Node | None:
@@ -96,8 +98,6 @@ def _first_doubt(root: Node, captures: Captures) -> Node | None:
     if suspects := captures.get("suspect"):
         return min(suspects, key=line_of)
     for block in (root, *captures.get("block", ())):
-        if block.child_count == 1 and block is not root:
-            continue
         column, row = 0 if block is root else None, -1
         for statement in block.named_children:
             start = statement.start_point
@@ -106,9 +106,17 @@ def _first_doubt(root: Node, captures: Captures) -> Node | None:
                     return statement
                 column = start[1]
             row = start[0]
+            if statement.type in _WITH_CLAUSES and not _clauses_fit(statement, start[1]):
+                return statement
         if column is None:
             return block
     return None
+
+
+def _clauses_fit(statement: Node, column: int) -> bool:
+    """Whether each later part starts under the first, and a `try` has one."""
+    parts = [part for part in statement.named_children if part.type in _CLAUSES]
+    return all(part.start_point[1] == column for part in parts) if parts else statement.type != "try_statement"
 
 
 def _libcst_accepts(source: bytes) -> bool:
