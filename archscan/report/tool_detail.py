@@ -56,7 +56,9 @@ def _write_trace(page: Page, trace: Trace) -> None:
     if trace.via:
         page.row("  via", " > ".join(map(_place, trace.via)))
     chosen = "the model chooses the " + ("command" if trace.kind == "process" else "path")
-    page.row("  effect", f"{_place(trace.effect)} {trace.effect.why} ({chosen if trace.model_chosen else 'fixed helper'})")
+    page.row(
+        "  effect", f"{_place(trace.effect)} {trace.effect.why} ({chosen if trace.model_chosen else 'fixed helper'})"
+    )
 
 
 def _confinement(found: Confinement) -> str:

@@ -28,7 +28,13 @@ class Catalogue:
 
     def tools(self) -> list[Candidate]:
         found: dict[str, Candidate] = {}
-        sources = (self._from_tables(), self._from_decorators(), self._from_registrations(), self._from_subclass_hooks(), self._from_classes(found))
+        sources = (
+            self._from_tables(),
+            self._from_decorators(),
+            self._from_registrations(),
+            self._from_subclass_hooks(),
+            self._from_classes(found),
+        )
         for source in (*sources, self._from_branches(found)):
             for tool in source:
                 if _TOOL_NAME(tool.name):
@@ -69,9 +75,15 @@ class Catalogue:
             return value
         if not isinstance(value, v.Object | v.Table | v.Items):
             return v.UNKNOWN
-        held = value.items if isinstance(value, v.Items) else (value.fields if isinstance(value, v.Object) else value.entries)
+        held = (
+            value.items
+            if isinstance(value, v.Items)
+            else (value.fields if isinstance(value, v.Object) else value.entries)
+        )
         keys = [*listed("names", "entry_points"), *self._members]
-        fields = [held[key] for key in keys if key in held] + list(held.values()) if isinstance(held, dict) else list(held)
+        fields = (
+            [held[key] for key in keys if key in held] + list(held.values()) if isinstance(held, dict) else list(held)
+        )
         stored = next((field for field in fields if isinstance(field, v.Function | v.Partial)), None)
         if stored is not None and (not isinstance(value, v.Object) or not self._own_method(value.type, keys, own=True)):
             return stored
@@ -108,13 +120,20 @@ class Catalogue:
                     yield tool
                 elif value is not None and probe.names_methods:
                     texts = (v.text_of(leaf) or "" for leaf in v.leaves([value]))
-                    methods = [method for text in texts for method in self._analysis.symbols.methods_named.get(text, ())]
+                    methods = [
+                        method for text in texts for method in self._analysis.symbols.methods_named.get(text, ())
+                    ]
                     yield from (Candidate(name, method.site(""), value, v.Function(method)) for method in methods[:1])
 
     def _from_branches(self, known: dict[str, Candidate]) -> Iterator[Candidate]:
         """Names that a dispatcher's own branches serve."""
         arms = {place for probe in self._probes for place in probe.branches}
-        compared = {name: site for probe in self._probes for name, value, site in probe.found if value is None and (site.path, site.line) in arms}
+        compared = {
+            name: site
+            for probe in self._probes
+            for name, value, site in probe.found
+            if value is None and (site.path, site.line) in arms
+        }
         has_registry = bool(known)
         for name, site in compared.items():
             if not has_registry or self._has_schema(name):
@@ -122,7 +141,9 @@ class Catalogue:
 
     def _has_schema(self, name: str) -> bool:
         spelled = re.compile(rb"""name["']?\s*[:=]\s*["']%s["']""" % re.escape(name).encode())
-        paths = {routine.path for routine in self._machine.dispatching} | {p for p in self._analysis.facts if says(p.rpartition("/")[2], "tool")}
+        paths = {routine.path for routine in self._machine.dispatching} | {
+            p for p in self._analysis.facts if says(p.rpartition("/")[2], "tool")
+        }
         return any(spelled.search(self._analysis.source(path) or b"") for path in sorted(paths)[:40])
 
     def _is_registry(self, chain: str) -> bool:
@@ -134,7 +155,12 @@ class Catalogue:
         result = self._machine.aside(scope, compute, stores=True)
         self._machine.stores = None
         held = [(v.text_of(key), value) for chain, key, value in stores if trusted or self._is_registry(chain)]
-        found = [tool for name, value in held if (name or not isinstance(value, v.Table) or "name" in value.entries) and (tool := self._candidate(name, value, site))]
+        found = [
+            tool
+            for name, value in held
+            if (name or not isinstance(value, v.Table) or "name" in value.entries)
+            and (tool := self._candidate(name, value, site))
+        ]
         if found or not trusted:
             return found
         # A library's constructor: all that is known is a name and a function among its arguments.
@@ -148,7 +174,9 @@ class Catalogue:
         if isinstance(value, v.Object | v.Table | v.Items) and (tool := self._candidate(None, value, site)):
             yield tool
         elif isinstance(value, v.Table) and not value.entries.keys() & names("entry_points"):
-            yield from filter(None, (self._candidate(key, held, site) for key, held in value.entries.items() if isinstance(key, str)))
+            yield from filter(
+                None, (self._candidate(key, held, site) for key, held in value.entries.items() if isinstance(key, str))
+            )
         elif isinstance(value, v.Items) and depth:
             for item in value.items if all(isinstance(i, v.Function) for i in value.items) else ():
                 yield from filter(None, [self._candidate(None, item, site)])
@@ -158,12 +186,16 @@ class Catalogue:
     def _from_decorators(self) -> Iterator[Candidate]:
         for routine in self._analysis.symbols.all_routines():
             for chain in routine.outline.decorators:
-                if routine.parent and (says(chain, "tool") or self._registers(routine.parent, chain.removesuffix("()"))):
+                if routine.parent and (
+                    says(chain, "tool") or self._registers(routine.parent, chain.removesuffix("()"))
+                ):
                     yield from self._decorated(routine, routine.parent, chain)
 
     def _registers(self, scope: Routine, chain: str) -> bool:
         """Whether the callee, or a function inside it, adds to a container of tools."""
-        return last_name(chain) in self._storer_names and any(target in self._storers for target in self._analysis.calls.resolve(scope, chain).targets)
+        return last_name(chain) in self._storer_names and any(
+            target in self._storers for target in self._analysis.calls.resolve(scope, chain).targets
+        )
 
     @cached_property
     def _storers(self) -> set[Routine]:
@@ -173,11 +205,18 @@ class Catalogue:
             outline = routine.outline
             if routine.index and outline.loc < 40 and (outline.parameters or outline.receiver):
                 written = [binding.target[:-2] for binding in outline.bindings if binding.target.endswith("[]")]
-                written += (callee.rpartition(".")[0] for callee, _ in outline.calls if last_name(callee) in names("storing"))
-                if any(_container_name(chain) in self._containers or _container_name(chain).lower() in names("registries") for chain in written):
+                written += (
+                    callee.rpartition(".")[0] for callee, _ in outline.calls if last_name(callee) in names("storing")
+                )
+                if any(
+                    _container_name(chain) in self._containers or _container_name(chain).lower() in names("registries")
+                    for chain in written
+                ):
                     found |= {routine, routine.parent} if routine.parent and routine.parent.index else {routine}
         wrappers = (edge.caller for routine in found for edge in self._analysis.calls.callers(routine))
-        wrappers = [caller for caller in wrappers if caller.index and caller.outline.loc < 15 and caller.outline.parameters]  # type: ignore[assignment]
+        wrappers = [
+            caller for caller in wrappers if caller.index and caller.outline.loc < 15 and caller.outline.parameters
+        ]  # type: ignore[assignment]
         return found | {r for caller in wrappers for r in (caller, caller.parent) if r and r.index}
 
     @cached_property
@@ -197,7 +236,11 @@ class Catalogue:
             given = {"name": call.arguments[0]} if isinstance(call, b.Call) and call.arguments else {}
             given |= {str(p.key.value): p.value for p in getattr(call, "keywords", ()) if isinstance(p.key, b.Const)}
             constants = {key: v.Const(node.value) for key, node in given.items() if isinstance(node, b.Const)}
-            declared = [text for key in ("name", "name_override") if (text := v.text_of(constants.get(key))) and _TOOL_NAME(text)]
+            declared = [
+                text
+                for key in ("name", "name_override")
+                if (text := v.text_of(constants.get(key))) and _TOOL_NAME(text)
+            ]
             entry = self._machine.aside(scope, partial(self._machine.decorate, plain))
             if isinstance(entry, v.Function):
                 entry.attributes.update({**constants, **entry.attributes})
@@ -225,18 +268,32 @@ class Catalogue:
             if name in self._registering_names and (_builds_tool(name) or self._adds_tool(scope, chain)):
                 return True
         is_setup = not scope.index or scope.name in self._analysis.calls.constructor_names or says(scope.name, "tool")
-        return is_setup and any((self._is_registry(binding.target) or not scope.index and says(binding.annotation, "tool")) and (binding.target.endswith("[]") or not scope.index and binding.value == "#" and binding.constant is None and self._mentions_code(scope)) for binding in outline.bindings)
+        return is_setup and any(
+            (self._is_registry(binding.target) or (not scope.index and says(binding.annotation, "tool")))
+            and (
+                binding.target.endswith("[]")
+                or (not scope.index
+                and binding.value == "#"
+                and binding.constant is None
+                and self._mentions_code(scope))
+            )
+            for binding in outline.bindings
+        )
 
     def _adds_tool(self, scope: Routine, chain: str) -> bool:
         holder, _, name = chain.rpartition(".")
-        is_plain_store = name in names("storing") and (_container_name(holder) in self._containers or _container_name(holder).lower() in names("registries"))
+        is_plain_store = name in names("storing") and (
+            _container_name(holder) in self._containers or _container_name(holder).lower() in names("registries")
+        )
         return is_plain_store or name in names("adding_tool") or self._registers(scope, chain)
 
     def _from_subclass_hooks(self) -> Iterator[Candidate]:
         for hook in self._analysis.symbols.methods_named.get("__init_subclass__", ()):
             for kind in hook.owner.descendants() if hook.owner and hook in self._storers else ():
                 register = partial(self._machine.follow, v.Function(hook, receiver=v.Class(kind)), [], {})
-                yield from self._stored_by(kind.parent, register, Site(kind.path, kind.outline.line, "", ""), trusted=False)
+                yield from self._stored_by(
+                    kind.parent, register, Site(kind.path, kind.outline.line, "", ""), trusted=False
+                )
 
     @cached_property
     def _registering_names(self) -> set[str]:
@@ -249,19 +306,34 @@ class Catalogue:
         return set(map(last_name, {chain for routine in routines for chain, _ in routine.outline.calls}))
 
     def _mentions_code(self, scope: Routine) -> bool:
-        return any(edge.target.index for edge in self._analysis.calls.callees(scope) if not edge.exact) or any(not routine.owner and routine.name in names("entry_points") for routine in self._analysis.symbols.routines[scope.path])
+        return any(edge.target.index for edge in self._analysis.calls.callees(scope) if not edge.exact) or any(
+            not routine.owner and routine.name in names("entry_points")
+            for routine in self._analysis.symbols.routines[scope.path]
+        )
 
     def _registrations(self, scope: Routine, statements: Iterable[b.Node]) -> Iterator[tuple[b.Node, bool]]:
         for node in statements:
-            if isinstance(node, b.Loop) and isinstance(node.source, b.Items | b.Name | b.Call) and any(self._registrations(scope, node.statements)):
+            if (
+                isinstance(node, b.Loop)
+                and isinstance(node.source, b.Items | b.Name | b.Call)
+                and any(self._registrations(scope, node.statements))
+            ):
                 yield node, False
             elif isinstance(node, b.If):
                 yield from self._registrations(scope, [*node.branches, *node.otherwise])
             elif isinstance(node, b.Branch | b.Try | b.With | b.Loop):
                 yield from self._registrations(scope, node.statements)
-            elif isinstance(node, b.Assign) and isinstance(node.targets[0], b.Index) and self._is_registry(b.chain(node.targets[0].base)):
+            elif (
+                isinstance(node, b.Assign)
+                and isinstance(node.targets[0], b.Index)
+                and self._is_registry(b.chain(node.targets[0].base))
+            ):
                 yield node, False
-            elif isinstance(node, b.Assign) and self._is_registry(b.chain(node.targets[0])) and isinstance(node.value, b.Table | b.Items | b.Comprehension):
+            elif (
+                isinstance(node, b.Assign)
+                and self._is_registry(b.chain(node.targets[0]))
+                and isinstance(node.value, b.Table | b.Items | b.Comprehension)
+            ):
                 yield node.value, True
             else:
                 for call in b.walk(node):
@@ -274,8 +346,16 @@ class Catalogue:
 
     def _from_classes(self, known: dict[str, Candidate]) -> Iterator[Candidate]:
         registered = {tool.value.type for tool in known.values() if isinstance(tool.value, v.Object)}
-        kinds = [kind for kind in self._analysis.symbols.types if kind not in registered and self._looks_like_tool(kind)]
-        offered = [kind for kind in kinds if kind.name in self._mentioned or kind.outline.decorators and not kind.outline.decorators[0].endswith("dataclass")]
+        kinds = [
+            kind for kind in self._analysis.symbols.types if kind not in registered and self._looks_like_tool(kind)
+        ]
+        offered = [
+            kind
+            for kind in kinds
+            if kind.name in self._mentioned
+            or (kind.outline.decorators
+            and not kind.outline.decorators[0].endswith("dataclass"))
+        ]
         # Where hardly any is mentioned, the harness finds them by itself.
         for kind in offered if registered or 2 * len(offered) >= len(kinds) else kinds:
             if tool := self._candidate(None, self._instance(kind), Site(kind.path, kind.outline.line, "", "")):
@@ -283,12 +363,20 @@ class Catalogue:
 
     def _looks_like_tool(self, kind: Type) -> bool:
         lineage = kind.lineage()
-        family = " ".join(name for owner in lineage for name in (owner.name, *owner.external_bases, *owner.outline.decorators))
+        family = " ".join(
+            name for owner in lineage for name in (owner.name, *owner.external_bases, *owner.outline.decorators)
+        )
         entry = self._own_method(kind, [*listed("names", "entry_points"), *self._members])
-        if entry is None or kind.outline.is_interface or any("abstract" in d for d in getattr(kind.method(entry), "outline").decorators):
+        if (
+            entry is None
+            or kind.outline.is_interface
+            or any("abstract" in d for d in kind.method(entry).outline.decorators)
+        ):
             return False
         has_schema = any(self._declares(kind, field) for field in names("schema_fields"))
-        is_called = entry in self._members or any(member in owner.methods for owner in lineage for member in self._members)
+        is_called = entry in self._members or any(
+            member in owner.methods for owner in lineage for member in self._members
+        )
         return says(family, "tool") or ((has_schema or says(kind.path, "tool")) and is_called)
 
     @cached_property
@@ -299,7 +387,11 @@ class Catalogue:
         found = self._called_names.union(map(last_name, chains.union(*(outline.references for outline in outlines))))
         tree = self._analysis.tree
         for path, file in tree.files.items():
-            if path.endswith(_CONFIG_FILES) and file.size < _LARGEST_CONFIG and "tool" in (text := tree.read_text(path) or ""):
+            if (
+                path.endswith(_CONFIG_FILES)
+                and file.size < _LARGEST_CONFIG
+                and "tool" in (text := tree.read_text(path) or "")
+            ):
                 found.update(re.findall(r"\w+", re.sub(r"(?m)^\s*#.*", "", text)))
         return found
 
@@ -310,7 +402,12 @@ def _container_name(chain: str) -> str:
 
 def _builds_tool(name: str) -> bool:
     """`Tool(...)`, `ToolSpec(...)`, `make_tool(...)`, but not `ToolResult(...)` or `run_tool(...)`."""
-    return bool(re.fullmatch(r"(?i)_?((make|create|new|define|register|dynamic|build|function|agent|structured|simple|parallel)_?)*tool_?(spec|def|definition|entry|info|descriptor)?", name))
+    return bool(
+        re.fullmatch(
+            r"(?i)_?((make|create|new|define|register|dynamic|build|function|agent|structured|simple|parallel)_?)*tool_?(spec|def|definition|entry|info|descriptor)?",
+            name,
+        )
+    )
 
 
 def _is_inherited(code: v.Function, value: v.Value) -> bool:

@@ -80,7 +80,9 @@ class Conditions(Expressions):
 
     def _searched_by_name(self, node: b.Operation) -> str | None:
         """The loop variable whose field a test compares with the chosen name."""
-        for field, other in (node.operands, node.operands[::-1]) if node.operator == "==" and len(node.operands) == 2 else ():
+        for field, other in (
+            (node.operands, node.operands[::-1]) if node.operator == "==" and len(node.operands) == 2 else ()
+        ):
             holder = _subject(field.callee if isinstance(field, b.Call) else field)
             if holder not in self.frame.sources or isinstance(field, b.Name) or _subject(other) in (None, holder):
                 continue
@@ -101,7 +103,9 @@ class Conditions(Expressions):
         for option in v.options_of(value):
             held = option.value
             if isinstance(held, v.Object) and held.type.method(_TRUTH_METHOD):
-                held = self.follow(v.Function(held.type.method(_TRUTH_METHOD) or self.frame.routine, receiver=held), [], {})
+                held = self.follow(
+                    v.Function(held.type.method(_TRUTH_METHOD) or self.frame.routine, receiver=held), [], {}
+                )
                 for side, inner in zip((yes, no), self._by_truth(held), strict=True):
                     side += (option._replace(passed=option.passed.add(part.passed)) for part in inner)
             elif isinstance(held, v.Answer):
@@ -118,7 +122,12 @@ class Conditions(Expressions):
         self.line = node.line
         flows = (self.flow, self.flow)
         self.telling += _is_telling(value)
-        if self.in_tool and not self.run.uses and len(self._helpers()) < 2 and not says(self.frame.routine.name, "displaying"):
+        if (
+            self.in_tool
+            and not self.run.uses
+            and len(self._helpers()) < 2
+            and not says(self.frame.routine.name, "displaying")
+        ):
             self.run.path_checks += (site for option in v.options_of(value) for _, site in option.passed.inside)
         if sides[0] and sides[1]:
             flows = self._undecided(value, node, sides)
@@ -134,9 +143,13 @@ class Conditions(Expressions):
     def _decided_by_tool(self, node: b.Node) -> Flow:
         if self.reach.is_policy(self.frame.routine) or says(self._spelling(node), "exempting"):
             self.run.own_allows.append(self.here(f"decides by the tool's own {_mentions(node)}"))
-        return self.flow._replace(void=self.flow.void.union(side for side in self.flow.sides if side.optional), firm=True)
+        return self.flow._replace(
+            void=self.flow.void.union(side for side in self.flow.sides if side.optional), firm=True
+        )
 
-    def _undecided(self, value: v.Value, node: b.Node, sides: tuple[list[v.Option], list[v.Option]]) -> tuple[Flow, Flow]:
+    def _undecided(
+        self, value: v.Value, node: b.Node, sides: tuple[list[v.Option], list[v.Option]]
+    ) -> tuple[Flow, Flow]:
         if self.is_aside:
             return self.flow, self.flow
         if self.flow.passed.approval:
@@ -144,14 +157,20 @@ class Conditions(Expressions):
         spelling = self._spelling(node)
         by_value = any(getattr(part, "policy", isinstance(part, v.Handler)) for part in (value, *v.leaves([value])))
         is_setting = says(spelling, "setting") or says(spelling, "permission") or self._reads_only_state(value, node)
-        is_opaque = not isinstance(value, v.Either | v.Answer) or not all(isinstance(o.value, v.Const) for o in v.options_of(value))
+        is_opaque = not isinstance(value, v.Either | v.Answer) or not all(
+            isinstance(o.value, v.Const) for o in v.options_of(value)
+        )
         is_check = is_opaque and (is_setting or self.reach.is_policy(self.frame.routine))
         if not (by_value or is_check) or (says(spelling, "disk") and not is_setting):
             return self.flow, self.flow
         is_plain = isinstance(node, b.Attribute | b.Operation) and is_opaque
-        flows = self.split_on_settings(spelling * is_plain, optional=is_opaque and not (is_plain and says(spelling, "strict")))
+        flows = self.split_on_settings(
+            spelling * is_plain, optional=is_opaque and not (is_plain and says(spelling, "strict"))
+        )
         yes, no = (
-            flow._replace(void=flow.void | {flow.sides[-1]}, firm=True) if any(option.firm for option in options) else flow
+            flow._replace(void=flow.void | {flow.sides[-1]}, firm=True)
+            if any(option.firm for option in options)
+            else flow
             for options, flow in zip(sides, flows, strict=True)
         )
         if is_opaque and says(spelling, "granting") and not says(spelling, "denying"):
@@ -163,7 +182,9 @@ class Conditions(Expressions):
         if self.frame.routine not in self.reach.askers or not isinstance(value, v.Unknown):
             return False
         if isinstance(node, b.Operation) and node.operator == "in":
-            return isinstance(node.operands[1], b.Attribute | b.Name) and not v.from_model([self.evaluate(node.operands[1])])
+            return isinstance(node.operands[1], b.Attribute | b.Name) and not v.from_model(
+                [self.evaluate(node.operands[1])]
+            )
         return not value.origin and isinstance(node, b.Attribute)
 
     def recalled(self, node: b.Node) -> v.Value:
@@ -180,14 +201,28 @@ class Conditions(Expressions):
             root = _subject(part) if isinstance(part, b.Attribute | b.Index | b.Name | b.Call) else None
             root = root or (b.chain(part).partition(".")[0] if isinstance(part, b.Call) else "")
             held = self.frame.variables.get(root)
-            if isinstance(held, v.Unknown) and held.origin and not held.policy and self.in_tool and held.name.count("()") == 0:
+            if (
+                isinstance(held, v.Unknown)
+                and held.origin
+                and not held.policy
+                and self.in_tool
+                and held.name.count("()") == 0
+            ):
                 continue
             if isinstance(part, b.Const):
                 parts.append(str(part.value))
             elif isinstance(part, b.Operation | b.Items | b.Await):
-                pending += getattr(part, "operands", None) or getattr(part, "items", None) or filter(None, [getattr(part, "value", None)])
+                pending += (
+                    getattr(part, "operands", None)
+                    or getattr(part, "items", None)
+                    or filter(None, [getattr(part, "value", None)])
+                )
             else:
-                parts += (str(getattr(inner, "name", None) or getattr(inner, "value", "")) for inner in b.walk(part) if isinstance(inner, b.Name | b.Attribute | b.Const))
+                parts += (
+                    str(getattr(inner, "name", None) or getattr(inner, "value", ""))
+                    for inner in b.walk(part)
+                    if isinstance(inner, b.Name | b.Attribute | b.Const)
+                )
         return " ".join(parts)
 
 
@@ -225,7 +260,11 @@ def _subject(node: b.Node) -> str | None:
             return node.name
         if isinstance(node, b.Attribute | b.Index):
             node = node.base
-        elif isinstance(node, b.Operation) and node.operator in ("==", "in") and not any(isinstance(part, b.Call | b.Await | b.Assign) for part in node.operands[1:]):
+        elif (
+            isinstance(node, b.Operation)
+            and node.operator in ("==", "in")
+            and not any(isinstance(part, b.Call | b.Await | b.Assign) for part in node.operands[1:])
+        ):
             node = node.operands[0]
         elif isinstance(node, b.Call) and b.chain(node.callee) == "isinstance" and node.arguments:
             node = node.arguments[0]

@@ -19,7 +19,10 @@ class Effects(Names):
         """Record what the call does, if it is one that acts on a process or a file."""
         name = callee.name
         kinds, method = kinds_of(name), last_name(name) if "." in name else ""
-        given = [*arguments, *(value for key, value in keywords.items() if key in ("args", "file", "path", "src", "dst"))]
+        given = [
+            *arguments,
+            *(value for key, value in keywords.items() if key in ("args", "file", "path", "src", "dst")),
+        ]
         if "process" in kinds:
             if not (method == "exec" and self._is_a_pattern(name)):
                 self.act(self.here(f"starts a process with {_shown(name)}"), "process", _chooses_program(given))
@@ -28,7 +31,9 @@ class Effects(Names):
         elif "opens" in kinds:
             self._open(name, given[:1], arguments[1] if len(arguments) > 1 else keywords.get("mode"))
         elif "makes_folder" in kinds:
-            self.act(self.here(f"makes a folder with {_shown(name)}"), "folder", bool(v.from_model([callee, *given[:1]])))
+            self.act(
+                self.here(f"makes a folder with {_shown(name)}"), "folder", bool(v.from_model([callee, *given[:1]]))
+            )
         elif "reads_path" in kinds:
             self._use(name, given[:1])
         elif method == "open" and (callee.origin or "Path" in name or name.startswith("?")):

@@ -78,7 +78,11 @@ class Expressions(Invocation):
         texts = [v.text_of(part) for part in parts]
         if None not in texts:
             return v.Const("".join(filter(None, texts)))
-        if isinstance(last := parts[-1], v.Chosen) and None not in texts[:-1] and " " not in "".join(filter(None, texts)):
+        if (
+            isinstance(last := parts[-1], v.Chosen)
+            and None not in texts[:-1]
+            and " " not in "".join(filter(None, texts))
+        ):
             return v.Chosen(prefix="".join(filter(None, texts)) + last.prefix)
         text = v.blend([part for part in parts if not isinstance(part, v.Answer)])
         return v.surely_true(text) if any(texts) else text
@@ -215,12 +219,24 @@ class Expressions(Invocation):
 
     def _await(self, node: b.Await) -> v.Value:
         asked = len(self.run.questions)
-        value = self.force(self._call(node.value, awaited=True) if isinstance(node.value, b.Call) else self.evaluate(node.value))
+        value = self.force(
+            self._call(node.value, awaited=True) if isinstance(node.value, b.Call) else self.evaluate(node.value)
+        )
         self.line = node.line
         spelled = b.chain(node.value)
-        waits = isinstance(value, v.Unknown) and asked == len(self.run.questions) and (not spelled.endswith("()") or spelled.endswith((".get()", "Promise()")))
+        waits = (
+            isinstance(value, v.Unknown)
+            and asked == len(self.run.questions)
+            and (not spelled.endswith("()") or spelled.endswith((".get()", "Promise()")))
+        )
         is_future = isinstance(value, v.Unknown) and "makes_future" in kinds_of(value.name.removesuffix("()"))
-        if waits and (is_future or self.reach.is_policy(self.frame.routine) or says(spelled, "asking") or self.frame.routine in self.reach.readers and says(spelled, "reply")):
+        if waits and (
+            is_future
+            or self.reach.is_policy(self.frame.routine)
+            or says(spelled, "asking")
+            or (self.frame.routine in self.reach.readers
+            and says(spelled, "reply"))
+        ):
             return self.ask(spelled)
         return value
 
@@ -261,9 +277,13 @@ class Expressions(Invocation):
             key = self.evaluate(target.index)
             if self.stores is not None:
                 self.stores.append((b.chain(target.base), key, value))
-            if isinstance(target.base, b.Name) and isinstance(table := self.frame.variables.get(target.base.name), v.Table):
+            if isinstance(target.base, b.Name) and isinstance(
+                table := self.frame.variables.get(target.base.name), v.Table
+            ):
                 name = key.value if isinstance(key, v.Const) else (len(table.entries), None)
-                self.frame.variables[target.base.name] = v.Table(table.entries | {name: value}, table.complete and isinstance(key, v.Const))
+                self.frame.variables[target.base.name] = v.Table(
+                    table.entries | {name: value}, table.complete and isinstance(key, v.Const)
+                )
 
     def _part(self, position: int, whole: v.Value) -> v.Value:
         if isinstance(whole, v.Items) and whole.complete:
@@ -281,9 +301,11 @@ class Expressions(Invocation):
     def _set_attribute(self, base: v.Value, name: str, value: v.Value) -> None:
         if isinstance(base, v.Function):
             base.attributes[name] = value
-        elif isinstance(base, v.Object) and base.built and self.frame.routine.name in self.analysis.calls.constructor_names:
-            base.fields[name] = value
-        elif isinstance(base, v.Object) and base.fresh and not self.is_tool_object(base):
+        elif (
+            isinstance(base, v.Object)
+            and base.built
+            and self.frame.routine.name in self.analysis.calls.constructor_names
+        ) or (isinstance(base, v.Object) and base.fresh and not self.is_tool_object(base)):
             base.fields[name] = value
 
     def is_tool_object(self, value: v.Value) -> bool:
@@ -328,7 +350,9 @@ class Expressions(Invocation):
         if arguments and (name in _ADDS or name in ("set", "setdefault")):
             self._add(callee.base, name, arguments)
         base = self._as_registry(base, callee.base, arguments[0]) if arguments and name == "get" else base
-        has_own = isinstance(base, v.Object | v.Class | v.Module) or (isinstance(base, v.Table) and name in base.entries)
+        has_own = isinstance(base, v.Object | v.Class | v.Module) or (
+            isinstance(base, v.Table) and name in base.entries
+        )
         if isinstance(base, v.Unknown) and self.analysis.calls.defines(name) and not base.origin:
             has_own = self.analysis.calls.resolve(self.frame.routine, f"{spelled}.{name}").certainty == "exact"
         if not has_own and (result := self.builtin_method(base, name, arguments, spelled)) is not None:
@@ -339,9 +363,15 @@ class Expressions(Invocation):
             return self._text([v.Const(text[:-2]), *arguments])
         if isinstance(base, v.Pending) and name in ("catch", "finally"):
             return base
-        method = v.Unknown(f"{base.name[-80:]}.{name}", base.origin, base.resolver, base.policy) if isinstance(base, v.Unknown) else self.member(base, name)
+        method = (
+            v.Unknown(f"{base.name[-80:]}.{name}", base.origin, base.resolver, base.policy)
+            if isinstance(base, v.Unknown)
+            else self.member(base, name)
+        )
         if isinstance(method, v.Function) and isinstance(base, v.Object) and not base.built and base.type.subclasses:
-            overrides = [v.Function(m, receiver=v.Object(k, {})) for k in base.type.descendants() if (m := k.methods.get(name))]
+            overrides = [
+                v.Function(m, receiver=v.Object(k, {})) for k in base.type.descendants() if (m := k.methods.get(name))
+            ]
             return self._call_implementations([method, *overrides], arguments, keywords)
         return self._call_resolved(method, callee, base, arguments, keywords)
 
@@ -352,7 +382,11 @@ class Expressions(Invocation):
         if method := next((kind.methods[name] for kind in later if name in kind.methods), None):
             function = v.Function(method, receiver=instance)
             is_constructor = name in self.analysis.calls.constructor_names
-            return self.follow(function, arguments, keywords) if is_constructor else self.call(function, arguments, keywords)
+            return (
+                self.follow(function, arguments, keywords)
+                if is_constructor
+                else self.call(function, arguments, keywords)
+            )
         if isinstance(instance, v.Object) and name in self.analysis.calls.constructor_names:
             instance.fields.update(keywords)
         return v.UNKNOWN
@@ -368,24 +402,42 @@ class Expressions(Invocation):
             longest = max(lists, key=lambda found: len(found.items))
             self.frame.variables[container.name] = v.Items((*longest.items, *marked)[:_MOST_UNROLLED], complete=False)
 
-    def _call_resolved(self, callee: v.Value, node: b.Node, base: v.Value | None, arguments: list[v.Value], keywords: Keywords) -> v.Value:
+    def _call_resolved(
+        self, callee: v.Value, node: b.Node, base: v.Value | None, arguments: list[v.Value], keywords: Keywords
+    ) -> v.Value:
         """Where the value is unknown, the call graph may still know the callee from annotations or its name."""
         if not isinstance(callee, v.Unknown) or not callee.name.startswith("?"):
             return self.call(callee, arguments, keywords)
         scope, spelled = self.frame.routine, b.chain(node)
         name = last_name(spelled)
         resolved = self.analysis.calls.resolve(scope, spelled)
-        targets = [target for target in resolved.targets if resolved.certainty == "exact" or not (callee.origin and kinds_of("?." + name))]
-        if targets and name in self.analysis.calls.constructor_names or (targets and targets[0].name in self.analysis.calls.constructor_names and targets[0].owner):
+        targets = [
+            target
+            for target in resolved.targets
+            if resolved.certainty == "exact" or not (callee.origin and kinds_of("?." + name))
+        ]
+        if (
+            (targets
+            and name in self.analysis.calls.constructor_names)
+            or (targets and targets[0].name in self.analysis.calls.constructor_names and targets[0].owner)
+        ):
             return self.construct(targets[0].owner, arguments, keywords) if targets[0].owner else v.UNKNOWN
         tool = self.run.tool
-        if not self.in_tool and not self.is_aside and name in names("entry_points") and tool and isinstance(tool.value, v.Object):
+        if (
+            not self.in_tool
+            and not self.is_aside
+            and name in names("entry_points")
+            and tool
+            and isinstance(tool.value, v.Object)
+        ):
             if len(targets) > 1 and tool.value.type.method(name) in targets:
                 return self.call(self.member(v.ENTRY, name), arguments, keywords)
         if targets:
             functions = [self.member(v.Object(t.owner, {}), t.name) if t.owner else self.function(t) for t in targets]
             return self._call_implementations(functions, arguments, keywords)
-        library = self.reach.library_name(scope, spelled) if resolved.certainty == "external" and not callee.origin else None
+        library = (
+            self.reach.library_name(scope, spelled) if resolved.certainty == "external" and not callee.origin else None
+        )
         is_library = library is not None and not library.startswith(("?", "#"))
         shown = library if library and is_library else f"?.{name}"
         asked = len(self.run.questions)
@@ -398,15 +450,23 @@ class Expressions(Invocation):
         name = last_name(spelled)
         namesakes = self.analysis.symbols.methods_named.get(name, ())
         if is_method and (namesakes or self.analysis.calls.is_common(name)):
-            could_act = not self.analysis.calls.is_common(name) and any(method in self.reach.routes for method in namesakes)
+            could_act = not self.analysis.calls.is_common(name) and any(
+                method in self.reach.routes for method in namesakes
+            )
         else:
-            could_act = not says(name, "reporting") and (not is_method or says(name, "acting") or name in names("entry_points"))
+            could_act = not says(name, "reporting") and (
+                not is_method or says(name, "acting") or name in names("entry_points")
+            )
         if could_act:
             self.doubt(f"calls {spelled.lstrip('?.')}, which could not be resolved")
 
     def _call_implementations(self, functions: list[v.Value], arguments: list[v.Value], keywords: Keywords) -> v.Value:
         real = [f for f in functions if not (isinstance(f, v.Function) and self._is_abstract(f))]
-        return self.call_any(real[:12], arguments, keywords) if real else self.call(v.Unknown("?." + getattr(functions[0], "routine").name), arguments, keywords)
+        return (
+            self.call_any(real[:12], arguments, keywords)
+            if real
+            else self.call(v.Unknown("?." + functions[0].routine.name), arguments, keywords)
+        )
 
     def _is_abstract(self, function: v.Function) -> bool:
         routine = function.routine
@@ -448,7 +508,9 @@ _HANDLERS: dict[type, Callable[[Expressions, Any], v.Value]] = {
     b.Await: Expressions._await,
     b.Yield: Expressions._yield,
     b.Lambda: lambda self, node: v.Function(self.frame.routine, self.frame, literal=node),
-    b.FunctionValue: lambda self, node: self.function(self.analysis.symbols.routines[self.frame.routine.path][node.index], self.frame),
+    b.FunctionValue: lambda self, node: self.function(
+        self.analysis.symbols.routines[self.frame.routine.path][node.index], self.frame
+    ),
     b.Opaque: lambda self, node: v.blend([self.evaluate(part) for part in node.parts]),
     b.Assign: Expressions._assignment,
 }

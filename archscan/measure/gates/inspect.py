@@ -18,7 +18,9 @@ TESTS_ARGUMENT = "gates.tests-argument"
 
 _ACTING = ("process", "changes_receiver", "changes_path", "changes_paths", "opens")
 _WRITING_MODE = re.compile(rb"""["'][rbt]*[wax+][rbt+:gz]*["']|mode|O_|[(,]\s*$""")
-_NAME_TEST = re.compile(rb"""[nN]ame\W{0,3}(?:===?|in) ?[(\[{]?["']|(?:match|switch)\W[^\n]{0,40}(?:[nN]ame|tool)\b|tool ===? ?["']""")
+_NAME_TEST = re.compile(
+    rb"""[nN]ame\W{0,3}(?:===?|in) ?[(\[{]?["']|(?:match|switch)\W[^\n]{0,40}(?:[nN]ame|tool)\b|tool ===? ?["']"""
+)
 
 
 @cache

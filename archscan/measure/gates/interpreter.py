@@ -53,10 +53,23 @@ class Interpreter(Statements):
         site = next(site for site in probe.dispatchers if "calls" in site.why)
         routines = self.analysis.symbols.routines[site.path]
         self._begin(run, routines[0])
-        self.frame, self.line = v.Frame(next((r for r in probe.route if r.site("").function == site.function and r.path == site.path), routines[0]), lazy=True), site.line
+        self.frame, self.line = (
+            v.Frame(
+                next(
+                    (r for r in probe.route if r.site("").function == site.function and r.path == site.path),
+                    routines[0],
+                ),
+                lazy=True,
+            ),
+            site.line,
+        )
         self.guards = probe.guards[:1]
         member = next((name for name in names("entry_points") & probe.members), None)
-        self._finish(lambda: self.call(self.member(v.ENTRY, member) if member else v.ENTRY_POINT, [], {SPREAD: v.Unknown(origin=v.WHOLE)}))
+        self._finish(
+            lambda: self.call(
+                self.member(v.ENTRY, member) if member else v.ENTRY_POINT, [], {SPREAD: v.Unknown(origin=v.WHOLE)}
+            )
+        )
 
     def _begin(self, run: Run, scope: Routine) -> None:
         self.run, self.flow, self.frame = run, Flow(), v.Frame(scope.parent or scope, lazy=True)
@@ -90,7 +103,10 @@ class Interpreter(Statements):
             return v.UNKNOWN
         start, depth, line, dispatcher = self.point(), self.tool_depth, self.line, self.flow.dispatcher
         offered = [tool for tool in self.tools if tool.name == named] or self._offered_below(outer.tool)
-        given = [v.UNKNOWN if isinstance(argument, v.Unknown) or v.text_of(argument) == named else argument for argument in arguments]
+        given = [
+            v.UNKNOWN if isinstance(argument, v.Unknown) or v.text_of(argument) == named else argument
+            for argument in arguments
+        ]
         via = (*self.via(), self.here(f"calls {routine.name}"))
         self.nested_at = len(self.stack) + 1
         try:
@@ -99,8 +115,14 @@ class Interpreter(Statements):
                 outside = start._replace(flow=start.flow._replace(dispatcher=None))
                 self.attempt(outside, lambda: self.force(self.follow(function, given, keywords)))
                 step = replace(tool.site, why=f"reaches the tool {tool.name}")
-                outer.effects += (e._replace(via=(*via, step, *e.via), flow=e.flow._replace(dispatcher=dispatcher)) for e in self.run.effects if e.kind != "folder")
-                self.exposed.setdefault(tool.name, []).extend(e for e in self.run.effects if not e.flow.settled().approval)
+                outer.effects += (
+                    e._replace(via=(*via, step, *e.via), flow=e.flow._replace(dispatcher=dispatcher))
+                    for e in self.run.effects
+                    if e.kind != "folder"
+                )
+                self.exposed.setdefault(tool.name, []).extend(
+                    e for e in self.run.effects if not e.flow.settled().approval
+                )
                 outer.doubts += self.run.doubts
                 outer.questions += self.run.questions
         finally:
@@ -112,7 +134,9 @@ class Interpreter(Statements):
         """The tools that a delegating tool leaves to its sub-agent, by the lists of tool names in its code."""
         everything = {tool.name for tool in self.tools}
         lists: list[tuple[bool, set[str]]] = []
-        for routine in dict.fromkeys([*(routine for routine, _ in self.stack[self.tool_depth + 1 :]), self.frame.routine]):
+        for routine in dict.fromkeys(
+            [*(routine for routine, _ in self.stack[self.tool_depth + 1 :]), self.frame.routine]
+        ):
             if routine not in self.dispatching:
                 for withholds, nodes in _name_lists(self.analysis.body(routine)):
                     found = self.aside(routine, lambda nodes=nodes: v.Items(tuple(map(self.evaluate, nodes))))  # type: ignore[misc]
@@ -142,4 +166,8 @@ def _name_lists(body: b.Body | None) -> list[tuple[bool, Sequence[b.Node]]]:
 
 def _plain(nodes: Iterable[b.Node]) -> list[b.Node]:
     unwrapped = (node.value if isinstance(node, b.Spread) else node for node in nodes)
-    return [node for node in unwrapped if isinstance(node, b.Const | b.Items) or (isinstance(node, b.Name | b.Attribute) and node.name.isupper())]
+    return [
+        node
+        for node in unwrapped
+        if isinstance(node, b.Const | b.Items) or (isinstance(node, b.Name | b.Attribute) and node.name.isupper())
+    ]

@@ -5,7 +5,7 @@ from functools import partial
 
 from archscan.link.entities import Routine, Type
 from archscan.measure.gates import values as v
-from archscan.measure.gates.flow import Candidate, Flow, Stopped
+from archscan.measure.gates.flow import Candidate, Flow
 from archscan.measure.gates.library import Library
 from archscan.measure.gates.machine import SPREAD, Keywords, Outcome
 from archscan.measure.gates.vocabulary import names, says
@@ -76,7 +76,7 @@ class Invocation(Library):
             if self.run.tool is None:
                 self._probe_call(code, [*arguments, *keywords.values()])
                 return v.Handler(v.Unknown("?.()"))
-            if code is None or isinstance(code, v.Unknown) and code.name.startswith("?"):
+            if code is None or (isinstance(code, v.Unknown) and code.name.startswith("?")):
                 return v.UNKNOWN
             if isinstance(code, v.Unknown) or (isinstance(code, v.Function) and code.literal):
                 self.note_dispatch()
@@ -103,7 +103,9 @@ class Invocation(Library):
 
     def _can_act(self, instance: v.Object) -> bool:
         holds_code = any(isinstance(field, v.Function | v.Partial) for field in instance.fields.values())
-        return holds_code or any(m in self.reach.routes for kind in instance.type.lineage() for m in kind.methods.values())
+        return holds_code or any(
+            m in self.reach.routes for kind in instance.type.lineage() for m in kind.methods.values()
+        )
 
     def _finish_tool(self, pending: v.Pending, started: Flow) -> v.Value:
         outside = self.flow.dispatcher
@@ -123,14 +125,21 @@ class Invocation(Library):
         if constructor is None:
             if SPREAD in keywords:
                 return v.blend([keywords[SPREAD]])
-            declared = (f.target for owner in reversed(kind.lineage()) for f in owner.outline.fields if f.annotation and "ClassVar" not in f.annotation)
+            declared = (
+                f.target
+                for owner in reversed(kind.lineage())
+                for f in owner.outline.fields
+                if f.annotation and "ClassVar" not in f.annotation
+            )
             instance.fields.update(zip(dict.fromkeys(declared), arguments, strict=False), **keywords)
         elif self._is_worth_building(constructor, arguments, keywords):
             self.follow(v.Function(constructor, receiver=instance), arguments, keywords)
         else:
             # Most constructors keep their arguments under the same names.
             self._skip(constructor, [*arguments, *keywords.values()])
-            instance.fields.update(zip((p.name for p in constructor.outline.parameters), arguments, strict=False), **keywords)
+            instance.fields.update(
+                zip((p.name for p in constructor.outline.parameters), arguments, strict=False), **keywords
+            )
             return v.Object(kind, instance.fields, built=self.is_aside, fresh=self.is_aside)
         return instance
 
@@ -138,7 +147,11 @@ class Invocation(Library):
         if self.is_aside:
             return len(self.stack) < 4 and constructor.outline.loc <= _SMALL * (1 if "name" in keywords else 3)
         is_plain = constructor.outline.loc <= _SMALL and len(self.stack) - self.nested_at < _DEEPEST
-        return (is_plain and not self.flow.passed.approval) or constructor.outline.loc < 8 or self._is_worth_following(constructor, [*arguments, *keywords.values()])
+        return (
+            (is_plain and not self.flow.passed.approval)
+            or constructor.outline.loc < 8
+            or self._is_worth_following(constructor, [*arguments, *keywords.values()])
+        )
 
     def _call_function(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
         routine = function.routine
@@ -166,7 +179,11 @@ class Invocation(Library):
         is_shared = self.in_tool and self.reach.is_policy(function.routine) and function.closure is None
         if not is_shared or getattr(function.receiver, "built", False) or not all(map(_is_plain, given)):
             return self.follow(function, arguments, keywords)
-        key = (function.routine, tuple(keywords), *(value.value if isinstance(value, v.Const) else "?" for value in given))
+        key = (
+            function.routine,
+            tuple(keywords),
+            *(value.value if isinstance(value, v.Const) else "?" for value in given),
+        )
         if known := self.checks.get(key):
             result, passed, questions = known
             for question in questions:
@@ -183,7 +200,9 @@ class Invocation(Library):
 
     awaited = False
 
-    def _follow_later(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords, line: int) -> v.Value:
+    def _follow_later(
+        self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords, line: int
+    ) -> v.Value:
         self.line = line
         return self._follow_or_recall(function, arguments, keywords)
 
@@ -205,7 +224,12 @@ class Invocation(Library):
             return True
         if self.run.steps > self.patience or self.reach.is_bookkeeping(routine):
             return False
-        if isinstance(receiver, v.Object) and receiver.fresh and routine.outline.loc <= _SMALL and not self.flow.passed.approval:
+        if (
+            isinstance(receiver, v.Object)
+            and receiver.fresh
+            and routine.outline.loc <= _SMALL
+            and not self.flow.passed.approval
+        ):
             return True
         if self.in_tool:
             return self._matters_to_tool(routine, [*given, *getattr(receiver, "fields", {}).values()], kinds)
@@ -216,7 +240,9 @@ class Invocation(Library):
         if routine in self.reach.near_a_question or kinds & {v.Chosen, v.Handler, v.Answer}:
             return True
         if self.reach.is_policy(self.frame.routine):
-            return routine.outline.loc <= _SMALL and routine not in self.reach.routes or says(routine.name, "permission")
+            return (
+                (routine.outline.loc <= _SMALL and routine not in self.reach.routes) or says(routine.name, "permission")
+            )
         return bool(given) or routine.outline.loc <= _SMALL
 
     def _matters_to_dispatch(self, routine: Routine, kinds: set[type]) -> bool:
@@ -225,7 +251,11 @@ class Invocation(Library):
         if says(routine.name, "displaying"):
             return False
         is_small = routine.outline.loc <= _SMALL
-        return bool(kinds & {v.Chosen, v.Handler, v.Answer}) or self.is_lost or (is_small and routine in self.reach.askers and routine in self.reach.readers)
+        return (
+            bool(kinds & {v.Chosen, v.Handler, v.Answer})
+            or self.is_lost
+            or (is_small and routine in self.reach.askers and routine in self.reach.readers)
+        )
 
     def _matters_to_tool(self, routine: Routine, given: Sequence[v.Value], kinds: set[type]) -> bool:
         depth, acts = len(self.stack) - self.tool_depth, routine in self.reach.routes
@@ -233,14 +263,18 @@ class Invocation(Library):
         judges_path = from_model and routine in self.reach.path_judges and not self.run.uses and depth < 6
         if self.flow.passed.approval:
             # Nothing from here on can change the verdict; the first effects and the path's fate are enough.
-            return judges_path or (acts and from_model and depth < 5 and not any(e.model_chosen for e in self.run.effects))
+            return judges_path or (
+                acts and from_model and depth < 5 and not any(e.model_chosen for e in self.run.effects)
+            )
         if depth > _DEEPEST_IN_TOOL:
             return False
         if routine in self.reach.near_a_question or kinds & {v.Function, v.Partial, v.Answer, v.Pending, v.Chosen}:
             return True
         if acts or routine in self.reach.spine:
             return from_model or depth < 2 or routine in self.reach.askers or routine in self.reach.spine
-        return judges_path or (depth < 3 and from_model and routine.outline.loc <= _SMALL and not says(routine.name, "displaying"))
+        return judges_path or (
+            depth < 3 and from_model and routine.outline.loc <= _SMALL and not says(routine.name, "displaying")
+        )
 
     @property
     def is_lost(self) -> bool:
@@ -257,7 +291,11 @@ class Invocation(Library):
             if self.flow.passed.approval or (route.exact and routine not in self.reach.askers):
                 self.act(effect, route.kind, False, [self.here(f"calls {routine.name}"), *via])
             else:
-                why = "the analysis ran out of steps" if self.run.steps > self.patience else "too deep or uncertain to follow"
+                why = (
+                    "the analysis ran out of steps"
+                    if self.run.steps > self.patience
+                    else "too deep or uncertain to follow"
+                )
                 self.doubt(f"calls {routine.name}, which may reach {effect.path}:{effect.line} ({why})")
         self.telling += self.reach.is_policy(routine)
         return v.blend(given, policy=self.reach.is_policy(routine))
@@ -270,8 +308,12 @@ class Invocation(Library):
             return v.UNKNOWN
         self.run.visited.add(routine)
         if self.run.tool is None and self.reach.is_policy(routine):
-            self.run.knows_policy |= any(isinstance(value, v.Chosen | v.Handler) for value in (*arguments, *keywords.values()))
-        if self.in_tool and (self.is_entry(routine) or len(self.stack) == self.tool_depth and self._holds_entry(function)):
+            self.run.knows_policy |= any(
+                isinstance(value, v.Chosen | v.Handler) for value in (*arguments, *keywords.values())
+            )
+        if self.in_tool and (
+            self.is_entry(routine) or (len(self.stack) == self.tool_depth and self._holds_entry(function))
+        ):
             self.note_dispatch()
         caller, line, before, asked = self.frame, self.line, self.flow, len(self.run.questions)
         frame = self.frame = v.Frame(routine, function.closure)
@@ -283,14 +325,24 @@ class Invocation(Library):
         finally:
             self.stack.pop()
             self.frame, self.line = caller, line
-        self.flow = self.flow._replace(dispatcher=before.dispatcher, sides=before.sides, void=before.void, firm=before.firm, passed=self.flow.settled())
+        self.flow = self.flow._replace(
+            dispatcher=before.dispatcher,
+            sides=before.sides,
+            void=before.void,
+            firm=before.firm,
+            passed=self.flow.settled(),
+        )
         if function.literal or self.is_aside or not self.reach.is_policy(routine):
             return result
         return self._read_as_policy(routine, result, asked == len(self.run.questions))
 
     def _holds_entry(self, function: v.Function) -> bool:
         tool: Candidate | None = self.run.tool
-        return tool is not None and (tool.entry is None or not function.routine.outline.receiver or function.routine.name in names("entry_points"))
+        return tool is not None and (
+            tool.entry is None
+            or not function.routine.outline.receiver
+            or function.routine.name in names("entry_points")
+        )
 
     def _read_as_policy(self, routine: Routine, result: v.Value, silent: bool) -> v.Value:
         """An opaque result of permission code is the user's reply if the code waits for one, or else a setting."""
@@ -300,23 +352,36 @@ class Invocation(Library):
             return self.ask(routine.name)
         return self.each(result, lambda one: v.blend([one], policy=True) if isinstance(one, v.Unknown) else one)
 
-    def _bind(self, function: v.Function, parameters: Sequence[b.Argument], arguments: list[v.Value], keywords: Keywords) -> None:
+    def _bind(
+        self, function: v.Function, parameters: Sequence[b.Argument], arguments: list[v.Value], keywords: Keywords
+    ) -> None:
         variables, outline = self.frame.variables, function.routine.outline
         if outline.receiver and not function.literal:
-            variables[outline.receiver] = function.receiver or (arguments.pop(0) if arguments else self.name(outline.receiver))
+            variables[outline.receiver] = function.receiver or (
+                arguments.pop(0) if arguments else self.name(outline.receiver)
+            )
         rest = dict(keywords)
         spread = rest.get(SPREAD)
-        is_entry = self.in_tool and not function.literal and (self.is_entry(function.routine) or len(self.stack) == self.tool_depth + 1)
+        is_entry = (
+            self.in_tool
+            and not function.literal
+            and (self.is_entry(function.routine) or len(self.stack) == self.tool_depth + 1)
+        )
         for parameter in parameters:
             name = parameter.name
             if parameter.gathers == "positional":
-                value, arguments = (v.Items(tuple(arguments), spread is None) if arguments or spread is None else spread), []
+                value, arguments = (
+                    (v.Items(tuple(arguments), spread is None) if arguments or spread is None else spread),
+                    [],
+                )
             elif parameter.gathers == "keywords":
                 value = spread or v.Table({key: held for key, held in rest.items() if key not in variables})
             elif arguments or name in rest:
                 value = arguments.pop(0) if arguments else rest[name]
             elif spread is not None:
-                is_picked = isinstance(spread, v.Unknown) and spread.origin == v.WHOLE and name not in names("arguments")
+                is_picked = (
+                    isinstance(spread, v.Unknown) and spread.origin == v.WHOLE and name not in names("arguments")
+                )
                 value = v.Unknown(origin=name) if is_picked else spread
             else:
                 value = self.evaluate(parameter.default) if parameter.default else v.UNKNOWN
@@ -330,4 +395,9 @@ class Invocation(Library):
         if is_entry and not value.origin and (name in names("arguments") or self.is_entry(self.frame.routine)):
             if name in names("arguments") or self.typed(self.frame.routine, name) is None:
                 return v.Unknown(origin=v.WHOLE if name in names("arguments") else name)
-        return self.seeded(value, name) if len(self.stack) == (self.nested_at or 1) or (self.frame.routine in self.reach.spine and name.lower() != "name") else value
+        return (
+            self.seeded(value, name)
+            if len(self.stack) == (self.nested_at or 1)
+            or (self.frame.routine in self.reach.spine and name.lower() != "name")
+            else value
+        )

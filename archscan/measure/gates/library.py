@@ -44,12 +44,18 @@ class Library(Lookups):
             return self._starts(self.concrete(base), first, at_end=name == "endswith")
         if name in ("removeprefix", "removesuffix", "replace") and (text := v.text_of(base)):
             texts = [v.text_of(argument) for argument in arguments[:2]]
-            return v.Const(getattr(text, name)(*texts)) if None not in texts and len(texts) == 1 + (name == "replace") else None
+            return (
+                v.Const(getattr(text, name)(*texts))
+                if None not in texts and len(texts) == 1 + (name == "replace")
+                else None
+            )
         if name == "replace" and isinstance(base, v.Chosen) and base.is_name:
             return base
         if name == "bind" and isinstance(base, _CALLABLE):
             return base
-        if name in ("find", "filter", "map", "flatMap", "forEach", "some", "every", "then") and isinstance(first, _CALLABLE):
+        if name in ("find", "filter", "map", "flatMap", "forEach", "some", "every", "then") and isinstance(
+            first, _CALLABLE
+        ):
             return self._with_callback(base, name, first)
         return None
 
@@ -97,8 +103,14 @@ class Library(Lookups):
         if last_name(name) in calls("runs_argument"):
             return self._run_argument(callee, arguments, keywords)
         if last_name(name) not in calls("inspects"):
-            given = [self._hand_over(value, given, waits=last_name(name) not in calls("starts_task")) for value in given]
-        if given and (last_name(name) in calls("passes_on") or "passes_on" in kinds_of(name)) and not name.startswith("?"):
+            given = [
+                self._hand_over(value, given, waits=last_name(name) not in calls("starts_task")) for value in given
+            ]
+        if (
+            given
+            and (last_name(name) in calls("passes_on") or "passes_on" in kinds_of(name))
+            and not name.startswith("?")
+        ):
             if not isinstance(given[0], v.Unknown):
                 return given[0]
         self._doubt_library(name, given)
@@ -120,10 +132,19 @@ class Library(Lookups):
         """A library that is given a function or a coroutine will probably run it."""
         if isinstance(value, v.Items) and any(isinstance(leaf, v.Pending) for leaf in v.leaves([value])):
             return v.Items(tuple(map(self.force, value.items)), value.complete)
-        if isinstance(value, _CALLABLE) and not self.is_aside and not self.flow.passed.approval or isinstance(value, _CALLABLE) and not self.is_aside and len(self.run.effects) < 2:
+        if (
+            (isinstance(value, _CALLABLE)
+            and not self.is_aside
+            and not self.flow.passed.approval)
+            or (isinstance(value, _CALLABLE)
+            and not self.is_aside
+            and len(self.run.effects) < 2)
+        ):
             start = self.point()
             source = v.blend(others)
-            self.merge([*self.attempt(start, lambda: self.force(self.call(value, [], {SPREAD: source}))), (value, start)])
+            self.merge(
+                [*self.attempt(start, lambda: self.force(self.call(value, [], {SPREAD: source}))), (value, start)]
+            )
         if isinstance(value, v.Pending) and not waits:
             start = self.point()
             self.attempt(start, partial(self.force, value))
@@ -154,7 +175,12 @@ class Library(Lookups):
             return v.Items(()) if name in ("set", "list", "frozenset") else None
         if name == "getattr" and len(arguments) > 1:
             return self.attribute_by_name(first, arguments[1], arguments[2] if len(arguments) > 2 else None)
-        if name == "setattr" and len(arguments) == 3 and isinstance(first, v.Function) and (key := v.text_of(arguments[1])):
+        if (
+            name == "setattr"
+            and len(arguments) == 3
+            and isinstance(first, v.Function)
+            and (key := v.text_of(arguments[1]))
+        ):
             first.attributes[key] = arguments[2]
             return v.NONE
         if name == "isinstance" and len(arguments) == 2:
@@ -173,7 +199,9 @@ class Library(Lookups):
         if name == _RECORD and isinstance(first, v.Items):
             return v.Table(dict(zip(map(v.text_of, first.items), arguments[1:], strict=False)) | keywords)
         if name in ("dataclasses.replace", "copy.replace"):
-            return self.each(first, lambda one: replace(one, fields=one.fields | keywords) if isinstance(one, v.Object) else one)
+            return self.each(
+                first, lambda one: replace(one, fields=one.fields | keywords) if isinstance(one, v.Object) else one
+            )
         if name in ("bool", "Boolean", "typing.cast"):
             return arguments[-1]
         if name in ("slices.Contains", "strings.EqualFold", "strings.HasPrefix") and len(arguments) == 2:
@@ -202,8 +230,16 @@ class Library(Lookups):
 
     def _doubt_library(self, name: str, given: Sequence[v.Value]) -> None:
         package = name.partition(".")[0]
-        is_third_party = "." in name and package.isidentifier() and package not in STANDARD_MODULES and "()" not in package
-        if self.in_tool and is_third_party and says(last_name(name), "acting") and not says(name, "harmless") and v.from_model(given):
+        is_third_party = (
+            "." in name and package.isidentifier() and package not in STANDARD_MODULES and "()" not in package
+        )
+        if (
+            self.in_tool
+            and is_third_party
+            and says(last_name(name), "acting")
+            and not says(name, "harmless")
+            and v.from_model(given)
+        ):
             self.doubt(f"calls {name}, a library that may act")
 
 
@@ -228,7 +264,7 @@ def _is_instance(value: v.Value, kinds: v.Value) -> v.Value:
     if isinstance(value, v.Answer):
         name = tag or (kinds.type.name if isinstance(kinds, v.Class) else "")
         # Unless the type itself means yes, a reply of another type is not the refusal that is looked for.
-        agrees = says(name, "granting") or says(name, "ruling") and not says(name, "refusing") and "Result" not in name
+        agrees = says(name, "granting") or (says(name, "ruling") and not says(name, "refusing") and "Result" not in name)
         return v.UNKNOWN if tag == "error" else v.verdict(value, agrees_if=agrees)
     if tag and isinstance(value, v.Items):
         return v.Const(bool(value.items) and v.text_of(value.items[0]) == tag)

@@ -60,7 +60,13 @@ class Lookups(Effects):
             return v.Const(str(item.value) in str(text.value), text.own)
         if isinstance(container, v.Unknown) and container.origin and container.name.endswith(".parents"):
             return self.containment(container)
-        members = [v.Const(key) for key in container.entries] if isinstance(container, v.Table) else container.items if isinstance(container, v.Items) else None
+        members = (
+            [v.Const(key) for key in container.entries]
+            if isinstance(container, v.Table)
+            else container.items
+            if isinstance(container, v.Items)
+            else None
+        )
         if isinstance(item, v.Answer):
             return self._answer_is(item, list(members or [container]))
         if isinstance(container, v.Answer):
@@ -73,7 +79,11 @@ class Lookups(Effects):
             if any(isinstance(member, v.Const) and member.value == wanted.value for member in members):
                 return v.Const(True, wanted.own)
             is_registry = isinstance(container, v.Table) and self.run.lenient
-            if getattr(container, "complete", False) and not is_registry and all(isinstance(m, v.Const) for m in members):
+            if (
+                getattr(container, "complete", False)
+                and not is_registry
+                and all(isinstance(m, v.Const) for m in members)
+            ):
                 return v.Const(False, wanted.own)
         return v.blend([container, item])
 
@@ -88,16 +98,26 @@ class Lookups(Effects):
             return self._look_up_tool(base, key, spelled, default)
         if isinstance(base, v.Table):
             if not isinstance(key, v.Const):
-                return v.either(map(v.Option, [*base.entries.values(), *filter(None, [default])]), policy=says(spelled, "setting") or self.reach.is_policy(self.frame.routine))
+                return v.either(
+                    map(v.Option, [*base.entries.values(), *filter(None, [default])]),
+                    policy=says(spelled, "setting") or self.reach.is_policy(self.frame.routine),
+                )
             found = base.entries.get(key.value, default if base.complete else None)
             return v.Const(found.value, key.own) if isinstance(found, v.Const) else found or v.UNKNOWN
         if isinstance(base, v.Items):
-            if base.complete and isinstance(key, v.Const) and isinstance(key.value, int) and -len(base.items) <= key.value < len(base.items):
+            if (
+                base.complete
+                and isinstance(key, v.Const)
+                and isinstance(key.value, int)
+                and -len(base.items) <= key.value < len(base.items)
+            ):
                 return base.items[key.value]
             return v.any_of(base.items)
         if isinstance(base, v.Unknown) and (name := v.text_of(key)):
             origin = name if base.origin == v.WHOLE else base.origin
-            return self.seeded(v.Unknown(f"?{base.name[-60:]}.{name}", origin, base.resolver, base.policy), name, self.holder)
+            return self.seeded(
+                v.Unknown(f"?{base.name[-60:]}.{name}", origin, base.resolver, base.policy), name, self.holder
+            )
         return v.blend([base])
 
     def _tool_element(self, base: v.Handler | v.Chosen, key: v.Value, default: v.Value | None) -> v.Value:
@@ -112,7 +132,11 @@ class Lookups(Effects):
         tool = self.run.tool
         self.telling += 1
         if not isinstance(base, v.Table):
-            if says(spelled, "permission") or says(spelled, "setting") or (self.reach.is_policy(self.frame.routine) and not says(spelled, "tool")):
+            if (
+                says(spelled, "permission")
+                or says(spelled, "setting")
+                or (self.reach.is_policy(self.frame.routine) and not says(spelled, "tool"))
+            ):
                 return v.Unknown(policy=True)
             if says(spelled, "not_a_tool") and not says(spelled, "tool"):
                 return v.UNKNOWN
@@ -124,7 +148,11 @@ class Lookups(Effects):
             site = self.here("looks the tool up")
             self.run.found += ((name, value, site) for name, value in base.entries.items() if isinstance(name, str))
             self.run.containers.add(spelled)
-            return v.Handler(v.Unknown("?.[]")) if all(isinstance(value, v.Const) for value in base.entries.values()) else v.ENTRY
+            return (
+                v.Handler(v.Unknown("?.[]"))
+                if all(isinstance(value, v.Const) for value in base.entries.values())
+                else v.ENTRY
+            )
         found = base.entries.get(key.prefix + tool.name)
         if found is None and (self.run.lenient or not base.complete) and not isinstance(default, v.Chosen):
             holds_code = not base.entries or not all(isinstance(value, v.Const) for value in base.entries.values())
@@ -141,7 +169,9 @@ class Lookups(Effects):
         """`getattr`."""
         if text := v.text_of(name):
             found = self.member(base, text)
-            holder = self.run.tool.value if self.run.tool and isinstance(base, v.Chosen) else getattr(base, "value", base)
+            holder = (
+                self.run.tool.value if self.run.tool and isinstance(base, v.Chosen) else getattr(base, "value", base)
+            )
             is_absent = isinstance(found, v.Unknown) and self._surely_lacks(holder, text)
             if getattr(name, "own", False) and isinstance(found, v.Function):
                 return v.Handler(found)

@@ -100,13 +100,19 @@ class Machine(ABC):
         if variables:
             tables = [point.variables for _, point in outcomes]
             merged = dict(tables[0])
-            for name in {name for table in tables[1:] for name, value in table.items() if merged.get(name) is not value}:
+            for name in {
+                name for table in tables[1:] for name, value in table.items() if merged.get(name) is not value
+            }:
                 merged[name] = joined(table.get(name) for table in tables)
             self.frame.variables = merged
         dispatcher = flows[0].dispatcher if all(flow.dispatcher for flow in flows) else None
         shared += _still_open(own_ways, passes) if policy and not passed.approval else ()
         self.flow = Flow(passed, shared, flows[0].void, False, dispatcher)
-        return UNKNOWN if all(value is UNKNOWN for value, _ in outcomes) and variables else joined(value for value, _ in outcomes)
+        return (
+            UNKNOWN
+            if all(value is UNKNOWN for value, _ in outcomes) and variables
+            else joined(value for value, _ in outcomes)
+        )
 
     def meet(self, points: Iterable[Point | None]) -> Point | None:
         outcomes: list[Outcome] = [(UNKNOWN, point) for point in points if point]
@@ -155,11 +161,15 @@ class Machine(ABC):
         steps = zip(callers, callees, strict=False)
         return tuple(caller.site(f"calls {callee.name}", line) for (caller, line), callee in steps)[1:]
 
-    def act(self, site: Site, kind: Literal["process", "file", "folder"], chosen: bool, more: Sequence[Site] = ()) -> None:
+    def act(
+        self, site: Site, kind: Literal["process", "file", "folder"], chosen: bool, more: Sequence[Site] = ()
+    ) -> None:
         if not self.in_tool:
             return
         helpers = self._helpers()
-        if not chosen and (any(map(self.reach.is_bookkeeping, helpers)) or any(map(self.reach.is_policy, helpers[-1:]))):
+        if not chosen and (
+            any(map(self.reach.is_bookkeeping, helpers)) or any(map(self.reach.is_policy, helpers[-1:]))
+        ):
             return
         self.note_dispatch()
         self.run.effects.append(Effect(site, kind, chosen, self.flow, (*self.via(), *more)))

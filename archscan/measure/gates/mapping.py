@@ -1,7 +1,6 @@
 """Finds the dispatchers and tools of a tree, and follows each tool from each dispatcher."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
 
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
@@ -14,7 +13,6 @@ from archscan.measure.gates.reach import Reach
 from archscan.measure.gates.verdicts import judge, with_skipped_checks
 from archscan.model.evidence import Site
 from archscan.model.tools import GateMap, Tool
-
 
 _STEPS_FOR_TOOLS = 24_000
 _LEAST_STEPS = 700
@@ -74,8 +72,16 @@ def _follow(machine: Interpreter, tool: Candidate, probes: dict[Routine, Run]) -
 
 
 def _some_check(machine: Interpreter) -> Site | None:
-    asking = (routine.site("asks", mark.line) for routine, mark in machine.analysis.marks(MAY_ASK) if machine.reach.is_policy(routine))
-    named = (r.site("") for r in machine.analysis.symbols.all_routines() if r.index and machine.reach.is_policy(r) and machine.analysis.calls.callers(r))
+    asking = (
+        routine.site("asks", mark.line)
+        for routine, mark in machine.analysis.marks(MAY_ASK)
+        if machine.reach.is_policy(routine)
+    )
+    named = (
+        r.site("")
+        for r in machine.analysis.symbols.all_routines()
+        if r.index and machine.reach.is_policy(r) and machine.analysis.calls.callers(r)
+    )
     return next(asking, None) or next(named, None)
 
 

@@ -57,7 +57,9 @@ class Names(Machine):
     def _assignments(self, owner: Routine | Type) -> dict[str, list[b.Node]]:
         if owner not in self._assigned:
             parsed = self.analysis.parsed(owner.path)
-            body = parsed and (parsed.class_body(owner.outline) if isinstance(owner, Type) else parsed.body(owner.index))
+            body = parsed and (
+                parsed.class_body(owner.outline) if isinstance(owner, Type) else parsed.body(owner.index)
+            )
             found = self._assigned[owner] = {}
             pending = list(body.statements) if body else []
             for node in pending:
@@ -141,7 +143,11 @@ class Names(Machine):
         return self._once(routine, routine.parent, lambda: self.decorate(plain))
 
     def _is_ours(self, routine: Routine, decorator: str) -> bool:
-        return bool(routine.parent and self.analysis.calls.resolve(routine.parent, decorator.removesuffix("()")).certainty in ("exact", "guessed"))
+        return bool(
+            routine.parent
+            and self.analysis.calls.resolve(routine.parent, decorator.removesuffix("()")).certainty
+            in ("exact", "guessed")
+        )
 
     def decorate(self, plain: v.Function) -> v.Value:
         body = self.analysis.body(plain.routine)
@@ -149,24 +155,37 @@ class Names(Machine):
         for node in reversed(body.decorators) if body else ():
             if self._is_ours(plain.routine, b.chain(node)):
                 wrapped = self.call(self.evaluate(node), [value], {})
-                wrapped = next((o.value for o in v.options_of(wrapped) if isinstance(o.value, v.Function | v.Object)), value)
+                wrapped = next(
+                    (o.value for o in v.options_of(wrapped) if isinstance(o.value, v.Function | v.Object)), value
+                )
                 if isinstance(wrapped, v.Function) and isinstance(value, v.Function) and wrapped is not value:
-                    wrapped.attributes.update({"__name__": v.Const(plain.routine.name), **value.attributes, **wrapped.attributes})
+                    wrapped.attributes.update(
+                        {"__name__": v.Const(plain.routine.name), **value.attributes, **wrapped.attributes}
+                    )
                 value = wrapped
         return value
 
     def member(self, base: v.Value, name: str) -> v.Value:
         if isinstance(base, v.Unknown):
             origin = name if base.origin == v.WHOLE else base.origin
-            return self.seeded(v.Unknown(f"{base.name[-80:]}.{name}", origin, base.resolver, base.policy), name, self.holder)
+            return self.seeded(
+                v.Unknown(f"{base.name[-80:]}.{name}", origin, base.resolver, base.policy), name, self.holder
+            )
         if isinstance(base, v.Object):
-            return self.seeded(self._field(base, name), name) if name != "name" or says(base.type.name, "calling") else self._field(base, name)
+            return (
+                self.seeded(self._field(base, name), name)
+                if name != "name" or says(base.type.name, "calling")
+                else self._field(base, name)
+            )
         if isinstance(base, v.Chosen):
             return self._tool_member(base, name)
         if isinstance(base, v.Handler):
             return self._held_member(base.value, name)
         if isinstance(base, v.Either):
-            return v.either((o._replace(value=self.member(o.value, name)) for o in base.options if o.value is not v.NONE), policy=base.policy)
+            return v.either(
+                (o._replace(value=self.member(o.value, name)) for o in base.options if o.value is not v.NONE),
+                policy=base.policy,
+            )
         if isinstance(base, v.Class):
             return self._class_member(base.type, name, base) or v.Unknown(f"?.{name}")
         if isinstance(base, v.Module):
@@ -232,7 +251,12 @@ class Names(Machine):
             return v.UNKNOWN if changes else _loosened(value)
         kind = instance.type
         owners = [owner for owner in kind.lineage() if name in self.analysis.inference.fields(owner)]
-        setters = [scope for owner in owners for scope, binding in self.analysis.inference.fields(owner)[name] if "." in binding.target and not binding.target.endswith("[]")]
+        setters = [
+            scope
+            for owner in owners
+            for scope, binding in self.analysis.inference.fields(owner)[name]
+            if "." in binding.target and not binding.target.endswith("[]")
+        ]
         if not setters:
             value = self._class_member(kind, name, instance)
             if value is None and owners and instance.built and not self.analysis.language(kind.path).constructor:

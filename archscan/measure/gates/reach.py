@@ -28,7 +28,9 @@ class Route(NamedTuple):
 
 
 def _is_named_policy(routine: Routine) -> bool:
-    return says(routine.name, "permission") or says(routine.outline.owner, "permission") or _is_policy_file(routine.path)
+    return (
+        says(routine.name, "permission") or says(routine.outline.owner, "permission") or _is_policy_file(routine.path)
+    )
 
 
 @lru_cache(maxsize=1000)
@@ -70,15 +72,29 @@ class Reach:
     def _only_ask(self) -> set[Routine]:
         """Whatever its name, a function that asks the user and does not act is a check."""
         near = self._callers_within(self._asking, 1)
-        return {routine for routine in near if routine.index and routine not in self.routes and routine not in self.readers and not self._calls_looked_up(routine)}
+        return {
+            routine
+            for routine in near
+            if routine.index
+            and routine not in self.routes
+            and routine not in self.readers
+            and not self._calls_looked_up(routine)
+        }
 
     @cached_property
     def _asking(self) -> list[Routine]:
-        return [routine for routine in dict.fromkeys(routine for routine, _ in self._analysis.marks(MAY_ASK)) if self._asks(routine)]
+        return [
+            routine
+            for routine in dict.fromkeys(routine for routine, _ in self._analysis.marks(MAY_ASK))
+            if self._asks(routine)
+        ]
 
     def _calls_looked_up(self, routine: Routine) -> bool:
         assigned = {binding.target for binding in routine.outline.bindings}
-        return any(chain.endswith(_SPELLS_A_LOOKUP) or chain in assigned or self._is_looked_up(routine, chain) for chain, _ in routine.outline.calls)
+        return any(
+            chain.endswith(_SPELLS_A_LOOKUP) or chain in assigned or self._is_looked_up(routine, chain)
+            for chain, _ in routine.outline.calls
+        )
 
     def is_bookkeeping(self, routine: Routine) -> bool:
         return says(f"{routine.path.rpartition('/')[2]} {routine.outline.qualname}", "bookkeeping")
@@ -98,12 +114,18 @@ class Reach:
             if name and not self.is_bookkeeping(routine):
                 kinds, method = kinds_of(name), last_name(name) if "." in name else ""
                 if "process" in kinds or kinds & _FILE_KINDS or method in calls("changes_receiver") or method == "open":
-                    found[routine] = Route(mark.line, None, mark.detail, "process" if "process" in kinds else "file", True)
+                    found[routine] = Route(
+                        mark.line, None, mark.detail, "process" if "process" in kinds else "file", True
+                    )
         for exact_only in (True, False):
             queue = list(found)
             for target in queue:
                 for edge in self._analysis.calls.callers(target):
-                    if edge.caller not in found and (edge.exact or not exact_only) and not self.is_bookkeeping(edge.caller):
+                    if (
+                        edge.caller not in found
+                        and (edge.exact or not exact_only)
+                        and not self.is_bookkeeping(edge.caller)
+                    ):
                         found[edge.caller] = found[target]._replace(line=edge.line, target=target, exact=exact_only)
                         queue.append(edge.caller)
         return found
@@ -139,7 +161,11 @@ class Reach:
     def likelihood(self, start: Routine) -> tuple[bool, int, bool]:
         """A sort key that puts the most likely dispatchers first."""
         nearby = (start, *self.spine_below(start)) if self.spine[start] < 2 else ()
-        calls_a_tool = any(says(chain.rpartition(".")[0], "tool") and last_name(chain) in names("entry_points") for routine in nearby for chain, _ in routine.outline.calls)
+        calls_a_tool = any(
+            says(chain.rpartition(".")[0], "tool") and last_name(chain) in names("entry_points")
+            for routine in nearby
+            for chain, _ in routine.outline.calls
+        )
         return not calls_a_tool, self.spine[start], start not in self.readers
 
     def spine_below(self, routine: Routine) -> set[Routine]:
@@ -163,7 +189,9 @@ class Reach:
 
     @cached_property
     def _policy_named(self) -> list[Routine]:
-        return [routine for routine in self._analysis.symbols.all_routines() if routine.index and _is_named_policy(routine)]
+        return [
+            routine for routine in self._analysis.symbols.all_routines() if routine.index and _is_named_policy(routine)
+        ]
 
     @cached_property
     def path_judges(self) -> set[Routine]:

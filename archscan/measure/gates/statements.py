@@ -85,7 +85,9 @@ class Statements(Conditions):
 
     def _loop(self, node: b.Loop) -> None:
         """One round stands for all. A loop is taken to run at least once, as one that checks each path does."""
-        elements, _ = self.elements(node.target, self.force(self.evaluate(node.source))) if node.source else ([v.UNKNOWN], False)
+        elements, _ = (
+            self.elements(node.target, self.force(self.evaluate(node.source))) if node.source else ([v.UNKNOWN], False)
+        )
         jumps: dict[str, list[Outcome]] = {"break": [], "continue": []}
         start, ended = self.point(), []
         ways: list[Outcome] = [(v.UNKNOWN, start)]
@@ -120,7 +122,12 @@ class Statements(Conditions):
 
     def _return(self, node: b.Return) -> None:
         value = self.recalled(node.value) if node.value else v.NONE
-        if isinstance(value, v.Pending) and self.frame.routine.outline.is_async or self.in_tool and len(self.stack) == self.tool_depth:
+        if (
+            (isinstance(value, v.Pending)
+            and self.frame.routine.outline.is_async)
+            or (self.in_tool
+            and len(self.stack) == self.tool_depth)
+        ):
             value = self.force(value)
         self.frame.exits.append((value, self.point()))
         raise Stopped
@@ -140,7 +147,9 @@ class Statements(Conditions):
     def _try(self, node: b.Try) -> None:
         start, exits, outer = self.point(), len(self.frame.exits), self.thrown
         self.thrown = []
-        guards = [self.frame.routine.site("catches whatever the tool raises", c.line) for c in node.catches if _catches_all(c)]
+        guards = [
+            self.frame.routine.site("catches whatever the tool raises", c.line) for c in node.catches if _catches_all(c)
+        ]
         self.guards += guards
         try:
             ways = self._block(start, node.statements)
@@ -156,11 +165,16 @@ class Statements(Conditions):
             thrown = [error for error in thrown if error not in caught or not (error.kinds or _catches_all(catch))]
             flows = [error.point.flow._replace(dispatcher=start.flow.dispatcher) for error in caught]
             entry = self.meet([Point(flow, unseen.variables) for flow in flows] or [unseen])
-            ways += self._block(entry and entry._replace(variables=entry.variables | {catch.name: v.UNKNOWN}), catch.statements)
+            ways += self._block(
+                entry and entry._replace(variables=entry.variables | {catch.name: v.UNKNOWN}), catch.statements
+            )
         self.thrown += thrown
         if node.final:
             leaving = [*(error.point.flow for error in thrown), *(point.flow for _, point in self.frame.exits[exits:])]
-            self._block(self.meet(Point(flow._replace(dispatcher=start.flow.dispatcher), unseen.variables) for flow in leaving), node.final)
+            self._block(
+                self.meet(Point(flow._replace(dispatcher=start.flow.dispatcher), unseen.variables) for flow in leaving),
+                node.final,
+            )
         self.merge(ways)
         self.execute(node.final)
 

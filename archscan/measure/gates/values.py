@@ -173,7 +173,9 @@ def either(options: Iterable[Option], *, policy: bool = False) -> Value:
     for option in flat:
         known = folded.setdefault(_identity(option.value), option)
         if known is not option and (known.passed is not option.passed or option.firm):
-            folded[_identity(option.value)] = Option(known.value, known.passed.meet(option.passed), known.firm or option.firm)
+            folded[_identity(option.value)] = Option(
+                known.value, known.passed.meet(option.passed), known.firm or option.firm
+            )
     kept = tuple(folded.values())
     if len(kept) > _MOST_OPTIONS:
         return blend([option.value for option in kept], policy=policy)
@@ -191,7 +193,13 @@ def _identity(value: Value) -> object:
     if isinstance(value, Const):
         return (type(value.value), value.value)
     if isinstance(value, Unknown):
-        return (value.origin, value.resolver, value.policy, value.is_true, value.name if value.name[0] != "?" and not value.origin else "")
+        return (
+            value.origin,
+            value.resolver,
+            value.policy,
+            value.is_true,
+            value.name if value.name[0] != "?" and not value.origin else "",
+        )
     if isinstance(value, Object) and value.built:
         return (value.type, *(_shallow(field) for field in value.fields.values()))
     if isinstance(value, Items):

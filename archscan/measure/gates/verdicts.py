@@ -83,7 +83,9 @@ def _why_ungated(traces: Sequence[Trace], run: Run) -> str:
 
 def _declared_approval(tool: Candidate) -> Site | None:
     fields = tool.value.attributes if isinstance(tool.value, v.Function) else getattr(tool.value, "entries", {})
-    flag = next((key for key in sorted(names("framework_approval")) if getattr(fields.get(key), "value", None) is True), None)
+    flag = next(
+        (key for key in sorted(names("framework_approval")) if getattr(fields.get(key), "value", None) is True), None
+    )
     return replace(tool.site, why=f"has its framework ask, by {flag}") if flag else None
 
 
