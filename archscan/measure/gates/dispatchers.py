@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 
 from archscan.link.entities import Routine
-from archscan.measure.gates.flow import Run
-from archscan.measure.gates.interpreter import Interpreter
+from archscan.measure.gates.follow.flow import Run
+from archscan.measure.gates.follow.interpreter import Interpreter
+from archscan.measure.gates.reach import Reach
+from archscan.measure.gates.vocabulary import last_name, says
 
 _MOST_STARTS = 25
 _MOST_CLIMBS = 2
@@ -16,13 +18,11 @@ Probes = dict[Routine, Run]
 
 def find_dispatchers(machine: Interpreter) -> Probes:
     """Each starting point, with what its probe learned of the names that it knows."""
-    reach = machine.reach
-    starts = reach.starts()
-    is_short = machine.is_short_spine
-    probes = _from_the_top(machine, starts) if is_short else _from_below(machine, starts)
-    probes = probes or _from_the_top(machine, reach.last_resorts())
-    if any(probe.calls_entry for probe in probes.values()) and not is_short:
-        probes = {start: probe for start, probe in probes.items() if probe.calls_entry}
+    spine = machine.spine
+    probes = _from_the_top(machine, spine.starts) if spine.is_short else _from_below(machine, spine.starts)
+    probes = probes or _from_the_top(machine, spine.last_resorts())
+    if not spine.is_short and any(probe.entry_call for probe in probes.values()):
+        probes = {start: probe for start, probe in probes.items() if probe.entry_call}
     machine.dispatching = {routine for probe in probes.values() for routine in probe.route}
     return probes
 
@@ -52,14 +52,13 @@ def _from_the_top(machine: Interpreter, starts: list[Routine]) -> Probes:
 
 def _from_below(machine: Interpreter, starts: list[Routine]) -> Probes:
     """In a large harness most of what lies above a dispatcher has no bearing on it, so climb only to find a check."""
-    reach = machine.reach
     probes: Probes = {}
     covered: set[Routine] = set()
     spent = 0
-    for start in sorted(starts, key=reach.likelihood)[:_MOST_STARTS]:
+    for start in sorted(starts, key=machine.spine.likelihood)[:_MOST_STARTS]:
         if spent > _STEPS_FOR_PROBES * (1 if probes else 8):
             break
-        is_above = not covered.isdisjoint(reach.spine_below(start))
+        is_above = not covered.isdisjoint(machine.spine.below(start))
         if start in covered or is_above or (probes and _is_unused(machine, start)):
             continue
         run = _probe(machine, start)
@@ -74,9 +73,17 @@ def _from_below(machine: Interpreter, starts: list[Routine]) -> Probes:
 def _checked_above(machine: Interpreter, lower: Iterable[Routine], climbs: int) -> Probes | None:
     """The callers that dispatch through `lower`, if any of them makes a check first."""
     reach = machine.reach
-    callers = [user for routine in lower for user in reach.users(routine) if user in reach.spine]
+    callers = [user for routine in lower for user in reach.users(routine) if user in machine.spine]
     callers = list(dict.fromkeys(callers))[:_MOST_STARTS]
-    checking = [caller for caller in callers if reach.calls_a_check(caller) and caller.outline.loc <= _LONGEST_CHECKER]
+    checking = [
+        caller for caller in callers if _calls_a_check(reach, caller) and caller.outline.loc <= _LONGEST_CHECKER
+    ]
     if any((run := _probe(machine, caller)).dispatchers and run.checks_first for caller in checking):
         return {caller: run for caller in callers if (run := _probe(machine, caller)).dispatchers}
     return _checked_above(machine, callers, climbs - 1) if callers and climbs > 1 else None
+
+
+def _calls_a_check(reach: Reach, routine: Routine) -> bool:
+    is_named = any(says(last_name(chain), "asking") or says(chain, "permission") for chain, _ in routine.outline.calls)
+    targets = (edge.target for edge in reach.analysis.calls.callees(routine))
+    return is_named or routine in reach.asking or any(map(reach.is_policy, targets))

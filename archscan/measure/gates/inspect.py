@@ -34,7 +34,7 @@ def _markers() -> tuple[bytes, ...]:
 
 
 def inspect_gates(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
-    acting, asking = _last_names(*_ACTING), _last_names("asks", "makes_future")
+    acting, asking = _last_names(*_ACTING), _last_names("asks", "asks_on_stdin", "makes_future")
     judging = _last_names("resolves_links", "tests_containment", "requires_containment", "makes_absolute")
     aliases = {imported.alias: imported.name for imported in file.facts.imports if imported.name in acting}
     markers = [marker for marker in _markers() if marker in file.code]

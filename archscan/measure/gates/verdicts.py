@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from archscan.measure.gates import values as v
-from archscan.measure.gates.flow import Candidate, Flow, Run
-from archscan.measure.gates.vocabulary import names
+from archscan.measure.gates.follow import values as v
+from archscan.measure.gates.follow.flow import Candidate, Flow, Run
+from archscan.measure.gates.vocabulary import names, says
 from archscan.model.evidence import Site
 from archscan.model.tools import Confinement, Tool, Trace, Verdict
 
@@ -18,18 +19,32 @@ def _place(site: Site) -> str:
     return f"{site.path}:{site.line}"
 
 
-def judge(tool: Candidate, run: Run, *, harness_asks: bool, dispatch_seen: bool, unseen_check: Site | None) -> Tool:
-    """`unseen_check` is permission code that may stand before a tool whose dispatcher was not found."""
-    declared = _declared_approval(tool) if not dispatch_seen else None
+class Followed(NamedTuple):
+    tool: Candidate
+    run: Run
+    is_dispatched: bool  # A dispatcher in the tree was seen to reach it.
+
+
+def judge_all(followed: Sequence[Followed], some_check: Site | None) -> tuple[Tool, ...]:
+    harness_asks = any(one.run.questions for one in followed)
+    # Where undispatched tools ask for themselves, a check in the missing dispatcher is unlikely.
+    unseen = None if any(one.run.questions for one in followed if not one.is_dispatched) else some_check
+    return _with_skipped_checks([_judge(one, harness_asks=harness_asks, unseen_check=unseen) for one in followed])
+
+
+def _judge(followed: Followed, *, harness_asks: bool, unseen_check: Site | None) -> Tool:
+    tool, run, is_dispatched = followed
+    declared = None if is_dispatched else _declared_approval(tool)
 
     def check_of(flow: Flow) -> Site | None:
         passed = flow.settled()
         return passed.approval or declared or (None if harness_asks else passed.grant)
 
+    # Making a folder counts only for a tool that does nothing else.
     effects = [e for e in run.effects if e.kind != "folder"] or [e for e in run.effects if e.model_chosen]
     traces = [
         Trace(
-            dispatcher=effect.flow.dispatcher if dispatch_seen else None,
+            dispatcher=effect.flow.dispatcher if is_dispatched else None,
             check=check_of(effect.flow),
             effect=effect.site,
             kind="process" if effect.kind == "process" else "file",
@@ -39,33 +54,46 @@ def judge(tool: Candidate, run: Run, *, harness_asks: bool, dispatch_seen: bool,
         for effect in effects
     ]
     traces.sort(key=lambda trace: (trace.check is not None, not trace.model_chosen, len(trace.via)))
-    distinct: dict[tuple[Site, bool], Trace] = {}
-    for trace in traces:
-        distinct.setdefault((trace.effect, trace.check is None), trace)
-    doubts = [site for site, flow in run.doubts if check_of(flow) is None]
-    covered = next(filter(None, (check_of(flow) for _, flow in run.doubts)), None)
-    verdict, reason = _verdict(traces, doubts, covered, run)
-    if verdict == "ungated" and not dispatch_seen and unseen_check:
-        verdict = "unknown"
-        reason = f"it acts at {_place(traces[0].effect)}, but no dispatcher was found that would show whether the check at {_place(unseen_check)} comes first"
+    missed = (run.unfollowed_check if is_dispatched else unseen_check) if not run.questions else None
+    verdict, reason = _verdict(tool, run, traces, [(site, check_of(flow)) for site, flow in run.doubts], missed)
     return Tool(
         name=tool.name,
         verdict=verdict,
         path=tool.site.path,
         line=tool.site.line,
         reason=reason,
-        traces=tuple(distinct.values())[:_MOST_TRACES],
+        traces=_most_telling(traces),
         confinement=_confinement(run),
     )
 
 
-def _verdict(traces: Sequence[Trace], doubts: Sequence[Site], covered: Site | None, run: Run) -> tuple[Verdict, str]:
+def _most_telling(traces: Sequence[Trace]) -> tuple[Trace, ...]:
+    """The worst first, and one that is checked if there is any."""
+    distinct: dict[tuple[Site, bool], Trace] = {}
+    for trace in traces:
+        distinct.setdefault((trace.effect, trace.check is None), trace)
+    unchecked = [trace for trace in distinct.values() if not trace.check][: _MOST_TRACES - 1]
+    return (*unchecked, *(trace for trace in distinct.values() if trace.check))[:_MOST_TRACES]
+
+
+def _verdict(
+    tool: Candidate, run: Run, traces: Sequence[Trace], doubts: Sequence[tuple[Site, Site | None]], missed: Site | None
+) -> tuple[Verdict, str]:
+    """`missed` is permission code that may come first by a way that was not followed."""
     if traces and traces[0].check is None:
+        if missed and not run.own_allows:
+            acts = _place(traces[0].effect)
+            return (
+                "unknown",
+                f"it acts at {acts}; whether the check at {_place(missed)} comes first could not be followed",
+            )
         return "ungated", _why_ungated(traces, run)
-    if doubts:
-        return "unknown", f"{_place(doubts[0])} {doubts[0].why}"
-    if check := traces[0].check if traces else covered:
+    if open_doubts := [site for site, check in doubts if check is None]:
+        return "unknown", f"{_place(open_doubts[0])} {open_doubts[0].why}"
+    if check := traces[0].check if traces else next((check for _, check in doubts), None):
         return "gated", f"a refusal at {_place(check)} stops {'it' if traces else 'a call that could not be followed'}"
+    if says(tool.name, "acting_tool") and not says(tool.name, "in_memory") and run.loose_ends:
+        return "unknown", f"no effect was found, but {_place(run.loose_ends[0])} {run.loose_ends[0].why}"
     return "no-effect", "it starts no process and changes no file"
 
 
@@ -102,10 +130,10 @@ def _confinement(run: Run) -> Confinement | None:
     )
 
 
-def with_skipped_checks(tools: Sequence[Tool]) -> tuple[Tool, ...]:
+def _with_skipped_checks(tools: Sequence[Tool]) -> tuple[Tool, ...]:
     """Name, for each file tool with no path check, the one that most of its siblings make."""
     made = Counter(tool.confinement.check.function for tool in tools if tool.confinement and tool.confinement.check)
-    usual = made.most_common(1)[0][0] if made else None
+    usual = next((name for name, count in made.most_common(1) if count > 1), None)
     return tuple(
         replace(tool, confinement=replace(tool.confinement, skips=usual))
         if usual and tool.confinement and not tool.confinement.check

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from archscan.link.entities import Routine
-from archscan.measure.gates.values import Value
+from archscan.measure.gates.follow.values import Value
 from archscan.model import body as b
 
 

@@ -1,15 +1,14 @@
-"""Calls of what the tree does not define: built-in methods, libraries, and callbacks that cannot be resolved."""
+"""Built-in functions, and the methods of strings and containers."""
 
 from collections.abc import Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
-from archscan.link.python import STANDARD_MODULES
-from archscan.measure.gates import values as v
-from archscan.measure.gates.lookups import Lookups
-from archscan.measure.gates.machine import SPREAD, Keywords
-from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, says
+from archscan.measure.gates.follow import values as v
+from archscan.measure.gates.follow.lookups import Lookups
+from archscan.measure.gates.follow.machine import Keywords
+from archscan.measure.gates.vocabulary import kinds_of, says
 from archscan.model import body as b
 
 _KEEPS_TEXT = frozenset({"strip", "lower", "casefold", "trim", "toLowerCase", "as_str", "to_string", "clone", "unwrap"})
@@ -17,14 +16,14 @@ _RECORD = "<record>"
 _CALLABLE = (v.Function, v.Partial)
 
 
-class Library(Lookups):
+class Builtins(Lookups):
     def force(self, value: v.Value) -> v.Value:
+        """Await it, if it is a coroutine or promise."""
         if isinstance(value, v.Pending):
             return self.force(value.force())
         if isinstance(value, v.Either) and any(isinstance(option.value, v.Pending) for option in value.options):
             start = self.point()
-            ways = [way for o in value.options for way in self.attempt(start, lambda o=o: self.force(o.value))]  # type: ignore[misc]
-            return self.merge(ways)
+            return self.merge([way for o in value.options for way in self.attempt(start, partial(self.force, o.value))])
         return value
 
     def builtin_method(self, base: v.Value, name: str, arguments: Sequence[v.Value], spelled: str) -> v.Value | None:
@@ -35,9 +34,8 @@ class Library(Lookups):
             return v.Const(text.lower(), getattr(base, "own", False)) if text and "lower" in name.lower() else base
         if first is None:
             return self._view(base, name)
-        if name in ("get", "pop") and isinstance(base, v.Table | v.Unknown | v.Handler | v.Chosen | v.Either):
-            if name == "get" or isinstance(base, v.Unknown):
-                return self.element(base, first, spelled, arguments[1] if len(arguments) > 1 else v.NONE)
+        if (name == "get" and not isinstance(base, v.Items)) or (name == "pop" and isinstance(base, v.Unknown)):
+            return self.element(base, first, spelled, arguments[1] if len(arguments) > 1 else v.NONE)
         if name in ("has", "includes", "contains"):
             return self.contains(base, first)
         if name in ("startswith", "startsWith", "starts_with", "endswith"):
@@ -60,11 +58,11 @@ class Library(Lookups):
         return None
 
     def _view(self, base: v.Value, name: str) -> v.Value | None:
-        if isinstance(base, v.Table) and name in ("items", "entries", "values", "keys"):
-            keys, values = [v.Const(key) for key in base.entries], list(base.entries.values())
-            pairs = [v.Items(pair) for pair in zip(keys, values, strict=True)]
-            return v.Items(tuple({"values": values, "keys": keys}.get(name, pairs)), base.complete)  # type: ignore[arg-type]
-        return base if name == "copy" and isinstance(base, v.Table | v.Items) else None
+        if not isinstance(base, v.Table) or name not in ("items", "entries", "values", "keys"):
+            return base if name == "copy" and isinstance(base, v.Table | v.Items) else None
+        keys, values = tuple(map(v.Const, base.entries)), tuple(base.entries.values())
+        pairs = tuple(map(v.Items, zip(keys, values, strict=True)))
+        return v.Items(keys if name == "keys" else values if name == "values" else pairs, base.complete)
 
     def _starts(self, base: v.Value, prefix: v.Value, *, at_end: bool) -> v.Value | None:
         if isinstance(base, v.Answer):
@@ -84,84 +82,7 @@ class Library(Lookups):
             return v.ENTRY if _compares_names(callback) else v.blend([base])
         return result if name in ("some", "every") else v.blend([base, result])
 
-    def call_unknown(self, callee: v.Unknown, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
-        name = callee.name
-        if (special := self._builtin(name, arguments, keywords)) is not None:
-            return special
-        if says(last_name(name), "tool") and (tool := self._framework_tool(name, arguments)) is not None:
-            return tool
-        if self._is_question(name, arguments):
-            answer = self.ask(last_name(name))
-            if getattr(keywords.get("abort"), "value", None) is True:
-                self.flow = self.flow._replace(passed=self.flow.passed.add(v.Passed(answer.site)))
-            return answer
-        if (judged := self.path_judgement(callee, arguments)) is not None:
-            return judged
-        given = [*arguments, *keywords.values()]
-        if self.library_effect(callee, arguments, keywords):
-            return v.Unknown(name + "()")
-        if last_name(name) in calls("runs_argument"):
-            return self._run_argument(callee, arguments, keywords)
-        if last_name(name) not in calls("inspects"):
-            given = [
-                self._hand_over(value, given, waits=last_name(name) not in calls("starts_task")) for value in given
-            ]
-        if (
-            given
-            and (last_name(name) in calls("passes_on") or "passes_on" in kinds_of(name))
-            and not name.startswith("?")
-        ):
-            if not isinstance(given[0], v.Unknown):
-                return given[0]
-        self._doubt_library(name, given)
-        return v.blend([callee, *given], name[-80:] + "()", policy=says(last_name(name), "permission"))
-
-    def _framework_tool(self, name: str, arguments: Sequence[v.Value]) -> v.Value | None:
-        """`tool({ execute })`, `tool(run, { name })` or `server.tool("name", schema, run)`, from a library."""
-        options = next((value for value in arguments if isinstance(value, v.Table)), None)
-        code = next((value for value in arguments if isinstance(value, v.Function)), None)
-        if code is None:
-            held = options.entries.values() if options else ()
-            return options if any(isinstance(value, v.Function) for value in held) else None
-        entries = {**(options.entries if options else {}), "execute": code}
-        if v.text_of(arguments[0]):
-            entries["name"] = arguments[0]
-        return v.Table(entries) if "name" in entries else None
-
-    def _hand_over(self, value: v.Value, others: Sequence[v.Value], *, waits: bool) -> v.Value:
-        """A library that is given a function or a coroutine will probably run it."""
-        if isinstance(value, v.Items) and any(isinstance(leaf, v.Pending) for leaf in v.leaves([value])):
-            return v.Items(tuple(map(self.force, value.items)), value.complete)
-        if (
-            (isinstance(value, _CALLABLE)
-            and not self.is_aside
-            and not self.flow.passed.approval)
-            or (isinstance(value, _CALLABLE)
-            and not self.is_aside
-            and len(self.run.effects) < 2)
-        ):
-            start = self.point()
-            source = v.blend(others)
-            self.merge(
-                [*self.attempt(start, lambda: self.force(self.call(value, [], {SPREAD: source}))), (value, start)]
-            )
-        if isinstance(value, v.Pending) and not waits:
-            start = self.point()
-            self.attempt(start, partial(self.force, value))
-            self.resume(start)
-            return value
-        return self.force(value)
-
-    def _run_argument(self, callee: v.Unknown, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
-        if target := keywords.get("target"):
-            listed = keywords.get("args", v.Items(()))
-            return self.call(target, listed.items if isinstance(listed, v.Items) else (), {SPREAD: v.blend([listed])})
-        skipped = int(last_name(callee.name) == "run_in_executor")
-        if len(arguments) <= skipped:
-            return v.UNKNOWN
-        return self.call(arguments[skipped], arguments[skipped + 1 :], keywords)
-
-    def _builtin(self, name: str, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value | None:
+    def builtin_function(self, name: str, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value | None:
         first = arguments[0] if arguments else None
         if name in ("dict", "Map", "collections.OrderedDict", "types.SimpleNamespace", "Object.fromEntries"):
             return _table(first, keywords)
@@ -204,7 +125,9 @@ class Library(Lookups):
             )
         if name in ("bool", "Boolean", "typing.cast"):
             return arguments[-1]
-        if name in ("slices.Contains", "strings.EqualFold", "strings.HasPrefix") and len(arguments) == 2:
+        if name == "strings.EqualFold" and len(arguments) == 2:
+            return self.equals(first, arguments[1])
+        if name in ("slices.Contains", "strings.HasPrefix") and len(arguments) == 2:
             method = "contains" if name.startswith("slices") else "startswith"
             return self.builtin_method(first, method, arguments[1:], "")
         return None
@@ -215,32 +138,6 @@ class Library(Lookups):
             return decisive[0]
         value = listed.items[0] if name == "next" and listed.complete else v.any_of(listed.items)
         return v.blend([value]) if isinstance(value, v.Const) and not listed.complete else value
-
-    def _is_question(self, name: str, arguments: Sequence[v.Value]) -> bool:
-        kinds, last = kinds_of(name), last_name(name)
-        if "asks" in kinds:
-            return True
-        if "waits" in kinds and self.reach.is_policy(self.frame.routine):
-            return not any(isinstance(argument, v.Pending) for argument in arguments)
-        is_callback = name.startswith("?") and (last[:1].islower() or last[:1] == "_" or self._is_exported_style())
-        return is_callback and says(last, "asking") and not says(last, "not_asking")
-
-    def _is_exported_style(self) -> bool:
-        return not self.analysis.language(self.frame.routine.path).constructor
-
-    def _doubt_library(self, name: str, given: Sequence[v.Value]) -> None:
-        package = name.partition(".")[0]
-        is_third_party = (
-            "." in name and package.isidentifier() and package not in STANDARD_MODULES and "()" not in package
-        )
-        if (
-            self.in_tool
-            and is_third_party
-            and says(last_name(name), "acting")
-            and not says(name, "harmless")
-            and v.from_model(given)
-        ):
-            self.doubt(f"calls {name}, a library that may act")
 
 
 def _compares_names(callback: v.Value) -> bool:
@@ -264,7 +161,9 @@ def _is_instance(value: v.Value, kinds: v.Value) -> v.Value:
     if isinstance(value, v.Answer):
         name = tag or (kinds.type.name if isinstance(kinds, v.Class) else "")
         # Unless the type itself means yes, a reply of another type is not the refusal that is looked for.
-        agrees = says(name, "granting") or (says(name, "ruling") and not says(name, "refusing") and "Result" not in name)
+        agrees = says(name, "granting") or (
+            says(name, "ruling") and not says(name, "refusing") and "Result" not in name
+        )
         return v.UNKNOWN if tag == "error" else v.verdict(value, agrees_if=agrees)
     if tag and isinstance(value, v.Items):
         return v.Const(bool(value.items) and v.text_of(value.items[0]) == tag)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from archscan.link.entities import Routine
-from archscan.measure.gates.values import NOTHING, Passed, Value
+from archscan.measure.gates.follow.values import NOTHING, Passed, Value
 from archscan.model.evidence import Site
 
 
@@ -130,7 +130,8 @@ class Run:
         self.dispatchers: list[Site] = []
         self.guards: list[Site] = []
         self.visited: set[Routine] = set()
-        self.results: dict[object, Value] = {}
+        self.loose_ends: list[Site] = []  # Unresolved calls that show no sign of acting.
+        self.unfollowed_check: Site | None = None
         # What a probe found.
         self.found: list[tuple[str, Value | None, Site]] = []
         self.containers: set[str] = set()
@@ -141,4 +142,4 @@ class Run:
         self.knows_policy = False  # Permission code was given the chosen tool.
         self.is_checked = False  # Something that may be a check came before a dispatch.
         self.names_methods = False  # What it looks up is the name of a method.
-        self.calls_entry = False  # It called something that it had looked up.
+        self.entry_call: tuple[Routine, int] | None = None  # Where it first called something that it had looked up.

@@ -3,18 +3,19 @@
 import re
 from collections.abc import Sequence
 
-from archscan.measure.gates import values as v
-from archscan.measure.gates.flow import PathUse, Thrown
-from archscan.measure.gates.machine import Keywords
-from archscan.measure.gates.names import Names
+from archscan.measure.gates.follow import values as v
+from archscan.measure.gates.follow.flow import PathUse, Thrown
+from archscan.measure.gates.follow.machine import Keywords
+from archscan.measure.gates.follow.members import Members
 from archscan.measure.gates.vocabulary import calls, kinds_of, last_name
 
+COMMON_PATH = "?.commonpath()"
 _WRITES = re.compile(r"[wax+]").search
 _WRITING_FLAG = re.compile(r"O_(WRONLY|RDWR|CREAT|APPEND|TRUNC)").search
 _RUNS_TEXT = frozenset({"-c", "-lc", "-ic", "/c", "-e", "-Command", "--eval"})
 
 
-class Effects(Names):
+class Effects(Members):
     def library_effect(self, callee: v.Unknown, arguments: Sequence[v.Value], keywords: Keywords) -> bool:
         """Record what the call does, if it is one that acts on a process or a file."""
         name = callee.name
@@ -24,8 +25,12 @@ class Effects(Names):
             *(value for key, value in keywords.items() if key in ("args", "file", "path", "src", "dst")),
         ]
         if "process" in kinds:
-            if not (method == "exec" and self._is_a_pattern(name)):
-                self.act(self.here(f"starts a process with {_shown(name)}"), "process", _chooses_program(given))
+            if method != "exec" or self.reach.exec_starts_process(self.frame.routine, name):
+                self.act(
+                    self.here(f"starts a process with {_shown(name)}"),
+                    "process",
+                    _chooses_program(given[name.endswith("Context") :]),
+                )
         elif "changes_path" in kinds or "changes_paths" in kinds:
             self._change(name, given[: 2 if "changes_paths" in kinds else 1])
         elif "opens" in kinds:
@@ -45,10 +50,6 @@ class Effects(Names):
         else:
             return False
         return True
-
-    def _is_a_pattern(self, name: str) -> bool:
-        """JavaScript's regular expressions have an `exec` too."""
-        return not self.analysis.language(self.frame.routine.path).lazy_async and not name.startswith("child_process")
 
     def _open(self, name: str, paths: Sequence[v.Value], mode: v.Value | None, *, mode_is_certain: bool = True) -> None:
         modes = list(v.leaves([mode])) if mode else []
@@ -96,9 +97,6 @@ class Effects(Names):
         return v.Passed(inside=((path.origin or v.WHOLE, self.here("tests that the path lies inside a root")),))
 
 
-COMMON_PATH = "?.commonpath()"
-
-
 def _shown(name: str) -> str:
     return last_name(name) if name.startswith("?") or "()" in name else name
 
@@ -108,9 +106,9 @@ def _chooses_program(arguments: Sequence[v.Value]) -> bool:
     words: list[v.Value] = []
     for argument in arguments:
         lists = [option.value for option in v.options_of(argument) if isinstance(option.value, v.Items)]
-        words += max((found.items for found in lists), key=len) if lists else [argument]
-    while words and isinstance(words[0], v.Unknown) and words[0].name.startswith("context."):
-        words.pop(0)
+        words += max(lists, key=lambda found: len(found.items)).items if lists else [argument]
+    if v.holds_command(words):
+        return True
     flag = next((at for at, word in enumerate(words) if v.text_of(word) in _RUNS_TEXT), len(words))
     runs_text = flag < 3 and not any(v.text_of(word) in ("rg", "grep", "git") for word in words[:1])
     return v.from_model([*words[:1], *(words[flag + 1 : flag + 2] if runs_text else ())]) is not None

@@ -2,44 +2,47 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from typing import Literal
 
-from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
-from archscan.measure.gates.flow import Effect, Flow, JoinedSides, Point, Run, Settled, Side, Stopped, Thrown
-from archscan.measure.gates.reach import Reach
-from archscan.measure.gates.shortcuts import Shortcuts
-from archscan.measure.gates.values import UNKNOWN, Answer, Frame, Option, Passed, Value, either
+from archscan.measure.gates.follow.flow import Effect, Flow, JoinedSides, Point, Run, Settled, Side, Stopped, Thrown
+from archscan.measure.gates.follow.shortcuts import Shortcuts
+from archscan.measure.gates.follow.values import UNKNOWN, Answer, Frame, Function, Option, Passed, Value, either
+from archscan.measure.gates.spine import Spine
 from archscan.model import body as b
 from archscan.model.evidence import Site
 
 Keywords = dict[str, Value]
 SPREAD = "**"  # The keyword under which a spread of unknown arguments is passed.
 Outcome = tuple[Value, Point]
+Store = tuple[str, Value | None, Value]  # A container, a key and what was put there.
 
 
 class Machine(ABC):
-    def __init__(self, analysis: Analysis, reach: Reach) -> None:
-        self.analysis = analysis
-        self.reach = reach
+    def __init__(self, spine: Spine) -> None:
+        self.spine = spine
+        self.reach = spine.reach
+        self.analysis = spine.reach.analysis
+        self.dispatching: set[Routine] = set()  # Functions from which a probe reached a tool.
+        self.shortcuts = Shortcuts()
+        self.checks: dict[object, tuple[Value, Passed, list[Site]]] = {}  # What shared checks gave and asked.
+        self.decisive = self.telling = 0  # As in `Tally`.
+        self.patience = 0  # After this many steps of a run, calls are judged from the call graph alone.
+        self.allowance = 0  # The steps left before the work in hand is given up.
+
         self.run = Run(None)
         self.flow = Flow()
-        self.frame = Frame(next(routines[0] for routines in analysis.symbols.routines.values() if routines))
+        self.frame = Frame(next(routines[0] for routines in self.analysis.symbols.routines.values() if routines))
         self.line = 0
-        self.patience = 4000  # After this many steps of a run, calls are judged from the call graph alone.
-        self.is_brief = False  # A run ends with the first effect that settles its verdict.
-        self.checks: dict[object, tuple[Value, Passed, list[Site]]] = {}
-        self.allowance = 0  # The steps left for the work in hand.
         self.holder: b.Node | None = None  # The expression whose member is being read.
+        self.awaited = False  # The call being made is awaited at once.
         self.stack: list[tuple[Routine, int]] = []  # The callers of the current frame, each with its line.
         self.tool_depth = 0  # How many of them lie outside the tool.
-        self.thrown: list[Thrown] = []
-        self.dispatching: set[Routine] = set()  # Functions from which a probe reached a tool.
         self.nested_at = 0  # The height of the stack where a tool called the dispatcher again, if one has.
-        self.shortcuts = Shortcuts()
-        self.decisive = self.telling = 0  # As in `Tally`.
+        self.thrown: list[Thrown] = []
         self.guards: list[Site] = []  # The catch-alls in force.
-        self.stores: list[tuple[str, Value | None, Value]] | None = None  # Container, key and value, while registering.
+        self.stores: list[Store] | None = None  # Kept only while a registration is followed.
 
     @abstractmethod
     def evaluate(self, node: b.Node) -> Value: ...
@@ -59,6 +62,10 @@ class Machine(ABC):
 
     def here(self, why: str) -> Site:
         return self.frame.routine.site(why, self.line)
+
+    def source_of(self, routine: Routine) -> bytes:
+        parsed = self.analysis.parsed(routine.path)
+        return parsed.source[routine.outline.start : routine.outline.end] if parsed else b""
 
     def point(self) -> Point:
         return Point(self.flow, self.frame.variables)
@@ -89,9 +96,7 @@ class Machine(ABC):
         policy = any(way.sides for way in own_ways)
         passes = [way.settled() for way in own_ways]
         firm = [way.firm and way.void.issuperset(way.sides) for way in own_ways]
-        passed = passes[0]
-        for other in passes[1:]:
-            passed = passed.meet(other)
+        passed = reduce(Passed.meet, passes)
 
         def joined(values: Iterable[Value | None]) -> Value:
             ways = zip(values, passes, firm, strict=True)
@@ -100,19 +105,14 @@ class Machine(ABC):
         if variables:
             tables = [point.variables for _, point in outcomes]
             merged = dict(tables[0])
-            for name in {
-                name for table in tables[1:] for name, value in table.items() if merged.get(name) is not value
-            }:
-                merged[name] = joined(table.get(name) for table in tables)
+            changed = {name for table in tables[1:] for name, value in table.items() if merged.get(name) is not value}
+            merged.update((name, joined(table.get(name) for table in tables)) for name in changed)
             self.frame.variables = merged
         dispatcher = flows[0].dispatcher if all(flow.dispatcher for flow in flows) else None
         shared += _still_open(own_ways, passes) if policy and not passed.approval else ()
         self.flow = Flow(passed, shared, flows[0].void, False, dispatcher)
-        return (
-            UNKNOWN
-            if all(value is UNKNOWN for value, _ in outcomes) and variables
-            else joined(value for value, _ in outcomes)
-        )
+        is_statement = variables and all(value is UNKNOWN for value, _ in outcomes)
+        return UNKNOWN if is_statement else joined(value for value, _ in outcomes)
 
     def meet(self, points: Iterable[Point | None]) -> Point | None:
         outcomes: list[Outcome] = [(UNKNOWN, point) for point in points if point]
@@ -164,29 +164,31 @@ class Machine(ABC):
     def act(
         self, site: Site, kind: Literal["process", "file", "folder"], chosen: bool, more: Sequence[Site] = ()
     ) -> None:
-        if not self.in_tool:
-            return
-        helpers = self._helpers()
-        if not chosen and (
-            any(map(self.reach.is_bookkeeping, helpers)) or any(map(self.reach.is_policy, helpers[-1:]))
-        ):
+        if not self.in_tool or (not chosen and self._keeps_records()):
             return
         self.note_dispatch()
         self.run.effects.append(Effect(site, kind, chosen, self.flow, (*self.via(), *more)))
-        if self.is_brief and chosen and kind != "folder" and not self.flow.sides and not self.flow.passed.approval:
+        is_final = chosen and kind != "folder" and not self.flow.sides and not self.flow.passed.approval
+        if is_final and not self.spine.is_short and not self.nested_at:
             raise Settled
 
-    def _helpers(self) -> list[Routine]:
+    def _keeps_records(self) -> bool:
+        """Logs, transcripts and remembered answers are the harness's own, and belong to no tool."""
+        helpers = self.helpers()
+        return any(map(self.reach.is_bookkeeping, helpers)) or any(map(self.reach.is_policy, helpers[-1:]))
+
+    def helpers(self) -> list[Routine]:
         """The functions in progress below the tool's own code, or all of them if that has not begun."""
         routines = [*(routine for routine, _ in self.stack[self.tool_depth :]), self.frame.routine][1:]
         entry = next((at for at, routine in enumerate(routines) if self.is_entry(routine)), -1)
         return routines[entry + 1 :]
 
     def is_entry(self, routine: Routine) -> bool:
-        return self.run.tool is not None and getattr(self.run.tool.entry, "routine", None) is routine
+        entry = self.run.tool.entry if self.run.tool else None
+        return isinstance(entry, Function) and entry.routine is routine
 
     def doubt(self, why: str) -> None:
-        if self.in_tool and not any(self.reach.is_policy(routine) for routine in self._helpers()):
+        if self.in_tool and not any(self.reach.is_policy(routine) for routine in self.helpers()):
             self.run.doubts.append((self.here(why), self.flow))
 
 

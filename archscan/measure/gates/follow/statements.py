@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from archscan.measure.gates import values as v
-from archscan.measure.gates.conditions import Conditions
-from archscan.measure.gates.flow import Point, Stopped, Thrown
-from archscan.measure.gates.machine import Outcome
-from archscan.measure.gates.shortcuts import Tally
+from archscan.measure.gates.follow import values as v
+from archscan.measure.gates.follow.conditions import Conditions
+from archscan.measure.gates.follow.flow import Point, Stopped, Thrown
+from archscan.measure.gates.follow.machine import Outcome
+from archscan.measure.gates.follow.shortcuts import Tally
 from archscan.measure.gates.vocabulary import last_name
 from archscan.model import body as b
 
@@ -19,7 +19,7 @@ _BUILTIN_PARENTS = {"PermissionError": ("OSError",), "FileNotFoundError": ("OSEr
 class Statements(Conditions):
     def execute(self, statements: Iterable[b.Node]) -> None:
         routine = self.frame.routine
-        is_dispatcher = not self.in_tool and not self.is_aside and routine in self.reach.spine and not self.nested_at
+        is_dispatcher = not self.in_tool and not self.is_aside and routine in self.spine and not self.nested_at
         for node in statements:
             self.line = node.line
             if not is_dispatcher or self.in_tool:
@@ -89,7 +89,8 @@ class Statements(Conditions):
             self.elements(node.target, self.force(self.evaluate(node.source))) if node.source else ([v.UNKNOWN], False)
         )
         jumps: dict[str, list[Outcome]] = {"break": [], "continue": []}
-        start, ended = self.point(), []
+        start = self.point()
+        ended: list[Outcome] = []
         ways: list[Outcome] = [(v.UNKNOWN, start)]
         self.frame.loops.append(jumps)
         try:
@@ -122,11 +123,8 @@ class Statements(Conditions):
 
     def _return(self, node: b.Return) -> None:
         value = self.recalled(node.value) if node.value else v.NONE
-        if (
-            (isinstance(value, v.Pending)
-            and self.frame.routine.outline.is_async)
-            or (self.in_tool
-            and len(self.stack) == self.tool_depth)
+        if (isinstance(value, v.Pending) and self.frame.routine.outline.is_async) or (
+            self.in_tool and len(self.stack) == self.tool_depth
         ):
             value = self.force(value)
         self.frame.exits.append((value, self.point()))

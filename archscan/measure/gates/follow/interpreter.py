@@ -1,9 +1,4 @@
-"""Follows one tool call from a dispatcher to the tool's effects.
-
-The interpreter is built in layers, one for each file, lowest first: machine, names, effects, lookups,
-library, invocation, expressions, conditions, statements. This top layer starts runs and handles tools
-that call the dispatcher again.
-"""
+"""The top layer: starts runs, and follows tools that call the dispatcher again."""
 
 import contextlib
 from collections.abc import Callable, Iterable, Sequence
@@ -11,24 +6,27 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
-from archscan.measure.gates import values as v
-from archscan.measure.gates.flow import Candidate, Effect, Exhausted, Flow, Run, Settled, Stopped
-from archscan.measure.gates.machine import SPREAD, Keywords
-from archscan.measure.gates.reach import Reach
-from archscan.measure.gates.statements import Statements
-from archscan.measure.gates.vocabulary import names, words_of
+from archscan.measure.gates.follow import values as v
+from archscan.measure.gates.follow.flow import Candidate, Effect, Exhausted, Flow, Run, Settled, Stopped
+from archscan.measure.gates.follow.machine import SPREAD, Keywords
+from archscan.measure.gates.follow.statements import Statements
+from archscan.measure.gates.spine import Spine
+from archscan.measure.gates.vocabulary import listed, names, words_of
 from archscan.model import body as b
 
+_PATIENCE = 4000
+_LEAST_PATIENCE = 700
+_PATIENCE_FOR_ALL_TOOLS = 24_000
 _STEPS_PER_RUN = 25_000
 _STEPS_PER_TREE = 200_000
 _STEPS_WHEN_SHORT = 1500
 
 
 class Interpreter(Statements):
-    def __init__(self, analysis: Analysis, reach: Reach) -> None:
-        super().__init__(analysis, reach)
+    def __init__(self, spine: Spine) -> None:
+        super().__init__(spine)
+        self.patience = _PATIENCE
         self.tools: list[Candidate] = []
         self.acting: set[str] | None = None  # The tools with an effect of their own, once that is known.
         self.reentered: set[str] = set()
@@ -38,41 +36,38 @@ class Interpreter(Statements):
     def from_dispatcher(self, run: Run, start: Routine) -> None:
         self._begin(run, start)
         receiver = v.Object(start.owner, {}) if start.owner else None
-        is_bare = start not in self.reach.readers and start not in self.reach.spine
+        is_bare = start not in self.reach.readers and start not in self.spine
         given = [v.CHOSEN, v.Unknown(origin=v.WHOLE)] if is_bare else []
         self._finish(partial(self.follow, v.Function(start, receiver=receiver), given, {SPREAD: v.UNKNOWN}))
+
+    def offer(self, tools: list[Candidate]) -> None:
+        self.tools = tools
+        self.patience = min(_PATIENCE, max(_LEAST_PATIENCE, _PATIENCE_FOR_ALL_TOOLS // max(len(tools), 1)))
 
     def from_entry(self, run: Run, tool: Candidate) -> None:
         """For a tool that no dispatcher in the tree was seen to reach."""
         self._begin(run, self.analysis.symbols.routines[tool.site.path][0])
         self.line = tool.site.line
-        self._finish(partial(self.call, v.ENTRY_POINT, [], {SPREAD: v.Unknown(origin=v.WHOLE)}))
+        self._finish(partial(self._run_tool, None))
 
-    def past_dispatcher(self, run: Run, probe: Run) -> None:
+    def past_dispatcher(self, run: Run, probe: Run, call: tuple[Routine, int]) -> None:
         """Start at the call of the tool, where the probe found nothing before it that could stop one."""
-        site = next(site for site in probe.dispatchers if "calls" in site.why)
-        routines = self.analysis.symbols.routines[site.path]
-        self._begin(run, routines[0])
-        self.frame, self.line = (
-            v.Frame(
-                next(
-                    (r for r in probe.route if r.site("").function == site.function and r.path == site.path),
-                    routines[0],
-                ),
-                lazy=True,
-            ),
-            site.line,
-        )
-        self.guards = probe.guards[:1]
-        member = next((name for name in names("entry_points") & probe.members), None)
-        self._finish(
-            lambda: self.call(
-                self.member(v.ENTRY, member) if member else v.ENTRY_POINT, [], {SPREAD: v.Unknown(origin=v.WHOLE)}
-            )
-        )
+        self._begin(run, call[0])
+        self.frame, self.line, self.guards = v.Frame(call[0]), call[1], probe.guards[:1]
+        self._finish(partial(self._run_tool, min(names("entry_points") & probe.members, default=None)))
+
+    def _run_tool(self, method: str | None) -> v.Value:
+        arguments: Keywords = {SPREAD: v.Unknown(origin=v.WHOLE)}
+        result = self.force(self.call(self.member(v.ENTRY, method) if method else v.ENTRY_POINT, [], arguments))
+        # Some tools only build an invocation, which the dispatcher then executes.
+        for built in v.leaves([result]):
+            if isinstance(built, v.Handler) and isinstance(built.value, v.Object):
+                runs = next(filter(built.value.type.method, listed("names", "entry_points")), None)
+                return self.call(self.member(built, runs), [], {SPREAD: v.UNKNOWN}) if runs else result
+        return result
 
     def _begin(self, run: Run, scope: Routine) -> None:
-        self.run, self.flow, self.frame = run, Flow(), v.Frame(scope.parent or scope, lazy=True)
+        self.run, self.flow, self.frame = run, Flow(), v.Frame(scope.parent or scope)
         self.stack, self.thrown, self.guards, run.steps = [], [], [], 0
         self.allowance = _STEPS_PER_RUN if self._budget > 0 else _STEPS_WHEN_SHORT
 
@@ -93,57 +88,55 @@ class Interpreter(Statements):
 
     def reenter(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value | None:
         """A batch or sub-agent tool does whatever the tools that it can reach do."""
-        outer, routine = self.run, function.routine
+        delegator, routine = self.run.tool, function.routine
         takes_a_name = any(isinstance(argument, v.Chosen) for argument in (*arguments, *keywords.values()))
-        if routine not in self.dispatching or outer.tool is None or takes_a_name or routine is self.frame.routine:
+        if routine not in self.dispatching or delegator is None or takes_a_name or routine is self.frame.routine:
             return None
-        named = next((text for argument in arguments[:2] if (text := v.text_of(argument))), None)
-        self.reentered.add(outer.tool.name)
-        if self.nested_at or self.acting is None:
-            return v.UNKNOWN
-        start, depth, line, dispatcher = self.point(), self.tool_depth, self.line, self.flow.dispatcher
-        offered = [tool for tool in self.tools if tool.name == named] or self._offered_below(outer.tool)
-        given = [
-            v.UNKNOWN if isinstance(argument, v.Unknown) or v.text_of(argument) == named else argument
-            for argument in arguments
-        ]
-        via = (*self.via(), self.here(f"calls {routine.name}"))
+        self.reentered.add(delegator.name)
+        if self.acting is not None and not self.nested_at:
+            first_texts = set(map(v.text_of, arguments[:2]))
+            named = [tool for tool in self.tools if tool.name in first_texts]
+            vague = [
+                v.UNKNOWN if isinstance(a, v.Unknown) or (named and v.text_of(a) == named[0].name) else a
+                for a in arguments
+            ]
+            for tool in named or self._offered_below(delegator):
+                if tool.name in self.acting:
+                    self._follow_nested(tool, partial(self.follow, function, vague, keywords), routine)
+        return v.UNKNOWN
+
+    def _follow_nested(self, tool: Candidate, dispatch: Callable[[], v.Value], dispatcher: Routine) -> None:
+        outer, start, depth, line = self.run, self.point(), self.tool_depth, self.line
+        via = (*self.via(), self.here(f"calls {dispatcher.name}"), replace(tool.site, why=f"reaches {tool.name}"))
+        inner = self.run = Run(tool)
         self.nested_at = len(self.stack) + 1
         try:
-            for tool in (tool for tool in offered if tool.name in self.acting):
-                self.run, self.line = Run(tool), line
-                outside = start._replace(flow=start.flow._replace(dispatcher=None))
-                self.attempt(outside, lambda: self.force(self.follow(function, given, keywords)))
-                step = replace(tool.site, why=f"reaches the tool {tool.name}")
-                outer.effects += (
-                    e._replace(via=(*via, step, *e.via), flow=e.flow._replace(dispatcher=dispatcher))
-                    for e in self.run.effects
-                    if e.kind != "folder"
-                )
-                self.exposed.setdefault(tool.name, []).extend(
-                    e for e in self.run.effects if not e.flow.settled().approval
-                )
-                outer.doubts += self.run.doubts
-                outer.questions += self.run.questions
+            self.attempt(start._replace(flow=start.flow._replace(dispatcher=None)), lambda: self.force(dispatch()))
         finally:
-            self.run, self.tool_depth, self.nested_at = outer, depth, 0
+            self.run, self.tool_depth, self.line, self.nested_at = outer, depth, line, 0
         self.resume(start)
-        return v.UNKNOWN
+        for effect in (effect for effect in inner.effects if effect.kind != "folder"):
+            flow = effect.flow._replace(dispatcher=start.flow.dispatcher)
+            outer.effects.append(effect._replace(via=(*via, *effect.via), flow=flow))
+            if not flow.settled().approval:
+                self.exposed.setdefault(tool.name, []).append(effect)
+        outer.doubts += inner.doubts
+        outer.questions += inner.questions
 
     def _offered_below(self, delegator: Candidate) -> list[Candidate]:
         """The tools that a delegating tool leaves to its sub-agent, by the lists of tool names in its code."""
         everything = {tool.name for tool in self.tools}
         lists: list[tuple[bool, set[str]]] = []
         for routine in dict.fromkeys(
-            [*(routine for routine, _ in self.stack[self.tool_depth + 1 :]), self.frame.routine]
+            [*(caller for caller, _ in self.stack[self.tool_depth + 1 :]), self.frame.routine]
         ):
-            if routine not in self.dispatching:
-                for withholds, nodes in _name_lists(self.analysis.body(routine)):
-                    found = self.aside(routine, lambda nodes=nodes: v.Items(tuple(map(self.evaluate, nodes))))  # type: ignore[misc]
-                    if listed := everything & {text for leaf in v.leaves([found]) if (text := v.text_of(leaf))}:
-                        lists.append((withholds, listed))
-        withheld = {name for withholds, listed in lists if withholds for name in listed}
-        kept = {name for withholds, listed in lists if not withholds for name in listed} - withheld
+            for withholds, nodes in _name_lists(
+                self.analysis.body(routine) if routine not in self.dispatching else None
+            ):
+                found = self.aside(routine, partial(self.evaluate, b.Items(self.line, tuple(nodes))))
+                lists.append((withholds, everything.intersection(map(v.text_of, v.leaves([found])))))
+        withheld = {name for withholds, held in lists if withholds for name in held}
+        kept = {name for withholds, held in lists if not withholds for name in held} - withheld
         offered = everything - withheld if withheld or not kept else kept
         return [tool for tool in self.tools if tool.name in offered and tool.name != delegator.name]
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from archscan.link.entities import Routine
-from archscan.measure.gates import values as v
-from archscan.measure.gates.effects import COMMON_PATH, Effects
-from archscan.measure.gates.flow import Stopped, Thrown
+from archscan.measure.gates.follow import values as v
+from archscan.measure.gates.follow.effects import COMMON_PATH, Effects
+from archscan.measure.gates.follow.flow import Stopped, Thrown
 from archscan.measure.gates.vocabulary import says, words_of
 
 _DEFINITE = (v.Object, v.Function, v.Class, v.Items, v.Table, v.Chosen, v.Handler, v.Partial, v.Pending, v.Module)
@@ -114,10 +114,7 @@ class Lookups(Effects):
                 return base.items[key.value]
             return v.any_of(base.items)
         if isinstance(base, v.Unknown) and (name := v.text_of(key)):
-            origin = name if base.origin == v.WHOLE else base.origin
-            return self.seeded(
-                v.Unknown(f"?{base.name[-60:]}.{name}", origin, base.resolver, base.policy), name, self.holder
-            )
+            return self.part_of(base, name, f"?{base.name[-60:]}.{name}")
         return v.blend([base])
 
     def _tool_element(self, base: v.Handler | v.Chosen, key: v.Value, default: v.Value | None) -> v.Value:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from archscan.link.entities import Routine, Type
 from archscan.link.resolver import Namespace
+from archscan.measure.gates.vocabulary import names
 from archscan.model import body as b
 from archscan.model.evidence import Site
 from archscan.model.record import Record
@@ -134,12 +136,11 @@ class Either(Value, frozen=True):
 class Frame:
     """One call in progress."""
 
-    __slots__ = ("closure", "exits", "lazy", "loops", "routine", "settings", "sources", "variables")
+    __slots__ = ("closure", "exits", "loops", "routine", "settings", "sources", "variables")
 
-    def __init__(self, routine: Routine, closure: Frame | None = None, *, lazy: bool = False) -> None:
+    def __init__(self, routine: Routine, closure: Frame | None = None) -> None:
         self.routine = routine
         self.closure = closure
-        self.lazy = lazy  # Its statements are not followed, so a variable is looked up when it is needed.
         self.variables: dict[str, Value] = {}
         self.settings: dict[str, tuple[Any, Any]] = {}
         self.sources: dict[str, Value] = {}  # What each loop variable runs over.
@@ -260,3 +261,18 @@ def surely_true(value: Value) -> Value:
 
 def text_of(value: Value | None) -> str | None:
     return value.value if isinstance(value, Const) and isinstance(value.value, str) else None
+
+
+def with_entry(table: Table, key: Value, value: Value) -> Table:
+    if isinstance(key, Const):
+        return Table(table.entries | {key.value: value}, table.complete)
+    return Table(table.entries | {(len(table.entries), None): value}, complete=False)
+
+
+def holds_command(values: Iterable[Value]) -> bool:
+    """Whether one of these was made from an argument that the model is meant to put code into."""
+    return any(isinstance(leaf, Unknown) and leaf.origin in names("commands") for leaf in leaves(values))
+
+
+def shared_by(options: Sequence[Option]) -> Passed:
+    return reduce(Passed.meet, (option.passed for option in options))

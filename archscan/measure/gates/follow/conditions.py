@@ -1,9 +1,9 @@
 """Splits the way at a test, and says what each side has passed."""
 
-from archscan.measure.gates import values as v
-from archscan.measure.gates.expressions import Expressions
-from archscan.measure.gates.flow import Flow, Point, Stopped
-from archscan.measure.gates.machine import Outcome
+from archscan.measure.gates.follow import values as v
+from archscan.measure.gates.follow.flow import Flow, Point, Stopped
+from archscan.measure.gates.follow.machine import Outcome
+from archscan.measure.gates.follow.settings import SettingTests, Sides
 from archscan.measure.gates.vocabulary import says
 from archscan.model import body as b
 
@@ -11,7 +11,7 @@ _NEGATED = {"!=": "==", "not in": "in"}
 _TRUTH_METHOD = "__bool__"
 
 
-class Conditions(Expressions):
+class Conditions(SettingTests):
     def test(self, node: b.Node) -> tuple[Point | None, Point | None]:
         """The points at which the test is true and false; None for a side that cannot be."""
         if isinstance(node, b.Operation):
@@ -47,7 +47,8 @@ class Conditions(Expressions):
     def _narrow(self, node: b.Node, name: str, held: v.Either) -> tuple[Point | None, Point | None]:
         """Try each option of a variable, so that later tests see only those that are left."""
         start = self.point()
-        results, kept = [], ([], [])  # type: tuple[list[v.Option], tuple[list[v.Option], list[v.Option]]]
+        results: list[v.Option] = []
+        kept: Sides = ([], [])
         for option in held.options:
             self.resume(start)
             self.frame.variables[name] = option.value
@@ -72,7 +73,7 @@ class Conditions(Expressions):
             return point._replace(variables=point.variables | {holder: v.ENTRY})
         routine, tool = self.frame.routine, self.run.tool
         may_serve = tool is None or tool.value is None or self.run.lenient
-        if names_a_tool and may_serve and self.reach.may_serve(routine):
+        if names_a_tool and may_serve and self.spine.may_serve(routine):
             self.tool_depth = len(self.stack)
             self.line = node.line
             return point._replace(flow=point.flow._replace(dispatcher=self.here("picks the tool's code by its name")))
@@ -80,32 +81,35 @@ class Conditions(Expressions):
 
     def _searched_by_name(self, node: b.Operation) -> str | None:
         """The loop variable whose field a test compares with the chosen name."""
-        for field, other in (
-            (node.operands, node.operands[::-1]) if node.operator == "==" and len(node.operands) == 2 else ()
-        ):
-            holder = _subject(field.callee if isinstance(field, b.Call) else field)
-            if holder not in self.frame.sources or isinstance(field, b.Name) or _subject(other) in (None, holder):
+        if node.operator != "==" or len(node.operands) != 2:
+            return None
+        for field, other in (node.operands, node.operands[::-1]):
+            holder = _subject(field.callee if isinstance(field, b.Call) else field) or ""
+            source = self.frame.sources.get(holder)
+            is_reply = isinstance(source, v.Unknown) and says(source.name, "calling")
+            if source is None or is_reply or isinstance(field, b.Name) or _subject(other) in (None, holder):
                 continue
-            is_reply = says(getattr(self.frame.sources[holder], "name", ""), "calling")
-            if not is_reply and isinstance(self.evaluate(other), v.Chosen):
-                source, variables = self.frame.sources[holder], self.frame.variables
-                for item in source.items if isinstance(source, v.Items) and self.run.tool is None else ():
-                    self.frame.variables = variables | {holder: item}
-                    if name := v.text_of(self.evaluate(field)):
-                        self.run.found.append((name, item, self.here("searches the tools by name")))
-                self.frame.variables = variables
+            if isinstance(self.evaluate(other), v.Chosen):
+                if isinstance(source, v.Items) and self.run.tool is None:
+                    self._note_listed(source, holder, field)
                 return holder
         return None
 
-    def _by_truth(self, value: v.Value) -> tuple[list[v.Option], list[v.Option]]:
+    def _note_listed(self, tools: v.Items, holder: str, name_field: b.Node) -> None:
+        variables = self.frame.variables
+        for item in tools.items:
+            self.frame.variables = variables | {holder: item}
+            if name := v.text_of(self.evaluate(name_field)):
+                self.run.found.append((name, item, self.here("searches the tools by name")))
+        self.frame.variables = variables
+
+    def _by_truth(self, value: v.Value) -> Sides:
         yes: list[v.Option] = []
         no: list[v.Option] = []
         for option in v.options_of(value):
             held = option.value
-            if isinstance(held, v.Object) and held.type.method(_TRUTH_METHOD):
-                held = self.follow(
-                    v.Function(held.type.method(_TRUTH_METHOD) or self.frame.routine, receiver=held), [], {}
-                )
+            if isinstance(held, v.Object) and (method := held.type.method(_TRUTH_METHOD)):
+                held = self.follow(v.Function(method, receiver=held), [], {})
                 for side, inner in zip((yes, no), self._by_truth(held), strict=True):
                     side += (option._replace(passed=option.passed.add(part.passed)) for part in inner)
             elif isinstance(held, v.Answer):
@@ -122,121 +126,38 @@ class Conditions(Expressions):
         self.line = node.line
         flows = (self.flow, self.flow)
         self.telling += _is_telling(value)
-        if (
-            self.in_tool
-            and not self.run.uses
-            and len(self._helpers()) < 2
-            and not says(self.frame.routine.name, "displaying")
-        ):
+        # A path test is a check, rather than one made for display, if the tool's own way depends on it.
+        is_near_tool = self.in_tool and not self.run.uses and len(self.helpers()) < 2
+        if is_near_tool and not says(self.frame.routine.name, "displaying"):
             self.run.path_checks += (site for option in v.options_of(value) for _, site in option.passed.inside)
         if sides[0] and sides[1]:
-            flows = self._undecided(value, node, sides)
+            flows = self.undecided(value, node, sides)
         elif isinstance(value, v.Const) and value.own:
-            flows = (self._decided_by_tool(node),) * 2
+            flows = (self.decided_by_tool(node),) * 2
         policy = isinstance(value, v.Either) and value.policy
         yes, no = (
-            (v.either(options, policy=policy), Point(_after(flow, options), self.frame.variables)) if options else None
+            (v.either(options, policy=policy), self._after(flow, options)) if options else None
             for options, flow in zip(sides, flows, strict=True)
         )
         return yes, no
 
-    def _decided_by_tool(self, node: b.Node) -> Flow:
-        if self.reach.is_policy(self.frame.routine) or says(self._spelling(node), "exempting"):
-            self.run.own_allows.append(self.here(f"decides by the tool's own {_mentions(node)}"))
-        return self.flow._replace(
-            void=self.flow.void.union(side for side in self.flow.sides if side.optional), firm=True
+    def _after(self, flow: Flow, options: list[v.Option]) -> Point:
+        shared = v.shared_by(options)
+        return Point(
+            flow if shared is v.NOTHING else flow._replace(passed=flow.passed.add(shared)), self.frame.variables
         )
-
-    def _undecided(
-        self, value: v.Value, node: b.Node, sides: tuple[list[v.Option], list[v.Option]]
-    ) -> tuple[Flow, Flow]:
-        if self.is_aside:
-            return self.flow, self.flow
-        if self.flow.passed.approval:
-            return self.flow, self.flow
-        spelling = self._spelling(node)
-        by_value = any(getattr(part, "policy", isinstance(part, v.Handler)) for part in (value, *v.leaves([value])))
-        is_setting = says(spelling, "setting") or says(spelling, "permission") or self._reads_only_state(value, node)
-        is_opaque = not isinstance(value, v.Either | v.Answer) or not all(
-            isinstance(o.value, v.Const) for o in v.options_of(value)
-        )
-        is_check = is_opaque and (is_setting or self.reach.is_policy(self.frame.routine))
-        if not (by_value or is_check) or (says(spelling, "disk") and not is_setting):
-            return self.flow, self.flow
-        is_plain = isinstance(node, b.Attribute | b.Operation) and is_opaque
-        flows = self.split_on_settings(
-            spelling * is_plain, optional=is_opaque and not (is_plain and says(spelling, "strict"))
-        )
-        yes, no = (
-            flow._replace(void=flow.void | {flow.sides[-1]}, firm=True)
-            if any(option.firm for option in options)
-            else flow
-            for options, flow in zip(sides, flows, strict=True)
-        )
-        if is_opaque and says(spelling, "granting") and not says(spelling, "denying"):
-            yes = yes._replace(passed=yes.passed.add(v.Passed(grant=self.here("allows it by a rule or mode"))))
-        return yes, no
-
-    def _reads_only_state(self, value: v.Value, node: b.Node) -> bool:
-        """Near a question, a test of what the harness keeps, rather than of the call or the disk, is a setting."""
-        if self.frame.routine not in self.reach.askers or not isinstance(value, v.Unknown):
-            return False
-        if isinstance(node, b.Operation) and node.operator == "in":
-            return isinstance(node.operands[1], b.Attribute | b.Name) and not v.from_model(
-                [self.evaluate(node.operands[1])]
-            )
-        return not value.origin and isinstance(node, b.Attribute)
 
     def recalled(self, node: b.Node) -> v.Value:
         """The value of an expression, with what an earlier test of the same setting showed."""
-        if isinstance(node, b.Operation) and self.frame.settings and self._spelling(node) in self.frame.settings:
+        if isinstance(node, b.Operation) and self.frame.settings and self.spelling(node) in self.frame.settings:
             return self.evaluate(b.Operation(node.line, "not", (b.Operation(node.line, "not", (node,)),)))
         return self.evaluate(node)
-
-    def _spelling(self, node: b.Node) -> str:
-        """The names and strings in a test, except those of the model's own arguments: it cannot grant itself leave."""
-        parts = []
-        pending = [node]
-        for part in pending:
-            root = _subject(part) if isinstance(part, b.Attribute | b.Index | b.Name | b.Call) else None
-            root = root or (b.chain(part).partition(".")[0] if isinstance(part, b.Call) else "")
-            held = self.frame.variables.get(root)
-            if (
-                isinstance(held, v.Unknown)
-                and held.origin
-                and not held.policy
-                and self.in_tool
-                and held.name.count("()") == 0
-            ):
-                continue
-            if isinstance(part, b.Const):
-                parts.append(str(part.value))
-            elif isinstance(part, b.Operation | b.Items | b.Await):
-                pending += (
-                    getattr(part, "operands", None)
-                    or getattr(part, "items", None)
-                    or filter(None, [getattr(part, "value", None)])
-                )
-            else:
-                parts += (
-                    str(getattr(inner, "name", None) or getattr(inner, "value", ""))
-                    for inner in b.walk(part)
-                    if isinstance(inner, b.Name | b.Attribute | b.Const)
-                )
-        return " ".join(parts)
 
 
 def _is_telling(value: v.Value) -> bool:
     if isinstance(value, v.Either):
         return value.policy or any(o.passed != v.NOTHING or _is_telling(o.value) for o in value.options)
     return isinstance(value, v.Answer | v.Handler | v.Pending)
-
-
-def _after(flow: Flow, options: list[v.Option]) -> Flow:
-    shared = options[0].passed
-    for option in options[1:]:
-        shared = shared.meet(option.passed)
-    return flow if shared is v.NOTHING else flow._replace(passed=flow.passed.add(shared))
 
 
 def _truth(value: v.Value) -> bool | None:
@@ -270,8 +191,3 @@ def _subject(node: b.Node) -> str | None:
             node = node.arguments[0]
         else:
             return None
-
-
-def _mentions(node: b.Node) -> str:
-    first = node.operands[0] if isinstance(node, b.Operation) else node
-    return b.chain(first).rpartition(".")[2].strip("?#") or "constants"

@@ -1,0 +1,102 @@
+"""Calls of what the tree does not define: libraries, and callbacks that cannot be resolved."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from archscan.link.python import STANDARD_MODULES
+from archscan.measure.gates.follow import values as v
+from archscan.measure.gates.follow.builtins import Builtins
+from archscan.measure.gates.follow.machine import SPREAD, Keywords
+from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, names, says
+
+
+class Library(Builtins):
+    def call_unknown(self, callee: v.Unknown, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
+        name = callee.name
+        if (special := self.builtin_function(name, arguments, keywords)) is not None:
+            return special
+        if says(last_name(name), "tool") and (tool := self._framework_tool(name, arguments)) is not None:
+            return tool
+        if self._is_question(name, arguments):
+            answer = self.ask(last_name(name))
+            if getattr(keywords.get("abort"), "value", None) is True:
+                self.flow = self.flow._replace(passed=self.flow.passed.add(v.Passed(answer.site)))
+            return answer
+        if (judged := self.path_judgement(callee, arguments)) is not None:
+            return judged
+        given = [*arguments, *keywords.values()]
+        if self.library_effect(callee, arguments, keywords):
+            return v.Unknown(name + "()")
+        if last_name(name) in calls("runs_argument"):
+            return self._run_argument(callee, arguments, keywords)
+        if last_name(name) not in calls("inspects"):
+            given = [
+                self._hand_over(value, given, waits=last_name(name) not in calls("starts_task")) for value in given
+            ]
+        if (
+            given
+            and (last_name(name) in calls("passes_on") or "passes_on" in kinds_of(name))
+            and not name.startswith("?")
+        ):
+            if not isinstance(given[0], v.Unknown):
+                return given[0]
+        self._doubt_library(name, given)
+        return v.blend([callee, *given], name[-80:] + "()", policy=says(last_name(name), "permission"))
+
+    def _framework_tool(self, name: str, arguments: Sequence[v.Value]) -> v.Value | None:
+        """`tool({ execute })`, `tool(run, { name })` or `server.tool("name", schema, run)`, from a library."""
+        options = next((value for value in arguments if isinstance(value, v.Table)), None)
+        code = next((value for value in arguments if isinstance(value, v.Function)), None)
+        if code is None:
+            held = options.entries.values() if options else ()
+            return options if any(isinstance(value, v.Function) for value in held) else None
+        entries = {**(options.entries if options else {}), "execute": code}
+        if v.text_of(arguments[0]):
+            entries["name"] = arguments[0]
+        return v.Table(entries) if "name" in entries else None
+
+    def _hand_over(self, value: v.Value, others: Sequence[v.Value], *, waits: bool) -> v.Value:
+        """A library that is given a function or a coroutine will probably run it."""
+        start = self.point()
+        if isinstance(value, v.Items) and any(isinstance(leaf, v.Pending) for leaf in v.leaves([value])):
+            return v.Items(tuple(map(self.force, value.items)), value.complete)
+        if (
+            isinstance(value, v.Function | v.Partial)
+            and not self.is_aside
+            and not (self.flow.passed.approval and self.run.effects)
+        ):
+            ways = self.attempt(start, lambda: self.force(self.call(value, [], {SPREAD: v.blend(others)})))
+            self.merge([*ways, (value, start)])
+        elif isinstance(value, v.Pending) and not waits:
+            self.attempt(start, partial(self.force, value))
+            self.resume(start)
+            return value
+        return self.force(value)
+
+    def _run_argument(self, callee: v.Unknown, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
+        if target := keywords.get("target"):
+            listed = keywords.get("args", v.Items(()))
+            return self.call(target, listed.items if isinstance(listed, v.Items) else (), {SPREAD: v.blend([listed])})
+        skipped = int(last_name(callee.name) == "run_in_executor")
+        if len(arguments) <= skipped:
+            return v.UNKNOWN
+        return self.call(arguments[skipped], arguments[skipped + 1 :], keywords)
+
+    def _is_question(self, name: str, arguments: Sequence[v.Value]) -> bool:
+        kinds, last, routine = kinds_of(name), last_name(name), self.frame.routine
+        if "asks" in kinds:
+            return True
+        if "asks_on_stdin" in kinds:
+            return self.reach.is_policy(routine) or b"stdin" in self.source_of(routine).lower()
+        if "waits" in kinds and self.reach.is_policy(routine):
+            return not any(isinstance(argument, v.Pending) for argument in arguments)
+        # Where calling a class builds it, a capital letter marks a class rather than a callback.
+        builds = last[:1].isupper() and self.analysis.language(routine.path).constructor
+        is_asking = says(last, "asking") or last.lstrip("_") in names("asking")
+        return name.startswith("?") and not builds and is_asking and not says(last, "not_asking")
+
+    def _doubt_library(self, name: str, given: Sequence[v.Value]) -> None:
+        package, dot, _ = name.partition(".")
+        is_third_party = dot and package.isidentifier() and package not in STANDARD_MODULES
+        if is_third_party and says(last_name(name), "acting") and not says(name, "harmless") and v.from_model(given):
+            self.doubt(f"calls {name}, a library that may act")
