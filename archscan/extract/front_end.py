@@ -14,6 +14,7 @@ from archscan.model.data import data_path
 from archscan.model.facts import LITERAL, Binding, FileFacts, Import, Parameter
 
 Captures = dict[str, list[Node]]
+MOST_LINKS = 100  # In a chain. Each call of a longer one would spell all those before it.
 
 
 class Signature(NamedTuple):
@@ -95,7 +96,9 @@ class FrontEnd(ABC):
     def chain(self, start: Node | None) -> str:
         """The expression in the notation of the facts, such as `self.tools[].run`."""
         syntax, suffix, node = self.language.chains, "", start
-        while node is not None:
+        for _ in range(MOST_LINKS):
+            if node is None:
+                break
             kind = node.type
             if kind in syntax.names:
                 return self.text(node) + suffix

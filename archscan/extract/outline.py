@@ -26,7 +26,7 @@ from tree_sitter import Node
 from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature, line_of
 from archscan.model.facts import TOP_LEVEL, Binding, Class, Function
 
-_PLAIN_CHAIN = re.compile(rb"[A-Za-z_][\w.]*").fullmatch
+_PLAIN_CHAIN = re.compile(rb"[A-Za-z_][\w.]{0,400}").fullmatch
 START = attrgetter("start_byte")
 
 

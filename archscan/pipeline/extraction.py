@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -21,6 +22,7 @@ from archscan.rules.inspect import inspect_rules
 
 INSPECTORS: tuple[Inspector, ...] = (inspect_concerns, inspect_gates, inspect_rules, inspect_halstead)
 _WORTH_A_WORKER = 150_000  # Bytes of source that repay starting a process.
+_WORTH_ISOLATING = 4_000_000  # Bytes in one file. The parser aborts its process when memory runs out.
 _BATCH = 40_000
 
 Job = tuple[TreeFile, str]  # With its place on disk.
@@ -77,6 +79,8 @@ def _extract(job: Job, settings: Settings) -> FileFacts:
 def _facts_of(file: TreeFile, content: bytes, settings: Settings) -> FileFacts:
     try:
         return extract_facts(file.path, content, languages()[file.language or ""], settings, INSPECTORS)
+    except MemoryError:
+        return _unread(file, "ran out of memory on this file")
     except Exception as error:  # One strange file must not cost the scan.
         return _unread(file, f"archscan failed on this file ({type(error).__name__}: {error}); please report it")
 
@@ -88,21 +92,23 @@ def _encoded_facts(job: Job, settings: Settings) -> bytes:
 def _run(jobs: list[Job], settings: Settings, cores: int) -> Iterator[bytes]:
     work = partial(_encoded_facts, settings=settings)
     count = min(cores, len(jobs), sum(file.size for file, _ in jobs) // _WORTH_A_WORKER)
-    if count < 2:
+    if count < 2 and all(file.size < _WORTH_ISOLATING for file, _ in jobs):
         yield from map(work, jobs)
         return
     from archscan.pipeline.workers import run_in_workers, start_method
 
     if start_method() == "fork":
         _warm_up(jobs, settings)
+    elif cores == 1:
+        count = 0  # A spawned worker imports the caller's script, which one job must never do.
     for (file, _), payload in run_in_workers(work, _batches(jobs), count):
         yield payload or msgspec.msgpack.encode(_unread(file, "the parser crashed or ran out of memory on this file"))
 
 
 def _warm_up(jobs: list[Job], settings: Settings) -> None:
-    """An empty file loads its language and the inspectors' tables once, for the forked workers and this process."""
-    for file in {file.language: file for file, _ in jobs}.values():
-        _facts_of(file, b"", settings)
+    """An empty file loads the main language and the inspectors' tables once, for the workers and this process."""
+    language = Counter(file.language for file, _ in jobs).most_common(1)[0][0]
+    _facts_of(next(file for file, _ in jobs if file.language == language), b"", settings)
 
 
 def _batches(jobs: list[Job]) -> list[list[Job]]:

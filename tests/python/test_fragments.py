@@ -14,7 +14,7 @@ from archscan.model.settings import Settings
 REPOSITORY = Path(__file__).parents[2]
 CASES = {
     "nested": (
-        "def a(x):\n    def b():\n        return x\n    class C:\n        n = 1\n        def m(self): b()\n    return C\n"
+        "def a(x):\n    def b():\n        return x\n    class C:\n        n = 1\n        def m(s): b()\n    return C\n"
     ),
     "methods and fields": (
         "class A(B):\n    n = 1\n    def m(self):\n        go()\n    k = m\n\nclass E:\n    def m(s): 1\nz = 2\n"

@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"', "\n": "", "0": "\0"}
-dotted_name = re.compile(rb"(?!(?:None|True|False)\b)[A-Za-z_][\w.]*").fullmatch
+dotted_name = re.compile(rb"(?!(?:None|True|False)\b)[A-Za-z_][\w.]{0,200}").fullmatch
 
 
 def parts_of(node: Node | None) -> list[Node]:

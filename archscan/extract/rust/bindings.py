@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import FrontEnd
+from archscan.extract.front_end import MOST_LINKS, FrontEnd
 from archscan.extract.rust.nodes import (
     CONVERSIONS,
     ERROR_ADAPTERS,
@@ -46,7 +46,10 @@ class RustBindings(FrontEnd):
     def chain(self, start: Node | None) -> str:
         node, suffix = start, ""
         syntax = self.language.chains
+        links = iter(range(MOST_LINKS))
         while node is not None and not _PLAIN(self.source, node.start_byte, node.end_byte):
+            if next(links, None) is None:
+                return "?" + suffix
             kind = node.type
             if fields := syntax.members.get(kind):
                 name, node = self.text(node.child_by_field_name(fields[1])), node.child_by_field_name(fields[0])
