@@ -38,8 +38,9 @@ def inspect_concerns(file: InspectedFile, settings: Settings) -> Iterable[Mark]:
         function = file.facts.functions[index]
         if passing := sieve.passing(screens, function, code, has_handler=index in with_handlers):
             subject, source = _Subject(file, index, spelled_path, aliases), Source(sieve, function, code)
-            for _, _, signal, checks in passing:
-                if subject.fits_outline(signal) and source.holds(checks) and (line := subject.line_of(signal)):
+            for screen in passing:
+                signal = screen.signal
+                if subject.fits_outline(signal) and source.holds(screen.checks) and (line := subject.line_of(signal)):
                     yield Mark(SIGNAL + signal.concern, index, line, str(signal.number))
 
 

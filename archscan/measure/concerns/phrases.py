@@ -6,7 +6,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import AnyStr, NamedTuple
 
 _WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z_]+"
 _WORDS = re.compile(_WORD).findall
@@ -17,6 +17,13 @@ _PLAIN = re.compile(r"[a-z ]+").fullmatch
 @lru_cache(maxsize=1 << 16)
 def words(text: str) -> str:
     return "".join([" " + word for word in _WORDS(text)]).lower()
+
+
+def holds_any(text: AnyStr, phrases: Iterable[AnyStr]) -> bool:
+    for phrase in phrases:  # noqa: SIM110 - several times as fast as any()
+        if phrase in text:
+            return True
+    return False
 
 
 class Group(NamedTuple):
@@ -32,11 +39,11 @@ class Pattern(NamedTuple):
     banned: tuple[Group, ...]
 
     def matches(self, spelled: str) -> bool:
-        holds = f" ^{spelled} ".__contains__
+        text = f" ^{spelled} "
         for group in self.wanted:
-            if not any(map(holds, group.phrases)):
+            if not holds_any(text, group.phrases):
                 return False
-        return not any(any(map(holds, group.phrases)) for group in self.banned)
+        return not self.banned or not any(holds_any(text, group.phrases) for group in self.banned)
 
 
 class Vocabulary:

@@ -11,9 +11,10 @@ from operator import or_
 from typing import NamedTuple
 
 from archscan.measure.concerns.declaration import OUTLINE_KINDS, Signal
-from archscan.measure.concerns.phrases import Group, words
+from archscan.measure.concerns.phrases import Group, holds_any, words
 from archscan.model.data import load_toml
 from archscan.model.facts import Function
+from archscan.model.record import Record
 
 _SIGNS = '(./<>"~['  # Punctuation that source text and spelled bodies share.
 _LETTERS = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
@@ -32,7 +33,7 @@ class Check(NamedTuple):
     clues: tuple[bytes, ...] = ()  # Or one of these in its raw text.
 
 
-class Screen(NamedTuple):
+class Screen(Record, frozen=True):
     """What a function's text must show for one signal."""
 
     in_text: int
@@ -57,6 +58,7 @@ class Sieve(dict[bytes, int]):
         needs = (need for signal in signals for need in (*signal.needs, *signal.unless))
         self._file_patterns = list(dict.fromkeys(need.subject for need in needs if need.kind == "file"))
         self._by_file: dict[tuple[bool, ...], list[Screen]] = {}
+        self._all_bits = (_FIRST_GROUP << 2 * len(self._traces)) - 1  # `&` is slow on the negative numbers of `~`.
 
     def screens_for(self, spelled_path: str) -> list[Screen]:
         """Those of the signals that apply to a file of this name."""
@@ -130,6 +132,8 @@ class Sieve(dict[bytes, int]):
             found = self._whole.get(text, 0)
             for stem, bit in self._stems.get(text[:_STEM], ()):
                 found |= bit if text.startswith(stem) else 0
+        elif token.isalpha() and (token.istitle() or token.isupper()):
+            found = self[token.lower()]
         else:
             parts = [word.encode() for word in words(text).split()]
             found = self._whole.get(text, 0) if parts == [token] else reduce(or_, map(self.__getitem__, parts), 0)
@@ -142,9 +146,9 @@ class Sieve(dict[bytes, int]):
     def passing(self, screens: Iterable[Screen], function: Function, code: bytes, *, has_handler: bool) -> list[Screen]:
         present = self.bits(b" ".join([code, *map(str.encode, (function.owner, *function.decorators))]))
         has_cut = any(pattern.search(code) for pattern in self.scopes["cut"])
-        absent = ~(present | _HAS_HANDLER * has_handler | _HAS_CUT * has_cut | _IS_SHORT * (function.loc <= SHORT))
-        unnamed = ~self[function.name.encode()]
-        return [screen for screen in screens if not (screen.in_name & unnamed or screen.in_text & absent)]
+        present |= _HAS_HANDLER * has_handler | _HAS_CUT * has_cut | _IS_SHORT * (function.loc <= SHORT)
+        absent, unnamed = self._all_bits ^ present, self._all_bits ^ self[function.name.encode()]
+        return [screen for screen in screens if not (screen.in_text & absent or screen.in_name & unnamed)]
 
 
 def _in_source(phrase: str) -> str:
@@ -173,7 +177,7 @@ class Source:
     def holds(self, checks: Iterable[Check]) -> bool:
         for scope, phrases, clues in checks:
             text = self._texts[scope] if scope in self._texts else self._lines(scope)
-            if not (text and any(map(text.__contains__, phrases))) and not any(map(self._code.__contains__, clues)):
+            if not (text and holds_any(text, phrases)) and not (clues and holds_any(self._code, clues)):
                 return False
         return True
 
