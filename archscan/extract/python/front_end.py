@@ -41,6 +41,12 @@ class PythonFrontEnd(FrontEnd):
     def refine(self, root: Node, captures: Captures) -> None:
         bodies = [node.child_by_field_name("body") for name in ("function", "class") for node in captures.get(name, ())]
         captures.setdefault("comment", []).extend(filter(None, map(docstring_of, [root, *bodies])))
+        # radon counts nothing in the decorators, defaults and annotations of a nested function.
+        uncounted = captures.setdefault("uncounted", [])
+        for node in captures.get("function", ()):
+            if node.start_point[1] and _enclosing_definition(node) == "function_definition":
+                header = (node.child_by_field_name("parameters"), node.child_by_field_name("return_type"))
+                uncounted += filter(None, (*header, *(part.parent for part in decorators_of(node))))
         branches = captures.setdefault("branch", [])
         branches += (node for node in captures.get("filter", ()) if _parent_type(node) != "case_clause")
         for node in (*captures.get("handler", ()), *captures.get("else", ())):
@@ -57,8 +63,9 @@ class PythonFrontEnd(FrontEnd):
         return clause is not None and any(child.type == "*" for child in clause.children[:2])
 
     def _matches_anything(self, case: Node) -> bool:
-        patterns = [self.text(part).strip("() ") for part in parts_of(case) if part.type == "case_pattern"]
-        return len(patterns) == 1 and patterns[0].isidentifier() and patterns[0] not in ("None", "True", "False")
+        patterns = [self.text(part) for part in parts_of(case) if part.type == "case_pattern"]
+        name = re.fullmatch(r"[(\s]*(\w+)[)\s]*", patterns[0]) if len(patterns) == 1 else None
+        return name is not None and name[1].isidentifier() and name[1] not in ("None", "True", "False")
 
     def syntax_fault(self, root: Node, captures: Captures) -> str | None:
         return validity.syntax_fault(self.source, root, captures)
@@ -94,8 +101,8 @@ class PythonFrontEnd(FrontEnd):
     def signature(self, node: Node) -> Signature:
         decorators = tuple(map(self.chain, decorators_of(node)))
         parameters = [p for part in parts_of(node.child_by_field_name("parameters")) if (p := self._parameter(part))]
-        has_receiver = parameters and node.start_point[1] and "staticmethod" not in decorators and _is_method(node)
-        receiver = parameters.pop(0).name if has_receiver else ""
+        is_method = node.start_point[1] and _enclosing_definition(node) == "class_definition"
+        receiver = parameters.pop(0).name if parameters and is_method and "staticmethod" not in decorators else ""
         return Signature(
             name=self.text(node.child_by_field_name("name")),
             body=node.child_by_field_name("body"),
@@ -190,8 +197,8 @@ def _parent_type(node: Node) -> str:
     return parent.type if parent else ""
 
 
-def _is_method(function: Node) -> bool:
+def _enclosing_definition(function: Node) -> str:
     outer = function.parent
     while outer and outer.type not in ("class_definition", "function_definition"):
         outer = outer.parent
-    return outer is not None and outer.type == "class_definition"
+    return outer.type if outer else ""
