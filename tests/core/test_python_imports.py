@@ -8,7 +8,10 @@ LAYOUTS = {
         PACKAGE | {"a.py": "import app.core", "b.py": "from app import core", "c.py": "from app import thing"},
         {"a.py > app/core.py", "b.py > app/core.py", "c.py > app/__init__.py"},
     ),
-    "a package wins over a module of its name": (PACKAGE | {"app.py": "", "a.py": "import app"}, {"a.py > app/__init__.py"}),
+    "a package wins over a module of its name": (
+        PACKAGE | {"app.py": "", "a.py": "import app"},
+        {"a.py > app/__init__.py"},
+    ),
     "a module has no submodules": ({"m.py": "", "m/x.py": "", "a.py": "from m import x"}, {"a.py > m.py"}),
     "a left-out target is no edge to its package": (
         PACKAGE | {"app/test_x.py": "", "app/fast.pyi": "", "a.py": "from app import test_x, fast"},
@@ -40,7 +43,11 @@ LAYOUTS = {
         {"one/acme/x.py > two/acme/y.py"},
     ),
     "twin projects with no manifest keep to themselves": (
-        {f"{side}/{path}": text for side in "ab" for path, text in {"run.py": "import core", "src/core.py": ""}.items()},
+        {
+            f"{side}/{path}": text
+            for side in "ab"
+            for path, text in {"run.py": "import core", "src/core.py": ""}.items()
+        },
         {"a/run.py > a/src/core.py", "b/run.py > b/src/core.py"},
     ),
     "a declared root": (
