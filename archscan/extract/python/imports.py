@@ -12,7 +12,7 @@ from archscan.model.facts import Import
 from archscan.model.scan import EdgeKind
 
 _TYPE_CHECKING = re.compile(r"[(\s]*(not[(\s]+)?(?:\w+\.)?(\w+)[)\s]*")
-_TYPE_CHECKING_ALIAS = re.compile(rb"\bTYPE_CHECKING\s+as\s+(\w+)")
+_TYPE_CHECKING_ALIAS = re.compile(rb"TYPE_CHECKING(?<!\wTYPE_CHECKING)\s+as\s+(\w+)")
 _CATCHES_IMPORT = re.compile(r"\b(ImportError|ModuleNotFoundError|Exception|BaseException)\b")
 _MODULE_NAME = re.compile(r"\.*\w[\w.-]*")
 
