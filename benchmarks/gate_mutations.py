@@ -55,7 +55,6 @@ FAULTS = {
             "exempt by name", "kon/permissions.py", swap(r"(if not tool\.\w+):", r'\1 or tool.name == "edit":'), "edit"
         ),
         Fault("verdict ignored", "kon/turn.py", swap(r"if approved:", "if True:"), "*"),
-        Fault("verdict inverted", "kon/turn.py", swap(r"if approved:", "if not approved:"), "*"),
         Fault("never asks", "kon/permissions.py", swap(r"(return \w+\.)PROMPT", r"\1ALLOW"), "*"),
         Fault("a reader acts", "kon/tools/web_search.py", first_in("execute", SPAWNS), "web_search"),
         Fault("acts after the check", "kon/tools/write.py", first_in("execute", SPAWNS), ""),

@@ -1,6 +1,7 @@
 """Marks the functions that read a model's tool calls or may act. It needs one file, and runs in its one pass."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
 
@@ -16,16 +17,27 @@ JUDGES_PATH = "gates.judges-path"
 TESTS_NAME = "gates.tests-name"
 TESTS_ARGUMENT = "gates.tests-argument"
 
-_ACTING = ("process", "changes_receiver", "changes_path", "changes_paths", "opens")
+_CALL_KINDS = {
+    JUDGES_PATH: ("resolves_links", "tests_containment", "requires_containment", "makes_absolute"),
+    MAY_ACT: ("process", "changes_receiver", "changes_path", "changes_paths", "opens"),
+    MAY_ASK: ("asks", "asks_on_stdin", "makes_future"),
+}
 _WRITING_MODE = re.compile(rb"""["'][rbt]*[wax+][rbt+:gz]*["']|mode|O_|[(,]\s*$""")
-_NAME_TEST = re.compile(
-    rb"""[nN]ame\W{0,3}(?:===?|in) ?[(\[{]?["']|(?:match|switch)\W[^\n]{0,40}(?:[nN]ame|tool)\b|tool ===? ?["']"""
+# Each starts with a literal, which makes the search ten times quicker than one pattern would be.
+_NAME_TESTS = (
+    rb"""ame\W{0,3}(?:===?|in) ?[(\[{]?["']""",
+    rb"""tool ===? ?["']""",
+    rb"match\W[^\n]{0,40}(?:[nN]ame|tool)\b",
+    rb"switch\W[^\n]{0,40}(?:[nN]ame|tool)\b",
 )
 
 
 @cache
-def _last_names(*kinds: str) -> frozenset[str]:
-    return frozenset(last_name(pattern) for kind in kinds for pattern in calls(kind))
+def _marks_by_name() -> dict[str, str]:
+    """The last name of each telling library call. Whether it is that call is settled once imports are resolved."""
+    return {
+        last_name(pattern): mark for mark, kinds in _CALL_KINDS.items() for kind in kinds for pattern in calls(kind)
+    }
 
 
 @cache
@@ -34,30 +46,42 @@ def _markers() -> tuple[bytes, ...]:
 
 
 def inspect_gates(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
-    acting, asking = _last_names(*_ACTING), _last_names("asks", "asks_on_stdin", "makes_future")
-    judging = _last_names("resolves_links", "tests_containment", "requires_containment", "makes_absolute")
-    aliases = {imported.alias: imported.name for imported in file.facts.imports if imported.name in acting}
+    yield from _telling_calls(file)
+    functions = file.facts.functions
     markers = [marker for marker in _markers() if marker in file.code]
-    lines = file.code.split(b"\n")
+    name_tests = sorted(found.start() for pattern in _NAME_TESTS for found in re.finditer(pattern, file.code))
+    for index, function in enumerate(functions):
+        if markers:
+            code = file.function_code(index) + function.owner.encode() if index else _top_level_code(file)
+            if any(marker in code for marker in markers):
+                yield Mark(READS_CALLS, index, function.line)
+        has_test = bisect_left(name_tests, function.start) < bisect_left(name_tests, function.end)
+        if has_test and function.complexity > 1 and (index or markers):
+            yield Mark(TESTS_NAME, index, function.line)
+        if (
+            function.complexity > 2
+            and len(function.parameters) > 1
+            and _switches_on(function.parameters[0].name.encode(), file.function_code(index))
+        ):
+            yield Mark(TESTS_ARGUMENT, index, function.line)
+
+
+def _switches_on(name: bytes, code: bytes) -> bool:
+    return code.count(name + b" ==") > 1 or b"match %s:" % name in code or b"switch (%s)" % name in code
+
+
+def _telling_calls(file: InspectedFile) -> Iterator[Mark]:
+    kinds = _marks_by_name()
+    kinds = kinds | {found.alias: MAY_ACT for found in file.facts.imports if kinds.get(found.name or "") == MAY_ACT}
+    if b"stdin" not in file.code and b"Stdin" not in file.code:
+        kinds = {name: kind for name, kind in kinds.items() if f"*.{name}" not in calls("asks_on_stdin")}
+    lines = file.code.split(b"\n") if b"open" in file.code else []
     for index, function in enumerate(file.facts.functions):
         handed_on = ((chain, function.line) for chain in function.references)
         for chain, line in (*function.calls, *handed_on):
-            name = chain.rpartition(".")[2]
-            if name in asking:
-                yield Mark(MAY_ASK, index, line, chain)
-            elif (name in acting or chain in aliases) and (name != "open" or _WRITING_MODE.search(lines[line - 1])):
-                yield Mark(MAY_ACT, index, line, chain)
-        if any(chain.rpartition(".")[2] in judging for chain, _ in function.calls):
-            yield Mark(JUDGES_PATH, index, function.line)
-        code = file.function_code(index) if index else _top_level_code(file) if markers else b""
-        if any(marker in code or marker.decode() in function.owner for marker in markers):
-            yield Mark(READS_CALLS, index, function.line)
-        if function.complexity > 1 and _NAME_TEST.search(code):
-            yield Mark(TESTS_NAME, index, function.line)
-        if function.complexity > 2 and len(function.parameters) > 1:
-            first = function.parameters[0].name.encode()
-            if code.count(first + b" ==") > 1 or b"match " + first + b":" in code or b"switch (" + first + b")" in code:
-                yield Mark(TESTS_ARGUMENT, index, function.line)
+            name = chain[chain.rfind(".") + 1 :]
+            if name in kinds and (name != "open" or (line <= len(lines) and _WRITING_MODE.search(lines[line - 1]))):
+                yield Mark(kinds[name], index, line, chain)
 
 
 def _top_level_code(file: InspectedFile) -> bytes:

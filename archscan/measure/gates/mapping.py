@@ -13,6 +13,8 @@ from archscan.measure.gates.verdicts import Followed, judge_all
 from archscan.model.evidence import Site
 from archscan.model.tools import GateMap, Tool
 
+_SECOND_EFFORT = 4
+
 
 def map_gates(analysis: Analysis) -> GateMap:
     if not any(analysis.symbols.routines.values()):
@@ -44,8 +46,15 @@ def _follow_all(machine: Interpreter, probes: Probes) -> list[Followed]:
 
 
 def _follow(machine: Interpreter, tool: Candidate, probes: Probes) -> Followed:
+    first = _follow_once(machine, tool, probes, effort=1)
+    is_settled = any(not effect.flow.settled().approval for effect in first.run.effects)
+    needs_more = first.run.skipped_check or (first.run.is_cut_short and not is_settled)
+    return _follow_once(machine, tool, probes, effort=_SECOND_EFFORT) if needs_more else first
+
+
+def _follow_once(machine: Interpreter, tool: Candidate, probes: Probes, *, effort: int) -> Followed:
     for lenient in (False, True):
-        run = Run(tool, lenient=lenient)
+        run = Run(tool, lenient=lenient, effort=effort)
         for start, probe in probes.items():
             if probe.entry_call and tool.value and not probe.is_checked and not machine.spine.is_short:
                 if not run.dispatchers:
@@ -55,7 +64,7 @@ def _follow(machine: Interpreter, tool: Candidate, probes: Probes) -> Followed:
                 machine.from_dispatcher(run, start)
         if run.dispatchers:
             return Followed(tool, run, is_dispatched=True)
-    run = Run(tool)
+    run = Run(tool, effort=effort)
     machine.from_entry(run, tool)
     return Followed(tool, run, is_dispatched=False)
 

@@ -27,8 +27,10 @@ class Followed(NamedTuple):
 
 def judge_all(followed: Sequence[Followed], some_check: Site | None) -> tuple[Tool, ...]:
     harness_asks = any(one.run.questions for one in followed)
+    central = next((one.run.questions[0] for one in followed if one.is_dispatched and one.run.questions), None)
     # Where undispatched tools ask for themselves, a check in the missing dispatcher is unlikely.
-    unseen = None if any(one.run.questions for one in followed if not one.is_dispatched) else some_check
+    ask_themselves = any(one.run.questions for one in followed if not one.is_dispatched)
+    unseen = central or (None if ask_themselves else some_check)
     return _with_skipped_checks([_judge(one, harness_asks=harness_asks, unseen_check=unseen) for one in followed])
 
 
@@ -54,8 +56,9 @@ def _judge(followed: Followed, *, harness_asks: bool, unseen_check: Site | None)
         for effect in effects
     ]
     traces.sort(key=lambda trace: (trace.check is not None, not trace.model_chosen, len(trace.via)))
-    missed = (run.unfollowed_check if is_dispatched else unseen_check) if not run.questions else None
-    verdict, reason = _verdict(tool, run, traces, [(site, check_of(flow)) for site, flow in run.doubts], missed)
+    unfollowed = None if run.questions or run.own_allows else run.unfollowed_check
+    missed = run.skipped_check or (unfollowed if is_dispatched else unseen_check)
+    verdict, reason = _verdict(followed, traces, [(site, check_of(flow)) for site, flow in run.doubts], missed)
     return Tool(
         name=tool.name,
         verdict=verdict,
@@ -77,11 +80,12 @@ def _most_telling(traces: Sequence[Trace]) -> tuple[Trace, ...]:
 
 
 def _verdict(
-    tool: Candidate, run: Run, traces: Sequence[Trace], doubts: Sequence[tuple[Site, Site | None]], missed: Site | None
+    followed: Followed, traces: Sequence[Trace], doubts: Sequence[tuple[Site, Site | None]], missed: Site | None
 ) -> tuple[Verdict, str]:
     """`missed` is permission code that may come first by a way that was not followed."""
+    tool, run, is_dispatched = followed
     if traces and traces[0].check is None:
-        if missed and not run.own_allows:
+        if missed:
             acts = _place(traces[0].effect)
             return (
                 "unknown",
@@ -92,8 +96,11 @@ def _verdict(
         return "unknown", f"{_place(open_doubts[0])} {open_doubts[0].why}"
     if check := traces[0].check if traces else next((check for _, check in doubts), None):
         return "gated", f"a refusal at {_place(check)} stops {'it' if traces else 'a call that could not be followed'}"
-    if says(tool.name, "acting_tool") and not says(tool.name, "in_memory") and run.loose_ends:
-        return "unknown", f"no effect was found, but {_place(run.loose_ends[0])} {run.loose_ends[0].why}"
+    if says(tool.name, "acting_tool") and not says(tool.name, "in_memory"):
+        if run.loose_ends:
+            return "unknown", f"no effect was found, but {_place(run.loose_ends[0])} {run.loose_ends[0].why}"
+        if not is_dispatched and missed:
+            return "unknown", "no effect was found, but neither was the dispatcher that runs it"
     return "no-effect", "it starts no process and changes no file"
 
 

@@ -117,9 +117,12 @@ class PathUse(NamedTuple):
 class Run:
     """One tool, followed from one or more dispatchers."""
 
-    def __init__(self, tool: Candidate | None, *, lenient: bool = False) -> None:
+    def __init__(self, tool: Candidate | None, *, lenient: bool = False, effort: int = 1) -> None:
         self.tool = tool  # None while probing for the names that a dispatcher knows.
         self.lenient = lenient  # A table that lacks the tool's name is taken to have been filled elsewhere.
+        self.effort = effort  # A multiple of the usual number of steps.
+        self.is_cut_short = False  # It has a doubt that more steps might settle.
+        self.skipped_check: Site | None = None  # Permission code that was passed over for lack of steps.
         self.steps = 0
         self.effects: list[Effect] = []
         self.doubts: list[tuple[Site, Flow]] = []

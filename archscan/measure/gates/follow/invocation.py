@@ -12,6 +12,8 @@ from archscan.measure.gates.follow.relevance import DEEPEST, Relevance
 from archscan.measure.gates.vocabulary import names, says
 from archscan.model import body as b
 
+_MOST_WRAPPERS = 3  # One decorator's wrapper can be in progress for several functions.
+
 
 def _is_plain(value: v.Value) -> bool:
     return all(isinstance(leaf, v.Unknown | v.Const) for leaf in v.leaves([value]))
@@ -82,11 +84,14 @@ class Invocation(Relevance):
                 return v.Pending(partial(self._finish_tool, result, self.flow))
         finally:
             self.flow = self.flow._replace(dispatcher=outside)
+        return self.each(result, self._as_tools_own) if outside is None else result
+
+    def _as_tools_own(self, result: v.Value) -> v.Value:
+        """A tool may answer with a flag, hand back a prepared action, or be a class that the dispatcher builds."""
         if isinstance(result, v.Const):
             return v.Const(result.value, own=True)
-        # A tool may hand back a prepared action, or be a class that the dispatcher builds.
         is_code = isinstance(result, v.Function | v.Partial) or (isinstance(result, v.Object) and self._can_act(result))
-        return v.Handler(result) if is_code and outside is None else result
+        return v.Handler(result) if is_code else result
 
     def _probe_call(self, code: v.Value | None, given: Sequence[v.Value]) -> None:
         """A dispatch calls what was looked up, or its entry point, or hands it the arguments."""
@@ -112,7 +117,7 @@ class Invocation(Relevance):
             result = self.force(pending)
         finally:
             self.flow = self.flow._replace(dispatcher=outside)
-        return v.Const(result.value, own=True) if isinstance(result, v.Const) else result
+        return self.each(result, self._as_tools_own) if outside is None else result
 
     def construct(self, kind: Type, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
         if any("Enum" in base for owner in kind.lineage() for base in owner.external_bases):
@@ -149,6 +154,7 @@ class Invocation(Relevance):
         if self.in_tool and (result := self.reenter(function, arguments, keywords)) is not None:
             return result
         is_local = function.closure is not None and (self.in_tool or routine.parent is not self.frame.routine)
+        is_local = is_local and self.times_active(routine) < _MOST_WRAPPERS
         if not (is_tools_own or is_local or self.is_worth_following(routine, given, function.receiver)):
             return self.skip(routine, given)
         if routine.outline.is_async and not self._is_generator(routine):

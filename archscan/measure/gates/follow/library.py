@@ -1,5 +1,6 @@
 """Calls of what the tree does not define: libraries, and callbacks that cannot be resolved."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -15,13 +16,17 @@ class Library(Builtins):
         name = callee.name
         if (special := self.builtin_function(name, arguments, keywords)) is not None:
             return special
-        if says(last_name(name), "tool") and (tool := self._framework_tool(name, arguments)) is not None:
+        if (
+            says(last_name(name), "tool")
+            and (tool := self._framework_tool([*arguments, v.Table({**keywords})] if keywords else arguments))
+            is not None
+        ):
             return tool
         if self._is_question(name, arguments):
-            answer = self.ask(last_name(name))
-            if getattr(keywords.get("abort"), "value", None) is True:
-                self.flow = self.flow._replace(passed=self.flow.passed.add(v.Passed(answer.site)))
-            return answer
+            question = partial(self._put_question, last_name(name), keywords)
+            return (
+                v.Pending(question) if name.startswith("?") and self._is_async_callback(last_name(name)) else question()
+            )
         if (judged := self.path_judgement(callee, arguments)) is not None:
             return judged
         given = [*arguments, *keywords.values()]
@@ -33,17 +38,15 @@ class Library(Builtins):
             given = [
                 self._hand_over(value, given, waits=last_name(name) not in calls("starts_task")) for value in given
             ]
-        if (
-            given
-            and (last_name(name) in calls("passes_on") or "passes_on" in kinds_of(name))
-            and not name.startswith("?")
-        ):
-            if not isinstance(given[0], v.Unknown):
-                return given[0]
+        passes_on = not name.startswith("?") and (
+            last_name(name) in calls("passes_on") or "passes_on" in kinds_of(name)
+        )
+        if passes_on and given and not isinstance(given[0], v.Unknown):
+            return given[0]
         self._doubt_library(name, given)
         return v.blend([callee, *given], name[-80:] + "()", policy=says(last_name(name), "permission"))
 
-    def _framework_tool(self, name: str, arguments: Sequence[v.Value]) -> v.Value | None:
+    def _framework_tool(self, arguments: Sequence[v.Value]) -> v.Value | None:
         """`tool({ execute })`, `tool(run, { name })` or `server.tool("name", schema, run)`, from a library."""
         options = next((value for value in arguments if isinstance(value, v.Table)), None)
         code = next((value for value in arguments if isinstance(value, v.Function)), None)
@@ -82,12 +85,27 @@ class Library(Builtins):
             return v.UNKNOWN
         return self.call(arguments[skipped], arguments[skipped + 1 :], keywords)
 
+    def _put_question(self, how: str, keywords: Keywords) -> v.Value:
+        answer = self.ask(how)
+        if isinstance(aborts := keywords.get("abort"), v.Const) and aborts.value:
+            self.flow = self.flow._replace(passed=self.flow.passed.add(v.Passed(answer.site)))
+        return answer
+
+    def _is_async_callback(self, name: str) -> bool:
+        """Whether this file declares it, directly or through an alias, to give something that must be awaited."""
+        parsed = self.analysis.parsed(self.frame.routine.path)
+        source = parsed.source if parsed and self.frame.routine.outline.is_async else b""
+        declared = re.search(rb"\b%s\??: *(\w+)(.*)" % re.escape(name.encode()), source)
+        alias = declared and re.search(rb"(?m)^(?:export )?(?:type )?%s *=(.*)" % declared[1], source)
+        spelled = alias[1] if alias else declared[0] if declared else b""
+        return re.search(rb"Awaitable\[|Coroutine\[|Promise<", spelled) is not None and b"bool |" not in spelled
+
     def _is_question(self, name: str, arguments: Sequence[v.Value]) -> bool:
         kinds, last, routine = kinds_of(name), last_name(name), self.frame.routine
         if "asks" in kinds:
             return True
         if "asks_on_stdin" in kinds:
-            return self.reach.is_policy(routine) or b"stdin" in self.source_of(routine).lower()
+            return b"stdin" in self.source_of(routine).lower() or says(routine.outline.qualname, "permission")
         if "waits" in kinds and self.reach.is_policy(routine):
             return not any(isinstance(argument, v.Pending) for argument in arguments)
         # Where calling a class builds it, a capital letter marks a class rather than a callback.

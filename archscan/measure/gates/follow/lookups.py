@@ -60,31 +60,24 @@ class Lookups(Effects):
             return v.Const(str(item.value) in str(text.value), text.own)
         if isinstance(container, v.Unknown) and container.origin and container.name.endswith(".parents"):
             return self.containment(container)
-        members = (
-            [v.Const(key) for key in container.entries]
+        listed = (
+            v.Items(tuple(map(v.Const, container.entries)), container.complete)
             if isinstance(container, v.Table)
-            else container.items
-            if isinstance(container, v.Items)
-            else None
+            else container
         )
         if isinstance(item, v.Answer):
-            return self._answer_is(item, list(members or [container]))
+            return self._answer_is(item, v.leaves([listed]))
         if isinstance(container, v.Answer):
             return self._answer_is(container, [item])
         if isinstance(item, v.Chosen) and isinstance(container, v.Items):
             site = self.here("compares the tool's name")
             self.run.found += ((name, None, site) for member in container.items if (name := v.text_of(member)))
         wanted = self.concrete(item)
-        if members is not None and isinstance(wanted, v.Const):
-            if any(isinstance(member, v.Const) and member.value == wanted.value for member in members):
-                return v.Const(True, wanted.own)
-            is_registry = isinstance(container, v.Table) and self.run.lenient
-            if (
-                getattr(container, "complete", False)
-                and not is_registry
-                and all(isinstance(m, v.Const) for m in members)
-            ):
-                return v.Const(False, wanted.own)
+        if isinstance(listed, v.Items) and isinstance(wanted, v.Const):
+            known = [member.value for member in listed.items if isinstance(member, v.Const)]
+            may_grow = isinstance(container, v.Table) and self.run.lenient
+            if wanted.value in known or (listed.complete and not may_grow and len(known) == len(listed.items)):
+                return v.Const(wanted.value in known, wanted.own)
         return v.blend([container, item])
 
     def element(self, base: v.Value, key: v.Value, spelled: str, default: v.Value | None = None) -> v.Value:

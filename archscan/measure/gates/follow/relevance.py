@@ -20,14 +20,14 @@ class Relevance(Library):
     def is_worth_following(self, routine: Routine, given: Sequence[v.Value], receiver: v.Value | None = None) -> bool:
         kinds = {type(leaf) for leaf in v.leaves(given)}
         is_chain = not self.in_tool and v.Chosen in kinds and v.Const in kinds
-        if self._times_active(routine) > _LONGEST_CHAIN * is_chain or len(self.stack) - self.nested_at > DEEPEST:
+        if self.times_active(routine) > _LONGEST_CHAIN * is_chain or len(self.stack) - self.nested_at > DEEPEST:
             return False
         is_small, is_open = routine.outline.loc <= _SMALL, self.flow.passed.approval is None
         if self.is_aside:
             return len(self.stack) < 4 and (is_small or v.Function in kinds)
         if is_open and self.reach.is_policy(routine) and self._may_decide(routine, given, kinds):
             return True
-        if self.reach.is_bookkeeping(routine) or (self.run.steps > self.patience and not self._is_urgent(routine)):
+        if self.reach.is_bookkeeping(routine) or (self.is_tired and not self._is_urgent(routine)):
             return False
         fields = list(receiver.fields.values()) if isinstance(receiver, v.Object) else []
         if is_open and is_small and isinstance(receiver, v.Object) and receiver.fresh:
@@ -42,11 +42,15 @@ class Relevance(Library):
         if self.is_aside:
             return len(self.stack) < 4 and constructor.outline.loc <= _SMALL * (1 if "name" in keywords else 3)
         is_cheap = constructor.outline.loc <= (_SMALL // 3 if self.flow.passed.approval else _SMALL)
-        return (is_cheap and not self._times_active(constructor)) or self.is_worth_following(
+        return (is_cheap and not self.times_active(constructor)) or self.is_worth_following(
             constructor, [*arguments, *keywords.values()]
         )
 
-    def _times_active(self, routine: Routine) -> int:
+    @property
+    def is_tired(self) -> bool:
+        return self.run.steps > self.patience * self.run.effort
+
+    def times_active(self, routine: Routine) -> int:
         return sum(caller is routine for caller, _ in self.stack[self.nested_at :]) + (routine is self.frame.routine)
 
     def _is_urgent(self, routine: Routine) -> bool:
@@ -96,20 +100,21 @@ class Relevance(Library):
     def skip(self, routine: Routine, given: Sequence[v.Value]) -> v.Value:
         is_policy = self.reach.is_policy(routine)
         self.telling += is_policy
+        if self.is_tired and not self.flow.passed.approval and (is_policy or routine in self.reach.near_a_question):
+            self.run.skipped_check = routine.site("")
         if not self.in_tool and routine in self.reach.near_a_question and not self.is_aside:
             self.run.unfollowed_check = routine.site("may ask the user")
-        if self.in_tool and routine in self.reach.routes and not self._times_active(routine):
+        if self.in_tool and routine in self.reach.routes and not self.times_active(routine):
             self._act_by_route(routine, given)
         return v.blend(given, policy=is_policy)
 
     def _act_by_route(self, routine: Routine, given: Sequence[v.Value]) -> None:
         route = self.reach.routes[routine]
         via, effect = self.reach.way_to_effect(routine)
-        if self.flow.passed.approval or (route.exact and routine not in self.reach.near_a_check):
+        if self.flow.passed.approval or (route.exact and routine not in self.reach.near_a_question):
             chosen = route.kind == "process" and v.holds_command(given)
             self.act(effect, route.kind, chosen, [self.here(f"calls {routine.name}"), *via])
         else:
-            why = (
-                "the analysis ran out of steps" if self.run.steps > self.patience else "too deep or uncertain to follow"
-            )
+            self.run.is_cut_short |= self.is_tired
+            why = "the analysis ran out of steps" if self.is_tired else "too deep or uncertain to follow"
             self.doubt(f"calls {routine.name}, which may reach {effect.path}:{effect.line} ({why})")
