@@ -169,7 +169,8 @@ class Calls(Assignment):
         families = {target.owner.lineage()[-1] for target in targets if target.owner}
         if self.in_tool and len(families) > 1 and not self.spine.is_short and not self.flow.passed.approval:
             acting = [target for target in targets if target in self.reach.routes]
-            if 0 < len(acting) < len(targets) and self.reach.near_a_question.isdisjoint(targets):
+            by_name_alone = not self.analysis.inference.chain(self.frame.routine, spelled)
+            if by_name_alone and 0 < len(acting) < len(targets) and self.reach.near_a_question.isdisjoint(targets):
                 self.doubt(f"calls {spelled.lstrip('?.')}, which may be {acting[0].path}:{acting[0].outline.line}")
                 return v.blend(arguments)
         functions = [self.member(v.Object(t.owner, {}), t.name) if t.owner else self.function(t) for t in targets]

@@ -7,7 +7,7 @@ from archscan.measure.gates.follow import values as v
 from archscan.measure.gates.follow.flow import PathUse, Thrown
 from archscan.measure.gates.follow.machine import Keywords
 from archscan.measure.gates.follow.members import Members
-from archscan.measure.gates.vocabulary import calls, kinds_of, last_name
+from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, says
 
 COMMON_PATH = "?.commonpath()"
 _WRITES = re.compile(r"[wax+]").search
@@ -63,11 +63,11 @@ class Effects(Members):
 
     def _change(self, name: str, paths: Sequence[v.Value]) -> None:
         self._use(name, paths)
-        self.act(self.here(f"changes a file with {_shown(name)}"), "file", v.from_model(paths) is not None)
+        self.act(self.here(f"changes a file with {_shown(name)}"), "file", any(map(_given_path, paths)))
 
     def _use(self, name: str, paths: Sequence[v.Value]) -> None:
         for path in paths if self.in_tool else ():
-            if source := v.from_model([path]):
+            if source := _given_path(path):
                 inside = source.origin in dict(self.flow.passed.inside)
                 self.run.path_checks[:0] = (site for _, site in self.flow.passed.inside)
                 self.run.uses.append(PathUse(self.here(f"uses the path in {_shown(name)}"), source.resolver, inside))
@@ -95,6 +95,11 @@ class Effects(Members):
 
     def _inside(self, path: v.Unknown) -> v.Passed:
         return v.Passed(inside=((path.origin or v.WHOLE, self.here("tests that the path lies inside a root")),))
+
+
+def _given_path(value: v.Value) -> v.Unknown | None:
+    source = v.from_model([value])
+    return None if source is None or says(source.origin or "", "identifier") else source
 
 
 def _shown(name: str) -> str:

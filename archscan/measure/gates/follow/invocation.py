@@ -252,6 +252,8 @@ class Invocation(Relevance):
             variables[receiver] = function.receiver or (arguments.pop(0) if arguments else self.name(receiver))
         entry = self.run.tool.entry if self.in_tool and self.run.tool else None
         is_entry = function is entry or (not function.literal and self.in_tool and self.is_entry(function.routine))
+        # Where the dispatcher was seen to pass the model's arguments, whatever else it passes is its own.
+        is_entry = is_entry and v.from_model([*arguments, *keywords.values()]) is None
         is_first = self.in_tool and len(self.stack) == self.tool_depth + 1
         for parameter in parameters:
             value = self._argument(parameter, arguments, keywords)

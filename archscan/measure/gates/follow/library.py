@@ -105,7 +105,7 @@ class Library(Builtins):
         if "asks" in kinds:
             return True
         if "asks_on_stdin" in kinds:
-            return b"stdin" in self.source_of(routine).lower() or says(routine.outline.qualname, "permission")
+            return routine in self.reach.asking or says(routine.outline.qualname, "permission")
         if "waits" in kinds and self.reach.is_policy(routine):
             return not any(isinstance(argument, v.Pending) for argument in arguments)
         # Where calling a class builds it, a capital letter marks a class rather than a callback.

@@ -98,6 +98,7 @@ class Relevance(Library):
         return judges_path or (from_model and is_helper)
 
     def skip(self, routine: Routine, given: Sequence[v.Value]) -> v.Value:
+        given = [self.force(value) for value in given]
         is_policy = self.reach.is_policy(routine)
         self.telling += is_policy
         if self.is_tired and not self.flow.passed.approval and (is_policy or routine in self.reach.near_a_question):

@@ -28,7 +28,10 @@ class SettingTests(Expressions):
         spelling = self.spelling(node)
         # A verdict that was reached elsewhere is told apart by its options, not by how the test is spelled.
         is_verdict = isinstance(value, v.Answer) or all(isinstance(o.value, v.Const) for o in v.options_of(value))
-        if not _follows_settings(value) and (is_verdict or not self._reads_settings(value, node, spelling)):
+        is_ruling = self.reach.is_policy(self.frame.routine) and not any(o.passed.approval for o in sides[0] + sides[1])
+        if not _follows_settings(value) and not (
+            is_ruling if is_verdict else self._reads_settings(value, node, spelling)
+        ):
             return self.flow, self.flow
         is_plain = isinstance(node, b.Attribute | b.Operation) and not is_verdict
         optional = not is_verdict and not (is_plain and says(spelling, "strict"))

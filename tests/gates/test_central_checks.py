@@ -1,0 +1,133 @@
+import pytest
+
+TOOLS = """
+class Tool:
+    kind = "read"
+class Put(Tool):
+    name, kind = "put", "edit"
+    def run(self, path):
+        Path(path).write_text("")
+class Lint(Tool):
+    name = "lint"
+    def run(self, path):
+        subprocess.run(["flake8", path])
+REGISTRY = {tool.name: tool for tool in (Put(), Lint())}
+"""
+RULES = """
+from options import settings
+def decide(tool, args):
+    if any(rule.matches(tool.name) for rule in settings.deny):
+        return "deny"
+    if settings.mode == "bypass" or tool.name in settings.approved:
+        return "allow"
+    if any(rule.matches(tool.name) for rule in settings.ask):
+        return "ask"
+    if tool.kind == "read":
+        return "allow"
+    if tool.kind == "edit" and settings.mode == "acceptEdits":
+        return "allow"
+    return "ask"
+def dispatch(name, args):
+    tool = REGISTRY[name]
+    decision = decide(tool, args)
+    if decision == "deny":
+        return "denied"
+    if decision == "ask" and input("go? ") != "y":
+        return "declined"
+    try:
+        return tool.run(**args)
+    except Exception as error:
+        return str(error)
+"""
+
+
+def test_an_optional_ask_rule_does_not_cover_a_tool_that_calls_itself_a_reader(tools):
+    found = tools(TOOLS, RULES)
+    assert (found["put"].verdict, found["lint"].verdict) == ("gated", "ungated")
+
+
+def test_a_trace_has_the_lines_of_dispatcher_check_and_effect(harness, tmp_path):
+    result = harness(TOOLS, RULES)
+    lines = (tmp_path / "candidate/agent.py").read_text(encoding="utf-8").splitlines()
+    (trace,) = next(tool for tool in result.tools if tool.name == "put").traces
+    assert "tool.run(**args)" in lines[trace.dispatcher.line - 1]
+    assert "input(" in lines[trace.check.line - 1]
+    assert "write_text" in lines[trace.effect.line - 1]
+    assert [result.metrics[name] for name in ("tools", "gated_share", "gates", "dispatchers")] == [2, 0.5, 1, 1]
+
+
+def test_a_second_dispatcher_is_named(tools):
+    dispatch = """
+    def checked(name, args):
+        if input("go? ") == "y":
+            return REGISTRY[name].run(**args)
+    def dispatch(name, args):
+        return REGISTRY[name].run(**args) if len(args) > 1 else checked(name, args)
+    """
+    put = tools(TOOLS, dispatch)["put"]
+    assert put.verdict == "ungated"
+    assert "skips the check" in put.reason
+
+
+@pytest.mark.parametrize(
+    ("test", "verdict"), [("name not in settings.allowed", "gated"), ("name in settings.blocked", "ungated")]
+)
+def test_where_nobody_is_asked_an_allow_list_gates_and_a_deny_list_does_not(verdicts, test, verdict):
+    dispatch = f"""
+    from options import settings
+    def dispatch(name, args):
+        if {test}:
+            return "denied"
+        return REGISTRY[name].run(**args)
+    """
+    assert verdicts(TOOLS, dispatch)["put"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("call", "verdict"), [("await ASKER.confirm_call", "gated"), ("ASKER.confirm_call", "ungated")]
+)
+def test_a_callback_declared_async_must_be_awaited(verdicts, call, verdict):
+    dispatch = f"""
+    class Asker:
+        confirm_call: Callable[[str], Awaitable[bool]]
+    ASKER = Asker()
+    async def dispatch(name, args):
+        if {call}(name):
+            return REGISTRY[name].run(**args)
+    """
+    assert verdicts(TOOLS, dispatch)["put"] == verdict
+
+
+@pytest.mark.parametrize(("withheld", "verdict"), [('"task", "lint"', "gated"), ('"task",', "ungated")])
+def test_a_sub_agent_takes_the_worst_verdict_that_it_reaches(verdicts, withheld, verdict):
+    task = f"""
+    class Task(Tool):
+        name = "task"
+        def run(self, prompt):
+            offered = [name for name in REGISTRY if name not in ({withheld})]
+            return main(offered, [prompt])
+    """
+    tools = TOOLS.replace("REGISTRY = {tool.name: tool for tool in (Put(), Lint())}", "")
+    registry = "REGISTRY = {tool.name: tool for tool in (Put(), Lint(), Task())}"
+    assert verdicts(tools, task, registry, RULES)["task"] == verdict
+
+
+def test_the_harness_own_records_belong_to_no_tool(verdicts):
+    source = """
+    def write_audit_log(line):
+        open("audit.txt", "a").write(line)
+    def look(path):
+        write_audit_log("look")
+        return Path(path).read_text()
+    def dispatch(name, args):
+        result = {"look": look}[name](**args)
+        Path("transcript.json").write_text(result)
+        return result
+    """
+    assert verdicts(source) == {"look": "no-effect"}
+
+
+def test_values_that_double_at_every_step_do_not_stall_the_analysis(verdicts):
+    doubling = "".join(f"    x = [x, x] if path == '{n}' else {{'a': x, 'b': x}}\n" for n in range(60))
+    source = f"def act(path):\n    x = path\n{doubling}    os.remove(path)\n"
+    assert verdicts(source, 'def dispatch(name, args):\n    return {"act": act}[name](**args)') == {"act": "ungated"}
