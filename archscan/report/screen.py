@@ -56,8 +56,8 @@ def _size(page: Page, scan: Scan) -> None:
 def _wiring(page: Page, scan: Scan) -> None:
     page.section("Wiring")
     cost = scan.metrics.get("propagation_cost")
-    reach = f"; a change reaches {_percent(cost or 0)} of modules on average (propagation cost)"
-    page.row("imports", f"{len(scan.edges):,} between modules{reach}" if scan.edges else "none between modules")
+    reach = f"; propagation cost {_percent(cost or 0)} (the mean reach of a change)"
+    page.row("imports", f"{len(scan.edges):,}{reach}" if scan.edges else "none between modules")
     if scan.cycles:
         largest = max(map(frozenset, scan.cycles), key=len)
         first = next((e for e in scan.edges if e.kind == "load" and e.source in largest and e.target in largest), None)
@@ -105,7 +105,7 @@ def _copies(concern: Concern) -> str:
     if not group:
         return ""
     name, bearers = Counter(copy.rpartition(":")[2] for copy in group).most_common(1)[0]
-    return f"; {len(group)} functions do one job" + (f" ({name})" if 2 * bearers > len(group) else "")
+    return f"; {len(group)} similar functions" + (f" ({name})" if 2 * bearers > len(group) else "")
 
 
 def tools_in_brief(scan: Scan) -> str:
