@@ -48,10 +48,10 @@ def paper_standing(scan: Scan) -> str | None:
         return None
     lines, modules, per_module, largest = found
     return (
-        f"Against the Doc2Harness paper's {len(lines.models)} models, by its rule (every .py file, non-blank lines): "
-        f"{counted(int(lines.value), 'line')} ({lines.standing}), {counted(int(modules.value), 'module')} "
+        f"among Doc2Harness's {len(lines.models)} models, by its rule: "
+        f"{counted(int(lines.value), 'non-blank line')} ({lines.standing}), {counted(int(modules.value), 'module')} "
         f"({modules.standing}), {per_module.value:,} per module ({per_module.standing}), largest {largest.value}% "
-        f"({largest.standing}). {table_notes()['caveat']}"
+        f"({largest.standing}); its module count may not match"
     )
 
 

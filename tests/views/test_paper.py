@@ -23,7 +23,7 @@ def test_placing_among_the_models(scan, figures, expected):
 def test_the_standing_counts_as_the_paper_does_and_gives_the_caveat(scan):
     text = paper_standing(scan({"a.py": "# note\n\nx = 1\n", "tests/test_a.py": "y = 2\n"}))
     assert "19 models" in text
-    assert "3 lines (below all), 2 modules" in text
+    assert "3 non-blank lines (below all), 2 modules" in text
     assert "may not match" in text
 
 
