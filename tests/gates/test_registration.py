@@ -142,7 +142,8 @@ STYLES = {
         BY_FLAG,
     ],
     "subclass hook": [
-        "REGISTRY = {}\nclass Base:\n    safe = False\n    def __init_subclass__(cls):\n        REGISTRY[cls.name] = cls",
+        "REGISTRY = {}",
+        "class Base:\n    safe = False\n    def __init_subclass__(cls):\n        REGISTRY[cls.name] = cls",
         CLASSES,
         BY_FLAG.replace("REGISTRY[name]", "REGISTRY[name]()"),
     ],

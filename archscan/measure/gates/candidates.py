@@ -45,7 +45,7 @@ class Candidates:
 
     def within(self, value: v.Value, site: Site, depth: int = 2) -> Iterator[Candidate]:
         """The tool that a value is, or the tools that it lists."""
-        if isinstance(value, v.Object | v.Table | v.Items) and (tool := self.read(None, value, site)):
+        if isinstance(value, v.Object | v.Table | v.Items | v.Module) and (tool := self.read(None, value, site)):
             yield tool
         elif isinstance(value, v.Table) and not value.entries.keys() & names("entry_points"):
             named = (self.read(key, held, site) for key, held in value.entries.items() if isinstance(key, str))
@@ -71,6 +71,9 @@ class Candidates:
     def _entry(self, value: v.Value) -> v.Value:
         if isinstance(value, v.Items):
             return next((item for item in value.items if isinstance(item, _CODE)), v.UNKNOWN)
+        if isinstance(value, v.Module):
+            members = (self._machine.member(value, name) for name in self._entry_points)
+            return next((member for member in members if isinstance(member, _CODE)), v.UNKNOWN)
         if not isinstance(value, v.Object | v.Table):
             return value
         fields = value.fields if isinstance(value, v.Object) else value.entries

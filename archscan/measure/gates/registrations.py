@@ -40,7 +40,8 @@ class Registrations:
     def tools(self) -> Iterator[Candidate]:
         for routine in self._routines:
             for chain in routine.outline.decorators:
-                if routine.parent and (says(chain, "tool") or self._stores(routine.parent, chain.removesuffix("()"))):
+                is_named = says(chain, "tool") and not says(chain, "displaying")
+                if routine.parent and (is_named or self._stores(routine.parent, chain.removesuffix("()"))):
                     yield from self._decorated(routine, routine.parent, chain)
         for scope in filter(self._may_register, self._routines):
             body = self._analysis.body(scope)

@@ -105,7 +105,7 @@ class Builtins(Lookups):
             first.attributes[key] = arguments[2]
             return v.NONE
         if name == "isinstance" and len(arguments) == 2:
-            return self.each(first, lambda one: _is_instance(one, arguments[1]))
+            return self.each(first, partial(self._is_a, arguments[1]))
         if name in ("functools.partial", "functools.partialmethod"):
             return v.Partial(first, tuple(arguments[1:]), keywords)
         if name == "map" and len(arguments) > 1 and isinstance(first, _CALLABLE):
@@ -131,6 +131,14 @@ class Builtins(Lookups):
             method = "contains" if name.startswith("slices") else "startswith"
             return self.builtin_method(first, method, arguments[1:], "")
         return None
+
+    def _is_a(self, kinds: v.Value, value: v.Value) -> v.Value:
+        if not isinstance(value, v.Chosen | v.Handler) or (isinstance(value, v.Chosen) and value.is_name):
+            return _is_instance(value, kinds)
+        if self.run.tool is None:
+            return v.Handler(v.UNKNOWN)
+        result = _is_instance(value.value if isinstance(value, v.Handler) else self.run.tool.value or v.UNKNOWN, kinds)
+        return v.Const(result.value, own=True) if isinstance(result, v.Const) else result
 
     def _fold(self, name: str, listed: v.Items) -> v.Value:
         decisive = [item for item in listed.items if isinstance(item, v.Const) and bool(item.value) == (name == "any")]

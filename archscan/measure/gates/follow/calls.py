@@ -139,6 +139,9 @@ class Calls(Assignment):
             return self.call(callee, arguments, keywords)
         scope, spelled = self.frame.routine, b.chain(node)
         name, resolved = last_name(spelled), self.analysis.calls.resolve(scope, spelled)
+        is_parameter = any(parameter.name == spelled for parameter in scope.outline.parameters)
+        if is_parameter and not isinstance(given := self.passed_in(scope, spelled), v.Unknown):
+            return self.call(given, arguments, keywords)
         is_path_method = callee.origin and resolved.certainty != "exact" and kinds_of("?." + name)
         if resolved.targets and not is_path_method:
             return self._call_targets(resolved.targets, spelled, arguments, keywords)
@@ -148,11 +151,9 @@ class Calls(Assignment):
         shown = library if library and not library.startswith(("?", "#")) else f"?.{name}"
         asked, is_method = len(self.run.questions), isinstance(node, b.Attribute)
         result = self.call(v.Unknown(shown, callee.origin, callee.resolver, callee.policy), arguments, keywords)
-        if (
-            resolved.certainty == "unresolved"
-            and asked == len(self.run.questions)
-            and not (is_method and callee.origin)
-        ):
+        is_delegated = shown.startswith("?") and name in names("entry_points") and v.from_model(arguments)
+        is_open = resolved.certainty == "unresolved" or is_delegated
+        if is_open and asked == len(self.run.questions) and not (is_method and callee.origin):
             self._note_unresolved(spelled, is_method=is_method)
         return result
 

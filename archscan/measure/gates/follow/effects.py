@@ -10,6 +10,7 @@ from archscan.measure.gates.follow.members import Members
 from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, says
 
 COMMON_PATH = "?.commonpath()"
+_COMMAND = "<command>"
 _WRITES = re.compile(r"[wax+]").search
 _WRITING_FLAG = re.compile(r"O_(WRONLY|RDWR|CREAT|APPEND|TRUNC)").search
 _RUNS_TEXT = frozenset({"-c", "-lc", "-ic", "/c", "-e", "-Command", "--eval"})
@@ -24,12 +25,12 @@ class Effects(Members):
             *arguments,
             *(value for key, value in keywords.items() if key in ("args", "file", "path", "src", "dst")),
         ]
-        if "process" in kinds:
+        if "process" in kinds and "prepares_process" not in kinds:
             if method != "exec" or self.reach.exec_starts_process(self.frame.routine, name):
                 self.act(
                     self.here(f"starts a process with {_shown(name)}"),
                     "process",
-                    _chooses_program(given[name.endswith("Context") :]),
+                    _chooses_program(given),
                 )
         elif "changes_path" in kinds or "changes_paths" in kinds:
             self._change(name, given[: 2 if "changes_paths" in kinds else 1])
@@ -50,6 +51,18 @@ class Effects(Members):
         else:
             return False
         return True
+
+    def prepared_command(self, callee: v.Unknown, arguments: Sequence[v.Value]) -> v.Value | None:
+        """Go and Rust build a command in one call and start it in another. Its origin says that the model chose it."""
+        if "prepares_process" in kinds_of(callee.name):
+            words = arguments[callee.name.endswith("Context") :]
+            return v.Unknown(_COMMAND, "command" if _chooses_program(words) else None)
+        if callee.name.rpartition(".")[0] != _COMMAND:
+            return None
+        if last_name(callee.name) in calls("starts_prepared"):
+            self.act(self.here(f"starts a process with {last_name(callee.name)}"), "process", bool(callee.origin))
+            return v.UNKNOWN
+        return v.Unknown(_COMMAND, "command" if callee.origin or v.holds_command(arguments) else None)
 
     def _open(self, name: str, paths: Sequence[v.Value], mode: v.Value | None, *, mode_is_certain: bool = True) -> None:
         modes = list(v.leaves([mode])) if mode else []

@@ -4,6 +4,8 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from archscan.link.entities import Routine, Type
 from archscan.measure.gates.follow import values as v
 from archscan.measure.gates.follow.flow import Flow
@@ -125,15 +127,13 @@ class Invocation(Relevance):
         instance = v.Object(kind, {}, built=True, fresh=not self.is_aside or self.stores is not None)
         constructor = self.analysis.calls.constructor(kind)
         if constructor is None:
-            if SPREAD in keywords:
-                return v.blend([keywords[SPREAD]])
-            declared = (
-                f.target
-                for owner in reversed(kind.lineage())
-                for f in owner.outline.fields
-                if f.annotation and "ClassVar" not in f.annotation
-            )
-            instance.fields.update(zip(dict.fromkeys(declared), arguments, strict=False), **keywords)
+            fields = (field for owner in reversed(kind.lineage()) for field in owner.outline.fields)
+            declared = dict.fromkeys(f.target for f in fields if f.annotation and "ClassVar" not in f.annotation)
+            if SPREAD in keywords and not any(map(kind.method, names("entry_points"))):
+                return v.blend([keywords[SPREAD]])  # A record of the model's arguments.
+            if v.from_model([keywords.get(SPREAD, v.UNKNOWN)]):
+                instance.fields.update({name: v.Unknown(origin=name) for name in declared})
+            instance.fields.update(zip(declared, arguments, strict=False), **keywords)
         elif self.is_worth_building(constructor, arguments, keywords):
             self.follow(v.Function(constructor, receiver=instance), arguments, keywords)
         else:
@@ -242,7 +242,7 @@ class Invocation(Relevance):
             return result
         if silent and says(routine.name, "waiting") and not says(routine.name, "not_asking"):
             return self.ask(routine.name)
-        return self.each(result, lambda one: v.blend([one], policy=True) if isinstance(one, v.Unknown) else one)
+        return self.each(result, lambda one: replace(one, policy=True) if isinstance(one, v.Unknown) else one)
 
     def _bind(
         self, function: v.Function, parameters: Sequence[b.Argument], arguments: list[v.Value], keywords: Keywords

@@ -27,7 +27,7 @@ class Library(Builtins):
             return (
                 v.Pending(question) if name.startswith("?") and self._is_async_callback(last_name(name)) else question()
             )
-        if (judged := self.path_judgement(callee, arguments)) is not None:
+        if judged := self.prepared_command(callee, arguments) or self.path_judgement(callee, arguments):
             return judged
         given = [*arguments, *keywords.values()]
         if self.library_effect(callee, arguments, keywords):

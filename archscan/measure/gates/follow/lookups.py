@@ -188,6 +188,8 @@ class Lookups(Effects):
     def _surely_lacks(self, holder: v.Value | None, name: str) -> bool:
         if isinstance(holder, v.Object):
             return holder.built and not any(name in self.analysis.inference.fields(k) for k in holder.type.lineage())
+        if isinstance(holder, v.Module):
+            return self.analysis.symbols.member(holder.namespace, name) is None
         return isinstance(holder, v.Function)
 
     def _functions_of(self, base: v.Value) -> list[str]:

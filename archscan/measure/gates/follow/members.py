@@ -85,7 +85,8 @@ class Members(Names):
         value = instance.fields.get(name)
         if value is not None:
             changes = not instance.fresh and isinstance(value, v.Const) and name in self.reassigned
-            return v.UNKNOWN if changes else loosened(value)
+            is_empty_list = isinstance(value, v.Items) and not value.items
+            return self._subscribed(instance.type, name) if is_empty_list else v.UNKNOWN if changes else loosened(value)
         kind = instance.type
         owners = [owner for owner in kind.lineage() if name in self.analysis.inference.fields(owner)]
         setters = [
@@ -101,7 +102,7 @@ class Members(Names):
             # Without its constructor's arguments, a record's default says nothing.
             is_default = isinstance(value, v.Const) and not instance.built and not name.isupper()
             return v.Unknown(f"?.{name}") if value is None or is_default else value
-        if len(set(setters)) == 1 and (not self.in_tool or says(name, "tool")):
+        if len(set(setters)) == 1 and (not self.in_tool or says(name, "tool") or self.spine.is_short):
             value = self.once((setters[0], name), setters[0], lambda: self._set_once(setters[0], name))
             if not isinstance(value, v.Const | v.Unknown):
                 return value
@@ -109,7 +110,20 @@ class Members(Names):
 
     def _set_once(self, method: Routine, name: str) -> v.Value:
         nodes = self.assignments(method).get(f"{method.outline.receiver}.{name}", ())
-        return loosened(self.evaluate(nodes[0])) if len(nodes) == 1 else v.UNKNOWN
+        value = loosened(self.evaluate(nodes[0])) if len(nodes) == 1 else v.UNKNOWN
+        return self._subscribed(method.owner, name) if value is v.UNKNOWN and method.owner else value
+
+    def _subscribed(self, kind: Type, name: str) -> v.Value:
+        """The functions that a method such as `subscribe(listener)` is given for a list of listeners."""
+        adders = (
+            method
+            for method in kind.methods.values()
+            if len(method.outline.parameters) == 1
+            and any(chain == f"{method.outline.receiver}.{name}.append" for chain, _ in method.outline.calls)
+        )
+        given = v.leaves(self.passed_in(adder, adder.outline.parameters[0].name) for adder in adders)
+        is_known = given and all(isinstance(value, v.Function) for value in given)
+        return v.Items(tuple(given), complete=False) if is_known else v.UNKNOWN
 
     def _class_member(self, kind: Type, name: str, receiver: v.Value) -> v.Value | None:
         for owner in kind.lineage():

@@ -1,7 +1,7 @@
 """The values of names. What lies outside the calls being followed is worked out when first needed."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 from archscan.link.entities import External, Instance, Routine, Type
 from archscan.link.resolver import Namespace
@@ -14,6 +14,7 @@ from archscan.measure.gates.vocabulary import last_name, says
 from archscan.model import body as b
 
 _DEEPEST_LOOKUP = 12
+_MOST_CALLERS = 4
 _STEPS_ASIDE = 4000
 
 
@@ -103,15 +104,34 @@ class Names(Machine):
         scope, name = variable
         if name == scope.outline.receiver:
             return v.Object(scope.owner, {}) if scope.owner else v.UNKNOWN
+        if any(parameter.name == name for parameter in scope.outline.parameters):
+            return self.passed_in(scope, name)
         bindings = [binding for binding in self.analysis.symbols.variables(scope)[name] if binding.target == name]
         if len(bindings) != 1 or (not scope.index and name in self.reassigned):
             return v.UNKNOWN
         if bindings[0].constant is not None:
             return v.Const(bindings[0].constant)
+        is_far = self.in_tool and scope.path != self.frame.routine.path
         # A tool's helpers read many globals that decide nothing, and each would cost a parse.
-        if self.in_tool and scope.path != self.frame.routine.path and not self.reach.is_policy(self.frame.routine):
+        if is_far and not self.spine.is_short and not self.reach.is_policy(self.frame.routine):
             return self._assigned_once(variable) if says(name, "tool") or says(name, "setting") else v.UNKNOWN
         return self._assigned_once(variable)
+
+    def passed_in(self, routine: Routine, parameter: str) -> v.Value:
+        """The functions, objects and tables that the callers give for a parameter, if all of them can be worked out."""
+        edges = [edge for edge in self.analysis.calls.callers(routine) if edge.caller is not routine]
+        # Whoever answers for the user stays unknown: one caller's stand-in says nothing of the others'.
+        if not self.spine.is_short or len(edges) > _MOST_CALLERS or says(parameter, "asking"):
+            return v.UNKNOWN
+        given = [
+            self.once((edge.caller, id(node)), edge.caller, partial(self.evaluate, node))
+            for edge in edges
+            for node in _arguments_for(self.analysis.body(edge.caller), edge.line, routine, parameter)
+        ]
+        is_code = given and all(
+            isinstance(value, v.Function | v.Partial | v.Object | v.Table | v.Items) for value in given
+        )
+        return loosened(v.any_of(given)) if is_code else v.UNKNOWN
 
     def _assigned_once(self, variable: Variable) -> v.Value:
         def compute() -> v.Value:
@@ -175,3 +195,12 @@ def _assigned_in(statements: Iterable[b.Node]) -> Iterator[tuple[b.Node, b.Node]
             pending += (*node.statements, *node.catches)
         elif isinstance(node, b.Branch | b.Catch | b.Loop | b.With):
             pending += node.statements
+
+
+def _arguments_for(body: b.Body | None, line: int, routine: Routine, parameter: str) -> Iterator[b.Node]:
+    """What the calls of `routine` on this line give for the parameter."""
+    position = [declared.name for declared in routine.outline.parameters].index(parameter)
+    spellings = (routine.name, routine.owner.name if routine.owner else "")
+    for node in b.walk(body.statements if body else ()):
+        if isinstance(node, b.Call) and node.line == line and last_name(b.chain(node.callee)) in spellings:
+            yield from filter(None, [node.keyword(parameter), *node.arguments[position : position + 1]])

@@ -18,7 +18,8 @@ _CODE = frozenset({v.Function, v.Partial, v.Pending})
 
 class Relevance(Library):
     def is_worth_following(self, routine: Routine, given: Sequence[v.Value], receiver: v.Value | None = None) -> bool:
-        kinds = {type(leaf) for leaf in v.leaves(given)}
+        records = [value for value in given if isinstance(value, v.Object) and value.fresh and not self.in_tool]
+        kinds = {type(leaf) for leaf in v.leaves([*given, *(held for one in records for held in one.fields.values())])}
         is_chain = not self.in_tool and v.Chosen in kinds and v.Const in kinds
         if self.times_active(routine) > _LONGEST_CHAIN * is_chain or len(self.stack) - self.nested_at > DEEPEST:
             return False
@@ -27,6 +28,8 @@ class Relevance(Library):
             return len(self.stack) < 4 and (is_small or v.Function in kinds)
         if is_open and self.reach.is_policy(routine) and self._may_decide(routine, given, kinds):
             return True
+        if records and v.Chosen in kinds and is_small:
+            return True  # An event about the call, which a listener may cancel.
         if self.reach.is_bookkeeping(routine) or (self.is_tired and not self._is_urgent(routine)):
             return False
         fields = list(receiver.fields.values()) if isinstance(receiver, v.Object) else []

@@ -28,13 +28,15 @@ class SettingTests(Expressions):
         spelling = self.spelling(node)
         # A verdict that was reached elsewhere is told apart by its options, not by how the test is spelled.
         is_verdict = isinstance(value, v.Answer) or all(isinstance(o.value, v.Const) for o in v.options_of(value))
-        is_ruling = self.reach.is_policy(self.frame.routine) and not any(o.passed.approval for o in sides[0] + sides[1])
+        is_about_leave = self.reach.is_policy(self.frame.routine) or says(spelling, "permission")
+        is_ruling = is_about_leave and not any(o.passed.approval for o in sides[0] + sides[1])
         if not _follows_settings(value) and not (
             is_ruling if is_verdict else self._reads_settings(value, node, spelling)
         ):
             return self.flow, self.flow
         is_plain = isinstance(node, b.Attribute | b.Operation) and not is_verdict
-        optional = not is_verdict and not (is_plain and says(spelling, "strict"))
+        is_rule = isinstance(node, b.Call) and says(spelling, "matching")
+        optional = is_rule or (not is_verdict and not (is_plain and says(spelling, "strict")))
         flows = self.split_on_settings(spelling if is_plain else "", optional=optional)
         yes, no = (
             flow._replace(void=flow.void | {flow.sides[-1]}, firm=True) if any(o.firm for o in options) else flow

@@ -43,8 +43,10 @@ class Statements(Conditions):
         try:
             self._step(node)
             assigned = {name: value for name, value in self.frame.variables.items() if variables.get(name) is not value}
-            # A closure belongs to the probe's frame, so each run makes its own.
-            self.telling += any(isinstance(value, v.Function | v.Pending) for value in v.leaves(assigned.values()))
+            # Closures and objects belong to the probe, so each run makes its own.
+            self.telling += any(
+                isinstance(value, v.Function | v.Pending | v.Object) for value in v.leaves(assigned.values())
+            )
         finally:
             self.shortcuts.learn(self.frame.routine, node, before, Tally(self.decisive, self.telling), assigned)
 

@@ -199,7 +199,7 @@ def _identity(value: Value) -> object:
             value.resolver,
             value.policy,
             value.is_true,
-            value.name if value.name[0] != "?" and not value.origin else "",
+            value.name if value.name[0] != "?" else "",
         )
     if isinstance(value, Object) and value.built:
         return (value.type, *(_shallow(field) for field in value.fields.values()))
