@@ -8,6 +8,8 @@ from archscan.link.resolver import Namespace
 from archscan.model.evidence import Site
 from archscan.model.facts import Class, Function
 
+_MOST_GENERATIONS = 25  # Without a bound, a long line of classes takes quadratic time.
+
 
 class Routine(Struct, eq=False):
     """A function, a method, or the top level of a file."""
@@ -60,11 +62,13 @@ class Type(Struct, eq=False):
 
 
 def _closure(start: Type, relation: str) -> list[Type]:
-    found, seen = [start], {start}
+    found, depths = [start], {start: 0}
     for current in found:
+        if depths[current] == _MOST_GENERATIONS:
+            break
         for other in getattr(current, relation):
-            if other not in seen:
-                seen.add(other)
+            if other not in depths:
+                depths[other] = depths[current] + 1
                 found.append(other)
     return found
 

@@ -8,6 +8,8 @@ from archscan.link.imports import Imports
 from archscan.link.resolver import Namespace, Resolution
 from archscan.model.facts import Binding, FileFacts
 
+_MOST_HOPS = 50  # Through re-exports, each of which takes some of the stack.
+
 
 class Variable(NamedTuple):
     scope: Routine
@@ -27,6 +29,7 @@ class Symbols:
         self._variables: dict[Routine, dict[str, list[Binding]]] = {}
         self._aliases: dict[str, dict[str, Resolution]] = {}
         self._globals: dict[tuple[str, str], Symbol | None] = {}
+        self._hops = 0
         for file in facts.values():
             self._define(file)
         for routine in self.all_routines():
@@ -99,10 +102,14 @@ class Symbols:
         if found is None:
             outline = scope.outline
             found = {p.name: [Binding(p.name, "", p.annotation)] for p in outline.parameters}
+            later = []
             for binding in outline.bindings:
-                if "." not in binding.target and "[" not in binding.target:
-                    found.setdefault(binding.target, []).append(binding)
-            for binding in outline.bindings:
+                target = binding.target
+                if binding.annotation == "global" or "[" in target:
+                    later.append(binding)
+                elif "." not in target:
+                    found.setdefault(target, []).append(binding)
+            for binding in later:
                 if binding.annotation == "global":
                     found.pop(binding.target, None)
                 elif binding.target.endswith("[]") and binding.target[:-2] in found:
@@ -142,8 +149,14 @@ class Symbols:
     def top_level(self, path: str, name: str) -> Symbol | None:
         key = (path, name)
         if key not in self._globals:
+            if self._hops == _MOST_HOPS:
+                return None
             self._globals[key] = None  # Ends a ring of re-exports.
-            self._globals[key] = self._find_top_level(path, name)
+            self._hops += 1
+            try:
+                self._globals[key] = self._find_top_level(path, name)
+            finally:
+                self._hops -= 1
         return self._globals[key]
 
     def is_imported(self, path: str, name: str) -> bool:

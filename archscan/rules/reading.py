@@ -1,6 +1,7 @@
 """Small readers of outlines and bodies that several rules share."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
 
@@ -50,7 +51,13 @@ def functions_with(file: InspectedFile, hints: list[str]) -> list[int]:
     """The innermost functions whose code matches a hint. Each should start with plain text, which is quick to find."""
     code, functions = file.code.decode("latin-1"), file.facts.functions
     offsets = (found.start() for hint in hints for found in pattern(hint).finditer(code))
-    return sorted({max((i for i, f in enumerate(functions) if f.start <= at < f.end), default=0) for at in offsets})
+    found = set()
+    for at in offsets:
+        index = bisect_right(functions, at, lo=1, key=lambda function: function.start) - 1
+        while index and at >= functions[index].end:
+            index = functions[index].parent
+        found.add(index)
+    return sorted(found)
 
 
 def text_of(node: b.Node | None) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import tree_sitter
 from tree_sitter import Node
 
-from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature
+from archscan.extract.front_end import MOST_LINKS, Captures, ClassHeader, FrontEnd, Signature
 from archscan.extract.python import fragments, imports, validity
 from archscan.extract.python.lowering import PythonLowering
 from archscan.extract.python.nodes import decorators_of, docstring_of, dotted_name, parts_of, plain_string
@@ -135,7 +135,8 @@ class PythonFrontEnd(FrontEnd):
         if kind == "assignment":
             value = field("right")
             annotation = "" if value and node.child_count == 3 else self.text(field("type"))
-            while value is not None and value.type == "assignment":
+            links = 0
+            while value is not None and value.type == "assignment" and (links := links + 1) < MOST_LINKS:
                 value = value.child_by_field_name("right")
             return self._bind(node.child(0), value, annotation)
         if kind == "return_statement":

@@ -1,5 +1,6 @@
 """Functions that do the same job for a concern, whether copied or written anew."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 from archscan.link.analysis import Analysis
@@ -14,14 +15,17 @@ def duplicate_groups(analysis: Analysis, work: Sequence[Work]) -> tuple[tuple[st
             for key in _likenesses(item):
                 alike.setdefault(key, []).append(item)
     groups: list[set[str]] = []
+    groups_of: dict[str, list[int]] = {}
     for members in sorted(alike.values(), key=len, reverse=True):
         routines = {item.routine for item in members}
         # One that hands the job on to another is its user, not its copy.
-        own = (
-            r for r in routines if not any(e.exact and e.target in routines - {r} for e in analysis.calls.callees(r))
-        )
-        group = {f"{routine.path}:{routine.name}" for routine in own}
-        if len(group) > 1 and not any(len(group & earlier) * 2 > len(group) for earlier in groups):
+        edges = (edge for routine in routines for edge in analysis.calls.callees(routine))
+        users = {e.caller for e in edges if e.exact and e.target in routines and e.target is not e.caller}
+        group = {f"{routine.path}:{routine.name}" for routine in routines - users}
+        shared = Counter(earlier for member in group for earlier in groups_of.get(member, ()))
+        if len(group) > 1 and max(shared.values(), default=0) * 2 <= len(group):
+            for member in group:
+                groups_of.setdefault(member, []).append(len(groups))
             groups.append(group)
     return tuple(sorted((tuple(sorted(group)) for group in groups), key=lambda group: (-len(group), group)))
 

@@ -13,6 +13,7 @@ from archscan.measure.concerns.handlers import handler_marks
 from archscan.measure.concerns.phrases import words
 from archscan.measure.concerns.sieve import SHORT, Sieve, Source
 from archscan.measure.concerns.steps import Steps
+from archscan.model.body import Catch
 from archscan.model.data import load_toml
 from archscan.model.errors import UsageError
 from archscan.model.facts import Function, Mark
@@ -29,15 +30,18 @@ def inspect_concerns(file: InspectedFile, settings: Settings) -> Iterable[Mark]:
     yield from handler_marks(file)
     aliases = aliases_in(file.code)
     renamed = {name.encode(): spelled.replace(" ", "_").encode() for name, spelled in aliases.items()}
-    with_handlers = {index for index, _ in file.catches()}
+    catches: dict[int, list[Catch]] = {}
+    for index, catch in file.catches():
+        catches.setdefault(index, []).append(catch)
     spelled_path = words(file.facts.path)
     screens = sieve.screens_for(spelled_path)
     for index, code in enumerate(_own_code(file)):
         for name, renaming in renamed.items():
             code = re.sub(rb"%b\b(?<!\w%b)" % (name, name), renaming, code) if name in code else code
         function = file.facts.functions[index]
-        if passing := sieve.passing(screens, function, code, has_handler=index in with_handlers):
-            subject, source = _Subject(file, index, spelled_path, aliases), Source(sieve, function, code)
+        if passing := sieve.passing(screens, function, code, has_handler=index in catches):
+            subject = _Subject(file, index, spelled_path, aliases, catches.get(index, ()))
+            source = Source(sieve, function, code)
             for screen in passing:
                 signal = screen.signal
                 if subject.fits_outline(signal) and source.holds(screen.checks) and (line := subject.line_of(signal)):
@@ -91,7 +95,10 @@ def _offsets(code: bytes, clue: bytes) -> Iterator[int]:
 class _Subject:
     """One function, whose body is built only once its outline and its text have not ruled a signal out."""
 
-    def __init__(self, file: InspectedFile, index: int, spelled_path: str, aliases: dict[str, str]) -> None:
+    def __init__(
+        self, file: InspectedFile, index: int, spelled_path: str, aliases: dict[str, str], catches: Iterable[Catch]
+    ) -> None:
+        self._catches = catches
         self._file = file
         self._index = index
         self._function = file.facts.functions[index]
@@ -115,8 +122,7 @@ class _Subject:
         if need.kind in OUTLINE_KINDS:
             return self._outline_line(need)
         if self._steps is None and (body := self._file.body(self._index)):
-            catches = (catch for index, catch in self._file.catches() if index == self._index)
-            self._steps = Steps(body, self._aliases, catches)
+            self._steps = Steps(body, self._aliases, self._catches)
         return self._steps.line_of(need) if self._steps else None
 
     def _outline_line(self, need: Need) -> int | None:

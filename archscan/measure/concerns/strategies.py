@@ -1,7 +1,8 @@
 """How a harness keeps its context within bounds. One function rarely settles it, so its callers are read too."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import get_args
 
 from archscan.link.analysis import Analysis
@@ -48,7 +49,8 @@ class _Judge:
     def __init__(self, analysis: Analysis, gates: GateMap, work: Sequence[Work]) -> None:
         self._analysis = analysis
         self._summarizers = {i.routine for i in work if any(s.strategy == "summarize" for s, _ in i.hits)}
-        self._tools = gates.tools
+        self._tools = {(tool.path, tool.line) for tool in gates.tools}
+        self._steps: dict[Routine, Steps | None] = {}
         self._dispatchers = {(site.path, site.function) for site in gates.dispatchers}
 
     def holds(self, signal: Signal, routine: Routine) -> bool:
@@ -67,10 +69,17 @@ class _Judge:
         name, is_plain = routine.name, not routine.outline.decorators and not routine.owner
         if self._analysis.calls.callers(routine) or not is_plain or not _pattern("@rewrites").matches(words(name)):
             return False
+        at = bisect_left(self._mentions, name[::-1])
+        return not any(mention.startswith(name[::-1]) for mention in self._mentions[at : at + 1])
+
+    @cached_property
+    def _mentions(self) -> list[str]:
+        """Every chain and imported name, backwards and sorted, so that they can be searched by their ends."""
         files = self._analysis.facts.values()
-        named = (chain for file in files for f in file.functions for chain in (*f.references, *dict(f.calls)))
-        imported = (found.name or "" for file in files for found in file.imports)
-        return not any(chain.endswith(name) for chains in (imported, named) for chain in chains)
+        chains = {found.name or "" for file in files for found in file.imports}
+        for function in (function for file in files for function in file.functions):
+            chains.update(function.references, dict(function.calls))
+        return sorted([chain[::-1] for chain in chains])
 
     def _becomes_history(self, edge: CallEdge) -> bool:
         return _pattern("@new_history & !content | append(").matches(self._destination(edge) or "")
@@ -88,7 +97,7 @@ class _Judge:
     def _is_traced(self, routine: Routine) -> bool:
         outline = routine.outline
         lines = range(outline.line - len(outline.decorators), outline.line + 1)
-        is_tool = any(tool.path == routine.path and tool.line in lines for tool in self._tools)
+        is_tool = any((routine.path, line) in self._tools for line in lines)
         return is_tool or (routine.path, outline.name) in self._dispatchers
 
     def _is_tool(self, routine: Routine) -> bool:
@@ -132,13 +141,18 @@ class _Judge:
         is_returned = into is None or _pattern("$return | $yield").matches(into)
         return is_returned and (is_dispatcher or self._reaches_model(caller, hops - 1))
 
+    def _read(self, routine: Routine) -> Steps | None:
+        if routine not in self._steps:
+            is_small = (self._analysis.facts[routine.path].loc or 0) <= _READ_AGAIN
+            parsed = self._analysis.parsed(routine.path) if is_small else None
+            body = parsed.body(routine.index) if parsed else None
+            self._steps[routine] = Steps(body, aliases_in(parsed.source)) if parsed and body else None
+        return self._steps[routine]
+
     def _destination(self, edge: CallEdge) -> str | None:
         """Where the result of the call goes; None if the caller was not read."""
-        is_small = (self._analysis.facts[edge.caller.path].loc or 0) <= _READ_AGAIN
-        body = self._analysis.body(edge.caller) if is_small else None
-        if body is None:
+        if (steps := self._read(edge.caller)) is None:
             return None
-        steps = Steps(body, aliases_in(self._analysis.source(edge.caller.path) or b""))
         calls = steps.calls_at(edge.line)
         named = [call for call in calls if b.chain(call.callee).endswith(edge.target.name)]
         try:

@@ -31,6 +31,7 @@ def calls(key: str) -> frozenset[str]:
     return _set("calls", key)
 
 
+@lru_cache(maxsize=100_000)
 def says(text: str, kind: str) -> bool:
     """Whether an identifier, a chain or a path has a word of this kind."""
     return not _set("words", kind).isdisjoint(words_of(text))
