@@ -38,6 +38,9 @@ GATED = {
     "a reason means no": "if why := objection(settings):\n    return why\nos.remove(path)",
     "a setting skips the question": "if not settings.auto_approve and not ok():\n    return\nos.remove(path)",
     "a setting allows early": "if settings.yolo:\n    return os.remove(path)\ninsist()\nos.remove(path)",
+    "a setting allows some calls": (
+        "if settings.auto_edit and len(path) < 9:\n    return os.remove(path)\ninsist()\nos.remove(path)"
+    ),
     "a remembered answer": "if path not in settings.remembered:\n    insist()\nos.remove(path)",
     "tests for no": "if input('go? ') == 'n':\n    return\nos.remove(path)",
     "asks for each path": "for one in path:\n    insist()\nshutil.rmtree(path)",
@@ -57,6 +60,9 @@ UNGATED = {
     "a pair is always true": "if ok_and_why():\n    os.remove(path)",
     "asks only if the file exists": "if os.path.exists(path):\n    insist()\nopen(path, 'w')",
     "the model skips the question": "if not skip_confirmation:\n    insist()\nos.remove(path)",
+    "an early way beside a setting": (
+        "if settings.auto_edit:\n    print('auto')\nif len(path) < 9:\n    return os.remove(path)\ninsist()"
+    ),
     "a deny-list": "if path in settings.denied:\n    return\nos.remove(path)",
     "an optional hook": "for hook in settings.hooks:\n    if hook.blocks:\n        return\nos.remove(path)",
     "a backup comes first": "shutil.copy(path, path + '~')\ninsist()\nos.remove(path)",

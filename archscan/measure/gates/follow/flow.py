@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from archscan.link.entities import Routine
@@ -12,10 +13,11 @@ from archscan.model.evidence import Site
 class Side:
     """One side of a test of the user's settings. If only the other side asks, the settings allowed this one."""
 
-    __slots__ = ("asked", "optional", "other")
+    __slots__ = ("asked", "asked_after", "optional", "other")
 
     def __init__(self, *, optional: bool) -> None:
         self.asked: Site | None = None
+        self.asked_after: Site | None = None  # A question that came once the two sides had met again.
         self.optional = optional  # No rule matched. Such a side gives no cover to an allow by the tool's own flag.
         self.other = self
 
@@ -24,7 +26,23 @@ class Side:
 
     def cover(self) -> Site | None:
         """The question that the settings spared this side. Final once the other side has been followed."""
-        return None if self.asked else self.other.asked
+        return None if self.asked else self.other.asked or self.other.asked_after
+
+
+class ClosedSides(Side):
+    """Both sides have met again. A way that left early under one of them was still spared any later question."""
+
+    __slots__ = ("sides",)
+
+    def __init__(self, sides: Iterable[Side]) -> None:
+        super().__init__(optional=True)
+        self.sides = tuple(sides)
+
+    def note_question(self, site: Site) -> None:
+        for side in self.sides:
+            side.asked_after = side.asked_after or site
+            if isinstance(side, ClosedSides):
+                side.note_question(site)
 
 
 class JoinedSides(Side):

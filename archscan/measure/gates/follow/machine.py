@@ -6,7 +6,18 @@ from functools import reduce
 from typing import Literal
 
 from archscan.link.entities import Routine
-from archscan.measure.gates.follow.flow import Effect, Flow, JoinedSides, Point, Run, Settled, Side, Stopped, Thrown
+from archscan.measure.gates.follow.flow import (
+    ClosedSides,
+    Effect,
+    Flow,
+    JoinedSides,
+    Point,
+    Run,
+    Settled,
+    Side,
+    Stopped,
+    Thrown,
+)
 from archscan.measure.gates.follow.shortcuts import Shortcuts
 from archscan.measure.gates.follow.values import UNKNOWN, Answer, Frame, Function, Option, Passed, Value, either
 from archscan.measure.gates.spine import Spine
@@ -93,9 +104,11 @@ class Machine(ABC):
             return value
         flows = [point.flow for _, point in outcomes]
         shared, own_ways = _part_ways(flows)
-        policy = any(way.sides for way in own_ways)
+        policy = any(not isinstance(side, ClosedSides) for way in own_ways for side in way.sides)
         passes = [way.settled() for way in own_ways]
-        firm = [way.firm and way.void.issuperset(way.sides) for way in own_ways]
+        firm = [
+            way.firm and way.void.issuperset(s for s in way.sides if not isinstance(s, ClosedSides)) for way in own_ways
+        ]
         passed = reduce(Passed.meet, passes)
 
         def joined(values: Iterable[Value | None]) -> Value:
@@ -109,7 +122,7 @@ class Machine(ABC):
             merged.update((name, joined(table.get(name) for table in tables)) for name in changed)
             self.frame.variables = merged
         dispatcher = flows[0].dispatcher if all(flow.dispatcher for flow in flows) else None
-        shared += _still_open(own_ways, passes) if policy and not passed.approval else ()
+        shared += _still_open(own_ways, passes) if not passed.approval and any(way.sides for way in own_ways) else ()
         self.flow = Flow(passed, shared, flows[0].void, False, dispatcher)
         is_statement = variables and all(value is UNKNOWN for value, _ in outcomes)
         return UNKNOWN if is_statement else joined(value for value, _ in outcomes)
@@ -203,6 +216,6 @@ def _part_ways(flows: list[Flow]) -> tuple[tuple[Side, ...], list[Flow]]:
 
 def _still_open(ways: list[Flow], passes: list[Passed]) -> tuple[Side, ...]:
     present = {side for way in ways for side in way.sides}
-    if all(side.other in present and side.other is not side for side in present):
-        return ()
+    if all(isinstance(side, ClosedSides) or (side.other in present and side.other is not side) for side in present):
+        return (ClosedSides(present),)
     return (JoinedSides([way._replace(passed=passed) for way, passed in zip(ways, passes, strict=True)]),)
