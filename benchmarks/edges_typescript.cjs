@@ -6,7 +6,7 @@
 
 const fs = require("node:fs");
 const path = require("node:path");
-const ts = require("typescript");
+const ts = require("typescript"); // archscan: ignore[undeclared-dependency] supplied on NODE_PATH
 
 const root = fs.realpathSync(process.argv[2]);
 const files = JSON.parse(fs.readFileSync(0, "utf8")).map((name) => path.join(root, name));

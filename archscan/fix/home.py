@@ -8,8 +8,9 @@ from typing import NamedTuple
 from archscan.fix.copies import Copy
 from archscan.fix.editing import import_line, newline_of, source_of, split_lines
 from archscan.fix.outline import ImportedName, Unsafe
-from archscan.fix.placement import folders_above, relative_name
+from archscan.fix.placement import relative_name
 from archscan.link.python import STANDARD_MODULES
+from archscan.model.tree import folders_above
 
 _DOCSTRING = '"""Helpers that several modules share."""'
 

@@ -4,24 +4,20 @@ import keyword
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
-from pathlib import PurePosixPath
 
 from archscan.fix.outline import Unsafe
 from archscan.fix.workspace import Workspace
 from archscan.link.resolver import Resolution
 from archscan.model.facts import Import
+from archscan.model.tree import folders_above
 
 _RUNS_ALONE = re.compile(r"""\A#!|__name__\s*==\s*["']__main__["']""")
 _LOADS_BY_PATH = r"spec_from_file_location|SourceFileLoader|run_path\(|\bexec\(.*\.read"
 _LISTS_MODULES = r"""iter_modules|walk_packages|glob\(.*\.py["']|listdir\(|iterdir\(|scandir\("""
 _IMPORTS_BY_NAME = re.compile(r"import_module|__import__|spec_from_|load_module")
 _SKIPS_PRIVATE = re.compile(r"""startswith\(\(?["']_["']|\[0\]\s*[!=]=\s*["']_["']|\[!_\]""")
-
-
-def folders_above(path: str) -> Iterator[str]:
-    return ("/".join(parent.parts) for parent in PurePosixPath(path).parents)
 
 
 def stem_of(path: str) -> str:

@@ -4,10 +4,10 @@ import posixpath
 import sys
 from collections.abc import Iterable, Mapping
 
-from archscan.link.python_layout import Layout, ancestors, join
+from archscan.link.python_layout import Layout, join
 from archscan.link.resolver import Namespace, Resolution, Resolver
 from archscan.model.facts import FileFacts, Import
-from archscan.model.tree import Tree
+from archscan.model.tree import Tree, folders_above
 
 # Modules that some supported Python has and another lacks, so that results do not depend on which one runs.
 _VERSION_BOUND = """aifc annotationlib asynchat asyncore audioop cgi cgitb chunk compression crypt distutils imghdr imp
@@ -32,7 +32,7 @@ class PythonResolver(Resolver):
         dotted = imported.module.lstrip(".")
         parts = dotted.split(".") if dotted else []
         if level := len(imported.module) - len(dotted):
-            top = [*ancestors(importer), None][min(level - 1, importer.count("/") + 1)]
+            top = [*folders_above(importer), None][min(level - 1, importer.count("/") + 1)]
             if top is None:
                 return Resolution(external=imported.module)
         else:
@@ -40,7 +40,7 @@ class PythonResolver(Resolver):
         stem = join(top or "", "/".join(parts))
         namespace = None if top is None else self._at(stem)
         if namespace is None:
-            if top is not None and not self._layout.opaque.isdisjoint(ancestors(stem)):
+            if top is not None and not self._layout.opaque.isdisjoint(folders_above(stem)):
                 return Resolution(namespace=Namespace((), stem), member=imported.name)
             # A bare folder yields to an installed package of its name, so only a real package can lack a module.
             if level or top in self._layout.packages or top in self._layout.implicit:
@@ -100,7 +100,7 @@ class PythonResolver(Resolver):
     def _search(self, folder: str, name: str) -> list[str]:
         """The one module or package of this name that code in `folder` gets, or else the bare folders."""
         layout = self._layout
-        above = [place for place in (folder, *ancestors(folder)) if self._is_root(place)]
+        above = [place for place in (folder, *folders_above(folder)) if self._is_root(place)]
         if name in STANDARD_MODULES:
             # Only the folder that a script or its package is run from comes before the standard library.
             near = [] if "" in layout.packages or name in _NEVER_SHADOWED else above[:1]

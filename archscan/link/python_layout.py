@@ -2,12 +2,12 @@
 
 import posixpath
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 
 from archscan.model.evidence import Problem
 from archscan.model.facts import FileFacts
-from archscan.model.tree import Tree
+from archscan.model.tree import Tree, folders_above
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _BUILT_MODULES = (".pyi", ".pyx", ".so", ".pyd")
@@ -17,13 +17,6 @@ def join(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder and name else folder or name
 
 
-def ancestors(path: str) -> Iterator[str]:
-    """Innermost first, ending with the root, which is the empty string."""
-    while path:
-        path = path.rpartition("/")[0]
-        yield path
-
-
 class Layout:
     """A *stem* is a module's path without its extension, or a package's folder."""
 
@@ -31,7 +24,7 @@ class Layout:
         self._tree = tree
         self._problems = problems
         sources = [path for path in tree.files if path.endswith(".py")]
-        self.folders = {folder for path in sources for folder in ancestors(path)}
+        self.folders = {folder for path in sources for folder in folders_above(path)}
         self.packages = {posixpath.dirname(path) for path in sources if posixpath.basename(path) == "__init__.py"}
         # Modules that exist, but have no source here to follow: stubs, extensions, links and closed folders.
         self.opaque = {
@@ -40,7 +33,7 @@ class Layout:
             if path.endswith(_BUILT_MODULES)
         } | {entry.path.removesuffix(".py") for entry in tree.skipped}
         self.modules = {path: file for path, file in facts.items() if path.endswith(".py")}
-        self._counted_folders = {folder for path in self.modules for folder in ancestors(path)}
+        self._counted_folders = {folder for path in self.modules for folder in folders_above(path)}
         self.projects = self._project_roots()
         self.in_projects: dict[str, list[str]] = {}  # Each importable name, with its stems.
         for stem in sorted(self.folders.union(path.removesuffix(".py") for path in sources) - {""}):
@@ -52,7 +45,7 @@ class Layout:
         return stem in self.packages or f"{stem}.py" in self._tree.files
 
     def in_package(self, folder: str) -> bool:
-        for place in (folder, *ancestors(folder)):
+        for place in (folder, *folders_above(folder)):
             if place in self.packages or place in self.implicit:
                 return True
             if place in self.projects:

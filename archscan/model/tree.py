@@ -1,6 +1,7 @@
 """The files of a scanned tree."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -47,3 +48,10 @@ class Tree:
 def manifest_text(content: bytes) -> str:
     """Windows editors add a byte order mark, and PowerShell's `>` saves UTF-16."""
     return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """Innermost first, ending with the root, which is the empty string."""
+    while path:
+        path = path.rpartition("/")[0]
+        yield path

@@ -1,13 +1,11 @@
 """How each family of languages declares the packages that it needs."""
 
-import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from archscan.link.resolver import Resolution
 from archscan.model.facts import Import
-from archscan.model.tree import Tree
+from archscan.model.tree import Tree, folders_above
 from archscan.rules.reading import pattern
 
 
@@ -16,11 +14,6 @@ class Manifest(NamedTuple):
     scope: str  # The folder whose code it speaks for.
     names: frozenset[str] | None  # None if it cannot be read.
     indirect: bool = False  # A lock file, which also lists what the dependencies need.
-
-
-def folders_above(path: str) -> Iterator[str]:
-    while path:
-        yield (path := posixpath.dirname(path))
 
 
 class Ecosystem(ABC):

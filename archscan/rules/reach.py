@@ -9,8 +9,8 @@ from archscan.link.analysis import Analysis
 from archscan.model.facts import Mark
 from archscan.model.scan import Scan
 from archscan.model.text import counted
+from archscan.model.tree import folders_above
 from archscan.rules.layers import required_modules
-from archscan.rules.manifests import folders_above
 from archscan.rules.reading import pattern
 from archscan.rules.rule import Hit, rule, table
 

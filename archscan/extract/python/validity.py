@@ -81,7 +81,7 @@ def syntax_fault(source: bytes, root: Node, captures: Captures) -> str | None:
         line = line_of(doubted)
     else:
         return None
-    return None if _libcst_accepts(_LAZY_IMPORT.sub(rb"\1\2 ", source)) else f"syntax error at line {line}"
+    return None if libcst_accepts(_LAZY_IMPORT.sub(rb"\1\2 ", source)) else f"syntax error at line {line}"
 
 
 def _old_spelling(source: bytes, root: Node) -> Node | None:
@@ -119,7 +119,7 @@ def _clauses_fit(statement: Node, column: int) -> bool:
     return all(part.start_point[1] == column for part in parts) if parts else statement.type != "try_statement"
 
 
-def _libcst_accepts(source: bytes) -> bool:
+def libcst_accepts(source: bytes) -> bool:
     import subprocess
 
     command = [sys.executable, "-P", "-c", _SECOND_OPINION]

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from archscan.link.typescript.manifests import Manifests, folders_above, join, strings, table, tables
+from archscan.link.typescript.manifests import Manifests, join, strings, table, tables
+from archscan.model.tree import folders_above
 
 MANIFEST = "oh-package.json5"
 _PROFILE = "build-profile.json5"

@@ -3,11 +3,10 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from archscan.model.evidence import Problem
-from archscan.model.tree import Tree
+from archscan.model.tree import Tree, folders_above
 
 Table = dict[str, Any]
 
@@ -20,12 +19,6 @@ def join(folder: str, path: str) -> str:
     """A path in the tree, where the root is empty. It starts with `..` or `/` if it lies outside."""
     joined = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
     return "" if joined == "." else joined
-
-
-def folders_above(path: str) -> Iterator[str]:
-    while path:
-        path = path.rpartition("/")[0]
-        yield path
 
 
 def table(value: object) -> Table:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Literal
 
-from archscan.link.typescript.manifests import Manifests, Table, best_match, folders_above, join, strings, table
+from archscan.link.typescript.manifests import Manifests, Table, best_match, join, strings, table
+from archscan.model.tree import folders_above
 
 Mode = Literal["import", "require"]
 

@@ -10,11 +10,11 @@ from archscan.extract.ignore import Matcher, covers, matcher
 from archscan.extract.typescript.nodes import DEFAULT, REQUIRED, THIS_FILE, WHOLE_EXPORT
 from archscan.link.resolver import Namespace, Resolution, Resolver
 from archscan.link.typescript.harmony import HarmonyModules
-from archscan.link.typescript.manifests import Manifests, best_match, folders_above, join
+from archscan.link.typescript.manifests import Manifests, best_match, join
 from archscan.link.typescript.packages import Mode, Packages, split_name
 from archscan.link.typescript.tsconfig import Config, Configs
 from archscan.model.facts import FileFacts, Import
-from archscan.model.tree import Tree
+from archscan.model.tree import Tree, folders_above
 
 # Declarations come last: where one stands beside its JavaScript, the JavaScript is what runs.
 _TYPESCRIPT = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".ets", ".d.ts", ".json", ".node")

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from archscan.link.typescript.manifests import Manifests, Table, folders_above, join, strings, table, tables
+from archscan.link.typescript.manifests import Manifests, Table, join, strings, table, tables
+from archscan.model.tree import folders_above
 
 _NAMES = ("tsconfig.json", "jsconfig.json")
 _OWN_FOLDER = "${configDir}"

@@ -9,8 +9,8 @@ from typing import Any
 from archscan.link.python import STANDARD_MODULES
 from archscan.link.resolver import Resolution
 from archscan.model.facts import Import
-from archscan.model.tree import Tree
-from archscan.rules.manifests import Ecosystem, Manifest, folders_above
+from archscan.model.tree import Tree, folders_above
+from archscan.rules.manifests import Ecosystem, Manifest
 from archscan.rules.reading import pattern
 
 _REQUIREMENT = r"""(?m)(?:^[ \t]*(?:-[ \t]+)?|#egg=|["'])([A-Za-z0-9][\w.-]*)(?=[ \t]*(?:$|[\[<>=!~;@(#"'&]))"""

@@ -14,7 +14,7 @@ from archscan.extract.decode import decode_source, source_encoding
 from archscan.extract.front_end import front_end_for, grammar
 from archscan.extract.languages import languages
 from archscan.extract.nesting import too_deep
-from archscan.extract.python.validity import _libcst_accepts as libcst_accepts
+from archscan.extract.python.validity import libcst_accepts
 from archscan.rules.python.features import GRAMMAR, downgraded, features_of
 
 NEVER = 1000  # The version that a fault needs when no version accepts it.
