@@ -112,6 +112,22 @@ def test_a_sub_agent_takes_the_worst_verdict_that_it_reaches(verdicts, withheld,
     assert verdicts(tools, task, registry, RULES)["task"] == verdict
 
 
+def test_a_tool_that_another_lets_the_model_pick_is_ungated_too(verdicts):
+    source = """
+    def emit(path):
+        Path(path).write_text("")
+    def drop(path):
+        os.remove(path)
+    STEPS = {"emit": emit}
+    def macro(steps):
+        return [STEPS[step["verb"]](**step["with"]) for step in steps]
+    def dispatch(name, args):
+        if name == "macro" or input("go? ") == "y":
+            return {**STEPS, "drop": drop, "macro": macro}[name](**args)
+    """
+    assert verdicts(source) == {"emit": "ungated", "macro": "ungated", "drop": "gated"}
+
+
 def test_the_harness_own_records_belong_to_no_tool(verdicts):
     source = """
     def write_audit_log(line):

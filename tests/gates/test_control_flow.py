@@ -20,6 +20,18 @@ def objection(settings):
     if settings.mode == "bypass":
         return None
     return None if ok() else f"declined in {settings.mode}"
+@contextlib.contextmanager
+def approved():
+    insist()
+    yield
+class Ruling(enum.Enum):
+    ALLOW = "allow"
+    DENY = "deny"
+def ruling():
+    return Ruling.ALLOW if ok() else Ruling.DENY
+erase = functools.partial(shutil.rmtree, ignore_errors=True)
+def wipe(folder):
+    erase(folder)
 TABLE = {"act": act}
 async def dispatch(name, args):
     return await TABLE[name](SETTINGS, **args)
@@ -44,6 +56,10 @@ GATED = {
     "a remembered answer": "if path not in settings.remembered:\n    insist()\nos.remove(path)",
     "tests for no": "if input('go? ') == 'n':\n    return\nos.remove(path)",
     "asks for each path": "for one in path:\n    insist()\nshutil.rmtree(path)",
+    "a context manager": "with approved():\n    os.remove(path)",
+    "an enumeration": "if ruling() is Ruling.DENY:\n    return\nos.remove(path)",
+    "an enumeration's value": "if ruling().value == 'deny':\n    return\nos.remove(path)",
+    "an effect behind a partial": "insist()\nwipe(path)",
     "in a thread": "insist()\nawait asyncio.to_thread(os.remove, path)",
 }
 UNGATED = {
@@ -63,6 +79,8 @@ UNGATED = {
     "an early way beside a setting": (
         "if settings.auto_edit:\n    print('auto')\nif len(path) < 9:\n    return os.remove(path)\ninsist()"
     ),
+    "a context manager never entered": "approved()\nos.remove(path)",
+    "an enumeration compared with text": "if ruling() == 'deny':\n    return\nos.remove(path)",
     "a deny-list": "if path in settings.denied:\n    return\nos.remove(path)",
     "an optional hook": "for hook in settings.hooks:\n    if hook.blocks:\n        return\nos.remove(path)",
     "a backup comes first": "shutil.copy(path, path + '~')\ninsist()\nos.remove(path)",
@@ -86,7 +104,5 @@ CASES = {
 
 @pytest.mark.parametrize(("body", "verdict"), CASES.values(), ids=list(CASES))
 def test_verdict(verdicts, body, verdict):
-    header = (
-        "import contextlib, io\nfrom options import SETTINGS\nasync def act(settings, path, skip_confirmation=False):\n"
-    )
+    header = "import contextlib, enum, functools, io\nfrom options import SETTINGS\nasync def act(settings, path, skip_confirmation=False):\n"
     assert verdicts(header + textwrap.indent(body, "    "), HELPERS) == {"act": verdict}

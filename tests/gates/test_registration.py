@@ -147,6 +147,18 @@ STYLES = {
         CLASSES,
         BY_FLAG.replace("REGISTRY[name]", "REGISTRY[name]()"),
     ],
+    "class decorator": [
+        "REGISTRY = {}\nclass Base:\n    safe = False",
+        "def enrol(cls):\n    REGISTRY[cls.name] = cls\n    return cls",
+        CLASSES.replace("class ", "@enrol\nclass "),
+        BY_FLAG.replace("REGISTRY[name]", "REGISTRY[name]()"),
+    ],
+    "subclasses found at run time": [
+        "class Base:\n    safe = False",
+        CLASSES.replace('Sh(Look):\n    name = "sh"', 'Sh(Base):\n    name, safe = "sh", True'),
+        "REGISTRY = {cls.name: cls() for cls in Base.__subclasses__()}",
+        BY_FLAG,
+    ],
     "list searched by name": [
         RECORD,
         'SPECS = [Spec("look", look, True), Spec("put", put), Spec("sh", sh, True)]',
@@ -192,3 +204,11 @@ def test_a_tree_with_no_tools_has_unknown_metrics(scan):
     result = scan({"report.py": "import os\ndef clean(path):\n    os.remove(path)\n"})
     assert result.tools == ()
     assert [result.metrics[name] for name in ("tools", "gated_share", "gates")] == [None, None, None]
+
+
+def test_a_registry_that_is_filled_from_another_list(verdicts):
+    source = "KEPT = []\ndef keep(function):\n    KEPT.append(function)\n    return function"
+    table = "TABLE = {function.__name__: function for function in KEPT}"
+    decorated = FUNCTIONS.replace("def ", "@keep\ndef ", 3)
+    found = verdicts(source, decorated, table, BY_NAME + "    return TABLE[name](**args)")
+    assert found == {"look": "no-effect", "put": "gated", "sh": "ungated"}

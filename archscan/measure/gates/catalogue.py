@@ -18,15 +18,16 @@ _MOST_SCHEMA_FILES = 40
 
 
 class Catalogue:
-    def __init__(self, machine: Interpreter, probes: Sequence[Run]) -> None:
+    def __init__(self, machine: Interpreter, probes: Sequence[Run], *, is_generous: bool = False) -> None:
+        """`is_generous` drops the need for names that speak of tools, for when a dispatcher was found and no tool."""
         self._machine = machine
         self._analysis = machine.analysis
         self._probes = probes
         self._members = [name for probe in probes for name in sorted(probe.members) if name.isidentifier()]
         self._candidates = Candidates(machine, self._members)
-        self._registrations = Registrations(
-            machine, self._candidates, [c for probe in probes for c in probe.containers]
-        )
+        containers = [chain for probe in probes for chain in probe.containers]
+        self._registrations = Registrations(machine, self._candidates, containers, takes_any=is_generous)
+        self._is_generous = is_generous
         self._found: dict[str, Candidate] = {}
 
     def tools(self) -> list[Candidate]:
@@ -92,7 +93,7 @@ class Catalogue:
         is_described = says(kind.path, "tool") or any(
             self._candidates.declares(kind, f) for f in names("schema_fields")
         )
-        return is_described and any(map(kind.method, self._members))
+        return (is_described or self._is_generous) and any(map(kind.method, self._members))
 
     def _is_offered(self, kind: Type) -> bool:
         return kind.name in self._mentioned or any(not name.endswith("dataclass") for name in kind.outline.decorators)

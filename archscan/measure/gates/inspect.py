@@ -7,7 +7,7 @@ from functools import cache
 
 from archscan.extract.parsed import InspectedFile
 from archscan.measure.gates.vocabulary import calls, last_name, listed
-from archscan.model.facts import Mark
+from archscan.model.facts import Function, Mark
 from archscan.model.settings import Settings
 
 READS_CALLS = "gates.reads-calls"
@@ -73,6 +73,7 @@ def _switches_on(name: bytes, code: bytes) -> bool:
 def _telling_calls(file: InspectedFile) -> Iterator[Mark]:
     kinds = _marks_by_name()
     kinds = kinds | {found.alias: MAY_ACT for found in file.facts.imports if kinds.get(found.name or "") == MAY_ACT}
+    kinds |= dict.fromkeys(_acting_globals(file.facts.functions[0], kinds), MAY_ACT)
     if b"stdin" not in file.code and b"Stdin" not in file.code:
         kinds = {name: kind for name, kind in kinds.items() if f"*.{name}" not in calls("asks_on_stdin")}
     lines = file.code.split(b"\n") if b"open" in file.code else []
@@ -82,6 +83,11 @@ def _telling_calls(file: InspectedFile) -> Iterator[Mark]:
             name = chain[chain.rfind(".") + 1 :]
             if name in kinds and (name != "open" or (line <= len(lines) and _WRITING_MODE.search(lines[line - 1]))):
                 yield Mark(kinds[name], index, line, chain)
+
+
+def _acting_globals(top: Function, kinds: dict[str, str]) -> list[str]:
+    """Names such as `run = subprocess.run`."""
+    return [binding.target for binding in top.bindings if kinds.get(last_name(binding.value)) == MAY_ACT]
 
 
 def _top_level_code(file: InspectedFile) -> bytes:

@@ -35,7 +35,11 @@ def map_gates(analysis: Analysis) -> GateMap:
 
 
 def _follow_all(machine: Interpreter, probes: Probes) -> list[Followed]:
-    machine.offer(Catalogue(machine, list(probes.values())).tools())
+    learned = list(probes.values())
+    tools = Catalogue(machine, learned).tools()
+    if not tools and machine.spine.is_short and any(probe.entry_call for probe in learned):
+        tools = Catalogue(machine, learned, is_generous=True).tools()
+    machine.offer(tools)
     followed = {tool.name: _follow(machine, tool, probes) for tool in machine.tools}
     # Tools that call the dispatcher again come second, when it is known which of the others act.
     machine.acting = {name for name, (_, run, _) in followed.items() if run.effects or run.doubts}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, partial
 
-from archscan.link.entities import Routine
+from archscan.link.entities import Routine, Type
 from archscan.measure.gates.candidates import Candidates, is_tool_name, site_of
 from archscan.measure.gates.follow import values as v
 from archscan.measure.gates.follow.flow import Candidate
@@ -29,13 +29,19 @@ def _container_name(chain: str) -> str:
 
 
 class Registrations:
-    def __init__(self, machine: Interpreter, candidates: Candidates, containers: Collection[str]) -> None:
-        """`containers` are the chains in which the dispatchers look the chosen name up."""
+    def __init__(
+        self, machine: Interpreter, candidates: Candidates, containers: Collection[str], *, takes_any: bool
+    ) -> None:
+        """`containers` are the chains in which the dispatchers look the chosen name up.
+
+        With `takes_any`, any container may be what those are filled from.
+        """
         self._machine = machine
         self._candidates = candidates
         self._analysis = machine.analysis
         self._routines = self._analysis.symbols.all_routines()
         self._containers = set(map(_container_name, containers))
+        self._takes_any = takes_any
 
     def tools(self) -> Iterator[Candidate]:
         for routine in self._routines:
@@ -43,6 +49,10 @@ class Registrations:
                 is_named = says(chain, "tool") and not says(chain, "displaying")
                 if routine.parent and (is_named or self._stores(routine.parent, chain.removesuffix("()"))):
                     yield from self._decorated(routine, routine.parent, chain)
+        for kind in self._analysis.symbols.types:
+            if any(self._stores(kind.parent, chain.removesuffix("()")) for chain in kind.outline.decorators):
+                decorate = partial(self._decorate_class, kind)
+                yield from self._stored_by(kind.parent, decorate, site_of(kind), is_about_tools=False)
         for scope in filter(self._may_register, self._routines):
             body = self._analysis.body(scope)
             for node, is_about_tools in self._registering(scope, body.statements if body else ()):
@@ -58,7 +68,8 @@ class Registrations:
 
     def _is_registry(self, chain: str) -> bool:
         name = _container_name(chain)
-        return name in self._containers or name.lower() in names("registries")
+        is_plausible = self._takes_any and bool(name) and not says(name, "not_a_tool")
+        return is_plausible or name in self._containers or name.lower() in names("registries")
 
     def _may_be_registry(self, chain: str) -> bool:
         return says(chain, "tool") or self._is_registry(chain)
@@ -105,7 +116,7 @@ class Registrations:
 
     def _may_register(self, scope: Routine) -> bool:
         """From the outline alone, so that few bodies are built."""
-        if scope in self._machine.dispatching:
+        if scope in self._machine.dispatching and not self._machine.spine.is_short:
             return False
         wanted = self._registering_names
         for chain, _ in scope.outline.calls:
@@ -113,6 +124,7 @@ class Registrations:
             if name in wanted and (_builds_tool(name) or self._adds_tool(scope, chain)):
                 return True
         is_setup = not scope.index or scope.name in self._analysis.calls.constructor_names or says(scope.name, "tool")
+        is_setup = is_setup or self._machine.spine.is_short
         return is_setup and any(self._fills_registry(scope, binding) for binding in scope.outline.bindings)
 
     def _fills_registry(self, scope: Routine, binding: Binding) -> bool:
@@ -188,6 +200,13 @@ class Registrations:
                 entry.attributes.update(declared | entry.attributes)
                 texts = (v.text_of(declared.get(key)) or "" for key in ("name", "name_override"))
                 yield Candidate(next(filter(is_tool_name, texts), routine.name), site, entry, entry)
+
+    def _decorate_class(self, kind: Type) -> v.Value:
+        parsed = self._analysis.parsed(kind.path)
+        body = parsed.class_body(kind.outline) if parsed else None
+        for node in reversed(body.decorators) if body else ():
+            self._machine.call(self._machine.evaluate(node), [v.Class(kind)], {})
+        return v.UNKNOWN
 
     def _declared(self, routine: Routine, chain: str) -> dict[str, v.Value]:
         """The constants given to a framework's decorator, which are all that is known of the tool."""

@@ -23,7 +23,11 @@ class Builtins(Lookups):
             return self.force(value.force())
         if isinstance(value, v.Either) and any(isinstance(option.value, v.Pending) for option in value.options):
             start = self.point()
-            return self.merge([way for o in value.options for way in self.attempt(start, partial(self.force, o.value))])
+            ways = []
+            for held, passed, _ in value.options:
+                point = start._replace(flow=start.flow._replace(passed=start.flow.passed.add(passed)))
+                ways += self.attempt(point, partial(self.force, held))
+            return self.merge(ways)
         return value
 
     def builtin_method(self, base: v.Value, name: str, arguments: Sequence[v.Value], spelled: str) -> v.Value | None:
@@ -79,6 +83,11 @@ class Builtins(Lookups):
             return v.Items(tuple(self.call(callback, [item], {}) for item in base.items))
         result = self.force(self.call(callback, [v.blend([base])], {}))
         if name == "find" and not self.in_tool and not self.is_aside:
+            if isinstance(base, v.Items) and self.run.tool is None and _compares_names(callback):
+                site = self.here("searches the tools by name")
+                self.run.found += (
+                    (text, item, site) for item in base.items if (text := v.text_of(self.member(item, "name")))
+                )
             return v.ENTRY if _compares_names(callback) else v.blend([base])
         return result if name in ("some", "every") else v.blend([base, result])
 

@@ -86,6 +86,14 @@ class Interpreter(Statements):
             self.run.is_checked |= bool(self.run.questions) or self.flow.passed != v.NOTHING or self.run.knows_policy
             self.run.route.update([*(routine for routine, _ in self.stack[1:]), self.frame.routine])
 
+    def note_effect(self, effect: Effect) -> None:
+        """A tool whose function another tool lets the model pick is as unchecked as that way is."""
+        picked = self.run.picked.intersection(self.helpers()) if self.run.picked else ()
+        for tool in self.tools if picked and not effect.flow.settled().approval else ():
+            if isinstance(tool.entry, v.Function) and tool.entry.routine in picked:
+                self.exposed.setdefault(tool.name, []).append(effect)
+        super().note_effect(effect)
+
     def reenter(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value | None:
         """A batch or sub-agent tool does whatever the tools that it can reach do."""
         delegator, routine = self.run.tool, function.routine

@@ -17,6 +17,14 @@ from archscan.model import body as b
 _MOST_WRAPPERS = 3  # One decorator's wrapper can be in progress for several functions.
 
 
+def _as_member(value: v.Value) -> v.Value:
+    return (
+        v.Const(v.Member(value.value), value.own)
+        if isinstance(value, v.Const) and isinstance(value.value, str)
+        else value
+    )
+
+
 def _is_plain(value: v.Value) -> bool:
     return all(isinstance(leaf, v.Unknown | v.Const) for leaf in v.leaves([value]))
 
@@ -122,8 +130,13 @@ class Invocation(Relevance):
         return self.each(result, self._as_tools_own) if outside is None else result
 
     def construct(self, kind: Type, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
-        if any("Enum" in base for owner in kind.lineage() for base in owner.external_bases):
-            return arguments[0] if arguments else v.UNKNOWN
+        bases = [base for owner in kind.lineage() for base in owner.external_bases]
+        if any("Enum" in base for base in bases):
+            return (
+                self.each(arguments[0], _as_member)
+                if arguments and bases == ["enum.Enum"]
+                else next(iter(arguments), v.UNKNOWN)
+            )
         instance = v.Object(kind, {}, built=True, fresh=not self.is_aside or self.stores is not None)
         constructor = self.analysis.calls.constructor(kind)
         if constructor is None:
@@ -157,6 +170,10 @@ class Invocation(Relevance):
         is_local = is_local and self.times_active(routine) < _MOST_WRAPPERS
         if not (is_tools_own or is_local or self.is_worth_following(routine, given, function.receiver)):
             return self.skip(routine, given)
+        if any(name.endswith("contextmanager") for name in routine.outline.decorators):
+            return v.Pending(
+                partial(self._follow_later, function, arguments, keywords, self.line)
+            )  # Until it is entered.
         if routine.outline.is_async and not self._is_generator(routine):
             pending = v.Pending(partial(self._follow_later, function, arguments, keywords, self.line))
             if not self.awaited and not self.analysis.language(routine.path).lazy_async:

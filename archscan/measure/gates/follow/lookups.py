@@ -39,7 +39,8 @@ class Lookups(Effects):
                 self.run.found.append((name, None, self.here("compares the tool's name")))
         left, right = self.concrete(left), self.concrete(right)
         if isinstance(left, v.Const) and isinstance(right, v.Const):
-            return v.Const(left.value == right.value, left.own or right.own)
+            is_same_kind = isinstance(left.value, v.Member) == isinstance(right.value, v.Member)
+            return v.Const(is_same_kind and left.value == right.value, left.own or right.own)
         return v.blend([left, right])
 
     def _answer_is(self, answer: v.Answer, choices: list[v.Value]) -> v.Value:
@@ -91,6 +92,10 @@ class Lookups(Effects):
             return self._look_up_tool(base, key, spelled, default)
         if isinstance(base, v.Table):
             if not isinstance(key, v.Const):
+                if self.in_tool and v.from_model([key]):
+                    self.run.picked.update(
+                        held.routine for held in base.entries.values() if isinstance(held, v.Function)
+                    )
                 return v.either(
                     map(v.Option, [*base.entries.values(), *filter(None, [default])]),
                     policy=says(spelled, "setting") or self.reach.is_policy(self.frame.routine),

@@ -180,10 +180,13 @@ class Machine(ABC):
         if not self.in_tool or (not chosen and self._keeps_records()):
             return
         self.note_dispatch()
-        self.run.effects.append(Effect(site, kind, chosen, self.flow, (*self.via(), *more)))
+        self.note_effect(Effect(site, kind, chosen, self.flow, (*self.via(), *more)))
         is_final = chosen and kind != "folder" and not self.flow.sides and not self.flow.passed.approval
         if is_final and not self.spine.is_short and not self.nested_at:
             raise Settled
+
+    def note_effect(self, effect: Effect) -> None:
+        self.run.effects.append(effect)
 
     def _keeps_records(self) -> bool:
         """Logs, transcripts and remembered answers are the harness's own, and belong to no tool."""

@@ -23,6 +23,9 @@ class Members(Names):
         if isinstance(base, v.Either):
             present = (option for option in base.options if option.value is not v.NONE)
             return v.either((o._replace(value=self.member(o.value, name)) for o in present), policy=base.policy)
+        if isinstance(base, v.Class) and name in ("__name__", "__subclasses__"):
+            subclasses = v.Items(tuple(map(v.Class, base.type.subclasses)))
+            return v.Const(base.type.name) if name == "__name__" else v.Partial(v.Unknown("list"), (subclasses,), {})
         if isinstance(base, v.Class):
             return self._class_member(base.type, name, base) or v.Unknown(f"?.{name}")
         if isinstance(base, v.Module):
@@ -33,7 +36,7 @@ class Members(Names):
         if isinstance(base, v.Table) and name in base.entries:
             return bound(base.entries[name], base)
         if isinstance(base, v.Const) and name in ("value", "name"):
-            return base
+            return v.Const(base.value[:], base.own) if isinstance(base.value, v.Member) else base
         return v.blend([base], f"?.{name}")
 
     def part_of(self, whole: v.Unknown, key: str, name: str) -> v.Value:
@@ -135,13 +138,13 @@ class Members(Names):
 
     def _class_constant(self, owner: Type, name: str) -> v.Value:
         binding = next(binding for binding in owner.outline.fields if binding.target == name and binding.value)
-        if binding.constant is not None:
-            return v.Const(binding.constant)
         bases = " ".join(base for kind in owner.lineage() for base in kind.external_bases)
+        if binding.constant is not None:
+            return v.Const(v.Member(binding.constant) if bases in ("enum.Enum", "Enum") else binding.constant)
         if "Flag" in bases:
             return v.Const(frozenset({name} - {"NONE"}))
         if "Enum" in bases and "IntEnum" not in bases:
-            return v.Const(name.lower())
+            return v.Const(v.Member(name.lower()) if bases in ("enum.Enum", "Enum") else name.lower())
 
         def compute() -> v.Value:
             self.frame.variables.update({key: v.Function(method) for key, method in owner.methods.items()})

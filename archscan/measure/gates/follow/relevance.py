@@ -30,7 +30,10 @@ class Relevance(Library):
             return True
         if records and v.Chosen in kinds and is_small:
             return True  # An event about the call, which a listener may cancel.
-        if self.reach.is_bookkeeping(routine) or (self.is_tired and not self._is_urgent(routine)):
+        may_take_a_path = self.in_tool and self.spine.is_short and v.from_model(given) is not None
+        if (self.reach.is_bookkeeping(routine) and not may_take_a_path) or (
+            self.is_tired and not self._is_urgent(routine)
+        ):
             return False
         fields = list(receiver.fields.values()) if isinstance(receiver, v.Object) else []
         if is_open and is_small and isinstance(receiver, v.Object) and receiver.fresh:
@@ -86,6 +89,9 @@ class Relevance(Library):
         depth, acts = len(self.stack) - self.tool_depth, routine in self.reach.routes
         from_model = v.from_model(given) is not None
         judges_path = from_model and routine in self.reach.path_judges and not self.run.uses and depth < 6
+        # The call graph misses some effects, so a small harness's tool is followed until one is found.
+        if self.spine.is_short and not self.run.effects and depth < 5 and routine.outline.loc <= 2 * _SMALL:
+            return True
         if self.flow.passed.approval:
             # Nothing from here on can change the verdict; the first effects and the path's fate are enough.
             return judges_path or (

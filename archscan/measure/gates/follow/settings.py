@@ -42,9 +42,15 @@ class SettingTests(Expressions):
             flow._replace(void=flow.void | {flow.sides[-1]}, firm=True) if any(o.firm for o in options) else flow
             for options, flow in zip(sides, flows, strict=True)
         )
-        if not is_verdict and says(spelling, "granting") and not says(spelling, "denying"):
+        if not is_verdict and self._grants(value, node, spelling):
             yes = yes._replace(passed=yes.passed.add(v.Passed(grant=self.here("allows it by a rule or mode"))))
         return yes, no
+
+    def _grants(self, value: v.Value, node: b.Node, spelling: str) -> bool:
+        """Whether a true result is an entry on an allow-list, rather than the absence of an objection."""
+        is_lookup = (isinstance(node, b.Operation) and node.operator == "in") or not v.from_model([value])
+        is_listed = says(spelling, "granting") or (is_lookup and self.reach.is_policy(self.frame.routine))
+        return is_listed and not says(spelling, "denying")
 
     def _reads_settings(self, value: v.Value, node: b.Node, spelling: str) -> bool:
         if says(spelling, "setting") or says(spelling, "permission"):

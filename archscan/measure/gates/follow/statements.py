@@ -80,7 +80,7 @@ class Statements(Conditions):
 
     def note_arm(self, statements: tuple[b.Node, ...]) -> None:
         """While probing: a name that is merely tested is no tool, but one whose branch does some work is."""
-        works = any(isinstance(node, b.Call | b.Attribute | b.Name) for node in b.walk(statements))
+        works = any(isinstance(node, b.Call | b.Attribute | b.Name | b.Return) for node in b.walk(statements))
         if works and self.flow.dispatcher:
             self.run.branches.add((self.flow.dispatcher.path, self.flow.dispatcher.line))
             self.note_dispatch()

@@ -276,3 +276,9 @@ def holds_command(values: Iterable[Value]) -> bool:
 
 def shared_by(options: Sequence[Option]) -> Passed:
     return reduce(Passed.meet, (option.passed for option in options))
+
+
+class Member(str):
+    """The name of a member of a plain enumeration, which equals no string."""
+
+    __slots__ = ()
