@@ -82,12 +82,19 @@ class FactsCache:
         self._bound = _section_bound()
         relevant = msgspec.structs.replace(settings, exclude=(), excerpts=False)
         self._salt = analyzer_fingerprint().encode() + msgspec.json.encode(relevant)
-        self._written: set[str] = set()
+        self._made: set[str] = set()
+        self._missed: set[str] = set()  # The shards that may have grown, here or in a worker.
 
     def key(self, path: str, content_digest: str) -> str:
         return hashlib.sha256(self._salt + f"\0{path}\0{content_digest}".encode()).hexdigest()[:40]
 
     def load(self, key: str) -> FileFacts | None:
+        facts = self._read(key)
+        if facts is None:
+            self._missed.add(key[0])
+        return facts
+
+    def _read(self, key: str) -> FileFacts | None:
         location = os.path.join(self._folder, key[0], key)
         try:
             with open(location, "rb") as file:
@@ -103,15 +110,15 @@ class FactsCache:
         """Written in place: the checksum exposes a torn entry, and two writers write the same bytes."""
         shard = os.path.join(self._folder, key[0])
         with contextlib.suppress(OSError):
-            if shard not in self._written:
+            if shard not in self._made:
                 os.makedirs(shard, mode=0o700, exist_ok=True)
-                self._written.add(shard)
+                self._made.add(shard)
             with open(os.path.join(shard, key), "wb") as file:
                 file.write(_checksum(key, payload) + payload)
 
     def prune(self) -> None:
-        for shard in self._written:
-            _shrink(Path(shard), self._bound // _SHARDS)
+        for shard in self._missed:
+            _shrink(Path(self._folder, shard), self._bound // _SHARDS)
 
 
 def prune_studies() -> None:

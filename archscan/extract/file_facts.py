@@ -39,6 +39,16 @@ _MINIFIED_LINE = 500  # Bytes. A file is minified if lines this long hold most o
 def extract_facts(
     path: str, content: bytes, language: Language, settings: Settings, inspectors: Sequence[Inspector] = ()
 ) -> FileFacts:
+    file = outline_file(path, content, language, settings)
+    return file if isinstance(file, FileFacts) else replace(file.facts, marks=marks_of(file, inspectors, settings))
+
+
+def marks_of(file: InspectedFile, inspectors: Sequence[Inspector], settings: Settings) -> tuple[Mark, ...]:
+    return tuple(mark for inspect in inspectors for mark in inspect(file, settings))
+
+
+def outline_file(path: str, content: bytes, language: Language, settings: Settings) -> InspectedFile | FileFacts:
+    """The file ready for its inspectors, or all the facts of one that is not parsed."""
     source, encoding_fault = decode_source(content, coding_cookie=language.coding_cookie)
     nonblank = count_code_lines(source)
     counted = FileFacts(
@@ -74,8 +84,7 @@ def extract_facts(
         problems=tuple(Problem(path, fault) for fault in faults if fault),
     )
     handlers = sorted(captures.get("handler", ()), key=START)
-    file = InspectedFile(facts, front, root, code, [(outline.function_index(node), node) for node in handlers])
-    return replace(facts, marks=tuple(mark for inspect in inspectors for mark in inspect(file, settings)))
+    return InspectedFile(facts, front, root, code, [(outline.function_index(node), node) for node in handlers])
 
 
 def _refusal(source: bytes, settings: Settings) -> str | None:

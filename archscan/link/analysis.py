@@ -1,8 +1,10 @@
 """A linked tree: everything that measures and rules read."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from archscan.extract.decode import decode_source
 from archscan.extract.front_end import front_end_for
@@ -14,15 +16,40 @@ from archscan.link.imports import Imports
 from archscan.link.inference import Inference
 from archscan.link.symbols import Symbols
 from archscan.model.body import Body
+from archscan.model.evidence import Problem
 from archscan.model.facts import FileFacts, Mark
 from archscan.model.settings import Settings
 from archscan.model.tree import Tree
 
 
+class LateMarks(NamedTuple):
+    """Marks that workers are still making."""
+
+    ready: str  # The prefix of the kinds that need no waiting.
+    files: Iterator[FileFacts]  # Only their marks and problems are read.
+
+
+def with_late_marks(facts: FileFacts, late: FileFacts) -> FileFacts:
+    """A file that was started again after a crash brings all its marks, not only the late ones."""
+    if late.digest not in (None, facts.digest):
+        return replace(facts, problems=(*facts.problems, Problem(facts.path, "changed during the scan")))
+    marks = late.marks if late.digest else facts.marks + late.marks
+    return replace(facts, marks=marks, problems=tuple(dict.fromkeys(facts.problems + late.problems)))
+
+
 class Analysis:
-    def __init__(self, tree: Tree, facts: Mapping[str, FileFacts], imports: Imports, settings: Settings) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        facts: Mapping[str, FileFacts],
+        imports: Imports,
+        settings: Settings,
+        late: Iterable[LateMarks] = (),
+    ) -> None:
         self.tree = tree
-        self.facts = facts  # The counted modules, sorted by path.
+        self.facts = dict(facts)  # The counted modules, sorted by path. Read their marks through `marks`.
+        self._late = list(late)
+        self._marks: dict[str, list[tuple[Routine, Mark]]] | None = None
         self.imports = imports
         self.settings = settings
         self.edges = imports.edges()
@@ -36,12 +63,21 @@ class Analysis:
 
     def marks(self, prefix: str) -> Iterator[tuple[Routine, Mark]]:
         """The marks whose kind starts with `prefix`, each with its function."""
-        for kind in sorted(self._marks):
+        if any(not prefix.startswith(late.ready) for late in self._late):
+            self._wait_for_marks()
+        if self._marks is None:
+            self._marks = self._marks_by_kind()
+        marks = self._marks
+        for kind in sorted(marks):
             if kind.startswith(prefix):
-                yield from self._marks[kind]
+                yield from marks[kind]
 
-    @cached_property
-    def _marks(self) -> dict[str, list[tuple[Routine, Mark]]]:
+    def _wait_for_marks(self) -> None:
+        for file in (file for late in self._late for file in late.files if file.path in self.facts):
+            self.facts[file.path] = with_late_marks(self.facts[file.path], file)
+        self._late, self._marks = [], None
+
+    def _marks_by_kind(self) -> dict[str, list[tuple[Routine, Mark]]]:
         found: dict[str, list[tuple[Routine, Mark]]] = {}
         for path, file in self.facts.items():
             for mark in file.marks:

@@ -4,13 +4,15 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
 
-import msgspec
+from msgspec.msgpack import encode
+from msgspec.structs import replace
 
 from archscan.extract.cache import FactsCache, decode_facts
-from archscan.extract.file_facts import Inspector, extract_facts
+from archscan.extract.file_facts import Inspector, extract_facts, marks_of, outline_file
 from archscan.extract.languages import languages
+from archscan.extract.parsed import InspectedFile
+from archscan.link.analysis import LateMarks, with_late_marks
 from archscan.measure.concerns.inspect import inspect_concerns
 from archscan.measure.gates.inspect import inspect_gates
 from archscan.measure.halstead import inspect_halstead
@@ -20,10 +22,16 @@ from archscan.model.settings import RunOptions, Settings
 from archscan.model.tree import Tree, TreeFile
 from archscan.rules.inspect import inspect_rules
 
-INSPECTORS: tuple[Inspector, ...] = (inspect_concerns, inspect_gates, inspect_rules, inspect_halstead)
-_WORTH_A_WORKER = 150_000  # Bytes of source that repay starting a process.
-_WORTH_ISOLATING = 4_000_000  # Bytes in one file. The parser aborts its process when memory runs out.
+# The gates read only the first inspector's marks, so the others can run while the main process links and follows tools.
+_EARLY_PREFIX = "gates."
+_EARLY: tuple[Inspector, ...] = (inspect_gates,)
+_LATE: tuple[Inspector, ...] = (inspect_concerns, inspect_rules, inspect_halstead)
+# In bytes of source.
+_WORTH_A_WORKER = 150_000
+_WORTH_ISOLATING = 4_000_000  # In one file. The parser aborts its process when memory runs out.
 _BATCH = 40_000
+_MOST_HELD = 4_000_000  # For the late inspectors. A syntax tree is about twenty times the size of its source.
+_CRASHED = "the parser crashed or ran out of memory on this file"
 
 Job = tuple[TreeFile, str]  # With its place on disk.
 
@@ -32,7 +40,10 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def gather_facts(tree: Tree, files: Sequence[TreeFile], settings: Settings, run: RunOptions) -> dict[str, FileFacts]:
+def gather_facts(
+    tree: Tree, files: Sequence[TreeFile], settings: Settings, run: RunOptions, late: list[LateMarks] | None = None
+) -> dict[str, FileFacts]:
+    """Given `late`, this may return before all the marks are made, and leave the rest there for the `Analysis`."""
     cache = FactsCache(settings) if run.cache else None
     found: dict[str, FileFacts] = {}
     jobs: list[Job] = []
@@ -44,13 +55,14 @@ def gather_facts(tree: Tree, files: Sequence[TreeFile], settings: Settings, run:
             found[file.path] = known
         else:
             jobs.append(job)
-    for payload in _run(jobs, settings, run.jobs or available_cores()):
-        facts = decode_facts(payload)
-        found[facts.path] = facts
-        if cache and facts.digest:
-            cache.store(cache.key(facts.path, facts.digest), payload)
-    if cache:
-        cache.prune()
+    results = _run(jobs, _Extractor(settings, cache), run.jobs or available_cores(), may_hold=late is not None)
+    waiting = {file.path for file, _ in jobs}
+    for facts in results:
+        found[facts.path] = with_late_marks(found[facts.path], facts) if facts.path in found else facts
+        waiting.discard(facts.path)
+        if late is not None and not waiting:
+            late.append(LateMarks(_EARLY_PREFIX, results))
+            break
     return found
 
 
@@ -71,48 +83,81 @@ def _read(job: Job, settings: Settings) -> bytes | FileFacts:
         return _unread(file, f"cannot be read ({error.strerror})")
 
 
-def _extract(job: Job, settings: Settings) -> FileFacts:
-    content = _read(job, settings)
-    return content if isinstance(content, FileFacts) else _facts_of(job[0], content, settings)
-
-
-def _facts_of(file: TreeFile, content: bytes, settings: Settings) -> FileFacts:
-    try:
-        return extract_facts(file.path, content, languages()[file.language or ""], settings, INSPECTORS)
-    except MemoryError:
+def _failed(file: TreeFile, error: Exception) -> FileFacts:
+    """One strange file must not cost the scan."""
+    if isinstance(error, MemoryError):
         return _unread(file, "ran out of memory on this file")
-    except Exception as error:  # One strange file must not cost the scan.
-        return _unread(file, f"archscan failed on this file ({type(error).__name__}: {error}); please report it")
+    return _unread(file, f"archscan failed on this file ({type(error).__name__}: {error}); please report it")
 
 
-def _encoded_facts(job: Job, settings: Settings) -> bytes:
-    return msgspec.msgpack.encode(_extract(job, settings))
+class _Extractor:
+    """Takes a file through its inspectors and into the cache, at once or in two turns."""
+
+    def __init__(self, settings: Settings, cache: FactsCache | None) -> None:
+        self.settings = settings
+        self.cache = cache
+        self._held: dict[str, tuple[FileFacts, InspectedFile | None]] = {}
+
+    def __call__(self, job: Job, hold: bool) -> bytes:
+        """The encoded facts or, on the second turn, only what the late inspectors add to them."""
+        file = job[0]
+        held = self._held.pop(file.path, None)
+        facts, parsed = held or self._start(job)
+        if hold:
+            self._held[file.path] = facts, parsed
+            return encode(facts)
+        late = self._finish(file, parsed)
+        payload = encode(with_late_marks(facts, late))
+        if self.cache and facts.digest and not late.problems:
+            self.cache.store(self.cache.key(file.path, facts.digest), payload)
+        return encode(late) if held else payload
+
+    def _start(self, job: Job) -> tuple[FileFacts, InspectedFile | None]:
+        file, content = job[0], _read(job, self.settings)
+        if isinstance(content, FileFacts):
+            return content, None
+        try:
+            parsed = outline_file(file.path, content, languages()[file.language or ""], self.settings)
+            if isinstance(parsed, FileFacts):
+                return parsed, None
+            return replace(parsed.facts, marks=marks_of(parsed, _EARLY, self.settings)), parsed
+        except Exception as error:
+            return _failed(file, error), None
+
+    def _finish(self, file: TreeFile, parsed: InspectedFile | None) -> FileFacts:
+        try:
+            marks = marks_of(parsed, _LATE, self.settings) if parsed else ()
+        except Exception as error:
+            return _failed(file, error)
+        return FileFacts(file.path, file.language or "", marks=marks)
+
+    def warm_up(self, jobs: list[Job]) -> None:
+        """An empty file loads the main language and the inspectors' tables once, for the workers and this process."""
+        language = Counter(file.language for file, _ in jobs).most_common(1)[0][0]
+        path = next(file.path for file, _ in jobs if file.language == language)
+        extract_facts(path, b"", languages()[language or ""], self.settings, _EARLY + _LATE)
 
 
-def _run(jobs: list[Job], settings: Settings, cores: int) -> Iterator[bytes]:
-    work = partial(_encoded_facts, settings=settings)
+def _run(jobs: list[Job], work: _Extractor, cores: int, *, may_hold: bool) -> Iterator[FileFacts]:
+    """The facts of every file, and then the late marks of those that were held."""
     count = min(cores, len(jobs), sum(file.size for file, _ in jobs) // _WORTH_A_WORKER)
     if count < 2 and all(file.size < _WORTH_ISOLATING for file, _ in jobs):
-        yield from map(work, jobs)
-        return
-    from archscan.pipeline.workers import run_in_workers, start_method
+        yield from (decode_facts(work(job, hold=False)) for job in jobs)
+    else:
+        from archscan.pipeline.workers import run_in_workers, start_method
 
-    if start_method() == "fork":
-        _warm_up(jobs, settings)
-    elif cores == 1:
-        count = 0  # A spawned worker imports the caller's script, which one job must never do.
-    for (file, _), payload in run_in_workers(work, _batches(jobs), count):
-        yield payload or msgspec.msgpack.encode(_unread(file, "the parser crashed or ran out of memory on this file"))
-
-
-def _warm_up(jobs: list[Job], settings: Settings) -> None:
-    """An empty file loads the main language and the inspectors' tables once, for the workers and this process."""
-    language = Counter(file.language for file, _ in jobs).most_common(1)[0][0]
-    _facts_of(next(file for file, _ in jobs if file.language == language), b"", settings)
+        if start_method() == "fork":
+            work.warm_up(jobs)
+        elif cores == 1:
+            count = 0  # A spawned worker imports the caller's script, which one job must never do.
+        for (file, _), payload in run_in_workers(work, _batches(jobs), count, room=_MOST_HELD * may_hold):
+            yield decode_facts(payload) if payload else _unread(file, _CRASHED)
+    if work.cache:
+        work.cache.prune()
 
 
-def _batches(jobs: list[Job]) -> list[list[Job]]:
-    """Largest files first, so that the workers finish together."""
+def _batches(jobs: list[Job]) -> list[tuple[list[Job], int]]:
+    """Each with its size. Largest files first, so that the workers finish together."""
     batches: list[list[Job]] = []
     size = _BATCH
     for job in sorted(jobs, key=lambda job: -job[0].size):
@@ -121,4 +166,4 @@ def _batches(jobs: list[Job]) -> list[list[Job]]:
             size = 0
         batches[-1].append(job)
         size += job[0].size
-    return batches
+    return [(batch, sum(file.size for file, _ in batch)) for batch in batches]

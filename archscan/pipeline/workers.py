@@ -13,7 +13,7 @@ from multiprocessing.process import BaseProcess
 from typing import Generic, TypeVar
 
 Job = TypeVar("Job")
-Work = Callable[[Job], bytes]
+Work = Callable[[Job, bool], bytes]  # If told to hold a job, it does a first part, and the rest when given it again.
 
 
 def start_method() -> str:
@@ -22,29 +22,37 @@ def start_method() -> str:
     return multiprocessing.get_start_method(allow_none=True) or ("fork" if can_fork else "spawn")
 
 
-def run_in_workers(work: Work[Job], batches: Iterable[list[Job]], count: int) -> Iterator[tuple[Job, bytes | None]]:
-    """Each job with its result, or None if it killed its worker. Where no worker can start, this process works."""
-    pool = _Pool(work, batches)
+def run_in_workers(
+    work: Work[Job], batches: Iterable[tuple[list[Job], int]], count: int, room: int = 0
+) -> Iterator[tuple[Job, bytes | None]]:
+    """Each job with its result, or None if it killed its worker. Where no worker can start, this process works.
+
+    Batches come with their sizes, and up to `room` of that is held until no batch is left: such a job gives a second
+    result. The first worker holds nothing, which leaves its core to the caller while the others finish.
+    """
+    pool = _Pool(work, batches, room)
     try:
-        for _ in range(count):
-            pool.add_worker()
+        for number in range(count):
+            pool.add_worker(holds=number > 0)
         while pool.running:
             for pipe in wait(list(pool.running)):
                 assert not isinstance(pipe, int) and pipe in pool.running
                 yield from pool.collect(pipe)
     finally:
         pool.stop()
-    yield from ((job, work(job)) for batch in pool.pending for job in batch)
+    yield from ((job, work(job, False)) for batch, _ in pool.pending for job in batch)
 
 
 class _Pool(Generic[Job]):
-    def __init__(self, work: Work[Job], batches: Iterable[list[Job]]) -> None:
+    def __init__(self, work: Work[Job], batches: Iterable[tuple[list[Job], int]], room: int) -> None:
         self.pending = deque(batches)
         self.running: dict[Connection, list[Job]] = {}  # No job until the worker has said that it is ready.
         self._work = work
+        self._room = room
+        self._held: dict[Connection, list[Job]] = {}
         self._processes: list[BaseProcess] = []
 
-    def add_worker(self) -> None:
+    def add_worker(self, *, holds: bool = False) -> None:
         if multiprocessing.current_process().daemon or not self.pending:
             return
         context = multiprocessing.get_context(start_method())
@@ -55,6 +63,8 @@ class _Pool(Generic[Job]):
                 process.start()
                 self._processes.append(process)
             self.running[ours] = []
+            if holds:
+                self._held[ours] = []
 
     def collect(self, pipe: Connection) -> Iterable[tuple[Job, bytes | None]]:
         batch = self.running.pop(pipe)
@@ -62,21 +72,29 @@ class _Pool(Generic[Job]):
             results = pipe.recv()
         except (EOFError, OSError):
             pipe.close()
-            return self._after_crash(batch)
-        if self.pending:
-            self.running[pipe] = self.pending.popleft()
-            with contextlib.suppress(OSError):  # A dead worker shows at the next read.
-                pipe.send(self.running[pipe])
-        else:
-            pipe.close()
+            return self._after_crash(batch, self._held.pop(pipe, []))
+        self._assign(pipe)
         return zip(batch, results, strict=True)
 
-    def _after_crash(self, batch: list[Job]) -> list[tuple[Job, None]]:
-        if len(batch) > 1:
-            self.pending.extendleft([job] for job in batch)
+    def _assign(self, pipe: Connection) -> None:
+        batch, size = self.pending.popleft() if self.pending else (self._held.pop(pipe, []), 0)
+        if not batch:
+            pipe.close()
+            return
+        if hold := pipe in self._held and 0 < size <= self._room:
+            self._held[pipe] += batch
+            self._room -= size
+        self.running[pipe] = batch
+        with contextlib.suppress(OSError):  # A dead worker shows at the next read.
+            pipe.send((batch, hold))
+
+    def _after_crash(self, batch: list[Job], held: list[Job]) -> list[tuple[Job, None]]:
+        """Whatever the worker had is done again, one job at a time, which shows the one that killed it."""
+        fatal = batch if len(batch) == 1 else []
+        self.pending.extendleft(([job], 0) for job in dict.fromkeys([*held, *batch]) if job not in fatal)
         if batch:
             self.add_worker()
-        return [(batch[0], None)] if len(batch) == 1 else []
+        return [(job, None) for job in fatal]
 
     def stop(self) -> None:
         for process in self._processes:
@@ -109,4 +127,5 @@ def _serve(work: Work[Job], pipe: Connection, other_end: Connection) -> None:
     with contextlib.suppress(EOFError, OSError):
         pipe.send([])
         while True:
-            pipe.send([work(job) for job in pipe.recv()])
+            batch, hold = pipe.recv()
+            pipe.send([work(job, hold) for job in batch])

@@ -27,8 +27,8 @@ def tree(make_tree):
 @pytest.fixture
 def extracted(monkeypatch):
     """Returns the paths that were parsed since it was last called."""
-    paths, extract = [], extraction.extract_facts
-    monkeypatch.setattr(extraction, "extract_facts", lambda path, *rest: paths.append(path) or extract(path, *rest))
+    paths, extract = [], extraction.outline_file
+    monkeypatch.setattr(extraction, "outline_file", lambda path, *rest: paths.append(path) or extract(path, *rest))
 
     def drain():
         found, paths[:] = set(paths), []
@@ -84,7 +84,7 @@ def test_a_failure_is_not_remembered(tree, monkeypatch):
         raise MemoryError
 
     with monkeypatch.context() as patch:
-        patch.setattr(extraction, "extract_facts", fail)
+        patch.setattr(extraction, "outline_file", fail)
         assert len(archscan.scan(tree).problems) == len(FILES)
     assert [problem.path for problem in archscan.scan(tree).problems] == ["broken.py"]
 

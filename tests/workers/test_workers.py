@@ -47,7 +47,7 @@ def test_any_number_of_workers_gives_the_same_scan(tree, monkeypatch, started, m
 def test_a_crash_costs_only_its_file_and_is_not_cached(tree, monkeypatch, fatal):
     for name in fatal:
         (tree / name).write_text("fatal = 1\n")
-    expected, extract = archscan.scan(tree, cache=False), extraction.extract_facts
+    expected, extract = archscan.scan(tree, cache=False), extraction.outline_file
 
     def crash(path, content, *rest):
         if content == b"fatal = 1\n":
@@ -56,11 +56,51 @@ def test_a_crash_costs_only_its_file_and_is_not_cached(tree, monkeypatch, fatal)
 
     monkeypatch.setattr(workers, "start_method", lambda: "fork")
     with monkeypatch.context() as patch:
-        patch.setattr(extraction, "extract_facts", crash)
+        patch.setattr(extraction, "outline_file", crash)
         scan = archscan.scan(tree, jobs=2)
     assert [(problem.path, "crashed" in problem.message) for problem in scan.problems] == [(p, True) for p in fatal]
     assert {m.path: m.loc for m in scan.modules} == {m.path: m.loc for m in expected.modules} | dict.fromkeys(fatal)
     assert archscan.scan(tree, jobs=2) == expected
+
+
+@needs_fork
+@pytest.mark.parametrize("room", [0, 20_000, 10**9], ids=["nothing held", "some", "all"])
+def test_marks_that_come_late_reach_the_results_and_the_cache(tree, monkeypatch, room):
+    monkeypatch.setattr(workers, "start_method", lambda: "fork")
+    monkeypatch.setattr(extraction, "_MOST_HELD", room)
+    monkeypatch.setattr(extraction, "_BATCH", 2000)
+    expected = archscan.lint(tree, cache=False)
+    assert archscan.lint(tree, jobs=3) == expected
+    monkeypatch.delattr(extraction, "outline_file")
+    assert archscan.lint(tree) == expected
+
+
+def held_by_a_crashing_worker(job, hold):
+    if job == "fatal" and not hold:
+        os._exit(1)
+    return b"part" if hold else b"done"
+
+
+@needs_fork
+def test_what_a_crashed_worker_held_is_done_again(monkeypatch):
+    add_worker = workers._Pool.add_worker
+    monkeypatch.setattr(workers, "start_method", lambda: "fork")
+    # Only the first worker holds, and it is alone.
+    monkeypatch.setattr(workers._Pool, "add_worker", lambda pool, **asked: add_worker(pool, holds=bool(asked)))
+    results = workers.run_in_workers(held_by_a_crashing_worker, [(["a", "fatal", "b"], 3)], 1, room=3)
+    first, second = [next(results) for _ in range(3)], dict(results)
+    assert first == [("a", b"part"), ("fatal", b"part"), ("b", b"part")]
+    assert second == {"a": b"done", "fatal": None, "b": b"done"}
+
+
+@needs_fork
+def test_a_failing_inspector_gives_the_same_scan_held_or_not(tree, monkeypatch):
+    monkeypatch.setattr(workers, "start_method", lambda: "fork")
+    monkeypatch.setattr(extraction, "_BATCH", 2000)
+    monkeypatch.setattr(extraction, "_LATE", (lambda file, settings: [1 / 0] if file.source else [],))
+    scan = archscan.scan(tree, jobs=3)
+    assert scan == archscan.scan(tree, jobs=1)
+    assert {"ZeroDivisionError" in problem.message for problem in scan.problems} == {True}
 
 
 def refuse(*_):
@@ -86,7 +126,7 @@ def test_workers_end_when_the_main_process_is_killed():
     script = """if True:
         import os, signal
         from archscan.pipeline.workers import run_in_workers
-        for _ in run_in_workers(bytes, [[1]] * 100, 3):
+        for _ in run_in_workers(lambda job, hold: b"x", [([1], 1)] * 100, 3, room=5):
             os.kill(os.getpid(), signal.SIGKILL)
     """
     # A worker that lived on would hold the pipes open, and this would time out.
