@@ -44,8 +44,8 @@ def scan(
     if is_saved(root):
         saved = load_saved(root, Scan, SCAN_SCHEMA)
         if counting not in (None, saved.counting) or (halstead and "halstead_modules" not in saved.metrics):
-            lacks = "Halstead measures" if counting in (None, saved.counting) else f"{counting} counting"
-            raise UsageError(f"{root}: this scan was saved without {lacks}. Scan the tree again with that option.")
+            flag = "--halstead" if counting in (None, saved.counting) else f"--counting {counting}"
+            raise UsageError(f"{root}: this scan was saved without {flag}. Scan its tree again with the same {flag}.")
         return replace(saved, excerpts=()) if excerpts is False else saved
     if jobs is not None and jobs < 1:
         raise UsageError(f"jobs cannot be {jobs}. Give 1 or more, or None for every core.")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from archscan.extract.discover import BUILD_OUTPUT, EXCLUDED, PACKAGE_COPY, TESTS, discover, output_folder_of
 from archscan.extract.languages import languages
-from archscan.link.analysis import Analysis
+from archscan.link.analysis import Analysis, LateMarks
 from archscan.link.imports import Imports
 from archscan.measure.size import counts_in_paper
 from archscan.model.errors import UsageError
@@ -19,12 +19,14 @@ from archscan.model.tree import Tree
 from archscan.pipeline.extraction import gather_facts
 
 
-def analyse(root: Path, settings: Settings, run: RunOptions) -> Analysis:
+def analyse(root: Path, settings: Settings, run: RunOptions, *, overlap: bool = False) -> Analysis:
+    """With `overlap`, workers go on inspecting while this process links, until their marks are asked for."""
     tree = discover(root, settings)
+    late: list[LateMarks] = []
     facts: dict[str, FileFacts] = {}
     while True:
         fresh = [file for path, file in tree.files.items() if file.language and not file.left_out and path not in facts]
-        for path, found in gather_facts(tree, fresh, settings, run).items():
+        for path, found in gather_facts(tree, fresh, settings, run, late if overlap else None).items():
             if found.left_out:
                 tree.files[path] = replace(tree.files[path], left_out=found.left_out)
             else:
@@ -41,7 +43,7 @@ def analyse(root: Path, settings: Settings, run: RunOptions) -> Analysis:
         raise UsageError(f"{root}: no .py file, and --counting paper counts nothing else. Use --counting standard.")
     if not facts and settings.counting != "paper":
         raise _no_source(root, tree)
-    return Analysis(tree, facts, imports, settings)
+    return Analysis(tree, facts, imports, settings, late)
 
 
 def _admit_imported_output(tree: Tree, imported: Iterable[str]) -> bool:

@@ -58,7 +58,7 @@ def lint(
     target = _target_of(profile_name)
     settings = replace(settings, lint=replace(own, thorough=True, python_version=own.python_version or target))
     with collector_paused():
-        analysis = analyse(root, settings, RunOptions(jobs=jobs, cache=cache))
+        analysis = analyse(root, settings, RunOptions(jobs=jobs, cache=cache), overlap=True)
         scan = measure(analysis, tree_name(root))
         found = run_rules(analysis, scan, names, _contract_findings(analysis, profile_name, names))
     identify = baselines.Fingerprinter(analysis)

@@ -24,7 +24,7 @@ from archscan.rules.engine import with_findings
 def scan_tree(root: Path, settings: Settings, run: RunOptions, *, name: str | None = None) -> Scan:
     """Scan `root` under exactly these settings; the tree's own are not read here."""
     with collector_paused():
-        analysis = analyse(root, settings, run)
+        analysis = analyse(root, settings, run, overlap=True)
         scan = with_findings(analysis, measure(analysis, name or tree_name(root)))
         return with_excerpts(analysis, scan) if settings.excerpts else scan
 

@@ -148,5 +148,5 @@ def test_other_json_is_refused(make_tree, text, message):
 
 
 def test_a_saved_scan_cannot_be_counted_again():
-    with pytest.raises(archscan.UsageError, match="saved without paper counting"):
+    with pytest.raises(archscan.UsageError, match="saved without --counting paper"):
         archscan.scan(SAVED, counting="paper")

@@ -106,6 +106,11 @@ def test_a_dense_call_graph_with_recursion(make_tree, capped_scan):
     assert {tool["verdict"] for tool in found["tools"]} <= {"ungated", "unknown"}
 
 
+def test_a_long_chain_of_star_imports(scan):
+    found = scan({f"m{number}.py": f"from m{number + 1} import *\ng()\n" for number in range(500)})
+    assert (len(found.edges), found.problems) == (499, ())
+
+
 def test_loops_of_links_and_names_that_are_not_utf8(make_tree, capped_scan, cli):
     root = make_tree(GOOD | {os.fsdecode(b"caf\xe9/\xff.py"): "import good\n"}, name=os.fsdecode(b"tree\xe9"))
     for link, target in {"a.py": "b.py", "b.py": "a.py", "up": ".."}.items():
