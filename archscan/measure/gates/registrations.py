@@ -20,8 +20,10 @@ _LONGEST_WRAPPER = 15
 
 def _builds_tool(name: str) -> bool:
     """`Tool`, `ToolSpec` or `make_tool`, but not `ToolResult` or `run_tool`."""
+    if "ool" not in name:
+        return False
     before, after = "|".join(listed("names", "before_tool")), "|".join(listed("names", "after_tool"))
-    return "ool" in name and re.fullmatch(rf"(?i)_?(({before})_?)*tool_?({after})?", name) is not None
+    return re.fullmatch(rf"(?i)_?(({before})_?)*tool_?({after})?", name) is not None
 
 
 def _container_name(chain: str) -> str:
