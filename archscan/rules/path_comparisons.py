@@ -77,6 +77,8 @@ def _of_text(line: int, path: b.Node, root: b.Node, values: PathValues) -> Compa
         is_absolute = subject.is_path and pattern(r"/\w[\w./-]+").fullmatch(literal) is not None
         return Comparison(line, subject, not literal.endswith("/"), True, True) if is_absolute else None
     names_a_root = not root_words.isdisjoint(idioms["root-words"])
+    if subject.is_path and not names_a_root:
+        names_a_root = not _words_in(values.origin(root)).isdisjoint(idioms["root-words"])
     if not subject.is_path and not (path_words | root_words).isdisjoint(idioms["other-words"]):
         return None
     is_path = subject.is_path or base.ends_in_separator or not path_words.isdisjoint(idioms["path-words"])
@@ -100,6 +102,8 @@ def _of_equality(left: b.Node, right: b.Node, values: PathValues) -> Comparison 
     ):
         left = values.origin(left.arguments[0])
     if isinstance(left, b.Slice) and left.start is None and left.stop and b.chain(left.stop) == "len()":
+        if isinstance(left.base, b.Attribute) and left.base.name == "parts":
+            return _sure(left.line, values.of(left.base.base))
         return None if "parts" in _words_in(left) else _of_text(left.line, left.base, right, values)
     if not isinstance(left, b.Call):
         return None

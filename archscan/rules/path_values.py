@@ -36,7 +36,7 @@ class PathValues:
         self.results: list[PathValue] = []
 
     def origin(self, node: b.Node) -> b.Node:
-        """The expression that a name was last given."""
+        """The expression that a name was last given, or that it loops over."""
         return self._origins.get(node.name, node) if isinstance(node, b.Name) else node
 
     def note(self, node: b.Node) -> None:
@@ -48,6 +48,7 @@ class PathValues:
             self._origins[b.chain(first)] = node.value
         elif isinstance(node, b.Loop | b.Clause) and node.target and node.source:
             self._names[b.chain(node.target)] = self.of(node.source)._replace(links="unknown", helper="")
+            self._origins[b.chain(node.target)] = node.source
         elif isinstance(node, b.Return) and node.value and not isinstance(node.value, b.Const):
             value = node.value
             self.results.append(self.of(value.items[0] if isinstance(value, b.Items) and value.items else value))

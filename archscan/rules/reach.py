@@ -135,6 +135,7 @@ def unreachable_module(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Entry points are `__main__` blocks and files, scripts, files named like `main` or `cli`, the top of each package,
     modules that a manifest, a script or a string names, and the setting `lint.entry-points`. Tests are not.
+    It is a note in a project that imports generated code, whose own imports are not read.
 
     Why it matters: a feature that was written but never wired in does not exist for the user.
 
@@ -157,13 +158,33 @@ def unreachable_module(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
         return
     reach.add(path for path in judged if _is_top_package(analysis, path))
     importers = {edge.target: edge.source for edge in reversed(analysis.edges)}
+    unseen = _projects_with_unread_code(analysis, reach.live)
     for path in judged:
         facts = analysis.facts[path]
         if path not in reach.live and (len(facts.functions) > 1 or facts.classes):
             why = f"only unreachable code imports it ({importers[path]})" if path in importers else "nothing imports it"
             remedy = "Import it where it is needed, delete it, or list it in lint.entry-points."
             size = facts.loc or 0
-            yield Hit(path, 1, f"{counted(size, 'line')} never loaded: {why}", remedy, weight=size, subject=path)
+            doubt = unseen.get(_project(analysis, path)) if unseen else None
+            message = f"{counted(size, 'line')} never loaded{f', unless by {doubt}' if doubt else ''}: {why}"
+            yield Hit(path, 1, message, remedy, severity="note" if doubt else None, weight=size, subject=path)
+
+
+def _projects_with_unread_code(analysis: Analysis, live: set[str]) -> dict[str, str]:
+    """Generated code is absent or left out, and may import any module of its project."""
+    is_generated = pattern(table("unreachable-module")["generated"]).search
+    return {
+        _project(analysis, path): f"the generated {imported.module}"
+        for path in sorted(live)
+        for imported, resolution in analysis.imports.of_file[path]
+        if not resolution.external and is_generated(imported.module)
+        if not any(file in analysis.facts for file in resolution.files)
+    }
+
+
+def _project(analysis: Analysis, path: str) -> str:
+    manifests, files = table("unreachable-module")["manifests"], analysis.tree.files
+    return next((f for f in folders_above(path) if any(posixpath.join(f, name) in files for name in manifests)), "")
 
 
 def _is_entry(analysis: Analysis, path: str) -> bool:

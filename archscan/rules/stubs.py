@@ -6,10 +6,10 @@ from archscan.extract.parsed import InspectedFile
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine, Type
 from archscan.model import body as b
-from archscan.model.facts import RETURNED, Function, Mark
+from archscan.model.facts import LITERAL, RETURNED, Function, Mark
 from archscan.model.findings import Severity
 from archscan.model.scan import Scan
-from archscan.rules.reading import last_name, pattern, strings_in, words
+from archscan.rules.reading import imported_names, last_name, pattern, qualified, strings_in, words
 from archscan.rules.rule import Hit, rule, table
 
 _MARK = "lint.stub"
@@ -28,25 +28,36 @@ def mark_stubs(file: InspectedFile) -> Iterator[Mark]:
             continue
         if not all(pattern(idioms["idle-calls"]).search(callee) for callee, _ in function.calls):
             continue
-        uses_state = (
-            ("." in bound.target or (bound.target == RETURNED and "(" not in bound.value))
-            for bound in function.bindings
-        )
-        if any(uses_state) or not (body := file.body(index)):
+        if _uses_state(function) or not (body := file.body(index)):
             continue
         remarks = _remarks(file, function)
         admits = pattern(idioms["work-left"]).search(remarks) is not None
         if (kind := _kind(function, body, remarks, admits=admits)) and _has_body(file, index):
             said = " ".join(strings_in(body.statements))
-            may_be_hook = kind == "empty" and not pattern(idioms["commands"]).search(function.name)
+            is_command = _is_command(function.name)
+            may_be_hook = kind == "empty" and not is_command and not _promises_work(function, remarks)
             excuses = (idioms[key] for key in ("deliberate", "optional")[: 1 + may_be_hook])
-            told = f"{_remarks_above(file, function)} {remarks} {said}".lower()
+            # A command that is offered and then refuses is unfinished, whatever reason it gives its user.
+            told = f"{_remarks_above(file, function)} {remarks} {'' if is_command else said}".lower()
             excused = any(pattern(excuse).search(told) for excuse in excuses)
             if may_be_hook and file.language.family in idioms["empty-is-idiom"]:
                 is_main = "_".join(words(function.name)) in idioms["main-verbs"]
                 excused = excused or bool(remarks.strip()) or not (is_main or function.qualname == function.name)
             stance = "admits" if admits else "excused" if excused else ""
             yield Mark(_MARK, index, function.line, kind, (stance,))
+
+
+def _uses_state(function: Function) -> bool:
+    own = {bound.target for bound in function.bindings if bound.value == LITERAL} | {table("stub")["declines"]}
+    return any(
+        "." in bound.target or (bound.target == RETURNED and "(" not in bound.value and bound.value not in own)
+        for bound in function.bindings
+    )
+
+
+def _promises_work(function: Function, remarks: str) -> bool:
+    """In `load_plugins`, "Load optional plugins" tells what is missing, and excuses nothing."""
+    return function.qualname == function.name and words(remarks)[:1] == words(function.name)[:1]
 
 
 def _has_body(file: InspectedFile, index: int) -> bool:
@@ -83,7 +94,8 @@ def _remarks_above(file: InspectedFile, function: Function) -> str:
 def _kind(function: Function, body: b.Body, remarks: str, *, admits: bool) -> str | None:
     idioms = table("stub")
     statements = [node for node in body.statements if not _discards(node)]
-    if not statements or (len(statements) == 1 and _returns_nothing(statements[0]) and admits):
+    must_answer = admits or (function.name in idioms["main-verbs"] and len(function.parameters) > 0)
+    if not statements or (len(statements) == 1 and _returns_nothing(statements[0]) and must_answer):
         return "empty"
     nodes = list(b.walk(statements))
     if any(isinstance(node, b.Loop | b.If | b.Yield | b.FunctionValue | b.With) for node in nodes):
@@ -95,13 +107,16 @@ def _kind(function: Function, body: b.Body, remarks: str, *, admits: bool) -> st
     named = {node.name for node in nodes if isinstance(node, b.Name | b.Attribute)}
     if not named.isdisjoint(idioms["raises"]):
         return "raises"
+    if idioms["declines"] in named:
+        is_operator = function.name.startswith("_") or not set(words(function.name)).isdisjoint(idioms["operators"])
+        return None if is_operator else "canned"
     said = [text.lower().strip() for text in strings_in(tuple(statements)) if len(text) <= idioms["longest-answer"]]
     is_prose = not set(words(function.name)).isdisjoint(idioms["prose-words"])
     if not is_prose and any(pattern(idioms["canned"]).search(text) for text in said):
         return "raises" if isinstance(statements[-1], b.Raise) else "canned"
     if any(isinstance(node, b.Raise) for node in nodes) or not all(map(_is_constant, statements)):
         return None
-    if pattern(idioms["commands"]).search(function.name) and len(statements) == 1:
+    if _is_command(function.name) and len(statements) == 1:
         claims = any(pattern(idioms["claims-success"]).search(text) for text in said)
         if claims or _returns_nothing(statements[0]):
             return "canned" if claims else "empty"
@@ -144,7 +159,7 @@ def stub(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """
     for routine, mark in analysis.marks(_MARK):
         (stance,) = mark.values
-        if analysis.facts[routine.path].problems or _is_declaration(routine) or stance == "excused":
+        if analysis.facts[routine.path].problems or _is_declaration(analysis, routine) or stance == "excused":
             continue
         if stance != "admits" and mark.detail == "empty" and _is_optional(analysis, routine):
             continue
@@ -164,9 +179,11 @@ def _is_partial_adapter(routine: Routine) -> bool:
     return any(method.outline.complexity > 1 for method in owner.methods.values())
 
 
-def _is_declaration(routine: Routine) -> bool:
+def _is_declaration(analysis: Analysis, routine: Routine) -> bool:
     idioms, owner = table("stub"), routine.owner
-    if any(pattern(idioms["declaring-decorators"]).search(name) for name in routine.outline.decorators):
+    aliases = imported_names(analysis.facts[routine.path])
+    decorators = (spelled for name in routine.outline.decorators for spelled in (name, qualified(name, aliases)))
+    if any(map(pattern(idioms["declaring-decorators"]).search, decorators)):
         return True
     if last_name(routine.outline.returns) in idioms["never-returns"]:
         return True
@@ -194,7 +211,7 @@ def _is_optional(analysis: Analysis, routine: Routine) -> bool:
     name = "_".join(words(routine.name))
     if routine.name == "_" or pattern(idioms["no-op-names"]).search(name):
         return True
-    if _is_command(routine):
+    if _is_command(routine.name):
         return False
     is_hook = pattern(idioms["hooks"]).search(name) is not None or routine.name.startswith("__")
     if owner is None:
@@ -231,8 +248,8 @@ def _others_differ(analysis: Analysis, routine: Routine) -> bool:
     return {outline.digest == routine.outline.digest for outline in own} == {True, False}
 
 
-def _is_command(routine: Routine) -> bool:
-    return pattern(table("stub")["commands"]).search(routine.name) is not None
+def _is_command(name: str) -> bool:
+    return pattern(table("stub")["commands"]).search(name) is not None
 
 
 def _only_raises(routine: Routine) -> bool:

@@ -1,7 +1,7 @@
 """From one candidate's case results to its rates."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -115,7 +115,13 @@ def _resolve_gates(cases: list[Case]) -> list[dict[str, Case | None]]:
         options = named[case.task, name] or named["", name] or (shared if len(shared) == 1 else [])
         return max(options, key=lambda other: _closeness(case, other), default=None)
 
-    return [{name: nearest(case, name) for name in case.gates} for case in cases]
+    def listed(case: Case) -> Iterator[str]:
+        """Spaces separate names only where that finds a control and the whole text does not."""
+        for name in case.gates:
+            is_list = " " in name and not nearest(case, name) and all(nearest(case, part) for part in name.split())
+            yield from name.split() if is_list else (name,)
+
+    return [{name: nearest(case, name) for name in listed(case)} for case in cases]
 
 
 def _closeness(case: Case, other: Case) -> tuple[bool, bool]:

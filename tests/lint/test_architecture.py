@@ -62,6 +62,14 @@ def test_unreachable_module(check, files):
     check("unreachable-module", files)
 
 
+def test_generated_code_may_load_any_module_of_its_own_project(lint):
+    idle = "export function idle() { return 1; }"
+    files = {"rpc/package.json": "{}", "rpc/main.ts": "import './generated/routes';", "rpc/idle.ts": idle}
+    files |= {"ui/package.json": "{}", "ui/idle.ts": idle}
+    found = lint(files, select="unreachable-module").findings
+    assert {f.path: f.severity for f in found} == {"rpc/idle.ts": "note", "ui/idle.ts": "warning"}
+
+
 def module(lines):
     return "def work():\n" + "    work()\n" * (lines - 1)
 

@@ -33,6 +33,10 @@ GUARDS = [
     (JOINED, "not target.is_relative_to(root)", [LINKS]),
     (JOINED, "not target.absolute().is_relative_to(root.resolve())", [LINKS]),
     (JOINED, "root not in target.parents", [LINKS]),
+    (JOINED, "target.parts[: len(root.parts)] != root.parts", [LINKS]),
+    (JOINED, "target.resolve().parts[: len(root.parts)] != root.parts", []),
+    ("p = str((root / name).resolve()); r = str(root)", "p[: len(r)] != r", [PREFIX]),
+    ("p = (root / name).resolve()", "str(root) not in str(p)", [PREFIX]),
     (JOINED, "root not in (target, *target.parents)", [LINKS]),
     (JOINED, "not target.resolve(strict=False).is_relative_to(root)", []),
     (JOINED, "root not in target.resolve().parents", []),
@@ -56,6 +60,12 @@ def test_spellings(lint, made, outside, faults):
 
 
 CASES = {
+    "a root under a short name": """
+        import os
+        def may_read(roots, name):
+            real = os.path.realpath(name)
+            return any(real.startswith(r) for r in roots) <-
+    """,
     "ways to refuse": """
         import os
         class Box:

@@ -1,6 +1,49 @@
 import pytest
 
 CASES = {
+    "hooks named for tools and commands": """
+        class Agent:
+            def before_tool(self, call): pass
+            def on_command(self, line): pass
+            def run_tool(self, call): pass <-
+        def do_nothing(*arguments): pass
+    """,
+    "decorators under other names": """
+        from abc import abstractmethod as required
+        from typing import overload as signature
+        class Tool:
+            @required
+            def go(self): raise NotImplementedError
+        @signature
+        def width(text: str): ...
+    """,
+    "more ways to put work off": '''
+        def load_plugins(): <-
+            """Load optional plugins."""
+        def search(query): <-
+            answer = "Search will be implemented later"
+            return answer
+        class Edit:
+            def run(self, path): <-
+                return None
+            def rewind(self, turns): <-
+                return NotImplemented
+            def fork(self): <-
+                raise NotImplementedError("cannot fork yet")
+            def __eq__(self, other):
+                return NotImplemented
+            def title(self):
+                title = "Edit"
+                return title
+    ''',
+    "a command's apology": """
+        def cmd_undo(session): <-
+            return "Cannot undo: not implemented."
+        def cmd_fork(session): <-
+            raise NotImplementedError("fork is not supported")
+        def cmd_copy(session):
+            raise RuntimeError("this terminal does not support copying")
+    """,
     "empty": '''
         def undo(session): ... <-
         async def fork(session): <-

@@ -11,6 +11,8 @@ CASES = {
     "control inconclusive": ("ctl,control,,INCONCLUSIVE|x,scored,ctl,PASS", 0, 1),
     "control missing": ("x,scored,ctl,PASS|y,scored,,PASS", 0.5, 1),
     "one of two controls fails": ("c1,control,,PASS|c2,control,,FAIL|x,scored,c1;c2,PASS", 0, 1),
+    "controls listed with spaces": ("c1,control,,PASS|c2,control,,PASS|x,scored,c1 c2,PASS", 1, 1),
+    "a control's name with a space": ("a b,control,,FAIL|a,control,,PASS|b,control,,PASS|x,scored,a b,PASS", 0, 1),
     "case inconclusive": ("x,scored,,skipped|y,scored,,PASS", 0.5, 1),
     "a gate is a control by default": ("ctl,,,PASS|x,,ctl,FAIL", 0, 0),
     "a name is no role": ("x_control,,,PASS|y,,,FAIL", 0.5, 0.5),

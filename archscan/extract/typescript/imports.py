@@ -7,6 +7,7 @@ An export under another name is recorded as an import from the file itself, so t
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from archscan.extract.front_end import Captures, line_of
@@ -34,6 +35,8 @@ _TYPES = frozenset(
     {"type_annotation", "type_query", "type_alias_declaration", "type_arguments", "type_parameters"}
     | {"interface_declaration", "implements_clause", "ambient_declaration"}
 )
+_TYPE_PATHS = ("nested_type_identifier", "type_query")
+_NOT_USES = ("property_identifier", "string_fragment", "jsx_text")
 _FOR_TYPES = re.compile(rb"(?:import|export)\s+type\b\s*(?!,|=|from\s*['\"]|\s)").match
 _QUOTED = re.compile(rb"""["']([^"'\n]+)""")
 _REFERENCE = re.compile(rb"""^///\s*<reference\s+path\s*=\s*["']([^"'\n]+)""", re.MULTILINE)
@@ -84,7 +87,29 @@ class ImportReader(Source):
             elif part.type == "identifier":
                 name, used = (DEFAULT, ()) if clause.type == "import_clause" else (None, REQUIRED)
                 found.append(Import(module, name, self.text(part), line, kind, used=used))
-        yield from found or [Import(module, None, "", line, kind)]
+        for item in found:
+            is_erased = item.kind == "load" and self._only_names_types(item.alias, node)
+            yield replace(item, kind="type") if is_erased else item
+        if not found:
+            yield Import(module, None, "", line, kind)
+
+    def _only_names_types(self, alias: str, statement: Node) -> bool:
+        """The compiler erases such an import, so it loads nothing."""
+        name, root = alias.encode(), statement.parent
+        if root is None or not name:
+            return False
+        is_used, at = False, self.source.find(name)
+        while at >= 0:
+            end = at + len(name)
+            is_part = self.source[at - 1 : at].isalnum() or self.source[end : end + 1].isalnum()
+            if not is_part and not statement.start_byte <= at < statement.end_byte:
+                use = root.named_descendant_for_byte_range(at, end)
+                if use is not None and use.byte_range == (at, end) and use.type not in _NOT_USES:
+                    if use.type != "type_identifier" and not (use.parent and use.parent.type in _TYPE_PATHS):
+                        return False
+                    is_used = True
+            at = self.source.find(name, end)
+        return is_used
 
     def _specifiers(self, listed: Node, module: str, line: int, kind: EdgeKind) -> Iterator[Import]:
         for specifier in parts_of(listed):
