@@ -22,6 +22,7 @@ class _Exports:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         self._depth = 0
+        self._texts: dict[str, str] = {}
         self._known: dict[str, set[str] | None] = {}
 
     def of(self, path: str) -> set[str] | None:
@@ -74,14 +75,28 @@ class _Exports:
 
     def is_open(self, path: str) -> bool:
         """Whether it makes names as it runs. This reads the file, so it is asked last."""
-        dynamic = table("unresolved-import")[self._analysis.language(path).family]["dynamic"]
+        idioms = table("unresolved-import")[self._analysis.language(path).family]
         source = self._analysis.source(path)
-        return source is None or pattern(dynamic).search(source.decode("utf-8", "replace")) is not None
+        if source is None or pattern(idioms["dynamic"]).search(source.decode("utf-8", "replace")):
+            return True
+        calls = (callee for top in self._analysis.facts[path].functions[:1] for callee, _ in top.calls)
+        return any(callee in idioms["own-scope"] for callee in calls)
+
+    def never_spells(self, path: str, name: str) -> bool:
+        idioms, facts = table("unresolved-import")["by-spelling"], self._analysis.facts.get(path)
+        if facts is None or self._analysis.language(path).family not in idioms["families"] or not name.isidentifier():
+            return False
+        if name in self._analysis.symbols.routines[path][0].defines or any(i.name == "*" for i in facts.imports):
+            return False
+        if path not in self._texts:
+            self._texts[path] = (self._analysis.source(path) or b"").decode("utf-8", "replace")
+        text = self._texts[path]
+        return "export" in text and name not in text and not pattern(idioms["open"]).search(text)
 
 
 @rule("unresolved-import", "error", whole_tree=True)
 def unresolved_import(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
-    """An import names a first-party module, or a name in a Python module, that does not exist.
+    """An import names a first-party module, or a name in a Python, TypeScript or JavaScript module, that does not exist.
 
     Why it matters: the import fails. One inside a function fails only when that feature is first used.
 
@@ -105,6 +120,10 @@ def unresolved_import(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
                 if is_absent and not any(map(exports.is_open, resolution.files)):
                     where = resolution.files[0] if resolution.files else imported.module
                     yield _hit(path, imported, f"{where} defines no {name}", suggestion(name, names))
+            elif analysis.settings.lint.thorough and resolution.member and resolution.member == imported.name:
+                for target in resolution.files:
+                    if exports.never_spells(target, resolution.member):
+                        yield _hit(path, imported, f"{target} exports no {resolution.member}", "")
 
 
 def _names(analysis: Analysis, exports: _Exports, resolution: Resolution) -> set[str] | None:

@@ -134,6 +134,22 @@ IMPORTS = {
         "lazy.py": "def __getattr__(name): return name",
         "main.py": "from star import join\nfrom made import a\nfrom lazy import b",
     },
+    "locals() makes names only at the top level": {
+        "filled.py": "def fill(text, name):\n    return text.format(**locals())",
+        "made.py": "for name in 'ab':\n    locals()[name] = 1",
+        "main.py": "from made import a\nfrom filled import b <-",
+    },
+    "TypeScript names": {
+        "a.ts": """
+            import { LIMIT, type Shape, walk } from './plain';
+            import { absent } from './plain'; <-
+            import { LIMIT as again } from './barrel';
+            import { made } from './old.cjs';
+        """,
+        "plain.ts": "export const LIMIT = 1; export type Shape = 1; function go() {} export { go as walk };",
+        "barrel.ts": "export * from './plain';",
+        "old.cjs": "module.exports = build();",
+    },
     "TypeScript": {"a.ts": "import { b } from './b.js';\nimport { c } from './c'; <-", "b.ts": "export const b = 1;"},
 }
 
@@ -187,6 +203,11 @@ def test_undeclared_dependency(check, name, text):
 def test_how_sure_a_missing_dependency_is(lint, source, declared, severities):
     files = {"a.py": source} | ({"requirements.txt": declared} if declared else {})
     assert [f.severity for f in lint(files, select="undeclared-dependency").findings] == severities
+
+
+def test_included_requirements_are_declared(check):
+    files = {"requirements.txt": "-r deps/base.txt\n-r gone.txt", "deps/base.txt": "httpx\n-r ../requirements.txt"}
+    check("undeclared-dependency", files | {"a.py": "import httpx\nimport rich <-"})
 
 
 def test_a_sibling_is_found_only_from_a_script(check):

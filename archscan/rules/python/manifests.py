@@ -14,6 +14,7 @@ from archscan.rules.manifests import Ecosystem, Manifest
 from archscan.rules.reading import pattern
 
 _REQUIREMENT = r"""(?m)(?:^[ \t]*(?:-[ \t]+)?|#egg=|["'])([A-Za-z0-9][\w.-]*)(?=[ \t]*(?:$|[\[<>=!~;@(#"'&]))"""
+_INCLUDED = r"(?m)^[ \t]*(?:-r|--requirement)[ \t=]*(\S+)"
 _TARGET = r"""(?im)(?:requires-python|python_requires|^python)[ \t]*[=:][ \t]*["']?([^"'\n]*)"""
 _LOWER_BOUND = r"(?:^|,)\s*(?:>=?|~=?|==|\^)?\s*3\.(\d+)"
 
@@ -46,7 +47,16 @@ class Python(Ecosystem):
             lists = " ".join(pattern(r"\[((?:[^\[\]]|\[[\w, -]*\])*+)\]").findall(text := self.text(path)))
             return self._manifest(path, folder, pattern(_REQUIREMENT).findall(lists)) if "setuptools" in text else None
         scope = posixpath.dirname(folder) if posixpath.basename(folder) == "requirements" else folder
-        return self._manifest(path, scope, pattern(_REQUIREMENT).findall(self.text(path)))
+        return self._manifest(path, scope, pattern(_REQUIREMENT).findall(self._with_included(path)))
+
+    def _with_included(self, path: str) -> str:
+        """A requirements file, and those that it takes in with `-r`."""
+        paths = [path]
+        for each in paths:
+            for name in pattern(_INCLUDED).findall(self.text(each)):
+                if (included := posixpath.normpath(posixpath.join(posixpath.dirname(each), name))) not in paths:
+                    paths.append(included)
+        return "\n".join(map(self.text, paths))
 
     def _manifest(self, path: str, scope: str, names: list[str]) -> Manifest:
         return Manifest(path, scope, frozenset(map(normalised, names)))
