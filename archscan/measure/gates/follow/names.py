@@ -23,6 +23,7 @@ class Names(Machine):
         super().__init__(spine)
         self._known: dict[Hashable, v.Value] = {}
         self._assigned: dict[Routine | Type, dict[str, list[b.Node]]] = {}
+        self._calls_by_line: dict[Routine, dict[int, list[b.Call]]] = {}
         self._lookups = 0
 
     def aside(self, scope: Routine, compute: Callable[[], v.Value], stores: list[Store] | None = None) -> v.Value:
@@ -117,6 +118,14 @@ class Names(Machine):
             return self._assigned_once(variable) if says(name, "tool") or says(name, "setting") else v.UNKNOWN
         return self._assigned_once(variable)
 
+    def _calls_at(self, routine: Routine, line: int) -> list[b.Call]:
+        if routine not in self._calls_by_line:
+            body, found = self.analysis.body(routine), self._calls_by_line.setdefault(routine, {})
+            for node in b.walk(body.statements if body else ()):
+                if isinstance(node, b.Call):
+                    found.setdefault(node.line, []).append(node)
+        return self._calls_by_line[routine].get(line, [])
+
     def passed_in(self, routine: Routine, parameter: str) -> v.Value:
         """The functions, objects and tables that the callers give for a parameter, if all of them can be worked out."""
         edges = [edge for edge in self.analysis.calls.callers(routine) if edge.caller is not routine]
@@ -126,7 +135,7 @@ class Names(Machine):
         given = [
             self.once((edge.caller, id(node)), edge.caller, partial(self.evaluate, node))
             for edge in edges
-            for node in _arguments_for(self.analysis.body(edge.caller), edge.line, routine, parameter)
+            for node in _arguments_for(self._calls_at(edge.caller, edge.line), routine, parameter)
         ]
         is_code = given and all(
             isinstance(value, v.Function | v.Partial | v.Object | v.Table | v.Items) for value in given
@@ -197,10 +206,10 @@ def _assigned_in(statements: Iterable[b.Node]) -> Iterator[tuple[b.Node, b.Node]
             pending += node.statements
 
 
-def _arguments_for(body: b.Body | None, line: int, routine: Routine, parameter: str) -> Iterator[b.Node]:
-    """What the calls of `routine` on this line give for the parameter."""
+def _arguments_for(calls: list[b.Call], routine: Routine, parameter: str) -> Iterator[b.Node]:
+    """What those that call `routine` give for the parameter."""
     position = [declared.name for declared in routine.outline.parameters].index(parameter)
     spellings = (routine.name, routine.owner.name if routine.owner else "")
-    for node in b.walk(body.statements if body else ()):
-        if isinstance(node, b.Call) and node.line == line and last_name(b.chain(node.callee)) in spellings:
+    for node in calls:
+        if last_name(b.chain(node.callee)) in spellings:
             yield from filter(None, [node.keyword(parameter), *node.arguments[position : position + 1]])

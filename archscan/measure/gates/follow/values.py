@@ -26,7 +26,7 @@ class Passed(NamedTuple):
     inside: tuple[tuple[str, Site], ...] = ()  # The arguments whose paths were found inside a root, and where.
 
     def meet(self, other: Passed) -> Passed:
-        if self is other:
+        if self is other or self is NOTHING:
             return self
         inside = self.inside and tuple(pair for pair in self.inside if pair[0] in dict(other.inside))
         return Passed(other.approval and self.approval, other.grant and self.grant, inside)
@@ -170,7 +170,7 @@ def either(options: Iterable[Option], *, policy: bool = False) -> Value:
             continue
         policy = policy or outer.value.policy
         flat += (Option(o.value, o.passed.add(outer.passed), o.firm or outer.firm) for o in outer.value.options)
-    folded: dict[object, Option] = {}
+    folded: dict[object, Option] = {None: flat.pop()} if len(flat) == 1 else {}
     for option in flat:
         known = folded.setdefault(_identity(option.value), option)
         if known is not option and (known.passed is not option.passed or option.firm):
