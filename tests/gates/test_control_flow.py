@@ -4,6 +4,11 @@ import textwrap
 
 import pytest
 
+HEADER = """
+import contextlib, enum, functools, io
+from options import SETTINGS
+async def act(settings, path, skip_confirmation=False):
+"""
 HELPERS = """
 class Refused(Exception):
     pass
@@ -104,5 +109,4 @@ CASES = {
 
 @pytest.mark.parametrize(("body", "verdict"), CASES.values(), ids=list(CASES))
 def test_verdict(verdicts, body, verdict):
-    header = "import contextlib, enum, functools, io\nfrom options import SETTINGS\nasync def act(settings, path, skip_confirmation=False):\n"
-    assert verdicts(header + textwrap.indent(body, "    "), HELPERS) == {"act": verdict}
+    assert verdicts(HEADER + textwrap.indent(body, "    "), HELPERS) == {"act": verdict}

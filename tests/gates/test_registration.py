@@ -82,6 +82,52 @@ STYLES = {
         """,
         BY_NAME + '    return getattr(Box(), f"do_{name}")(**args)',
     ],
+    "match on the name and the arguments": [
+        BY_NAME
+        + '    match name, args:\n        case "look", {"path": path}:\n            return look(path)\n'
+        + '        case ("put", _):\n            return put(**args)\n'
+        + '        case "sh", _:\n            return sh(**args)'
+    ],
+    "getattr with no prefix": [
+        """
+        class Box:
+            def look(self, path):
+                return look(path)
+            def put(self, path, text):
+                return put(path, text)
+            def sh(self, command):
+                return sh(command)
+            def reset(self):
+                os.remove("state")
+        """,
+        BY_NAME + '    return getattr(Box(), name)(**args) if name in ("look", "put", "sh") else None',
+    ],
+    "marked methods": [
+        """
+        import inspect
+        def marked(method):
+            method.is_offered = True
+            return method
+        class Box:
+            @marked
+            def look(self, path):
+                return look(path)
+            @marked
+            def put(self, path, text):
+                return put(path, text)
+            @marked
+            def sh(self, command):
+                return sh(command)
+            def reset(self):
+                os.remove("state")
+        TABLE = {key: held for key, held in inspect.getmembers(Box()) if getattr(held, "is_offered", False)}
+        """,
+        BY_NAME + "    return TABLE[name](**args)",
+    ],
+    "library functions as they are": [
+        'TABLE = {"look": os.listdir, "put": shutil.rmtree, "sh": os.system}',
+        BY_NAME + "    return TABLE[name](*args)",
+    ],
     "method names in a table": [
         """
         METHODS = {"look": "_show", "put": "_store", "sh": "_spawn"}

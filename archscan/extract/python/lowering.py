@@ -114,7 +114,9 @@ class PythonLowering(Expressions, Lowering):
         for case in parts_of(node.child_by_field_name("body")):
             patterns = [part for part in case.named_children if part.type == "case_pattern"]
             line = line_of(case)
-            test = self._pattern(subject, patterns[0]) if len(patterns) == 1 else b.Opaque(line, (subject,))
+            test = (
+                self._pattern(subject, patterns[0]) if len(patterns) == 1 else self._sequence(subject, patterns, line)
+            )
             if guard := parts_of(case.child_by_field_name("guard")):
                 test = b.Operation(line, "and", (test, self.value(guard[0])))
             branches.append(b.Branch(line, test, self._field_block(case, "consequence")))
@@ -134,9 +136,26 @@ class PythonLowering(Expressions, Lowering):
             return b.Call(line, b.Name(line, "isinstance"), (subject, self.value(parts[0])))
         if kind == "dotted_name" and len(parts) == 1:
             return b.Const(line, True)
+        if kind in ("tuple_pattern", "list_pattern"):
+            return self._sequence(subject, parts, line)
+        if kind == "dict_pattern":
+            pairs = zip(node.children_by_field_name("key"), node.children_by_field_name("value"), strict=False)
+            named = ((key, self.text(value)) for key, value in pairs if self.text(value).isidentifier())
+            return b.Opaque(
+                line,
+                tuple(
+                    b.Assign(line, (b.Name(line, name),), b.Index(line, subject, self.value(key)))
+                    for key, name in named
+                ),
+            )
         if kind.endswith("_pattern"):
             return b.Opaque(line, (subject,))
         return b.Operation(line, "==", (subject, self.value(node)))
+
+    def _sequence(self, subject: b.Node, patterns: list[Node], line: int) -> b.Node:
+        if not isinstance(subject, b.Items) or len(subject.items) != len(patterns):
+            return b.Opaque(line, (subject,))
+        return b.Operation(line, "and", tuple(map(self._pattern, subject.items, patterns)))
 
     def _return(self, node: Node) -> b.Node:
         parts = parts_of(node)

@@ -9,7 +9,7 @@ from archscan.measure.gates.follow import values as v
 from archscan.measure.gates.follow.flow import Candidate
 from archscan.measure.gates.follow.interpreter import Interpreter
 from archscan.measure.gates.follow.machine import SPREAD, Keywords
-from archscan.measure.gates.vocabulary import listed, names
+from archscan.measure.gates.vocabulary import kinds_of, listed, names
 from archscan.model.evidence import Site
 
 is_tool_name = re.compile(r"[A-Za-z][\w.-]{0,63}").fullmatch
@@ -34,7 +34,7 @@ class Candidates:
         if isinstance(value, v.Object):
             value = v.Object(value.type, value.fields, built=True, fresh=True)
         entry = self._machine.aside(scope, partial(self._entry, value))
-        if not isinstance(entry, _CODE):
+        if not isinstance(entry, _CODE) and not _is_library_call(entry):
             return None
         name = name or v.text_of(self._machine.aside(scope, partial(self._name, value)))
         return (
@@ -78,7 +78,7 @@ class Candidates:
             return value
         fields = value.fields if isinstance(value, v.Object) else value.entries
         in_order = [*filter(None, map(fields.get, self._entry_points)), *fields.values()]
-        stored = next((field for field in in_order if isinstance(field, _CODE)), None)
+        stored = next((field for field in in_order if isinstance(field, _CODE) or _is_library_call(field)), None)
         method = self.entry_method(value.type) if isinstance(value, v.Object) else None
         # A record's own `run` only calls the function that it holds, while a subclass's does the work.
         if isinstance(value, v.Object) and method and (stored is None or value.type.bases):
@@ -109,7 +109,12 @@ class Candidates:
         return v.Const(re.sub(r"(?<!^)(?=[A-Z])", "_", kind.name.removesuffix("Tool")).lower())
 
 
-def _definition(value: v.Value, entry: v.Function | v.Partial) -> Site | None:
+def _is_library_call(value: v.Value) -> bool:
+    """A function such as `os.remove`, offered as it is."""
+    return isinstance(value, v.Unknown) and not value.name.startswith("?") and bool(kinds_of(value.name))
+
+
+def _definition(value: v.Value, entry: v.Value) -> Site | None:
     """Where a reader would look for the tool: its class or its function. None if it is written in place."""
     code = entry.callee if isinstance(entry, v.Partial) else entry
     if not isinstance(code, v.Function):

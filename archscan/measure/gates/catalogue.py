@@ -34,7 +34,14 @@ class Catalogue:
         """The surest sources come first, and the later ones look at what those found."""
         for source in (self._from_tables, self._registrations.tools, self._from_classes, self._from_branches):
             for tool in source():
-                if is_tool_name(tool.name):
+                is_machinery = (
+                    isinstance(tool.entry, v.Function)
+                    and not tool.entry.literal
+                    and tool.entry.routine in self._machine.dispatching
+                )
+                if is_tool_name(tool.name) and not (
+                    is_machinery and any(tool.name in probe.guessed for probe in self._probes)
+                ):
                     self._found.setdefault(tool.name, tool)
         return sorted(self._found.values(), key=lambda tool: tool.name)
 

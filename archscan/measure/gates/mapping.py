@@ -46,7 +46,8 @@ def _follow_all(machine: Interpreter, probes: Probes) -> list[Followed]:
     followed |= {tool.name: _follow(machine, tool, probes) for tool in machine.tools if tool.name in machine.reentered}
     for name, effects in machine.exposed.items():
         followed[name].run.effects += effects
-    return list(followed.values())
+    guessed = {name for probe in learned for name in probe.guessed}
+    return [one for name, one in followed.items() if one.is_dispatched or name not in guessed]
 
 
 def _follow(machine: Interpreter, tool: Candidate, probes: Probes) -> Followed:

@@ -121,6 +121,9 @@ class Builtins(Lookups):
             return v.Items((self.force(self.call(first, [v.blend(arguments[1:])], {})),), complete=False)
         if name in ("any", "all", "next") and isinstance(first, v.Items) and first.items:
             return self._fold(name, first)
+        if name in ("dir", "inspect.getmembers") and (members := self.functions_of(first)):
+            pairs = (v.Items((v.Const(key), self.member(first, key))) for key in members)
+            return v.Items(tuple(map(v.Const, members)) if name == "dir" else tuple(pairs))
         if name == "len" and isinstance(first, v.Items) and first.complete and first.items:
             return v.Const(len(first.items))
         if name == "collections.namedtuple" and len(arguments) == 2:

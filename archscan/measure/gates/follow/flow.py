@@ -163,5 +163,6 @@ class Run:
         self.checks_first = False  # A dispatch had the user's approval.
         self.knows_policy = False  # Permission code was given the chosen tool.
         self.is_checked = False  # Something that may be a check came before a dispatch.
+        self.guessed: set[str] = set()  # Names that it knows only because `getattr` could find them.
         self.names_methods = False  # What it looks up is the name of a method.
         self.entry_call: tuple[Routine, int] | None = None  # Where it first called something that it had looked up.

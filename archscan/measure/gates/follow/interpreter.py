@@ -90,7 +90,7 @@ class Interpreter(Statements):
         """A tool whose function another tool lets the model pick is as unchecked as that way is."""
         picked = self.run.picked.intersection(self.helpers()) if self.run.picked else ()
         for tool in self.tools if picked and not effect.flow.settled().approval else ():
-            if isinstance(tool.entry, v.Function) and tool.entry.routine in picked:
+            if any(routine in picked for routine in v.code_of(tool.value or v.UNKNOWN)):
                 self.exposed.setdefault(tool.name, []).append(effect)
         super().note_effect(effect)
 

@@ -93,9 +93,7 @@ class Lookups(Effects):
         if isinstance(base, v.Table):
             if not isinstance(key, v.Const):
                 if self.in_tool and v.from_model([key]):
-                    self.run.picked.update(
-                        held.routine for held in base.entries.values() if isinstance(held, v.Function)
-                    )
+                    self.run.picked.update(routine for held in base.entries.values() for routine in v.code_of(held))
                 return v.either(
                     map(v.Option, [*base.entries.values(), *filter(None, [default])]),
                     policy=says(spelled, "setting") or self.reach.is_policy(self.frame.routine),
@@ -176,10 +174,11 @@ class Lookups(Effects):
             return v.ENTRY
         if not isinstance(name, v.Chosen):
             return v.blend([base])
-        offered = self._functions_of(base)
+        offered = self.functions_of(base)
         self.telling += 1
         if self.run.tool is None:
             site = self.here("finds the tool's method by name")
+            self.run.guessed.update(() if name.prefix else offered)
             self.run.found += (
                 (key.removeprefix(name.prefix), self.member(base, key), site)
                 for key in offered
@@ -197,7 +196,7 @@ class Lookups(Effects):
             return self.analysis.symbols.member(holder.namespace, name) is None
         return isinstance(holder, v.Function)
 
-    def _functions_of(self, base: v.Value) -> list[str]:
+    def functions_of(self, base: v.Value) -> list[str]:
         if isinstance(base, v.Object | v.Class):
             return list(dict.fromkeys(name for kind in base.type.lineage() for name in kind.methods))
         files = base.namespace.files if isinstance(base, v.Module) else ()

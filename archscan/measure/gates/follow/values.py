@@ -282,3 +282,11 @@ class Member(str):
     """The name of a member of a plain enumeration, which equals no string."""
 
     __slots__ = ()
+
+
+def code_of(value: Value) -> list[Routine]:
+    """The functions that belong to a registry's entry alone."""
+    if isinstance(value, Object):
+        held = [field.routine for field in value.fields.values() if isinstance(field, Function)]
+        return held or list(value.type.methods.values())
+    return [value.routine] if isinstance(value, Function) else []
