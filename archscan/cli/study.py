@@ -122,6 +122,8 @@ def study(
         from archscan.report.study.content import omissions, some_notes
 
         warnings = [*omissions(result, 5), *some_notes(result, 5)]  # Nobody may read them in the report.
+    if output_format == "csv" and result.categories:
+        warnings.append("to study this table again, name its categories with --category, or they count as metrics")
     if plots:
         from archscan.report.study.plots import write_plots
 

@@ -96,7 +96,7 @@ class _Exports:
 
 @rule("unresolved-import", "error", whole_tree=True)
 def unresolved_import(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
-    """An import names a first-party module, or a name in a Python, TypeScript or JavaScript module, that does not exist.
+    """An import names a first-party module that does not exist, or a name that a Python or TypeScript module lacks.
 
     Why it matters: the import fails. One inside a function fails only when that feature is first used.
 

@@ -16,6 +16,7 @@ from archscan.studies.statistics.variance import split_variance
 FEWEST_GROUPS = 5
 FEWEST_DIFFERING_GROUPS = 4
 _SAME_FINDING = 0.95
+_SAME_SAMPLE = 0.9
 _CLEAR_SIGN = 0.1  # A change of sign between two values nearer to zero than this is no news.
 _NOTICEABLE_CHANGE, _LARGE_CHANGE = 0.2, 0.35
 
@@ -190,6 +191,10 @@ def _mark_repeats(found: list[Association], data: Dataset) -> list[Association]:
         return found
     logs = {key: correlation.log_scale(data.columns[key]) for key in (*metrics, *data.controls)}
     alike = np.maximum(_likeness(data.columns, metrics, data), _likeness(logs, metrics, data)) >= _SAME_FINDING
+    # Metrics that are known for different candidates answer different questions.
+    known = ~np.isnan(_matrix(data.columns, metrics, len(data.rows))).T
+    shared = known.astype(float) @ known.T
+    alike &= shared >= _SAME_SAMPLE * np.maximum.outer(known.sum(axis=1), known.sum(axis=1))
     leaders: list[int] = []
     same_as = {}
     for index, metric in enumerate(metrics):

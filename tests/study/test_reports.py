@@ -40,6 +40,9 @@ def test_what_a_csv_cannot_say_goes_to_stderr(cli, write):
     done = cli("study", table, "--format", "csv")
     assert done.stdout == "candidate,group,pass_rate,loc\na,,0.5,1\n"
     assert "b is missing" in done.stderr
+    assert "--category" not in done.stderr
+    table = write("t.csv", "candidate,loc,pass_rate,paths\na,1,0.5,0.2\nb,2,0.6,0.9\n")
+    assert "--category" in cli("study", table, "--category", "paths", "--format", "csv").stderr
 
 
 @pytest.mark.parametrize("width", [60, 80, 100])

@@ -208,6 +208,14 @@ def test_only_metrics_that_determine_each_other_are_one_finding(table, frame):
     assert found["depth"].same_as is found["noise"].same_as is None
 
 
+def test_metrics_known_for_different_candidates_are_not_one_finding(table, frame):
+    columns = frame.to_dict("list")
+    columns["files"][0] = 10_000  # An outlier that both share would make them look alike.
+    columns["some"] = columns["files"][:20] + ["n/a"] * 10
+    found = by_metric(table(columns))
+    assert found["files"].same_as is found["some"].same_as is None
+
+
 def test_an_unknown_value_costs_only_its_own_metric(table, frame):
     columns = frame.to_dict("list")
     columns["files"][0] = "n/a"

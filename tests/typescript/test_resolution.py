@@ -261,6 +261,7 @@ def test_kind(analyse, code, kind):
 
 
 MISSING = {
+    "./protos": False,
     "./gone": True,
     "@/gone": True,
     "left-pad": False,

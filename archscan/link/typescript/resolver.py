@@ -169,7 +169,7 @@ class ScriptResolver(Resolver):
             if (path := join(folder, ".gitignore")) not in self._ignores:
                 self._ignores[path] = matcher((self.tree.read_text(path) or "").split("\n"))
             below = stem[len(folder) :].lstrip("/")
-            spellings = (below, _COMPILED.sub("", below) + ".ts", below + ".js")
+            spellings = (below, _COMPILED.sub("", below) + ".ts", below + ".js", below + "/index.ts")
             if any(covers(self._ignores[path], spelling) for spelling in spellings):
                 return True
         return False
