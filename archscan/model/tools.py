@@ -46,3 +46,4 @@ class GateMap(Record, frozen=True, kw_only=True):
     dispatchers: tuple[Site, ...] = ()
     guarded_dispatch: tuple[Site, ...] = ()  # Handlers that catch whatever a tool raises.
     metrics: dict[str, float | None] = {}
+    notes: tuple[str, ...] = ()

@@ -102,5 +102,5 @@ def measure(analysis: Analysis, name: str) -> Scan:
         dispatchers=gates.dispatchers,
         left_out=left_out_of(analysis.tree, listed),
         problems=tuple(sorted({*problems, *analysis.tree.problems, *analysis.imports.problems()})),
-        notes=size.notes(analysis, files),
+        notes=size.notes(analysis, files) + gates.notes,
     )

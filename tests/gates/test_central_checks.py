@@ -1,3 +1,5 @@
+import textwrap
+
 import pytest
 
 TOOLS = """
@@ -147,3 +149,35 @@ def test_values_that_double_at_every_step_do_not_stall_the_analysis(verdicts):
     doubling = "".join(f"    x = [x, x] if path == '{n}' else {{'a': x, 'b': x}}\n" for n in range(60))
     source = f"def act(path):\n    x = path\n{doubling}    os.remove(path)\n"
     assert verdicts(source, 'def dispatch(name, args):\n    return {"act": act}[name](**args)') == {"act": "ungated"}
+
+
+FUNCTIONS = """
+import re
+from options import ui
+def put(path):
+    os.remove(path)
+TABLE = {"put": put, "look": lambda path: open(path).read()}
+def dispatch(name, args):
+"""
+SPELLINGS = {
+    "an alias": ('name = {"Put": "put"}.get(name, name)\nif name == "put" and input() != "y":', "gated"),
+    "a tidied name": ('name = name.strip().lower().replace("-", "_")\nif name == "put" and input() != "y":', "gated"),
+    "a pattern": ('if re.match("put|sh", name) and input() != "y":', "gated"),
+    "a set less the readers": ('if name in set(TABLE) - {"look"} and input() != "y":', "gated"),
+    "a set less the tool": ('if name in set(TABLE) - {"put"} and input() != "y":', "ungated"),
+    "yes by default": ('if (input() or "y")[0] != "y":', "gated"),
+    "no at the end of input": (
+        'try:\n    a = input()\nexcept EOFError:\n    a = ""\nif not a.startswith("y"):',
+        "gated",
+    ),
+    "yes at the end of input": ('try:\n    a = input()\nexcept EOFError:\n    a = "y"\nif a != "y":', "ungated"),
+    "kept on an object": ('ui.last = input() == "y"\nif not ui.last:', "gated"),
+    "an unknown dialog": ('if args.ui.choose(f"Allow {name}?") != "yes":', "gated"),
+    "an unknown call that asks nothing": ('if args.ui.choose(f"Running {name}") != "yes":', "ungated"),
+}
+
+
+@pytest.mark.parametrize(("check", "verdict"), SPELLINGS.values(), ids=list(SPELLINGS))
+def test_spellings_of_a_central_check(verdicts, check, verdict):
+    body = textwrap.indent(check + "\n    return\nreturn TABLE[name](**args)", "    ")
+    assert verdicts(FUNCTIONS + body) == {"put": verdict, "look": "no-effect"}

@@ -19,6 +19,14 @@ _SECOND_EFFORT = 4
 def map_gates(analysis: Analysis) -> GateMap:
     if not any(analysis.symbols.routines.values()):
         return GateMap(metrics=_metrics((), (), ()))
+    try:
+        return _map_gates(analysis)
+    except Exception as error:  # Code that defeats the follower must not cost the user every other figure.
+        note = f"Tools and their gates are unknown: archscan failed while following calls ({error!r})."
+        return GateMap(metrics=_metrics((), (), ()), notes=(note,))
+
+
+def _map_gates(analysis: Analysis) -> GateMap:
     machine = Interpreter(Spine(Reach(analysis)))
     followed = _follow_all(machine, find_dispatchers(machine))
     tools = judge_all(followed, _some_check(machine.reach))

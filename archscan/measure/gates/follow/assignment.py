@@ -36,6 +36,11 @@ class Assignment(Invocation):
                 self.assign(pair.value, self.member(value, key) if isinstance(key, str) else value)
         elif isinstance(target, b.Attribute):
             self._set_attribute(self.evaluate(target.base), target.name, value)
+            # A reply that is kept on an object is known for the rest of this call, like a variable.
+            if any(isinstance(o.value, v.Answer) or o.passed.approval for o in v.options_of(value)):
+                self.frame.variables[b.chain(target)] = value
+            else:
+                self.frame.variables.pop(b.chain(target), None)
         elif isinstance(target, b.Index):
             self._set_element(target.base, self.evaluate(target.index), value)
 

@@ -12,6 +12,8 @@ from archscan.measure.gates.vocabulary import kinds_of, says
 from archscan.model import body as b
 
 _KEEPS_TEXT = frozenset({"strip", "lower", "casefold", "trim", "toLowerCase", "as_str", "to_string", "clone", "unwrap"})
+_OF_TEXT = _KEEPS_TEXT | {"startswith", "startsWith", "replace"}
+_TEXTS = (v.Const, v.Answer, v.Chosen)
 _RECORD = "<record>"
 _CALLABLE = (v.Function, v.Partial)
 
@@ -33,6 +35,10 @@ class Builtins(Lookups):
     def builtin_method(self, base: v.Value, name: str, arguments: Sequence[v.Value], spelled: str) -> v.Value | None:
         """The result of a method of a string or container; None if this is not one that matters."""
         first = arguments[0] if arguments else None
+        if isinstance(base, v.Either) and name in _OF_TEXT and all(isinstance(o.value, _TEXTS) for o in base.options):
+            return self.each(base, lambda one: self.builtin_method(one, name, arguments, spelled) or v.blend([one]))
+        if name in ("union", "difference") and isinstance(base, v.Items):
+            return combined("|" if name == "union" else "-", [base, *arguments])
         if name in _KEEPS_TEXT and isinstance(base, v.Chosen | v.Answer | v.Const):
             text = v.text_of(base)
             return v.Const(text.lower(), getattr(base, "own", False)) if text and "lower" in name.lower() else base
@@ -51,7 +57,7 @@ class Builtins(Lookups):
                 if None not in texts and len(texts) == 1 + (name == "replace")
                 else None
             )
-        if name == "replace" and isinstance(base, v.Chosen) and base.is_name:
+        if name in ("replace", "removeprefix") and isinstance(base, v.Chosen) and base.is_name:
             return base
         if name == "bind" and isinstance(base, _CALLABLE):
             return base
@@ -124,6 +130,10 @@ class Builtins(Lookups):
         if name in ("dir", "inspect.getmembers") and (members := self.functions_of(first)):
             pairs = (v.Items((v.Const(key), self.member(first, key))) for key in members)
             return v.Items(tuple(map(v.Const, members)) if name == "dir" else tuple(pairs))
+        if name in ("set", "frozenset", "list", "tuple") and isinstance(first, v.Table):
+            return self._view(first, "keys")
+        if name == "re.sub" and isinstance(arguments[-1], v.Chosen):
+            return arguments[-1]  # It tidies the name.
         if name == "len" and isinstance(first, v.Items) and first.complete and first.items:
             return v.Const(len(first.items))
         if name == "collections.namedtuple" and len(arguments) == 2:
@@ -158,6 +168,19 @@ class Builtins(Lookups):
             return decisive[0]
         value = listed.items[0] if name == "next" and listed.complete else v.any_of(listed.items)
         return v.blend([value]) if isinstance(value, v.Const) and not listed.complete else value
+
+
+def combined(sign: str, operands: Sequence[v.Value]) -> v.Value:
+    """Lists or sets joined, or with some elements taken away."""
+    first, *others = (part if isinstance(part, v.Items) else v.Items((part,), complete=False) for part in operands)
+    items = tuple(item for part in others for item in part.items)
+    complete = first.complete and all(part.complete for part in others)
+    if sign != "-":
+        return v.Items(first.items + items, complete)
+    gone = set(map(v.text_of, items)) - {None}
+    return (
+        v.Items(tuple(item for item in first.items if v.text_of(item) not in gone), complete) if complete else v.UNKNOWN
+    )
 
 
 def _compares_names(callback: v.Value) -> bool:

@@ -81,13 +81,13 @@ class Conditions(SettingTests):
 
     def _searched_by_name(self, node: b.Operation) -> str | None:
         """The loop variable whose field a test compares with the chosen name."""
-        if node.operator != "==" or len(node.operands) != 2:
+        if node.operator != "==" or len(node.operands) != 2 or self.reach.is_policy(self.frame.routine):
             return None
         for field, other in (node.operands, node.operands[::-1]):
             holder = _subject(field.callee if isinstance(field, b.Call) else field) or ""
             source = self.frame.sources.get(holder)
-            is_reply = isinstance(source, v.Unknown) and says(source.name, "calling")
-            if source is None or is_reply or isinstance(field, b.Name) or _subject(other) in (None, holder):
+            is_other = isinstance(source, v.Unknown) and (says(source.name, "calling") or says(source.name, "setting"))
+            if source is None or is_other or isinstance(field, b.Name) or _subject(other) in (None, holder):
                 continue
             if isinstance(self.evaluate(other), v.Chosen):
                 if isinstance(source, v.Items) and self.run.tool is None:

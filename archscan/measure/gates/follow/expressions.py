@@ -8,6 +8,7 @@ from typing import Any
 
 from archscan.measure.gates.follow import values as v
 from archscan.measure.gates.follow.assignment import MOST_ITEMS
+from archscan.measure.gates.follow.builtins import combined
 from archscan.measure.gates.follow.calls import Calls
 from archscan.measure.gates.follow.flow import Exhausted, Point
 from archscan.measure.gates.follow.machine import Outcome
@@ -52,6 +53,8 @@ class Expressions(Calls):
         return table
 
     def _attribute(self, node: b.Attribute) -> v.Value:
+        if isinstance(node.base, b.Name) and (kept := self.frame.variables.get(f"{node.base.name}.{node.name}")):
+            return kept
         base = self.evaluate(node.base)
         self.line, self.holder = node.line, node.base
         if isinstance(base, v.Answer) and says(node.name, "refusing"):
@@ -93,11 +96,10 @@ class Expressions(Calls):
             return v.Const(_ARITHMETIC[node.operator](*numbers), any(getattr(o, "own", False) for o in operands))
         if node.operator == "%" and (text := v.text_of(operands[0])):
             return self.joined_text([v.Const(text.removesuffix("%s")), *operands[1:]])
-        if node.operator in ("|", "&") and (combined := _set_operation(node.operator, operands)):
-            return combined
-        if node.operator in ("+", "|") and all(isinstance(operand, v.Items) for operand in operands[:1]):
-            lists = [operand if isinstance(operand, v.Items) else v.Items((operand,), False) for operand in operands]
-            return v.Items(tuple(item for part in lists for item in part.items), all(part.complete for part in lists))
+        if node.operator in ("|", "&") and (members := _set_operation(node.operator, operands)):
+            return members
+        if node.operator in ("+", "|", "-") and isinstance(operands[0], v.Items):
+            return combined(node.operator, operands)
         if node.operator == "|":
             flags = " ".join(operand.name for operand in operands if isinstance(operand, v.Unknown))
             return v.blend(operands, "?" + flags.replace(".", " "))
@@ -108,7 +110,10 @@ class Expressions(Calls):
     def _first_decisive(self, node: b.Operation) -> v.Value:
         outcomes: list[Outcome] = []
         for operand in node.operands[:-1]:
-            yes, no = self.branch_on(self.evaluate(operand), operand)
+            value = self.evaluate(operand)
+            if isinstance(value, v.Answer) and node.operator == "or" and isinstance(node.operands[-1], b.Const):
+                return self.merge([*outcomes, (value, self.point())])  # An empty reply stands for the default.
+            yes, no = self.branch_on(value, operand)
             decided, goes_on = (yes, no) if node.operator == "or" else (no, yes)
             if decided:
                 outcomes.append((self.each(decided[0], v.surely_true), decided[1]) if decided is yes else decided)

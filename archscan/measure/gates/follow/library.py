@@ -10,6 +10,17 @@ from archscan.measure.gates.follow.builtins import Builtins
 from archscan.measure.gates.follow.machine import SPREAD, Keywords
 from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, names, says
 
+QUESTION = "#question"  # The name of a text that asks for leave.
+_ASKS_LEAVE = re.compile(r"(?is)\by(es)?/no?\b|\b(allow|approve|permit|proceed)\b.*\?").search
+
+
+def reads_as_question(value: v.Value) -> bool:
+    return (
+        value.name == QUESTION
+        if isinstance(value, v.Unknown)
+        else _ASKS_LEAVE((v.text_of(value) or "")[:300]) is not None
+    )
+
 
 class Library(Builtins):
     def call_unknown(self, callee: v.Unknown, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
@@ -44,7 +55,9 @@ class Library(Builtins):
         if passes_on and given and not isinstance(given[0], v.Unknown):
             return given[0]
         self._doubt_library(name, given)
-        return v.blend([callee, *given], name[-80:] + "()", policy=says(last_name(name), "permission"))
+        matches_name = says(last_name(name), "matching") and any(isinstance(value, v.Chosen) for value in given)
+        is_rule = matches_name or says(last_name(name), "permission")
+        return v.blend([callee, *given], name[-80:] + "()", policy=is_rule)
 
     def _framework_tool(self, arguments: Sequence[v.Value]) -> v.Value | None:
         """`tool({ execute })`, `tool(run, { name })` or `server.tool("name", schema, run)`, from a library."""
@@ -111,6 +124,11 @@ class Library(Builtins):
         # Where calling a class builds it, a capital letter marks a class rather than a callback.
         builds = last[:1].isupper() and self.analysis.language(routine.path).constructor
         is_asking = says(last, "asking") or last.lstrip("_") in names("asking")
+        is_asking = is_asking or (
+            any(map(reads_as_question, arguments))
+            and not says(last, "reporting")
+            and not self.analysis.calls.is_common(last)
+        )
         return name.startswith("?") and not builds and is_asking and not says(last, "not_asking")
 
     def _doubt_library(self, name: str, given: Sequence[v.Value]) -> None:

@@ -88,6 +88,8 @@ class Lookups(Effects):
             return self.each(usable, lambda one: self.element(one, key, spelled, default or v.UNKNOWN))
         if isinstance(base, v.Handler | v.Chosen):
             return self._tool_element(base, key, default)
+        if isinstance(key, v.Either) and any(isinstance(option.value, v.Chosen) for option in key.options):
+            key = v.CHOSEN
         if isinstance(key, v.Chosen) and key.is_name:
             return self._look_up_tool(base, key, spelled, default)
         if isinstance(base, v.Table):
@@ -137,6 +139,8 @@ class Lookups(Effects):
                 return key
             self.run.containers.add(spelled)
             return v.ENTRY
+        if isinstance(default, v.Chosen) and default.is_name and all(map(v.text_of, base.entries.values())):
+            return default  # A table of other spellings.
         if tool is None:
             site = self.here("looks the tool up")
             self.run.found += ((name, value, site) for name, value in base.entries.items() if isinstance(name, str))

@@ -106,7 +106,7 @@ class Members(Names):
             is_default = isinstance(value, v.Const) and not instance.built and not name.isupper()
             return v.Unknown(f"?.{name}") if value is None or is_default else value
         if len(set(setters)) == 1 and (not self.in_tool or says(name, "tool") or self.spine.is_short):
-            value = self.once((setters[0], name), setters[0], lambda: self._set_once(setters[0], name))
+            value = self.once((setters[0], "field", name), setters[0], lambda: self._set_once(setters[0], name))
             if not isinstance(value, v.Const | v.Unknown):
                 return value
         return v.Unknown(f"?.{name}")
