@@ -40,8 +40,7 @@ def _text_calls(analysis: Analysis, reported: set[tuple[str, int]]) -> Iterator[
     counts = Counter(
         (routine.path, mark.line, mark.detail)
         for routine, mark in analysis.marks(MARK)
-        if (routine.path, mark.line) in reported
-        and is_file_call(analysis, routine, mark.detail, is_method=mark.values[1] == "method", mode=mark.values[0])
+        if (routine.path, mark.line) in reported and is_file_call(analysis, routine, mark)
     )
     idioms = table(RULE)["python"]
     for (path, line, callee), number in sorted(counts.items()):

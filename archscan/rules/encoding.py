@@ -36,8 +36,27 @@ def mark_text_calls(file: InspectedFile) -> Iterator[Mark]:
             if isinstance(call, b.Call) and (callee := b.chain(call.callee), call.line) in function.calls:
                 named = functions.get(qualified(callee, aliases))
                 shape = named or ("." in callee and methods.get(last_name(callee)))
-                if shape and (mode := _text_mode(call, shape, nodes_of(file, index))):
-                    yield Mark(MARK, index, call.line, callee, (mode, "function" if named else "method"))
+                if shape and (mode := _text_mode(call, shape, _scope(file, index))):
+                    form = "function" if named else "path" if _opens_made_path(file, index, callee) else "method"
+                    yield Mark(MARK, index, call.line, callee, (mode, form))
+
+
+def _scope(file: InspectedFile, index: int) -> Iterator[b.Node]:
+    """A function's own nodes, and the constants of its module."""
+    yield from nodes_of(file, index)
+    for node in nodes_of(file, 0) if index else ():
+        if isinstance(node, b.Assign) and all(b.chain(target).isupper() for target in node.targets):
+            yield node
+
+
+def _opens_made_path(file: InspectedFile, index: int, callee: str) -> bool:
+    """Type inference loses a path that came from `a / b` or from listing a folder."""
+    receiver, _, method = callee.rpartition(".")
+    if method != "open":
+        return False
+    code = file.function_code(index) if receiver.isidentifier() and not receiver.isupper() else file.code
+    made = table("missing-encoding")[file.language.family]["made-path"].replace("NAME", re.escape(receiver))
+    return re.search(made, code.decode("utf-8", "replace")) is not None
 
 
 def _calls_named(file: InspectedFile, index: int, name: str) -> Iterator[Node]:
@@ -91,20 +110,22 @@ def missing_encoding(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     Not flagged: binary modes, a mode or `**options` that is only known at run time, and other things named `open`.
     """
     for routine, mark in analysis.marks(MARK):
-        mode, form = mark.values
-        if is_file_call(analysis, routine, mark.detail, is_method=form == "method", mode=mode):
-            writes = not set(mode).isdisjoint("wax+")
+        if is_file_call(analysis, routine, mark):
+            writes = not set(mark.values[0]).isdisjoint("wax+")
             message = f"{last_name(mark.detail)}() {'writes' if writes else 'reads'} text with no encoding"
             yield Hit(routine.path, mark.line, message, 'Pass encoding="utf-8", or run `archscan fix`.', weight=writes)
 
 
-def is_file_call(analysis: Analysis, routine: Routine, callee: str, *, is_method: bool, mode: str) -> bool:
+def is_file_call(analysis: Analysis, routine: Routine, mark: Mark) -> bool:
+    callee, (mode, form) = mark.detail, mark.values
+    if form == "path":
+        return True
     found = analysis.inference.chain(routine, callee)
     if not all(isinstance(entity, External) for entity in found):
         return False
     idioms = table("missing-encoding")[analysis.language(routine.path).family]
     known = [entity.name for entity in found if isinstance(entity, External)]
-    if not is_method:
+    if form == "function":
         return any(name in idioms["functions"] for name in known)
     receiver, _, method = callee.rpartition(".")
     if any(pattern(idioms["path-types"]).search(name) for name in known):

@@ -86,6 +86,23 @@ CASES = {
             archive.open(name)
             open(name)
     """,
+    "paths and modes made elsewhere": """
+        STATE = home() / "state.json"
+        APPEND = "a"
+        RAW = "ab"
+        class Store:
+            def __init__(self, root):
+                self.history = root / "history.txt"
+                self.link = connect(root / "db")
+            def load(self, root):
+                self.history.open() <-
+                self.link.open()
+                STATE.open() <-
+                for child in root.iterdir():
+                    child.open() <-
+                open(root, APPEND) <-
+                open(root, RAW)
+    """,
     "an imported open": "from gzip import open\nopen('a')",
     "class bodies, defaults and lambdas": """
         class Prompts:
