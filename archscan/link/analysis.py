@@ -67,7 +67,7 @@ class Analysis:
             self._wait_for_marks()
         if self._marks is None:
             self._marks = self._marks_by_kind()
-        marks = self._marks
+        marks = self._marks  # Waiting may replace it while this runs.
         for kind in sorted(marks):
             if kind.startswith(prefix):
                 yield from marks[kind]
