@@ -87,10 +87,10 @@ class Bench:
         for command in commands.values():
             self._time(command)
         rounds = [[self._time(command) for command in commands.values()] for _ in range(self._runs)]
-        figures = [
-            Figures(*map(statistics.median, zip(*times, strict=True)), self._peak_megabytes(command))
-            for command, times in zip(commands.values(), zip(*rounds, strict=True), strict=True)
-        ]
+        figures = []
+        for number, command in enumerate(commands.values()):
+            walls, cpus = zip(*(times[number] for times in rounds), strict=True)
+            figures.append(Figures(statistics.median(walls), statistics.median(cpus), self._peak_megabytes(command)))
         print(f"\n{title:<40}{'wall s':>8}{'ratio':>8}{'CPU s':>8}{'peak MB':>9}{'ratio':>8}")
         for label, (wall, cpu, megabytes) in zip(commands, figures, strict=True):
             ratios = wall / figures[0].wall, megabytes / figures[0].megabytes

@@ -37,7 +37,7 @@ def started(monkeypatch):
 def test_any_number_of_workers_gives_the_same_scan(tree, monkeypatch, started, method, jobs):
     monkeypatch.setattr(workers, "start_method", lambda: method)
     monkeypatch.setattr(extraction, "_BATCH", 2000)
-    assert archscan.scan(tree, jobs=jobs, cache=False) == archscan.scan(tree, jobs=1, cache=False)
+    assert archscan.scan(tree, jobs=jobs) == archscan.scan(tree, jobs=1, cache=False) == archscan.scan(tree)
     assert started == [f"{method.title()}Process"] * jobs
     assert multiprocessing.active_children() == []
 
