@@ -122,7 +122,12 @@ def _is_squeezed(source: bytes) -> bool:
     if _SQUEEZED_EXPORT.search(source[-2000:]) or _SQUEEZED_IMPORT.match(source):
         return True
     long_lines = [line for line in source.split(b"\n") if len(line) > _MINIFIED_LINE]
-    return sum(len(line) for line in long_lines if line.count(b" ") * 9 < len(line)) * 2 > len(source)
+    return sum(map(len, filter(_is_dense_code, long_lines))) * 2 > len(source)
+
+
+def _is_dense_code(line: bytes) -> bool:
+    """Prose has more spaces, and an encoded blob has no punctuation."""
+    return line.count(b" ") * 9 < len(line) < sum(map(line.count, b"(;,")) * 200
 
 
 def _blanked(source: bytes, nodes: list[Node]) -> bytes:
