@@ -104,3 +104,38 @@ def test_detail_lists_every_site_and_copy(make_tree, cli):
     assert "bypass it odd.py only use it read.py write.py" in text
     assert "line 2 resolve: expands ~ in a path that it is given" in text
     assert "2 versions odd.py:2 where shared.py:3 resolve" in text
+
+
+DISPATCH = """
+%s
+TOOLS = {"read": lambda path: open(path).read()}
+def turn(client, messages):
+    for call in client.chat.completions.create(model="m", messages=messages).choices[0].message.tool_calls:
+        messages.append({"role": "tool", "tool_call_id": call.id, "content": run_tool(call)})
+    messages[:] = messages[-40:]
+def run_tool(call):
+    tool = TOOLS[call.function.name]
+%s
+"""
+ERRORS = "class Error(Exception): ...\nclass OtherError(Error): ...\n"
+
+
+def test_the_loops_errors_rank_above_a_side_packages(scan):
+    files = {
+        "agent/loop.py": DISPATCH % ("from agent.errors import Error", "    return tool(call.function.arguments)"),
+        "agent/errors.py": ERRORS,
+        "index/errors.py": ERRORS,
+        **{f"index/{name}.py": "from index.errors import Error" for name in "abc"},
+    }
+    assert scan(files).concerns["errors"].homes == ("agent/errors.py", "index/errors.py")
+
+
+def test_dispatch_is_protected_by_a_handler_that_converts(scan):
+    guarded = """
+    try:
+        return tool(call.function.arguments)
+    except Exception as error:
+        message = f"The tool failed: {error}"
+        raise ToolError(message) from error
+    """
+    assert scan({"loop.py": DISPATCH % ("", guarded)}).error_handling.dispatch_protected

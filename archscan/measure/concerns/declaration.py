@@ -20,7 +20,7 @@ OUTLINE_KINDS = ("name", "file", "class")
 KINDS = ("call", "test", "compare", "result", "assign", "cut", "text", "loop", "catch", *OUTLINE_KINDS)
 FACETS = ("of", "last", "when", "into")
 Strategy = Literal["drop-oldest", "summarize", "truncate-tool-output", "provider-state"]
-Result = Literal["tool-message", "history"]
+Result = Literal["tool-message", "history", "not-shown"]
 _NAME = re.compile(r"[a-z][a-z0-9_-]*").fullmatch
 
 

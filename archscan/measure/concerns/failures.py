@@ -19,9 +19,7 @@ def error_handling(analysis: Analysis, gates: GateMap, work: Sequence[Work]) -> 
     handlers = list(analysis.marks(HANDLER))
     outcomes = Counter(mark.detail for _, mark in handlers)
     catch_alls = [(routine, mark) for routine, mark in handlers if CATCH_ALL in mark.values]
-    guards = gates.guarded_dispatch
-    if not gates.dispatchers:
-        guards = tuple(site for item in work for site in item.doing("guard tool dispatch"))
+    guards = gates.guarded_dispatch or tuple(site for item in work for site in item.doing("guard tool dispatch"))
     return ErrorHandling(
         handlers={outcome: outcomes[outcome] for outcome in OUTCOMES},
         catch_alls=len(catch_alls),

@@ -1,7 +1,7 @@
 """Which of a concern's modules the others rely on."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
 from archscan.link.analysis import Analysis
@@ -14,6 +14,8 @@ _MOST_HOMES = 3
 _SMALL_HELPER = 12  # Lines of code. A function this short does one job, whatever it is called.
 _NAMED_FOR_IT = 1.6  # A file that both does the work and is named for it beats one that only does it.
 _SIDELINE = 0.5  # For a file beside the main line, such as a plug-in.
+_OFF_THE_LOOP = 0.5  # For a file that the agent's loop does not use, or uses as one of several.
+_SEVERAL = 3  # Versions of one interface.
 _CLEAR_LEAD = 1.3  # Over all others that do the same, which a module that nobody calls needs to be a home.
 _RUNNER_UP = 0.4  # Of the best score.
 
@@ -24,11 +26,19 @@ class Standing(NamedTuple):
     users: frozenset[str]  # Other modules that call its work.
     local_callers: int
     main_part: Signal
+    nearness: float  # To the loop. It orders the homes and makes none.
+
+    @property
+    def rank(self) -> float:
+        return self.score * self.nearness
 
 
-def standings(analysis: Analysis, declaration: Declaration, work: Mapping[str, Sequence[Work]]) -> list[Standing]:
-    """Each implementing module, best first."""
+def standings(
+    analysis: Analysis, declaration: Declaration, work: Mapping[str, Sequence[Work]], loop: Set[str]
+) -> list[Standing]:
+    """Each implementing module, best first. `loop` holds the files of the agent's loop, where nearness to it counts."""
     found = []
+    near = _near(analysis, loop, work.keys())
     for path, items in work.items():
         relying = _relying(analysis, declaration, items)
         users = {routine.path for routine in relying} - {path}
@@ -39,9 +49,11 @@ def standings(analysis: Analysis, declaration: Declaration, work: Mapping[str, S
         local = sum(routine.path == path for routine in relying)
         reliance = len(users) + min(local, 4) / 4
         score = strength * (1 + reliance) ** (1 if declaration.shared else 0.35)
+        score *= _place_factor(declaration, path)
+        is_aside = path not in near or (loop and path not in loop and _is_one_of_several(items))
         main_part = max((item.hits[0][0] for item in items), key=lambda signal: signal.weight)
-        found.append(Standing(path, score * _place_factor(declaration, path), frozenset(users), local, main_part))
-    return sorted(found, key=lambda standing: (-standing.score, standing.path))
+        found.append(Standing(path, score, frozenset(users), local, main_part, _OFF_THE_LOOP if is_aside else 1))
+    return sorted(found, key=lambda standing: (-standing.rank, standing.path))
 
 
 def homes_among(ranked: Sequence[Standing], declaration: Declaration) -> tuple[str, ...]:
@@ -56,7 +68,27 @@ def homes_among(ranked: Sequence[Standing], declaration: Declaration) -> tuple[s
         return bool(standing.users) or stands_out or standing.main_part.weight >= CENTRAL
 
     homes = [standing for standing in ranked if is_home(standing)][:_MOST_HOMES]
-    return tuple(home.path for home in homes if home.score >= _RUNNER_UP * homes[0].score)
+    return tuple(home.path for home in homes if home.rank >= _RUNNER_UP * homes[0].rank)
+
+
+def _near(analysis: Analysis, loop: Set[str], paths: Set[str]) -> Set[str]:
+    """Files in or above a folder of the loop, and those that it imports, directly or through one other."""
+    if not loop:
+        return paths
+    near = set(loop)
+    for _ in range(2):
+        near |= {edge.target for edge in analysis.edges if edge.source in near}
+    return near | {path for path in paths if any(file.startswith(path[: path.rfind("/") + 1]) for file in loop)}
+
+
+def _is_one_of_several(items: Sequence[Work]) -> bool:
+    """The module fills in an interface that others fill in too, as each provider does."""
+    methods = (item.routine for item in items)
+    return any(
+        len({kind.path for kind in base.subclasses if method.name in kind.methods}) >= _SEVERAL
+        for method in methods
+        for base in (method.owner.bases if method.owner else ())
+    )
 
 
 def _strength(items: Sequence[Work]) -> float:

@@ -1,6 +1,6 @@
 """From the marks of every file to the map of where each concern lives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
 from archscan.link.analysis import Analysis
 from archscan.measure.concerns.declaration import CENTRAL, ENOUGH, Declaration, Signal, declarations
@@ -25,7 +25,9 @@ def map_concerns(analysis: Analysis, gates: GateMap) -> ConcernMap:
     guards = (site for site in gates.guarded_dispatch if (site.path, site.function) in dispatchers)
     work["errors"] = with_traced(analysis, work["errors"], _GUARD, guards)
     work["context"] = confirmed(analysis, gates, work["context"])
-    concerns = {declaration.name: _concern(analysis, declaration, work[declaration.name]) for declaration in declared}
+    # Any package can have errors of its own; the other concerns arise only around the loop.
+    loops = {"errors": _loop_files(gates, work["context"])}
+    concerns = {d.name: _concern(analysis, d, work[d.name], loops.get(d.name, set())) for d in declared}
     metrics: dict[str, float | None] = {}
     for name, concern in concerns.items():
         metrics |= {f"{name}_{key}": value for key, value in _metrics(concern, len(analysis.facts)).items()}
@@ -37,13 +39,19 @@ def map_concerns(analysis: Analysis, gates: GateMap) -> ConcernMap:
     )
 
 
-def _concern(analysis: Analysis, declaration: Declaration, work: Sequence[Work]) -> Concern:
+def _loop_files(gates: GateMap, context: Sequence[Work]) -> set[str]:
+    """Where tools are dispatched or the history is rewritten."""
+    rewriters = (item for item in context if any(s.strategy in ("summarize", "drop-oldest") for s, _ in item.hits))
+    return {site.path for site in gates.dispatchers} | {item.routine.path for item in rewriters}
+
+
+def _concern(analysis: Analysis, declaration: Declaration, work: Sequence[Work], loop: Set[str]) -> Concern:
     implementers = {item.routine.path for item in work if item.is_enough}
     by_module: dict[str, list[Work]] = {}
     for item in sorted(work, key=lambda item: (-item.weight, item.routine.path, item.routine.index)):
         if item.weight and item.routine.path in implementers:
             by_module.setdefault(item.routine.path, []).append(item)
-    ranked = standings(analysis, declaration, by_module)
+    ranked = standings(analysis, declaration, by_module, loop)
     homes = homes_among(ranked, declaration)
     order = dict.fromkeys([*homes, *(standing.path for standing in ranked)])
     home_users = {user for standing in ranked if standing.path in homes for user in standing.users}

@@ -58,8 +58,9 @@ class Speller:
             text, node = f" .{self.name(node.name)}{text}", node.base
         root = self.name(node.name) if type(node) is b.Name else ' "' if type(node) is b.Const else ""
         first = call.arguments[0] if call.arguments else None
-        is_number = type(first) is b.Const and type(first.value) is int
-        return f"{root}{text} (" + (" )" if first is None else self.one(first) if is_number else "")
+        if type(first) is b.Const and type(first.value) is int:
+            return f"{root}{text} (" + (" $last" if first.value < 0 else self.one(first))
+        return f"{root}{text} (" + " )" * (first is None)
 
     def _spell(self, node: b.Node) -> str:
         match node:

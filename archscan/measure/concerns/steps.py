@@ -12,6 +12,8 @@ from archscan.model import body as b
 
 _COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!=", "in", "not in"})
 _FILLS = frozenset({"append", "extend", "insert", "push", "unshift", "add", "appendleft", "push_str", "WriteString"})
+_JOINS = frozenset({"list", "tuple", "append", "concat", "deepcopy"})
+_CARRIERS = frozenset({b.Items, b.Spread, b.Await, b.Choice, b.Operation})
 _HOPS = 4  # Through local variables, in either direction.
 _NEAREST = 16  # Values or uses of one variable, so that a huge function costs no more for each step.
 _LINE = attrgetter("line")
@@ -180,12 +182,32 @@ class Steps:
             names: list[str] = []
             for node in nodes:
                 labels = "".join(label + " ," for label in self._receivers(node, names))
-                is_kept = source and labels.removeprefix(" list ( ,").startswith(source)
+                is_kept = source and labels.removeprefix(" list ( ,").removeprefix(" append ( ,").startswith(source)
                 text += labels + " $itself ," * bool(is_kept)
             names = [name for name in dict.fromkeys(names) if name not in seen]
             seen.update(names)
             nodes = [use for name in names for use in self._uses_from(name, start.line)]
-        return text
+        return text + "".join(f" $whole{label} ," for label in self._takers(start))
+
+    def _takers(self, start: b.Node) -> Iterator[str]:
+        """What takes the value as it is, or joined to others of its kind, and not something made from it."""
+        nodes, seen = [start], set[str]()
+        for node in nodes:
+            outer = self._parent.get(id(node))
+            match outer:
+                case b.Assign(targets=(b.Name(name=name),)) if node is outer.value and name not in seen:
+                    seen.add(name)
+                    nodes += self._uses_from(name, outer.line)
+                case b.Pair():
+                    yield self._spell.key(outer) + " ="
+                case b.Return():
+                    yield " $return"
+                case b.Call() if node is not outer.callee:
+                    name = b.chain(outer.callee).rpartition(".")[2]
+                    yield words(name) + " ("
+                    nodes += [outer] * (name in _JOINS)
+                case b.Node() if type(outer) in _CARRIERS:
+                    nodes.append(outer)
 
     def _uses_from(self, name: str, line: int) -> list[b.Node]:
         if self._uses is None:

@@ -1,13 +1,12 @@
 """How a harness keeps its context within bounds. One function rarely settles it, so its callers are read too."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import get_args
 
 from archscan.link.analysis import Analysis
 from archscan.link.calls import CallEdge
-from archscan.link.entities import Routine
+from archscan.link.entities import Routine, Type
 from archscan.measure.concerns.declaration import Signal, Strategy, built_in
 from archscan.measure.concerns.inspect import aliases_in
 from archscan.measure.concerns.phrases import Pattern, words
@@ -29,7 +28,13 @@ def _pattern(text: str) -> Pattern:
 def confirmed(analysis: Analysis, gates: GateMap, work: Sequence[Work]) -> list[Work]:
     """Without cuts that only serve a summary, and without text that is shortened only to be shown."""
     judge = _Judge(analysis, gates, work)
-    kept = (Work(item.routine, [hit for hit in item.hits if judge.holds(hit[0], item.routine)]) for item in work)
+    kept = []
+    for item in work:
+        hits: dict[str, tuple[Signal, int]] = {}
+        for signal, line in item.hits:
+            if signal.why not in hits and judge.holds(signal, item.routine):
+                hits[signal.why] = signal, line
+        kept.append(Work(item.routine, list(hits.values())))
     return [item for item in kept if item.hits]
 
 
@@ -45,6 +50,15 @@ def strategies(work: Sequence[Work]) -> tuple[StrategyEvidence, ...]:
     return tuple(found)
 
 
+def _callee(chain: str) -> str:
+    return " .".join(map(words, chain.split("."))) + " ("
+
+
+def _is_shown(edge: CallEdge) -> bool:
+    beside = (_callee(chain) for chain, line in edge.caller.outline.calls if line == edge.line)
+    return any(map(_pattern("@display_call").matches, beside))
+
+
 class _Judge:
     def __init__(self, analysis: Analysis, gates: GateMap, work: Sequence[Work]) -> None:
         self._analysis = analysis
@@ -54,42 +68,55 @@ class _Judge:
         self._dispatchers = {(site.path, site.function) for site in gates.dispatchers}
 
     def holds(self, signal: Signal, routine: Routine) -> bool:
-        if signal.strategy and self._is_dead(routine):
+        if signal.strategy and self._is_dead(routine, _HOPS):
             return False
-        if signal.result == "history" and not any(map(self._becomes_history, self._analysis.calls.callers(routine))):
+        edges = self._analysis.calls.callers(routine)
+        if signal.result == "history" and not any(map(self._becomes_history, edges)):
+            return False
+        if signal.result == "not-shown" and edges and all(map(_is_shown, edges)):
             return False
         if signal.strategy == "drop-oldest":
-            return routine not in self._summarizers and not self._serves_other_ends(routine, _HOPS)
+            is_endpoint = any(_pattern("@endpoint").matches(words(name)) for name in routine.outline.decorators)
+            return not (is_endpoint or routine in self._summarizers or self._serves_other_ends(routine, _HOPS))
         if signal.result == "tool-message":
             return self._is_tool(routine) or self._reaches_model(routine, _HOPS)
         return True
 
-    def _is_dead(self, routine: Routine) -> bool:
-        """A helper that nothing calls or names does not shape what the model sees."""
-        name, is_plain = routine.name, not routine.outline.decorators and not routine.owner
-        if self._analysis.calls.callers(routine) or not is_plain or not _pattern("@rewrites").matches(words(name)):
+    def _is_dead(self, routine: Routine, hops: int) -> bool:
+        """A helper that nothing calls or names, or only such helpers, does not shape what the model sees."""
+        if found := callers(self._analysis, routine):
+            return hops > 0 and all(self._is_dead(caller, hops - 1) for caller in found)
+        names = _pattern("@helper" if routine.owner else "@helper | @rewrites")
+        if routine.outline.decorators or not names.matches(words(routine.name)):
             return False
-        at = bisect_left(self._mentions, name[::-1])
-        return not any(mention.startswith(name[::-1]) for mention in self._mentions[at : at + 1])
+        if routine.owner and not self._asks_without(routine.owner):
+            return False
+        return routine.name not in self._named
+
+    def _asks_without(self, owner: Type) -> bool:
+        """Whether the program shows how it uses the class, so that no framework or client can be the caller."""
+        if any(kind.external_bases for kind in owner.lineage()):
+            return False
+        calls = (chain for method in owner.methods.values() for chain, _ in method.outline.calls)
+        is_used = any(self._analysis.calls.callers(method) for method in owner.methods.values())
+        return is_used or any(_pattern("@model_call").matches(_callee(chain)) for chain in calls)
 
     @cached_property
-    def _mentions(self) -> list[str]:
-        """Every chain and imported name, backwards and sorted, so that they can be searched by their ends."""
+    def _named(self) -> set[str]:
         files = self._analysis.facts.values()
-        chains = {found.name or "" for file in files for found in file.imports}
-        for function in (function for file in files for function in file.functions):
-            chains.update(function.references, dict(function.calls))
-        return sorted([chain[::-1] for chain in chains])
+        chains = {chain for file in files for f in file.functions for chain in (*f.references, *dict(f.calls))}
+        imported = {found.name or "" for file in files for found in file.imports}
+        return imported | {chain.rpartition(".")[2] for chain in chains}
 
     def _becomes_history(self, edge: CallEdge) -> bool:
-        return _pattern("@new_history & !content | append(").matches(self._destination(edge) or "")
+        return _pattern("@new_history | @sent & !@side_answer | @one_message").matches(self._destination(edge) or "")
 
     def _serves_other_ends(self, routine: Routine, hops: int) -> bool:
         """Every caller makes a summary of what is cut, or shows it."""
         found = callers(self._analysis, routine)
         return bool(found and hops) and all(
             caller in self._summarizers
-            or _pattern("@summary | @shows").matches(words(caller.name))
+            or _pattern("@summary | @shows | title").matches(words(caller.name))
             or self._serves_other_ends(caller, hops - 1)
             for caller in found
         )
@@ -111,7 +138,7 @@ class _Judge:
         names = (*outline.decorators, *bases, outline.owner if is_entry else outline.name)
         if any(_pattern("@tool").matches(words(name)) for name in names):
             return True
-        calls = (words(chain) + " (" for chain, _ in outline.calls)
+        calls = (_callee(chain) for chain, _ in outline.calls)
         return _pattern("@tool").matches(words(routine.path)) and any(map(_pattern("@gathers_output").matches, calls))
 
     def _reaches_model(self, routine: Routine, hops: int) -> bool:
@@ -124,8 +151,7 @@ class _Judge:
             return False
         if _pattern("@interface").matches(words(caller.path)):
             return False
-        beside = [words(chain) + " (" for chain, line in caller.outline.calls if line == edge.line]
-        if any(map(_pattern("@display_call").matches, beside)):
+        if _is_shown(edge):
             return False
         is_dispatcher = (caller.path, caller.name) in self._dispatchers
         if self._is_tool(caller) and not is_dispatcher:
@@ -134,6 +160,8 @@ class _Judge:
         into = self._destination(edge)
         if into is None and is_dispatcher:
             return True
+        if into is not None and _pattern("@new_history | $whole messages = & !@one_message").matches(into):
+            return False
         if into is not None and _pattern("@tool_message").matches(into):
             return True
         if into is None and _pattern("@tool_message").matches(words(" ".join(c for c, _ in caller.outline.calls))):

@@ -34,13 +34,14 @@ class Work:
 
 
 def find_work(analysis: Analysis, declaration: Declaration) -> list[Work]:
-    found: dict[Routine, dict[str, tuple[Signal, int]]] = {}
+    found: dict[Routine, dict[tuple[str, str | None], tuple[Signal, int]]] = {}
     kind = SIGNAL + declaration.name
     for routine, mark in analysis.marks(kind):
         if mark.kind == kind:
             signal = declaration.signals[int(mark.detail)]
-            # Signals that give one reason are spellings of one thing, and count once.
-            found.setdefault(routine, {}).setdefault(signal.why, (signal, mark.line))
+            # Signals that give one reason are spellings of one thing, and count once. Those with a `result` may yet
+            # fail, so they do not displace the others.
+            found.setdefault(routine, {}).setdefault((signal.why, signal.result), (signal, mark.line))
     return [Work(routine, sorted(hits.values(), key=lambda hit: -hit[0].weight)) for routine, hits in found.items()]
 
 
