@@ -237,6 +237,9 @@ DROPS = {
 print(Chat().ask(input()))
 """
     ),
+    "a part whose callers are elsewhere": plain(
+        "def trim(messages):\n    while len(messages) > 40:\n        del messages[1]"
+    ),
     "older half": method("if self.used > 0.8 * WINDOW:\n    self.history = self.history[len(self.history) // 2 :]"),
     "to the next user turn": step("""
         while estimate(messages) > BUDGET:

@@ -1,5 +1,6 @@
 """What each handler does with the failure that it catches."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -13,6 +14,9 @@ from archscan.model.facts import Mark
 HANDLER = "concerns.handler"
 CATCH_ALL = "catch-all"
 OUTCOMES = ("re-raise", "convert", "report", "swallow")
+# With those of shells: timed out, not found, ended by a signal. Any other number may be a fallback, such as a width.
+_EXIT_CODES = frozenset({-1, 1, 2, 3, *range(124, 144), 255})
+_NO_FAILURE = r' (?:err|errors?|fail\w*) = (?:\$none|false|" "|\[ \])'
 
 
 def handler_marks(file: InspectedFile) -> Iterator[Mark]:
@@ -46,7 +50,8 @@ def _outcome(catch: b.Catch, file: InspectedFile) -> str:
     callees = [spell.callee(node) for node in nodes if type(node) is b.Call]
     if any(map(_pattern("@ends_in_failure").matches, callees)):
         return "convert"
-    if any(_uses(node, catch.name, file) for node in nodes) or any(map(_pattern("@reports").matches, callees)):
+    reports = _pattern("@reports & !close( | flush(")
+    if any(_uses(node, catch.name, file) for node in nodes) or any(map(reports.matches, callees)):
         return "report"
     return "convert" if any(_records_failure(node, spell) for node in nodes) else "swallow"
 
@@ -64,11 +69,15 @@ def _uses(node: b.Node, name: str, file: InspectedFile) -> bool:
 def _is_failure(value: b.Node, spell: Speller) -> bool:
     """False, an exit code or something that says it failed. None and empty values say nothing."""
     if type(value) is b.Const and not isinstance(value.value, str):
-        return value.value is False or (type(value.value) is int and value.value in (-1, 1, 2))
-    return _pattern("@failure").matches(spell.one(value))
+        return value.value is False or (type(value.value) is int and value.value in _EXIT_CODES)
+    return _tells_of_failure(spell.one(value))
+
+
+def _tells_of_failure(spelled: str) -> bool:
+    return _pattern("@failure").matches(re.sub(_NO_FAILURE, "", spelled))
 
 
 def _records_failure(node: b.Node, spell: Speller) -> bool:
     """Such as `result = "error: ..."` or `failed.append(name)`, which the code after the handler passes on."""
     is_emptied = type(node) is b.Assign and type(node.value) is b.Const and node.value.value in (None, "")
-    return isinstance(node, b.Assign | b.Call) and not is_emptied and _pattern("@failure").matches(spell.one(node))
+    return isinstance(node, b.Assign | b.Call) and not is_emptied and _tells_of_failure(spell.one(node))

@@ -91,7 +91,7 @@ class _Judge:
             return False
         if routine.owner and not self._asks_without(routine.owner):
             return False
-        return routine.name not in self._named
+        return routine.name not in self._named and self._is_whole_program
 
     def _asks_without(self, owner: Type) -> bool:
         """Whether the program shows how it uses the class, so that no framework or client can be the caller."""
@@ -100,6 +100,11 @@ class _Judge:
         calls = (chain for method in owner.methods.values() for chain, _ in method.outline.calls)
         is_used = any(self._analysis.calls.callers(method) for method in owner.methods.values())
         return is_used or any(_pattern("@model_call").matches(_callee(chain)) for chain in calls)
+
+    @cached_property
+    def _is_whole_program(self) -> bool:
+        """A tree that makes no request is a part of a harness, whose callers are elsewhere."""
+        return any(_pattern("@requests").matches(words(name) + " (") for name in self._named)
 
     @cached_property
     def _named(self) -> set[str]:
