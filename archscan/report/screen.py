@@ -38,13 +38,12 @@ def _size(page: Page, scan: Scan) -> None:
     if summary.lines_per_module is None:
         page.row("per module", "unknown: no file could be measured")
         return
-    page.row(
-        "per module", f"{summary.lines_per_module:,.0f} lines on average, median {summary.median_module_lines:,.0f}"
-    )
+    mean = counted(round(summary.lines_per_module), "line")
+    page.row("per module", f"{mean} on average, median {summary.median_module_lines:,.0f}")
     for module in scan.modules:
         if module.path == summary.largest_module:
             share = _percent(summary.largest_module_share or 0)
-            page.row("largest", f"{module.path}, {module.loc:,} lines, {share} of the code")
+            page.row("largest", f"{module.path}, {counted(module.loc or 0, 'line')}, {share} of the code")
     if standing := paper_standing(scan):
         page.row("paper", standing)
     if (measured := scan.metrics.get("halstead_modules")) is not None:
