@@ -181,3 +181,39 @@ SPELLINGS = {
 def test_spellings_of_a_central_check(verdicts, check, verdict):
     body = textwrap.indent(check + "\n    return\nreturn TABLE[name](**args)", "    ")
     assert verdicts(FUNCTIONS + body) == {"put": verdict, "look": "no-effect"}
+
+
+def test_a_table_of_modes_gates_only_the_kinds_for_which_some_mode_asks(verdicts):
+    source = """
+    from options import settings
+    MODES = {"default": {"read": "allow", "edit": "ask"}, "bypass": {"read": "allow", "edit": "allow"}}
+    def decide(tool):
+        for verdict, rule in settings.rules:
+            if rule == tool.name:
+                return verdict, "a rule"
+        if tool.kind == "shell":
+            return "ask", "a command"
+        return MODES[settings.mode].get(tool.kind, "ask"), "the mode"
+    def dispatch(name, args):
+        tool = REGISTRY[name]
+        verdict, why = decide(tool)
+        if verdict == "deny" or (verdict == "ask" and input(why) != "y"):
+            return "no"
+        return tool.run(**args)
+    """
+    assert verdicts(TOOLS, source) == {"put": "gated", "lint": "ungated"}
+
+
+def test_an_optional_list_of_calls_to_ask_about_does_not_gate_a_tool_that_calls_itself_harmless(verdicts):
+    source = """
+    from options import settings
+    def is_permitted(tool):
+        automatic = tool.kind == "read" or settings.mode == "bypass"
+        if automatic and not settings.rules.matches("ask", tool.name):
+            return True
+        return input() == "y"
+    def dispatch(name, args):
+        tool = REGISTRY[name]
+        return tool.run(**args) if is_permitted(tool) else "no"
+    """
+    assert verdicts(TOOLS, source) == {"put": "gated", "lint": "ungated"}

@@ -1,5 +1,7 @@
 """Each way of offering tools gives the same three: a reader, a checked writer and a shell that calls itself safe."""
 
+import textwrap
+
 import pytest
 
 FUNCTIONS = """
@@ -258,3 +260,28 @@ def test_a_registry_that_is_filled_from_another_list(verdicts):
     decorated = FUNCTIONS.replace("def ", "@keep\ndef ", 3)
     found = verdicts(source, decorated, table, BY_NAME + "    return TABLE[name](**args)")
     assert found == {"look": "no-effect", "put": "gated", "sh": "ungated"}
+
+
+def test_modules_of_a_plug_in_folder_are_tools(scan):
+    loop = """
+        import importlib, json, pkgutil
+        import tools
+        def load():
+            modules = (importlib.import_module("tools." + m.name) for m in pkgutil.iter_modules(tools.__path__))
+            return {module.NAME: module for module in modules}
+        def main(client, messages):
+            registry = load()
+            for call in client.chat.completions.create(messages=messages).choices[0].message.tool_calls:
+                registry[call.function.name].run(json.loads(call.function.arguments))
+    """
+    found = scan(
+        {
+            "agent.py": textwrap.dedent(loop),
+            "tools/__init__.py": "",
+            "tools/a.py": 'import os\nNAME = "remove"\ndef run(args):\n    os.remove(args["path"])\n',
+            "tools/b.py": 'NAME = "view"\ndef run(args):\n    return open(args["path"]).read()\n',
+            "tools/shared.py": "def tidy(text):\n    return text.strip()\n",
+            "server.py": 'NAME = "server"\ndef run(args):\n    return args\n',
+        }
+    )
+    assert {tool.name: tool.verdict for tool in found.tools} == {"remove": "ungated", "view": "no-effect"}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from archscan.link.entities import Type
 from archscan.measure.gates.candidates import Candidates, is_tool_name, site_of
@@ -32,7 +33,8 @@ class Catalogue:
 
     def tools(self) -> list[Candidate]:
         """The surest sources come first, and the later ones look at what those found."""
-        for source in (self._from_tables, self._registrations.tools, self._from_classes, self._from_branches):
+        sources = (self._from_tables, self._registrations.tools, self._from_classes, self._from_modules)
+        for source in (*sources, self._from_branches):
             for tool in source():
                 is_machinery = (
                     isinstance(tool.entry, v.Function)
@@ -55,6 +57,18 @@ class Catalogue:
                     texts = (v.text_of(leaf) or "" for leaf in v.leaves([value]))
                     methods = [m for text in texts for m in self._analysis.symbols.methods_named.get(text, ())]
                     yield from (Candidate(name, method.site(""), value, v.Function(method)) for method in methods[:1])
+
+    def _from_modules(self) -> list[Candidate]:
+        """A folder of plug-ins: sibling modules that each define what the dispatcher calls on the tool."""
+        folders: dict[str, list[Candidate]] = {}
+        for path, routines in () if self._found else self._analysis.symbols.routines.items():
+            if routines and any(member in routines[0].defines for member in self._members):
+                module, site = v.Module(self._analysis.imports.namespace_of(path)), routines[0].site("")
+                file = PurePosixPath(path)
+                by_file_name = file.stem if says(file.parent.name, "tool") else None
+                tool = self._candidates.read(None, module, site) or self._candidates.read(by_file_name, module, site)
+                folders.setdefault(str(file.parent), []).extend([tool] if tool else ())
+        return [tool for siblings in folders.values() if len(siblings) > 1 for tool in siblings]
 
     def _from_branches(self) -> list[Candidate]:
         """Names that a dispatcher's own branches serve. Beside a registry, a branch may only prepare a call."""

@@ -119,6 +119,8 @@ class Builtins(Lookups):
         ):
             first.attributes[key] = arguments[2]
             return v.NONE
+        if name == "type" and len(arguments) == 1 and isinstance(first, v.Object):
+            return v.Class(first.type)
         if name == "isinstance" and len(arguments) == 2:
             return self.each(first, partial(self._is_a, arguments[1]))
         if name in ("functools.partial", "functools.partialmethod"):

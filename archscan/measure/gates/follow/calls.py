@@ -6,6 +6,7 @@ from archscan.link.entities import Routine
 from archscan.measure.gates.follow import values as v
 from archscan.measure.gates.follow.assignment import Assignment
 from archscan.measure.gates.follow.library import QUESTION, reads_as_question
+from archscan.measure.gates.follow.lookups import PREFIXED
 from archscan.measure.gates.follow.machine import SPREAD, Keywords
 from archscan.measure.gates.vocabulary import kinds_of, last_name, names, says
 from archscan.model import body as b
@@ -45,6 +46,8 @@ class Calls(Assignment):
             and " " not in "".join(filter(None, texts))
         ):
             return v.Chosen(prefix="".join(filter(None, texts)) + last.prefix)
+        if len(parts) == 2 and (prefix := texts[0]) and prefix.isidentifier() and self.in_tool:
+            return v.surely_true(v.blend(parts[1:], PREFIXED + prefix))
         is_question = reads_as_question(v.Const(" ".join(filter(None, texts))))
         text = v.blend([part for part in parts if not isinstance(part, v.Answer)], QUESTION if is_question else "?")
         return v.surely_true(text) if any(texts) else text

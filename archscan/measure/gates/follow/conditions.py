@@ -4,7 +4,7 @@ from archscan.measure.gates.follow import values as v
 from archscan.measure.gates.follow.flow import Flow, Point, Stopped
 from archscan.measure.gates.follow.machine import Outcome
 from archscan.measure.gates.follow.settings import SettingTests, Sides
-from archscan.measure.gates.vocabulary import says
+from archscan.measure.gates.vocabulary import says, words_of
 from archscan.model import body as b
 
 _NEGATED = {"!=": "==", "not in": "in"}
@@ -36,13 +36,25 @@ class Conditions(SettingTests):
         stops_on = int(node.operator == "and")
         stopped: list[Point | None] = []
         going: Point | None = self.point()
+        by_tool = False
         for operand in node.operands:
             if going:
                 self.resume(going)
                 sides = self.test(operand)
+                if stops_on and by_tool:
+                    sides = (sides[0] and self._unless_listed(operand, sides[0], going), sides[1])
+                by_tool = sides[0] is not None and sides[1] is None and sides[0].flow.firm
                 stopped.append(sides[stops_on])
                 going = sides[1 - stops_on]
         return (going, self.meet(stopped)) if stops_on else (self.meet(stopped), going)
+
+    def _unless_listed(self, node: b.Node, point: Point, before: Point) -> Point:
+        """In `own_flag and not listed_to_ask`, the flag allows the call; the list is only an optional exception."""
+        is_negated = isinstance(node, b.Operation) and node.operator in ("not", "not in")
+        if not is_negated or "ask" not in words_of(self.spelling(node)):
+            return point
+        added = set(point.flow.sides).difference(before.flow.sides)
+        return point._replace(flow=point.flow._replace(void=point.flow.void | added, firm=True))
 
     def _narrow(self, node: b.Node, name: str, held: v.Either) -> tuple[Point | None, Point | None]:
         """Try each option of a variable, so that later tests see only those that are left."""

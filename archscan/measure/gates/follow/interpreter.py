@@ -134,6 +134,8 @@ class Interpreter(Statements):
     def _offered_below(self, delegator: Candidate) -> list[Candidate]:
         """The tools that a delegating tool leaves to its sub-agent, by the lists of tool names in its code."""
         everything = {tool.name for tool in self.tools}
+        by_type = {tool.value.type: tool.name for tool in self.tools if isinstance(tool.value, v.Object)}
+        by_type = by_type if len(by_type) == len(everything) else {}  # A type names a tool only if each has its own.
         lists: list[tuple[bool, set[str]]] = []
         for routine in dict.fromkeys(
             [*(caller for caller, _ in self.stack[self.tool_depth + 1 :]), self.frame.routine]
@@ -142,7 +144,11 @@ class Interpreter(Statements):
                 self.analysis.body(routine) if routine not in self.dispatching else None
             ):
                 found = self.aside(routine, partial(self.evaluate, b.Items(self.line, tuple(nodes))))
-                lists.append((withholds, everything.intersection(map(v.text_of, v.leaves([found])))))
+                spelled = (
+                    by_type.get(leaf.type) if isinstance(leaf, v.Object | v.Class) else v.text_of(leaf)
+                    for leaf in v.leaves([found])
+                )
+                lists.append((withholds, everything.intersection(spelled)))
         withheld = {name for withholds, held in lists if withholds for name in held}
         kept = {name for withholds, held in lists if not withholds for name in held} - withheld
         offered = everything - withheld if withheld or not kept else kept

@@ -8,6 +8,7 @@ from archscan.measure.gates.follow.effects import COMMON_PATH, Effects
 from archscan.measure.gates.follow.flow import Stopped, Thrown
 from archscan.measure.gates.vocabulary import says, words_of
 
+PREFIXED = "?*"  # Begins the name of a text of which only the start, which follows, is known.
 _DEFINITE = (v.Object, v.Function, v.Class, v.Items, v.Table, v.Chosen, v.Handler, v.Partial, v.Pending, v.Module)
 
 
@@ -176,6 +177,8 @@ class Lookups(Effects):
         if isinstance(name, v.Handler) and self.run.tool is None:
             self.run.names_methods = True
             return v.ENTRY
+        if isinstance(name, v.Unknown) and name.origin and name.name.startswith(PREFIXED):
+            return self._picked_by_model(base, name.name.removeprefix(PREFIXED))
         if not isinstance(name, v.Chosen):
             return v.blend([base])
         offered = self.functions_of(base)
@@ -192,6 +195,13 @@ class Lookups(Effects):
             wanted = name.prefix + self.run.tool.name
             return v.Handler(self.member(base, wanted)) if wanted in offered else default or v.NONE
         return v.ENTRY
+
+    def _picked_by_model(self, base: v.Value, prefix: str) -> v.Value:
+        methods = [self.member(base, name) for name in self.functions_of(base) if name.startswith(prefix)]
+        others = [m for m in methods if isinstance(m, v.Function) and m.routine is not self.frame.routine]
+        acting = [method for method in others if method.routine in self.reach.routes]
+        self.run.picked.update(method.routine for method in acting)
+        return v.any_of(acting or others)
 
     def _surely_lacks(self, holder: v.Value | None, name: str) -> bool:
         if isinstance(holder, v.Object):

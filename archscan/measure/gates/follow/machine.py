@@ -19,7 +19,17 @@ from archscan.measure.gates.follow.flow import (
     Thrown,
 )
 from archscan.measure.gates.follow.shortcuts import Shortcuts
-from archscan.measure.gates.follow.values import UNKNOWN, Answer, Frame, Function, Option, Passed, Value, either
+from archscan.measure.gates.follow.values import (
+    UNKNOWN,
+    Answer,
+    Frame,
+    Function,
+    Option,
+    Passed,
+    Value,
+    either,
+    is_set_by_user,
+)
 from archscan.measure.gates.spine import Spine
 from archscan.model import body as b
 from archscan.model.evidence import Site
@@ -113,7 +123,8 @@ class Machine(ABC):
 
         def joined(values: Iterable[Value | None]) -> Value:
             ways = zip(values, passes, firm, strict=True)
-            return either((Option(value, way, own) for value, way, own in ways if value is not None), policy=policy)
+            options = (Option(one, way, own and not is_set_by_user(one)) for one, way, own in ways if one is not None)
+            return either(options, policy=policy)
 
         if variables:
             tables = [point.variables for _, point in outcomes]

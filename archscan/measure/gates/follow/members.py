@@ -13,6 +13,8 @@ class Members(Names):
     def member(self, base: v.Value, name: str) -> v.Value:
         if isinstance(base, v.Unknown):
             return self.part_of(base, name, f"{base.name[-80:]}.{name}")
+        if isinstance(base, v.Object) and name == "__class__":
+            return v.Class(base.type)
         if isinstance(base, v.Object):
             is_own_name = name == "name" and not says(base.type.name, "calling")
             return self._field(base, name) if is_own_name else self.seeded(self._field(base, name), name)

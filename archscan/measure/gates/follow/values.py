@@ -255,6 +255,16 @@ def verdict(answer: Answer, *, agrees_if: bool = True) -> Value:
     return Either((Option(Const(agrees_if), Passed(answer.site)), Option(Const(not agrees_if))))
 
 
+def is_set_by_user(value: Value) -> bool:
+    """Whether it is, or lists, a constant that the settings pick, as from a table of modes."""
+    return any(
+        isinstance(part, Either)
+        and part.policy
+        and all(isinstance(o.value, Const) and o.value.own for o in part.options)
+        for part in (value.items if isinstance(value, Items) else (value,))
+    )
+
+
 def surely_true(value: Value) -> Value:
     return replace(value, is_true=True) if isinstance(value, Unknown) else value
 
