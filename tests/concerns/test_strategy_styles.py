@@ -218,7 +218,9 @@ DROPS = {
     "by a framework": plain(
         "agent = Agent(model, conversation_manager=SlidingWindowConversationManager(window_size=20))"
     ),
-    "history called a log": py("def trim_log(messages):\n    return messages[-KEEP:]", sent="trim_log(messages)"),
+    "history called a log": py(
+        "def trim_log(messages):\n    return [m for m in messages[-KEEP:]]", sent="trim_log(messages)"
+    ),
     "result passed on by its caller": py(
         """
         def drop_turn(messages, start, end):

@@ -56,7 +56,7 @@ def _callee(chain: str) -> str:
 
 def _is_shown(edge: CallEdge) -> bool:
     beside = (_callee(chain) for chain, line in edge.caller.outline.calls if line == edge.line)
-    return any(map(_pattern("@display_call").matches, beside))
+    return any(map(_pattern("@display_call & !@cuts_log").matches, beside))
 
 
 class _Judge:
