@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 import textwrap
@@ -45,6 +46,12 @@ def analyse(make_tree):
     return lambda files, **settings: analyse_tree(
         make_tree(files), Settings(**settings), RunOptions(jobs=1, cache=False)
     )
+
+
+@pytest.fixture
+def interruptible():
+    """Popen's options for a process to send Ctrl-C to. A run in the background would hand down an ignored SIGINT."""
+    return {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
 
 
 @pytest.fixture

@@ -160,22 +160,17 @@ def test_output_that_does_not_fit_leaves_the_old_file(make_tree, cli, tmp_path):
 
 
 @pytest.mark.parametrize("jobs", ["1", "2"])
-def test_ctrl_c_is_quiet_and_leaves_nothing(make_tree, cli, tmp_path, jobs):
+def test_ctrl_c_is_quiet_and_leaves_nothing(make_tree, cli, tmp_path, interruptible, jobs):
     root = make_tree({f"m{number}.py": "def f(x):\n    return g(x)\n" * 3000 for number in range(60)})
     # Opening a pipe waits for its reader, which shows that archscan is under way.
     os.mkfifo(settings := tmp_path / "settings.toml")
     command = [*ARCHSCAN, root, "--jobs", jobs, "--config", settings, "-o", tmp_path / "scan.json"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True, preexec_fn=_default_ctrl_c) as run:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, **interruptible) as run:
         settings.write_bytes(b"")
         time.sleep(0.4)
         os.killpg(run.pid, signal.SIGINT)
         assert (run.communicate(timeout=60)[1], run.returncode) == (b"", 130)
     assert not (tmp_path / "scan.json").exists()
-
-
-def _default_ctrl_c():
-    """A test run in the background would hand down an ignored SIGINT."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 CONSOLES = {

@@ -92,11 +92,11 @@ def test_a_cache_that_cannot_be_written_changes_nothing(builds, monkeypatch):
 
 
 @posix_only
-def test_ctrl_c_is_clean_and_the_next_run_resumes(builds, faults, private_cache, tmp_path):
+def test_ctrl_c_is_clean_and_the_next_run_resumes(builds, faults, private_cache, tmp_path, interruptible):
     (faults / "hang-b4").touch()
     output = tmp_path / "study.json"
     command = [sys.executable, "-m", "archscan", "study", builds[0], "--scores", builds[1], "-j", "1", "-o", output]
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **interruptible)
     try:
         wait_for(lambda: len(scans(faults)) == 4 and len(list(private_cache.glob("studies/[!.]*"))) == 3)
         os.killpg(process.pid, signal.SIGINT)
