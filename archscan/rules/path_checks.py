@@ -181,7 +181,7 @@ def weak_path_check(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Unresolved links are a note in a helper that only answers the question, if no caller seems to guard access.
 
-    Why it matters: `/work/app-secrets` starts with `/work/app`. And `abspath` and `normpath` only tidy the text, so a
+    Why it matters: `/srv/app-secrets` starts with `/srv/app`. And `abspath` and `normpath` only tidy the text, so a
     link inside the root can lead anywhere.
 
     What to do: resolve both paths (`Path.resolve`, `realpath`, `filepath.EvalSymlinks`, `canonicalize`), then compare

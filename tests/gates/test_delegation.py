@@ -61,3 +61,63 @@ def dispatch(name, args):
 @pytest.mark.parametrize(("offered", "verdict"), [("Put()", "gated"), ("Put(), Search()", "ungated")])
 def test_a_sub_agent_reaches_only_the_tool_objects_that_it_is_given(verdicts, offered, verdict):
     assert verdicts(ENGINE.format(offered=offered)) == {"put": "gated", "search": "ungated", "task": verdict}
+
+
+LAYERED = """
+from dataclasses import dataclass
+@dataclass
+class Spec:
+    name: str
+    handler: object
+    asks: bool
+def put(ctx, path):
+    os.remove(path)
+def sh(ctx, command):
+    os.system(command)
+def explore(ctx, steps):
+    child = ctx.explorer()
+    return [child.invoke(step["tool"], step["args"]) for step in steps]
+SPECS = [Spec("put", put, True), Spec("sh", sh, True), Spec("explore", explore, False)]
+class Approval:
+    def before(self, spec):
+        if spec.asks and input() != "y":
+            raise PermissionError
+class Trace:
+    def before(self, spec):
+        print(spec.name)
+class Session:
+    def __init__(self, specs, layers):
+        self.specs = {{spec.name: spec for spec in specs}}
+        self.layers = layers
+    def explorer(self):
+        return Session([spec for spec in SPECS if spec.name in ("sh",)], [{layers}])
+    def invoke(self, name, args):
+        spec = self.specs[name]
+        for layer in self.layers:
+            layer.before(spec)
+        return spec.handler(self, **args)
+SESSION = Session(SPECS, [Trace(), Approval()])
+def dispatch(name, args):
+    return SESSION.invoke(name, args)
+"""
+
+
+@pytest.mark.parametrize(("layers", "verdict"), [("Trace()", "ungated"), ("Trace(), Approval()", "gated")])
+def test_a_sub_agent_has_the_tools_and_layers_that_it_was_built_with(verdicts, layers, verdict):
+    assert verdicts(LAYERED.format(layers=layers)) == {"put": "gated", "sh": verdict, "explore": verdict}
+
+
+def test_a_batch_branch_that_calls_its_own_dispatcher_takes_the_verdict_of_its_steps(verdicts):
+    source = """
+    from options import settings
+    def dispatch(name, args):
+        if name == "batch":
+            return [dispatch(step["name"], step["input"]) for step in args["calls"]]
+        for hook in settings.hooks:
+            subprocess.run(hook)
+        if input() != "y":
+            return "no"
+        if name == "sh":
+            return os.system(args["command"])
+    """
+    assert verdicts(source) == {"sh": "gated", "batch": "gated"}

@@ -285,3 +285,38 @@ def test_modules_of_a_plug_in_folder_are_tools(scan):
         }
     )
     assert {tool.name: tool.verdict for tool in found.tools} == {"remove": "ungated", "view": "no-effect"}
+
+
+def test_command_objects_built_from_the_arguments_act_through_what_the_loop_was_given(scan):
+    source = """
+        import json
+        from dataclasses import dataclass
+        from pathlib import Path
+        class Workspace:
+            def __init__(self, root):
+                self.root = root
+            def write(self, path):
+                if input() == "y":
+                    (self.root / path).write_text("")
+            def rename(self, path):
+                (self.root / path).rename("old")
+        @dataclass
+        class Put:
+            path: str
+            def apply(self, place):
+                place.write(self.path)
+        @dataclass
+        class Move:
+            path: str
+            def apply(self, place):
+                place.rename(self.path)
+        COMMANDS = {"put": Put, "move": Move}
+        def converse(client, place):
+            for call in client.chat.completions.create().choices[0].message.tool_calls:
+                command = COMMANDS[call.function.name](**json.loads(call.function.arguments))
+                command.apply(place)
+        def main(client):
+            converse(client, Workspace(Path.cwd()))
+    """
+    found = scan({"agent.py": textwrap.dedent(source)})
+    assert {tool.name: tool.verdict for tool in found.tools} == {"put": "gated", "move": "ungated"}

@@ -8,7 +8,7 @@ from archscan.measure.gates.follow.assignment import Assignment
 from archscan.measure.gates.follow.library import QUESTION, reads_as_question
 from archscan.measure.gates.follow.lookups import PREFIXED
 from archscan.measure.gates.follow.machine import SPREAD, Keywords
-from archscan.measure.gates.vocabulary import kinds_of, last_name, names, says
+from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, names, says
 from archscan.model import body as b
 
 _ADDS = frozenset({"append", "add", "push", "insert", "extend", "set", "setdefault"})
@@ -147,7 +147,10 @@ class Calls(Assignment):
         is_parameter = any(parameter.name == spelled for parameter in scope.outline.parameters)
         if is_parameter and not isinstance(given := self.passed_in(scope, spelled), v.Unknown):
             return self.call(given, arguments, keywords)
-        is_path_method = callee.origin and resolved.certainty != "exact" and kinds_of("?." + name)
+        is_path = callee.origin or (isinstance(node, b.Attribute) and isinstance(node.base, b.Operation))
+        is_path_method = (
+            is_path and resolved.certainty != "exact" and (kinds_of("?." + name) or name in calls("changes_receiver"))
+        )
         if resolved.targets and not is_path_method:
             return self._call_targets(resolved.targets, spelled, arguments, keywords)
         library = (
@@ -212,8 +215,12 @@ class Calls(Assignment):
             return False
         if routine.owner.outline.is_interface or any("abstract" in name for name in routine.outline.decorators):
             return True
-        calls = [chain for chain, _ in routine.outline.calls]
-        if not routine.owner.subclasses or routine.outline.complexity > 1 or calls not in ([], ["NotImplementedError"]):
+        called = [chain for chain, _ in routine.outline.calls]
+        if (
+            not routine.owner.subclasses
+            or routine.outline.complexity > 1
+            or called not in ([], ["NotImplementedError"])
+        ):
             return False
         body = self.analysis.body(routine)
         return body is not None and all(isinstance(node, b.Raise) for node in body.statements)

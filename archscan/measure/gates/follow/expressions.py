@@ -138,9 +138,12 @@ class Expressions(Calls):
             return [v.blend([source], f"?{source.name[-60:]}[]" if isinstance(source, v.Unknown) else "?")], False
         items = [item for found in lists if isinstance(found, v.Items) for item in found.items]
         is_setup = self.is_aside or self.frame.routine.name in self.analysis.calls.constructor_names
-        most = 1 if self.in_tool else MOST_ITEMS if is_setup else 4
+        lists_tools = self.spine.is_short and all(isinstance(item, v.Object) for item in items)
+        most = MOST_ITEMS if lists_tools or (is_setup and not self.in_tool) else 1 if self.in_tool else 4
         if isinstance(source, v.Items) and source.complete and 0 < len(items) <= most:
             return items, True
+        if self.is_aside and isinstance(source, v.Either) and 0 < len(items) <= most:
+            return items, True  # A registry that is built from several lists may hold anything in them.
         return [v.any_of(items)], False
 
     def _comprehension(self, node: b.Comprehension) -> v.Value:
@@ -152,8 +155,8 @@ class Expressions(Calls):
         if not isinstance(node.element, b.Pair):
             return v.Items(tuple(found), complete)
         pairs = [pair.items for pair in found if isinstance(pair, v.Items)]
-        entries = {key.value: value for key, value in pairs if isinstance(key, v.Const)}
-        return v.Table(entries) if complete and len(entries) == len(found) else v.blend(found)
+        entries = [(key.value, value) for key, value in pairs if isinstance(key, v.Const)]
+        return v.Table(dict(entries)) if complete and len(entries) == len(found) else v.blend(found)
 
     def _collect(self, clauses: Sequence[b.Clause], element: b.Node, found: list[v.Value]) -> bool:
         if not clauses:

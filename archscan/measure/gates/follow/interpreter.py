@@ -38,7 +38,10 @@ class Interpreter(Statements):
         receiver = v.Object(start.owner, {}) if start.owner else None
         is_bare = start not in self.reach.readers and start not in self.spine
         given = [v.CHOSEN, v.Unknown(origin=v.WHOLE)] if is_bare else []
-        self._finish(partial(self.follow, v.Function(start, receiver=receiver), given, {SPREAD: v.UNKNOWN}))
+        passed = {} if is_bare else {p.name: self.passed_in(start, p.name) for p in start.outline.parameters}
+        keywords: Keywords = {name: value for name, value in passed.items() if isinstance(value, v.Object)}
+        function = v.Function(start, receiver=receiver)
+        self._finish(partial(self.follow, function, given, keywords | {SPREAD: v.UNKNOWN}))
 
     def offer(self, tools: list[Candidate]) -> None:
         self.tools = tools
@@ -98,7 +101,8 @@ class Interpreter(Statements):
         """A batch or sub-agent tool does whatever the tools that it can reach do."""
         delegator, routine = self.run.tool, function.routine
         takes_a_name = any(isinstance(argument, v.Chosen) for argument in (*arguments, *keywords.values()))
-        if routine not in self.dispatching or delegator is None or takes_a_name or routine is self.frame.routine:
+        is_a_layer = routine is self.frame.routine and (delegator is None or delegator.value is not None)
+        if routine not in self.dispatching or delegator is None or takes_a_name or is_a_layer:
             return None
         self.reentered.add(delegator.name)
         if self.acting is not None and not self.nested_at:

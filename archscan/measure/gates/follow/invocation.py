@@ -115,9 +115,12 @@ class Invocation(Relevance):
 
     def _can_act(self, instance: v.Object) -> bool:
         holds_code = any(isinstance(field, v.Function | v.Partial) for field in instance.fields.values())
-        return holds_code or any(
-            m in self.reach.routes for kind in instance.type.lineage() for m in kind.methods.values()
-        )
+        methods = (method for kind in instance.type.lineage() for method in kind.methods.values())
+        return holds_code or self._is_tools_type(instance.type) or any(m in self.reach.routes for m in methods)
+
+    def _is_tools_type(self, kind: Type) -> bool:
+        tool = self.run.tool
+        return tool is not None and isinstance(tool.value, v.Object) and tool.value.type is kind
 
     def _finish_tool(self, pending: v.Pending, started: Flow) -> v.Value:
         outside = self.flow.dispatcher
@@ -142,7 +145,7 @@ class Invocation(Relevance):
         if constructor is None:
             fields = (field for owner in reversed(kind.lineage()) for field in owner.outline.fields)
             declared = dict.fromkeys(f.target for f in fields if f.annotation and "ClassVar" not in f.annotation)
-            if SPREAD in keywords and not any(map(kind.method, names("entry_points"))):
+            if SPREAD in keywords and not (self._is_tools_type(kind) or any(map(kind.method, names("entry_points")))):
                 return v.blend([keywords[SPREAD]])  # A record of the model's arguments.
             if v.from_model([keywords.get(SPREAD, v.UNKNOWN)]):
                 instance.fields.update({name: v.Unknown(origin=name) for name in declared})
