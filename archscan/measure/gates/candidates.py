@@ -32,7 +32,8 @@ class Candidates:
         scope = self._analysis.symbols.routines[site.path][0]
         value = self.instance(held.type) if isinstance(held, v.Class) else held
         if isinstance(value, v.Object):
-            value = v.Object(value.type, value.fields, built=True, fresh=True)
+            given = _arguments_of(value.type) if isinstance(held, v.Class) else {}
+            value = v.Object(value.type, given | value.fields, built=True, fresh=True)
         entry = self._machine.aside(scope, partial(self._entry, value))
         if not isinstance(entry, _CODE) and not _is_library_call(entry):
             return None
@@ -107,6 +108,13 @@ class Candidates:
         if not any(b"__name__" in self._machine.source_of(method) for method in methods):
             return v.UNKNOWN
         return v.Const(re.sub(r"(?<!^)(?=[A-Z])", "_", kind.name.removesuffix("Tool")).lower())
+
+
+def _arguments_of(kind: Type) -> dict[str, v.Value]:
+    """Where a class is registered, the fields that it requires are filled from the model's call."""
+    is_record = any("BaseModel" in base for owner in kind.lineage() for base in owner.external_bases)
+    required = (field.target for field in kind.outline.fields if field.annotation and not field.value)
+    return {name: v.Unknown(origin=name) for name in required} if is_record else {}
 
 
 def _is_library_call(value: v.Value) -> bool:

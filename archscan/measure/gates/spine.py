@@ -9,6 +9,7 @@ from archscan.measure.gates.reach import SPELLS_A_LOOKUP, Reach
 from archscan.measure.gates.vocabulary import calls, last_name, names, says
 
 _DISTANCE = 3
+_FEW_READERS = 8
 _SHORT = 500  # Lines of code.
 
 
@@ -20,6 +21,11 @@ class Spine:
         self._entries = reach.readers | set(filter(_takes_name_and_arguments, self._analysis.symbols.all_routines()))
         self._switches = {routine for routine, _ in self._analysis.marks(TESTS_NAME) if self.may_serve(routine)}
         self.heights = self._measure()  # How many calls each lies above a call of something looked up.
+        if reach.readers.isdisjoint(self.heights) and len(reach.readers) <= _FEW_READERS:
+            # A client may hand the model's calls back to a loop that never spells what they are.
+            reach.readers |= {user for reader in reach.readers for user in reach.users(reader) if user.index}
+            self._entries |= reach.readers
+            self.heights = self._measure()
         # A short spine can be followed whole and with generous guesses; a long one cannot.
         self.is_short = sum(routine.outline.loc for routine in self.heights) <= _SHORT
 

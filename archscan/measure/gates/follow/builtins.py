@@ -119,6 +119,8 @@ class Builtins(Lookups):
         ):
             first.attributes[key] = arguments[2]
             return v.NONE
+        if name == "reversed" and isinstance(first, v.Items):
+            return v.Items(first.items[::-1], first.complete)
         if name == "type" and len(arguments) == 1 and isinstance(first, v.Object):
             return v.Class(first.type)
         if name == "isinstance" and len(arguments) == 2:

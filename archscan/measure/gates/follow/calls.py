@@ -15,6 +15,11 @@ _ADDS = frozenset({"append", "add", "push", "insert", "extend", "set", "setdefau
 _MOST_IMPLEMENTATIONS = 12
 
 
+def _asks_the_model(node: b.Call) -> bool:
+    spelled = b.chain(node.callee)
+    return says(spelled, "model_call") or spelled.endswith(("messages.create", "messages.stream"))
+
+
 class Calls(Assignment):
     def values_of(self, nodes: Sequence[b.Node]) -> tuple[list[v.Value], v.Value | None]:
         """The values of a list of expressions, and a spread among them whose length is unknown."""
@@ -63,6 +68,9 @@ class Calls(Assignment):
         base = self._receiver(node.callee) if isinstance(node.callee, b.Attribute) else self.evaluate(node.callee)
         arguments, rest = self.values_of(node.arguments)
         keywords = self._keywords(node.keywords, rest)
+        if self.run.questions and not self.in_tool and _asks_the_model(node):
+            arguments = [self.as_prompt(value) for value in arguments]
+            keywords = {key: self.as_prompt(value) for key, value in keywords.items()}
         self.line, self.awaited = node.line, awaited
         try:
             if isinstance(node.callee, b.Attribute):
@@ -74,6 +82,13 @@ class Calls(Assignment):
         if isinstance(result, v.Answer) and len(node.arguments) > 1 and "readSync" in b.chain(node.callee):
             self.assign(node.arguments[1], result)
         return result
+
+    def as_prompt(self, value: v.Value) -> v.Value:
+        """What the user types for the model comes before the model's calls, so it approves none of them."""
+        if self.flow.passed.approval and not (self.in_tool or self.nested_at or self.run.dispatchers):
+            self.decisive += 1
+            self.flow = self.flow._replace(passed=self.flow.passed._replace(approval=None))
+        return v.UNKNOWN if any(isinstance(leaf, v.Answer) for leaf in v.leaves([value])) else value
 
     def _keywords(self, pairs: Sequence[b.Pair], rest: v.Value | None) -> Keywords:
         keywords: Keywords = {} if rest is None else {SPREAD: v.blend([rest])}

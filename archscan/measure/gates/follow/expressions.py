@@ -50,6 +50,8 @@ class Expressions(Calls):
                 table = v.Table(table.entries | value.entries, table.complete and value.complete)
             else:
                 table = v.with_entry(table, v.UNKNOWN, value)
+        if "role" in table.entries and isinstance(typed := table.entries.get("content"), v.Answer):
+            table.entries["content"] = self.as_prompt(typed)
         return table
 
     def _attribute(self, node: b.Attribute) -> v.Value:

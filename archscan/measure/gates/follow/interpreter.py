@@ -109,7 +109,7 @@ class Interpreter(Statements):
             first_texts = set(map(v.text_of, arguments[:2]))
             named = [tool for tool in self.tools if tool.name in first_texts]
             vague = [
-                v.UNKNOWN if isinstance(a, v.Unknown) or (named and v.text_of(a) == named[0].name) else a
+                v.UNKNOWN if isinstance(a, v.Unknown) or (named and v.text_of(a) == named[0].name) else _as_call(a)
                 for a in arguments
             ]
             for tool in named or self._offered_below(delegator):
@@ -157,6 +157,15 @@ class Interpreter(Statements):
         kept = {name for withholds, held in lists if not withholds for name in held} - withheld
         offered = everything - withheld if withheld or not kept else kept
         return [tool for tool in self.tools if tool.name in offered and tool.name != delegator.name]
+
+
+def _as_call(value: v.Value) -> v.Value:
+    """A record that a batch builds for one of its steps names whichever tool is being followed."""
+    if not isinstance(value, v.Object):
+        return value
+    chosen = (key for key, held in value.fields.items() if key in names("chosen") and v.from_model([held]))
+    named: dict[str, v.Value] = dict.fromkeys(chosen, v.CHOSEN)
+    return replace(value, fields=value.fields | named) if named else value
 
 
 def _name_lists(body: b.Body | None) -> list[tuple[bool, Sequence[b.Node]]]:

@@ -100,6 +100,13 @@ class Invocation(Relevance):
         """A tool may answer with a flag, hand back a prepared action, or be a class that the dispatcher builds."""
         if isinstance(result, v.Const):
             return v.Const(result.value, own=True)
+        for leaf in v.leaves([result]):
+            if (
+                isinstance(leaf, v.Object)
+                and not says(leaf.type.name, "outcome")
+                and v.from_model(leaf.fields.values())
+            ):
+                self.run.loose_ends.append(self.here(f"is handed a {leaf.type.name}, which other code may carry out"))
         is_code = isinstance(result, v.Function | v.Partial) or (isinstance(result, v.Object) and self._can_act(result))
         return v.Handler(result) if is_code else result
 

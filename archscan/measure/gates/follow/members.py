@@ -56,7 +56,7 @@ class Members(Names):
     def _names_a_tool(self, value: v.Unknown, holder: b.Node | None) -> bool:
         """Many things have a name, so what holds this one must look like a part of the model's reply."""
         routine = self.frame.routine
-        is_on_the_way = routine in self.spine or routine in self.reach.readers
+        is_on_the_way = routine in self.spine or routine in self.reach.readers or routine in self.dispatching
         if holder is None or says(last_name(value.name), "tool"):
             return is_on_the_way or self.reach.is_policy(routine)
         spelled = b.chain(holder)

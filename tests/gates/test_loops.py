@@ -1,0 +1,86 @@
+"""Loops that also talk to the user, or that never spell what a tool call is."""
+
+import textwrap
+
+import pytest
+
+CHAT = """
+import json, os
+def execute(name, args):
+    if name == "put":
+        open(args["path"], "w")
+    elif name == "sh":
+        os.system(args["command"])
+def main(client):
+    messages = []
+    while True:
+        line = input("you: ")
+        if line == "/quit":
+            break
+        messages.append({message})
+        reply = client.chat.completions.create(messages=messages).choices[0].message
+        for call in reply.tool_calls:
+            if call.function.name != "sh" or input("Run it?") == "y":
+                execute(call.function.name, json.loads(call.function.arguments))
+"""
+
+
+def verdicts_of(scan, source):
+    return {tool.name: tool.verdict for tool in scan({"agent.py": textwrap.dedent(source)}).tools}
+
+
+@pytest.mark.parametrize("message", ['{"role": "user", "content": line}', 'dict(role="user", content=line)'])
+def test_what_the_user_types_for_the_model_approves_nothing(scan, message):
+    assert verdicts_of(scan, CHAT.format(message=message)) == {"put": "ungated", "sh": "gated"}
+
+
+def test_a_client_may_hand_the_calls_to_a_loop_that_does_not_name_them(scan):
+    source = """
+    import os
+    def step(client):
+        return [block for block in client.messages.create().content if block.type == "tool_use"]
+    class Assistant:
+        def tool_put(self, path):
+            os.remove(path)
+        def tool_sh(self, command):
+            os.system(command)
+        def use(self, call):
+            if call.name != "sh" or input() == "y":
+                return getattr(self, f"tool_{call.name}")(**call.input)
+        def chat(self, client):
+            return [self.use(one) for one in step(client)]
+    """
+    assert verdicts_of(scan, source) == {"put": "ungated", "sh": "gated"}
+
+
+def test_a_field_that_the_model_fills_is_no_setting(verdicts):
+    source = """
+    from pydantic import BaseModel
+    class Patch(BaseModel):
+        path: str
+        old: str
+        def __call__(self):
+            if not self.old or input() == "y":
+                Path(self.path).write_text("")
+    TOOLS = {"patch": Patch}
+    def dispatch(name, args):
+        return TOOLS[name].model_validate(args)()
+    """
+    assert verdicts(source) == {"patch": "ungated"}
+
+
+def test_a_tool_that_only_describes_its_work_is_unknown_rather_than_harmless(verdicts):
+    source = """
+    from dataclasses import dataclass
+    @dataclass
+    class Spawn:
+        target: str
+    @dataclass
+    class Result:
+        text: str
+    TOOLS = {"bash": lambda command: [Spawn(command)], "run_echo": lambda text: [Result(text)]}
+    def dispatch(name, args):
+        for step in TOOLS[name](**args):
+            QUEUE.put(step)
+    """
+    assert verdicts(source) == {"bash": "unknown", "run_echo": "no-effect"}
