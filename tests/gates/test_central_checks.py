@@ -217,3 +217,28 @@ def test_an_optional_list_of_calls_to_ask_about_does_not_gate_a_tool_that_calls_
         return tool.run(**args) if is_permitted(tool) else "no"
     """
     assert verdicts(TOOLS, source) == {"put": "gated", "lint": "ungated"}
+
+
+OWN_ALLOWS = {
+    "a ceiling for each mode": 'if {"read": 0, "edit": 1}[tool.kind] <= {"default": 0, "auto": 1}[settings.mode]:',
+    "a mode or a kind": 'if settings.mode == "bypass" or tool.kind == "read":',
+}
+
+
+@pytest.mark.parametrize("test", OWN_ALLOWS.values(), ids=list(OWN_ALLOWS))
+def test_a_rule_that_may_ask_does_not_cover_an_allow_by_kind(verdicts, test):
+    source = f"""
+    from options import settings
+    def decide(tool):
+        if settings.rules.matches("ask", tool.name):
+            return "ask"
+        {test}
+            return "allow"
+        return "ask"
+    def dispatch(name, args):
+        tool = REGISTRY[name]
+        if decide(tool) == "ask" and input() != "y":
+            return "no"
+        return tool.run(**args)
+    """
+    assert verdicts(TOOLS, source) == {"put": "gated", "lint": "ungated"}

@@ -84,3 +84,26 @@ def test_a_tool_that_only_describes_its_work_is_unknown_rather_than_harmless(ver
             QUEUE.put(step)
     """
     assert verdicts(source) == {"bash": "unknown", "run_echo": "no-effect"}
+
+
+def test_steps_that_a_tool_plans_and_the_dispatcher_carries_out_are_the_tools(verdicts):
+    source = """
+    from dataclasses import dataclass
+    @dataclass
+    class Spawn:
+        command: str
+        def apply(self):
+            os.system(self.command)
+    @dataclass
+    class Erase:
+        path: str
+        def apply(self):
+            os.remove(self.path)
+    TOOLS = {"sh": lambda command: [Spawn(command)], "rm": lambda path: [Erase(path)], "wait": lambda: []}
+    def dispatch(name, args):
+        for step in TOOLS[name](**args):
+            if isinstance(step, Spawn) and input() != "y":
+                return "no"
+            step.apply()
+    """
+    assert verdicts(source) == {"sh": "gated", "rm": "ungated", "wait": "no-effect"}

@@ -44,8 +44,10 @@ class Conditions(SettingTests):
                 if stops_on and by_tool:
                     sides = (sides[0] and self._unless_listed(operand, sides[0], going), sides[1])
                 by_tool = sides[0] is not None and sides[1] is None and sides[0].flow.firm
-                stopped.append(sides[stops_on])
-                going = sides[1 - stops_on]
+                stop, going = sides[stops_on], sides[1 - stops_on]
+                # Where the tool's own constants end the test, that way asks least of the settings.
+                is_own = not stops_on and going is None and stop is not None and stop.flow.firm
+                stopped = [stop] if is_own else [*stopped, stop]
         return (going, self.meet(stopped)) if stops_on else (self.meet(stopped), going)
 
     def _unless_listed(self, node: b.Node, point: Point, before: Point) -> Point:

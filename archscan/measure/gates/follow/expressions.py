@@ -93,9 +93,9 @@ class Expressions(Calls):
         self.line = node.line
         if node.operator in ("==", "in") and len(operands) == 2:
             return self.equals(*operands) if node.operator == "==" else self.contains(operands[1], operands[0])
-        numbers = [o.value for o in operands if isinstance(o, v.Const) and isinstance(o.value, int | float)]
-        if len(numbers) == len(operands) == 2 and node.operator in _ARITHMETIC:
-            return v.Const(_ARITHMETIC[node.operator](*numbers), any(getattr(o, "own", False) for o in operands))
+        if len(operands) == 2 and node.operator in _ARITHMETIC and all(map(_is_number, operands)):
+            left, right = operands
+            return self.each(left, lambda one: self.each(right, partial(_calculate, node.operator, one)))
         if node.operator == "%" and (text := v.text_of(operands[0])):
             return self.joined_text([v.Const(text.removesuffix("%s")), *operands[1:]])
         if node.operator in ("|", "&") and (members := _set_operation(node.operator, operands)):
@@ -136,7 +136,7 @@ class Expressions(Calls):
         if isinstance(source, v.Table):
             source = v.Items(tuple(v.Const(key) for key in source.entries), source.complete)
         lists = [option.value for option in v.options_of(source)]
-        if not all(isinstance(found, v.Items) for found in lists):
+        if not (any if self.run.planned else all)(isinstance(found, v.Items) for found in lists):
             return [v.blend([source], f"?{source.name[-60:]}[]" if isinstance(source, v.Unknown) else "?")], False
         items = [item for found in lists if isinstance(found, v.Items) for item in found.items]
         is_setup = self.is_aside or self.frame.routine.name in self.analysis.calls.constructor_names
@@ -206,6 +206,16 @@ class Expressions(Calls):
         if isinstance(value, v.Answer | v.Either):
             return value
         return self.ask("a yielded request") if is_request else v.UNKNOWN
+
+
+def _is_number(value: v.Value) -> bool:
+    return all(isinstance(o.value, v.Const) and isinstance(o.value.value, int | float) for o in v.options_of(value))
+
+
+def _calculate(sign: str, left: v.Value, right: v.Value) -> v.Value:
+    if isinstance(left, v.Const) and isinstance(right, v.Const):
+        return v.Const(_ARITHMETIC[sign](left.value, right.value), left.own or right.own)
+    return v.UNKNOWN
 
 
 def _set_operation(sign: str, operands: Sequence[v.Value]) -> v.Value | None:

@@ -151,6 +151,7 @@ class Run:
         self.dispatchers: list[Site] = []
         self.guards: list[Site] = []
         self.visited: set[Routine] = set()
+        self.planned: list[Value] = []  # Records that the tool built, which the dispatcher may carry out for it.
         self.picked: set[Routine] = set()  # Functions that the tool lets the model pick from a table.
         self.loose_ends: list[Site] = []  # Unresolved calls that show no sign of acting.
         self.unfollowed_check: Site | None = None

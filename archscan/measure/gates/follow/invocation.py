@@ -148,6 +148,8 @@ class Invocation(Relevance):
                 else next(iter(arguments), v.UNKNOWN)
             )
         instance = v.Object(kind, {}, built=True, fresh=not self.is_aside or self.stores is not None)
+        if self.in_tool and self.spine.is_short and not says(kind.name, "outcome"):
+            self.run.planned.append(instance)
         constructor = self.analysis.calls.constructor(kind)
         if constructor is None:
             fields = (field for owner in reversed(kind.lineage()) for field in owner.outline.fields)
@@ -173,6 +175,8 @@ class Invocation(Relevance):
         if function.literal:
             return self.follow(function, arguments, keywords)
         given = [*arguments, *keywords.values()]
+        if self.run.planned and not self.in_tool and self._carries_out_plan(function, given):
+            return self._call_tool(function, arguments, keywords)
         is_tools_own = self.in_tool and len(self.stack) == self.tool_depth
         if self.in_tool and (result := self.reenter(function, arguments, keywords)) is not None:
             return result
@@ -192,6 +196,13 @@ class Invocation(Relevance):
                 self.resume(start)
             return pending
         return self._follow_or_recall(function, arguments, keywords)
+
+    def _carries_out_plan(self, function: v.Function, given: Sequence[v.Value]) -> bool:
+        routine, reach = function.routine, self.reach
+        acts = routine in reach.routes and routine not in reach.near_a_question and routine not in self.dispatching
+        return acts and any(
+            one is own for one in v.leaves([function.receiver or v.NONE, *given]) for own in self.run.planned
+        )
 
     def _follow_or_recall(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
         """Where each tool calls the same check with nothing of its own but text, the check is followed once."""

@@ -22,7 +22,7 @@ class Statements(Conditions):
         is_dispatcher = not self.in_tool and not self.is_aside and routine in self.spine and not self.nested_at
         for node in statements:
             self.line = node.line
-            if not is_dispatcher or self.in_tool:
+            if not is_dispatcher or self.in_tool or self.run.planned:
                 self._step(node)
             elif self.run.tool is None:
                 self._step_and_learn(node)
