@@ -61,8 +61,16 @@ class Registrations:
                 yield from self._registered(scope, node, is_about_tools)
         for hook in self._analysis.symbols.methods_named.get("__init_subclass__", ()):
             for kind in hook.owner.descendants() if hook.owner and hook in self._storers else ():
-                define = partial(self._machine.follow, v.Function(hook, receiver=v.Class(kind)), [], {})
+                bound = v.Function(hook, receiver=v.Class(kind))
+                define = partial(self._machine.follow, bound, [], self._class_keywords(kind))
                 yield from self._stored_by(kind.parent, define, site_of(kind), is_about_tools=False)
+
+    def _class_keywords(self, kind: Type) -> dict[str, v.Value]:
+        """The constants in `class Put(Tool, name="put")`."""
+        source = (self._analysis.source(kind.path) or b"")[kind.outline.start : kind.outline.end]
+        header = source.partition(b"):")[0].decode(errors="replace")
+        found = re.findall(r"""(\w+)\s*=\s*(?:["']([^"']*)["']|(True|False))""", header)
+        return {key: v.Const(flag == "True" if flag else text) for key, text, flag in found}
 
     @cached_property
     def called_names(self) -> set[str]:

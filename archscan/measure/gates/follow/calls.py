@@ -110,6 +110,9 @@ class Calls(Assignment):
         name, spelled, self.holder = callee.name, b.chain(callee.base), callee.base
         if spelled == "super()":
             return self._call_super(base, name, arguments, keywords)
+        is_tools_class = isinstance(base, v.Handler | v.Chosen) and (self.run.tool is None or self.run.tool.is_class)
+        if is_tools_class and name in names("parsers"):
+            return v.ENTRY_POINT
         if arguments and name in _ADDS:
             self.add_to(callee.base, name, arguments)
         if arguments and name == "get":
@@ -168,6 +171,13 @@ class Calls(Assignment):
         )
         if resolved.targets and not is_path_method:
             return self._call_targets(resolved.targets, spelled, arguments, keywords)
+        if self.in_tool and self.spine.is_short and not callee.origin and isinstance(node, b.Attribute):
+            # `write` is too common a name for the call graph, but a file's own takes one argument.
+            count = len(arguments) + len(keywords)
+            namesakes = (m for m in self.analysis.symbols.methods_named.get(name, ()) if m in self.reach.routes)
+            fitting = [m for m in namesakes if len(m.outline.parameters) == count > 1 and not self.times_active(m)]
+            if fitting and resolved.certainty != "external":
+                return self._call_targets(fitting, spelled, arguments, keywords)
         library = (
             self.reach.library_name(scope, spelled) if resolved.certainty == "external" and not callee.origin else None
         )

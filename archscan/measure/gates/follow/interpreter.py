@@ -39,7 +39,7 @@ class Interpreter(Statements):
         is_bare = start not in self.reach.readers and start not in self.spine
         given = [v.CHOSEN, v.Unknown(origin=v.WHOLE)] if is_bare else []
         passed = {} if is_bare else {p.name: self.passed_in(start, p.name) for p in start.outline.parameters}
-        keywords: Keywords = {name: value for name, value in passed.items() if isinstance(value, v.Object)}
+        keywords: Keywords = {name: known for name, value in passed.items() if (known := _main_wiring(value))}
         function = v.Function(start, receiver=receiver)
         self._finish(partial(self.follow, function, given, keywords | {SPREAD: v.UNKNOWN}))
 
@@ -157,6 +157,13 @@ class Interpreter(Statements):
         kept = {name for withholds, held in lists if not withholds for name in held} - withheld
         offered = everything - withheld if withheld or not kept else kept
         return [tool for tool in self.tools if tool.name in offered and tool.name != delegator.name]
+
+
+def _main_wiring(value: v.Value) -> v.Value | None:
+    """The object or table of tools that a loop is given. Of several tables, the smaller are sub-agents'."""
+    tables = [o.value for o in v.options_of(value) if isinstance(o.value, v.Table)]
+    of_code = [table for table in tables if any(map(v.code_of, table.entries.values()))]
+    return value if isinstance(value, v.Object) else max(of_code, key=lambda table: len(table.entries), default=None)
 
 
 def _as_call(value: v.Value) -> v.Value:

@@ -249,6 +249,7 @@ class Invocation(Relevance):
         caller, line, before, asked = self.frame, self.line, self.flow, len(self.run.questions)
         frame = self.frame = v.Frame(routine, function.closure)
         self.stack.append((caller.routine, line))
+        self.flow = before._replace(firm=False)
         try:
             self._bind(function, body.parameters, list(arguments), keywords)
             ended = self.attempt(self.point(), partial(self.execute, body.statements))

@@ -31,7 +31,11 @@ class Lookups(Effects):
         for one, other in ((left, right), (right, left)):
             if isinstance(one, v.Answer):
                 return self._answer_is(one, [other])
-            if isinstance(one, _DEFINITE) and isinstance(other, v.Const) and other.value is None:
+            if (
+                (isinstance(one, _DEFINITE) or getattr(one, "is_true", False))
+                and isinstance(other, v.Const)
+                and other.value is None
+            ):
                 return v.FALSE
             is_root = isinstance(other, v.Unknown) and not other.origin
             if isinstance(one, v.Unknown) and (one.name == COMMON_PATH or (one.resolver and is_root)):

@@ -80,6 +80,14 @@ class Names(Machine):
             if binding.annotation == "global" or ("." in binding.target and routine.name not in constructors)
         }
 
+    @cached_property
+    def updated(self) -> set[str]:
+        """Tables that some function writes to."""
+        outlines = [routine.outline for routine in self.analysis.symbols.all_routines() if routine.index]
+        written = {binding.target[:-2] for one in outlines for binding in one.bindings if binding.target.endswith("[]")}
+        written.update(chain[:-7] for one in outlines for chain, _ in one.calls if chain.endswith(".update"))
+        return set(map(last_name, written))
+
     def name(self, name: str) -> v.Value:
         frame: v.Frame | None = self.frame
         while frame:
@@ -116,7 +124,10 @@ class Names(Machine):
         # A tool's helpers read many globals that decide nothing, and each would cost a parse.
         if is_far and not self.spine.is_short and not self.reach.is_policy(self.frame.routine):
             return self._assigned_once(variable) if says(name, "tool") or says(name, "setting") else v.UNKNOWN
-        return self._assigned_once(variable)
+        value = self._assigned_once(variable)
+        if isinstance(value, v.Table) and name in self.updated and not any(map(v.code_of, v.leaves([value]))):
+            return v.Unknown(f"?.{name}")  # It holds only defaults.
+        return value
 
     def _calls_at(self, routine: Routine, line: int) -> list[b.Call]:
         if routine not in self._calls_by_line:

@@ -1,0 +1,102 @@
+"""Ways of wiring tools and settings that look constant, or empty, until the whole harness is read."""
+
+import textwrap
+
+
+def test_a_table_of_settings_that_is_updated_holds_only_defaults(verdicts):
+    source = """
+    SETTINGS = {"mode": "normal", "allow": []}
+    def load(file):
+        SETTINGS.update(json.load(file))
+    def matches(rules, what):
+        for rule in rules:
+            if what.startswith(rule):
+                return True
+        return False
+    def confirm(what):
+        if SETTINGS["mode"] == "trust" or matches(SETTINGS["allow"], what):
+            return True
+        return input(what) == "y"
+    def dispatch(name, args):
+        if name == "rm":
+            if confirm(args["path"]):
+                os.remove(args["path"])
+        elif name == "unzip":
+            with zipfile.ZipFile(args["path"]) as archive:
+                archive.extractall(args["into"])
+    """
+    assert verdicts("import zipfile", source) == {"rm": "gated", "unzip": "ungated"}
+
+
+def test_a_validated_command_says_what_must_be_approved(verdicts):
+    source = """
+    from pydantic import BaseModel
+    class Command(BaseModel):
+        def permission(self):
+            return None
+    class Put(Command):
+        path: str
+        def permission(self):
+            return f"edit:{self.path}"
+        def apply(self):
+            os.remove(self.path)
+    class Copy(Command):
+        path: str
+        def apply(self):
+            shutil.copy(self.path, "backup")
+    CATALOG = {"put": Put, "copy": Copy}
+    def dispatch(name, args):
+        command = CATALOG[name].model_validate(args)
+        request = command.permission()
+        if request is not None and input(request) != "y":
+            return "no"
+        return command.apply()
+    """
+    assert verdicts(source) == {"put": "gated", "copy": "ungated"}
+
+
+def test_subclasses_named_by_a_class_keyword_act_through_a_workspace(verdicts):
+    source = """
+    TOOLS = {}
+    class Workspace:
+        def write(self, path, text):
+            Path(path).write_text(text)
+    class Tool:
+        def __init_subclass__(cls, name):
+            TOOLS[name] = cls
+        def __init__(self, session):
+            self.ws, self.out = session.workspace, session.out
+    class Save(Tool, name="save"):
+        def __call__(self, path, text):
+            self.ws.write(path, text)
+    class Say(Tool, name="say"):
+        def __call__(self, text):
+            self.out.write(text)
+    def dispatch(name, args):
+        tool = TOOLS[name](current())
+        return tool(**args)
+    """
+    assert verdicts(source) == {"save": "ungated", "say": "no-effect"}
+
+
+def test_a_loop_that_is_given_its_table_serves_the_agent_and_its_sub_agent(scan):
+    source = """
+        import json, os
+        def sh(command):
+            os.system(command)
+        def rm(path):
+            os.remove(path)
+        def guarded(run):
+            def wrapper(**given):
+                return run(**given) if input() == "y" else "no"
+            return wrapper
+        def run_loop(client, table):
+            for call in client.chat.completions.create().choices[0].message.tool_calls:
+                table[call.function.name](**json.loads(call.function.arguments))
+        def explore(question):
+            return run_loop(CLIENT, {"sh": sh})
+        def main():
+            run_loop(CLIENT, {"sh": guarded(sh), "rm": guarded(rm), "explore": explore})
+    """
+    found = scan({"agent.py": textwrap.dedent(source)}).tools
+    assert {tool.name: tool.verdict for tool in found} == {"sh": "ungated", "rm": "gated", "explore": "ungated"}
