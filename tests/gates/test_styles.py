@@ -100,3 +100,21 @@ def test_a_loop_that_is_given_its_table_serves_the_agent_and_its_sub_agent(scan)
     """
     found = scan({"agent.py": textwrap.dedent(source)}).tools
     assert {tool.name: tool.verdict for tool in found} == {"sh": "ungated", "rm": "gated", "explore": "ungated"}
+
+
+def test_the_tool_that_a_rule_names_is_not_the_one_that_the_model_chose(verdicts):
+    source = """
+    from options import settings
+    TOOLS = {"rm": lambda path: os.remove(path)}
+    def permission_for(name):
+        for entry in settings.rules:
+            if entry["tool"] == name:
+                return {"behavior": entry["behavior"]}
+        return {"behavior": "ask"}
+    def dispatch(name, args):
+        ruling = permission_for(name)
+        if ruling["behavior"] == "ask":
+            ruling = {"behavior": "allow" if input() == "y" else "deny"}
+        return TOOLS[name](**args) if ruling["behavior"] == "allow" else "no"
+    """
+    assert verdicts(source) == {"rm": "gated"}

@@ -57,6 +57,8 @@ class Members(Names):
         """Many things have a name, so what holds this one must look like a part of the model's reply."""
         routine = self.frame.routine
         is_on_the_way = routine in self.spine or routine in self.reach.readers or routine in self.dispatching
+        if says(f"{b.chain(holder) if holder else ''} {value.name}", "matching"):
+            return False  # The tool that a rule is about.
         if holder is None or says(last_name(value.name), "tool"):
             return is_on_the_way or self.reach.is_policy(routine)
         spelled = b.chain(holder)
@@ -128,7 +130,7 @@ class Members(Names):
         )
         given = v.leaves(self.passed_in(adder, adder.outline.parameters[0].name) for adder in adders)
         is_known = given and all(isinstance(value, v.Function) for value in given)
-        return v.Items(tuple(given), complete=False) if is_known else v.UNKNOWN
+        return v.Items(tuple(given), complete=False) if is_known else v.Unknown(f"?.{name}")
 
     def _class_member(self, kind: Type, name: str, receiver: v.Value) -> v.Value | None:
         for owner in kind.lineage():
