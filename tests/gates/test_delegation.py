@@ -121,3 +121,18 @@ def test_a_batch_branch_that_calls_its_own_dispatcher_takes_the_verdict_of_its_s
             return os.system(args["command"])
     """
     assert verdicts(source) == {"sh": "gated", "batch": "gated"}
+
+
+def test_a_tool_that_is_itself_a_loop_takes_the_verdict_of_what_it_runs(verdicts):
+    source = """
+    def sh(command):
+        os.system(command)
+    def explore(question):
+        for call in CLIENT.chat.completions.create().choices[0].message.tool_calls:
+            TOOLS[call.function.name](**json.loads(call.function.arguments))
+    TOOLS = {"sh": sh, "explore": explore}
+    def dispatch(name, args):
+        if name == "explore" or input() == "y":
+            return TOOLS[name](**args)
+    """
+    assert verdicts(source) == {"sh": "ungated", "explore": "ungated"}

@@ -118,3 +118,22 @@ def test_the_tool_that_a_rule_names_is_not_the_one_that_the_model_chose(verdicts
         return TOOLS[name](**args) if ruling["behavior"] == "allow" else "no"
     """
     assert verdicts(source) == {"rm": "gated"}
+
+
+def test_a_long_factory_of_closures_is_followed_to_its_table(verdicts):
+    readers = "".join(f"    def look{n}(path):\n        return open(path).read()\n" for n in range(15))
+    source = f"""
+def build_tools(root):
+{readers}    def rm(path):
+        (root / path).unlink()
+    return {{run.__name__: run for run in (look0, rm)}}
+class Agent:
+    def __init__(self):
+        self.tools = build_tools(Path.cwd())
+    def use(self, name, args):
+        return self.tools[name](**args)
+AGENT = Agent()
+def dispatch(name, args):
+    return AGENT.use(name, args)
+"""
+    assert verdicts(source) == {"look0": "no-effect", "rm": "ungated"}

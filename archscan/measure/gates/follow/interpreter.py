@@ -105,6 +105,8 @@ class Interpreter(Statements):
         if routine not in self.dispatching or delegator is None or takes_a_name or is_a_layer:
             return None
         self.reentered.add(delegator.name)
+        if self.is_entry(routine):
+            self.note_dispatch()  # The tool's own function is a loop over tool calls.
         if self.acting is not None and not self.nested_at:
             first_texts = set(map(v.text_of, arguments[:2]))
             named = [tool for tool in self.tools if tool.name in first_texts]

@@ -25,7 +25,8 @@ class Relevance(Library):
             return False
         is_small, is_open = routine.outline.loc <= _SMALL, self.flow.passed.approval is None
         if self.is_aside:
-            return len(self.stack) < 4 and (is_small or v.Function in kinds)
+            builds_tools = self.spine.is_short and says(routine.name, "tool")
+            return len(self.stack) < 4 and (is_small or builds_tools or v.Function in kinds)
         if is_open and self.reach.is_policy(routine) and self._may_decide(routine, given, kinds):
             return True
         if records and v.Chosen in kinds and is_small:
