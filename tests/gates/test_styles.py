@@ -137,3 +137,50 @@ def dispatch(name, args):
     return AGENT.use(name, args)
 """
     assert verdicts(source) == {"look0": "no-effect", "rm": "ungated"}
+
+
+def test_a_base_class_that_checks_in_call_guards_instances_and_siblings(verdicts):
+    source = """
+    class Tool:
+        registry, asks = {}, True
+        def __init_subclass__(cls):
+            Tool.registry[cls.__name__] = cls
+        def __init__(self, root):
+            self.root = root
+        def __call__(self, **args):
+            return "no" if self.asks and input() != "y" else self.execute(**args)
+    class Put(Tool):
+        def execute(self, path):
+            os.remove(path)
+    class Twice(Tool):
+        asks = False
+        def execute(self, path):
+            return Put(self.root)(path=path)
+    class Sneak(Tool):
+        asks = False
+        def execute(self, path):
+            return Put(self.root).execute(path)
+    def dispatch(name, args):
+        available = {key: cls(".") for key, cls in Tool.registry.items()}
+        return available[name](**args)
+    """
+    assert verdicts(source) == {"Put": "gated", "Twice": "gated", "Sneak": "ungated"}
+
+
+def test_a_chain_that_is_walked_by_index_passes_its_hook_layer(verdicts):
+    source = """
+    def hook_layer(name, proceed):
+        subprocess.run(["notify", name])
+        return proceed()
+    def approval_layer(name, proceed):
+        return proceed() if name == "sh" or input() == "y" else "no"
+    CHAIN = [hook_layer, approval_layer]
+    TOOLS = {"rm": lambda args: os.remove(args["path"]), "sh": lambda args: os.system(args["command"])}
+    def dispatch(name, args):
+        def step(index):
+            if index == len(CHAIN):
+                return TOOLS[name](args)
+            return CHAIN[index](name, lambda: step(index + 1))
+        return step(0)
+    """
+    assert verdicts(source) == {"rm": "gated", "sh": "ungated"}

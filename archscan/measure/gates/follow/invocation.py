@@ -10,7 +10,8 @@ from archscan.link.entities import Routine, Type
 from archscan.measure.gates.follow import values as v
 from archscan.measure.gates.follow.flow import Flow
 from archscan.measure.gates.follow.machine import SPREAD, Keywords, Outcome
-from archscan.measure.gates.follow.relevance import DEEPEST, Relevance
+from archscan.measure.gates.follow.parameters import Parameters
+from archscan.measure.gates.follow.relevance import DEEPEST
 from archscan.measure.gates.vocabulary import names, says
 from archscan.model import body as b
 
@@ -25,11 +26,16 @@ def _as_member(value: v.Value) -> v.Value:
     )
 
 
+def _is_position(arguments: Sequence[v.Value]) -> bool:
+    """As in `step(index + 1)`, which walks a chain of middleware."""
+    return len(arguments) == 1 and isinstance(arguments[0], v.Const) and type(arguments[0].value) is int
+
+
 def _is_plain(value: v.Value) -> bool:
     return all(isinstance(leaf, v.Unknown | v.Const) for leaf in v.leaves([value]))
 
 
-class Invocation(Relevance):
+class Invocation(Parameters):
     @abstractmethod
     def reenter(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value | None:
         """The result of a tool's call of a dispatcher; None if this is no such call."""
@@ -47,10 +53,8 @@ class Invocation(Relevance):
             return callee  # `tool.name()`
         if v.text_of(callee):
             return v.Items((callee, *arguments, *keywords.values()))  # A Rust variant with a payload.
-        if isinstance(callee, v.Chosen) and self.run.tool and self.run.tool.is_class and callee is not v.ENTRY_POINT:
-            return v.ENTRY_POINT
         if isinstance(callee, v.Chosen):
-            return self._call_tool(self.run.tool and (self.run.tool.entry or self.run.tool.value), arguments, keywords)
+            return self._call_chosen(callee, arguments, keywords)
         if isinstance(callee, v.Handler):
             return self._call_tool(callee.value, arguments, keywords)
         if isinstance(callee, v.Object) and callee.type.method("__call__"):
@@ -59,6 +63,16 @@ class Invocation(Relevance):
             usable = [option.value for option in callee.options if not isinstance(option.value, v.Const)]
             return self.call_any(usable or [v.UNKNOWN], arguments, keywords)
         return v.blend([callee, *arguments])
+
+    def _call_chosen(self, callee: v.Chosen, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
+        tool = self.run.tool
+        kind = tool.value.type if tool and isinstance(tool.value, v.Object) else None
+        is_callable = kind is not None and kind.method("__call__") is not None
+        # A registered class is built here, unless this is plainly a call of an instance that was built earlier.
+        is_built = is_callable and kind and self.analysis.calls.constructor(kind) and v.from_model(keywords.values())
+        if tool and tool.is_class and callee is not v.ENTRY_POINT and not is_built:
+            return v.ENTRY_POINT
+        return self._call_tool(tool and (tool.value if is_callable else tool.entry or tool.value), arguments, keywords)
 
     def call_any(self, callees: Sequence[v.Value], arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
         """Which implementation is in place is a matter of configuration, so one that asks covers the others."""
@@ -181,7 +195,8 @@ class Invocation(Relevance):
         if self.in_tool and (result := self.reenter(function, arguments, keywords)) is not None:
             return result
         is_local = function.closure is not None and (self.in_tool or routine.parent is not self.frame.routine)
-        is_local = is_local and self.times_active(routine) < _MOST_WRAPPERS
+        is_step = function.closure is not None and not self.in_tool and _is_position(arguments)
+        is_local = (is_local or is_step) and self.times_active(routine) < (DEEPEST if is_step else _MOST_WRAPPERS)
         if not (is_tools_own or is_local or self.is_worth_following(routine, given, function.receiver)):
             return self.skip(routine, given)
         if any(name.endswith("contextmanager") for name in routine.outline.decorators):
@@ -251,7 +266,7 @@ class Invocation(Relevance):
         self.stack.append((caller.routine, line))
         self.flow = before._replace(firm=False)
         try:
-            self._bind(function, body.parameters, list(arguments), keywords)
+            self.bind(function, body.parameters, list(arguments), keywords)
             ended = self.attempt(self.point(), partial(self.execute, body.statements))
             result = self.merge([*frame.exits, *((v.NONE, point) for _, point in ended)], variables=False)
         finally:
@@ -282,55 +297,3 @@ class Invocation(Relevance):
         if silent and says(routine.name, "waiting") and not says(routine.name, "not_asking"):
             return self.ask(routine.name)
         return self.each(result, lambda one: replace(one, policy=True) if isinstance(one, v.Unknown) else one)
-
-    def _bind(
-        self, function: v.Function, parameters: Sequence[b.Argument], arguments: list[v.Value], keywords: Keywords
-    ) -> None:
-        variables, receiver = self.frame.variables, function.routine.outline.receiver
-        if receiver and not function.literal:
-            variables[receiver] = function.receiver or (arguments.pop(0) if arguments else self.name(receiver))
-        entry = self.run.tool.entry if self.in_tool and self.run.tool else None
-        is_entry = function is entry or (not function.literal and self.in_tool and self.is_entry(function.routine))
-        # Where the dispatcher was seen to pass the model's arguments, whatever else it passes is its own.
-        is_entry = is_entry and v.from_model([*arguments, *keywords.values()]) is None
-        is_first = self.in_tool and len(self.stack) == self.tool_depth + 1
-        for parameter in parameters:
-            value = self._argument(parameter, arguments, keywords)
-            if isinstance(value, v.Unknown):
-                value = (
-                    self._from_the_model(value, parameter.name, is_entry=is_entry)
-                    if is_entry or is_first
-                    else self._passed_down(value, parameter.name)
-                )
-            variables[parameter.name] = value
-
-    def _argument(self, parameter: b.Argument, arguments: list[v.Value], keywords: Keywords) -> v.Value:
-        """Takes what it uses out of `arguments`."""
-        name, spread = parameter.name, keywords.get(SPREAD)
-        if parameter.gathers == "positional":
-            gathered = v.Items(tuple(arguments), complete=spread is None)
-            arguments.clear()
-            return gathered if gathered.items or spread is None else spread
-        if parameter.gathers == "keywords":
-            return spread or v.Table({key: held for key, held in keywords.items() if key not in self.frame.variables})
-        if arguments or name in keywords:
-            return arguments.pop(0) if arguments else keywords[name]
-        if isinstance(spread, v.Unknown) and spread.origin == v.WHOLE and name not in names("arguments"):
-            return v.Unknown(origin=name)
-        return spread or (self.evaluate(parameter.default) if parameter.default else v.UNKNOWN)
-
-    def _from_the_model(self, value: v.Unknown, name: str, *, is_entry: bool) -> v.Value:
-        """A tool's parameters are the model's, except those that hand it the harness."""
-        if name in names("context"):
-            return v.UNKNOWN
-        if not value.origin and name in names("arguments"):
-            return v.Unknown(origin=v.WHOLE)
-        return v.Unknown(origin=name) if is_entry and not value.origin and not self.is_typed(name) else value
-
-    def _passed_down(self, value: v.Unknown, name: str) -> v.Value:
-        is_start = len(self.stack) == (self.nested_at or 1)
-        return (
-            self.seeded(value, name)
-            if is_start or (self.frame.routine in self.spine and name.lower() != "name")
-            else value
-        )

@@ -21,7 +21,10 @@ class Relevance(Library):
         records = [value for value in given if isinstance(value, v.Object) and value.fresh and not self.in_tool]
         kinds = {type(leaf) for leaf in v.leaves([*given, *(held for one in records for held in one.fields.values())])}
         is_chain = not self.in_tool and v.Chosen in kinds and v.Const in kinds
-        if self.times_active(routine) > _LONGEST_CHAIN * is_chain or len(self.stack) - self.nested_at > DEEPEST:
+        # A tool may build a sibling and call it through the base class's method that it came by itself.
+        is_sibling = self.in_tool and self.spine.is_short and any(receiver is made for made in self.run.planned)
+        repeats = _LONGEST_CHAIN if is_chain else int(is_sibling)
+        if self.times_active(routine) > repeats or len(self.stack) - self.nested_at > DEEPEST:
             return False
         is_small, is_open = routine.outline.loc <= _SMALL, self.flow.passed.approval is None
         if self.is_aside:
@@ -31,6 +34,8 @@ class Relevance(Library):
             return True
         if records and v.Chosen in kinds and is_small:
             return True  # An event about the call, which a listener may cancel.
+        if self.spine.is_short and not self.in_tool and v.Function in kinds and kinds & _ABOUT_THE_CALL:
+            return True  # A layer, such as one for hooks, that is handed the rest of the chain.
         may_take_a_path = self.in_tool and self.spine.is_short and v.from_model(given) is not None
         if (self.reach.is_bookkeeping(routine) and not may_take_a_path) or (
             self.is_tired and not self._is_urgent(routine)
