@@ -107,3 +107,28 @@ def test_steps_that_a_tool_plans_and_the_dispatcher_carries_out_are_the_tools(ve
             step.apply()
     """
     assert verdicts(source) == {"sh": "gated", "rm": "ungated", "wait": "no-effect"}
+
+
+def test_a_loop_that_builds_its_own_tools_and_layers(scan):
+    source = """
+    import os
+    from functools import partial
+    def build_tools():
+        return {"rm": lambda a: os.remove(a["path"]), "sh": lambda a: os.system(a["command"])}
+    def journal(proceed, call):
+        print(call)
+        return proceed(call)
+    def consent(proceed, call):
+        return proceed(call) if call.name == "sh" or input() == "y" else "no"
+    def chain(layers, handler):
+        for layer in reversed(layers):
+            handler = partial(layer, handler)
+        return handler
+    def main(client):
+        tools = build_tools()
+        invoke = chain([journal, consent], lambda call: tools[call.name](call.input))
+        for block in client.messages.create().content:
+            if block.type == "tool_use":
+                invoke(block)
+    """
+    assert verdicts_of(scan, source) == {"rm": "gated", "sh": "ungated"}

@@ -184,3 +184,22 @@ def test_a_chain_that_is_walked_by_index_passes_its_hook_layer(verdicts):
         return step(0)
     """
     assert verdicts(source) == {"rm": "gated", "sh": "ungated"}
+
+
+def test_a_buffer_that_saves_on_leaving_its_block_is_an_effect(verdicts):
+    source = """
+    class Buffer:
+        def __init__(self, path):
+            self.path = Path(path)
+        def __enter__(self):
+            return self
+        def __exit__(self, kind, error, trace):
+            if kind is None:
+                self.path.write_text(self.text)
+    def put(path, text):
+        with Buffer(path) as held:
+            held.text = text
+    def dispatch(name, args):
+        return {"put": put, "name": lambda path: Buffer(path).path.name}[name](**args)
+    """
+    assert verdicts(source) == {"put": "ungated", "name": "no-effect"}

@@ -16,6 +16,10 @@ _ABOUT_THE_CALL = frozenset({v.Chosen, v.Handler, v.Answer})
 _CODE = frozenset({v.Function, v.Partial, v.Pending})
 
 
+def _builds_tools(routine: Routine) -> bool:
+    return says(routine.name, "tool") and not says(routine.name, "bookkeeping") and not says(routine.name, "displaying")
+
+
 class Relevance(Library):
     def is_worth_following(self, routine: Routine, given: Sequence[v.Value], receiver: v.Value | None = None) -> bool:
         records = [value for value in given if isinstance(value, v.Object) and value.fresh and not self.in_tool]
@@ -28,14 +32,14 @@ class Relevance(Library):
             return False
         is_small, is_open = routine.outline.loc <= _SMALL, self.flow.passed.approval is None
         if self.is_aside:
-            builds_tools = self.spine.is_short and says(routine.name, "tool")
+            builds_tools = self.spine.is_short and _builds_tools(routine)
             return len(self.stack) < 4 and (is_small or builds_tools or v.Function in kinds)
         if is_open and self.reach.is_policy(routine) and self._may_decide(routine, given, kinds):
             return True
         if records and v.Chosen in kinds and is_small:
             return True  # An event about the call, which a listener may cancel.
-        if self.spine.is_short and not self.in_tool and v.Function in kinds and kinds & _ABOUT_THE_CALL:
-            return True  # A layer, such as one for hooks, that is handed the rest of the chain.
+        if self.spine.is_short and not self.in_tool and (kinds & _CODE or _builds_tools(routine)):
+            return True  # It wires tools up, or is a layer that is handed the rest of the chain.
         may_take_a_path = self.in_tool and self.spine.is_short and v.from_model(given) is not None
         if (self.reach.is_bookkeeping(routine) and not may_take_a_path) or (
             self.is_tired and not self._is_urgent(routine)

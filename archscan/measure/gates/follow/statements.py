@@ -179,17 +179,23 @@ class Statements(Conditions):
         self.execute(node.final)
 
     def _with(self, node: b.With) -> None:
+        entered: list[v.Object] = []
         for manager in node.managers:
             if isinstance(manager.value, b.Call) and last_name(b.chain(manager.value.callee)) == "suppress":
                 caught = tuple(map(b.chain, manager.value.arguments))
                 return self._try(b.Try(node.line, node.statements, (b.Catch(node.line, caught, "", ()),)))
             value = self.force(self.evaluate(manager.value))
             if isinstance(value, v.Object):
+                entered.append(value)
                 enter = next((name for name in ("__aenter__", "__enter__") if value.type.method(name)), None)
                 value = self.force(self.call(self.member(value, enter), [], {})) if enter else value
             for target in manager.targets:
                 self.assign(target, v.UNKNOWN if value is v.NONE else value)
-        return self.execute(node.statements)
+        self.execute(node.statements)
+        for held in reversed(entered):
+            if leave := next(filter(held.type.method, ("__aexit__", "__exit__")), None):
+                self.force(self.call(self.member(held, leave), [v.NONE] * 3, {}))
+        return None
 
 
 def _can_change(test: b.Node | None) -> bool:
