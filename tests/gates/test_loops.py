@@ -132,3 +132,23 @@ def test_a_loop_that_builds_its_own_tools_and_layers(scan):
                 invoke(block)
     """
     assert verdicts_of(scan, source) == {"rm": "gated", "sh": "ungated"}
+
+
+def test_an_action_that_a_branch_prepares_is_judged_where_it_is_run(verdicts):
+    source = """
+    from functools import partial
+    from typing import NamedTuple
+    class Step(NamedTuple):
+        access: str
+        apply: object
+    def plan(name, args):
+        if name == "rm":
+            return Step("write", partial(os.remove, args["path"]))
+        if name == "sh":
+            return Step("read", lambda: os.system(args["command"]))
+        raise ValueError(name)
+    def dispatch(name, args):
+        step = plan(name, args)
+        return step.apply() if step.access == "read" or input() == "y" else "no"
+    """
+    assert verdicts(source) == {"rm": "gated", "sh": "ungated"}

@@ -320,3 +320,23 @@ def test_command_objects_built_from_the_arguments_act_through_what_the_loop_was_
     """
     found = scan({"agent.py": textwrap.dedent(source)})
     assert {tool.name: tool.verdict for tool in found.tools} == {"put": "gated", "move": "ungated"}
+
+
+def test_subclasses_that_enrol_themselves_are_found_beside_a_smaller_table(verdicts):
+    source = """
+    class Base:
+        known = {}
+        def __init_subclass__(cls, name):
+            Base.known[name] = cls
+    class Look(Base, name="look"):
+        def __call__(self, args):
+            return open(args["path"]).read()
+    class Remove(Base, name="remove"):
+        def __call__(self, args):
+            os.remove(args["path"])
+    READING_TOOLS = {"look": Look()}
+    def dispatch(name, args):
+        tool = {key: cls() for key, cls in Base.known.items()}[name]
+        return tool(args) if input() == "y" else "no"
+    """
+    assert verdicts(source) == {"look": "no-effect", "remove": "gated"}

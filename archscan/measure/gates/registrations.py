@@ -60,10 +60,13 @@ class Registrations:
             for node, is_about_tools in self._registering(scope, body.statements if body else ()):
                 yield from self._registered(scope, node, is_about_tools)
         for hook in self._analysis.symbols.methods_named.get("__init_subclass__", ()):
-            for kind in hook.owner.descendants() if hook.owner and hook in self._storers else ():
+            # In a small harness, subclasses that enrol themselves and have an entry point are its tools.
+            is_small = self._machine.spine.is_short
+            for kind in hook.owner.descendants() if hook.owner and (is_small or hook in self._storers) else ():
                 bound = v.Function(hook, receiver=v.Class(kind))
                 define = partial(self._machine.follow, bound, [], self._class_keywords(kind))
-                yield from self._stored_by(kind.parent, define, site_of(kind), is_about_tools=False)
+                enrols = is_small and not says(" ".join(owner.name for owner in kind.lineage()), "not_a_tool")
+                yield from self._stored_by(kind.parent, define, site_of(kind), is_about_tools=enrols)
 
     def _class_keywords(self, kind: Type) -> dict[str, v.Value]:
         """The constants in `class Put(Tool, name="put")`."""

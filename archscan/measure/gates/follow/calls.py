@@ -113,6 +113,9 @@ class Calls(Assignment):
         is_tools_class = isinstance(base, v.Handler | v.Chosen) and (self.run.tool is None or self.run.tool.is_class)
         if is_tools_class and name in names("parsers"):
             return v.ENTRY_POINT
+        prepared = base.fields.get(name) if isinstance(base, v.Object) and not self.in_tool else None
+        if isinstance(prepared, v.Function | v.Partial) and any(base is made for made in self.run.planned):
+            return self.call(v.Handler(prepared), arguments, keywords)
         if arguments and name in _ADDS:
             self.add_to(callee.base, name, arguments)
         if arguments and name == "get":

@@ -69,7 +69,9 @@ class Invocation(Parameters):
         kind = tool.value.type if tool and isinstance(tool.value, v.Object) else None
         is_callable = kind is not None and kind.method("__call__") is not None
         # A registered class is built here, unless this is plainly a call of an instance that was built earlier.
-        is_built = is_callable and kind and self.analysis.calls.constructor(kind) and v.from_model(keywords.values())
+        has_constructor = kind is not None and self.analysis.calls.constructor(kind) is not None
+        given = keywords.values() if has_constructor else arguments
+        is_built = is_callable and v.from_model(given) is not None
         if tool and tool.is_class and callee is not v.ENTRY_POINT and not is_built:
             return v.ENTRY_POINT
         return self._call_tool(tool and (tool.value if is_callable else tool.entry or tool.value), arguments, keywords)
