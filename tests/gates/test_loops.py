@@ -152,3 +152,26 @@ def test_an_action_that_a_branch_prepares_is_judged_where_it_is_run(verdicts):
         return step.apply() if step.access == "read" or input() == "y" else "no"
     """
     assert verdicts(source) == {"rm": "gated", "sh": "ungated"}
+
+
+def test_a_script_that_loops_at_its_top_level_over_what_a_client_returns(scan):
+    source = """
+    import functools, json, os
+    def complete(client):
+        reply = client.chat.completions.create().choices[0].message
+        return [(call.function.name, json.loads(call.function.arguments)) for call in reply.tool_calls]
+    def needs_consent(run):
+        @functools.wraps(run)
+        def wrapper(**given):
+            return run(**given) if input() == "y" else "no"
+        return wrapper
+    def rm(path):
+        os.remove(path)
+    def sh(command):
+        os.system(command)
+    TOOLS = {run.__name__: run for run in (needs_consent(rm), sh)}
+    while calls := complete(CLIENT):
+        for name, args in calls:
+            TOOLS[name](**args)
+    """
+    assert verdicts_of(scan, source) == {"rm": "gated", "sh": "ungated"}

@@ -23,7 +23,7 @@ class Spine:
         self.heights = self._measure()  # How many calls each lies above a call of something looked up.
         if reach.readers.isdisjoint(self.heights) and len(reach.readers) <= _FEW_READERS:
             # A client may hand the model's calls back to a loop that never spells what they are.
-            reach.readers |= {user for reader in reach.readers for user in reach.users(reader) if user.index}
+            reach.readers |= {user for reader in reach.readers for user in reach.users(reader)}
             self._entries |= reach.readers
             self.heights = self._measure()
         # A short spine can be followed whole and with generous guesses; a long one cannot.

@@ -165,6 +165,9 @@ class Names(Machine):
     def function(self, routine: Routine, closure: v.Frame | None = None) -> v.Value:
         """A function as its name gives it: wrapped by those of its decorators that the tree defines."""
         plain = v.Function(routine, closure)
+        if closure and any(name.endswith("wraps()") for name in routine.outline.decorators):
+            wrapped = next((held for held in closure.variables.values() if isinstance(held, v.Function)), None)
+            plain.attributes.update({"__name__": self.member(wrapped, "__name__")} if wrapped else {})
         if routine.parent is None or not any(self._is_ours(routine, name) for name in routine.outline.decorators):
             return plain
         if closure:
