@@ -141,3 +141,12 @@ def grammar(reference: str) -> tree_sitter.Language:
 def outline_query(language: str, grammar_reference: str) -> tree_sitter.Query:
     texts = [data_path("graphs", name).read_text(encoding="utf-8") for name in languages()[language].queries]
     return tree_sitter.Query(grammar(grammar_reference), "\n".join(texts))
+
+
+def parts_of(node: Node | None) -> list[Node]:
+    """The named children, without comments."""
+    return [child for child in node.named_children if not child.is_extra] if node else []
+
+
+def text_of(node: Node | None, source: bytes) -> str:
+    return source[node.start_byte : node.end_byte].decode("utf-8", "replace") if node else ""

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import Lowering, line_of
+from archscan.extract.front_end import Lowering, line_of, parts_of
 from archscan.model import body as b
 
 LONGEST_CONSTANT = 120
@@ -18,11 +18,6 @@ _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"', "0"
 _OPERATORS = {"&&": "and", "||": "or"}
 _FLAT = frozenset({"&&", "||", "+", "*", "|", "&"})
 _BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
-
-
-def parts_of(node: Node | None) -> list[Node]:
-    """The named children, without comments."""
-    return [child for child in node.named_children if not child.is_extra] if node else []
 
 
 def enclosing(node: Node, kinds: frozenset[str]) -> Node | None:

@@ -15,6 +15,7 @@ from archscan.model.files import write_atomically
 from archscan.model.settings import RunOptions, Settings
 from archscan.pipeline.batch_pool import WorkerPool
 from archscan.pipeline.batch_worker import Outcome, Task
+from archscan.pipeline.cores import available_cores
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,7 @@ def _run(tasks: list[Task], batch: Batch) -> Generator[tuple[int, Outcome], None
         yield from run_on_dask(tasks, batch.scheduler)
         return
     workers = WorkerPool()
-    threads = ThreadPoolExecutor(batch.run.jobs or _cores())
+    threads = ThreadPoolExecutor(batch.run.jobs or available_cores())
     try:
         futures = {threads.submit(workers.run, task): index for index, task in enumerate(tasks)}
         for future in as_completed(futures):
@@ -69,10 +70,6 @@ def _run(tasks: list[Task], batch: Batch) -> Generator[tuple[int, Outcome], None
         threads.shutdown(wait=False, cancel_futures=True)
         workers.close()
         threads.shutdown()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _recall(file: Path | None) -> Outcome | None:

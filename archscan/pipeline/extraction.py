@@ -1,7 +1,6 @@
 """Gets the facts of many files: from the cache, or in parallel."""
 
 import hashlib
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -20,6 +19,7 @@ from archscan.model.evidence import Problem
 from archscan.model.facts import FileFacts
 from archscan.model.settings import RunOptions, Settings
 from archscan.model.tree import Tree, TreeFile
+from archscan.pipeline.cores import available_cores
 from archscan.rules.inspect import inspect_rules
 
 # The gates read only the first inspector's marks, so the others can run while the main process links and follows tools.
@@ -34,10 +34,6 @@ _MOST_HELD = 4_000_000  # For the late inspectors. A syntax tree is about twenty
 _CRASHED = "the parser crashed or ran out of memory on this file"
 
 Job = tuple[TreeFile, str]  # With its place on disk.
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def gather_facts(

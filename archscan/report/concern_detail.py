@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from archscan.model.concerns import Concern, ErrorHandling
-from archscan.model.evidence import Site
 from archscan.model.scan import Scan
 from archscan.model.text import counted
-from archscan.report.page import Page
+from archscan.report.page import Page, place_of
 
 
 def write_concern(page: Page, scan: Scan, name: str) -> None:
@@ -31,10 +30,6 @@ def _rows(page: Page, label: str, texts: Iterable[str], *, alert: bool = False) 
         page.row("" if number else label, text, alert=alert)
 
 
-def _place(site: Site) -> str:
-    return f"{site.path}:{site.line} {site.function}".rstrip()
-
-
 def _summary(page: Page, scan: Scan, name: str) -> None:
     concern = scan.concerns[name]
     total = sum(concern.lines.values())
@@ -51,7 +46,7 @@ def _summary(page: Page, scan: Scan, name: str) -> None:
 def _strategies(page: Page, scan: Scan) -> None:
     page.section("Strategy", "" if scan.context_evidence else "none found")
     for evidence in scan.context_evidence:
-        _rows(page, evidence.strategy, (f"{_place(site)}: {site.why}" for site in evidence.sites))
+        _rows(page, evidence.strategy, (f"{place_of(site)}: {site.why}" for site in evidence.sites))
         if evidence.provider:
             page.row("", f"The state depends on the API of {evidence.provider}.")
 
@@ -60,13 +55,13 @@ def _error_handling(page: Page, handling: ErrorHandling) -> None:
     page.section("Handlers", f"{sum(handling.handlers.values()):,}, of which {handling.catch_alls:,} catch everything")
     page.row("outcomes", ", ".join(f"{number:,} {outcome}" for outcome, number in handling.handlers.items()))
     if handling.dispatch_protected:
-        _rows(page, "tool dispatch", (f"protected at {_place(site)}" for site in handling.dispatch_guards))
+        _rows(page, "tool dispatch", (f"protected at {place_of(site)}" for site in handling.dispatch_guards))
     elif handling.dispatch_protected is None:
         page.row("tool dispatch", "unknown: no dispatcher found")
     else:
         page.row("tool dispatch", "not protected: no handler catches whatever a tool raises", alert=True)
-    _rows(page, "retries", [_place(site) for site in handling.retries] or ["none found"])
-    _rows(page, "hide a failure", map(_place, handling.swallowed), alert=True)
+    _rows(page, "retries", [place_of(site) for site in handling.retries] or ["none found"])
+    _rows(page, "hide a failure", map(place_of, handling.swallowed), alert=True)
     if handling.exceptions:
         page.section("Exception types", f"{len(handling.exceptions):,}, by what they derive from")
     for base, _ in Counter(kind.base for kind in handling.exceptions).most_common():
@@ -92,4 +87,4 @@ def _duplicates(page: Page, concern: Concern) -> None:
         page.section("Duplicates", "functions that do the same job")
     first = {f"{site.path}:{site.function}": site for site in reversed(concern.sites)}
     for group in concern.duplicates:
-        _rows(page, f"{len(group)} versions", (_place(first[name]) if name in first else name for name in group))
+        _rows(page, f"{len(group)} versions", (place_of(first[name]) if name in first else name for name in group))

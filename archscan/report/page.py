@@ -4,6 +4,7 @@ import textwrap
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
+from archscan.model.evidence import Site
 from archscan.model.text import printable
 from archscan.report.escaping import markdown_text
 
@@ -93,3 +94,7 @@ class MarkdownPage(Page):
                 lines.append(lead + markdown_text(text))
             blocks += filter(None, ["\n".join(lines)])
         return "\n\n".join(blocks) + "\n"
+
+
+def place_of(site: Site) -> str:
+    return f"{site.path}:{site.line} {site.function}".rstrip()

@@ -1,10 +1,9 @@
 """`--tools`: each tool's way from the dispatcher through its check to its effect."""
 
-from archscan.model.evidence import Site
 from archscan.model.scan import Scan
 from archscan.model.text import counted
 from archscan.model.tools import Confinement, Tool, Trace
-from archscan.report.page import Page
+from archscan.report.page import Page, place_of
 from archscan.report.screen import tools_in_brief
 
 _URGENCY = {"ungated": 0, "unknown": 1, "gated": 2, "no-effect": 3}
@@ -20,7 +19,7 @@ def write_tools(page: Page, scan: Scan) -> None:
     page.section("", "This is static evidence, not a proof of safety.")
     for label, sites in (("dispatcher", scan.dispatchers), ("gate", scan.gates)):
         for site in sites:
-            page.row(label, _place(site))
+            page.row(label, place_of(site))
         if not sites:
             page.row(label, "none found")
     plain = [tool for tool in scan.tools if tool.verdict == "no-effect" and not tool.confinement]
@@ -37,10 +36,6 @@ def _urgency(tool: Tool) -> tuple[int, bool, str]:
     return _URGENCY[tool.verdict], not any(trace.model_chosen for trace in tool.traces[:1]), tool.name
 
 
-def _place(site: Site) -> str:
-    return f"{site.path}:{site.line} {site.function}".rstrip()
-
-
 def _write_tool(page: Page, tool: Tool) -> None:
     page.section(tool.name, f"{tool.path}:{tool.line}")
     page.row(tool.verdict, tool.reason, alert=tool.verdict == "ungated")
@@ -51,21 +46,21 @@ def _write_tool(page: Page, tool: Tool) -> None:
 
 
 def _write_trace(page: Page, trace: Trace) -> None:
-    page.row("dispatcher", _place(trace.dispatcher) if trace.dispatcher else "not found in this tree")
-    page.row("  check", f"{_place(trace.check)} {trace.check.why}" if trace.check else "none")
+    page.row("dispatcher", place_of(trace.dispatcher) if trace.dispatcher else "not found in this tree")
+    page.row("  check", f"{place_of(trace.check)} {trace.check.why}" if trace.check else "none")
     if trace.via:
-        page.row("  via", " > ".join(map(_place, trace.via)))
+        page.row("  via", " > ".join(map(place_of, trace.via)))
     chosen = "the model chooses the " + ("command" if trace.kind == "process" else "path")
     page.row(
-        "  effect", f"{_place(trace.effect)} {trace.effect.why} ({chosen if trace.model_chosen else 'fixed helper'})"
+        "  effect", f"{place_of(trace.effect)} {trace.effect.why} ({chosen if trace.model_chosen else 'fixed helper'})"
     )
 
 
 def _confinement(found: Confinement) -> str:
-    resolved = f"resolved at {_place(found.resolver)}" if found.resolver else "links not resolved"
+    resolved = f"resolved at {place_of(found.resolver)}" if found.resolver else "links not resolved"
     if found.confined and found.check:
-        return f"{resolved}; confined at {_place(found.check)}"
+        return f"{resolved}; confined at {place_of(found.check)}"
     if found.check:
-        return f"{resolved}; tested at {_place(found.check)}, but it can still lie outside at {_place(found.use)}"
+        return f"{resolved}; tested at {place_of(found.check)}, but it can still lie outside at {place_of(found.use)}"
     skips = f"; skips {found.skips}, which other tools call" if found.skips else ""
-    return f"{resolved}; not confined at {_place(found.use)}{skips}"
+    return f"{resolved}; not confined at {place_of(found.use)}{skips}"

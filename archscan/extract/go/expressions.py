@@ -5,9 +5,9 @@ from abc import abstractmethod
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import line_of
+from archscan.extract.front_end import line_of, parts_of
 from archscan.extract.go.nodes import SEQUENCES, callee_parts, declared, string_value
-from archscan.extract.syntax import Expressions, Statements, by_kind, parts_of
+from archscan.extract.syntax import Expressions, Statements, by_kind
 from archscan.model import body as b
 
 # Library calls that write their result through a pointer.

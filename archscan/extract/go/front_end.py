@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import tree_sitter
 from tree_sitter import Node
 
-from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature, line_of
+from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature, line_of, parts_of
 from archscan.extract.go.imports import read_imports
 from archscan.extract.go.lowering import GoLowering
 from archscan.extract.go.masking import first_fault, masked
@@ -19,7 +19,7 @@ from archscan.extract.go.nodes import (
     string_value,
     tested_failure,
 )
-from archscan.extract.syntax import LONGEST_CONSTANT, Nesting, enclosing, parts_of
+from archscan.extract.syntax import LONGEST_CONSTANT, Nesting, enclosing
 from archscan.model.facts import LITERAL, RETURNED, Binding, Import, Parameter
 
 # Keywords, so that no name in the file can collide with these targets.

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import Captures, line_of
-from archscan.extract.go.nodes import FUNCTIONS, declared, string_value, text_of
-from archscan.extract.syntax import enclosing, parts_of
+from archscan.extract.front_end import Captures, line_of, parts_of, text_of
+from archscan.extract.go.nodes import FUNCTIONS, declared, string_value
+from archscan.extract.syntax import enclosing
 from archscan.model.facts import Import
 
 _VERSION = re.compile(r"[/.]v\d+$")

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import line_of
+from archscan.extract.front_end import line_of, parts_of
 from archscan.extract.go.expressions import GoExpressions
 from archscan.extract.go.nodes import FUNCTIONS, NUMBER_TYPES, declared, tested_failure
-from archscan.extract.syntax import Statements, by_kind, enclosing, is_a, joined, parts_of
+from archscan.extract.syntax import Statements, by_kind, enclosing, is_a, joined
 from archscan.model import body as b
 
 _NOTHING = frozenset(

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.syntax import parts_of, unescaped
+from archscan.extract.front_end import parts_of, text_of
+from archscan.extract.syntax import unescaped
 
 FUNCTIONS = frozenset({"function_declaration", "method_declaration", "func_literal"})
 STRINGS = frozenset({"interpreted_string_literal", "raw_string_literal"})
@@ -18,10 +19,6 @@ BASIC_TYPES = NUMBER_TYPES | {"string", "bool", "any", "error"}
 
 is_error_name = re.compile(r"e|(?!stderr)(?:[a-z]{0,5}err|err[A-Z_]\w*|\w+Err(?:or)?)\d?").fullmatch
 _LEADING_TEST = re.compile(rb"\(?(?:(\w+)\s*!=\s*nil|nil\s*!=\s*(\w+))\b")
-
-
-def text_of(node: Node | None, source: bytes) -> str:
-    return source[node.start_byte : node.end_byte].decode("utf-8", "replace") if node else ""
 
 
 def string_value(node: Node, source: bytes) -> str:

@@ -6,8 +6,8 @@ from typing import Literal
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import line_of
-from archscan.extract.python.nodes import dotted_name, parts_of, unescaped
+from archscan.extract.front_end import line_of, parts_of
+from archscan.extract.python.nodes import dotted_name, unescaped
 from archscan.model import body as b
 
 _OPERATORS = {"is": "==", "is not": "!=", "<>": "!="}

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 import tree_sitter
 from tree_sitter import Node
 
-from archscan.extract.front_end import MOST_LINKS, Captures, ClassHeader, FrontEnd, Signature
+from archscan.extract.front_end import MOST_LINKS, Captures, ClassHeader, FrontEnd, Signature, parts_of
 from archscan.extract.python import fragments, imports, validity
 from archscan.extract.python.lowering import PythonLowering
-from archscan.extract.python.nodes import decorators_of, docstring_of, dotted_name, parts_of, plain_string
+from archscan.extract.python.nodes import decorators_of, docstring_of, dotted_name, plain_string
 from archscan.model.facts import LITERAL, RETURNED, Binding, FileFacts, Import, Parameter
 
 _SEQUENCES = frozenset({"list", "tuple", "set", "expression_list"})

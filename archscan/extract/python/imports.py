@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import Captures, FrontEnd, line_of
-from archscan.extract.python.nodes import parts_of, plain_string
+from archscan.extract.front_end import Captures, FrontEnd, line_of, parts_of
+from archscan.extract.python.nodes import plain_string
 from archscan.model.facts import Import
 from archscan.model.scan import EdgeKind
 

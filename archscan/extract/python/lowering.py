@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import Lowering, line_of
+from archscan.extract.front_end import Lowering, line_of, parts_of
 from archscan.extract.python.expressions import Expressions
-from archscan.extract.python.nodes import decorators_of, parts_of
+from archscan.extract.python.nodes import decorators_of
 from archscan.model import body as b
 
 _NOTHING = frozenset(

@@ -4,14 +4,11 @@ import re
 
 from tree_sitter import Node
 
+from archscan.extract.front_end import parts_of
+
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"', "\n": "", "0": "\0"}
 dotted_name = re.compile(rb"(?!(?:None|True|False)\b)[A-Za-z_][\w.]{0,200}").fullmatch
-
-
-def parts_of(node: Node | None) -> list[Node]:
-    """The named children, without comments and line continuations."""
-    return [child for child in node.named_children if not child.is_extra] if node else []
 
 
 def decorators_of(definition: Node) -> list[Node]:

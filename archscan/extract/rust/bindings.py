@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import MOST_LINKS, FrontEnd
+from archscan.extract.front_end import MOST_LINKS, FrontEnd, parts_of
 from archscan.extract.rust.nodes import (
     CONVERSIONS,
     ERROR_ADAPTERS,
@@ -16,7 +16,7 @@ from archscan.extract.rust.nodes import (
     is_variant,
     string_value,
 )
-from archscan.extract.syntax import LONGEST_CONSTANT, Nesting, parts_of
+from archscan.extract.syntax import LONGEST_CONSTANT, Nesting
 from archscan.model.facts import LITERAL, RETURNED, Binding
 
 _HANDS_ON = CONVERSIONS | UNWRAPS | ERROR_ADAPTERS | {"lock", "ok", "ok_or", "ok_or_else", "unwrap_or_default"}

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 import tree_sitter
 from tree_sitter import Node
 
-from archscan.extract.front_end import grammar, line_of
+from archscan.extract.front_end import grammar, line_of, parts_of
 from archscan.extract.rust.masking import as_calls
 from archscan.extract.rust.nodes import (
     CONVERSIONS,
@@ -21,7 +21,7 @@ from archscan.extract.rust.nodes import (
     split_tokens,
     string_value,
 )
-from archscan.extract.syntax import Expressions, Statements, by_kind, enclosing, is_a, parts_of
+from archscan.extract.syntax import Expressions, Statements, by_kind, enclosing, is_a
 from archscan.model import body as b
 
 Sink = Callable[[b.Node], b.Node] | None  # Makes the statement that takes a block's value. None drops the value.

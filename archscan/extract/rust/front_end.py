@@ -7,13 +7,13 @@ from itertools import pairwise
 import tree_sitter
 from tree_sitter import Node
 
-from archscan.extract.front_end import Captures, ClassHeader, Signature
+from archscan.extract.front_end import Captures, ClassHeader, Signature, parts_of
 from archscan.extract.rust import masking
 from archscan.extract.rust.bindings import RustBindings
 from archscan.extract.rust.imports import ImportReader
 from archscan.extract.rust.lowering import RustLowering
 from archscan.extract.rust.nodes import WRAPPERS, attributes_of, is_variant, marks_test
-from archscan.extract.syntax import Nesting, parts_of
+from archscan.extract.syntax import Nesting
 from archscan.model.facts import Import, Parameter
 
 _HANDLES = re.compile(rb"(?:(?:else\s+)?if\s+let\s+)?Err\s*\(").match

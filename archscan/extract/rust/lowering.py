@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import line_of
+from archscan.extract.front_end import line_of, parts_of
 from archscan.extract.rust.expressions import RustExpressions, Sink, failed, is_none, negated
 from archscan.extract.rust.nodes import OPTION_ADAPTERS, UNWRAPS, attributes_of, marks_test
 from archscan.extract.rust.patterns import Match
-from archscan.extract.syntax import Statements, by_kind, parts_of
+from archscan.extract.syntax import Statements, by_kind
 from archscan.model import body as b
 
 _NOTHING = frozenset(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from archscan.extract.front_end import text_of
 from archscan.extract.syntax import unescaped
 
 STRINGS = frozenset({"string_literal", "raw_string_literal", "char_literal"})
@@ -25,10 +26,6 @@ _TEST_ATTRIBUTE = re.compile(r"(?:\w+::)*(?:test|rstest|test_case|bench)(?:\(|$)
 _CFG_TOKENS = re.compile(r'\w+="[^"]*"|\w+\(|\w+|\)').findall
 _LIFETIME = re.compile(r"'\w+\s*,?\s*|\bmut\s+")
 _SLICE = re.compile(r"\[([^][;]*)(?:;[^]]*)?\]")
-
-
-def text_of(node: Node | None, source: bytes) -> str:
-    return source[node.start_byte : node.end_byte].decode("utf-8", "replace") if node else ""
 
 
 def string_value(node: Node, source: bytes) -> str:

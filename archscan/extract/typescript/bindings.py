@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from tree_sitter import Node
 
+from archscan.extract.front_end import parts_of
 from archscan.extract.typescript.nodes import (
     DEFAULT,
     EXPORTS_OBJECTS,
@@ -13,7 +14,6 @@ from archscan.extract.typescript.nodes import (
     Source,
     field_name,
     first_part,
-    parts_of,
     unwrapped,
 )
 from archscan.model.facts import LITERAL, RETURNED, Binding

@@ -6,14 +6,13 @@ from contextlib import suppress
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import line_of
+from archscan.extract.front_end import line_of, parts_of
 from archscan.extract.typescript.nodes import (
     FUNCTION_VALUES,
     WRAPPERS,
     Source,
     first_part,
     module_alias,
-    parts_of,
     unescaped,
     unwrapped,
 )

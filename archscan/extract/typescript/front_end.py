@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import tree_sitter
 from tree_sitter import Node
 
-from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature
+from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature, parts_of
 from archscan.extract.languages import Language
 from archscan.extract.typescript.bindings import BindingReader, is_named_type_member
 from archscan.extract.typescript.imports import ImportReader
@@ -22,7 +22,6 @@ from archscan.extract.typescript.nodes import (
     holder_of,
     module_alias,
     parameters_of,
-    parts_of,
 )
 from archscan.model.facts import Binding, Import, Parameter
 

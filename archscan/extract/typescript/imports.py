@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 from tree_sitter import Node
 
-from archscan.extract.front_end import Captures, line_of
+from archscan.extract.front_end import Captures, line_of, parts_of
 from archscan.extract.typescript.nodes import (
     DEFAULT,
     EXPORTS_OBJECTS,
@@ -24,7 +24,6 @@ from archscan.extract.typescript.nodes import (
     first_part,
     has_token,
     module_alias,
-    parts_of,
     unwrapped,
 )
 from archscan.model.facts import Import

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import Lowering, line_of
+from archscan.extract.front_end import Lowering, line_of, parts_of
 from archscan.extract.typescript.expressions import Expressions
 from archscan.extract.typescript.nodes import (
     DEFAULT,
@@ -16,7 +16,6 @@ from archscan.extract.typescript.nodes import (
     first_part,
     has_token,
     parameters_of,
-    parts_of,
     unwrapped,
 )
 from archscan.extract.typescript.switch import Case, Statements, as_if

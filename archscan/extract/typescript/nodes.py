@@ -4,6 +4,8 @@ import re
 
 from tree_sitter import Node
 
+from archscan.extract.front_end import parts_of
+
 DEFAULT = "default"
 WHOLE_EXPORT = "export="  # What `module.exports` or `export =` was given.
 EXPORTS_OBJECTS = ("exports", "module.exports")
@@ -99,11 +101,6 @@ def unescaped(content: bytes) -> str:
     text = _ESCAPE.sub(lambda m: _ESCAPED.get(m[4], m[4]) if m[4] else chr(int(m[1] or m[2] or m[3], 16)), text)
     # Escapes spell a character beyond the first plane as two halves.
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def parts_of(node: Node | None) -> list[Node]:
-    """The named children, without comments."""
-    return [child for child in node.named_children if not child.is_extra] if node else []
 
 
 def first_part(node: Node | None) -> Node | None:

@@ -114,7 +114,7 @@ class Calls(Assignment):
         if is_tools_class and name in names("parsers"):
             return v.ENTRY_POINT
         prepared = base.fields.get(name) if isinstance(base, v.Object) and not self.in_tool else None
-        if isinstance(prepared, v.Function | v.Partial) and any(base is made for made in self.run.planned):
+        if isinstance(prepared, v.Function | v.Partial) and self.run.has_planned(base):
             return self.call(v.Handler(prepared), arguments, keywords)
         if arguments and name in _ADDS:
             self.add_to(callee.base, name, arguments)

@@ -167,3 +167,7 @@ class Run:
         self.guessed: set[str] = set()  # Names that it knows only because `getattr` could find them.
         self.names_methods = False  # What it looks up is the name of a method.
         self.entry_call: tuple[Routine, int] | None = None  # Where it first called something that it had looked up.
+
+    def has_planned(self, value: Value | None) -> bool:
+        """By identity, since an equal record may be the dispatcher's own."""
+        return any(value is made for made in self.planned)

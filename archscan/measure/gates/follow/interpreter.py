@@ -101,9 +101,10 @@ class Interpreter(Statements):
         """A batch or sub-agent tool does whatever the tools that it can reach do."""
         delegator, routine = self.run.tool, function.routine
         takes_a_name = any(isinstance(argument, v.Chosen) for argument in (*arguments, *keywords.values()))
-        is_a_layer = routine is self.frame.routine and (delegator is None or delegator.value is not None)
-        if routine not in self.dispatching or delegator is None or takes_a_name or is_a_layer:
+        if routine not in self.dispatching or delegator is None or takes_a_name:
             return None
+        if routine is self.frame.routine and delegator.value is not None:
+            return None  # A layer of middleware that calls itself.
         self.reentered.add(delegator.name)
         if self.is_entry(routine):
             self.note_dispatch()  # The tool's own function is a loop over tool calls.

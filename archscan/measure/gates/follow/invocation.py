@@ -217,9 +217,7 @@ class Invocation(Parameters):
     def _carries_out_plan(self, function: v.Function, given: Sequence[v.Value]) -> bool:
         routine, reach = function.routine, self.reach
         acts = routine in reach.routes and routine not in reach.near_a_question and routine not in self.dispatching
-        return acts and any(
-            one is own for one in v.leaves([function.receiver or v.NONE, *given]) for own in self.run.planned
-        )
+        return acts and any(map(self.run.has_planned, v.leaves([function.receiver or v.NONE, *given])))
 
     def _follow_or_recall(self, function: v.Function, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
         """Where each tool calls the same check with nothing of its own but text, the check is followed once."""

@@ -26,7 +26,7 @@ class Relevance(Library):
         kinds = {type(leaf) for leaf in v.leaves([*given, *(held for one in records for held in one.fields.values())])}
         is_chain = not self.in_tool and v.Chosen in kinds and v.Const in kinds
         # A tool may build a sibling and call it through the base class's method that it came by itself.
-        is_sibling = self.in_tool and self.spine.is_short and any(receiver is made for made in self.run.planned)
+        is_sibling = self.in_tool and self.spine.is_short and self.run.has_planned(receiver)
         repeats = _LONGEST_CHAIN if is_chain else int(is_sibling)
         if self.times_active(routine) > repeats or len(self.stack) - self.nested_at > DEEPEST:
             return False
