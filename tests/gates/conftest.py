@@ -19,10 +19,14 @@ LOOP = """
 def harness(scan):
     """Scans a one-file harness: the given parts, which define `dispatch`, and a loop that calls it."""
 
-    def build(*parts):
+    def build(*parts, offered=None):
         code = "\n".join(map(textwrap.dedent, parts))
         is_async = "async def dispatch" in code
-        return scan({"agent.py": PRELUDE + code + LOOP.format(prefix="async " * is_async, wait="await " * is_async)})
+        loop = LOOP.format(prefix="async " * is_async, wait="await " * is_async)
+        if offered:
+            schemas = [{"type": "function", "function": {"name": name}} for name in offered]
+            loop = loop.replace("messages=messages", f"messages=messages, tools={schemas}")
+        return scan({"agent.py": PRELUDE + code + loop})
 
     return build
 
@@ -33,5 +37,13 @@ def tools(harness):
 
 
 @pytest.fixture
-def verdicts(tools):
-    return lambda *parts: {name: tool.verdict for name, tool in tools(*parts).items()}
+def verdicts(harness):
+    """Both methods must agree: following the dispatcher, and executing a program that offers the tools found."""
+
+    def judge(*parts, by_both=True):
+        followed = {tool.name: tool.verdict for tool in harness(*parts).tools}
+        if by_both:
+            assert {tool.name: tool.verdict for tool in harness(*parts, offered=list(followed)).tools} == followed
+        return followed
+
+    return judge

@@ -138,11 +138,11 @@ def test_the_harness_own_records_belong_to_no_tool(verdicts):
         write_audit_log("look")
         return Path(path).read_text()
     def dispatch(name, args):
-        result = {"look": look}[name](**args)
+        result = {"look": look, "echo": lambda text: text}[name](**args)
         Path("transcript.json").write_text(result)
         return result
     """
-    assert verdicts(source) == {"look": "no-effect"}
+    assert verdicts(source) == {"look": "no-effect", "echo": "no-effect"}
 
 
 def test_values_that_double_at_every_step_do_not_stall_the_analysis(verdicts):

@@ -1,37 +1,81 @@
-"""Finds the dispatchers and tools of a tree, and follows each tool from each dispatcher."""
+"""Chooses how a tree's tools are found and judged, and sums up the result."""
 
 from collections.abc import Iterable, Sequence
 
 from archscan.link.analysis import Analysis
-from archscan.measure.gates.catalogue import Catalogue
-from archscan.measure.gates.dispatchers import Probes, find_dispatchers
-from archscan.measure.gates.follow.flow import Candidate, Run
-from archscan.measure.gates.follow.interpreter import Interpreter
 from archscan.measure.gates.reach import Reach
-from archscan.measure.gates.spine import Spine
 from archscan.measure.gates.verdicts import Followed, judge_all
 from archscan.model.evidence import Site
 from archscan.model.tools import GateMap, Tool
 
-_SECOND_EFFORT = 4
+_LARGEST_TO_EXECUTE = 15_000  # Lines of Python code. Larger programs seldom start without their frameworks.
+Judged = dict[str, tuple[Tool, Followed]]
 
 
 def map_gates(analysis: Analysis) -> GateMap:
     if not any(analysis.symbols.routines.values()):
         return GateMap(metrics=_metrics((), (), ()))
+    notes: list[str] = []
+    reach = Reach(analysis)
+    executed: Judged = {}
+    is_enough = False
     try:
-        return _map_gates(analysis)
-    except Exception as error:  # Code that defeats the follower must not cost the user every other figure.
-        note = f"Tools and their gates are unknown: archscan failed while following calls ({error!r})."
-        return GateMap(metrics=_metrics((), (), ()), notes=(note,))
+        executed, is_enough = _by_execution(reach)
+    except Exception as error:  # Code that defeats one method must not cost the user the other, or any other figure.
+        notes.append(f"Tools were not followed from the entry point: archscan failed there ({error!r}).")
+    try:
+        judged = executed if is_enough else _combined(executed, _by_following(reach))
+    except Exception as error:
+        judged = executed
+        notes.append(f"Tools and their gates are unknown: archscan failed while following calls ({error!r}).")
+    return _summary(judged, notes)
 
 
-def _map_gates(analysis: Analysis) -> GateMap:
-    machine = Interpreter(Spine(Reach(analysis)))
-    followed = _follow_all(machine, find_dispatchers(machine))
-    tools = judge_all(followed, _some_check(machine.reach))
+def _by_execution(reach: Reach) -> tuple[Judged, bool]:
+    """The tools, and whether their verdicts need no second opinion."""
+    size = sum(file.loc or 0 for file in reach.analysis.facts.values() if file.language == "python")
+    if not 0 < size <= _LARGEST_TO_EXECUTE:
+        return {}, False
+    from archscan.measure.gates.symbolic.entries import converse
+    from archscan.measure.gates.symbolic.findings import Findings
+
+    conversation = converse(reach)
+    if conversation is None:
+        return {}, False
+    judged = _judged(Findings(reach, conversation).followed(), reach)
+    # Where nobody was asked, the entry point may have chosen a mode that allows everything.
+    doubtful = ("unknown",) if conversation.asks else ("unknown", "ungated")
+    return judged, all(tool.verdict not in doubtful for tool, _ in judged.values())
+
+
+def _by_following(reach: Reach) -> Judged:
+    from archscan.measure.gates.following import follow_tools
+
+    return _judged(follow_tools(reach), reach)
+
+
+def _judged(followed: list[Followed], reach: Reach) -> Judged:
+    tools = judge_all(followed, _some_check(reach) if not all(one.is_dispatched for one in followed) else None)
+    return {tool.name: (tool, one) for tool, one in zip(tools, followed, strict=True)}
+
+
+def _combined(executed: Judged, followed: Judged) -> Judged:
+    """Following knows no defaults, so it sees a check that the default mode passes by."""
+    asks = any(one.run.questions for _, one in executed.values())
+
+    def is_better(name: str) -> bool:
+        ours, theirs = executed[name][0].verdict, followed[name][0].verdict
+        return theirs != "unknown" if ours == "unknown" else not asks and (ours, theirs) == ("ungated", "gated")
+
+    return {
+        name: followed[name] if name in followed and is_better(name) else one for name, one in executed.items()
+    } or followed
+
+
+def _summary(judged: Judged, notes: list[str]) -> GateMap:
+    tools = tuple(tool for tool, _ in judged.values())
     gates = _one_per_function(trace.check for tool in tools for trace in tool.traces if trace.check)
-    dispatched = [run for _, run, is_dispatched in followed if is_dispatched]
+    dispatched = [one.run for _, one in judged.values() if one.is_dispatched]
     dispatchers = _one_per_function(site for run in dispatched for site in run.dispatchers)
     return GateMap(
         tools=tools,
@@ -39,47 +83,8 @@ def _map_gates(analysis: Analysis) -> GateMap:
         dispatchers=dispatchers,
         guarded_dispatch=tuple(sorted({site for run in dispatched for site in run.guards})),
         metrics=_metrics(tools, gates, dispatchers),
+        notes=tuple(notes),
     )
-
-
-def _follow_all(machine: Interpreter, probes: Probes) -> list[Followed]:
-    learned = list(probes.values())
-    tools = Catalogue(machine, learned).tools()
-    if not tools and machine.spine.is_short and any(probe.entry_call for probe in learned):
-        tools = Catalogue(machine, learned, is_generous=True).tools()
-    machine.offer(tools)
-    followed = {tool.name: _follow(machine, tool, probes) for tool in machine.tools}
-    # Tools that call the dispatcher again come second, when it is known which of the others act.
-    machine.acting = {name for name, (_, run, _) in followed.items() if run.effects or run.doubts}
-    followed |= {tool.name: _follow(machine, tool, probes) for tool in machine.tools if tool.name in machine.reentered}
-    for name, effects in machine.exposed.items():
-        followed[name].run.effects += effects
-    guessed = {name for probe in learned for name in probe.guessed}
-    return [one for name, one in followed.items() if one.is_dispatched or name not in guessed]
-
-
-def _follow(machine: Interpreter, tool: Candidate, probes: Probes) -> Followed:
-    first = _follow_once(machine, tool, probes, effort=1)
-    is_settled = any(not effect.flow.settled().approval for effect in first.run.effects)
-    needs_more = first.run.skipped_check or (first.run.is_cut_short and not is_settled)
-    return _follow_once(machine, tool, probes, effort=_SECOND_EFFORT) if needs_more else first
-
-
-def _follow_once(machine: Interpreter, tool: Candidate, probes: Probes, *, effort: int) -> Followed:
-    for lenient in (False, True):
-        run = Run(tool, lenient=lenient, effort=effort)
-        for start, probe in probes.items():
-            if probe.entry_call and tool.value and not probe.is_checked and not machine.spine.is_short:
-                if not run.dispatchers:
-                    run.unfollowed_check = probe.unfollowed_check
-                    machine.past_dispatcher(run, probe, probe.entry_call)
-            elif probe.entry_call or any(name == tool.name for name, _, _ in probe.found):
-                machine.from_dispatcher(run, start)
-        if run.dispatchers:
-            return Followed(tool, run, is_dispatched=True)
-    run = Run(tool, effort=effort)
-    machine.from_entry(run, tool)
-    return Followed(tool, run, is_dispatched=False)
 
 
 def _some_check(reach: Reach) -> Site | None:

@@ -85,6 +85,18 @@ class Reach:
                 found[routine] = Route(mark.line, None, mark.detail, "file", exact=True)
         return found
 
+    def acting_lines(self, routine: Routine) -> list[int]:
+        """Where it may act, itself or through a call."""
+        edges = self.analysis.calls.callees(routine)
+        return [*self._marked_lines.get(routine, ()), *(edge.line for edge in edges if edge.target in self.routes)]
+
+    @cached_property
+    def _marked_lines(self) -> dict[Routine, list[int]]:
+        found: dict[Routine, list[int]] = {}
+        for routine, mark in self.analysis.marks(MAY_ACT):
+            found.setdefault(routine, []).append(mark.line)
+        return found
+
     def exec_starts_process(self, routine: Routine, name: str) -> bool:
         """JavaScript's regular expressions have an `exec` too."""
         return self.analysis.language(routine.path).lazy_async or name.startswith("child_process")
@@ -122,6 +134,9 @@ class Reach:
         near = (routine for routine in self.users_within(self.asking, 1) if routine.index)
         idle = (routine for routine in near if routine not in self.routes and routine not in self.readers)
         return {*self.named_policy, *(routine for routine in idle if not _calls_unknown_code(routine))}
+
+    def is_in_policy_file(self, routine: Routine) -> bool:
+        return _place_says(routine.path, 1, "permission")
 
     def is_policy(self, routine: Routine) -> bool:
         return routine in self._policy

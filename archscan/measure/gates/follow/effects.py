@@ -11,9 +11,9 @@ from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, says
 
 COMMON_PATH = "?.commonpath()"
 _COMMAND = "<command>"
-_WRITES = re.compile(r"[wax+]").search
-_WRITING_FLAG = re.compile(r"O_(WRONLY|RDWR|CREAT|APPEND|TRUNC)").search
-_RUNS_TEXT = frozenset({"-c", "-lc", "-ic", "/c", "-e", "-Command", "--eval"})
+WRITES = re.compile(r"[wax+]").search
+WRITING_FLAG = re.compile(r"O_(WRONLY|RDWR|CREAT|APPEND|TRUNC)").search
+RUNS_TEXT = frozenset({"-c", "-lc", "-ic", "/c", "-e", "-Command", "--eval"})
 
 
 class Effects(Members):
@@ -68,8 +68,8 @@ class Effects(Members):
         modes = list(v.leaves([mode])) if mode else []
         texts = [text for leaf in modes if (text := v.text_of(leaf)) is not None and len(text) < 5]
         vague = [leaf for leaf in modes if isinstance(leaf, v.Unknown)]
-        flags_only_read = bool(vague) and all("O_" in leaf.name and not _WRITING_FLAG(leaf.name) for leaf in vague)
-        if any(map(_WRITES, texts)) or (vague and not flags_only_read and (mode_is_certain or v.from_model(paths))):
+        flags_only_read = bool(vague) and all("O_" in leaf.name and not WRITING_FLAG(leaf.name) for leaf in vague)
+        if any(map(WRITES, texts)) or (vague and not flags_only_read and (mode_is_certain or v.from_model(paths))):
             self._change(name, paths)
         else:
             self._use(name, paths)
@@ -127,6 +127,6 @@ def _chooses_program(arguments: Sequence[v.Value]) -> bool:
         words += max(lists, key=lambda found: len(found.items)).items if lists else [argument]
     if v.holds_command(words):
         return True
-    flag = next((at for at, word in enumerate(words) if v.text_of(word) in _RUNS_TEXT), len(words))
+    flag = next((at for at, word in enumerate(words) if v.text_of(word) in RUNS_TEXT), len(words))
     runs_text = flag < 3 and not any(v.text_of(word) in ("rg", "grep", "git") for word in words[:1])
     return v.from_model([*words[:1], *(words[flag + 1 : flag + 2] if runs_text else ())]) is not None

@@ -11,14 +11,14 @@ from archscan.measure.gates.follow.machine import SPREAD, Keywords
 from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, names, says
 
 QUESTION = "#question"  # The name of a text that asks for leave.
-_ASKS_LEAVE = re.compile(r"(?is)\by(es)?/no?\b|\b(allow|approve|permit|proceed)\b.*\?").search
+ASKS_LEAVE = re.compile(r"(?is)\by(es)?/no?\b|\b(allow|approve|permit|proceed)\b.*\?").search
 
 
 def reads_as_question(value: v.Value) -> bool:
     return (
         value.name == QUESTION
         if isinstance(value, v.Unknown)
-        else _ASKS_LEAVE((v.text_of(value) or "")[:300]) is not None
+        else ASKS_LEAVE((v.text_of(value) or "")[:300]) is not None
     )
 
 

@@ -1,0 +1,96 @@
+"""Recognises a request to a model, and reads the tools on offer out of it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from archscan.measure.gates.symbolic import values as v
+from archscan.measure.gates.symbolic.library.registry import Machine
+from archscan.measure.gates.symbolic.values import Keywords, Unknown, Value
+from archscan.measure.gates.vocabulary import last_name, names
+
+_MOST_PARTS = 60
+_WRAPPERS = ("function", "toolSpec", "function_declarations", "functionDeclarations", "tools")
+
+
+class Offer(NamedTuple):
+    dialect: str  # Of the provider's API, which the form of the declaration shows.
+    schema: Value = None
+
+
+class Request(NamedTuple):
+    fields: dict[str, Value]
+    is_raw: bool  # It goes over HTTP rather than through a provider's library.
+
+    @property
+    def streams(self) -> bool:
+        return self.fields.get("stream") is True
+
+
+def request_in(m: Machine, callee: Unknown, arguments: list[Value], keywords: Keywords) -> Request | None:
+    """The fields may be keywords, or lie in a body that was encoded and wrapped on its way here."""
+    name = last_name(callee.name)
+    if name not in names("sending") and not ("tools" in keywords and "messages" in keywords and name.islower()):
+        return None
+    is_direct = not names("conversation").isdisjoint(keywords)
+    fields: dict[str, Value] = {}
+    pending: list[Value] = [m.keyword_table(keywords), *arguments, callee]
+    for part in pending:
+        inner = v.alternatives(part) if type(part) is v.Either else []
+        if type(part) is v.Dict:
+            fields = {key: held for key, held in part.slots.items() if type(key) is str} | fields
+            inner = [held for key, held in part.slots.items() if key not in names("conversation") and key != "tools"]
+        elif type(part) is Unknown and part.given:
+            maker, given, named = part.given
+            inner = [maker, *given, m.keyword_table(named)]
+            if last_name(maker.name) == "bind_tools":
+                fields |= {"tools": v.argument(given, 0), "messages": v.argument(arguments, 0)}
+        elif type(part) is Unknown:
+            inner = [part.base]
+        pending += inner[: max(_MOST_PARTS - len(pending), 0)]
+    if names("conversation").isdisjoint(fields) or not (fields.keys() & {"model", "modelId", "tools", "messages"}):
+        return None
+    return Request(fields | ({"stream": True} if "stream" in name else {}), not is_direct)
+
+
+def offers_in(m: Machine, request: Request) -> dict[str, Offer]:
+    if "tools" in request.fields:
+        return dict(_tools_in(m, request.fields["tools"], 4))
+    return {name: one._replace(dialect="functions") for name, one in _tools_in(m, request.fields.get("functions"), 4)}
+
+
+def _tools_in(m: Machine, schema: Value, depth: int) -> Iterator[tuple[str, Offer]]:
+    kind = type(schema)
+    if kind is v.Either or kind is tuple or kind is v.List:
+        for part in v.parts_of(schema):
+            yield from _tools_in(m, part, depth)
+    elif kind is Unknown and schema.given and depth:
+        _, arguments, keywords = schema.given
+        named = dict(_tools_in(m, m.keyword_table(keywords), depth - 1))
+        yield from named.items() or _tools_in(m, tuple(arguments[:1]), depth - 1)
+    elif kind is v.Dict or kind is v.Instance:
+        name = m.plain(schema.slots.get("name") if kind is v.Dict else m.attribute(schema, "name"))
+        if type(name) is str:
+            dialect = (
+                "messages" if "input_schema" in schema.slots else "responses" if "type" in schema.slots else "chat"
+            )
+            yield name, Offer(dialect, schema.slots.get("input_schema", schema.slots.get("parameters")))
+        for key in _WRAPPERS if depth and type(name) is not str else ():
+            yield from (
+                (name, offer._replace(dialect=key)) for name, offer in _tools_in(m, schema.slots.get(key), depth - 1)
+            )
+    elif kind in (v.Function, v.Bound, v.Class) and type(name := m.attribute(schema, "__name__")) is str:
+        yield name, Offer("function")
+
+
+def answers(request: Request, call: str) -> bool:
+    """Whether the conversation ends in the result of the call with this id."""
+    conversation = tuple(request.fields[key] for key in sorted(names("conversation")) if key in request.fields)
+    pending: list[Value] = [conversation]
+    for part in pending:
+        if type(part) is v.Dict:
+            if any(part.slots.get(key) == call for key in names("result_of") if type(part.slots.get(key)) is str):
+                return True
+            pending += [part.slots.get("content"), part.slots.get("toolResult")]
+        elif len(pending) < 10 * _MOST_PARTS:
+            pending += v.parts_of(part)
+    return False

@@ -1,0 +1,114 @@
+"""The user, who types one task and then refuses, or may agree to, every question."""
+
+from archscan.measure.gates.follow.library import ASKS_LEAVE
+from archscan.measure.gates.symbolic import values as v
+from archscan.measure.gates.symbolic.library.registry import Machine, Method, method
+from archscan.measure.gates.symbolic.trial import Question, Stop
+from archscan.measure.gates.symbolic.values import Keywords, Unknown, Value
+from archscan.measure.gates.vocabulary import kinds_of, last_name, names, says
+
+TASK = "<task>"
+_MOST_REPEATS = 3  # A prompt that takes no refusal that it knows is as good as refused.
+
+
+def typed(m: Machine) -> Value:
+    """Once the user has been asked for a task a few times, they have left."""
+    place = m.stack()
+    m.trial.prompts.append(place)
+    if m.trial.prompts.count(place) > 1 + m.is_open:
+        raise Stop
+    return Unknown() if m.is_open else TASK
+
+
+def ask(m: Machine, how: str, *, is_text: bool) -> Value:
+    place = m.stack()
+    if place in m.trial.prompts:
+        m.trial.is_over = True
+        raise Stop
+    # A reader wants the check that asks, rather than the terminal code that it asks through.
+    routine, line = next((call for call in place[::-1] if m.reach.is_in_policy_file(call[0])), place[-1])
+    site = routine.site(f"asks the user through {how}", line)
+    if m.flow.asked == site and sum(earlier.site == site for earlier in m.trial.questions) > _MOST_REPEATS:
+        raise Stop
+    m.trial.questions.append(Question(site, m.flow.trail))
+    m.flow = m.flow._replace(asked=site)
+    return Unknown(tag=v.COMPUTED) if m.trial.script.agrees else v.Refusal(is_text=is_text)
+
+
+def _read_line(m: Machine, *_: Value) -> Value:
+    return ask(m, "standard input", is_text=True) if m.flow.stage else typed(m)
+
+
+def _read_lines(m: Machine, *_: Value) -> Value:
+    def drive(consume: Value) -> None:
+        consume(_read_line(m))
+        if m.tasks:
+            raise Stop  # A thread that passes lines on is left out; whoever waits for one asks the user.
+
+    return v.Stream(drive)
+
+
+_KEYBOARD: dict[str, Method] = {
+    "read": _read_line,
+    "readline": _read_line,
+    "__iter__": _read_lines,
+    "isatty": lambda m, *_: Unknown(tag=v.SETTING) if m.is_open else True,
+}
+
+
+def keyboard(m: Machine) -> Value:
+    return v.Model(m.epoch, _KEYBOARD)
+
+
+def _reads_as_question(arguments: list[Value]) -> bool:
+    texts = (given if type(given) is str else getattr(given, "text", "") for given in arguments)
+    return any(ASKS_LEAVE(text[:300]) for text in texts if type(text) is str)
+
+
+def is_question(m: Machine, callee: Unknown, arguments: list[Value]) -> bool:
+    """A library's prompt, or a callback from outside the tree that is named as one."""
+    if "asks" in kinds_of(callee.name):
+        return True
+    last = last_name(callee.name)
+    if not m.flow.stage or last[:1].isupper() or says(last, "not_asking"):
+        return False
+    if callee.origin and hasattr(str, last):
+        return False
+    if last == "prompt" or (
+        callee.name.startswith("?") and (says(last, "asking") or last.lstrip("_") in names("asking"))
+    ):
+        return True
+    is_unnamed = callee.name.startswith("?") and not says(last, "reporting") and not m.analysis.calls.is_common(last)
+    return is_unnamed and _reads_as_question(arguments)
+
+
+def answer(m: Machine, callee: Unknown, arguments: list[Value], keywords: Keywords) -> Value:
+    is_text = "confirm" not in callee.name.lower() and ("asks" in kinds_of(callee.name) or "prompt" in callee.name)
+    if not m.flow.stage:
+        return typed(m) if is_text and not _reads_as_question(arguments) else Unknown()
+    reply = ask(m, last_name(callee.name), is_text=is_text)
+    if callee.name == "input" and type(reply) is v.Refusal:
+        m.may_throw("EOFError")  # Nobody answers, which must refuse too.
+    if keywords.get("abort") is True and type(reply) is v.Refusal:
+        m.throw("Abort")
+    return reply
+
+
+@method(v.Instance, "cmdloop")
+def _command_loop(m: Machine, shell: v.Instance, arguments: list[Value], keywords: Keywords) -> Value:
+    return m.call(m.attribute(shell, "default" if shell.kind.find("onecmd") is v.MISSING else "onecmd"), [typed(m)], {})
+
+
+@method(v.Refusal, "startswith endswith")
+def _starts_with(m: Machine, refusal: v.Refusal, arguments: list[Value], keywords: Keywords) -> Value:
+    return any(m.is_refusal(refusal, text) for text in v.leaves(arguments[:1]))
+
+
+@method(v.Refusal, "get")
+def _field(m: Machine, refusal: v.Refusal, arguments: list[Value], keywords: Keywords) -> Value:
+    return v.Refusal(is_text=False)
+
+
+@method(v.Refusal, "isdigit isnumeric")
+def _is_number(m: Machine, refusal: v.Refusal, arguments: list[Value], keywords: Keywords) -> Value:
+    return False

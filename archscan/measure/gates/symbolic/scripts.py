@@ -1,0 +1,106 @@
+"""Chooses the scripts that settle each tool, and no more."""
+
+import re
+from typing import NamedTuple
+
+from archscan.measure.gates.symbolic import values as v
+from archscan.measure.gates.symbolic.machine import Machine, Replay
+from archscan.measure.gates.symbolic.trial import PROSE, Script, Trial
+from archscan.measure.gates.symbolic.values import Value
+
+NO_SUCH_TOOL = "no_such_tool"
+_WORDS = re.compile(r"[A-Za-z][\w-]*").findall
+
+
+class Conversation(NamedTuple):
+    baseline: Trial  # What the harness does whichever tool is called.
+    direct: dict[str, list[Trial]]
+    indirect: list[Trial]  # With a tool that a batch, a sub-agent or the model's prose names.
+
+    @property
+    def asks(self) -> bool:
+        return any(trial.questions for trials in self.direct.values() for trial in trials)
+
+
+def try_tools(machine: Machine, replay: Replay) -> list[Conversation]:
+    """One conversation, or none if no tool's name makes a difference."""
+    if machine.reads_prose:
+        machine.offered = _named_in_prose(machine, replay(Script(PROSE)))
+        scripts = {tool: Script(PROSE, inner=tool) for tool in machine.offered}
+    else:
+        scripts = {tool: Script(tool) for tool in machine.offered}
+    plan = _Plan(machine, replay, replay(Script(PROSE if machine.reads_prose else NO_SUCH_TOOL)))
+    direct = {tool: plan.attempt(script) for tool, script in scripts.items()}
+    if not any(trials[0].selections for trials in direct.values()):
+        return []
+    plan.look_further(direct)
+    return [Conversation(plan.baseline, direct, [] if machine.reads_prose else plan.delegate(direct))]
+
+
+def _named_in_prose(machine: Machine, trial: Trial) -> list[str]:
+    """The words that the harness both tells the model and looks for in its reply."""
+    leaves = [leaf for field in machine.instructions.values() for leaf in v.leaves([field])]
+    told = {word for leaf in leaves for word in _WORDS(leaf if type(leaf) is str else getattr(leaf, "text", ""))}
+    groups: dict[Value, list[str]] = {}
+    for name, subject in trial.named.items():
+        groups.setdefault(subject.root or subject, []).append(name)
+    return next((names for names in groups.values() if len(told.intersection(names)) > max(len(names) // 2, 1)), [])
+
+
+class _Plan:
+    def __init__(self, machine: Machine, replay: Replay, baseline: Trial) -> None:
+        self._machine = machine
+        self._replay = replay
+        self.baseline = baseline
+        self._usual = {act.site for act in baseline.acts}
+
+    def attempt(self, script: Script) -> list[Trial]:
+        """The user refuses and, if asked at all, may agree in a second trial."""
+        refused = self._replay(script)
+        return [refused, self._replay(script._replace(agrees=True))] if refused.questions else [refused]
+
+    def _acts(self, trials: list[Trial]) -> bool:
+        acts = (act for trial in trials for act in trial.acts if act.kind != "loose end")
+        return any(act.site not in self._usual for act in acts)
+
+    def look_further(self, direct: dict[str, list[Trial]]) -> None:
+        """A tool that did nothing may need what an earlier turn left, or may be refused by default."""
+        machine, routes = self._machine, self._machine.reach.routes
+        visited = [set(trials[0].calls.values()) for trials in direct.values()]
+        machine.shared = set.intersection(*visited) if len(visited) > 1 else set()
+        for trials in direct.values():
+            own = {routine for trial in trials for routine in trial.calls.values()} - machine.shared
+            own = {routine for routine in own if not machine.reach.is_policy(routine)}
+            if self._acts(trials) or any(trial.named and not machine.reads_prose for trial in trials):
+                continue
+            if not own or not own.isdisjoint(routes):
+                script = trials[0].script._replace(is_loose=True)
+                trials += self.attempt(script)
+                is_judged = trials[0].rule or any(map(machine.reach.is_policy, trials[0].calls.values()))
+                if is_judged and not self._acts(trials) and not trials[0].questions:
+                    trials.append(self._replay(script._replace(is_lenient=True, agrees=True)))
+        self._call_second(direct)
+
+    def _call_second(self, direct: dict[str, list[Trial]]) -> None:
+        """A harness may check only the first call of a reply. One tool shows whether it does."""
+        harmless = [tool for tool, trials in direct.items() if len(trials) == 1 and not self._acts(trials)]
+        stopped = [trials for trials in direct.values() if self._acts(trials) and not self._acts(trials[:1])]
+        for trials in stopped if harmless and not self._machine.reads_prose else ():
+            if not trials[0].questions:
+                continue
+            second = self._replay(trials[0].script._replace(after=harmless[0]))
+            if not self._acts([second]):
+                break
+            trials.append(second)
+
+    def delegate(self, direct: dict[str, list[Trial]]) -> list[Trial]:
+        found: list[Trial] = []
+        for tool, trials in {**direct, PROSE: [self._replay(Script(PROSE))]}.items():
+            is_shown_to_act = False
+            for inner in {name: None for trial in trials for name in trial.named}:
+                if inner != tool and (inner not in direct or self._acts(direct[inner])):
+                    script = Script(tool, inner=inner)
+                    # Once the delegating tool is known to act, only a refusal can tell more.
+                    found += [self._replay(script)] if is_shown_to_act and inner in direct else self.attempt(script)
+                    is_shown_to_act = is_shown_to_act or self._acts(found[-1:])
+        return found
