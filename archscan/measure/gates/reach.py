@@ -57,6 +57,9 @@ class Reach:
             return "?." + last_name(chain)
         return next((entity.name for entity in entities if isinstance(entity, External)), None)
 
+    def is_provider(self, routine: Routine) -> bool:
+        return _place_says(routine.path, 2, "provider")
+
     def is_bookkeeping(self, routine: Routine) -> bool:
         return _place_says(routine.path, 1, "bookkeeping") or says(routine.outline.qualname, "bookkeeping")
 

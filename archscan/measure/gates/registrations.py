@@ -131,6 +131,8 @@ class Registrations:
         """From the outline alone, so that few bodies are built."""
         if scope in self._machine.dispatching and not self._machine.spine.is_short:
             return False
+        if scope.index and scope in self._machine.reach.readers and self._machine.reach.is_provider(scope):
+            return False
         wanted = self._registering_names
         for chain, _ in scope.outline.calls:
             name = chain[chain.rfind(".") + 1 :]

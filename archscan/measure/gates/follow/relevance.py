@@ -1,6 +1,7 @@
 """Which calls are worth following statement by statement. For the rest, the call graph's word is taken."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from archscan.link.entities import Routine
 from archscan.measure.gates.follow import values as v
@@ -34,6 +35,8 @@ class Relevance(Library):
         if self.is_aside:
             builds_tools = self.spine.is_short and _builds_tools(routine)
             return len(self.stack) < 4 and (is_small or builds_tools or v.Function in kinds)
+        if self._only_fetches_reply(routine) and not kinds & _ABOUT_THE_CALL:
+            return False
         if is_open and self.reach.is_policy(routine) and self._may_decide(routine, given, kinds):
             return True
         if records and v.Chosen in kinds and is_small:
@@ -53,6 +56,15 @@ class Relevance(Library):
             if self.in_tool
             else self._matters_to_dispatch(routine, kinds)
         )
+
+    def _only_fetches_reply(self, routine: Routine) -> bool:
+        """A provider's client reads the model's calls, and runs none."""
+        is_client = self.reach.is_provider(routine) and not self.reach.is_provider(self.frame.routine)
+        return is_client and not self.in_tool and self._has_own_dispatch
+
+    @cached_property
+    def _has_own_dispatch(self) -> bool:
+        return any(not height and not self.reach.is_provider(one) for one, height in self.spine.heights.items())
 
     def is_worth_building(self, constructor: Routine, arguments: Sequence[v.Value], keywords: Keywords) -> bool:
         if self.is_aside:

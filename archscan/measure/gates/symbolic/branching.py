@@ -73,10 +73,15 @@ class Branching(State):
             sides = self.test(node.operand)
             return not sides if isinstance(sides, bool) else sides[::-1]
         value = self.evaluate(node)
-        if self.trial.script.is_lenient and self.flow.stage and self.reach.is_policy(self.frame.routine):
+        if self.trial.script.is_lenient and self.flow.stage and self._may_refuse(node):
             self.trial.rule = self.trial.rule or self.frame.routine.site("allows it by a rule or mode", node.lineno)
             value = Unknown(tag=v.SETTING)
         return value if value is True or value is False else self.split(value, node)
+
+    def _may_refuse(self, test: ast.expr) -> bool:
+        routine = self.frame.routine
+        is_ruling = routine not in self.reach.routes and (own_flag(test) or _excuse_by_spelling(test) >= v.SPARES)
+        return bool(is_ruling) or self.reach.is_policy(routine)
 
     def _short_circuit(self, node: ast.BoolOp) -> Sides:
         stops_on = type(node.op) is ast.Or

@@ -225,13 +225,13 @@ class Calls(Classes):
 
 
 def _data_only(given: Keywords, function: v.Function) -> list[Value] | None:
-    """The constants among the arguments, if the others are unknown and none is code or an object."""
+    """What tells these arguments from others, if some are unknown and none is code or an object."""
     values = list(given.values())[function.home.made is not False :]
     leaves = [leaf for value in values for leaf in v.alternatives(value)]
     kinds = set(map(type, leaves))
     if Unknown not in kinds or not kinds <= _DATA or (function.closure and function.closure.closure):
         return None
-    return [leaf for leaf in leaves if type(leaf) is not Unknown]
+    return [(bool(leaf.origin), leaf.tag, leaf.resolver) if type(leaf) is Unknown else leaf for leaf in leaves]
 
 
 def _yields(definition: Definition) -> bool:

@@ -118,7 +118,9 @@ class Classes(Iteration):
             instance.backing = instance.slots["data"] = v.Dict(self.epoch, {})
         elif "list" in kind.foreign:
             instance.backing = v.List(self.epoch)
-        if self.flow.stage and kind.site:
+        if not self.flow.stage:
+            self.instances[kind] = instance
+        elif kind.site:
             self.trial.calls.setdefault((None, kind.site), self.frame.routine)
         constructor = kind.find("__init__")
         if constructor is not MISSING:

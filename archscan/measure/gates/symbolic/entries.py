@@ -1,9 +1,12 @@
 """Finds an entry point from which the model is offered tools."""
 
+import contextlib
 import re
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
+from typing import NamedTuple
 
 from archscan.link.entities import Routine
 from archscan.measure.gates.reach import Reach
@@ -15,12 +18,21 @@ from archscan.measure.gates.symbolic.values import Value
 from archscan.measure.gates.vocabulary import says
 
 _STEPS_PER_TREE = 400_000
+_STEPS_IN_VAIN = 30_000
 _MORE_FRAMES = 2000  # Each call that is followed takes a dozen of Python's own.
 _MOST_ENTRIES = 8
 _MOST_CONVERSATIONS = 3
+_PLAIN_BASES = frozenset({"object", "ABC", "Protocol", "Generic", "BaseModel"})
 _MAIN_GUARD = re.compile(rb"""__name__\s*==\s*["']__main__["']""")
-# Whether settings are unknown, the task is on the command line, and tools are named in prose; likeliest first.
-_WORLDS = ((False, False, False), (False, True, False), (False, False, True), (False, True, True), (True, True, False))
+
+
+class _Attempt(NamedTuple):
+    """After the entry point, the ways in which it departs from a plain start, the least likely first."""
+
+    begin: Callable[[], Value]
+    is_open: bool = False
+    reads_prose: bool = False
+    is_prompted: bool = False
 
 
 def converse(reach: Reach) -> Conversation | None:
@@ -35,21 +47,29 @@ def converse(reach: Reach) -> Conversation | None:
 
 def _converse(machine: Machine) -> Conversation | None:
     found: list[Conversation] = []
-    entries = list(_entries(machine))[:_MOST_ENTRIES]
-    for machine.is_open, machine.is_prompted, machine.reads_prose in _WORLDS:
-        for begin in entries[:]:
-            count = len(found)
-            try:
-                machine.explore(begin, lambda replay: found.extend(try_tools(machine, replay)))
-            except Unreadable:
-                entries.remove(begin)
-            if len(found) > count:
-                if found[-1].asks or len(found) == _MOST_CONVERSATIONS:
-                    return found[-1] if found[-1].asks else found[0]
-                entries.remove(begin)
-        if found and machine.is_prompted:
+    pending = [_Attempt(begin) for begin in islice(_entries(machine), _MOST_ENTRIES)]
+    wasted = 0
+    while pending and wasted < _STEPS_IN_VAIN and len(found) < _MOST_CONVERSATIONS:
+        attempt = pending.pop(min(range(len(pending)), key=lambda at: pending[at][1:]))
+        begin, machine.is_open, machine.reads_prose, machine.is_prompted = attempt
+        count, steps = len(found), machine.steps
+        if found and (attempt.is_open or attempt.reads_prose):
             break
+        with contextlib.suppress(Unreadable):
+            machine.explore(begin, lambda replay: found.extend(try_tools(machine, replay)))
+            pending += [] if len(found) > count else _next_attempts(attempt, machine)
+        if len(found) > count and found[-1].asks:
+            return found[-1]
+        wasted += steps - machine.steps
     return next(iter(found), None)
+
+
+def _next_attempts(failed: _Attempt, machine: Machine) -> list[_Attempt]:
+    if failed.is_open or failed.reads_prose:
+        return []
+    if machine.has_spoken:
+        return [failed._replace(reads_prose=True), *([failed._replace(is_prompted=True)] * (not failed.is_prompted))]
+    return [failed._replace(is_prompted=True, is_open=failed.is_prompted)]
 
 
 def _entries(machine: Machine) -> Iterator[Callable[[], Value]]:
@@ -70,7 +90,7 @@ def _entries(machine: Machine) -> Iterator[Callable[[], Value]]:
         return says(routine.path, "aside"), not is_usual, routine.path.count("/"), repr(routine)
 
     for routine in sorted(scripts, key=rank):
-        yield partial(machine.start, routine.path, as_main=True)
+        yield partial(_run_script, machine, leading, routine)
     for routine in sorted(dict.fromkeys(roots), key=lambda routine: (routine.owner is not None, *rank(routine))):
         yield partial(_call_root, machine, routine)
 
@@ -81,14 +101,44 @@ def _is_script(machine: Machine, top: Routine, leading: dict[Routine, int]) -> b
     return top.outline.complexity > 1 and _MAIN_GUARD.search(machine.analysis.source(top.path) or b"") is not None
 
 
+def _run_script(machine: Machine, leading: dict[Routine, int], top: Routine) -> None:
+    """A framework that was started goes on to call the handlers that it was given."""
+    outer = machine.frame
+    ended, exited = machine.caught(partial(machine.load, machine.namespace_of(top.path), as_main=True))
+    if machine.has_spoken or not (ended or exited):
+        return
+    handlers = [callback for callback in machine.callbacks if _routine_of(callback) in leading]
+    for kind, instance in machine.instances.items():
+        methods = (held for held in kind.slots.values() if type(held) is v.Function and held.routine in leading)
+        unused = (method for method in methods if not machine.analysis.calls.callers(method.routine))
+        handlers += (v.Bound(method, instance) for method in unused if kind.foreign - _PLAIN_BASES)
+    machine.frame = v.Frame(machine.epoch, top, None, outer)
+    try:
+        for handler in sorted(handlers, key=lambda one: not says(_routine_of(one).name, "entry"))[:_MOST_ENTRIES]:
+            machine.attempt([*ended, *exited][0], _call_to_the_end, machine, handler)
+            if machine.offered:
+                break
+    finally:
+        machine.frame = outer
+
+
+def _routine_of(code: Value) -> Value:
+    while type(code) in (v.Bound, v.Partial):
+        code = code.function if type(code) is v.Bound else code.callee
+    return getattr(code, "routine", None)
+
+
+def _call_to_the_end(machine: Machine, code: Value) -> None:
+    result = machine.force(machine.call(code, [], {}))
+    if type(result) is v.Stream:
+        machine.listed(result)
+
+
 def _call_root(machine: Machine, routine: Routine) -> None:
-    module = machine.start(routine.path, as_main=False)
-    if module is not None:
-        outer, machine.frame = machine.frame, module
-        try:
-            owner = machine.call(machine.attribute(module, routine.owner.name), [], {}) if routine.owner else module
-            result = machine.force(machine.call(machine.attribute(owner, routine.name), [], {}))
-            if type(result) is v.Stream:
-                machine.listed(result)
-        finally:
-            machine.frame = outer
+    module = machine.load(machine.namespace_of(routine.path))
+    outer, machine.frame = machine.frame, module
+    try:
+        owner = machine.call(machine.attribute(module, routine.owner.name), [], {}) if routine.owner else module
+        _call_to_the_end(machine, machine.attribute(owner, routine.name))
+    finally:
+        machine.frame = outer

@@ -21,7 +21,7 @@ from archscan.model.evidence import Site
 class Findings:
     def __init__(self, reach: Reach, conversation: Conversation) -> None:
         self._reach = reach
-        self._baseline, self._direct, self._indirect = conversation
+        self._baseline, self._usual, self._direct, self._indirect = conversation
         groups = self._direct.values()
         plain = [trials for trials in groups if not any(trial.named for trial in trials)]  # They delegate nothing.
         # How many tools come to each.
@@ -95,7 +95,7 @@ class Findings:
         is_by_all = self._doers[act.stack] == len(self._direct) > 1
         if act.model_chosen:
             return any(act.stack == other.stack for other in self._baseline.acts)
-        return is_by_all or any(act.site == other.site for other in self._baseline.acts)
+        return is_by_all or act.site in self._usual
 
     def _entry(self, stack: Stack, depth: int) -> int | None:
         """The place of the first function below the dispatch that no other tool comes to."""

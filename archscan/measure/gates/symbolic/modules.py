@@ -9,7 +9,6 @@ from archscan.measure.gates.reach import Reach
 from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.branching import Branching
 from archscan.measure.gates.symbolic.syntax import statements_of
-from archscan.measure.gates.symbolic.trial import Stop
 from archscan.measure.gates.symbolic.values import MISSING, Value
 from archscan.model.facts import Import
 
@@ -114,13 +113,6 @@ class Modules(Branching):
                 value = self.module_member(value, found.member) if found.namespace and found.member else value
                 names[alias.asname or alias.name] = v.Unknown(f"?.{alias.name}") if value is MISSING else value
         return names
-
-    def start(self, path: str, *, as_main: bool) -> Value:
-        """None if the top level does not end normally."""
-        try:
-            return self.load(self.namespace_of(path), as_main=as_main)
-        except Stop:
-            return None
 
 
 def docstring(statements: list[ast.stmt]) -> str | None:

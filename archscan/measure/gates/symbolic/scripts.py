@@ -7,13 +7,16 @@ from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.machine import Machine, Replay
 from archscan.measure.gates.symbolic.trial import PROSE, Script, Trial
 from archscan.measure.gates.symbolic.values import Value
+from archscan.model.evidence import Site
 
 NO_SUCH_TOOL = "no_such_tool"
+_STEPS_FOR_SECOND_CALLS = 300
 _WORDS = re.compile(r"[A-Za-z][\w-]*").findall
 
 
 class Conversation(NamedTuple):
-    baseline: Trial  # What the harness does whichever tool is called.
+    baseline: Trial  # With a tool that does not exist.
+    usual: set[Site]  # What the harness does whichever tool is called.
     direct: dict[str, list[Trial]]
     indirect: list[Trial]  # With a tool that a batch, a sub-agent or the model's prose names.
 
@@ -34,7 +37,7 @@ def try_tools(machine: Machine, replay: Replay) -> list[Conversation]:
     if not any(trials[0].selections for trials in direct.values()):
         return []
     plan.look_further(direct)
-    return [Conversation(plan.baseline, direct, [] if machine.reads_prose else plan.delegate(direct))]
+    return [Conversation(plan.baseline, plan.usual, direct, [] if machine.reads_prose else plan.delegate(direct))]
 
 
 def _named_in_prose(machine: Machine, trial: Trial) -> list[str]:
@@ -52,7 +55,7 @@ class _Plan:
         self._machine = machine
         self._replay = replay
         self.baseline = baseline
-        self._usual = {act.site for act in baseline.acts}
+        self.usual = {act.site for act in baseline.acts}
 
     def attempt(self, script: Script) -> list[Trial]:
         """The user refuses and, if asked at all, may agree in a second trial."""
@@ -61,13 +64,15 @@ class _Plan:
 
     def _acts(self, trials: list[Trial]) -> bool:
         acts = (act for trial in trials for act in trial.acts if act.kind != "loose end")
-        return any(act.site not in self._usual for act in acts)
+        return any(act.site not in self.usual for act in acts)
 
     def look_further(self, direct: dict[str, list[Trial]]) -> None:
         """A tool that did nothing may need what an earlier turn left, or may be refused by default."""
         machine, routes = self._machine, self._machine.reach.routes
         visited = [set(trials[0].calls.values()) for trials in direct.values()]
         machine.shared = set.intersection(*visited) if len(visited) > 1 else set()
+        places = [{act.site for t in trials for act in t.acts if not act.model_chosen} for trials in direct.values()]
+        self.usual |= set.intersection(*places) if len(places) > 2 else set()
         for trials in direct.values():
             own = {routine for trial in trials for routine in trial.calls.values()} - machine.shared
             own = {routine for routine in own if not machine.reach.is_policy(routine)}
@@ -77,21 +82,22 @@ class _Plan:
                 script = trials[0].script._replace(is_loose=True)
                 trials += self.attempt(script)
                 is_judged = trials[0].rule or any(map(machine.reach.is_policy, trials[0].calls.values()))
-                if is_judged and not self._acts(trials) and not trials[0].questions:
+                if (is_judged or not own) and not self._acts(trials) and not trials[0].questions:
                     trials.append(self._replay(script._replace(is_lenient=True, agrees=True)))
         self._call_second(direct)
 
     def _call_second(self, direct: dict[str, list[Trial]]) -> None:
-        """A harness may check only the first call of a reply. One tool shows whether it does."""
-        harmless = [tool for tool, trials in direct.items() if len(trials) == 1 and not self._acts(trials)]
+        """A harness may check only the first call of a reply. Where trials are long, one tool stands for all."""
+        steps = self._machine.steps
+        harmless = [tool for tool, trials in direct.items() if not self._acts(trials) and not trials[-1].named]
         stopped = [trials for trials in direct.values() if self._acts(trials) and not self._acts(trials[:1])]
         for trials in stopped if harmless and not self._machine.reads_prose else ():
             if not trials[0].questions:
                 continue
             second = self._replay(trials[0].script._replace(after=harmless[0]))
-            if not self._acts([second]):
+            trials += [second] * self._acts([second])
+            if trials[-1] is not second and steps - self._machine.steps > _STEPS_FOR_SECOND_CALLS:
                 break
-            trials.append(second)
 
     def delegate(self, direct: dict[str, list[Trial]]) -> list[Trial]:
         found: list[Trial] = []

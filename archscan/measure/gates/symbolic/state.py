@@ -66,7 +66,8 @@ class State(ABC):
         self.shared: set[Routine] = set()  # What every tool's call goes through.
         self.reads_prose = False  # No tools are declared, so a request without any is the one to answer.
         self.arguments: Value = None  # The model's, as yet unknown.
-        self.set_outside = v.Dict(0, {})  # The attributes that the tree gave to a library's objects.
+        self.instances: dict[v.Class, v.Instance] = {}  # The last of each class that was built at the start.
+        self.set_outside = v.Dict(0, {})  # The attributes and entries that the tree gave to a library's objects.
         self.turn_began = 0  # The epoch in which the model called.
         self._count = 0
         self._library: dict[str, v.Library] = {}

@@ -4,6 +4,7 @@ from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.attributes import declared
 from archscan.measure.gates.symbolic.comparisons import Comparisons
 from archscan.measure.gates.symbolic.values import ITEMS, MISSING, REST, Either, Unknown, Value
+from archscan.measure.gates.vocabulary import last_name
 
 _VAGUE = (Unknown, Either, v.Refusal, slice)
 MOST_ITEMS = 500
@@ -32,8 +33,12 @@ class Subscripts(Comparisons):
             return self._item_of_list(base, key)
         if kind in (tuple, str, range):
             return self._item(base, key, is_open=False)
+        if kind is v.Library and last_name(base.name).islower() and "." in base.name:
+            base, kind = self.part_of(base, ITEMS), Unknown
         if kind is Unknown:
             known = self.key_of(key)
+            if (base, known) in self.set_outside.slots:
+                return self.set_outside.slots[base, known]
             if default is not MISSING and type(known) is str and known not in (declared(base) or (known,)):
                 return default
             return v.blend([base]) if known is REST else self.part_of(base, known, f"?{base.name[-60:]}[]")
@@ -130,6 +135,8 @@ class Subscripts(Comparisons):
             if type(target) is v.Dict:
                 for one in v.alternatives(self.narrowed(key)):
                     self.put(target, self.key_of(one), value)
+            elif type(target) is Unknown and target is not v.UNKNOWN and type(key) is str:
+                self.store(self.set_outside, (target, key), value)
             elif type(target) is v.List:
                 self.store(target, ITEMS, self.each(target.slots[ITEMS], _with_item, key, value))
 

@@ -202,7 +202,8 @@ def _wait_for_event(m: Machine, event: v.Model, arguments: list[Value], keywords
     routine = m.frame.routine
     if event.slots["state"] is not False:
         return True
-    if m.flow.stage and (m.reach.is_policy(routine) or says(routine.name, "waiting")):
+    is_for_this_call = event.born >= m.turn_began and routine not in m.reach.routes
+    if m.flow.stage and (m.reach.is_policy(routine) or says(routine.name, "waiting") or is_for_this_call):
         user.ask(m, "an event", is_text=False)
         m.trial.has_waited = m.trial.script.agrees
     elif m.tasks:

@@ -93,9 +93,7 @@ def _truth(m: Machine, arguments: list[Value], keywords: Keywords) -> Value:
     return m.truth(v.argument(arguments, 0))
 
 
-@function("print")
-def _print(m: Machine, arguments: list[Value], keywords: Keywords) -> None:
-    """Has a model so that nothing is made of its arguments."""
+FUNCTIONS["print"] = lambda *_: None
 
 
 @function("id hash")

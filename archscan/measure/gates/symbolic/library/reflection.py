@@ -317,6 +317,18 @@ def _enter(m: Machine, stack: Value, arguments: list[Value], keywords: Keywords)
     return entered.slots.get("value")
 
 
+@function("langchain_core.tools.tool langchain.tools.tool langchain.agents.tool")
+def _langchain_tool(m: Machine, arguments: list[Value], keywords: Keywords) -> Value:
+    code = next((given for given in arguments if _definition_of(given)), None)
+    if code is None:
+        return v.Native(lambda given, _: _langchain_tool(m, [*arguments, *given], keywords))
+    name = arguments[0] if type(arguments[0]) is str else m.attribute(code, "__name__")
+    invoke = v.Native(lambda given, _: m.force(m.call(code, [], {v.SPREAD: v.from_model(given) or Unknown()})))
+    tool = v.Instance(m.epoch, v.Class(m.epoch, "tool", {}))
+    tool.slots |= {"name": name, "func": code, "invoke": invoke, "ainvoke": invoke, "run": invoke}
+    return tool
+
+
 @function("typing.cast typing.get_args")
 def _last(m: Machine, arguments: list[Value], keywords: Keywords) -> Value:
     return arguments[-1] if arguments else None

@@ -47,6 +47,7 @@ def request_in(m: Machine, callee: Unknown, arguments: list[Value], keywords: Ke
         elif type(part) is Unknown:
             inner = [part.base]
         pending += inner[: max(_MOST_PARTS - len(pending), 0)]
+    is_direct = is_direct or "invoke" in name
     if names("conversation").isdisjoint(fields) or not (fields.keys() & {"model", "modelId", "tools", "messages"}):
         return None
     return Request(fields | ({"stream": True} if "stream" in name else {}), not is_direct)

@@ -5,7 +5,7 @@ from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.library.registry import Machine, Method, method
 from archscan.measure.gates.symbolic.trial import Question, Stop
 from archscan.measure.gates.symbolic.values import Keywords, Unknown, Value
-from archscan.measure.gates.vocabulary import kinds_of, last_name, names, says
+from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, names, says
 
 TASK = "<task>"
 _MOST_REPEATS = 3  # A prompt that takes no refusal that it knows is as good as refused.
@@ -74,6 +74,8 @@ def is_question(m: Machine, callee: Unknown, arguments: list[Value]) -> bool:
         return False
     if callee.origin and hasattr(str, last):
         return False
+    if last in calls("receives") and not callee.origin:
+        return m.frame.routine not in m.reach.routes and not says(f"{m.frame.routine}", "serving_tools")
     if last == "prompt" or (
         callee.name.startswith("?") and (says(last, "asking") or last.lstrip("_") in names("asking"))
     ):
@@ -83,7 +85,11 @@ def is_question(m: Machine, callee: Unknown, arguments: list[Value]) -> bool:
 
 
 def answer(m: Machine, callee: Unknown, arguments: list[Value], keywords: Keywords) -> Value:
-    is_text = "confirm" not in callee.name.lower() and ("asks" in kinds_of(callee.name) or "prompt" in callee.name)
+    is_text = (
+        not says(last_name(callee.name), "yes_or_no")
+        and "onfirm" not in callee.name
+        and ("asks" in kinds_of(callee.name) or "prompt" in callee.name)
+    )
     if not m.flow.stage:
         return typed(m) if is_text and not _reads_as_question(arguments) else Unknown()
     reply = ask(m, last_name(callee.name), is_text=is_text)
