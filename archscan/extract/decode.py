@@ -27,6 +27,8 @@ def source_encoding(content: bytes, *, coding_cookie: bool) -> str:
 
 def decode_source(content: bytes, *, coding_cookie: bool) -> tuple[bytes, str | None]:
     """The text, and what was wrong with it if some of it had to be replaced. Only a binary file keeps its NULs."""
+    if content.isascii() and b"\0" not in content and b"\r" not in content and b"coding" not in content[:1000]:
+        return content, None
     unmarked = next((name for name, opening in _TWO_BYTE_TEXT.items() if opening.match(content)), None)
     text, fault = _decode(content, unmarked or source_encoding(content, coding_cookie=coding_cookie))
     source = text.encode("utf-8", "replace")

@@ -29,8 +29,8 @@ _LATE: tuple[Inspector, ...] = (inspect_concerns, inspect_rules, inspect_halstea
 # In bytes of source.
 _WORTH_A_WORKER = 150_000
 _WORTH_ISOLATING = 4_000_000  # In one file. The parser aborts its process when memory runs out.
-_BATCH = 40_000
-_MOST_HELD = 4_000_000  # For the late inspectors. A syntax tree is about twenty times the size of its source.
+_SMALLEST_BATCH, _LARGEST_BATCH = 15_000, 400_000
+_MOST_HELD = 5_000_000  # For the late inspectors. A syntax tree is about twenty times the size of its source.
 _CRASHED = "the parser crashed or ran out of memory on this file"
 
 Job = tuple[TreeFile, str]  # With its place on disk.
@@ -127,11 +127,12 @@ class _Extractor:
             return _failed(file, error)
         return FileFacts(file.path, file.language or "", marks=marks)
 
-    def warm_up(self, jobs: list[Job]) -> None:
-        """An empty file loads the main language and the inspectors' tables once, for the workers and this process."""
+    def warm_up(self, jobs: list[Job], *, may_hold: bool) -> None:
+        """An empty file loads the main language, and the tables that the workers need at once, for all of them."""
         language = Counter(file.language for file, _ in jobs).most_common(1)[0][0]
         path = next(file.path for file, _ in jobs if file.language == language)
-        extract_facts(path, b"", languages()[language or ""], self.settings, _EARLY + _LATE)
+        is_all_held = may_hold and sum(file.size for file, _ in jobs) <= _MOST_HELD
+        extract_facts(path, b"", languages()[language or ""], self.settings, _EARLY + _LATE * (not is_all_held))
 
 
 def _run(jobs: list[Job], work: _Extractor, cores: int, *, may_hold: bool) -> Iterator[FileFacts]:
@@ -143,23 +144,23 @@ def _run(jobs: list[Job], work: _Extractor, cores: int, *, may_hold: bool) -> It
         from archscan.pipeline.workers import run_in_workers, start_method
 
         if start_method() == "fork":
-            work.warm_up(jobs)
+            work.warm_up(jobs, may_hold=may_hold)
         elif cores == 1:
             count = 0  # A spawned worker imports the caller's script, which one job must never do.
-        for (file, _), payload in run_in_workers(work, _batches(jobs), count, room=_MOST_HELD * may_hold):
+        for (file, _), payload in run_in_workers(work, _batches(jobs, count or 1), count, room=_MOST_HELD * may_hold):
             yield decode_facts(payload) if payload else _unread(file, _CRASHED)
     if work.cache:
         work.cache.prune()
 
 
-def _batches(jobs: list[Job]) -> list[tuple[list[Job], int]]:
-    """Each with its size. Largest files first, so that the workers finish together."""
+def _batches(jobs: list[Job], workers: int) -> list[tuple[list[Job], int]]:
+    """Each with its size. Batches and files shrink towards the end, so that the workers finish together."""
     batches: list[list[Job]] = []
-    size = _BATCH
+    left, room = sum(file.size for file, _ in jobs), 0
     for job in sorted(jobs, key=lambda job: -job[0].size):
-        if size >= _BATCH:
+        if room <= 0:
             batches.append([])
-            size = 0
+            room = min(max(left // (3 * workers), _SMALLEST_BATCH), _LARGEST_BATCH)
         batches[-1].append(job)
-        size += job[0].size
+        left, room = left - job[0].size, room - job[0].size
     return [(batch, sum(file.size for file, _ in batch)) for batch in batches]

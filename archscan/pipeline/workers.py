@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import multiprocessing
+import os
 import signal
 import sys
 import threading
@@ -12,6 +13,7 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Generic, TypeVar
 
+_YIELDING = 4  # Two workers at this niceness weigh less than the caller.
 Job = TypeVar("Job")
 Work = Callable[[Job, bool], bytes]  # If told to hold a job, it does a first part, and the rest when given it again.
 
@@ -28,12 +30,12 @@ def run_in_workers(
     """Each job with its result, or None if it killed its worker. Where no worker can start, this process works.
 
     Batches come with their sizes, and up to `room` of that is held until no batch is left: such a job gives a second
-    result. The first worker holds nothing, which leaves its core to the caller while the others finish.
+    result. Workers do that part at a lower priority, which leaves the caller a core.
     """
     pool = _Pool(work, batches, room)
     try:
-        for number in range(count):
-            pool.add_worker(holds=number > 0)
+        for _ in range(count):
+            pool.add_worker(holds=True)
         while pool.running:
             for pipe in wait(list(pool.running)):
                 assert not isinstance(pipe, int) and pipe in pool.running
@@ -77,7 +79,8 @@ class _Pool(Generic[Job]):
         return zip(batch, results, strict=True)
 
     def _assign(self, pipe: Connection) -> None:
-        batch, size = self.pending.popleft() if self.pending else (self._held.pop(pipe, []), 0)
+        is_last = not self.pending
+        batch, size = (self._held.pop(pipe, []), 0) if is_last else self.pending.popleft()
         if not batch:
             pipe.close()
             return
@@ -86,7 +89,7 @@ class _Pool(Generic[Job]):
             self._room -= size
         self.running[pipe] = batch
         with contextlib.suppress(OSError):  # A dead worker shows at the next read.
-            pipe.send((batch, hold))
+            pipe.send((batch, hold, is_last))
 
     def _after_crash(self, batch: list[Job], held: list[Job]) -> list[tuple[Job, None]]:
         """Whatever the worker had is done again, one job at a time, which shows the one that killed it."""
@@ -127,5 +130,7 @@ def _serve(work: Work[Job], pipe: Connection, other_end: Connection) -> None:
     with contextlib.suppress(EOFError, OSError):
         pipe.send([])
         while True:
-            batch, hold = pipe.recv()
+            batch, hold, is_last = pipe.recv()
+            if is_last and sys.platform != "win32":
+                os.nice(_YIELDING)
             pipe.send([work(job, hold) for job in batch])

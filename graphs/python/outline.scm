@@ -26,4 +26,6 @@
 
 ; The grammar accepts Python 2 and any indentation, so these are checked apart.
 (block) @block
+[(try_statement) (decorated_definition)] @compound
+(elif_clause) @elif
 [(print_statement) (exec_statement) "<>"] @suspect

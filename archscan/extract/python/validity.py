@@ -26,7 +26,6 @@ else:
 """
 _PATIENCE_SECONDS = 30
 _STATEMENT_LINES = 10
-_WITH_CLAUSES = frozenset({"if_statement", "try_statement", "decorated_definition"})
 _CLAUSES = frozenset(
     {"elif_clause", "else_clause", "except_clause", "finally_clause", "function_definition", "class_definition"}
 )
@@ -99,6 +98,9 @@ def _first_doubt(root: Node, captures: Captures) -> Node | None:
         return min(suspects, key=line_of)
     for block in (root, *captures.get("block", ())):
         column, row = 0 if block is root else None, -1
+        # One statement lines up with itself, and most blocks have one.
+        if block is not root and block.named_child_count == 1 and not block.children[0].is_extra:
+            continue
         for statement in block.named_children:
             start = statement.start_point
             if start[1] != column and not statement.is_extra and start[0] != row:
@@ -106,16 +108,17 @@ def _first_doubt(root: Node, captures: Captures) -> Node | None:
                     return statement
                 column = start[1]
             row = start[0]
-            if statement.type in _WITH_CLAUSES and not _clauses_fit(statement, start[1]):
-                return statement
         if column is None:
             return block
-    return None
+    chosen = {clause.parent for clause in (*captures.get("else", ()), *captures.get("elif", ()))}
+    compound = [*captures.get("compound", ()), *(node for node in chosen if node and node.type == "if_statement")]
+    return min((statement for statement in compound if not _clauses_fit(statement)), key=line_of, default=None)
 
 
-def _clauses_fit(statement: Node, column: int) -> bool:
+def _clauses_fit(statement: Node) -> bool:
     """Whether each later part starts under the first, and a `try` has one."""
     parts = [part for part in statement.named_children if part.type in _CLAUSES]
+    column = statement.start_point[1]
     return all(part.start_point[1] == column for part in parts) if parts else statement.type != "try_statement"
 
 

@@ -7,7 +7,7 @@ Either may let through what will not match, and neither may hold back what would
 import re
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from operator import or_
+from operator import and_, attrgetter, or_
 from typing import NamedTuple
 
 from archscan.measure.concerns.declaration import OUTLINE_KINDS, Signal
@@ -36,10 +36,24 @@ class Check(NamedTuple):
 class Screen(Record, frozen=True):
     """What a function's text must show for one signal."""
 
+    number: int
     in_text: int
     in_name: int
     signal: Signal
     checks: list[Check]
+
+
+Bundles = list[tuple[int, list[Screen]]]  # Screens under the bits that they all need.
+_NUMBER = attrgetter("number")
+
+
+def _bundled(screens: Iterable[Screen]) -> Bundles:
+    """Most functions lack the words of a whole family of signals, which one test then shows."""
+    by_first_group: dict[int, list[Screen]] = {}
+    for screen in screens:
+        groups = screen.in_text & -_FIRST_GROUP
+        by_first_group.setdefault(groups & -groups, []).append(screen)
+    return [(reduce(and_, (screen.in_text for screen in alike)), alike) for alike in by_first_group.values()]
 
 
 class Sieve(dict[bytes, int]):
@@ -54,26 +68,26 @@ class Sieve(dict[bytes, int]):
         self._whole: dict[str, int] = {}
         self._stems: dict[str, list[tuple[str, int]]] = {}
         self._traces: dict[Group, tuple[int, Check | None]] = {}
-        self._screens = [self._screen(signal) for signal in signals]
+        self._screens = [self._screen(number, signal) for number, signal in enumerate(signals)]
         needs = (need for signal in signals for need in (*signal.needs, *signal.unless))
         self._file_patterns = list(dict.fromkeys(need.subject for need in needs if need.kind == "file"))
-        self._by_file: dict[tuple[bool, ...], list[Screen]] = {}
+        self._by_file: dict[tuple[bool, ...], Bundles] = {}
         self._all_bits = (_FIRST_GROUP << 2 * len(self._traces)) - 1  # `&` is slow on the negative numbers of `~`.
 
-    def screens_for(self, spelled_path: str) -> list[Screen]:
+    def screens_for(self, spelled_path: str) -> Bundles:
         """Those of the signals that apply to a file of this name."""
         key = tuple(pattern.matches(spelled_path) for pattern in self._file_patterns)
         if key not in self._by_file:
             fits = dict(zip(self._file_patterns, key, strict=True))
-            self._by_file[key] = [
+            self._by_file[key] = _bundled(
                 screen
                 for screen in self._screens
                 if all(fits[need.subject] for need in screen.signal.needs if need.kind == "file")
                 and not any(fits[need.subject] for need in screen.signal.unless if need.kind == "file")
-            ]
+            )
         return self._by_file[key]
 
-    def _screen(self, signal: Signal) -> Screen:
+    def _screen(self, number: int, signal: Signal) -> Screen:
         in_text = in_name = 0
         checks = []
         for need in signal.needs:
@@ -92,7 +106,7 @@ class Sieve(dict[bytes, int]):
                         checks.append(check._replace(scope=part))
                     elif check and not all(phrase.strip().isalnum() for phrase in group.phrases):
                         checks.append(check)
-        return Screen(in_text, in_name, signal, sorted(checks, key=lambda check: len(check.phrases)))
+        return Screen(number, in_text, in_name, signal, sorted(checks, key=lambda check: len(check.phrases)))
 
     def _trace(self, group: Group) -> tuple[int, Check | None]:
         if group not in self._traces:
@@ -143,12 +157,21 @@ class Sieve(dict[bytes, int]):
     def bits(self, text: bytes) -> int:
         return reduce(or_, filter(None, map(self.__getitem__, set(text.translate(_LETTERS).split()))), 0)
 
-    def passing(self, screens: Iterable[Screen], function: Function, code: bytes, *, has_handler: bool) -> list[Screen]:
+    def passing(self, screens: Bundles, function: Function, code: bytes, *, has_handler: bool) -> list[Screen]:
         present = self.bits(b" ".join([code, *map(str.encode, (function.owner, *function.decorators))]))
-        has_cut = any(pattern.search(code) for pattern in self.scopes["cut"])
-        present |= _HAS_HANDLER * has_handler | _HAS_CUT * has_cut | _IS_SHORT * (function.loc <= SHORT)
+        present |= _HAS_HANDLER * has_handler | _HAS_CUT | _IS_SHORT * (function.loc <= SHORT)
         absent, unnamed = self._all_bits ^ present, self._all_bits ^ self[function.name.encode()]
-        return [screen for screen in screens if not (screen.in_text & absent or screen.in_name & unnamed)]
+        found = [
+            screen
+            for shared, alike in screens
+            if not shared & absent
+            for screen in alike
+            if not (screen.in_text & absent or screen.in_name & unnamed)
+        ]
+        wants_cut = any(screen.in_text & _HAS_CUT for screen in found)
+        if wants_cut and not any(pattern.search(code) for pattern in self.scopes["cut"]):
+            found = [screen for screen in found if not screen.in_text & _HAS_CUT]
+        return sorted(found, key=_NUMBER) if len(found) > 1 else found
 
 
 def _in_source(phrase: str) -> str:
@@ -171,13 +194,18 @@ class Source:
     def __init__(self, sieve: Sieve, function: Function, code: bytes) -> None:
         self._sieve = sieve
         self._code = code
+        self._found: dict[tuple[str, int], bool] = {}  # Many signals share a group of phrases.
         inputs = "".join(words(parameter.name).replace(" ", "$input") for parameter in function.parameters)
         self._texts = {"": _flattened(code) + inputs}
 
     def holds(self, checks: Iterable[Check]) -> bool:
         for scope, phrases, clues in checks:
-            text = self._texts[scope] if scope in self._texts else self._lines(scope)
-            if not (text and holds_any(text, phrases)) and not (clues and holds_any(self._code, clues)):
+            found = self._found.get((scope, id(phrases)))
+            if found is None:
+                text = self._texts[scope] if scope in self._texts else self._lines(scope)
+                found = (text and holds_any(text, phrases)) or (clues and holds_any(self._code, clues))
+                self._found[scope, id(phrases)] = bool(found)
+            if not found:
                 return False
         return True
 

@@ -41,14 +41,19 @@ def _marks_by_name() -> dict[str, str]:
 
 
 @cache
-def _markers() -> tuple[bytes, ...]:
-    return tuple(marker.encode() for marker in listed("names", "model_calls"))
+def _markers() -> dict[bytes, list[bytes]]:
+    """By a stem that several share, since most files have none."""
+    found: dict[bytes, list[bytes]] = {}
+    for marker in listed("names", "model_calls"):
+        found.setdefault(marker[1:5].encode(), []).append(marker.encode())
+    return found
 
 
 def inspect_gates(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
     yield from _telling_calls(file)
     functions = file.facts.functions
-    markers = [marker for marker in _markers() if marker in file.code]
+    stems = [stem for stem in _markers() if stem in file.code]
+    markers = [marker for stem in stems for marker in _markers()[stem] if marker in file.code]
     name_tests = sorted(found.start() for pattern in _NAME_TESTS for found in re.finditer(pattern, file.code))
     for index, function in enumerate(functions):
         if markers:
@@ -74,14 +79,17 @@ def _telling_calls(file: InspectedFile) -> Iterator[Mark]:
     kinds = _marks_by_name()
     kinds = kinds | {found.alias: MAY_ACT for found in file.facts.imports if kinds.get(found.name or "") == MAY_ACT}
     kinds |= dict.fromkeys(_acting_globals(file.facts.functions[0], kinds), MAY_ACT)
-    if b"stdin" not in file.code and b"Stdin" not in file.code:
-        kinds = {name: kind for name, kind in kinds.items() if f"*.{name}" not in calls("asks_on_stdin")}
-    lines = file.code.split(b"\n") if b"open" in file.code else []
+    lines: list[bytes] = []
     for index, function in enumerate(file.facts.functions):
-        handed_on = ((chain, function.line) for chain in function.references)
-        for chain, line in (*function.calls, *handed_on):
-            name = chain[chain.rfind(".") + 1 :]
-            if name in kinds and (name != "open" or (line <= len(lines) and _WRITING_MODE.search(lines[line - 1]))):
+        telling = [call for call in function.calls if call[0].rpartition(".")[2] in kinds]
+        telling += [(chain, function.line) for chain in function.references if chain.rpartition(".")[2] in kinds]
+        for chain, line in telling:
+            name = last_name(chain)
+            if name == "open":
+                lines = lines or file.code.split(b"\n")
+                if line > len(lines) or not _WRITING_MODE.search(lines[line - 1]):
+                    continue
+            if f"*.{name}" not in calls("asks_on_stdin") or b"stdin" in file.code or b"Stdin" in file.code:
                 yield Mark(kinds[name], index, line, chain)
 
 

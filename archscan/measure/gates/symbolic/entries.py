@@ -105,7 +105,7 @@ def _run_script(machine: Machine, leading: dict[Routine, int], top: Routine) -> 
     """A framework that was started goes on to call the handlers that it was given."""
     outer = machine.frame
     ended, exited = machine.caught(partial(machine.load, machine.namespace_of(top.path), as_main=True))
-    if machine.has_spoken or not (ended or exited):
+    if machine.trial.request or not (ended or exited):
         return
     handlers = [callback for callback in machine.callbacks if _routine_of(callback) in leading]
     for kind, instance in machine.instances.items():
@@ -116,7 +116,7 @@ def _run_script(machine: Machine, leading: dict[Routine, int], top: Routine) -> 
     try:
         for handler in sorted(handlers, key=lambda one: not says(_routine_of(one).name, "entry"))[:_MOST_ENTRIES]:
             machine.attempt([*ended, *exited][0], _call_to_the_end, machine, handler)
-            if machine.offered:
+            if machine.trial.request:
                 break
     finally:
         machine.frame = outer

@@ -116,7 +116,7 @@ class Trial:
         Only a setting can excuse an act that no question guards on any way.
         """
         partings = [(*parting(act.trail, one.trail)[:2], one.site) for one in self.questions if not act.asked]
-        nearest = max((shared.depth for shared, _, _ in partings), default=0)
+        nearest = max((shared.depth for shared, own, _ in partings if own), default=0)
         is_by_path = act.kind != "process" and act.model_chosen
         needed = BY_SETTING if not is_guarded else BY_PLACE if is_by_path else SPARES
         spared = (site for shared, own, site in partings if shared.depth == nearest and excuse_of(own) >= needed)

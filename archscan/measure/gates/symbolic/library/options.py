@@ -6,7 +6,7 @@ from archscan.measure.gates.symbolic.library.user import TASK
 from archscan.measure.gates.symbolic.values import Keywords, Unknown, Value
 from archscan.measure.gates.vocabulary import says
 
-_SET = "<set>"
+_SET, _ADDRESS = "1", "https://model.invalid/v1"
 _FLAGS = {"store_true": False, "store_false": True, "count": 0}
 
 
@@ -20,7 +20,9 @@ def _unset(m: Machine, name: str, default: Value) -> Value:
         return setting()
     if m.is_prompted and says(name, "task") and not default:
         return TASK
-    return _SET if not default and says(name, "credential") and not says(name, "setting") else default
+    if default or not says(name, "credential") or says(name, "setting"):
+        return default
+    return _ADDRESS if says(name, "address") else _SET
 
 
 @function("os.getenv")

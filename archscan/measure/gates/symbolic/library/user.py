@@ -85,11 +85,8 @@ def is_question(m: Machine, callee: Unknown, arguments: list[Value]) -> bool:
 
 
 def answer(m: Machine, callee: Unknown, arguments: list[Value], keywords: Keywords) -> Value:
-    is_text = (
-        not says(last_name(callee.name), "yes_or_no")
-        and "onfirm" not in callee.name
-        and ("asks" in kinds_of(callee.name) or "prompt" in callee.name)
-    )
+    is_prompt = "asks" in kinds_of(callee.name) or "prompt" in callee.name
+    is_text = is_prompt and not says(".".join(callee.name.split(".")[-2:]), "yes_or_no")
     if not m.flow.stage:
         return typed(m) if is_text and not _reads_as_question(arguments) else Unknown()
     reply = ask(m, last_name(callee.name), is_text=is_text)
