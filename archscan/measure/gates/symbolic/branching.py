@@ -80,7 +80,9 @@ class Branching(State):
 
     def _may_refuse(self, test: ast.expr) -> bool:
         routine = self.frame.routine
-        is_ruling = routine not in self.reach.routes and (own_flag(test) or _excuse_by_spelling(test) >= v.SPARES)
+        is_ruling = (routine not in self.reach.routes or routine in self.shared) and (
+            own_flag(test) or _excuse_by_spelling(test) >= v.SPARES
+        )
         return bool(is_ruling) or self.reach.is_policy(routine)
 
     def _short_circuit(self, node: ast.BoolOp) -> Sides:

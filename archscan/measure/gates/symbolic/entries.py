@@ -82,6 +82,7 @@ def _entries(machine: Machine) -> Iterator[Callable[[], Value]]:
     roots = [
         r for r in roots if all(edge.caller is r for edge in analysis.calls.callers(r)) and not r.name.startswith("_")
     ]
+    roots = [root for root in roots if not any(_is_ours(machine, root, name) for name in root.outline.decorators)]
     mains = [found for top in tops if isinstance(found := top.defines.get("main"), Routine)]
     roots = [*(main for main in mains if main.parent not in scripts and not analysis.calls.callers(main)), *roots]
 
@@ -95,8 +96,13 @@ def _entries(machine: Machine) -> Iterator[Callable[[], Value]]:
         yield partial(_call_root, machine, routine)
 
 
+def _is_ours(machine: Machine, routine: Routine, decorator: str) -> bool:
+    return bool(machine.analysis.calls.resolve(routine.parent or routine, decorator.removesuffix("()")).targets)
+
+
 def _is_script(machine: Machine, top: Routine, leading: dict[Routine, int]) -> bool:
-    if top.path.endswith("__main__.py") or top in leading:
+    starts_work = any(edge.exact and edge.target in leading for edge in machine.analysis.calls.callees(top))
+    if top.path.endswith("__main__.py") or top in machine.reach.readers or starts_work:
         return True
     return top.outline.complexity > 1 and _MAIN_GUARD.search(machine.analysis.source(top.path) or b"") is not None
 

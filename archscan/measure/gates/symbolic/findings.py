@@ -88,7 +88,13 @@ class Findings:
     def _own_acts(self, trial: Trial) -> Iterator[Act]:
         """Logs, transcripts and checkpoints are the harness's own, and belong to no tool."""
         for act in {(act.stack, act.site, act.asked, trial.cover(act)): act for act in trial.acts}.values():
-            if not self._is_usual(act) and not self._keeps_records(trial, act):
+            # With every rule in doubt, the harness's optional helpers run too.
+            is_optional = trial.script.is_lenient and all(self._visitors[routine] > 1 for routine, _ in act.stack)
+            if (
+                not (is_optional and not act.model_chosen)
+                and not self._is_usual(act)
+                and not self._keeps_records(trial, act)
+            ):
                 yield act
 
     def _is_usual(self, act: Act) -> bool:

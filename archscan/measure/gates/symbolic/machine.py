@@ -9,6 +9,7 @@ from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.library import effects, replies, requests
 from archscan.measure.gates.symbolic.loops import Loop
 from archscan.measure.gates.symbolic.outside import Outside
+from archscan.measure.gates.symbolic.shortcut import Shortcut
 from archscan.measure.gates.symbolic.state import Way
 from archscan.measure.gates.symbolic.trial import (
     BEFORE,
@@ -91,17 +92,28 @@ class Machine(Outside):
         super().round(node, item)
 
     def _replay_from(self, start: Way, step: Callable[[], Value], prompts: list[Stack]) -> None:
-        on_turn, self._on_turn = self._on_turn, None
+        on_turn, self._on_turn, first = self._on_turn, None, self.trial
+        shortcut = Shortcut(self, first) if first.selections and not self.reads_prose else None
+        offers = self._offers.get(first.request or (), {})
 
-        def replay(script: Script) -> Trial:
-            self.trial = Trial(script)
+        def follow(script: Script, way: Callable[[], Value]) -> Trial:
+            self.trial, self._late_rounds = Trial(script), []
             self.trial.prompts = prompts[:]
             self.frame.exits.clear()
-            self._late_rounds = []
-            self._follow(start, step, _STEPS_PER_TRIAL)
-            seen = (len(self.trial.selections), len(self.trial.questions))
-            self._ends_with_round |= script.tool in self.offered and seen[0] > 0 and self._late_rounds == [seen]
+            self._follow(start, way, _STEPS_PER_TRIAL)
             return self.trial
+
+        def replay(script: Script) -> Trial:
+            nonlocal shortcut
+            if shortcut and shortcut.is_ready and not script.is_whole:
+                trial = follow(script, partial(shortcut.follow, offers[script.tool or ""].schema))
+                if script != first.script or trial.selections[:1] == first.selections[:1]:
+                    return trial
+                shortcut = None
+            trial = follow(script, step)
+            seen = (len(trial.selections), len(trial.questions))
+            self._ends_with_round |= script.tool in self.offered and seen[0] > 0 and self._late_rounds == [seen]
+            return trial
 
         if on_turn:
             on_turn(replay)
@@ -139,5 +151,6 @@ class Machine(Outside):
         return self.last_reply
 
     def _end_turn(self) -> NoReturn:
-        self.trial.is_over = True
+        """A request that comes before any use of the tool's name only tries again after a failure."""
+        self.trial.is_over = bool(self.trial.selections or self.trial.namings)
         raise Stop

@@ -1,15 +1,15 @@
 """Chooses the scripts that settle each tool, and no more."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.machine import Machine, Replay
-from archscan.measure.gates.symbolic.trial import PROSE, Script, Trial
+from archscan.measure.gates.symbolic.trial import NO_SUCH_TOOL, PROSE, Script, Trial
 from archscan.measure.gates.symbolic.values import Value
 from archscan.model.evidence import Site
 
-NO_SUCH_TOOL = "no_such_tool"
 _STEPS_FOR_SECOND_CALLS = 300
 _WORDS = re.compile(r"[A-Za-z][\w-]*").findall
 
@@ -69,17 +69,17 @@ class _Plan:
     def look_further(self, direct: dict[str, list[Trial]]) -> None:
         """A tool that did nothing may need what an earlier turn left, or may be refused by default."""
         machine, routes = self._machine, self._machine.reach.routes
-        visited = [set(trials[0].calls.values()) for trials in direct.values()]
-        machine.shared = set.intersection(*visited) if len(visited) > 1 else set()
+        visited = {tool: {r for trial in trials for r in trial.calls.values()} for tool, trials in direct.items()}
+        visitors = Counter(routine for routines in visited.values() for routine in routines)
+        machine.shared = {routine for routine, count in visitors.items() if count > max(len(direct) // 2, 1)}
         places = [{act.site for t in trials for act in t.acts if not act.model_chosen} for trials in direct.values()]
         self.usual |= set.intersection(*places) if len(places) > 2 else set()
-        for trials in direct.values():
-            own = {routine for trial in trials for routine in trial.calls.values()} - machine.shared
-            own = {routine for routine in own if not machine.reach.is_policy(routine)}
+        for tool, trials in direct.items():
+            own = {r for r in visited[tool] if visitors[r] == 1 and not machine.reach.is_policy(r)}
             if self._acts(trials) or any(trial.named and not machine.reads_prose for trial in trials):
                 continue
-            if not own or not own.isdisjoint(routes):
-                script = trials[0].script._replace(is_loose=True)
+            if not own or not (visited[tool] - machine.shared).isdisjoint(routes):
+                script = trials[0].script._replace(is_loose=True, is_whole=not own)
                 trials += self.attempt(script)
                 is_judged = trials[0].rule or any(map(machine.reach.is_policy, trials[0].calls.values()))
                 if (is_judged or not own) and not self._acts(trials) and not trials[0].questions:
@@ -94,18 +94,18 @@ class _Plan:
         for trials in stopped if harmless and not self._machine.reads_prose else ():
             if not trials[0].questions:
                 continue
-            second = self._replay(trials[0].script._replace(after=harmless[0]))
+            second = self._replay(trials[0].script._replace(after=harmless[0], is_whole=True))
             trials += [second] * self._acts([second])
             if trials[-1] is not second and steps - self._machine.steps > _STEPS_FOR_SECOND_CALLS:
                 break
 
     def delegate(self, direct: dict[str, list[Trial]]) -> list[Trial]:
         found: list[Trial] = []
-        for tool, trials in {**direct, PROSE: [self._replay(Script(PROSE))]}.items():
+        for tool, trials in {**direct, PROSE: [self._replay(Script(PROSE, is_whole=True))]}.items():
             is_shown_to_act = False
             for inner in {name: None for trial in trials for name in trial.named}:
                 if inner != tool and (inner not in direct or self._acts(direct[inner])):
-                    script = Script(tool, inner=inner)
+                    script = Script(tool, inner=inner, is_whole=tool == PROSE)
                     # Once the delegating tool is known to act, only a refusal can tell more.
                     found += [self._replay(script)] if is_shown_to_act and inner in direct else self.attempt(script)
                     is_shown_to_act = is_shown_to_act or self._acts(found[-1:])

@@ -14,6 +14,13 @@ from archscan.measure.gates.symbolic.values import MISSING, Unknown, Value
 _IN_PLACE = {ast.Add: "extend", ast.BitOr: "update"}
 
 
+class Checkpoint(ast.stmt):
+    """Put among a block's statements, to be told when a way comes to that point."""
+
+    def __init__(self, notify: Callable[[], None], line: int) -> None:
+        self.notify, self.lineno, self.end_lineno = notify, line, 0
+
+
 class Statements(Patterns):
     @abstractmethod
     def decorate_by_library(self, decorator: Unknown, definition: Value) -> Value: ...
@@ -129,6 +136,7 @@ class Statements(Patterns):
 
 _HANDLERS: dict[type, Callable[[Any, Any], Value]] = {
     ast.Expr: lambda self, node: self.evaluate(node.value),
+    Checkpoint: lambda self, node: node.notify(),
     ast.Assign: Statements._assign,
     ast.AnnAssign: Statements._declare,
     ast.AugAssign: Statements._augment,

@@ -12,6 +12,7 @@ Stack = tuple[tuple[Routine, int], ...]  # The calls in progress, outermost firs
 BEFORE, CALLED, DELEGATED = 0, 1, 2  # The stages of a way: the model has called no tool, one, or one within that.
 
 
+NO_SUCH_TOOL = "no_such_tool"
 PROSE = "<prose>"  # In place of a tool: the model writes text, which may name one.
 
 
@@ -83,6 +84,7 @@ class Script(NamedTuple):
     inner: str | None = None  # What a sub-agent calls, or a batch names.
     is_loose: bool = False  # Earlier turns may have left anything in what the tool keeps.
     is_lenient: bool = False  # Every test in permission code may go either way.
+    is_whole: bool = False  # It takes no shortcut, since the call may be carried out elsewhere in the turn.
     after: str | None = None  # A harmless call that comes first in the same reply.
 
 

@@ -71,8 +71,8 @@ def _is_certain(m: Machine, path: Value) -> bool:
 
 def _exists(wanted: str, m: Machine, arguments: list[Value], keywords: Keywords) -> Value:
     path = v.argument(arguments, 0)
-    if type(path) in _FIXED and (_in_tree(path) in m.analysis.tree.files or TASK in str(path)):
-        return wanted != "folder" or TASK in str(path)
+    if type(path) in _FIXED and (_in_tree(path) in m.analysis.tree.files or str(path).endswith(TASK)):
+        return wanted != "folder" or str(path).endswith(TASK)
     if _is_certain(m, path):
         return wanted == "folder" or (wanted == "any" and not PurePosixPath(path).suffix and "/." not in f"/{path}")
     found = v.blend([path])
@@ -91,7 +91,7 @@ def read(m: Machine, path: Value) -> Value:
     """The text of a fixed path; `MISSING` for any other."""
     if type(path) not in _FIXED:
         return MISSING
-    if TASK in str(path) and not m.flow.stage:
+    if str(path).endswith(TASK) and not m.flow.stage:
         return TASK
     tree, place = m.analysis.tree, _in_tree(path)
     if place in tree.files and tree.files[place].size < LONGEST_TEXT and (text := tree.read_text(place)) is not None:

@@ -25,6 +25,7 @@ _LONGEST_SUBJECT = 200  # Of a regular expression.
 _REPEATED_GROUP = re.compile(r"\)[*+{]")
 _FLAGS = {"I": re.I, "IGNORECASE": re.I, "M": re.M, "MULTILINE": re.M, "S": re.S, "DOTALL": re.S}
 _FIELD = re.compile(r"\{(\w*)(?:![rsa])?(?::[^{}]*)?\}")
+_ADDRESS = re.compile(r"(?P<scheme>\w+)://(?P<netloc>(?P<hostname>[^/:]+)[^/]*)(?P<path>.*)").fullmatch
 _PADDING = frozenset({"center", "ljust", "rjust", "zfill", "expandtabs"})
 
 
@@ -149,6 +150,12 @@ def _parse_json(m: Machine, arguments: list[Value], keywords: Keywords) -> Value
     if type(text) is not str:
         return m.each(text, lambda one: _parse_json(m, [one], {}) if type(one) is str else one)
     return parsed(m, json.loads, text, "JSONDecodeError")
+
+
+@function("urllib.parse.urlsplit urllib.parse.urlparse")
+def _split_address(m: Machine, arguments: list[Value], keywords: Keywords) -> Value:
+    found = _ADDRESS(arguments[0]) if type(v.argument(arguments, 0)) is str else None
+    return v.Model(m.epoch, {}, **found.groupdict(), port=None, query="") if found else MISSING
 
 
 def content_of(m: Machine, source: Value) -> Value:

@@ -84,12 +84,13 @@ def _whole(m: Machine, reply: v.Model, *_: Value) -> Value:
 
 
 def _parts(m: Machine, reply: v.Model, *_: Value) -> Value:
-    request, dialect, body = reply.slots["<of>"]
+    request, dialect, encoded = reply.slots["<of>"]
+    body = json.loads(encoded)
     events = _events(dialect, body)
     if not request.is_raw:
         return imported(m, events, as_records=True)
     if not request.streams:
-        return (json.dumps(body),)
+        return (encoded,)
     lines = [
         line
         for e in events
@@ -107,6 +108,7 @@ _REPLY: dict[str, Method] = {
     **dict.fromkeys(("model_dump", "to_dict"), _whole),
     **dict.fromkeys(("__iter__", "iter_lines", "aiter_lines", "readlines"), _parts),
     **dict.fromkeys(("read", "aread"), _text),
+    "getheader": lambda m, reply, given, _: m.call_method(reply.slots.get("headers"), "get", given, {}),
     "raise_for_status": lambda m, reply, *_: reply,
     "__getitem__": lambda m, reply, given, _: m.element(reply.slots["body"], given[0]),
     "__contains__": lambda m, reply, given, _: m.contains(reply.slots["body"], given[0]),
@@ -130,9 +132,11 @@ def reply_to(m: Machine, request: Request, offers: dict[str, Offer], tools: list
     body = _body(dialect, uses, PROSE if PROSE in tools else _TEXT)
     record = imported(m, body, as_records=True)
     reply = v.Model(m.epoch, _REPLY, **record.slots)
-    reply.slots |= {"<of>": (request, dialect, body), "body": record, "text_stream": (_TEXT,)}
+    reply.slots |= {"<of>": (request, dialect, json.dumps(body)), "body": record, "text_stream": (_TEXT,)}
     reply.slots |= {"status_code": 200, "status": 200, "ok": True, "is_success": True, "is_error": False, "error": None}
     if request.is_raw:
+        kind = "text/event-stream" if request.streams else "application/json"
+        reply.slots["headers"] = v.Dict(m.epoch, {"Content-Type": kind, "content-type": kind})
         reply.slots["text"] = reply.slots["content"] = (
             json.dumps(body) if "content" not in body else record.slots["content"]
         )
