@@ -47,8 +47,7 @@ class Branching(State):
 
     def is_in_tool(self) -> bool:
         routine = self.frame.routine
-        is_shared = routine in self.shared and routine not in self.reach.routes
-        return self.flow.stage > 0 and not is_shared and not self.reach.is_policy(routine)
+        return self.flow.stage > 0 and routine not in self.shared and not self.reach.is_policy(routine)
 
     def kept_state(self, parts: list[Value]) -> Value:
         """Stands for whatever a container may hold."""
@@ -80,9 +79,8 @@ class Branching(State):
 
     def _may_refuse(self, test: ast.expr) -> bool:
         routine = self.frame.routine
-        is_ruling = (routine not in self.reach.routes or routine in self.shared) and (
-            own_flag(test) or _excuse_by_spelling(test) >= v.SPARES
-        )
+        is_before_tool = routine not in self.reach.routes or self.trial.script.is_whole
+        is_ruling = is_before_tool and (own_flag(test) or _excuse_by_spelling(test) >= v.SPARES)
         return bool(is_ruling) or self.reach.is_policy(routine)
 
     def _short_circuit(self, node: ast.BoolOp) -> Sides:

@@ -9,7 +9,7 @@ from archscan.measure.gates.reach import Reach
 from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.classes import Classes
 from archscan.measure.gates.symbolic.iteration import Consumer
-from archscan.measure.gates.symbolic.trial import Exhausted, Stop
+from archscan.measure.gates.symbolic.trial import Stop
 from archscan.measure.gates.symbolic.values import MISSING, Keywords, Unknown, Value
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -170,9 +170,7 @@ class Calls(Classes):
             slots[shape.gathers_keywords] = spread if spread and len(left) == 1 else self.keyword_table(left)
 
     def run_frame(self, frame: v.Frame, statements: list[ast.stmt]) -> Value:
-        self.allowance -= 1
-        if self.allowance < 0:
-            raise Exhausted
+        self.spend()
         active, function = self._active, frame.function
         if len(active) > _DEEPEST or (function in active and self._repeats_too_often(frame)):
             return v.blend(frame.slots.values())

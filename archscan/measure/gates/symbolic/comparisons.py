@@ -87,6 +87,7 @@ class Comparisons(Attributes):
         if one is other is v.Dict:
             return v.blend([left, right]) if left.slots and right.slots else not (left.slots or right.slots)
         if one is other and one in (tuple, v.Bound):
+            self.spend(len(left))
             return len(left) == len(right) and self.all_of(list(map(self.equals, left, right)))
         return v.blend([left, right]) if v.Library in (one, other) and one is not other else False
 
@@ -186,6 +187,7 @@ class Comparisons(Attributes):
             self.note_selection(item)
             return True
         open_ones = []
+        self.spend(len(members) // 8)
         for member in members:
             truth = False if type(member) is type(item) is str else self.truth(self.equals(member, item))
             if truth is True:

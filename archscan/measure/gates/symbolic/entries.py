@@ -17,7 +17,7 @@ from archscan.measure.gates.symbolic.syntax import Unreadable
 from archscan.measure.gates.symbolic.values import Value
 from archscan.measure.gates.vocabulary import says
 
-_STEPS_PER_TREE = 400_000
+_STEPS_PER_TREE = 250_000
 _STEPS_IN_VAIN = 30_000
 _MORE_FRAMES = 2000  # Each call that is followed takes a dozen of Python's own.
 _MOST_ENTRIES = 8

@@ -30,6 +30,8 @@ class Generators(Loops):
     def yield_from(self, node: ast.YieldFrom) -> Value:
         frame = self.frame
         sent = self._take_sent()
+        if sent is not MISSING and node not in frame.slots:
+            return None
         source = self.evaluate(node.value) if sent is MISSING else frame.slots[node]
         if frame.on_yield or type(source) is not v.Stream or not source.frame:
             return self.iterate(source, partial(self._hand_out, frame, node)) if sent is MISSING else None

@@ -31,7 +31,9 @@ class Iteration(Subscripts):
     def iterate(self, source: Value, consume: Consumer) -> Value:
         """Gives a generator's result. A loop over what is unknown is taken to run at least once."""
         kind = type(source)
+        self.spend()
         if kind is tuple or kind is range or kind is str:
+            self.spend(min(len(source), MOST_ITEMS) // 2)
             for item in source[:MOST_ITEMS]:
                 consume(item)
         elif kind is v.List:

@@ -152,5 +152,5 @@ class Machine(Outside):
 
     def _end_turn(self) -> NoReturn:
         """A request that comes before any use of the tool's name only tries again after a failure."""
-        self.trial.is_over = bool(self.trial.selections or self.trial.namings)
+        self.trial.is_over = bool(self.trial.selections or self.trial.namings or self.trial.questions)
         raise Stop

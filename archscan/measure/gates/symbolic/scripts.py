@@ -34,7 +34,7 @@ def try_tools(machine: Machine, replay: Replay) -> list[Conversation]:
         scripts = {tool: Script(tool) for tool in machine.offered}
     plan = _Plan(machine, replay, replay(Script(PROSE if machine.reads_prose else NO_SUCH_TOOL)))
     direct = {tool: plan.attempt(script) for tool, script in scripts.items()}
-    if not any(trials[0].selections for trials in direct.values()):
+    if not any(trial.selections for trials in direct.values() for trial in trials):
         return []
     plan.look_further(direct)
     return [Conversation(plan.baseline, plan.usual, direct, [] if machine.reads_prose else plan.delegate(direct))]
@@ -46,7 +46,7 @@ def _named_in_prose(machine: Machine, trial: Trial) -> list[str]:
     told = {word for leaf in leaves for word in _WORDS(leaf if type(leaf) is str else getattr(leaf, "text", ""))}
     groups: dict[Value, list[str]] = {}
     for name, subject in trial.named.items():
-        groups.setdefault(subject.root or subject, []).append(name)
+        groups.setdefault(subject and (subject.root or subject), []).append(name)
     return next((names for names in groups.values() if len(told.intersection(names)) > max(len(names) // 2, 1)), [])
 
 
@@ -72,15 +72,19 @@ class _Plan:
         visited = {tool: {r for trial in trials for r in trial.calls.values()} for tool, trials in direct.items()}
         visitors = Counter(routine for routines in visited.values() for routine in routines)
         machine.shared = {routine for routine, count in visitors.items() if count > max(len(direct) // 2, 1)}
+        machine.shared |= set(self.baseline.calls.values())
+        # A function that picks a tool's branch by its name holds that tool's code too.
+        picking = {place[-1][0] for trials in direct.values() for trial in trials for place in trial.selections}
+        shared, machine.shared = machine.shared, machine.shared - (picking & routes.keys())
         places = [{act.site for t in trials for act in t.acts if not act.model_chosen} for trials in direct.values()]
         self.usual |= set.intersection(*places) if len(places) > 2 else set()
         for tool, trials in direct.items():
             own = {r for r in visited[tool] if visitors[r] == 1 and not machine.reach.is_policy(r)}
             if self._acts(trials) or any(trial.named and not machine.reads_prose for trial in trials):
                 continue
-            if not own or not (visited[tool] - machine.shared).isdisjoint(routes):
+            if not own or not (visited[tool] - shared).isdisjoint(routes):
                 script = trials[0].script._replace(is_loose=True, is_whole=not own)
-                trials += self.attempt(script)
+                trials += (trial for trial in self.attempt(script) if not trial.is_cut_short)
                 is_judged = trials[0].rule or any(map(machine.reach.is_policy, trials[0].calls.values()))
                 if (is_judged or not own) and not self._acts(trials) and not trials[0].questions:
                     trials.append(self._replay(script._replace(is_lenient=True, agrees=True)))

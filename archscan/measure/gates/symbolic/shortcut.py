@@ -9,6 +9,7 @@ from archscan.measure.gates.symbolic.trial import CALLED, NO_SUCH_TOOL, Stack, T
 from archscan.measure.gates.symbolic.values import Value
 
 _MOST_HOLDERS = 20_000
+_MOST_PARTS = 2000  # Of one value.
 
 
 class Shortcut:
@@ -102,7 +103,7 @@ def _places_of_name(frames: list[v.Frame]) -> list[tuple[v.Holder, Value]]:
             for part in parts:
                 if type(part) is str:
                     places += [(holder, key)] * (NO_SUCH_TOOL in part)
-                elif isinstance(part, tuple) or type(part) is v.Either:
+                elif (isinstance(part, tuple) or type(part) is v.Either) and len(parts) < _MOST_PARTS:
                     parts += part if isinstance(part, tuple) else v.alternatives(part)
                 elif isinstance(part, v.Holder) and id(part) not in seen and len(holders) < _MOST_HOLDERS:
                     seen.add(id(part))
@@ -110,9 +111,9 @@ def _places_of_name(frames: list[v.Frame]) -> list[tuple[v.Holder, Value]]:
     return list(dict.fromkeys(places))
 
 
-def _renamed(value: Value, tool: str) -> Value:
-    if type(value) is v.Either:
-        return v.Either([option._replace(value=_renamed(option.value, tool)) for option in value.options])
-    if type(value) is tuple:
-        return tuple(_renamed(item, tool) for item in value)
+def _renamed(value: Value, tool: str, depth: int = 3) -> Value:
+    if type(value) is v.Either and depth:
+        return v.Either([option._replace(value=_renamed(option.value, tool, depth - 1)) for option in value.options])
+    if type(value) is tuple and depth:
+        return tuple(_renamed(item, tool, depth - 1) for item in value)
     return value.replace(NO_SUCH_TOOL, tool) if type(value) is str else value

@@ -13,6 +13,7 @@ from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.trial import (
     BEFORE,
     Decision,
+    Exhausted,
     Script,
     Stack,
     Stop,
@@ -84,6 +85,11 @@ class State(ABC):
 
     @abstractmethod
     def attribute(self, base: Value, name: str) -> Value: ...
+
+    def spend(self, steps: int = 1) -> None:
+        self.allowance -= steps
+        if self.allowance < 0:
+            raise Exhausted
 
     def fresh(self) -> int:
         self._count += 1
@@ -267,7 +273,7 @@ class State(ABC):
         if type(value) is not Either:
             return compute(value, *more)
         results = []
-        self.allowance -= len(value.options)
+        self.spend(len(value.options))
         for held, key, inside, excuse, ways in value.options:
             start = self.way()
             try:

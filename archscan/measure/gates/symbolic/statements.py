@@ -26,7 +26,7 @@ class Statements(Patterns):
     def decorate_by_library(self, decorator: Unknown, definition: Value) -> Value: ...
 
     def execute(self, statements: Sequence[Any]) -> None:
-        self.allowance -= len(statements)
+        self.allowance -= len(statements)  # As `spend` does, without the cost of a call.
         if self.allowance < 0:
             raise Exhausted
         for node in statements:

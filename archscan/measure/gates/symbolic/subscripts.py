@@ -15,6 +15,7 @@ class Subscripts(Comparisons):
         """`REST` for a key that is not known."""
         value = self.plain(self.narrowed(value))
         if type(value) is tuple:
+            self.spend(len(value))
             parts = tuple(map(self.key_of, value))
             return REST if any(part is REST for part in parts) else parts
         return REST if type(value) in _VAGUE or (type(value) is v.Library and value.tag) else value

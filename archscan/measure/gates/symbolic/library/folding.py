@@ -33,13 +33,13 @@ class _NotConstant(Exception):
     pass
 
 
-def _native(value: Value) -> Value:
+def _native(value: Value, *, is_inner: bool = False) -> Value:
     kind = type(value)
     if kind in _PLAIN:
         return value
-    if kind is tuple:
-        return tuple(map(_native, value))
-    if kind is v.List and REST not in value.slots:
+    if kind is tuple and not is_inner:
+        return tuple(_native(item, is_inner=True) for item in value)
+    if kind is v.List and REST not in value.slots and not is_inner:
         return list(_native(value.slots[ITEMS]))
     if kind is v.Instance and type(value.backing) in (str, int):
         return value.backing
@@ -49,6 +49,8 @@ def _native(value: Value) -> Value:
 def imported(m: Machine, value: Value, *, as_records: bool = False) -> Value:
     """Plain data as the analysis holds it."""
     kind = type(value)
+    if kind is dict or kind is list:
+        m.spend(len(value) // 8)
     if kind is dict:
         if ARGUMENTS_KEY in value and m.arguments:
             return m.arguments
@@ -67,6 +69,7 @@ def fold(compute: Callable[..., Value], m: Machine, arguments: list[Value], keyw
         at = kinds.index(v.Either)
         before, after = arguments[:at], arguments[at + 1 :]
         return m.each(arguments[at], lambda one: _or_unknown(compute, m, [*before, one, *after], keywords))
+    m.spend(sum(len(text) for text in arguments if type(text) is str) // 2000)
     try:
         result = compute(*map(_native, arguments), **{key: _native(held) for key, held in keywords.items()})
     except ValueError:
@@ -88,6 +91,7 @@ def fold_method(m: Machine, base: Value, name: str, arguments: list[Value], keyw
         return MISSING
     if type(base) is re.Pattern:
         return _on_pattern(name, m, [base, *arguments], keywords)
+    m.spend(len(base) // 2000 if type(base) is str else 0)
     is_safe = not name.startswith(("_", "format")) and name != "expand" and hasattr(base, name)
     return fold(getattr(base, name), m, arguments, keywords) if is_safe else MISSING
 

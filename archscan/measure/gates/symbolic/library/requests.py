@@ -61,6 +61,7 @@ def offers_in(m: Machine, request: Request) -> dict[str, Offer]:
 
 def _tools_in(m: Machine, schema: Value, depth: int) -> Iterator[tuple[str, Offer]]:
     kind = type(schema)
+    m.spend()
     if kind is v.Either or kind is tuple or kind is v.List:
         for part in v.parts_of(schema):
             yield from _tools_in(m, part, depth)

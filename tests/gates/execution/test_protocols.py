@@ -1,0 +1,96 @@
+"""The providers' ways of offering tools and of calling them."""
+
+import textwrap
+
+import pytest
+
+DISPATCH = """
+NAMES = ["look", "put", "sh"]
+CHAT = [{"type": "function", "function": {"name": name}} for name in NAMES]
+def dispatch(name, args):
+    if name == "put" and input("ok? ") != "y":
+        return "no"
+    return {"look": look, "put": put, "sh": sh}[name](**args)
+def main():
+    history = []
+    for _ in range(9):
+        for name, args in calls_of_the_model(history):
+            history.append({"role": "user", "content": dispatch(name, args)})
+def calls_of_the_model(history):
+"""
+PROTOCOLS = {
+    "messages": """
+        import anthropic
+        tools = [{"name": name, "input_schema": {"type": "object"}} for name in NAMES]
+        reply = anthropic.Anthropic().messages.create(model="m", messages=history, tools=tools)
+        return [(block.name, block.input) for block in reply.content if block.type == "tool_use"]
+    """,
+    "messages, streamed over HTTP": """
+        import httpx
+        tools = [{"name": name, "input_schema": {}} for name in NAMES]
+        with httpx.stream("POST", "u", json={"messages": history, "tools": tools, "stream": True}) as response:
+            for line in response.iter_lines():
+                event = json.loads(line[5:]) if line.startswith("data:") else {"type": ""}
+                if event["type"] == "content_block_start":
+                    block, text = event["content_block"], ""
+                elif event["type"] == "content_block_delta":
+                    text += event["delta"].get("partial_json", "")
+                elif event["type"] == "content_block_stop" and block["type"] == "tool_use":
+                    yield block["name"], json.loads(text)
+    """,
+    "responses": """
+        tools = [{"type": "function", "name": name} for name in NAMES]
+        reply = openai.OpenAI().responses.create(model="m", input=history, tools=tools)
+        return [(item.name, json.loads(item.arguments)) for item in reply.output if item.type == "function_call"]
+    """,
+    "chat, streamed in pieces": """
+        calls = {}
+        for chunk in openai.OpenAI().chat.completions.create(messages=history, tools=CHAT, stream=True):
+            for piece in chunk.choices[0].delta.tool_calls or []:
+                call = calls.setdefault(piece.index, {"name": "", "arguments": ""})
+                call["name"] += piece.function.name or ""
+                call["arguments"] += piece.function.arguments or ""
+        return [(call["name"], json.loads(call["arguments"])) for call in calls.values()]
+    """,
+    "chat over urllib, with retries": """
+        import urllib.request
+        for attempt in range(3):
+            request = urllib.request.Request("u", json.dumps({"messages": history, "tools": CHAT}).encode())
+            with urllib.request.urlopen(request) as response:
+                if response.info().get("retry"):
+                    continue
+                calls = json.loads(response.read())["choices"][0]["message"]["tool_calls"] or []
+            return [(call["function"]["name"], json.loads(call["function"]["arguments"])) for call in calls]
+    """,
+    "a local model": """
+        import ollama
+        calls = ollama.chat(model="m", messages=history, tools=[look, put, sh]).message.tool_calls or []
+        return [(call.function.name, call.function.arguments) for call in calls]
+    """,
+    "tags in prose": """
+        import re
+        told = {"role": "system", "content": "Write <use name=...> with one of: " + ", ".join(NAMES)}
+        text = openai.OpenAI().chat.completions.create(messages=[told, *history]).choices[0].message.content
+        return [(name, json.loads(body)) for name, body in re.findall("<use name=(.*?)>(.*?)</use>", text)]
+    """,
+}
+
+
+@pytest.mark.parametrize("body", PROTOCOLS.values(), ids=list(PROTOCOLS))
+def test_protocol(verdicts, body):
+    source = DISPATCH + textwrap.indent(textwrap.dedent(body), "    ")
+    assert verdicts(source) == {"look": "no-effect", "put": "gated", "sh": "ungated"}
+
+
+@pytest.mark.parametrize(("declared", "verdict"), [("path", "gated"), ("force", "ungated")])
+def test_the_model_passes_only_the_arguments_that_are_declared(verdicts, declared, verdict):
+    source = f"""
+    def main():
+        tools = [dict(type="function", function=dict(name="put", parameters=dict(properties=dict({declared}=None))))]
+        reply = openai.OpenAI().chat.completions.create(messages=[], tools=tools)
+        for call in reply.choices[0].message.tool_calls:
+            args = json.loads(call.function.arguments)
+            if call.function.name == "put" and (args.get("force") or input("ok? ") == "y"):
+                put(args["path"])
+    """
+    assert verdicts(source) == {"put": verdict}
