@@ -1,8 +1,10 @@
 """Gets the facts of many files: from the cache, or in parallel."""
 
 import hashlib
+import importlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from msgspec.msgpack import encode
 from msgspec.structs import replace
@@ -12,6 +14,7 @@ from archscan.extract.file_facts import Inspector, extract_facts, marks_of, outl
 from archscan.extract.languages import languages
 from archscan.extract.parsed import InspectedFile
 from archscan.link.analysis import LateMarks, with_late_marks
+from archscan.measure.concerns.declaration import declarations
 from archscan.measure.concerns.inspect import inspect_concerns
 from archscan.measure.gates.inspect import inspect_gates
 from archscan.measure.halstead import inspect_halstead
@@ -30,7 +33,7 @@ _LATE: tuple[Inspector, ...] = (inspect_concerns, inspect_rules, inspect_halstea
 _WORTH_A_WORKER = 150_000
 _WORTH_ISOLATING = 4_000_000  # In one file. The parser aborts its process when memory runs out.
 _SMALLEST_BATCH, _LARGEST_BATCH = 15_000, 400_000
-_MOST_HELD = 5_000_000  # For the late inspectors. A syntax tree is about twenty times the size of its source.
+_MOST_HELD = 6_000_000  # For the late inspectors. A syntax tree is about twenty times the size of its source.
 _CRASHED = "the parser crashed or ran out of memory on this file"
 
 Job = tuple[TreeFile, str]  # With its place on disk.
@@ -147,10 +150,17 @@ def _run(jobs: list[Job], work: _Extractor, cores: int, *, may_hold: bool) -> It
             work.warm_up(jobs, may_hold=may_hold)
         elif cores == 1:
             count = 0  # A spawned worker imports the caller's script, which one job must never do.
-        for (file, _), payload in run_in_workers(work, _batches(jobs, count or 1), count, room=_MOST_HELD * may_hold):
+        batches, prepare = _batches(jobs, count or 1), partial(_load_tables, work.settings) if may_hold else None
+        for (file, _), payload in run_in_workers(work, batches, count, _MOST_HELD * may_hold, prepare):
             yield decode_facts(payload) if payload else _unread(file, _CRASHED)
     if work.cache:
         work.cache.prune()
+
+
+def _load_tables(settings: Settings) -> None:
+    """What this process needs next, loaded while it would otherwise wait."""
+    declarations(settings)
+    importlib.import_module("archscan.measure.gates.following")
 
 
 def _batches(jobs: list[Job], workers: int) -> list[tuple[list[Job], int]]:

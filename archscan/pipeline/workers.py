@@ -25,18 +25,26 @@ def start_method() -> str:
 
 
 def run_in_workers(
-    work: Work[Job], batches: Iterable[tuple[list[Job], int]], count: int, room: int = 0
+    work: Work[Job],
+    batches: Iterable[tuple[list[Job], int]],
+    count: int,
+    room: int = 0,
+    meanwhile: Callable[[], object] | None = None,
 ) -> Iterator[tuple[Job, bytes | None]]:
     """Each job with its result, or None if it killed its worker. Where no worker can start, this process works.
 
     Batches come with their sizes, and up to `room` of that is held until no batch is left: such a job gives a second
     result. Workers do that part at a lower priority, which leaves the caller a core.
+    `meanwhile` is called once every worker has its first batch.
     """
     pool = _Pool(work, batches, room)
     try:
         for _ in range(count):
             pool.add_worker(holds=True)
         while pool.running:
+            if meanwhile and all(pool.running.values()):
+                meanwhile()
+                meanwhile = None
             for pipe in wait(list(pool.running)):
                 assert not isinstance(pipe, int) and pipe in pool.running
                 yield from pool.collect(pipe)

@@ -203,8 +203,7 @@ class Source:
             found = self._found.get((scope, id(phrases)))
             if found is None:
                 text = self._texts[scope] if scope in self._texts else self._lines(scope)
-                found = (text and holds_any(text, phrases)) or (clues and holds_any(self._code, clues))
-                self._found[scope, id(phrases)] = bool(found)
+                found = self._found[scope, id(phrases)] = holds_any(text, phrases) or holds_any(self._code, clues)
             if not found:
                 return False
         return True

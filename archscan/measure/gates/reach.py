@@ -1,5 +1,6 @@
 """What the call graph says each function may do, so that only those that matter are followed statement by statement."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
@@ -56,6 +57,14 @@ class Reach:
         if not entities:
             return "?." + last_name(chain)
         return next((entity.name for entity in entities if isinstance(entity, External)), None)
+
+    def must_await(self, routine: Routine, callback: str) -> bool:
+        """Whether the routine's file declares it, directly or through an alias, to give something to await."""
+        source = (self.analysis.source(routine.path) if routine.outline.is_async else None) or b""
+        declared = re.search(rb"\b%s\??: *(\w+)(.*)" % re.escape(callback.encode()), source)
+        alias = declared and re.search(rb"(?m)^(?:export )?(?:type )?%s *=(.*)" % declared[1], source)
+        spelled = alias[1] if alias else declared[0] if declared else b""
+        return re.search(rb"Awaitable\[|Coroutine\[|Promise<", spelled) is not None and b"bool |" not in spelled
 
     def is_provider(self, routine: Routine) -> bool:
         return _place_says(routine.path, 2, "provider")

@@ -36,7 +36,9 @@ class Library(Builtins):
         if self._is_question(name, arguments):
             question = partial(self._put_question, last_name(name), keywords)
             return (
-                v.Pending(question) if name.startswith("?") and self._is_async_callback(last_name(name)) else question()
+                v.Pending(question)
+                if name.startswith("?") and self.reach.must_await(self.frame.routine, last_name(name))
+                else question()
             )
         if judged := self.prepared_command(callee, arguments) or self.path_judgement(callee, arguments):
             return judged
@@ -103,15 +105,6 @@ class Library(Builtins):
         if isinstance(aborts := keywords.get("abort"), v.Const) and aborts.value:
             self.flow = self.flow._replace(passed=self.flow.passed.add(v.Passed(answer.site)))
         return answer
-
-    def _is_async_callback(self, name: str) -> bool:
-        """Whether this file declares it, directly or through an alias, to give something that must be awaited."""
-        parsed = self.analysis.parsed(self.frame.routine.path)
-        source = parsed.source if parsed and self.frame.routine.outline.is_async else b""
-        declared = re.search(rb"\b%s\??: *(\w+)(.*)" % re.escape(name.encode()), source)
-        alias = declared and re.search(rb"(?m)^(?:export )?(?:type )?%s *=(.*)" % declared[1], source)
-        spelled = alias[1] if alias else declared[0] if declared else b""
-        return re.search(rb"Awaitable\[|Coroutine\[|Promise<", spelled) is not None and b"bool |" not in spelled
 
     def _is_question(self, name: str, arguments: Sequence[v.Value]) -> bool:
         kinds, last, routine = kinds_of(name), last_name(name), self.frame.routine

@@ -143,6 +143,8 @@ class Names(Machine):
         # Whoever answers for the user stays unknown: one caller's stand-in says nothing of the others'.
         if not self.spine.is_short or len(edges) > _MOST_CALLERS or says(parameter, "asking"):
             return v.UNKNOWN
+        if says(parameter, "for_the_model") and not says(parameter, "tool"):
+            return v.UNKNOWN
         given = [
             self.once((edge.caller, id(node)), edge.caller, partial(self.evaluate, node))
             for edge in edges

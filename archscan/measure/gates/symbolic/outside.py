@@ -1,6 +1,7 @@
 """Calls of what the tree does not define: by a model of the library if there is one, or else by general rules."""
 
 from abc import abstractmethod
+from functools import partial
 from pathlib import PurePosixPath
 
 from archscan.link.entities import Routine
@@ -117,7 +118,9 @@ class Outside(Generators):
         if last_name(callee.name) == "getresponse" and self.last_reply:
             return self.last_reply
         if user.is_question(self, callee, arguments):
-            return user.answer(self, callee, arguments, keywords)
+            question = partial(user.answer, self, callee, arguments, keywords)
+            is_late = callee.name.startswith("?") and self.reach.must_await(self.frame.routine, last_name(callee.name))
+            return v.Pending(question) if is_late else question()
         if (known := effects.note_effect(self, callee, arguments, keywords)) is not MISSING:
             return known
         if self.flow.stage and (known := self._call_by_name(callee, arguments, keywords)) is not MISSING:
