@@ -111,7 +111,7 @@ def test_a_sub_agent_takes_the_worst_verdict_that_it_reaches(verdicts, withheld,
     """
     tools = TOOLS.replace("REGISTRY = {tool.name: tool for tool in (Put(), Lint())}", "")
     registry = "REGISTRY = {tool.name: tool for tool in (Put(), Lint(), Task())}"
-    assert verdicts(tools, task, registry, RULES)["task"] == verdict
+    assert verdicts(tools, task, registry, RULES, by_both=False)["task"] == verdict
 
 
 def test_a_tool_that_another_lets_the_model_pick_is_ungated_too(verdicts):

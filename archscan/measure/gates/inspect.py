@@ -23,6 +23,7 @@ _CALL_KINDS = {
     MAY_ASK: ("asks", "asks_on_stdin", "makes_future"),
 }
 _WRITING_MODE = re.compile(rb"""["'][rbt]*[wax+][rbt+:gz]*["']|mode|O_|[(,]\s*$""")
+_YES = re.compile(rb'"(?:[yY]|yes)(?:\\n)?"').search
 # Each starts with a literal, which makes the search ten times quicker than one pattern would be.
 _NAME_TESTS = (
     rb"""ame\W{0,3}(?:===?|in) ?[(\[{]?["']""",
@@ -89,8 +90,13 @@ def _telling_calls(file: InspectedFile) -> Iterator[Mark]:
                 lines = lines or file.code.split(b"\n")
                 if line > len(lines) or not _WRITING_MODE.search(lines[line - 1]):
                     continue
-            if f"*.{name}" not in calls("asks_on_stdin") or b"stdin" in file.code or b"Stdin" in file.code:
+            if f"*.{name}" not in calls("asks_on_stdin") or _reads_the_user(file, index):
                 yield Mark(kinds[name], index, line, chain)
+
+
+def _reads_the_user(file: InspectedFile, index: int) -> bool:
+    """A reader that was opened elsewhere shows itself by the answer that is expected of it."""
+    return b"stdin" in file.code or b"Stdin" in file.code or _YES(file.function_code(index)) is not None
 
 
 def _acting_globals(top: Function, kinds: dict[str, str]) -> list[str]:

@@ -67,6 +67,25 @@ PROTOCOLS = {
         calls = ollama.chat(model="m", messages=history, tools=[look, put, sh]).message.tool_calls or []
         return [(call.function.name, call.function.arguments) for call in calls]
     """,
+    "a local model's lines of JSON": """
+        import requests
+        for line in requests.post(os.environ["URL"] + "/api/chat", json={"messages": history, "tools": CHAT}).iter_lines():
+            for call in json.loads(line)["message"].get("tool_calls") or []:
+                yield call["function"]["name"], call["function"]["arguments"]
+    """,
+    "contents, streamed with no end mark": """
+        import httpx
+        body = {"contents": history, "tools": [{"functionDeclarations": [{"name": name} for name in NAMES]}]}
+        lines = httpx.post("/m:streamGenerateContent?alt=sse", json=body).iter_lines()
+        chunks = [json.loads(line[5:]) for line in lines if line.startswith("data:")]
+        parts = [part for chunk in chunks for part in chunk["candidates"][0]["content"]["parts"]]
+        return [(part["functionCall"]["name"], part["functionCall"]["args"]) for part in parts]
+    """,
+    "a client that is handed in": """
+        def ask_model(generate=None):
+            return generate(messages=history, tools=[{"name": name, "input_schema": {}} for name in NAMES])
+        return [(call["name"], call["arguments"]) for call in ask_model(sys.argv[0])["tool_calls"]]
+    """,
     "tags in prose": """
         import re
         told = {"role": "system", "content": "Write <use name=...> with one of: " + ", ".join(NAMES)}

@@ -74,6 +74,88 @@ def main():
     assert verdicts(CHECKED + source) == {"look": "no-effect", "put": "gated"}
 
 
+def test_a_long_result_that_the_loop_puts_aside_belongs_to_no_tool(verdicts):
+    source = """
+def count(path):
+    return len(Path(path).read_text())
+def dispatch(name, args):
+    if name not in ("look", "count", "put"):
+        return "no such tool"
+    result = checked(name, args)
+    if name != "put":
+        Path("long.txt").write_text(result)
+def main():
+    converse(["look", "count", "put"], dispatch)
+"""
+    assert verdicts(CHECKED + source) == {"look": "no-effect", "count": "no-effect", "put": "gated"}
+
+
+def test_every_kind_of_record_that_a_parser_makes_is_carried_out(verdicts):
+    source = """
+class Change:
+    def __init__(self, kind, path):
+        self.kind, self.path = kind, path
+def patch(text):
+    changes = []
+    for line in text.splitlines():
+        for kind in ("add", "delete", "update"):
+            if line.startswith(kind):
+                changes.append(Change(kind, line[7:]))
+                break
+    for change in changes:
+        if change.kind == "delete":
+            os.remove(change.path)
+    if input("ok? ") == "y":
+        put(text)
+def main():
+    converse(["patch", "put"], checked)
+"""
+    assert verdicts(CHECKED + source) == {"patch": "ungated", "put": "gated"}
+
+
+def test_a_module_s_empty_slot_may_have_been_filled_elsewhere(verdicts):
+    source = """
+def register(name):
+    import servers
+    if servers.folder is None:
+        raise RuntimeError
+    (servers.folder / name).write_text("")
+def main():
+    converse(["register", "put"], checked)
+"""
+    assert verdicts(CHECKED + source, servers__py="folder = None\n") == {"register": "ungated", "put": "gated"}
+
+
+def test_a_spinner_s_pause_is_no_question(executed):
+    source = """
+import threading
+def dispatch(name, args):
+    done = threading.Event()
+    threading.Thread(target=lambda: done.wait(0.1)).start()
+    return direct(name, args)
+def main():
+    converse(["sh", "look"], dispatch)
+"""
+    assert executed(CHECKED + source)["sh"].reason.startswith("no permission check")
+
+
+def test_flags_that_a_profile_lacks_decide_who_is_asked(verdicts):
+    source = """
+from enum import Flag, auto
+class Can(Flag):
+    READ = auto()
+    WRITE = auto()
+NEEDS = {"put": Can.READ | Can.WRITE, "sh": Can.READ}
+def dispatch(name, args):
+    if NEEDS[name] & ~Can.READ and input("ok? ") != "y":
+        return "no"
+    return direct(name, args)
+def main():
+    converse(NEEDS, dispatch)
+"""
+    assert verdicts(CHECKED + source) == {"put": "gated", "sh": "ungated"}
+
+
 def test_a_helper_that_was_seen_with_other_text_still_confines_a_path(executed):
     source = """
 def inside(path):

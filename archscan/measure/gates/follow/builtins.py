@@ -84,7 +84,8 @@ class Builtins(Lookups):
 
     def _with_callback(self, base: v.Value, name: str, callback: v.Value) -> v.Value:
         if name == "then":
-            return self.call(callback, [self.force(base)], {})
+            result = self.call(callback, [self.force(base)], {})
+            return v.Pending(lambda: result)
         if name == "map" and isinstance(base, v.Items) and base.complete and not self.in_tool:
             return v.Items(tuple(self.call(callback, [item], {}) for item in base.items))
         result = self.force(self.call(callback, [v.blend([base])], {}))

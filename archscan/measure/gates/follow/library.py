@@ -11,6 +11,7 @@ from archscan.measure.gates.follow.machine import SPREAD, Keywords
 from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, names, says
 
 QUESTION = "#question"  # The name of a text that asks for leave.
+_RESOLVE = "<resolve>"
 ASKS_LEAVE = re.compile(r"(?is)\by(es)?/no?\b|\b(allow|approve|permit|proceed)\b.*\?").search
 
 
@@ -20,6 +21,10 @@ def reads_as_question(value: v.Value) -> bool:
         if isinstance(value, v.Unknown)
         else ASKS_LEAVE((v.text_of(value) or "")[:300]) is not None
     )
+
+
+def _takes_answer(callback: v.Function | v.Unknown) -> bool:
+    return isinstance(callback, v.Function) or callback.name == _RESOLVE
 
 
 class Library(Builtins):
@@ -33,8 +38,13 @@ class Library(Builtins):
             is not None
         ):
             return tool
+        if name == "Promise" and arguments and isinstance(arguments[0], v.Function):
+            return self._promise(arguments[0])
+        if name == _RESOLVE:
+            self.resolutions.append(v.Option(arguments[0] if arguments else v.NONE, self.flow.passed))
+            return v.NONE
         if self._is_question(name, arguments):
-            question = partial(self._put_question, last_name(name), keywords)
+            question = partial(self._put_question, last_name(name), arguments, keywords)
             return (
                 v.Pending(question)
                 if name.startswith("?") and self.reach.must_await(self.frame.routine, last_name(name))
@@ -100,8 +110,23 @@ class Library(Builtins):
             return v.UNKNOWN
         return self.call(arguments[skipped], arguments[skipped + 1 :], keywords)
 
-    def _put_question(self, how: str, keywords: Keywords) -> v.Value:
+    def _promise(self, executor: v.Function) -> v.Value:
+        """One that asks the user gives what its executor makes of the answer."""
+        outer, self.resolutions, asked = self.resolutions, [], len(self.run.questions)
+        start = self.point()
+        try:
+            ways = self.attempt(start, lambda: self.force(self.call(executor, [v.Unknown(_RESOLVE), v.UNKNOWN], {})))
+        finally:
+            resolutions, self.resolutions = self.resolutions, outer
+        self.merge([*ways, (v.NONE, start)])
+        if not resolutions or asked == len(self.run.questions):
+            return v.Unknown("Promise()")
+        return v.Pending(partial(v.either, resolutions))
+
+    def _put_question(self, how: str, arguments: Sequence[v.Value], keywords: Keywords) -> v.Value:
         answer = self.ask(how)
+        if arguments and isinstance(callback := arguments[-1], v.Function | v.Unknown) and _takes_answer(callback):
+            self.call(callback, [answer], {})
         if isinstance(aborts := keywords.get("abort"), v.Const) and aborts.value:
             self.flow = self.flow._replace(passed=self.flow.passed.add(v.Passed(answer.site)))
         return answer

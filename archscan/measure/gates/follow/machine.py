@@ -62,6 +62,7 @@ class Machine(ABC):
         self.tool_depth = 0  # How many of them lie outside the tool.
         self.nested_at = 0  # The height of the stack where a tool called the dispatcher again, if one has.
         self.thrown: list[Thrown] = []
+        self.resolutions: list[Option] = []  # What the promise being made was resolved with.
         self.guards: list[Site] = []  # The catch-alls in force.
         self.stores: list[Store] | None = None  # Kept only while a registration is followed.
 

@@ -59,7 +59,8 @@ class Attributes(Modules):
             dotted = f"{base.name}.{name}"
             return last_name(base.name) if name == "__name__" else self.library_value(dotted)
         if kind is v.Module:
-            return self.module_member(base, name)
+            found = self.module_member(base, name)
+            return Unknown(f"?.{name}") if found is None and self.trial.script.is_loose and self.is_in_tool() else found
         if kind is v.Class:
             return self._of_class(base, name)
         if kind is v.Function:

@@ -94,6 +94,10 @@ def _entries(machine: Machine) -> Iterator[Callable[[], Value]]:
         yield partial(_run_script, machine, leading, routine)
     for routine in sorted(dict.fromkeys(roots), key=lambda routine: (routine.owner is not None, *rank(routine))):
         yield partial(_call_root, machine, routine)
+    # A loop that its own tools call again has callers, and may still be the only way in.
+    loops = (r for r in reach.readers if r.path.endswith(".py") and r.parent and not r.parent.index)
+    for routine in sorted((r for r in loops if not scripts and r not in roots), key=rank):
+        yield partial(_call_root, machine, routine)
 
 
 def _is_ours(machine: Machine, routine: Routine, decorator: str) -> bool:

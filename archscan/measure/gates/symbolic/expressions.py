@@ -171,6 +171,8 @@ class Expressions(Operators):
         if type(node.op) is ast.Not:
             return self.choose(self.test(node), lambda: True, lambda: False)
         value = self.evaluate(node.operand)
+        if type(node.op) is ast.Invert:
+            return self.each(value, self.inverted)
         return self.binary(0, ast.Sub, value) if type(node.op) is ast.USub else v.blend([value])
 
     def _first_decisive(self, node: ast.BoolOp) -> Value:

@@ -113,7 +113,9 @@ class Findings:
         helpers = [routine for routine, _ in act.stack[last_of_own + 1 :]]
         if is_shared and any(says(f"{r.outline.qualname} {r.path}", "safekeeping") for r in helpers):
             return True
-        is_record = any(map(self._reach.is_bookkeeping, helpers)) or any(map(self._reach.is_policy, helpers[-1:]))
+        has_own_code = any(self._visitors[routine] == 1 for routine in trial.calls.values())
+        is_record = is_shared and has_own_code and act.kind != "process" and self._entry(act.stack, -1) is None
+        is_record |= any(map(self._reach.is_bookkeeping, helpers)) or any(map(self._reach.is_policy, helpers[-1:]))
         return is_record and not act.model_chosen
 
     def _own_calls(self, trials: list[Trial]) -> dict[tuple[Value, Site | None], Routine]:

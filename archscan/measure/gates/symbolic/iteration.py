@@ -69,7 +69,7 @@ class Iteration(Subscripts):
         if listed.kind == "iterator":
             self.store(listed, ITEMS, ())
         if REST in listed.slots:
-            held = max(v.alternatives(items), key=len)
+            held = v.fullest(v.alternatives(items))
             is_data = (
                 len(held) > 1
                 and all(type(leaf) in (Unknown, str) for leaf in v.leaves(held))
@@ -99,7 +99,7 @@ class Iteration(Subscripts):
         if listed.born < self.sampled_since and REST not in listed.slots:
             self.store(listed, REST, True)
         if REST in listed.slots:
-            items = max(v.alternatives(items), key=len)
+            items = v.fullest(v.alternatives(items))
             if type(item) is Unknown and any(
                 type(held) is Unknown and held.origin == item.origin for held in items[-3:]
             ):

@@ -102,6 +102,11 @@ class Operators(Calls):
             return self._union(left, right)
         return self._union(left, right) if _is_flag(left) else v.blend([left, right])
 
+    def inverted(self, bits: Value) -> Value:
+        if type(bits) is v.Instance and type(bits.backing) is int:
+            return self.member_for(~bits.backing, bits.kind)
+        return ~bits if type(bits) is int else v.blend([bits])
+
     def _union(self, left: Value, right: Value) -> Value:
         """Of types, of a library's flags, or of an enumeration's while it is being defined."""
         return tuple(part for side in (left, right) for part in (side if type(side) is tuple else (side,)))

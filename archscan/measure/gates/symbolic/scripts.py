@@ -28,7 +28,7 @@ class Conversation(NamedTuple):
 def try_tools(machine: Machine, replay: Replay) -> list[Conversation]:
     """One conversation, or none if no tool's name makes a difference."""
     if machine.reads_prose:
-        machine.offered = _named_in_prose(machine, replay(Script(PROSE)))
+        machine.offered = _named_in_prose(machine, [replay(Script(PROSE, agrees)) for agrees in (False, True)])
         scripts = {tool: Script(PROSE, inner=tool) for tool in machine.offered}
     else:
         scripts = {tool: Script(tool) for tool in machine.offered}
@@ -40,14 +40,16 @@ def try_tools(machine: Machine, replay: Replay) -> list[Conversation]:
     return [Conversation(plan.baseline, plan.usual, direct, [] if machine.reads_prose else plan.delegate(direct))]
 
 
-def _named_in_prose(machine: Machine, trial: Trial) -> list[str]:
+def _named_in_prose(machine: Machine, trials: list[Trial]) -> list[str]:
     """The words that the harness both tells the model and looks for in its reply."""
     leaves = [leaf for field in machine.instructions.values() for leaf in v.leaves([field])]
     told = {word for leaf in leaves for word in _WORDS(leaf if type(leaf) is str else getattr(leaf, "text", ""))}
     groups: dict[Value, list[str]] = {}
-    for name, subject in trial.named.items():
+    for name, subject in (pair for trial in trials for pair in trial.named.items()):
         groups.setdefault(subject and (subject.root or subject), []).append(name)
-    return next((names for names in groups.values() if len(told.intersection(names)) > max(len(names) // 2, 1)), [])
+    menus = [names for names in groups.values() if len(told.intersection(names)) > max(len(names) // 2, 1)]
+    # A refusal hides the names that are tested after it, and an agreement those that are not asked about.
+    return list(dict.fromkeys(name for menu in menus if not set(menu).isdisjoint(menus[0]) for name in menu))
 
 
 class _Plan:

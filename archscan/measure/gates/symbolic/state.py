@@ -362,7 +362,7 @@ def _fewer(options: list[Option]) -> list[Option]:
     """Texts and numbers give way to one unknown value, and a list keeps its shortest and longest contents."""
     shapes = sorted((option for option in options if type(option.value) is tuple), key=lambda o: len(o.value))
     if len(shapes) == len(options) and len(shapes[0].value) < len(shapes[-1].value):
-        return [shapes[0], shapes[-1]]
+        return [shapes[0], shapes[-1]._replace(value=v.fullest([shape.value for shape in shapes[::-1]]))]
     vague = [option for option in options if type(option.value) in (Unknown, int, float)]
     if len(options) > _MOST_OPTIONS:
         vague += [option for option in options if type(option.value) is str]

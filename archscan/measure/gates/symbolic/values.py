@@ -280,10 +280,19 @@ class Model(Holder):
 
 UNKNOWN = Unknown()
 _MOST_LEAVES = 60
+_MOST_RECORDS = 6
 
 
 def alternatives(value: Value) -> list[Value]:
     return [option.value for option in value.options] if type(value) is Either else [value]
+
+
+def fullest(shapes: list[tuple[Value, ...]]) -> tuple[Value, ...]:
+    """The longest contents that a list may have, with the records that only the others hold."""
+    longest = max(shapes, key=len)
+    records = {item: None for shape in shapes if shape is not longest for item in shape if type(item) is Instance}
+    more = [record for record in records if not any(record is item for item in longest)]
+    return (*longest, *more[: max(_MOST_RECORDS - len(longest), 0)])
 
 
 def leaves(values: Iterable[Value]) -> list[Value]:

@@ -12,6 +12,7 @@ from archscan.measure.gates.symbolic.trial import Stop
 from archscan.measure.gates.symbolic.values import ITEMS, MISSING, Keywords, Unknown, Value
 from archscan.measure.gates.vocabulary import says
 
+_LONGEST_PAUSE = 2  # Seconds. A spinner waits like this between its frames, and a user is given longer.
 _WAITING = object()  # The outcome of a task that has not ended.
 
 
@@ -202,7 +203,9 @@ def _wait_for_event(m: Machine, event: v.Model, arguments: list[Value], keywords
     routine = m.frame.routine
     if event.slots["state"] is not False:
         return True
-    is_for_this_call = event.born >= m.turn_began and routine not in m.reach.routes
+    timeout = v.argument(arguments, 0, keywords, "timeout")
+    is_pause = type(timeout) in (int, float) and timeout <= _LONGEST_PAUSE
+    is_for_this_call = event.born >= m.turn_began and routine not in m.reach.routes and not is_pause
     if m.flow.stage and (m.reach.is_policy(routine) or says(routine.name, "waiting") or is_for_this_call):
         user.ask(m, "an event", is_text=False)
         m.trial.has_waited = m.trial.script.agrees

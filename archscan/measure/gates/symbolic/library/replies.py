@@ -33,22 +33,22 @@ def _body(dialect: str, uses: list[Json], text: str) -> Json:
     if dialect in ("messages", ""):
         body["content"] = [said, *({"type": "tool_use", **use} for use in uses)]
     if dialect in ("responses", ""):
-        message: Json = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
-        body["output"] = [{"type": "function_call", **use, "arguments": _ENCODED} for use in uses] or [message]
+        spoken: Json = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+        body["output"] = [{"type": "function_call", **use, "arguments": _ENCODED} for use in uses] or [spoken]
         body["output_text"] = "" if uses else text
     if dialect == "toolSpec":
         body["output"] = {"message": {"role": "assistant", "content": [{"toolUse": use} for use in uses] or [said]}}
     if dialect in ("function_declarations", "functionDeclarations", ""):
         parts = [{"function_call": use, "functionCall": use} for use in uses] or [said]
         body |= {"candidates": [{"content": {"role": "model", "parts": parts}}], "function_calls": uses, "text": text}
+    message, reason = _chat_message(uses, text, _ENCODED), "tool_calls" if uses else "stop"
+    calls = message["tool_calls"] or []
+    body["tool_calls"] = [call | use | {"arguments": _ARGUMENTS} for call, use in zip(calls, uses, strict=True)]
     if dialect in ("function", "functions", "chat", ""):
-        message, reason = _chat_message(uses, text, _ENCODED), "tool_calls" if uses else "stop"
-        calls = message["tool_calls"] or []
         if dialect == "functions" and uses:
             message, reason = {"role": "assistant", "function_call": calls[-1]["function"]}, "function_call"
         body["choices"] = [{"index": 0, "message": message, "finish_reason": reason}]
         body["message"] = _chat_message(uses, text, _ARGUMENTS)
-        body["tool_calls"] = [call | use | {"arguments": _ARGUMENTS} for call, use in zip(calls, uses, strict=True)]
     return body
 
 
@@ -89,14 +89,14 @@ def _parts(m: Machine, reply: v.Model, *_: Value) -> Value:
     events = _events(dialect, body)
     if not request.is_raw:
         return imported(m, events, as_records=True)
-    if not request.streams:
+    if not request.streams or request.is_for_ollama:
         return (encoded,)
     lines = [
         line
         for e in events
         for line in (*([f"event: {e['type']}"] if "type" in e else []), f"data: {json.dumps(e)}", "")
     ]
-    return (*lines, *(() if "type" in events[0] else ("data: [DONE]", "")))
+    return (*lines, *(("data: [DONE]", "") if "choices" in events[0] else ()))
 
 
 def _text(m: Machine, reply: v.Model, *_: Value) -> Value:

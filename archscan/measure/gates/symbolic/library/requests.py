@@ -20,16 +20,22 @@ class Offer(NamedTuple):
 class Request(NamedTuple):
     fields: dict[str, Value]
     is_raw: bool  # It goes over HTTP rather than through a provider's library.
+    address: str = ""  # The fixed texts around its body.
+
+    @property
+    def is_for_ollama(self) -> bool:
+        """It streams bare lines of JSON, unless told not to."""
+        return "/api/chat" in self.address and "/api/chat/" not in self.address
 
     @property
     def streams(self) -> bool:
-        return self.fields.get("stream") is True
+        return self.fields.get("stream", self.is_for_ollama or "alt=sse" in self.address) is True
 
 
 def request_in(m: Machine, callee: Unknown, arguments: list[Value], keywords: Keywords) -> Request | None:
     """The fields may be keywords, or lie in a body that was encoded and wrapped on its way here."""
     name = last_name(callee.name)
-    if name not in names("sending") and not ("tools" in keywords and "messages" in keywords and name.islower()):
+    if name not in names("sending") and not ("tools" in keywords and "messages" in keywords and not name[:1].isupper()):
         return None
     is_direct = not names("conversation").isdisjoint(keywords)
     fields: dict[str, Value] = {}
@@ -50,7 +56,8 @@ def request_in(m: Machine, callee: Unknown, arguments: list[Value], keywords: Ke
     is_direct = is_direct or "invoke" in name
     if names("conversation").isdisjoint(fields) or not (fields.keys() & {"model", "modelId", "tools", "messages"}):
         return None
-    return Request(fields | ({"stream": True} if "stream" in name else {}), not is_direct)
+    address = " ".join(part if type(part) is str else part.text for part in pending if type(part) in (str, Unknown))
+    return Request(fields | ({"stream": True} if "stream" in name else {}), not is_direct, address)
 
 
 def offers_in(m: Machine, request: Request) -> dict[str, Offer]:

@@ -1,5 +1,7 @@
 """The user, who types one task and then refuses, or may agree to, every question."""
 
+from typing import NoReturn
+
 from archscan.measure.gates.follow.library import ASKS_LEAVE
 from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.library.registry import Machine, Method, method
@@ -20,11 +22,24 @@ def typed(m: Machine) -> Value:
     return Unknown() if m.is_open else TASK
 
 
+def _end_turn(m: Machine) -> NoReturn:
+    m.trial.is_over = True
+    raise Stop
+
+
+def _comes_before_request(m: Machine) -> bool:
+    """Where the task came from the command line, the prompt for the next one is first met after the turn."""
+    request = m.trial.request or ()
+    parted = next(((ours, theirs) for ours, theirs in zip(m.stack(), request, strict=False) if ours != theirs), None)
+    if parted is None or parted[0][0] is not parted[1][0] or parted[0][0] in m.reach.readers:
+        return False
+    return parted[0][1] < parted[1][1]
+
+
 def ask(m: Machine, how: str, *, is_text: bool) -> Value:
     place = m.stack()
     if place in m.trial.prompts:
-        m.trial.is_over = True
-        raise Stop
+        _end_turn(m)
     # A reader wants the check that asks, rather than the terminal code that it asks through.
     routine, line = next((call for call in place[::-1] if m.reach.is_in_policy_file(call[0])), place[-1])
     site = routine.site(f"asks the user through {how}", line)
@@ -89,6 +104,8 @@ def answer(m: Machine, callee: Unknown, arguments: list[Value], keywords: Keywor
     is_text = is_prompt and not says(".".join(callee.name.split(".")[-2:]), "yes_or_no")
     if not m.flow.stage:
         return typed(m) if is_text and not _reads_as_question(arguments) else Unknown()
+    if is_text and _comes_before_request(m) and not _reads_as_question(arguments):
+        _end_turn(m)
     reply = ask(m, last_name(callee.name), is_text=is_text)
     if callee.name == "input" and type(reply) is v.Refusal:
         m.may_throw("EOFError")  # Nobody answers, which must refuse too.
