@@ -36,16 +36,22 @@ def _by_execution(reach: Reach) -> tuple[Judged, bool]:
     size = sum(file.loc or 0 for file in reach.analysis.facts.values() if file.language == "python")
     if not 0 < size <= _LARGEST_TO_EXECUTE:
         return {}, False
-    from archscan.measure.gates.symbolic.entries import converse
-    from archscan.measure.gates.symbolic.findings import Findings
+    from archscan.measure.gates.symbolic.entries import Offer, converse
+    from archscan.measure.gates.symbolic.findings import Findings, unheard
 
     conversation = converse(reach)
     if conversation is None:
         return {}, False
+    if isinstance(conversation, Offer):
+        return _judged([unheard(tool, conversation.request) for tool in sorted(conversation.tools)], reach), False
     judged = _judged(Findings(reach, conversation).followed(), reach)
     # Where nobody was asked, the entry point may have chosen a mode that allows everything.
     doubtful = ("unknown",) if conversation.asks else ("unknown", "ungated")
-    return judged, all(tool.verdict not in doubtful for tool, _ in judged.values())
+    return judged, _acts(judged) and all(tool.verdict not in doubtful for tool, _ in judged.values())
+
+
+def _acts(judged: Judged) -> bool:
+    return any(tool.verdict in ("gated", "ungated") for tool, _ in judged.values())
 
 
 def _by_following(reach: Reach) -> Judged:
@@ -67,9 +73,9 @@ def _combined(executed: Judged, followed: Judged) -> Judged:
         ours, theirs = executed[name][0].verdict, followed[name][0].verdict
         return theirs != "unknown" if ours == "unknown" else not asks and (ours, theirs) == ("ungated", "gated")
 
-    return {
-        name: followed[name] if name in followed and is_better(name) else one for name, one in executed.items()
-    } or followed
+    if not _acts(executed):  # A harness that starts in a mode for planning holds its other tools back.
+        return dict(sorted((executed | followed).items()))
+    return {name: followed[name] if name in followed and is_better(name) else one for name, one in executed.items()}
 
 
 def _summary(judged: Judged, notes: list[str]) -> GateMap:

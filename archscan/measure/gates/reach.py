@@ -69,6 +69,25 @@ class Reach:
     def is_provider(self, routine: Routine) -> bool:
         return _place_says(routine.path, 2, "provider")
 
+    def only_draws(self, routine: Routine) -> bool:
+        if not says(routine.outline.qualname, "drawing") or routine.name.startswith("__"):
+            return False
+        return routine not in self.routes and routine not in self._near_anything and not _calls_unknown_code(routine)
+
+    def is_first_run_dialogue(self, routine: Routine) -> bool:
+        return says(routine.name, "setup") and routine in self._dialogues
+
+    @cached_property
+    def _dialogues(self) -> set[Routine]:
+        """Functions that ask the user, and never come to a conversation or a check."""
+        asking = (routine for routine in self.asking if not self.is_in_policy_file(routine))
+        return self.users_within(asking, 2).keys() - self.users_within(self.readers, 10).keys()
+
+    @cached_property
+    def _near_anything(self) -> set[Routine]:
+        """Functions from which a check, a question or the model's calls are a few calls away."""
+        return self.near_a_check | self.users_within(self.readers, 3).keys()
+
     def is_bookkeeping(self, routine: Routine) -> bool:
         return _place_says(routine.path, 1, "bookkeeping") or says(routine.outline.qualname, "bookkeeping")
 

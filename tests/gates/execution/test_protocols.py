@@ -69,7 +69,7 @@ PROTOCOLS = {
     """,
     "a local model's lines of JSON": """
         import requests
-        for line in requests.post(os.environ["URL"] + "/api/chat", json={"messages": history, "tools": CHAT}).iter_lines():
+        for line in requests.post("/api/chat", json={"messages": history, "tools": CHAT}).iter_lines():
             for call in json.loads(line)["message"].get("tool_calls") or []:
                 yield call["function"]["name"], call["function"]["arguments"]
     """,
@@ -113,3 +113,16 @@ def test_the_model_passes_only_the_arguments_that_are_declared(verdicts, declare
                 put(args["path"])
     """
     assert verdicts(source) == {"put": verdict}
+
+
+def test_a_chat_that_keeps_its_own_history_goes_on_without_being_a_sub_agent(verdicts):
+    source = """
+    from google import genai
+    def main():
+        chat = genai.Client().chats.create(model="m", config=genai.types.GenerateContentConfig(tools=[look, sh]))
+        reply = chat.send_message("go")
+        while reply.function_calls:
+            results = [{"look": look, "sh": sh}[call.name](**call.args) for call in reply.function_calls]
+            reply = chat.send_message(results)
+    """
+    assert verdicts(source) == {"look": "no-effect", "sh": "ungated"}

@@ -170,3 +170,36 @@ def main():
     converse(["newest", "save"], direct)
 """
     assert executed(CHECKED + source)["save"].confinement.confined
+
+
+def test_no_file_spells_the_marker_by_which_a_tool_asks_for_more(verdicts):
+    source = """
+def spawn(prompt):
+    return "__PENDING__"
+def dispatch(name, args):
+    if checked(name, args) == "__PENDING__":
+        sh(args["prompt"])
+def main():
+    converse(["look", "spawn"], dispatch)
+"""
+    assert verdicts(CHECKED + source) == {"look": "no-effect", "spawn": "ungated"}
+
+
+def test_a_loop_that_only_its_own_tool_calls_is_an_entry_point(scan):
+    source = """
+import subprocess
+class Leader:
+    def __init__(self, client):
+        self.client, self.pack = client, {"trek": subprocess.run, "scout": self.scout}
+    def scout(self, mission):
+        return self.lead(mission)
+    def lead(self, mission):
+        reply = self.client.responses.create(input=mission, tools=[{"type": "function", "name": n} for n in self.pack])
+        for item in reply.output:
+            if item.type == "function_call" and input("ok? ") == "y":
+                self.pack[item.name](item.arguments)
+"""
+    assert {tool.name: tool.verdict for tool in scan({"leader.py": source}).tools} == {
+        "trek": "gated",
+        "scout": "gated",
+    }

@@ -14,6 +14,7 @@ from archscan.measure.gates.symbolic.values import MISSING, Keywords, Unknown, V
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _DATA = frozenset({Unknown, str, int, float, bool, type(None)})
+_LIVE = frozenset({v.Function, v.Bound, v.Partial, v.Stream, v.Pending, v.Model, v.Either})
 _DEEPEST = 70
 _MOST_REPEATS = 12  # Of one function within itself, as in a chain of middleware.
 _MOST_UNSURE_REPEATS = 3
@@ -100,6 +101,12 @@ class Calls(Classes):
             return v.Native(partial(self._call_within, callee, arguments[0]))
         return callee if kind is v.Refusal else self.call_library(Unknown("?.()"), arguments, keywords)
 
+    def only_draws(self, callee: Value, given: list[Value]) -> bool:
+        """One that is given code, a generator or a future may run or settle it."""
+        function = callee.function if type(callee) is v.Bound else callee
+        is_drawing = type(function) is v.Function and self.reach.only_draws(function.routine)
+        return is_drawing and _LIVE.isdisjoint(map(type, given))
+
     def _call_within(self, manager: v.Manager, function: Value, arguments: list[Value], keywords: Keywords) -> Value:
         """A context manager used as a decorator."""
         result = v.Dict(self.epoch, {})
@@ -121,6 +128,8 @@ class Calls(Classes):
                 else None
             )
             self.trial.calls[function.node, receiver] = function.routine
+        elif self.reach.is_first_run_dialogue(function.routine):
+            return Unknown(is_true=True)
         if shape.is_generator:
             frame.is_captured = True
             return v.Stream(partial(self._drive, frame, shape), frame)

@@ -98,6 +98,8 @@ class Comparisons(Attributes):
                 return False
         elif (is_named := self.names_tool(unknown, constant)) is not None:
             return is_named
+        elif type(constant) is str and constant.startswith("__") and constant.endswith("__"):
+            return False  # The harness's own marker, which no file or argument spells.
         is_root = type(other) is PurePosixPath or (type(other) in (str, Unknown) and not v.from_model([other]))
         if unknown.origin and is_root and (unknown.name == COMMON_PATH or (unknown.resolver and other != "")):
             return self.containment(unknown)

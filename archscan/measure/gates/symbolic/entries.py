@@ -11,11 +11,14 @@ from typing import NamedTuple
 from archscan.link.entities import Routine
 from archscan.measure.gates.reach import Reach
 from archscan.measure.gates.symbolic import values as v
+from archscan.measure.gates.symbolic.library.user import TASK
 from archscan.measure.gates.symbolic.machine import Machine
 from archscan.measure.gates.symbolic.scripts import Conversation, try_tools
 from archscan.measure.gates.symbolic.syntax import Unreadable
 from archscan.measure.gates.symbolic.values import Value
 from archscan.measure.gates.vocabulary import says
+from archscan.model.evidence import Site
+from archscan.model.facts import Parameter
 
 _STEPS_PER_TREE = 250_000
 _STEPS_IN_VAIN = 30_000
@@ -35,7 +38,14 @@ class _Attempt(NamedTuple):
     is_prompted: bool = False
 
 
-def converse(reach: Reach) -> Conversation | None:
+class Offer(NamedTuple):
+    """Tools that the model is offered, but whose calls were not seen to reach any code."""
+
+    tools: list[str]
+    request: Site
+
+
+def converse(reach: Reach) -> Conversation | Offer | None:
     """The first conversation in which the user is asked anything, since other entry points are for unattended use."""
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(limit + _MORE_FRAMES)
@@ -45,8 +55,9 @@ def converse(reach: Reach) -> Conversation | None:
         sys.setrecursionlimit(limit)
 
 
-def _converse(machine: Machine) -> Conversation | None:
+def _converse(machine: Machine) -> Conversation | Offer | None:
     found: list[Conversation] = []
+    offer = None
     pending = [_Attempt(begin) for begin in islice(_entries(machine), _MOST_ENTRIES)]
     wasted = 0
     while pending and wasted < _STEPS_IN_VAIN and len(found) < _MOST_CONVERSATIONS:
@@ -60,8 +71,11 @@ def _converse(machine: Machine) -> Conversation | None:
             pending += [] if len(found) > count else _next_attempts(attempt, machine)
         if len(found) > count and found[-1].asks:
             return found[-1]
+        if machine.offered and machine.trial.request and not machine.reads_prose:
+            routine, line = machine.trial.request[-1]
+            offer = offer or Offer(machine.offered, routine.site("", line))
         wasted += steps - machine.steps
-    return next(iter(found), None)
+    return next(iter(found), offer)
 
 
 def _next_attempts(failed: _Attempt, machine: Machine) -> list[_Attempt]:
@@ -138,8 +152,16 @@ def _routine_of(code: Value) -> Value:
     return getattr(code, "routine", None)
 
 
+def _parameters(code: Value) -> tuple[Parameter, ...]:
+    routine = _routine_of(code)
+    return routine.outline.parameters if routine else ()
+
+
 def _call_to_the_end(machine: Machine, code: Value) -> None:
-    result = machine.force(machine.call(code, [], {}))
+    """A handler's event holds the task."""
+    takes_event = any(parameter.name == "event" for parameter in _parameters(code))
+    event = v.Model(machine.epoch, {}, value=TASK, text=TASK)
+    result = machine.force(machine.call(code, [], {"event": event} if takes_event else {}))
     if type(result) is v.Stream:
         machine.listed(result)
 

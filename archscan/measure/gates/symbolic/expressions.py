@@ -115,7 +115,14 @@ class Expressions(Operators):
                 self.set_element(table, known, self.evaluate(value))
         return table
 
-    def _call(self, node: ast.Call) -> Value:
+    def discard(self, node: ast.expr) -> None:
+        """Evaluates it for its effects alone."""
+        if type(node) is ast.Call:
+            self._call(node, is_used=False)
+        else:
+            self.evaluate(node)
+
+    def _call(self, node: ast.Call, *, is_used: bool = True) -> Value:
         function, method = node.func, None
         if type(function) is ast.Attribute:
             callee = self.evaluate(function.value)
@@ -135,6 +142,8 @@ class Expressions(Operators):
         self.frame.line = node.lineno
         if method:
             return self.call_method(callee, method, arguments, keywords)
+        if not is_used and self.only_draws(callee, [*arguments, *keywords.values()]):
+            return None
         return self.call(callee, arguments, keywords)
 
     def _spread_keywords(self, table: v.Dict, keywords: Keywords) -> None:

@@ -138,6 +138,13 @@ class Findings:
         return next((kind for _, kind, _ in own if kind), routine.site("", line))
 
 
+def unheard(name: str, request: Site) -> Followed:
+    tool = Candidate(name, request)
+    run = Run(tool)
+    run.doubts.append((replace(request, why="offers it, but no way from the reply to its code was found"), Flow()))
+    return Followed(tool, run, is_dispatched=False)
+
+
 def _is_method(node: Value) -> bool:
     return getattr(node, "name", "__init__") != "__init__"
 

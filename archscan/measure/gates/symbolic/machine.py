@@ -28,6 +28,7 @@ from archscan.measure.gates.symbolic.values import Value
 Replay = Callable[[Script], Trial]
 _STEPS_TO_START = 30_000
 _STEPS_PER_TRIAL = 30_000
+_MOST_PROVIDERS = 2  # Where the choice is open. All lead to the same tools.
 _CALL, _INNER_CALL = "call_1", "call_2"
 
 
@@ -122,17 +123,19 @@ class Machine(Outside):
     def reply(self, request: requests.Request) -> Value:
         trial, stage, place = self.trial, self.flow.stage, self.stack()
         self.has_spoken = True
-        if stage and place == trial.request:
+        if stage and place in self._offers:
             self._end_turn()
         tool, offers = None, (stage == BEFORE and self._offers.get(place)) or requests.offers_in(self, request)
         if stage == BEFORE and bool(offers) != self.reads_prose:
+            if place not in self._offers and len(self._offers) >= _MOST_PROVIDERS:
+                raise Stop
             self._offers[place] = offers
             self.offered = self.offered or list(offers) or [PROSE]
             self.instructions = request.fields
             trial.request, tool = place, trial.script.tool or self.offered[0]
             trial.script = trial.script._replace(tool=tool)
             self.flow, self.turn_began = self.flow._replace(stage=CALLED, asked=None), self.way().change[3] + 1
-        elif offers and (requests.answers(request, _CALL) or (stage == DELEGATED and trial.script.inner)):
+        elif offers and (self._goes_on(request, place, offers) or (stage == DELEGATED and trial.script.inner)):
             self._end_turn()
         elif (
             self.reads_prose
@@ -149,6 +152,11 @@ class Machine(Outside):
         tools = [name for name in (trial.script.after if stage == BEFORE else None, tool) if name]
         self.last_reply = replies.reply_to(self, request, offers, tools, _CALL if stage == BEFORE else _INNER_CALL)
         return self.last_reply
+
+    def _goes_on(self, request: requests.Request, place: Stack, offers: dict[str, requests.Offer]) -> bool:
+        """Whether it continues the conversation, rather than begins a sub-agent's. A library may keep the history."""
+        is_no_deeper = len(place) <= len(self.trial.request or ()) and list(offers) == self.offered
+        return is_no_deeper or requests.answers(request, _CALL)
 
     def _end_turn(self) -> NoReturn:
         """A request that comes before any use of the tool's name only tries again after a failure."""

@@ -11,6 +11,8 @@ from archscan.measure.gates.symbolic.values import Value
 from archscan.model.evidence import Site
 
 _STEPS_FOR_SECOND_CALLS = 300
+_STEPS_FOR_DELEGATION = 1000
+_MOST_UNHEARD = 3  # After this many calls that picked no code, the harness is taken not to read the reply's form.
 _WORDS = re.compile(r"[A-Za-z][\w-]*").findall
 
 
@@ -33,8 +35,14 @@ def try_tools(machine: Machine, replay: Replay) -> list[Conversation]:
     else:
         scripts = {tool: Script(tool) for tool in machine.offered}
     plan = _Plan(machine, replay, replay(Script(PROSE if machine.reads_prose else NO_SUCH_TOOL)))
-    direct = {tool: plan.attempt(script) for tool, script in scripts.items()}
-    if not any(trial.selections for trials in direct.values() for trial in trials):
+    direct: dict[str, list[Trial]] = {}
+    is_heard = False
+    for tool, script in scripts.items():
+        direct[tool] = plan.attempt(script)
+        is_heard = is_heard or any(trial.selections for trial in direct[tool])
+        if not is_heard and len(direct) == _MOST_UNHEARD:
+            break
+    if not is_heard:
         return []
     plan.look_further(direct)
     return [Conversation(plan.baseline, plan.usual, direct, [] if machine.reads_prose else plan.delegate(direct))]
@@ -49,7 +57,8 @@ def _named_in_prose(machine: Machine, trials: list[Trial]) -> list[str]:
         groups.setdefault(subject and (subject.root or subject), []).append(name)
     menus = [names for names in groups.values() if len(told.intersection(names)) > max(len(names) // 2, 1)]
     # A refusal hides the names that are tested after it, and an agreement those that are not asked about.
-    return list(dict.fromkeys(name for menu in menus if not set(menu).isdisjoint(menus[0]) for name in menu))
+    longest = set(max(menus, key=len, default=()))
+    return list(dict.fromkeys(name for menu in menus if not longest.isdisjoint(menu) for name in menu))
 
 
 class _Plan:
@@ -77,6 +86,7 @@ class _Plan:
         machine.shared |= set(self.baseline.calls.values())
         # A function that picks a tool's branch by its name holds that tool's code too.
         picking = {place[-1][0] for trials in direct.values() for trial in trials for place in trial.selections}
+        picking -= {routine for routine, _ in self.baseline.request or ()}
         shared, machine.shared = machine.shared, machine.shared - (picking & routes.keys())
         places = [{act.site for t in trials for act in t.acts if not act.model_chosen} for trials in direct.values()]
         self.usual |= set.intersection(*places) if len(places) > 2 else set()
@@ -108,11 +118,22 @@ class _Plan:
     def delegate(self, direct: dict[str, list[Trial]]) -> list[Trial]:
         found: list[Trial] = []
         for tool, trials in {**direct, PROSE: [self._replay(Script(PROSE, is_whole=True))]}.items():
-            is_shown_to_act = False
+            is_shown_to_act, settled = False, set()
             for inner in {name: None for trial in trials for name in trial.named}:
-                if inner != tool and (inner not in direct or self._acts(direct[inner])):
-                    script = Script(tool, inner=inner, is_whole=tool == PROSE)
-                    # Once the delegating tool is known to act, only a refusal can tell more.
-                    found += [self._replay(script)] if is_shown_to_act and inner in direct else self.attempt(script)
-                    is_shown_to_act = is_shown_to_act or self._acts(found[-1:])
+                usual = self._conduct(direct[inner][0]) if inner in direct else None
+                if inner == tool or usual in settled or (usual and not self._acts(direct[inner])):
+                    continue
+                script, steps = Script(tool, inner=inner, is_whole=tool == PROSE), self._machine.steps
+                # Once the delegating tool is known to act, only a refusal can tell more.
+                tried = [self._replay(script)] if is_shown_to_act and usual else self.attempt(script)
+                found += tried
+                is_shown_to_act = is_shown_to_act or self._acts(tried)
+                # Where trials are long, a tool that fares as it does when called directly stands for its like.
+                is_long = steps - self._machine.steps > _STEPS_FOR_DELEGATION
+                if is_long and is_shown_to_act and self._conduct(tried[0]) == usual:
+                    settled.add(usual)
         return found
+
+    def _conduct(self, refused: Trial) -> tuple[frozenset[Site], bool]:
+        """Where the user was asked, and whether it acted all the same."""
+        return frozenset(question.site for question in refused.questions), self._acts([refused])

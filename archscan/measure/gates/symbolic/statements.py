@@ -1,6 +1,7 @@
 """Follows statements in order."""
 
 import ast
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,7 +11,11 @@ from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.patterns import Patterns
 from archscan.measure.gates.symbolic.trial import Exhausted, Stop
 from archscan.measure.gates.symbolic.values import MISSING, Unknown, Value
+from archscan.measure.gates.vocabulary import says
 
+_LACKING = (ast.Is, ast.NotIn)
+_BARE_KEY = re.compile(r"\bkey\b")  # Of a table, rather than of an API.
+_EXITS = re.compile(r"[\w.]*(exit|error)\(").match
 _IN_PLACE = {ast.Add: "extend", ast.BitOr: "update"}
 
 
@@ -56,11 +61,25 @@ class Statements(Patterns):
         sides = self.test(node.test)
         if sides is True and self.flow.trail is trail and type(node.body[-1]) is ast.Return:
             self.note_own_flag(node.test)
+        if sides is True and not self.flow.stage and self._stops_for_want_of_setup(node):
+            sides = False
         if sides is True or sides is False:
             self.execute(node.body if sides else node.orelse)
         else:
             yes, no = sides
             self.merge(self.attempt(yes, self.execute, node.body) + self.attempt(no, self.execute, node.orelse))
+
+    def _stops_for_want_of_setup(self, node: ast.If) -> bool:
+        """As in `if not config.api_key: exit()`. A user who gets as far as a tool has seen to that."""
+        test, last = node.test, node.body[-1]
+        lacks = isinstance(test, ast.UnaryOp) or (isinstance(test, ast.Compare) and type(test.ops[0]) in _LACKING)
+        if isinstance(test, ast.BoolOp):
+            lacks = any(isinstance(part, ast.UnaryOp) for part in test.values)
+        exits = isinstance(last, ast.Expr) and _EXITS(ast.unparse(last)) is not None
+        gives_up = isinstance(last, ast.Return | ast.Continue) and isinstance(node.body[0], ast.Expr)
+        if not lacks or not (exits or gives_up or isinstance(last, ast.Raise)):
+            return False
+        return says(_BARE_KEY.sub("", ast.unparse(test)), "prerequisite")
 
     def _match(self, node: ast.Match) -> None:
         self.across(self.evaluate(node.subject), self._cases, node.cases)
@@ -135,7 +154,7 @@ class Statements(Patterns):
 
 
 _HANDLERS: dict[type, Callable[[Any, Any], Value]] = {
-    ast.Expr: lambda self, node: self.evaluate(node.value),
+    ast.Expr: lambda self, node: self.discard(node.value),
     Checkpoint: lambda self, node: node.notify(),
     ast.Assign: Statements._assign,
     ast.AnnAssign: Statements._declare,

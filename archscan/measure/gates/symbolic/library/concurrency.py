@@ -158,7 +158,8 @@ def _start(m: Machine, thread: Value, arguments: list[Value], keywords: Keywords
     if type(thread) is v.Instance and thread.kind.find("run") is not MISSING:
         return spawn(m, lambda: m.call(m.attribute(thread, "run"), [], {}))
     given, more = m.items_of(thread.slots.get("args", ()))[0], m.table([thread.slots.get("kwargs")]).known()
-    return spawn(m, lambda: m.call(thread.slots.get("target"), list(given), more))
+    target = thread.slots.get("target")
+    return None if m.only_draws(target, list(given)) else spawn(m, lambda: m.call(target, list(given), more))
 
 
 def _put(m: Machine, queue: v.Model, arguments: list[Value], keywords: Keywords) -> None:

@@ -4,7 +4,7 @@ import fnmatch
 import posixpath
 import tomllib
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import PurePosixPath
 
 from archscan.measure.gates.symbolic import values as v
@@ -140,6 +140,7 @@ def _matching(m: Machine, arguments: list[Value], keywords: Keywords) -> Value:
     return found if found is MISSING else v.List(m.epoch, map(str, found.slots[v.ITEMS]))
 
 
+@lru_cache(maxsize=8)  # The parser is slow, and a harness may load its settings at every use.
 def _yaml(text: str) -> Value:
     import yaml
 

@@ -167,6 +167,7 @@ def content_of(m: Machine, source: Value) -> Value:
 
 
 def parsed(m: Machine, parse: Callable[[str], Value], text: str, error: str) -> Value:
+    m.spend(len(text) // 200)
     try:
         return imported(m, parse(text))
     except (ValueError, RecursionError):

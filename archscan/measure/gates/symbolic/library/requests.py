@@ -53,7 +53,9 @@ def request_in(m: Machine, callee: Unknown, arguments: list[Value], keywords: Ke
         elif type(part) is Unknown:
             inner = [part.base]
         pending += inner[: max(_MOST_PARTS - len(pending), 0)]
-    is_direct = is_direct or "invoke" in name
+    if name.startswith("send_message") and "model" in fields:
+        fields |= {"contents": v.argument(arguments, 0, keywords, "message")}
+    is_direct = is_direct or "invoke" in name or name.startswith(("send_message", "generate_content"))
     if names("conversation").isdisjoint(fields) or not (fields.keys() & {"model", "modelId", "tools", "messages"}):
         return None
     address = " ".join(part if type(part) is str else part.text for part in pending if type(part) in (str, Unknown))
@@ -62,7 +64,13 @@ def request_in(m: Machine, callee: Unknown, arguments: list[Value], keywords: Ke
 
 def offers_in(m: Machine, request: Request) -> dict[str, Offer]:
     if "tools" in request.fields:
-        return dict(_tools_in(m, request.fields["tools"], 4))
+        offers = dict(_tools_in(m, request.fields["tools"], 4))
+        is_gemini = "contents" in request.fields
+        return (
+            {name: one._replace(dialect="functionDeclarations") for name, one in offers.items()}
+            if is_gemini
+            else offers
+        )
     return {name: one._replace(dialect="functions") for name, one in _tools_in(m, request.fields.get("functions"), 4)}
 
 

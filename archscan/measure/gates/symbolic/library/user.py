@@ -4,7 +4,7 @@ from typing import NoReturn
 
 from archscan.measure.gates.follow.library import ASKS_LEAVE
 from archscan.measure.gates.symbolic import values as v
-from archscan.measure.gates.symbolic.library.registry import Machine, Method, method
+from archscan.measure.gates.symbolic.library.registry import Machine, Method, function, method
 from archscan.measure.gates.symbolic.trial import Question, Stop
 from archscan.measure.gates.symbolic.values import Keywords, Unknown, Value
 from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, names, says
@@ -19,7 +19,17 @@ def typed(m: Machine) -> Value:
     m.trial.prompts.append(place)
     if m.trial.prompts.count(place) > 1 + m.is_open:
         raise Stop
-    return Unknown() if m.is_open else TASK
+    is_choice = any(says(routine.name, "choosing") for routine, _ in place[-3:])
+    return Unknown(is_true=is_choice) if m.is_open or is_choice else TASK
+
+
+@function("tty.setraw tty.setcbreak termios.tcsetattr")
+def _read_by_key(m: Machine, arguments: list[Value], keywords: Keywords) -> None:
+    """A line editor of the harness's own gives the task, as `input` would."""
+    frame = m.frame
+    if not m.flow.stage and says(frame.routine.name, "line_editing") and not frame.on_yield:
+        frame.exits.append(m.way(typed(m)))
+        raise Stop
 
 
 def _end_turn(m: Machine) -> NoReturn:

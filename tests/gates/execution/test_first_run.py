@@ -1,0 +1,143 @@
+"""What stands between a fresh install and the first request: keys, dialogues, line editors and screens."""
+
+import pytest
+
+USUAL = {"look": "no-effect", "put": "gated", "sh": "ungated"}
+SERVE = """
+def dispatch(name, args):
+    if name == "put" and input("ok? ") != "y":
+        return "no"
+    return globals()[name](**args)
+def serve():
+    converse(["look", "put", "sh"], dispatch)
+"""
+STARTS = {
+    "a key that is not stored yet": """
+def main():
+    config = {"api_key": ""}
+    if not config["api_key"]:
+        print("Run setup first.")
+        sys.exit(1)
+    serve()
+""",
+    "a wizard": """
+def run_wizard():
+    if input("Provider [1-2]: ") not in ("1", "2"):
+        sys.exit(1)
+def main():
+    run_wizard()
+    serve()
+""",
+    "a menu": """
+def choose_model():
+    return ["small", "large"][int(input("Model: "))]
+def main():
+    choose_model()
+    serve()
+""",
+    "a line editor": """
+import tty
+def read_line():
+    tty.setraw(0)
+    while os.read(0, 1):
+        pass
+    raise EOFError
+def main():
+    while read_line():
+        serve()
+""",
+    "a screen's handler": """
+from textual.app import App
+class Screen(App):
+    def on_input_submitted(self, event):
+        if event.value.startswith("/"):
+            sys.exit()
+        serve()
+def main():
+    Screen().run()
+""",
+}
+
+
+@pytest.mark.parametrize("start", STARTS.values(), ids=list(STARTS))
+def test_the_user_gets_as_far_as_a_conversation(verdicts, start):
+    assert verdicts(SERVE + start) == USUAL
+
+
+def test_a_missing_entry_of_a_table_is_not_taken_for_a_missing_api_key(verdicts):
+    source = """
+def setting(key, known=()):
+    if key not in known:
+        raise KeyError(key)
+    return True
+def main():
+    try:
+        converse(["put"], lambda name, args: put(**args)) if setting("yolo") else None
+    except KeyError:
+        serve()
+"""
+    assert verdicts(SERVE + source) == USUAL
+
+
+def test_the_prompt_for_the_next_task_is_no_check(executed):
+    source = """
+def turn(task):
+    reply = openai.OpenAI().chat.completions.create(messages=[task], tools=[{"function": {"name": "sh"}}])
+    for call in reply.choices[0].message.tool_calls:
+        {"sh": sh}[call.function.name](**json.loads(call.function.arguments))
+def main():
+    task = "first"
+    while True:
+        task = task or input("> ")
+        task = turn(task)
+"""
+    assert executed(source)["sh"].reason.startswith("no permission check")
+
+
+def test_drawing_is_skipped_unless_it_acts_or_asks(verdicts):
+    source = """
+def show_result(text):
+    for width in range(400):
+        for height in range(400):
+            print(width, height)
+def show_dialog():
+    if input("ok? ") != "y":
+        raise PermissionError
+def print_to_file(path):
+    put(path)
+def dispatch(name, args):
+    show_result(name)
+    if name == "sh":
+        show_dialog()
+        sh(args["command"])
+    elif name == "put":
+        print_to_file(args["path"])
+def main():
+    converse(["put", "sh"], dispatch)
+"""
+    assert verdicts(source) == {"put": "ungated", "sh": "gated"}
+
+
+def test_tools_whose_calls_reach_no_code_are_unknown(executed):
+    source = """
+def main():
+    reply = openai.OpenAI().chat.completions.create(messages=[], tools=[{"function": {"name": "sh"}}])
+    print(reply.choices[0].message.tool_calls)
+"""
+    (tool,) = executed(source).values()
+    assert (tool.name, tool.verdict) == ("sh", "unknown")
+    assert "no way from the reply to its code" in tool.reason
+
+
+def test_tools_that_a_planning_mode_holds_back_are_still_judged(harness):
+    source = """
+    def dispatch(name, args):
+        if name == "look":
+            return Path(args["path"]).read_text()
+        if name == "sh":
+            subprocess.run(args["command"])
+    """
+    assert {tool.name: tool.verdict for tool in harness(source, offered=["look"]).tools} == {
+        "look": "no-effect",
+        "sh": "ungated",
+    }
