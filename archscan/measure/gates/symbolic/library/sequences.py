@@ -35,6 +35,9 @@ def _length_of(value: Value, m: Machine) -> Value:
     return length
 
 
+method(v.Stream, "__iter__ __aiter__")(lambda m, stream, *_: stream)
+
+
 @function("iter aiter")
 def _iterator(m: Machine, arguments: list[Value], keywords: Keywords) -> Value:
     if len(arguments) == 2:
