@@ -1,6 +1,7 @@
 """The definitions of a tree, and which one a name means in a given place."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from archscan.link.entities import External, Routine, Type
@@ -32,7 +33,8 @@ class Symbols:
         self._hops = 0
         for file in facts.values():
             self._define(file)
-        for routine in self.all_routines():
+        self._all = [routine for routines in self.routines.values() for routine in routines]
+        for routine in self._all:
             if routine.outline.owner and routine.owner is None:
                 self._attach(routine, self.lookup_dotted(self.routines[routine.path][0], routine.outline.owner))
                 if routine.owner is None:
@@ -45,7 +47,11 @@ class Symbols:
             self._find_implementations(interface)
 
     def all_routines(self) -> list[Routine]:
-        return [routine for routines in self.routines.values() for routine in routines]
+        return self._all
+
+    @cached_property
+    def called_chains(self) -> set[str]:
+        return {chain for routine in self._all for chain, _ in routine.outline.calls}
 
     def _define(self, file: FileFacts) -> None:
         routines = self.routines[file.path] = []

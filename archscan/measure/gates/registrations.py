@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, partial
+from operator import itemgetter
 
 from archscan.link.entities import Routine, Type
 from archscan.measure.gates.candidates import Candidates, is_tool_name, site_of
@@ -16,6 +17,7 @@ from archscan.model.facts import LITERAL, Binding
 
 _LONGEST_STORER = 40  # Lines of code.
 _LONGEST_WRAPPER = 15
+_CHAIN = itemgetter(0)
 
 
 def _builds_tool(name: str) -> bool:
@@ -77,7 +79,13 @@ class Registrations:
 
     @cached_property
     def called_names(self) -> set[str]:
-        return set(map(last_name, {chain for routine in self._routines for chain, _ in routine.outline.calls}))
+        return set(map(last_name, self._analysis.symbols.called_chains))
+
+    @cached_property
+    def _storing_chains(self) -> set[str]:
+        storing = tuple(f".{name}" for name in names("storing"))
+        chains = (chain for chain in self._analysis.symbols.called_chains if f".{chain}".endswith(storing))
+        return {chain for chain in chains if self._is_registry(chain.rpartition(".")[0])}
 
     def _is_registry(self, chain: str) -> bool:
         name = _container_name(chain)
@@ -101,14 +109,11 @@ class Registrations:
         }
 
     def _writes_registry(self, routine: Routine) -> bool:
-        outline, storing = routine.outline, names("storing")
+        outline = routine.outline
         if not routine.index or outline.loc >= _LONGEST_STORER or not (outline.parameters or outline.receiver):
             return False
-        written = [binding.target for binding in outline.bindings if binding.target.endswith("[]")]
-        written += (
-            holder for chain, _ in outline.calls for holder, _, name in [chain.rpartition(".")] if name in storing
-        )
-        return any(map(self._is_registry, written))
+        written = [binding.target for binding in outline.bindings if binding.target[-2:] == "[]"]
+        return not self._storing_chains.isdisjoint(map(_CHAIN, outline.calls)) or any(map(self._is_registry, written))
 
     @cached_property
     def _storer_names(self) -> set[str]:
@@ -124,8 +129,9 @@ class Registrations:
         return is_plain_store or name in names("adding_tool") or self._stores(scope, chain)
 
     @cached_property
-    def _registering_names(self) -> set[str]:
-        return {*filter(_builds_tool, self.called_names), *names("storing"), *names("adding_tool"), *self._storer_names}
+    def _registering_chains(self) -> set[str]:
+        wanted = {*filter(_builds_tool, self.called_names), *names("adding_tool"), *self._storer_names}
+        return self._storing_chains | {c for c in self._analysis.symbols.called_chains if last_name(c) in wanted}
 
     def _may_register(self, scope: Routine) -> bool:
         """From the outline alone, so that few bodies are built."""
@@ -133,10 +139,8 @@ class Registrations:
             return False
         if scope.index and scope in self._machine.reach.readers and self._machine.reach.is_provider(scope):
             return False
-        wanted = self._registering_names
-        for chain, _ in scope.outline.calls:
-            name = chain[chain.rfind(".") + 1 :]
-            if name in wanted and (_builds_tool(name) or self._adds_tool(scope, chain)):
+        for chain in self._registering_chains.intersection(map(_CHAIN, scope.outline.calls)):
+            if _builds_tool(last_name(chain)) or self._adds_tool(scope, chain):
                 return True
         is_setup = not scope.index or scope.name in self._analysis.calls.constructor_names or says(scope.name, "tool")
         is_setup = is_setup or self._machine.spine.is_short
