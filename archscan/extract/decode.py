@@ -2,7 +2,9 @@
 
 import codecs
 import re
+from collections.abc import Iterable
 
+_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -61,3 +63,11 @@ def count_code_lines(source: bytes) -> int:
     """The lines that hold more than white space."""
     lines = source.translate(None, b" \t\f\v").split(b"\n")
     return len(lines) - lines.count(b"")
+
+
+def blanked(source: bytes, ranges: Iterable[tuple[int, int]]) -> bytes:
+    """With spaces in these ranges, so that no byte or line moves."""
+    code = bytearray(source)
+    for start, end in ranges:
+        code[start:end] = source[start:end].translate(_BLANKS)
+    return bytes(code)

@@ -10,7 +10,7 @@ import tree_sitter
 from msgspec.structs import replace
 from tree_sitter import Node
 
-from archscan.extract.decode import count_code_lines, count_lines, decode_source
+from archscan.extract.decode import blanked, count_code_lines, count_lines, decode_source
 from archscan.extract.front_end import Captures, front_end_for, outline_query
 from archscan.extract.languages import Language
 from archscan.extract.nesting import too_deep
@@ -23,7 +23,6 @@ from archscan.model.settings import Settings
 
 Inspector = Callable[[InspectedFile, Settings], Iterable[Mark]]
 
-_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _OPENING_COMMENTS = re.compile(rb"(?:\s*(?:(?:#|//)[^\n]*|/\*.*?\*/))*(?:\s*r?(\"\"\"|''').*?\1)?", re.DOTALL)
 # A bundler's small chunks have no long line, but end or start with a statement squeezed against its neighbour.
 _SQUEEZED_EXPORT = re.compile(rb"[;}]export\{[\w$ ,]+\};?\s*(?://# sourceMappingURL=\S+\s*)?\Z")
@@ -72,7 +71,8 @@ def outline_file(path: str, content: bytes, language: Language, settings: Settin
     tests = [] if settings.include_tests else captures.pop("test", [])
     if tests:
         captures = _outside(captures, tests)
-    code = _blanked(source, [*captures.get("comment", ()), *tests])
+    not_code = [node.byte_range for node in (*captures.get("comment", ()), *tests)]
+    code = blanked(source, not_code + front.masked_comments(root))
     outline = Outline(front, root, captures, code)
     faults = (encoding_fault, front.syntax_fault(root, captures))
     facts = replace(
@@ -128,14 +128,6 @@ def _is_squeezed(source: bytes) -> bool:
 def _is_dense_code(line: bytes) -> bool:
     """Prose has more spaces, and an encoded blob has no punctuation."""
     return line.count(b" ") * 9 < len(line) < sum(map(line.count, b"(;,")) * 200
-
-
-def _blanked(source: bytes, nodes: list[Node]) -> bytes:
-    code = bytearray(source)
-    for node in nodes:
-        start, end = node.byte_range
-        code[start:end] = source[start:end].translate(_BLANKS)
-    return bytes(code)
 
 
 def _outside(captures: Captures, regions: list[Node]) -> Captures:

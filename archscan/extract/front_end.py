@@ -71,6 +71,10 @@ class FrontEnd(ABC):
         """A tree for one function or, at index 0, for all but the functions. None if all must be parsed."""
         return None
 
+    def masked_comments(self, root: Node) -> list[tuple[int, int]]:
+        """The byte ranges of comments that `parse` hid from the grammar."""
+        return []
+
     def refine(self, root: Node, captures: Captures) -> None:  # noqa: B027
         """Add or drop captures where a query cannot decide."""
 

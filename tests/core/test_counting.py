@@ -22,6 +22,8 @@ LINES = {
     "a string that is used is not one": ("def f():\n    'a'.strip()\n", (2, 2, 2)),
     "a docstring that shares its lines": ('def f(): """a\nb\nc"""; x = 1\n', (3, 3, 2)),
     "a hash in a string": ('x = """\n# a\n\n"""\ny = [\n  # b\n]\n', (7, 6, 5)),
+    "a long run of comments": ("if x:\n    y = 1\n" + "    # a\n" * 900 + "    z = 2\n", (903, 903, 3)),
+    "a long run of hashes in a string": ('x = """\n' + "# a\n" * 900 + '# """\ny = 1\n', (903, 903, 903)),
     "a form feed ends no line": ("x = 1\n\f\ny = '\u2028\x85'\n", (3, 2, 2)),
 }
 

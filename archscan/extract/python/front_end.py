@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import tree_sitter
 from tree_sitter import Node
 
+from archscan.extract.decode import blanked
 from archscan.extract.front_end import MOST_LINKS, Captures, ClassHeader, FrontEnd, Signature, parts_of
 from archscan.extract.python import fragments, imports, validity
+from archscan.extract.python.comment_runs import comment_runs
 from archscan.extract.python.lowering import PythonLowering
 from archscan.extract.python.nodes import decorators_of, docstring_of, dotted_name, plain_string
 from archscan.model.facts import LITERAL, RETURNED, Binding, FileFacts, Import, Parameter
@@ -27,16 +30,28 @@ class PythonFrontEnd(FrontEnd):
     lowering = PythonLowering
 
     def parse(self, parser: tree_sitter.Parser) -> tree_sitter.Tree:
-        tree = parser.parse(self.source)
-        if tree.root_node.has_error and (masked := validity.mask_new_syntax(self.source)) != self.source:
+        tree = parser.parse(self._legible)
+        if tree.root_node.has_error and (masked := validity.mask_new_syntax(self._legible)) != self._legible:
             retried = parser.parse(masked)
             return tree if retried.root_node.has_error else retried
         return tree
 
     def parse_part(self, parser: tree_sitter.Parser, facts: FileFacts, index: int) -> tree_sitter.Tree | None:
         parser.included_ranges = fragments.ranges(self.source, facts, index)
-        tree = parser.parse(self.source)
+        tree = parser.parse(self._legible)
         return None if tree.root_node.has_error else tree
+
+    @cached_property
+    def _comment_runs(self) -> list[tuple[int, int]]:
+        return comment_runs(self.source)
+
+    @cached_property
+    def _legible(self) -> bytes:
+        return blanked(self.source, self._comment_runs) if self._comment_runs else self.source
+
+    def masked_comments(self, root: Node) -> list[tuple[int, int]]:
+        firsts = (root.descendant_for_byte_range(start - 1, start) for start, _ in self._comment_runs)
+        return [run for run, first in zip(self._comment_runs, firsts, strict=True) if first and first.type == "comment"]
 
     def refine(self, root: Node, captures: Captures) -> None:
         bodies = [node.child_by_field_name("body") for name in ("function", "class") for node in captures.get(name, ())]

@@ -28,6 +28,7 @@ from archscan.measure.gates.symbolic.values import Value
 Replay = Callable[[Script], Trial]
 _STEPS_TO_START = 30_000
 _STEPS_PER_TRIAL = 30_000
+_STEPS_PER_LOOSE_TRIAL = 10_000
 _MOST_PROVIDERS = 2  # Where the choice is open. All lead to the same tools.
 _CALL, _INNER_CALL = "call_1", "call_2"
 
@@ -101,7 +102,7 @@ class Machine(Outside):
             self.trial, self._late_rounds = Trial(script), []
             self.trial.prompts = prompts[:]
             self.frame.exits.clear()
-            self._follow(start, way, _STEPS_PER_TRIAL)
+            self._follow(start, way, _STEPS_PER_LOOSE_TRIAL if script.is_loose else _STEPS_PER_TRIAL)
             return self.trial
 
         def replay(script: Script) -> Trial:
