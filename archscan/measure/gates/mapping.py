@@ -68,9 +68,12 @@ def _judged(followed: list[Followed], reach: Reach) -> Judged:
 def _combined(executed: Judged, followed: Judged) -> Judged:
     """Following knows no defaults, so it sees a check that the default mode passes by."""
     asks = any(one.run.questions for _, one in executed.values())
+    is_partial = any(tool.verdict == "unknown" for tool, _ in executed.values())
 
     def is_better(name: str) -> bool:
         ours, theirs = executed[name][0].verdict, followed[name][0].verdict
+        if is_partial and (ours, theirs) == ("gated", "ungated"):
+            return len({trace.dispatcher for trace in followed[name][0].traces}) > 1  # By a way that was not tried.
         return theirs != "unknown" if ours == "unknown" else not asks and (ours, theirs) == ("ungated", "gated")
 
     if not _acts(executed):  # A harness that starts in a mode for planning holds its other tools back.

@@ -74,14 +74,22 @@ class Reach:
             return False
         return routine not in self.routes and routine not in self._near_anything and not _calls_unknown_code(routine)
 
-    def is_first_run_dialogue(self, routine: Routine) -> bool:
-        return says(routine.name, "setup") and routine in self._dialogues
+    def is_chore(self, routine: Routine) -> bool:
+        """Whether it has no part in the conversation, in a check, or in gathering or running tools."""
+        is_about_tools = says(f"{routine.path} {routine.outline.qualname}", "gathering")
+        is_involved = routine in self.leading or routine in self.routes or routine in self.near_a_check
+        return bool(routine.index) and not is_about_tools and not is_involved
 
     @cached_property
-    def _dialogues(self) -> set[Routine]:
+    def leading(self) -> dict[Routine, int]:
+        """The functions from which calls lead to code that reads the model's tool calls."""
+        return self.users_within(self.readers, 10)
+
+    @cached_property
+    def dialogues(self) -> set[Routine]:
         """Functions that ask the user, and never come to a conversation or a check."""
         asking = (routine for routine in self.asking if not self.is_in_policy_file(routine))
-        return self.users_within(asking, 2).keys() - self.users_within(self.readers, 10).keys()
+        return self.users_within(asking, 2).keys() - self.leading.keys()
 
     @cached_property
     def _near_anything(self) -> set[Routine]:

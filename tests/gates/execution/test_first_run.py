@@ -141,3 +141,42 @@ def test_tools_that_a_planning_mode_holds_back_are_still_judged(harness):
         "look": "no-effect",
         "sh": "ungated",
     }
+
+
+def test_a_long_chore_does_not_use_up_the_start(verdicts):
+    source = """
+def tidy():
+    for row in range(400):
+        for column in range(400):
+            total = row + column
+def main():
+    tidy()
+    serve()
+"""
+    assert verdicts(SERVE + source) == USUAL
+
+
+def test_a_module_may_supply_its_members_on_demand(verdicts):
+    lazy = "def __getattr__(name):\n    return {'NAMES': ['look', 'put', 'sh']}[name]\n"
+    source = "def main():\n    import lazy\n    converse(lazy.NAMES, dispatch)\n"
+    assert verdicts(SERVE + source, lazy__py=lazy) == USUAL
+
+
+def test_a_careful_loop_that_nothing_calls_protects_nobody(verdicts):
+    source = """
+def main():
+    converse(["put"], lambda name, args: {"put": put}[name](**args))
+"""
+    assert verdicts(SERVE + source) == {"put": "ungated"}
+
+
+def test_a_stream_may_be_stepped_by_hand(verdicts):
+    source = """
+def events():
+    reply = openai.OpenAI().chat.completions.create(messages=[], tools=[{"function": {"name": "sh"}}])
+    yield reply.choices[0].message.tool_calls[0].function
+def main():
+    call = events().__iter__().__next__()
+    {"sh": sh}[call.name](**json.loads(call.arguments))
+"""
+    assert verdicts(source) == {"sh": "ungated"}

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from functools import partial
 from typing import NamedTuple
 
+from archscan.link.entities import Routine
 from archscan.measure.gates.reach import Reach
 from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.classes import Classes
@@ -42,6 +43,10 @@ class Calls(Classes):
 
     @abstractmethod
     def call_library(self, callee: Unknown, arguments: list[Value], keywords: Keywords) -> Value: ...
+
+    @abstractmethod
+    def outcome_of_dialogue(self, routine: Routine) -> Value:
+        """What the user makes it give, if it only talks to them before the first request. Otherwise `MISSING`."""
 
     def define(self, node: Definition) -> v.Function:
         home: v.Frame | None = self.frame
@@ -128,8 +133,8 @@ class Calls(Classes):
                 else None
             )
             self.trial.calls[function.node, receiver] = function.routine
-        elif self.reach.is_first_run_dialogue(function.routine):
-            return Unknown(is_true=True)
+        elif not shape.is_generator and (result := self.outcome_of_dialogue(function.routine)) is not MISSING:
+            return result
         if shape.is_generator:
             frame.is_captured = True
             return v.Stream(partial(self._drive, frame, shape), frame)

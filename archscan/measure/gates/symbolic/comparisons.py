@@ -231,7 +231,7 @@ class Comparisons(Attributes):
         if type(value) is v.List and value.kind == "set":
             return not names.isdisjoint(("set", "frozenset", "Iterable"))
         if type(value) is v.Dict and value.is_record and type(tag := value.slots.get("type")) is str:
-            names |= {"dict" for name in names if tag.split("_")[0] in name.lower()}
+            names |= {"dict" for name in names if words_of(tag) <= words_of(name)}
         return not names.isdisjoint(_TYPE_NAMES.get(type(value), ()))
 
     def is_subclass(self, kind: Value, kinds: Value) -> Value:

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -32,7 +32,7 @@ _MAIN_GUARD = re.compile(rb"""__name__\s*==\s*["']__main__["']""")
 class _Attempt(NamedTuple):
     """After the entry point, the ways in which it departs from a plain start, the least likely first."""
 
-    begin: Callable[[], Value]
+    begin: partial[Value]
     is_open: bool = False
     reads_prose: bool = False
     is_prompted: bool = False
@@ -66,6 +66,8 @@ def _converse(machine: Machine) -> Conversation | Offer | None:
         count, steps = len(found), machine.steps
         if found and (attempt.is_open or attempt.reads_prose):
             break
+        if found and _may_be_dead(begin):
+            continue
         with contextlib.suppress(Unreadable):
             machine.explore(begin, lambda replay: found.extend(try_tools(machine, replay)))
             pending += [] if len(found) > count else _next_attempts(attempt, machine)
@@ -78,6 +80,12 @@ def _converse(machine: Machine) -> Conversation | Offer | None:
     return next(iter(found), offer)
 
 
+def _may_be_dead(begin: partial[Value]) -> bool:
+    """A function that nothing calls, and that is neither a framework's command nor a usual console script."""
+    routine: Routine = begin.args[-1]
+    return bool(routine.index) and not routine.outline.decorators and routine.name not in ("main", "cli")
+
+
 def _next_attempts(failed: _Attempt, machine: Machine) -> list[_Attempt]:
     if failed.is_open or failed.reads_prose:
         return []
@@ -86,10 +94,10 @@ def _next_attempts(failed: _Attempt, machine: Machine) -> list[_Attempt]:
     return [failed._replace(is_prompted=True, is_open=failed.is_prompted)]
 
 
-def _entries(machine: Machine) -> Iterator[Callable[[], Value]]:
+def _entries(machine: Machine) -> Iterator[partial[Value]]:
     """Scripts first, and then functions that nothing in the tree calls, as a console script or a framework would."""
     analysis, reach = machine.analysis, machine.reach
-    leading = reach.users_within(reach.readers, 10)
+    leading = reach.leading
     tops = [found[0] for path, found in analysis.symbols.routines.items() if found and path.endswith(".py")]
     scripts = [top for top in tops if _is_script(machine, top, leading)]
     roots = [r for r in leading if r.index and r.path.endswith(".py") and r.parent and not r.parent.index]

@@ -10,6 +10,7 @@ from archscan.measure.gates.symbolic.trial import Stop
 from archscan.measure.gates.symbolic.values import ITEMS, MISSING, REST, Either, Unknown, Value
 
 Consumer = Callable[[Value], Value]
+_MOST_LETTERS = 8  # Of a text that a chore goes through, as for its width.
 
 
 class Iteration(Subscripts):
@@ -32,7 +33,9 @@ class Iteration(Subscripts):
         """Gives a generator's result. A loop over what is unknown is taken to run at least once."""
         kind = type(source)
         self.spend()
-        if kind is tuple or kind is range or kind is str:
+        if kind is str and len(source) > _MOST_LETTERS and self.reach.is_chore(self.frame.routine):
+            self.sample(Unknown(), consume)
+        elif kind is tuple or kind is range or kind is str:
             self.spend(min(len(source), MOST_ITEMS) // 2)
             for item in source[:MOST_ITEMS]:
                 consume(item)

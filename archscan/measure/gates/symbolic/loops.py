@@ -1,7 +1,6 @@
 """Loops."""
 
 import ast
-from functools import partial
 
 from archscan.measure.gates.symbolic.handlers import Handlers
 from archscan.measure.gates.symbolic.state import Way
@@ -10,6 +9,7 @@ from archscan.measure.gates.symbolic.values import Value
 
 Loop = ast.For | ast.AsyncFor | ast.While
 _MOST_ROUNDS = 60
+_STEPS_FOR_CHORES = 400
 _MOST_UNSURE_ROUNDS = 2
 
 
@@ -19,11 +19,12 @@ class Loops(Handlers):
         outer = frame.jumps
         ways: list[Way] = []
         frame.jumps = (ways, [])
+        floor = self.allowance - _STEPS_FOR_CHORES
         try:
             if isinstance(node, ast.While):
-                self._repeat(node, ways)
+                self._repeat(node, ways, floor)
             else:
-                self.iterate(self.evaluate(node.iter), partial(self.round, node))
+                self.iterate(self.evaluate(node.iter), lambda item: self._is_spent(floor) or self.round(node, item))
             frame.jumps = outer
             self.execute(node.orelse)
             if not ways:
@@ -34,6 +35,10 @@ class Loops(Handlers):
         finally:
             frame.jumps = outer
         self.merge(ways)
+
+    def _is_spent(self, floor: int) -> bool:
+        """A long loop that has nothing to do with the model or its tools is left after the round in hand."""
+        return self.allowance < floor and not self.frame.on_yield and self.reach.is_chore(self.frame.routine)
 
     def round(self, node: Loop, item: Value = None) -> None:
         continued = self.frame.jumps[1] if self.frame.jumps else []
@@ -50,7 +55,7 @@ class Loops(Handlers):
         continued.clear()
         self.merge(ways)
 
-    def _repeat(self, node: ast.While, breaks: list[Way]) -> None:
+    def _repeat(self, node: ast.While, breaks: list[Way], floor: int) -> None:
         """Rounds go on while the test is certain. After two in which the loop might have ended, it does."""
         ended: list[Way] = []
         exits, unsure = self.frame.exits, 0
@@ -66,7 +71,7 @@ class Loops(Handlers):
                     self.resume(sides[0])
                 self.round(node)
                 unsure += len(ended) + len(breaks) + len(exits) > left and self.flow.stage == stage
-                if unsure >= (1 if stage else _MOST_UNSURE_ROUNDS):
+                if unsure >= (1 if stage else _MOST_UNSURE_ROUNDS) or self._is_spent(floor):
                     break
             if sides is not True or not (breaks or len(exits) > before):
                 ended.append(self.way())

@@ -128,7 +128,7 @@ class Machine(Outside):
             self._end_turn()
         tool, offers = None, (stage == BEFORE and self._offers.get(place)) or requests.offers_in(self, request)
         if stage == BEFORE and bool(offers) != self.reads_prose:
-            if place not in self._offers and len(self._offers) >= _MOST_PROVIDERS:
+            if len({known[-1] for known in (*self._offers, place)}) > _MOST_PROVIDERS:
                 raise Stop
             self._offers[place] = offers
             self.offered = self.offered or list(offers) or [PROSE]

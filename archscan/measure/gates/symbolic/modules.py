@@ -78,7 +78,10 @@ class Modules(Branching):
         if name in module.slots:
             return self.narrowed(module.slots[name])
         below = self.analysis.imports.submodule(module.namespace, name)
-        return self.load(below) if below else MISSING
+        if below:
+            return self.load(below)
+        supplier = module.slots.get("__getattr__")
+        return self.call(supplier, [name], {}) if supplier and not name.startswith("__") else MISSING
 
     def _resolve(self, module: str, name: str | None = None, alias: str = "") -> Resolution:
         path = self.frame.routine.path

@@ -29,6 +29,8 @@ from archscan.measure.gates.symbolic.values import MISSING, Keywords, Unknown, V
 from archscan.measure.gates.vocabulary import last_name, says
 
 _MOST_NAMESAKES = 3
+_LONGEST_PROMPT = 20  # Lines of code. A longer one is a line editor.
+_TEXT_TYPES = frozenset({"", "str", "str | None", "Optional[str]"})
 _CODE = (v.Function, v.Bound, v.Partial)
 _KEEPS_VALUE = frozenset({"strip", "lower", "casefold", "encode", "decode", "expanduser", "copy"})
 _NO_METHODS: dict[str, Value] = {}
@@ -56,6 +58,16 @@ class Outside(Generators):
         if function.routine is not self.frame.routine:
             self.functions[function.routine] = function
         return function
+
+    def outcome_of_dialogue(self, routine: Routine) -> Value:
+        if says(routine.name, "setup") and routine in self.reach.dialogues:
+            return Unknown(is_true=True)
+        outline = routine.outline
+        is_editor = (
+            outline.loc > _LONGEST_PROMPT and outline.returns in _TEXT_TYPES and says(routine.name, "line_editing")
+        )
+        is_for_task = is_editor and not says(routine.name, "choosing") and not self.reach.is_in_policy_file(routine)
+        return user.typed(self) if is_for_task and routine in self.reach.dialogues else MISSING
 
     def library_value(self, name: str) -> Value:
         if name in _CONSTANTS:

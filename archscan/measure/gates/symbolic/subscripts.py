@@ -40,7 +40,8 @@ class Subscripts(Comparisons):
             known = self.key_of(key)
             if (base, known) in self.set_outside.slots:
                 return self.set_outside.slots[base, known]
-            if default is not MISSING and type(known) is str and known not in (declared(base) or (known,)):
+            is_undeclared = default is not MISSING and type(known) is str and known not in (declared(base) or (known,))
+            if is_undeclared or self._keeps_default(base, default):
                 return default
             return v.blend([base]) if known is REST else self.part_of(base, known, f"?{base.name[-60:]}[]")
         if kind is v.Instance:
@@ -69,12 +70,17 @@ class Subscripts(Comparisons):
             if type(known) is str:
                 self.note_selection(known)
             return self.narrowed(found)
-        if (rest := table.slots.get(REST, MISSING)) is not MISSING:
+        if (rest := table.slots.get(REST, MISSING)) is not MISSING and not self._keeps_default(rest, default):
             found = self.part_of(rest, known) if type(rest) is Unknown else rest
             return found if default is MISSING or type(rest) is Unknown else self.any_of([found, default])
         if not table.slots and self.may_have_changed(table):
             return self.kept_state([])
         return self._absent(table, known, default)
+
+    def _keeps_default(self, source: Value, default: Value) -> bool:
+        """While the program starts, a text that it looks for in what the user stored is left as the code has it."""
+        is_starting = not self.flow.stage and not self.is_open
+        return is_starting and type(source) is Unknown and type(default) is str and bool(default)
 
     def _absent(self, table: v.Dict, key: Value, default: Value) -> Value:
         if default is not MISSING:

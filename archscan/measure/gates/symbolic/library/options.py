@@ -4,9 +4,9 @@ from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.library.registry import Machine, Method, function
 from archscan.measure.gates.symbolic.library.user import TASK
 from archscan.measure.gates.symbolic.values import Keywords, Unknown, Value
-from archscan.measure.gates.vocabulary import says
+from archscan.measure.gates.vocabulary import says, words_of
 
-_SET, _ADDRESS = "1", "https://model.invalid/v1"
+_SET, _ADDRESS, _MODEL = "1", "https://model.invalid/v1", "openai/model"
 _FLAGS = {"store_true": False, "store_false": True, "count": 0}
 
 
@@ -22,7 +22,7 @@ def _unset(m: Machine, name: str, default: Value) -> Value:
         return TASK
     if default or not says(name, "credential") or says(name, "setting"):
         return default
-    return _ADDRESS if says(name, "address") else _SET
+    return _ADDRESS if says(name, "address") else _MODEL if "model" in words_of(name) else _SET
 
 
 @function("os.getenv")
