@@ -36,7 +36,7 @@ def started(monkeypatch):
 )
 def test_any_number_of_workers_gives_the_same_scan(tree, monkeypatch, started, method, jobs):
     monkeypatch.setattr(workers, "start_method", lambda: method)
-    monkeypatch.setattr(extraction, "_BATCH", 2000)
+    monkeypatch.setattr(extraction, "_LARGEST_BATCH", 2000)
     assert archscan.scan(tree, jobs=jobs) == archscan.scan(tree, jobs=1, cache=False) == archscan.scan(tree)
     assert started == [f"{method.title()}Process"] * jobs
     assert multiprocessing.active_children() == []
@@ -68,7 +68,7 @@ def test_a_crash_costs_only_its_file_and_is_not_cached(tree, monkeypatch, fatal)
 def test_marks_that_come_late_reach_the_results_and_the_cache(tree, monkeypatch, room):
     monkeypatch.setattr(workers, "start_method", lambda: "fork")
     monkeypatch.setattr(extraction, "_MOST_HELD", room)
-    monkeypatch.setattr(extraction, "_BATCH", 2000)
+    monkeypatch.setattr(extraction, "_LARGEST_BATCH", 2000)
     expected = archscan.lint(tree, cache=False)
     assert archscan.lint(tree, jobs=3) == expected
     monkeypatch.delattr(extraction, "outline_file")
@@ -96,7 +96,7 @@ def test_what_a_crashed_worker_held_is_done_again(monkeypatch):
 @needs_fork
 def test_a_failing_inspector_gives_the_same_scan_held_or_not(tree, monkeypatch):
     monkeypatch.setattr(workers, "start_method", lambda: "fork")
-    monkeypatch.setattr(extraction, "_BATCH", 2000)
+    monkeypatch.setattr(extraction, "_LARGEST_BATCH", 2000)
     monkeypatch.setattr(extraction, "_LATE", (lambda file, settings: [1 / 0] if file.source else [],))
     scan = archscan.scan(tree, jobs=3)
     assert scan == archscan.scan(tree, jobs=1)

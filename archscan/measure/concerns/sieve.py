@@ -200,10 +200,11 @@ class Source:
 
     def holds(self, checks: Iterable[Check]) -> bool:
         for scope, phrases, clues in checks:
-            found = self._found.get((scope, id(phrases)))
+            key = scope, id(phrases or clues)
+            found = self._found.get(key)
             if found is None:
                 text = self._texts[scope] if scope in self._texts else self._lines(scope)
-                found = self._found[scope, id(phrases)] = holds_any(text, phrases) or holds_any(self._code, clues)
+                found = self._found[key] = holds_any(text, phrases) or holds_any(self._code, clues)
             if not found:
                 return False
         return True

@@ -212,9 +212,9 @@ class Calls(Classes):
         return self.merge(exits)
 
     def _repeats_too_often(self, frame: v.Frame) -> bool:
-        if frame.slots and all(type(value) is Unknown for value in frame.slots.values()):
-            return True  # It would only do again what it is doing.
         count = self._active.count(frame.function)
+        if count > 1 and frame.slots and all(type(value) is Unknown for value in frame.slots.values()):
+            return True  # It would only do again what it is doing.
         earlier: v.Frame | None = self.frame
         while earlier and earlier.function is not frame.function:
             earlier = earlier.caller

@@ -24,7 +24,9 @@ class Loops(Handlers):
             if isinstance(node, ast.While):
                 self._repeat(node, ways, floor)
             else:
-                self.iterate(self.evaluate(node.iter), lambda item: self._is_spent(floor) or self.round(node, item))
+                self.iterate(
+                    self.evaluate(node.iter), lambda item: None if self._is_spent(floor) else self.round(node, item)
+                )
             frame.jumps = outer
             self.execute(node.orelse)
             if not ways:
