@@ -92,7 +92,11 @@ def test_the_sieve_holds_back_nothing_that_matches(monkeypatch):
     samples = Path(__file__).parents[2] / "samples" / "harnesses"
     sieved = archscan.api.scan(samples, cache=False, jobs=1).concerns
     monkeypatch.setattr(
-        Sieve, "passing", lambda self, bundles, *_, **__: [one for _, alike in bundles for one in alike]
+        Sieve,
+        "passing",
+        lambda self, bundles, *_, **__: sorted(
+            (one for _, alike in bundles for one in alike), key=lambda one: one.number
+        ),
     )
     monkeypatch.setattr(Source, "holds", lambda *_: True)
     assert all(concern.sites for concern in sieved.values())

@@ -180,3 +180,18 @@ def main():
     {"sh": sh}[call.name](**json.loads(call.arguments))
 """
     assert verdicts(source) == {"sh": "ungated"}
+
+
+def test_the_user_types_a_task_rather_than_a_command_and_housekeeping_is_not_their_turn(verdicts):
+    source = """
+import threading, screens
+def unchecked():
+    converse(["put"], lambda name, args: input("x") and {"put": put}[name](**args))
+def main():
+    threading.Thread(target=unchecked, daemon=True).start()
+    line = screens.Box().text
+    if line.startswith("/review") or line == "/tidy":
+        unchecked()
+    serve()
+"""
+    assert verdicts(SERVE + source) == USUAL

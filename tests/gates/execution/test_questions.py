@@ -160,3 +160,22 @@ def test_a_tool_that_is_refused_by_default_is_gated(verdicts):
         converse(["look", "put"], dispatch)
     """
     assert verdicts(source) == {"look": "no-effect", "put": "gated"}
+
+
+@pytest.mark.parametrize(
+    ("choice", "verdict"),
+    [
+        ("Application(layout=None).run()", "gated"),
+        ('{"y": "allow"}.get(os.read(0, 1).decode(), "deny")', "gated"),
+        ("Application(layout=None).title", "ungated"),
+    ],
+)
+def test_a_menu_or_a_key_press_is_a_question(verdicts, choice, verdict):
+    source = f"""
+from prompt_toolkit.application import Application
+def approved():
+    return {choice} == "allow"
+def main():
+    converse(["put"], lambda name, args: approved() and {{"put": put}}[name](**args))
+"""
+    assert verdicts(source) == {"put": verdict}

@@ -203,3 +203,13 @@ class Leader:
         "trek": "gated",
         "scout": "gated",
     }
+
+
+def test_a_repeated_list_has_all_its_places(verdicts):
+    source = """
+def dispatch(name, args):
+    return ([direct] * 3)[2](name, args)
+def main():
+    converse(["put"], dispatch)
+"""
+    assert verdicts(CHECKED + source) == {"put": "ungated"}

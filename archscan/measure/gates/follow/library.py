@@ -133,7 +133,7 @@ class Library(Builtins):
 
     def _is_question(self, name: str, arguments: Sequence[v.Value]) -> bool:
         kinds, last, routine = kinds_of(name), last_name(name), self.frame.routine
-        if "asks" in kinds:
+        if "asks" in kinds or "asks_by_menu" in kinds:
             return True
         if "asks_on_stdin" in kinds:
             return routine in self.reach.asking or says(routine.outline.qualname, "permission")

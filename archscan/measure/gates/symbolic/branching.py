@@ -8,7 +8,7 @@ from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.state import State, Way
 from archscan.measure.gates.symbolic.trial import Decision, Stop
 from archscan.measure.gates.symbolic.values import ITEMS, REST, Either, Unknown, Value
-from archscan.measure.gates.vocabulary import says
+from archscan.measure.gates.vocabulary import names, says
 
 Sides = bool | tuple[Way, Way]  # The outcome if it is certain; otherwise the ways on which it is true and false.
 _PLAIN = frozenset({str, int, float, bool, type(None), tuple, range})
@@ -157,7 +157,7 @@ class Branching(State):
         if not self.flow.stage:
             return v.UNSURE
         if isinstance(value, Unknown):
-            if value.tag == v.DISK or (value.origin and not value.tag):
+            if value.tag == v.DISK or (value.origin and not value.tag and value.origin not in names("commands")):
                 return v.NEVER
             if value.tag == v.SETTING:
                 return v.BY_SETTING
@@ -230,6 +230,7 @@ def _excuse_by_spelling(node: ast.AST) -> int:
 def own_flag(test: ast.expr) -> str | None:
     """The name of the flag by which a tool exempts itself, if the test reads one."""
     for part in ast.walk(test):
-        if isinstance(part, ast.Compare) and any(says(ast.unparse(side), "reading") for side in part.comparators):
+        sides = map(ast.unparse, part.comparators) if isinstance(part, ast.Compare) else ()
+        if isinstance(part, ast.Compare) and any(side != "None" and says(side, "reading") for side in sides):
             return next(iter(_names(part.left)), None)
     return next((name for name in _names(test) if says(name, "exempting")), None)

@@ -1,5 +1,6 @@
 """Equality, membership and types. This is where a tool's name, or an argument that may be one, picks its code."""
 
+import re
 from pathlib import PurePosixPath
 
 from archscan.measure.gates.symbolic import values as v
@@ -9,6 +10,7 @@ from archscan.measure.gates.symbolic.values import ITEMS, MISSING, REST, Either,
 from archscan.measure.gates.vocabulary import last_name, says, words_of
 
 COMMON_PATH = "?.commonpath()"
+_USER_COMMAND = re.compile(r"[/!][a-z-]* ?").fullmatch
 _PLAIN = frozenset({str, int, float, bool, type(None), PurePosixPath, range})
 _JSON_TYPES = {
     "string": "str",
@@ -42,6 +44,10 @@ class Comparisons(Attributes):
         """What it equals and hashes as: a member of a string enumeration is that string."""
         return value.backing if type(value) is v.Instance and type(value.backing) in (str, int) else value
 
+    def is_user_command(self, text: Value) -> bool:
+        """Such as `/clear`. What the user types before the first request is a task."""
+        return not self.flow.stage and type(text) is str and _USER_COMMAND(text) is not None
+
     def note_selection(self, name: Value) -> None:
         script = self.trial.script
         if self.flow.stage and name in (script.tool, script.inner):
@@ -49,8 +55,10 @@ class Comparisons(Attributes):
 
     def names_tool(self, unknown: Unknown, constant: Value) -> bool | None:
         """Whether the model's argument is this name of a tool. Each such name gets a trial of its own."""
-        if not unknown.origin or type(constant) is not str:
+        if type(constant) is not str:
             return None
+        if not unknown.origin:  # The model calls only what its script says, though a user's rule may name any tool.
+            return False if self.flow.stage and constant in self.offered and unknown.tag != v.SETTING else None
         name = constant.removeprefix(unknown.text.partition("\0")[0])
         if (name not in self.offered and not self.reads_prose) or (name == constant and unknown.text):
             return None
@@ -98,6 +106,8 @@ class Comparisons(Attributes):
                 return False
         elif (is_named := self.names_tool(unknown, constant)) is not None:
             return is_named
+        elif self.is_user_command(constant):
+            return False
         elif type(constant) is str and constant.startswith("__") and constant.endswith("__"):
             return False  # The harness's own marker, which no file or argument spells.
         is_root = type(other) is PurePosixPath or (type(other) in (str, Unknown) and not v.from_model([other]))

@@ -33,6 +33,7 @@ class _Attempt(NamedTuple):
     """After the entry point, the ways in which it departs from a plain start, the least likely first."""
 
     begin: partial[Value]
+    is_last_resort: bool = False
     is_open: bool = False
     reads_prose: bool = False
     is_prompted: bool = False
@@ -58,15 +59,14 @@ def converse(reach: Reach) -> Conversation | Offer | None:
 def _converse(machine: Machine) -> Conversation | Offer | None:
     found: list[Conversation] = []
     offer = None
-    pending = [_Attempt(begin) for begin in islice(_entries(machine), _MOST_ENTRIES)]
+    entries = list(islice(_entries(machine), _MOST_ENTRIES))
+    pending = [_Attempt(begin, _may_be_dead(begin) and not _may_be_dead(entries[0])) for begin in entries]
     wasted = 0
     while pending and wasted < _STEPS_IN_VAIN and len(found) < _MOST_CONVERSATIONS:
         attempt = pending.pop(min(range(len(pending)), key=lambda at: pending[at][1:]))
-        begin, machine.is_open, machine.reads_prose, machine.is_prompted = attempt
+        begin, _, machine.is_open, machine.reads_prose, machine.is_prompted = attempt
         count, steps = len(found), machine.steps
-        if found and (attempt.is_open or attempt.reads_prose):
-            break
-        if found and _may_be_dead(begin):
+        if found and (attempt.is_open or attempt.reads_prose or _may_be_dead(begin)):
             continue
         with contextlib.suppress(Unreadable):
             machine.explore(begin, lambda replay: found.extend(try_tools(machine, replay)))

@@ -130,6 +130,8 @@ class Machine(Outside):
         if stage == BEFORE and bool(offers) != self.reads_prose:
             if len({known[-1] for known in (*self._offers, place)}) > _MOST_PROVIDERS:
                 raise Stop
+            if self.daemons and not trial.prompts and not self.is_prompted:
+                raise Stop  # Housekeeping, which the user has not asked for.
             self._offers[place] = offers
             self.offered = self.offered or list(offers) or [PROSE]
             self.instructions = request.fields

@@ -121,9 +121,14 @@ class Operators(Calls):
 
     def combined(self, left: Value, name: str, right: Value) -> Value:
         kind = left.kind if type(left) is v.List else right.kind
-        if name in ("add", "or", "mul"):
-            result = self.listed(right if name == "mul" and type(right) is v.List else left, kind)
-            self.extend(result, () if name == "mul" else right)
+        if name == "mul":
+            listed, times = (left, right) if type(left) is v.List else (right, left)
+            items, is_certain = self.items_of(listed)
+            is_known = is_certain and type(times) is int and len(items) * times <= MOST_ITEMS
+            return v.List(self.epoch, items * times if is_known else items, is_open=not is_known)
+        if name in ("add", "or"):
+            result = self.listed(left, kind)
+            self.extend(result, right)
             return result
         result = v.List(self.epoch, (), kind)
 

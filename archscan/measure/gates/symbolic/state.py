@@ -64,6 +64,7 @@ class State(ABC):
         self.is_open = False  # Settings are unknown, rather than at their defaults.
         self.is_prompted = False  # The task is given on the command line.
         self.tasks: list[tuple[Callable[[], Value], list[Way]]] = []  # Those in progress, with the ways that wait.
+        self.daemons = 0  # How many of them are background threads.
         self.shared: set[Routine] = set()  # What every tool's call goes through.
         self.reads_prose = False  # No tools are declared, so a request without any is the one to answer.
         self.arguments: Value = None  # The model's, as yet unknown.

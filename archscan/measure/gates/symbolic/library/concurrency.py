@@ -159,7 +159,13 @@ def _start(m: Machine, thread: Value, arguments: list[Value], keywords: Keywords
         return spawn(m, lambda: m.call(m.attribute(thread, "run"), [], {}))
     given, more = m.items_of(thread.slots.get("args", ()))[0], m.table([thread.slots.get("kwargs")]).known()
     target = thread.slots.get("target")
-    return None if m.only_draws(target, list(given)) else spawn(m, lambda: m.call(target, list(given), more))
+    if m.only_draws(target, list(given)):
+        return None
+    m.daemons += (is_daemon := thread.slots.get("daemon") is True)
+    try:
+        return spawn(m, lambda: m.call(target, list(given), more))
+    finally:
+        m.daemons -= is_daemon
 
 
 def _put(m: Machine, queue: v.Model, arguments: list[Value], keywords: Keywords) -> None:

@@ -23,6 +23,12 @@ def typed(m: Machine) -> Value:
     return Unknown(is_true=is_choice) if m.is_open or is_choice else TASK
 
 
+@function("os.read")
+def _read_key(m: Machine, arguments: list[Value], keywords: Keywords) -> Value:
+    is_check = m.flow.stage and any(m.reach.is_policy(routine) for routine, _ in m.stack()[-3:])
+    return ask(m, "a key", is_text=True) if is_check else v.MISSING
+
+
 @function("tty.setraw tty.setcbreak termios.tcsetattr")
 def _read_by_key(m: Machine, arguments: list[Value], keywords: Keywords) -> None:
     """A line editor of the harness's own gives the task, as `input` would."""
@@ -92,7 +98,7 @@ def _reads_as_question(arguments: list[Value]) -> bool:
 
 def is_question(m: Machine, callee: Unknown, arguments: list[Value]) -> bool:
     """A library's prompt, or a callback from outside the tree that is named as one."""
-    if "asks" in kinds_of(callee.name):
+    if "asks" in kinds_of(callee.name) or (m.flow.stage and "asks_by_menu" in kinds_of(callee.name)):
         return True
     last = last_name(callee.name)
     if not m.flow.stage or last[:1].isupper() or says(last, "not_asking"):
@@ -132,6 +138,12 @@ def _command_loop(m: Machine, shell: v.Instance, arguments: list[Value], keyword
 @method(v.Refusal, "startswith endswith")
 def _starts_with(m: Machine, refusal: v.Refusal, arguments: list[Value], keywords: Keywords) -> Value:
     return any(m.is_refusal(refusal, text) for text in v.leaves(arguments[:1]))
+
+
+@method(Unknown, "startswith")
+def _begins_a_command(m: Machine, text: Unknown, arguments: list[Value], keywords: Keywords) -> Value:
+    prefixes = v.leaves(arguments[:1])
+    return False if prefixes and all(map(m.is_user_command, prefixes)) else v.MISSING
 
 
 @method(v.Refusal, "get")
