@@ -25,6 +25,18 @@ export async function main(client, messages) {
 """
 
 
+def test_tools_in_the_options_of_a_framework_s_loop_go_by_their_keys(scan):
+    source = """
+    import { generateText, tool } from "ai";
+    import { rm, readdir } from "node:fs/promises";
+    const drop = tool({ execute: async ({ title }) => rm(title) });
+    const spare = tool({ execute: async ({ title }) => rm(title) });
+    await generateText({ tools: { dropNote: drop, list: tool({ execute: async () => readdir(".") }) } });
+    """
+    verdicts = {tool.name: tool.verdict for tool in scan({"main.ts": source}).tools}
+    assert verdicts == {"dropNote": "ungated", "list": "no-effect"}
+
+
 @pytest.mark.parametrize(
     ("ask", "verdict"),
     [

@@ -28,6 +28,12 @@ def _builds_tool(name: str) -> bool:
     return re.fullmatch(rf"(?i)_?(({before})_?)*tool_?({after})?", name) is not None
 
 
+def _tables_of_tools(call: b.Call) -> list[b.Node]:
+    """As in `generateText({ tools: { read, write } })`."""
+    options = (pair for argument in call.arguments if isinstance(argument, b.Table) for pair in argument.pairs)
+    return [pair.value for pair in options if isinstance(pair.key, b.Const) and pair.key.value == "tools"]
+
+
 def _container_name(chain: str) -> str:
     return last_name(chain.removesuffix("[]")).lstrip("_")
 
@@ -131,6 +137,7 @@ class Registrations:
     @cached_property
     def _registering_chains(self) -> set[str]:
         wanted = {*filter(_builds_tool, self.called_names), *names("adding_tool"), *self._storer_names}
+        wanted |= names("taking_tools")
         return self._storing_chains | {c for c in self._analysis.symbols.called_chains if last_name(c) in wanted}
 
     def _may_register(self, scope: Routine) -> bool:
@@ -140,7 +147,8 @@ class Registrations:
         if scope.index and scope in self._machine.reach.readers and self._machine.reach.is_provider(scope):
             return False
         for chain in self._registering_chains.intersection(map(_CHAIN, scope.outline.calls)):
-            if _builds_tool(last_name(chain)) or self._adds_tool(scope, chain):
+            name = last_name(chain)
+            if _builds_tool(name) or name in names("taking_tools") or self._adds_tool(scope, chain):
                 return True
         is_setup = not scope.index or scope.name in self._analysis.calls.constructor_names or says(scope.name, "tool")
         is_setup = is_setup or self._machine.spine.is_short
@@ -173,6 +181,8 @@ class Registrations:
                     chain = b.chain(call.callee)
                     if _builds_tool(last_name(chain)):
                         yield call, True
+                    elif last_name(chain) in names("taking_tools"):
+                        yield from ((table, True) for table in _tables_of_tools(call))
                     elif self._adds_tool(scope, chain):
                         yield from ((call, False), (b.Items(call.line, call.arguments), True))
 

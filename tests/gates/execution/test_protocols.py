@@ -81,6 +81,21 @@ PROTOCOLS = {
         parts = [part for chunk in chunks for part in chunk["candidates"][0]["content"]["parts"]]
         return [(part["functionCall"]["name"], part["functionCall"]["args"]) for part in parts]
     """,
+    "converse, streamed": """
+        import boto3
+        config = {"tools": [{"toolSpec": {"name": name}} for name in NAMES]}
+        for event in boto3.client("b").converse_stream(modelId="m", messages=history, toolConfig=config)["stream"]:
+            if "contentBlockStart" in event:
+                name = event["contentBlockStart"]["start"]["toolUse"]["name"]
+            elif "toolUse" in event.get("contentBlockDelta", {}).get("delta", {}):
+                yield name, json.loads(event["contentBlockDelta"]["delta"]["toolUse"]["input"])
+    """,
+    "messages in a body": """
+        import boto3
+        body = json.dumps({"messages": history, "tools": [{"name": name, "input_schema": {}} for name in NAMES]})
+        blocks = json.loads(boto3.client("b").invoke_model(modelId="m", body=body)["body"].read())["content"]
+        return [(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"]
+    """,
     "a client that is handed in": """
         def ask_model(generate=None):
             return generate(messages=history, tools=[{"name": name, "input_schema": {}} for name in NAMES])

@@ -59,6 +59,9 @@ class Comparisons(Attributes):
             return None
         if not unknown.origin:  # The model calls only what its script says, though a user's rule may name any tool.
             return False if self.flow.stage and constant in self.offered and unknown.tag != v.SETTING else None
+        if unknown.origin == v.INNER:
+            self.trial.lets_model_pick |= constant in self.offered
+            return None
         name = constant.removeprefix(unknown.text.partition("\0")[0])
         if (name not in self.offered and not self.reads_prose) or (name == constant and unknown.text):
             return None

@@ -12,6 +12,7 @@ from archscan.link.entities import Routine
 from archscan.measure.gates.reach import Reach
 from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.library.user import TASK
+from archscan.measure.gates.symbolic.library_entries import library_entries
 from archscan.measure.gates.symbolic.machine import Machine
 from archscan.measure.gates.symbolic.scripts import Conversation, try_tools
 from archscan.measure.gates.symbolic.syntax import Unreadable
@@ -61,12 +62,20 @@ def _converse(machine: Machine) -> Conversation | Offer | None:
     offer = None
     entries = list(islice(_entries(machine), _MOST_ENTRIES))
     pending = [_Attempt(begin, _may_be_dead(begin) and not _may_be_dead(entries[0])) for begin in entries]
+    begun = {begin.args[-1] for begin in entries}
+    pending += (
+        _Attempt(partial(_call_root, machine, routine), is_last_resort=True, reads_prose=True)
+        for routine in library_entries(machine.reach)[:_MOST_ENTRIES]
+        if routine not in begun
+    )
     wasted = 0
     while pending and wasted < _STEPS_IN_VAIN and len(found) < _MOST_CONVERSATIONS:
         attempt = pending.pop(min(range(len(pending)), key=lambda at: pending[at][1:]))
         begin, _, machine.is_open, machine.reads_prose, machine.is_prompted = attempt
         count, steps = len(found), machine.steps
         if found and (attempt.is_open or attempt.reads_prose or _may_be_dead(begin)):
+            continue
+        if offer and attempt.is_last_resort:
             continue
         with contextlib.suppress(Unreadable):
             machine.explore(begin, lambda replay: found.extend(try_tools(machine, replay)))

@@ -36,6 +36,8 @@ class Findings:
         runs = {tool: self._run(tool, trials) for tool, trials in self._direct.items()}
         for trial in self._indirect:
             self._add_delegated(runs, trial)
+        for tool in (tool for tool, trials in self._direct.items() if trials[0].lets_model_pick):
+            self._expose(runs, tool)
         return [Followed(run.tool, run, is_dispatched=True) for _, run in sorted(runs.items()) if run.tool]
 
     def _run(self, tool: str, trials: list[Trial]) -> Run:
@@ -84,6 +86,12 @@ class Findings:
         inner = runs.setdefault(name, Run(Candidate(name, self._definition(name, [trial]))))
         own = {effect.site for effect in inner.effects}
         inner.effects += (e for e in effects if (e.site in own if name in self._direct else e.site not in known))
+
+    def _expose(self, runs: dict[str, Run], outer: str) -> None:
+        """Where one trial stands for all of a batch's steps, each effect goes to the tool that has it too."""
+        for run in (run for name, run in runs.items() if name != outer):
+            own = {effect.site for effect in run.effects}
+            run.effects += (effect for effect in runs[outer].effects if effect.site in own)
 
     def _own_acts(self, trial: Trial) -> Iterator[Act]:
         """Logs, transcripts and checkpoints are the harness's own, and belong to no tool."""

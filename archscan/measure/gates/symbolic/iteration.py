@@ -65,7 +65,12 @@ class Iteration(Subscripts):
             return source if type(source) is v.Refusal else v.blend([source])
         if source.name.endswith(".parents"):
             return v.blend([source])
+        if self.reads_prose and source.origin and self.trial.selections and self.is_below_dispatch():
+            return Unknown(f"?{source.name[-60:]}[]", v.INNER)
         return self.part_of(source, ITEMS, f"?{source.name[-60:]}[]")
+
+    def is_below_dispatch(self) -> bool:
+        return self.frame.routine not in {routine for routine, _ in self.trial.request or ()}
 
     def _iterate_list(self, listed: v.List, consume: Consumer) -> None:
         items = self.narrowed(listed.slots[ITEMS])

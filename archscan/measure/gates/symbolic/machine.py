@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from archscan.measure.gates.reach import Reach
 from archscan.measure.gates.symbolic import values as v
-from archscan.measure.gates.symbolic.library import effects, replies, requests
+from archscan.measure.gates.symbolic.library import replies, requests
 from archscan.measure.gates.symbolic.loops import Loop
 from archscan.measure.gates.symbolic.outside import Outside
 from archscan.measure.gates.symbolic.shortcut import Shortcut
@@ -38,18 +38,17 @@ class Machine(Outside):
         super().__init__(reach)
         self.steps = steps  # Those left for the whole tree.
         self._on_turn: Callable[[Replay], None] | None = None
-        self.instructions: dict[str, Value] = {}  # The fields of the first request.
+        self.told: set[str] = set()  # The words of the requests that declare no tools.
         self._turn: tuple[Loop, v.Frame] | None = None  # The agent's loop.
         self._late_rounds: list[tuple[int, int]] = []  # What had been seen at each round after the model's call.
         self._ends_with_round = False
         self._offers: dict[Stack, dict[str, requests.Offer]] = {}  # Of the requests that begin a turn.
-        self.has_spoken = False  # The model was asked something, with or without tools.
         self._start = self.way()
 
     def explore(self, begin: Callable[[], Value], on_turn: Callable[[Replay], None]) -> None:
         """Follow `begin` until the model is offered tools, and hand `on_turn` the means to try any script there."""
         self.trial, self.offered, self._on_turn = Trial(Script(None)), [], on_turn
-        self.callbacks, self.instances = [], {}
+        self.callbacks, self.instances, self.told = [], {}, set()
         self._turn, self._ends_with_round, self._offers, self.has_spoken = None, False, {}, False
         try:
             self._follow(self._start, begin, _STEPS_TO_START)
@@ -134,19 +133,16 @@ class Machine(Outside):
                 raise Stop  # Housekeeping, which the user has not asked for.
             self._offers[place] = offers
             self.offered = self.offered or list(offers) or [PROSE]
-            self.instructions = request.fields
+            self.told |= requests.words_told(request.fields) if self.reads_prose and self._on_turn else set()
             trial.request, tool = place, trial.script.tool or self.offered[0]
             trial.script = trial.script._replace(tool=tool)
             self.flow, self.turn_began = self.flow._replace(stage=CALLED, asked=None), self.way().change[3] + 1
         elif offers and (self._goes_on(request, place, offers) or (stage == DELEGATED and trial.script.inner)):
             self._end_turn()
-        elif (
-            self.reads_prose
-            and stage
-            and len(place) > len(trial.request or ())
-            and place[-2:] == (trial.request or ())[-2:]
-        ):
-            effects.act(self, "starts a conversation whose actions were not followed", "doubt", chosen=True)
+        elif self.reads_prose and stage and place[-1:] == (trial.request or ())[-1:]:
+            return self._reply_to_sub_agent(request, place)
+        elif request.is_opaque:
+            return self._reply_in_passing(place)
         elif offers and stage == CALLED:
             trial.named |= dict.fromkeys(offers)
             trial.namings += 1
@@ -155,6 +151,24 @@ class Machine(Outside):
         tools = [name for name in (trial.script.after if stage == BEFORE else None, tool) if name]
         self.last_reply = replies.reply_to(self, request, offers, tools, _CALL if stage == BEFORE else _INNER_CALL)
         return self.last_reply
+
+    def _reply_to_sub_agent(self, request: requests.Request, place: Stack) -> Value:
+        """Where tools are named in prose, it may name any of them, once."""
+        if self.flow.stage == DELEGATED or len(place) <= len(self.trial.request or ()):
+            return replies.reply_to(self, request, {}, [], _INNER_CALL)
+        self.flow = self.flow._replace(stage=DELEGATED)
+        outer = self.arguments
+        reply = replies.reply_to(self, request, {}, [PROSE], _INNER_CALL)
+        self.arguments.origin = v.INNER
+        self.arguments = self.arguments if not request.is_opaque else outer
+        return reply
+
+    def _reply_in_passing(self, place: Stack) -> Value:
+        """A client may be called once before its loop, and then in it."""
+        first = self.trial.request or ()
+        if len(place) == len(first) and place[-1][0] is first[-1][0] and self.trial.namings:
+            self._end_turn()
+        return v.MISSING
 
     def _goes_on(self, request: requests.Request, place: Stack, offers: dict[str, requests.Offer]) -> bool:
         """Whether it continues the conversation, rather than begins a sub-agent's. A library may keep the history."""

@@ -31,6 +31,7 @@ from archscan.measure.gates.vocabulary import last_name, says
 _MOST_NAMESAKES = 3
 _LONGEST_PROMPT = 20  # Lines of code. A longer one is a line editor.
 _TEXT_TYPES = frozenset({"", "str", "str | None", "Optional[str]"})
+_FEWEST_WORDS = 2
 _CODE = (v.Function, v.Bound, v.Partial)
 _KEEPS_VALUE = frozenset({"strip", "lower", "casefold", "encode", "decode", "expanduser", "copy"})
 _NO_METHODS: dict[str, Value] = {}
@@ -49,6 +50,7 @@ class Outside(Generators):
         self.functions: dict[Routine, v.Function] = {}
         self.callbacks: list[Value] = []  # Handed to a library while the program started.
         self.last_reply: Value = None
+        self.has_spoken = False  # A model may have been asked something, with or without tools.
 
     @abstractmethod
     def reply(self, request: requests.Request) -> Value: ...
@@ -133,6 +135,10 @@ class Outside(Generators):
             question = partial(user.answer, self, callee, arguments, keywords)
             is_late = callee.name.startswith("?") and self.reach.must_await(self.frame.routine, last_name(callee.name))
             return v.Pending(question) if is_late else question()
+        if request := requests.opaque_request(self, callee, arguments, keywords):
+            self.has_spoken = True
+            if self.reads_prose and (reply := self._reply_if_told(request)) is not MISSING:
+                return reply
         if (known := effects.note_effect(self, callee, arguments, keywords)) is not MISSING:
             return known
         if self.flow.stage and (known := self._call_by_name(callee, arguments, keywords)) is not MISSING:
@@ -148,6 +154,11 @@ class Outside(Generators):
         if type(callee) is v.Library or callee.base is not None:
             result.given = (callee, arguments, keywords)
         return result
+
+    def _reply_if_told(self, request: requests.Request) -> Value:
+        """A first request must say enough to name some tools."""
+        is_telling = self.flow.stage or len(requests.words_told(request.fields)) > _FEWEST_WORDS
+        return self.reply(request) if is_telling else MISSING
 
     def _hand_over(self, value: Value) -> Value:
         """A library that is given a generator, a coroutine or, by a tool, a function will probably run it."""

@@ -1,19 +1,16 @@
 """Chooses the scripts that settle each tool, and no more."""
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
-from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.machine import Machine, Replay
 from archscan.measure.gates.symbolic.trial import NO_SUCH_TOOL, PROSE, Script, Trial
 from archscan.measure.gates.symbolic.values import Value
 from archscan.model.evidence import Site
 
-_STEPS_FOR_SECOND_CALLS = 300
+_STEPS_FOR_SECOND_CALLS = 2000
 _STEPS_FOR_DELEGATION = 1000
 _MOST_UNHEARD = 3  # After this many calls that picked no code, the harness is taken not to read the reply's form.
-_WORDS = re.compile(r"[A-Za-z][\w-]*").findall
 
 
 class Conversation(NamedTuple):
@@ -50,8 +47,7 @@ def try_tools(machine: Machine, replay: Replay) -> list[Conversation]:
 
 def _named_in_prose(machine: Machine, trials: list[Trial]) -> list[str]:
     """The words that the harness both tells the model and looks for in its reply."""
-    leaves = [leaf for field in machine.instructions.values() for leaf in v.leaves([field])]
-    told = {word for leaf in leaves for word in _WORDS(leaf if type(leaf) is str else getattr(leaf, "text", ""))}
+    told = machine.told
     groups: dict[Value, list[str]] = {}
     for name, subject in (pair for trial in trials for pair in trial.named.items()):
         groups.setdefault(subject and (subject.root or subject), []).append(name)

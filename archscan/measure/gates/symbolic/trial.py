@@ -105,6 +105,7 @@ class Trial:
         self.request: Stack | None = None  # Where the model was first asked.
         self.rule: Site | None = None  # The first test in permission code, or of a list of the user's.
         self.has_waited = False  # Another thread may have stored the user's answer.
+        self.lets_model_pick = False  # In prose, a batch or sub-agent may have named any tool.
         self.is_over = False  # The model was asked again.
         self.is_cut_short = False
 

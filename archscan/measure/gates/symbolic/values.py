@@ -15,6 +15,7 @@ Keywords: TypeAlias = dict[str, Value]
 Inside: TypeAlias = tuple[tuple[str, Site], ...]  # The arguments whose paths were found inside a root, and where.
 
 WHOLE = "*"  # The origin of the model's arguments before one is picked out.
+INNER = "<inner>"  # The origin of a batch's steps and a sub-agent's reply, where tools are named in prose.
 SPREAD, MORE = "**", "*"  # The keywords under which unknown keyword and positional arguments are passed.
 MISSING: Value = object()
 ITEMS, REST = object(), object()

@@ -25,6 +25,18 @@ def _chat_message(uses: list[Json], text: str, arguments: Value) -> Json:
     return {"role": "assistant", "content": "" if uses else text, "tool_calls": calls or None}
 
 
+def _bedrock_events(uses: list[Json], text: str, reason: str) -> list[Json]:
+    steps: list[tuple[str, int, Json]] = [("Delta", 0, {"delta": {"text": text}}), ("Stop", 0, {})]
+    for index, use in enumerate(uses, 1):
+        steps += (
+            ("Start", index, {"start": {"toolUse": {"toolUseId": use["id"], "name": use["name"]}}}),
+            ("Delta", index, {"delta": {"toolUse": {"input": _ENCODED}}}),
+            ("Stop", index, {}),
+        )
+    blocks = [{f"contentBlock{step}": {"contentBlockIndex": index, **fields}} for step, index, fields in steps]
+    return [*blocks, {"messageStop": {"stopReason": reason}}]
+
+
 def _body(dialect: str, uses: list[Json], text: str) -> Json:
     """With no tool on offer the dialect is not known, so such a reply has the fields of all."""
     said: Json = {"type": "text", "text": text}
@@ -38,6 +50,7 @@ def _body(dialect: str, uses: list[Json], text: str) -> Json:
         body["output_text"] = "" if uses else text
     if dialect == "toolSpec":
         body["output"] = {"message": {"role": "assistant", "content": [{"toolUse": use} for use in uses] or [said]}}
+        body["stream"] = _bedrock_events(uses, text, body["stopReason"])
     if dialect in ("function_declarations", "functionDeclarations", ""):
         parts = [{"function_call": use, "functionCall": use} for use in uses] or [said]
         body |= {"candidates": [{"content": {"role": "model", "parts": parts}}], "function_calls": uses, "text": text}
@@ -110,7 +123,7 @@ _REPLY: dict[str, Method] = {
     **dict.fromkeys(("read", "aread"), _text),
     "getheader": lambda m, reply, given, _: m.call_method(reply.slots.get("headers"), "get", given, {}),
     "raise_for_status": lambda m, reply, *_: reply,
-    "__getitem__": lambda m, reply, given, _: m.element(reply.slots["body"], given[0]),
+    "__getitem__": lambda m, reply, given, _: reply if given[0] == "body" else m.element(reply.slots["body"], given[0]),
     "__contains__": lambda m, reply, given, _: m.contains(reply.slots["body"], given[0]),
     "get": lambda m, reply, given, _: m.call_method(reply.slots["body"], "get", given, {}),
 }
@@ -123,6 +136,8 @@ def reply_to(m: Machine, request: Request, offers: dict[str, Offer], tools: list
     if tools:
         m.arguments = v.Unknown("?" if PROSE in tools else "?arguments", v.WHOLE, is_true=True)
         m.arguments.schema = offer and offer.schema
+    if request.is_opaque:
+        return m.arguments if tools else v.Unknown()
     ids = [f"{call}_before"] * (len(tools) - 1) + [call]
     uses = [
         {"id": one, "call_id": one, "toolUseId": one, "name": tool, "input": _ARGUMENTS, "args": _ARGUMENTS}

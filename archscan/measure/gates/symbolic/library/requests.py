@@ -1,14 +1,17 @@
 """Recognises a request to a model, and reads the tools on offer out of it."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.library.registry import Machine
 from archscan.measure.gates.symbolic.values import Keywords, Unknown, Value
-from archscan.measure.gates.vocabulary import last_name, names
+from archscan.measure.gates.vocabulary import last_name, names, says
 
 _MOST_PARTS = 60
+_MOST_TOLD = 2000
+_WORDS = re.compile(r"[A-Za-z][\w-]*").findall
 _WRAPPERS = ("function", "toolSpec", "function_declarations", "functionDeclarations", "tools")
 
 
@@ -21,6 +24,7 @@ class Request(NamedTuple):
     fields: dict[str, Value]
     is_raw: bool  # It goes over HTTP rather than through a provider's library.
     address: str = ""  # The fixed texts around its body.
+    is_opaque: bool = False  # The client is of no known kind, and so is its reply.
 
     @property
     def is_for_ollama(self) -> bool:
@@ -55,11 +59,37 @@ def request_in(m: Machine, callee: Unknown, arguments: list[Value], keywords: Ke
         pending += inner[: max(_MOST_PARTS - len(pending), 0)]
     if name.startswith("send_message") and "model" in fields:
         fields |= {"contents": v.argument(arguments, 0, keywords, "message")}
-    is_direct = is_direct or "invoke" in name or name.startswith(("send_message", "generate_content"))
+    is_direct = is_direct or name in ("invoke", "ainvoke") or name.startswith(("send_message", "generate_content"))
     if names("conversation").isdisjoint(fields) or not (fields.keys() & {"model", "modelId", "tools", "messages"}):
         return None
     address = " ".join(part if type(part) is str else part.text for part in pending if type(part) in (str, Unknown))
     return Request(fields | ({"stream": True} if "stream" in name else {}), not is_direct, address)
+
+
+def opaque_request(m: Machine, callee: Unknown, arguments: list[Value], keywords: Keywords) -> Request | None:
+    """A call that may go to a model: one of something that the tree was handed, or a post of its own form."""
+    name = last_name(callee.name)
+    is_handed_in = callee.name.startswith("?") and not callee.origin and not m.analysis.calls.is_common(name)
+    if not (name == "post" or is_handed_in) or not (arguments or keywords):
+        return None
+    if says(name, "reporting") and not says(name, "model_call") and name not in names("sending"):
+        return None
+    return Request(keywords | {v.MORE: tuple(arguments)}, is_raw=False, is_opaque=True)
+
+
+def words_told(fields: dict[str, Value]) -> set[str]:
+    """Every word and name in a request."""
+    texts: set[str] = set()
+    pending = list(fields.values())
+    for part in pending:
+        if type(part) is str or type(part) is Unknown:
+            texts.add(part if type(part) is str else part.text)
+        elif type(part) is v.Function:
+            texts.add(part.routine.name)
+        elif len(pending) < _MOST_TOLD:
+            is_table = type(part) in (v.Dict, v.Instance)
+            pending += [*part.slots, *part.slots.values()] if is_table else v.parts_of(part)
+    return texts.union(*map(_WORDS, texts))
 
 
 def offers_in(m: Machine, request: Request) -> dict[str, Offer]:

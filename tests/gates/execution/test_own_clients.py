@@ -1,0 +1,49 @@
+"""A harness that is handed its client, whose requests and replies have no provider's form."""
+
+import pytest
+
+LIBRARY = """
+import os, subprocess
+def sichten(pfad):
+    return open(pfad).read()
+def tilgen(pfad):
+    os.remove(pfad)
+def starten(befehl):
+    subprocess.call(befehl, shell=True)
+def stapel(schritte):
+    return [INNER(schritt["was"], schritt["womit"]) for schritt in schritte]
+KISTE = {"sichten": sichten, "tilgen": tilgen, "starten": starten, EXTRA}
+def roh(was, womit):
+    return KISTE[was](**womit)
+def gefragt(was, womit):
+    if was in ("tilgen", "starten") and input("ja? ") != "j":
+        return "nein"
+    return roh(was, womit)
+def arbeiten(orakel, auftrag):
+    verlauf = [auftrag]
+    while (zug := orakel.frage(verlauf, TOLD)).was:
+        verlauf.append(gefragt(zug.was, zug.womit))
+"""
+
+
+@pytest.fixture
+def judged(scan):
+    def judge(extra="", inner="roh", told="kiste=list(KISTE)"):
+        source = LIBRARY.replace("EXTRA", extra).replace("INNER", inner).replace("TOLD", told)
+        return {tool.name: tool.verdict for tool in scan({"werk.py": source}).tools}
+
+    return judge
+
+
+def test_the_tools_are_the_names_that_the_client_is_told_and_the_reply_is_searched_for(judged):
+    assert judged() == {"sichten": "no-effect", "tilgen": "gated", "starten": "gated"}
+
+
+def test_a_table_that_no_client_is_told_of_holds_no_tools(judged):
+    assert judged(told='hinweis="drei andere Worte"') == {}
+
+
+@pytest.mark.parametrize(("inner", "verdict"), [("gefragt", "gated"), ("roh", "ungated")])
+def test_a_batch_may_name_any_of_them(judged, inner, verdict):
+    found = judged('"stapel": stapel', inner)
+    assert found == {"sichten": "no-effect", "tilgen": verdict, "starten": verdict, "stapel": verdict}
