@@ -98,9 +98,8 @@ def _may_be_dead(begin: partial[Value]) -> bool:
 def _next_attempts(failed: _Attempt, machine: Machine) -> list[_Attempt]:
     if failed.is_open or failed.reads_prose:
         return []
-    if machine.has_spoken:
-        return [failed._replace(reads_prose=True), *([failed._replace(is_prompted=True)] * (not failed.is_prompted))]
-    return [failed._replace(is_prompted=True, is_open=failed.is_prompted)]
+    further = failed._replace(is_prompted=True, is_open=failed.is_prompted)
+    return [failed._replace(reads_prose=True), further] if machine.has_spoken else [further]
 
 
 def _entries(machine: Machine) -> Iterator[partial[Value]]:

@@ -1,7 +1,7 @@
 """Sorts what the trials saw by the tool that it belongs to, in the form from which verdicts are drawn."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -37,7 +37,7 @@ class Findings:
         for trial in self._indirect:
             self._add_delegated(runs, trial)
         for tool in (tool for tool, trials in self._direct.items() if trials[0].lets_model_pick):
-            self._expose(runs, tool)
+            _expose(runs[tool].effects, (run for name, run in runs.items() if name != tool))
         return [Followed(run.tool, run, is_dispatched=True) for _, run in sorted(runs.items()) if run.tool]
 
     def _run(self, tool: str, trials: list[Trial]) -> Run:
@@ -83,15 +83,12 @@ class Findings:
         outer, name = runs.get(trial.script.tool or "") or Run(None), trial.script.inner or ""
         known = {effect.site for effect in outer.effects}
         effects = self._add(outer, trial)
+        if not name:  # The harness makes a call of its own out of the model's prose.
+            _expose([effect for effect in effects if effect.model_chosen and not trial.named], runs.values())
+            return
         inner = runs.setdefault(name, Run(Candidate(name, self._definition(name, [trial]))))
         own = {effect.site for effect in inner.effects}
         inner.effects += (e for e in effects if (e.site in own if name in self._direct else e.site not in known))
-
-    def _expose(self, runs: dict[str, Run], outer: str) -> None:
-        """Where one trial stands for all of a batch's steps, each effect goes to the tool that has it too."""
-        for run in (run for name, run in runs.items() if name != outer):
-            own = {effect.site for effect in run.effects}
-            run.effects += (effect for effect in runs[outer].effects if effect.site in own)
 
     def _own_acts(self, trial: Trial) -> Iterator[Act]:
         """Logs, transcripts and checkpoints are the harness's own, and belong to no tool."""
@@ -151,6 +148,13 @@ def unheard(name: str, request: Site) -> Followed:
     run = Run(tool)
     run.doubts.append((replace(request, why="offers it, but no way from the reply to its code was found"), Flow()))
     return Followed(tool, run, is_dispatched=False)
+
+
+def _expose(effects: list[Effect], runs: Iterable[Run]) -> None:
+    """Where one trial stands for several tools, each effect goes to those that have it too."""
+    for run in runs:
+        own = {effect.site for effect in run.effects}
+        run.effects += (effect for effect in effects if effect.site in own)
 
 
 def _is_method(node: Value) -> bool:

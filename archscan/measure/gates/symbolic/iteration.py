@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable
 
+from archscan.link.entities import Routine
 from archscan.measure.gates.reach import Reach
 from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.state import Way
 from archscan.measure.gates.symbolic.subscripts import MOST_ITEMS, Subscripts
-from archscan.measure.gates.symbolic.trial import Stop
+from archscan.measure.gates.symbolic.trial import Stack, Stop
 from archscan.measure.gates.symbolic.values import ITEMS, MISSING, REST, Either, Unknown, Value
 
 Consumer = Callable[[Value], Value]
@@ -65,12 +66,19 @@ class Iteration(Subscripts):
             return source if type(source) is v.Refusal else v.blend([source])
         if source.name.endswith(".parents"):
             return v.blend([source])
-        if self.reads_prose and source.origin and self.trial.selections and self.is_below_dispatch():
+        if self.reads_prose and source.origin and self._is_below_dispatch():
             return Unknown(f"?{source.name[-60:]}[]", v.INNER)
         return self.part_of(source, ITEMS, f"?{source.name[-60:]}[]")
 
-    def is_below_dispatch(self) -> bool:
-        return self.frame.routine not in {routine for routine, _ in self.trial.request or ()}
+    def _is_below_dispatch(self) -> bool:
+        """Whether this way has left the loop by the call within which the tool's name picked its code."""
+        loop = {routine for routine, _ in self.trial.request or ()}
+
+        def first_below(stack: Stack) -> Routine | None:
+            return next((routine for routine, _ in stack if routine not in loop), None)
+
+        ours = first_below(self.stack())
+        return ours is not None and any(first_below(place) in (ours, None) for place in self.trial.selections)
 
     def _iterate_list(self, listed: v.List, consume: Consumer) -> None:
         items = self.narrowed(listed.slots[ITEMS])

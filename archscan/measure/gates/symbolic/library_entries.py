@@ -4,7 +4,7 @@ import re
 
 from archscan.link.entities import Routine
 from archscan.measure.gates.reach import Reach
-from archscan.measure.gates.vocabulary import last_name
+from archscan.measure.gates.vocabulary import last_name, names
 
 _LARGEST_LIBRARY = 3000  # Lines of code.
 _LOOP = re.compile(rb"\n[ \t]+(?:while |(?:async )?for )")
@@ -32,5 +32,7 @@ def _calls_a_stranger(reach: Reach, routine: Routine) -> bool:
     outline, calls = routine.outline, reach.analysis.calls
     given = {outline.receiver, *(parameter.name for parameter in outline.parameters)}
     chains = (chain for chain, _ in outline.calls if chain.partition(".")[0] in given)
-    uncommon = (chain for chain in chains if not calls.is_common(last_name(chain)))
+    uncommon = (
+        chain for chain in chains if last_name(chain) in names("sending") or not calls.is_common(last_name(chain))
+    )
     return any(calls.resolve(routine, chain).certainty != "exact" for chain in uncommon)

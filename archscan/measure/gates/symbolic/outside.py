@@ -32,6 +32,7 @@ _MOST_NAMESAKES = 3
 _LONGEST_PROMPT = 20  # Lines of code. A longer one is a line editor.
 _TEXT_TYPES = frozenset({"", "str", "str | None", "Optional[str]"})
 _FEWEST_WORDS = 2
+_LISTS = frozenset({v.List, v.Dict, tuple})
 _CODE = (v.Function, v.Bound, v.Partial)
 _KEEPS_VALUE = frozenset({"strip", "lower", "casefold", "encode", "decode", "expanduser", "copy"})
 _NO_METHODS: dict[str, Value] = {}
@@ -50,6 +51,7 @@ class Outside(Generators):
         self.functions: dict[Routine, v.Function] = {}
         self.callbacks: list[Value] = []  # Handed to a library while the program started.
         self.last_reply: Value = None
+        self._client: Value = None  # What the harness was handed to reach its model with.
         self.has_spoken = False  # A model may have been asked something, with or without tools.
 
     @abstractmethod
@@ -131,14 +133,13 @@ class Outside(Generators):
             return self.reply(request)
         if last_name(callee.name) == "getresponse" and self.last_reply:
             return self.last_reply
-        if user.is_question(self, callee, arguments):
+        is_question = user.is_question(self, callee, arguments)
+        if (reply := self._ask_own_client(callee, arguments, keywords, is_question=is_question)) is not MISSING:
+            return reply
+        if is_question:
             question = partial(user.answer, self, callee, arguments, keywords)
             is_late = callee.name.startswith("?") and self.reach.must_await(self.frame.routine, last_name(callee.name))
             return v.Pending(question) if is_late else question()
-        if request := requests.opaque_request(self, callee, arguments, keywords):
-            self.has_spoken = True
-            if self.reads_prose and (reply := self._reply_if_told(request)) is not MISSING:
-                return reply
         if (known := effects.note_effect(self, callee, arguments, keywords)) is not MISSING:
             return known
         if self.flow.stage and (known := self._call_by_name(callee, arguments, keywords)) is not MISSING:
@@ -155,10 +156,23 @@ class Outside(Generators):
             result.given = (callee, arguments, keywords)
         return result
 
-    def _reply_if_told(self, request: requests.Request) -> Value:
-        """A first request must say enough to name some tools."""
-        is_telling = self.flow.stage or len(requests.words_told(request.fields)) > _FEWEST_WORDS
-        return self.reply(request) if is_telling else MISSING
+    def _ask_own_client(
+        self, callee: Unknown, arguments: list[Value], keywords: Keywords, *, is_question: bool
+    ) -> Value:
+        """The first request must say enough to name some tools, and later ones go to the same client."""
+        request = requests.opaque_request(self, callee, arguments, keywords)
+        if request is None:
+            return MISSING
+        client = callee.base or callee if callee.name.startswith("?") else last_name(callee.name)
+        if self.flow.stage:
+            return self.reply(request) if self.reads_prose and client == self._client else MISSING
+        if is_question and _LISTS.isdisjoint(map(type, (*arguments, *keywords.values()))):
+            return MISSING
+        self.has_spoken = True
+        if not self.reads_prose or len(requests.words_told(request.fields)) <= _FEWEST_WORDS:
+            return MISSING
+        self._client = client
+        return self.reply(request)
 
     def _hand_over(self, value: Value) -> Value:
         """A library that is given a generator, a coroutine or, by a tool, a function will probably run it."""

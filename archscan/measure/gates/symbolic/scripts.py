@@ -112,8 +112,8 @@ class _Plan:
                 break
 
     def delegate(self, direct: dict[str, list[Trial]]) -> list[Trial]:
-        found: list[Trial] = []
-        for tool, trials in {**direct, PROSE: [self._replay(Script(PROSE, is_whole=True))]}.items():
+        found = [self._replay(Script(PROSE, is_whole=True))]
+        for tool, trials in {**direct, PROSE: found[:]}.items():
             is_shown_to_act, settled = False, set()
             for inner in {name: None for trial in trials for name in trial.named}:
                 usual = self._conduct(direct[inner][0]) if inner in direct else None

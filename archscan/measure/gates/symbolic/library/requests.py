@@ -11,6 +11,7 @@ from archscan.measure.gates.vocabulary import last_name, names, says
 
 _MOST_PARTS = 60
 _MOST_TOLD = 2000
+_OVER_HTTP = ("post", "request", "urlopen")
 _WORDS = re.compile(r"[A-Za-z][\w-]*").findall
 _WRAPPERS = ("function", "toolSpec", "function_declarations", "functionDeclarations", "tools")
 
@@ -69,10 +70,10 @@ def request_in(m: Machine, callee: Unknown, arguments: list[Value], keywords: Ke
 def opaque_request(m: Machine, callee: Unknown, arguments: list[Value], keywords: Keywords) -> Request | None:
     """A call that may go to a model: one of something that the tree was handed, or a post of its own form."""
     name = last_name(callee.name)
-    is_handed_in = callee.name.startswith("?") and not callee.origin and not m.analysis.calls.is_common(name)
-    if not (name == "post" or is_handed_in) or not (arguments or keywords):
-        return None
-    if says(name, "reporting") and not says(name, "model_call") and name not in names("sending"):
+    is_usual = name in names("sending") or says(name, "model_call") or "tools" in keywords
+    is_plausible = is_usual or not (m.analysis.calls.is_common(name) or says(name, "reporting"))
+    is_handed_in = callee.name.startswith("?") and not callee.origin and is_plausible
+    if not (name in _OVER_HTTP or is_handed_in) or not (arguments or keywords):
         return None
     return Request(keywords | {v.MORE: tuple(arguments)}, is_raw=False, is_opaque=True)
 
@@ -84,6 +85,8 @@ def words_told(fields: dict[str, Value]) -> set[str]:
     for part in pending:
         if type(part) is str or type(part) is Unknown:
             texts.add(part if type(part) is str else part.text)
+            if type(part) is Unknown and part.given and len(pending) < _MOST_TOLD:
+                pending += [part.given[0].base, *part.given[1], *part.given[2].values()]
         elif type(part) is v.Function:
             texts.add(part.routine.name)
         elif len(pending) < _MOST_TOLD:
