@@ -65,8 +65,12 @@ def count_code_lines(source: bytes) -> int:
     return len(lines) - lines.count(b"")
 
 
-def blanked(source: bytes, ranges: Iterable[tuple[int, int]]) -> bytes:
-    """With spaces in these ranges, so that no byte or line moves."""
+def blanked(text: bytes) -> bytes:
+    """As spaces, so that no byte or line after it moves."""
+    return text.translate(_BLANKS)
+
+
+def blanked_in(source: bytes, ranges: Iterable[tuple[int, int]]) -> bytes:
     code = bytearray(source)
     for start, end in ranges:
         code[start:end] = source[start:end].translate(_BLANKS)

@@ -10,7 +10,7 @@ import tree_sitter
 from msgspec.structs import replace
 from tree_sitter import Node
 
-from archscan.extract.decode import blanked, count_code_lines, count_lines, decode_source
+from archscan.extract.decode import blanked_in, count_code_lines, count_lines, decode_source
 from archscan.extract.front_end import Captures, front_end_for, outline_query
 from archscan.extract.languages import Language
 from archscan.extract.nesting import too_deep
@@ -72,7 +72,7 @@ def outline_file(path: str, content: bytes, language: Language, settings: Settin
     if tests:
         captures = _outside(captures, tests)
     not_code = [node.byte_range for node in (*captures.get("comment", ()), *tests)]
-    code = blanked(source, not_code + front.masked_comments(root))
+    code = blanked_in(source, not_code + front.masked_comments(root))
     outline = Outline(front, root, captures, code)
     faults = (encoding_fault, front.syntax_fault(root, captures))
     facts = replace(

@@ -17,7 +17,6 @@ _ESCAPE = re.compile(r"\\(?:\n\s*|x([0-9a-fA-F]{2})|u\{?([0-9a-fA-F]{4})\}?|(.))
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"', "0": "\0", None: ""}
 _OPERATORS = {"&&": "and", "||": "or"}
 _FLAT = frozenset({"&&", "||", "+", "*", "|", "&"})
-_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
 def enclosing(node: Node, kinds: frozenset[str]) -> Node | None:
@@ -35,10 +34,6 @@ def _character(escape: re.Match[str]) -> str:
     if digits := escape[1] or escape[2]:
         return chr(int(digits, 16)).encode("utf-8", "replace").decode()
     return _ESCAPED.get(escape[3], escape[0])
-
-
-def blanked(text: bytes) -> bytes:
-    return text.translate(_BLANKS)
 
 
 def by_kind(groups: Mapping[str, Callable[..., Any]]) -> dict[str, Callable[..., Any]]:

@@ -37,6 +37,14 @@ def test_tools_in_the_options_of_a_framework_s_loop_go_by_their_keys(scan):
     assert verdicts == {"dropNote": "ungated", "list": "no-effect"}
 
 
+@pytest.mark.parametrize(("handler", "verdict"), [("console.warn(e)", "ungated"), ("{ throw e; }", "gated")])
+def test_a_refusal_that_catch_swallows_stops_nothing(scan, handler, verdict):
+    demand = 'async function demand() { if ((await terminal.question("> ")) !== "y") throw new Error(); }\n'
+    source = PROGRAM.replace('if (!(await signOff())) return "no";', f"await demand().catch((e) => {handler});")
+    tools = scan({"main.ts": source.replace("ASK", "true") + demand}).tools
+    assert {tool.name: tool.verdict for tool in tools}["erase"] == verdict
+
+
 @pytest.mark.parametrize(
     ("ask", "verdict"),
     [

@@ -11,7 +11,7 @@ from archscan.extract.syntax import Expressions, Statements, by_kind
 from archscan.model import body as b
 
 # Library calls that write their result through a pointer.
-_FILLS = re.compile(r"[FS]?[Ss]can(?:ln|f)?|Unmarshal\w*|Decode|\w+VarP?").fullmatch
+_FILLS = re.compile(r"[FS]?[Ss]can(?:ln|f)?|Unmarshal\w*|Decode|AskOne|Value|\w+VarP?").fullmatch
 
 
 class GoExpressions(Expressions):

@@ -7,7 +7,7 @@ from functools import cached_property
 import tree_sitter
 from tree_sitter import Node
 
-from archscan.extract.decode import blanked
+from archscan.extract.decode import blanked_in
 from archscan.extract.front_end import MOST_LINKS, Captures, ClassHeader, FrontEnd, Signature, parts_of
 from archscan.extract.python import fragments, imports, validity
 from archscan.extract.python.comment_runs import comment_runs
@@ -47,7 +47,7 @@ class PythonFrontEnd(FrontEnd):
 
     @cached_property
     def _legible(self) -> bytes:
-        return blanked(self.source, self._comment_runs) if self._comment_runs else self.source
+        return blanked_in(self.source, self._comment_runs) if self._comment_runs else self.source
 
     def masked_comments(self, root: Node) -> list[tuple[int, int]]:
         firsts = (root.descendant_for_byte_range(start - 1, start) for start, _ in self._comment_runs)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node, Parser, Tree
 
-from archscan.extract.syntax import blanked
+from archscan.extract.decode import blanked
 
 _OPENING = re.compile(rb"!(?<=\w!)[(\[]")
 _LAST_WORD = re.compile(rb"\w+$")

@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple
 
 import tree_sitter
 
+from archscan.extract.decode import blanked
 from archscan.extract.typescript.front_end import TypeScriptFrontEnd
-from archscan.extract.typescript.masking import GAP, blanked, parse_masked
+from archscan.extract.typescript.masking import GAP, parse_masked
 
 _HAS_UI = re.compile(rb"\bstruct\s|@(?:Builder|Extend|Styles|AnimatableExtend|Concurrent|Sendable)\b").search
 _TOKEN = re.compile(

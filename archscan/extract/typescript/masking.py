@@ -8,19 +8,16 @@ from collections.abc import Callable
 
 import tree_sitter
 
+from archscan.extract.decode import blanked
+
 # `typeof import("m")` and `import("m").Name`, where the first group is the call and the third the module.
 IMPORTED_TYPE = (
     rb"""((?:(?<=typeof )|(?<![\w$.])(?<!await )(?=import\([^()]*\)\.(?!then\b|catch\b|finally\b)))"""
     rb"""import\(\s*(["'])([^"'\n]+)\2[^()]*\))"""
 )
 GAP = rb"(?:\s|//[^\n]*+|/\*(?s:.*?)\*/)*+"  # White space and comments.
-_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _CONTEXTUAL_WORDS = rb"abstract|accessor|asserts|declare|global|infer|keyof|override|satisfies|unique|using"
 _TYPE_ARGUMENTS = rb"<(?:=>|[^<>`]|<(?:=>|[^<>`]|<[^<>`]*+>)*+>)++>"
-
-
-def blanked(text: bytes) -> bytes:
-    return text.translate(_BLANKS)
 
 
 def _as_name(text: bytes) -> bytes:

@@ -47,3 +47,22 @@ def test_a_table_that_no_client_is_told_of_holds_no_tools(judged):
 def test_a_batch_may_name_any_of_them(judged, inner, verdict):
     found = judged('"stapel": stapel', inner)
     assert found == {"sichten": "no-effect", "tilgen": verdict, "starten": verdict, "stapel": verdict}
+
+
+def test_a_client_that_is_asked_by_name_is_not_taken_for_the_user(scan):
+    source = LIBRARY.replace("EXTRA", "").replace("orakel.frage", "orakel.ask").replace("TOLD", "list(KISTE)")
+    assert {tool.name: tool.verdict for tool in scan({"werk.py": source}).tools}["starten"] == "gated"
+
+
+def test_a_call_that_the_harness_makes_out_of_prose_is_that_tool_s_too(verdicts):
+    source = """
+def main():
+    tools = [{"function": {"name": "put"}}, {"function": {"name": "sh"}}]
+    while said := openai.OpenAI().chat.completions.create(messages=[], tools=tools).choices[0].message:
+        for call in said.tool_calls or []:
+            if input("ok? ") == "y":
+                {"put": put, "sh": sh}[call.function.name](**json.loads(call.function.arguments))
+        if "```" in said.content:
+            sh(said.content.split("```")[1])
+"""
+    assert verdicts(source) == {"put": "gated", "sh": "ungated"}

@@ -1,6 +1,7 @@
 """Call expressions: their arguments, and which code a callee stands for."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from archscan.link.entities import Routine
 from archscan.measure.gates.follow import values as v
@@ -140,8 +141,22 @@ class Calls(Assignment):
     def _built_in(self, base: v.Value, name: str, arguments: list[v.Value], spelled: str) -> v.Value | None:
         if name == "format" and len(arguments) == 1 and (text := v.text_of(base)):
             return self.joined_text([v.Const(text.removesuffix("{}")), *arguments])
-        stays = isinstance(base, v.Answer) or (isinstance(base, v.Pending) and name in ("catch", "finally"))
+        if isinstance(base, v.Pending) and name == "catch" and arguments:
+            return v.Pending(partial(self._caught, base, arguments[0]))
+        stays = isinstance(base, v.Answer) or (isinstance(base, v.Pending) and name == "finally")
         return self.builtin_method(base, name, arguments, spelled) or (base if stays else None)
+
+    def _caught(self, promise: v.Pending, handler: v.Value) -> v.Value:
+        """As `promise.catch(handler)`: what the promise throws goes on through the handler."""
+        start, outer, self.thrown = self.point(), self.thrown, []
+        try:
+            ways = self.attempt(start, partial(self.force, promise))
+        finally:
+            thrown, self.thrown = self.thrown, outer
+        for error in thrown:
+            point = start._replace(flow=error.point.flow._replace(dispatcher=start.flow.dispatcher))
+            ways += self.attempt(point, lambda: self.force(self.call(handler, [v.UNKNOWN], {})))
+        return self.merge(ways)
 
     def _call_super(self, instance: v.Value, name: str, arguments: list[v.Value], keywords: Keywords) -> v.Value:
         owner = self.analysis.inference.owner(self.frame.routine)

@@ -118,7 +118,7 @@ class Expressions(Calls):
             yes, no = self.branch_on(value, operand)
             decided, goes_on = (yes, no) if node.operator == "or" else (no, yes)
             if decided:
-                outcomes.append((self.each(decided[0], v.surely_true), decided[1]) if decided is yes else decided)
+                outcomes.append((self.each(decided[0], v.surely_true if decided is yes else _surely_false), decided[1]))
             if goes_on is None:
                 return self.merge(outcomes)
             self.resume(goes_on[1])
@@ -206,6 +206,10 @@ class Expressions(Calls):
         if isinstance(value, v.Answer | v.Either):
             return value
         return self.ask("a yielded request") if is_request else v.UNKNOWN
+
+
+def _surely_false(value: v.Value) -> v.Value:
+    return v.FALSE if isinstance(value, v.Unknown) else value
 
 
 def _is_number(value: v.Value) -> bool:

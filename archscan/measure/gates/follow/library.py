@@ -135,6 +135,8 @@ class Library(Builtins):
         kinds, last, routine = kinds_of(name), last_name(name), self.frame.routine
         if "asks" in kinds or "asks_by_menu" in kinds:
             return True
+        if last in ("Value", "Run") and any(form in name for form in calls("forms")):
+            return True
         if "asks_on_stdin" in kinds:
             return routine in self.reach.asking or says(routine.outline.qualname, "permission")
         if "waits" in kinds and self.reach.is_policy(routine):

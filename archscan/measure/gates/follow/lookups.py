@@ -44,6 +44,8 @@ class Lookups(Effects):
                 self.run.found.append((name, None, self.here("compares the tool's name")))
         left, right = self.concrete(left), self.concrete(right)
         if isinstance(left, v.Const) and isinstance(right, v.Const):
+            if {left.value, right.value} == {None, 0} and self.frame.routine.path.endswith(".go"):
+                return v.Const(value=True, own=left.own or right.own)  # A field that is not set is zero.
             is_same_kind = isinstance(left.value, v.Member) == isinstance(right.value, v.Member)
             return v.Const(is_same_kind and left.value == right.value, left.own or right.own)
         return v.blend([left, right])

@@ -33,7 +33,7 @@ class Relevance(Library):
             return False
         is_small, is_open = routine.outline.loc <= _SMALL, self.flow.passed.approval is None
         if self.is_aside:
-            builds_tools = self.spine.is_short and _builds_tools(routine)
+            builds_tools = self.spine.is_short and (_builds_tools(routine) or says(routine.name, "gathering"))
             return len(self.stack) < 4 and (is_small or builds_tools or v.Function in kinds)
         if self._only_fetches_reply(routine) and not kinds & _ABOUT_THE_CALL:
             return False

@@ -83,9 +83,11 @@ def words_told(fields: dict[str, Value]) -> set[str]:
     texts: set[str] = set()
     pending = list(fields.values())
     for part in pending:
-        if type(part) is str or type(part) is Unknown:
-            texts.add(part if type(part) is str else part.text)
-            if type(part) is Unknown and part.given and len(pending) < _MOST_TOLD:
+        if type(part) is str:
+            texts.add(part)
+        elif type(part) is Unknown:
+            texts.add(part.text)
+            if part.given and len(pending) < _MOST_TOLD:
                 pending += [part.given[0].base, *part.given[1], *part.given[2].values()]
         elif type(part) is v.Function:
             texts.add(part.routine.name)
