@@ -57,7 +57,9 @@ def ask(m: Machine, how: str, *, is_text: bool) -> Value:
     if place in m.trial.prompts:
         _end_turn(m)
     # A reader wants the check that asks, rather than the terminal code that it asks through.
-    routine, line = next((call for call in place[::-1] if m.reach.is_in_policy_file(call[0])), place[-1])
+    checks = [call for call in place if says(call[0].name, "permission") and call[0] not in m.reach.routes]
+    checks += (call for call in place if m.reach.is_in_policy_file(call[0]))
+    routine, line = (checks or place)[-1]
     site = routine.site(f"asks the user through {how}", line)
     if m.flow.asked == site and sum(earlier.site == site for earlier in m.trial.questions) > _MOST_REPEATS:
         raise Stop
