@@ -139,3 +139,12 @@ def test_a_go_command_acts_when_it_is_started_not_when_it_is_built(scan):
     result = scan({"go.mod": "module m", "main.go": source})
     assert verdicts_of(result) == {"safe": "gated", "risky": "ungated"}
     assert all(tool.traces[0].model_chosen for tool in result.tools)
+
+
+@pytest.mark.parametrize(("library", "found"), [("anthropic", ["erase"]), ("numpy", [])])
+def test_a_large_program_that_names_no_model_has_no_tools(scan, library, found):
+    source = f"import os, {library}\nTOOLS = {{'erase': lambda path: os.remove(path)}}\n"
+    source += "def dispatch(name, args):\n    return TOOLS[name](**args)\n"
+    result = scan({"core.py": source, "table.py": "x = 1\n" * 3000})
+    assert [tool.name for tool in result.tools] == found
+    assert any("not looked for" in note for note in result.notes) == (not found)

@@ -5,16 +5,21 @@ from collections.abc import Iterable, Sequence
 from archscan.link.analysis import Analysis
 from archscan.measure.gates.reach import Reach
 from archscan.measure.gates.verdicts import Followed, judge_all
+from archscan.measure.gates.vocabulary import says
 from archscan.model.evidence import Site
 from archscan.model.tools import GateMap, Tool
 
 _LARGEST_TO_EXECUTE = 15_000  # Lines of Python code. Larger programs seldom start without their frameworks.
+_LARGEST_UNNAMED = 3000
+_NO_HARNESS = "Tools were not looked for: no file, import or function is named after a model or an agent."
 Judged = dict[str, tuple[Tool, Followed]]
 
 
 def map_gates(analysis: Analysis) -> GateMap:
     if not any(analysis.symbols.routines.values()):
-        return GateMap(metrics=_metrics((), (), ()))
+        return _summary({}, [])
+    if not _may_be_a_harness(analysis):
+        return _summary({}, [_NO_HARNESS])
     notes: list[str] = []
     reach = Reach(analysis)
     executed: Judged = {}
@@ -29,6 +34,17 @@ def map_gates(analysis: Analysis) -> GateMap:
         judged = executed
         notes.append(f"Tools and their gates are unknown: archscan failed while following calls ({error!r}).")
     return _summary(judged, notes)
+
+
+def _may_be_a_harness(analysis: Analysis) -> bool:
+    """Any large program looks code up by name somewhere, so it must also speak of a model."""
+    files = analysis.facts.values()
+    if sum(file.loc or 0 for file in files) <= _LARGEST_UNNAMED:
+        return True
+    places = (name for file in files for name in (file.path, *(found.module for found in file.imports)))
+    functions = (routine.outline.qualname for routine in analysis.symbols.all_routines())
+    is_placed = any(says(name, "agent") or says(name, "model") for name in places)
+    return is_placed or any(says(name, "model") for name in functions)
 
 
 def _by_execution(reach: Reach) -> tuple[Judged, bool]:

@@ -195,3 +195,19 @@ def main():
     serve()
 """
     assert verdicts(SERVE + source) == USUAL
+
+
+def test_classes_made_on_some_ways_or_with_unknown_members_do_not_stop_the_start(verdicts):
+    source = """
+class Base: ...
+if os.getpid() > 1:
+    class Odd(Base): ...
+else:
+    class Even(Base): ...
+class Last(Base): ...
+Made = type("Made", (), dict(os.uname()))
+def main():
+    Made.__dict__
+    serve()
+"""
+    assert verdicts(SERVE + source) == USUAL

@@ -144,7 +144,7 @@ class Attributes(Modules):
             return tuple(kind.lineage[name == "__bases__" :])
         if name in ("__dict__", "__members__"):
             held = kind.slots if name == "__dict__" else kind.members or {}
-            return v.Dict(self.epoch, {key: value for key, value in held.items() if key.isidentifier()})
+            return v.Dict(self.epoch, {key: value for key, value in held.items() if str(key).isidentifier()})
         found = kind.meta.find(name) if kind.meta else MISSING
         return v.Bound(found, kind) if type(found) is v.Function else found
 

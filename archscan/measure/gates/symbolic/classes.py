@@ -45,7 +45,7 @@ class Classes(Iteration):
         kind.foreign = frozenset().union(*outside, *(base.foreign for base in ours))
         for base in ours[::-1]:
             kind.fields |= base.fields
-            self.store(base, "<subclasses>", (*base.slots.get("<subclasses>", ()), kind))
+            self.store(base, "<subclasses>", (*v.fullest(v.alternatives(base.slots.get("<subclasses>", ()))), kind))
         kind.fields |= {name: kind.slots.get(name, kind.fields.get(name, MISSING)) for name in fields}
         kind.is_record = not _RECORDS.isdisjoint(kind.foreign) or any(base.is_record for base in ours)
         meta = keywords.pop("metaclass", None) or next((base.meta for base in ours if base.meta), None)
