@@ -66,3 +66,18 @@ def main():
             sh(said.content.split("```")[1])
 """
     assert verdicts(source) == {"put": "gated", "sh": "ungated"}
+
+
+@pytest.mark.parametrize(("checked", "confined"), [("von, nach", True), ("von,", False)])
+def test_each_argument_is_confined_by_itself(scan, checked, confined):
+    move = f"""
+from pathlib import Path
+def schieben(von, nach):
+    von, nach = Path(von).resolve(), Path(nach).resolve()
+    for pfad in ({checked}):
+        pfad.relative_to(Path.cwd())
+    os.rename(von, nach)
+"""
+    source = move + LIBRARY.replace("EXTRA", '"schieben": schieben').replace("TOLD", "list(KISTE)")
+    tools = {tool.name: tool for tool in scan({"werk.py": source}).tools}
+    assert tools["schieben"].confinement.confined is confined

@@ -78,7 +78,9 @@ class Attributes(Modules):
             whole.parts = {}
         elif key in whole.parts:
             return whole.parts[key]
-        is_argument = whole.origin == v.WHOLE and type(key) is str
+        # In prose the arguments lie anywhere in the reply, so the last key names one.
+        is_keyed = self.reads_prose and whole.origin not in (None, v.INNER) and name.endswith(("?", "[]"))
+        is_argument = (whole.origin == v.WHOLE or is_keyed) and type(key) is str
         part = Unknown(name, key if is_argument else whole.origin, whole.tag)
         part.base, part.resolver = whole, whole.resolver
         part.schema = declared(whole).get(key) if whole.schema else None

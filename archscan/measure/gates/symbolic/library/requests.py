@@ -98,6 +98,8 @@ def words_told(fields: dict[str, Value]) -> set[str]:
 
 
 def offers_in(m: Machine, request: Request) -> dict[str, Offer]:
+    if request.is_opaque:
+        return {}
     if "tools" in request.fields:
         offers = dict(_tools_in(m, request.fields["tools"], 4))
         is_gemini = "contents" in request.fields
