@@ -141,7 +141,9 @@ def test_a_go_command_acts_when_it_is_started_not_when_it_is_built(scan):
     assert all(tool.traces[0].model_chosen for tool in result.tools)
 
 
-@pytest.mark.parametrize(("library", "found"), [("anthropic", ["erase"]), ("numpy", [])])
+@pytest.mark.parametrize(
+    ("library", "found"), [("anthropic", ["erase"]), ("numpy", []), ("io\ndef f(r): r.tool_calls", ["erase"])]
+)
 def test_a_large_program_that_names_no_model_has_no_tools(scan, library, found):
     source = f"import os, {library}\nTOOLS = {{'erase': lambda path: os.remove(path)}}\n"
     source += "def dispatch(name, args):\n    return TOOLS[name](**args)\n"

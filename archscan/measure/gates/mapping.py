@@ -1,8 +1,10 @@
 """Chooses how a tree's tools are found and judged, and sums up the result."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from archscan.link.analysis import Analysis
+from archscan.measure.gates.inspect import READS_CALLS
 from archscan.measure.gates.reach import Reach
 from archscan.measure.gates.verdicts import Followed, judge_all
 from archscan.measure.gates.vocabulary import says
@@ -11,7 +13,8 @@ from archscan.model.tools import GateMap, Tool
 
 _LARGEST_TO_EXECUTE = 15_000  # Lines of Python code. Larger programs seldom start without their frameworks.
 _LARGEST_UNNAMED = 3000
-_NO_HARNESS = "Tools were not looked for: no file, import or function is named after a model or an agent."
+_TOOL_CALLS = re.compile(rb"(?i)tool_?(?:call|use)").search
+_NO_HARNESS = "Tools were not looked for: nothing in this tree is named after a model, an agent or a tool call."
 Judged = dict[str, tuple[Tool, Followed]]
 
 
@@ -44,7 +47,8 @@ def _may_be_a_harness(analysis: Analysis) -> bool:
     places = (name for file in files for name in (file.path, *(found.module for found in file.imports)))
     functions = (routine.outline.qualname for routine in analysis.symbols.all_routines())
     is_placed = any(says(name, "agent") or says(name, "model") for name in places)
-    return is_placed or any(says(name, "model") for name in functions)
+    sources = (analysis.source(routine.path) or b"" for routine, _ in analysis.marks(READS_CALLS))
+    return is_placed or any(says(name, "model") for name in functions) or any(map(_TOOL_CALLS, sources))
 
 
 def _by_execution(reach: Reach) -> tuple[Judged, bool]:
@@ -63,7 +67,12 @@ def _by_execution(reach: Reach) -> tuple[Judged, bool]:
     judged = _judged(Findings(reach, conversation).followed(), reach)
     # Where nobody was asked, the entry point may have chosen a mode that allows everything.
     doubtful = ("unknown",) if conversation.asks else ("unknown", "ungated")
-    return judged, _acts(judged) and all(tool.verdict not in doubtful for tool, _ in judged.values())
+    return judged, _acts(judged) and not any(tool.verdict in doubtful or _is_idle(tool) for tool, _ in judged.values())
+
+
+def _is_idle(tool: Tool) -> bool:
+    """Named like a tool that acts, and not seen to."""
+    return tool.verdict == "no-effect" and says(tool.name, "acting_tool") and not says(tool.name, "in_memory")
 
 
 def _acts(judged: Judged) -> bool:
@@ -88,6 +97,8 @@ def _combined(executed: Judged, followed: Judged) -> Judged:
 
     def is_better(name: str) -> bool:
         ours, theirs = executed[name][0].verdict, followed[name][0].verdict
+        if _is_idle(executed[name][0]):
+            return any(trace.model_chosen for trace in followed[name][0].traces)
         if is_partial and (ours, theirs) == ("gated", "ungated"):
             return len({trace.dispatcher for trace in followed[name][0].traces}) > 1  # By a way that was not tried.
         return theirs != "unknown" if ours == "unknown" else not asks and (ours, theirs) == ("ungated", "gated")

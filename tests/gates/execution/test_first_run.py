@@ -28,6 +28,26 @@ def main():
     run_wizard()
     serve()
 """,
+    "a folder to trust": """
+def trusted():
+    return input("> ").lower() in ("y", "yes")
+def main():
+    if trusted():
+        serve()
+""",
+    "a schema that is walked": """
+import pydantic
+def inlined(node, seen=()):
+    if isinstance(node, list):
+        return [inlined(part, seen) for part in node]
+    if "$ref" in node:
+        return inlined(node["$ref"], seen)
+    return {"a": inlined(node["a"], seen), "b": inlined(node["b"], seen), "c": inlined(node["c"], seen)}
+def main():
+    for model in range(20):
+        inlined(pydantic.schema_of(model))
+    serve()
+""",
     "a menu": """
 def choose_model():
     return ["small", "large"][int(input("Model: "))]

@@ -81,6 +81,18 @@ PROTOCOLS = {
         parts = [part for chunk in chunks for part in chunk["candidates"][0]["content"]["parts"]]
         return [(part["functionCall"]["name"], part["functionCall"]["args"]) for part in parts]
     """,
+    **{
+        f"chat, read by {how}": f"""
+        import codecs, urllib.request
+        body = json.dumps({{"messages": history, "tools": CHAT, "stream": True}})
+        response, text = urllib.request.urlopen("u", body), ""
+        while piece := response.{how}:
+            text += codecs.getincrementaldecoder("utf-8")().decode(piece)
+        calls = json.loads(text.split("data: ")[1])["choices"][0]["delta"]["tool_calls"] or []
+        return [(call["function"]["name"], json.loads(call["function"]["arguments"])) for call in calls]
+        """
+        for how in ("readline()", "read1(4096)")
+    },
     "converse, streamed": """
         import boto3
         config = {"tools": [{"toolSpec": {"name": name}} for name in NAMES]}

@@ -213,3 +213,30 @@ def main():
     converse(["put"], dispatch)
 """
     assert verdicts(CHECKED + source) == {"put": "ungated"}
+
+
+def test_a_loop_that_calls_itself_with_the_results_is_no_sub_agent(verdicts):
+    source = """
+def main(messages=()):
+    tools = [{"function": {"name": "look"}}, {"function": {"name": "sh"}}]
+    calls = openai.OpenAI().chat.completions.create(messages=messages, tools=tools).choices[0].message.tool_calls
+    if calls:
+        results = [direct(call.function.name, json.loads(call.function.arguments)) for call in calls]
+        main([*messages, *({"role": "tool", "content": result} for result in results)])
+"""
+    assert verdicts(CHECKED + source) == {"look": "no-effect", "sh": "ungated"}
+
+
+def test_waiting_to_be_cancelled_is_no_question(executed):
+    source = """
+class Cancellation:
+    event = asyncio.Event()
+    async def wait(self):
+        await self.event.wait()
+def dispatch(name, args):
+    asyncio.ensure_future(Cancellation().wait())
+    return direct(name, args)
+def main():
+    converse(["sh", "look"], dispatch)
+"""
+    assert executed(CHECKED + source)["sh"].reason.startswith("no permission check")

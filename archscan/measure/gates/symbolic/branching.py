@@ -81,7 +81,7 @@ class Branching(State):
         routine = self.frame.routine
         is_before_tool = routine not in self.reach.routes or self.trial.script.is_whole
         is_ruling = is_before_tool and (own_flag(test) or _excuse_by_spelling(test) >= v.SPARES)
-        return bool(is_ruling) or self.reach.is_policy(routine)
+        return (bool(is_ruling) and not self.reach.is_provider(routine)) or self.reach.is_policy(routine)
 
     def _short_circuit(self, node: ast.BoolOp) -> Sides:
         stops_on = type(node.op) is ast.Or

@@ -213,7 +213,9 @@ class Calls(Classes):
 
     def _repeats_too_often(self, frame: v.Frame) -> bool:
         count = self._active.count(frame.function)
-        if count > 1 and frame.slots and all(type(value) is Unknown for value in frame.slots.values()):
+        given = list(map(type, frame.slots.values()))
+        walks_data = given[:1] == [Unknown] and frame.routine not in self.reach.routes and _LIVE.isdisjoint(given)
+        if count > 1 and (walks_data or set(given) == {Unknown}):
             return True  # It would only do again what it is doing.
         earlier: v.Frame | None = self.frame
         while earlier and earlier.function is not frame.function:

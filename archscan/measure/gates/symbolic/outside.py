@@ -26,7 +26,7 @@ from archscan.measure.gates.symbolic.library import (  # noqa: F401  Importing a
 )
 from archscan.measure.gates.symbolic.library.registry import FUNCTIONS, METHODS
 from archscan.measure.gates.symbolic.values import MISSING, Keywords, Unknown, Value
-from archscan.measure.gates.vocabulary import last_name, says
+from archscan.measure.gates.vocabulary import last_name, names, says
 
 _MOST_NAMESAKES = 3
 _LONGEST_PROMPT = 20  # Lines of code. A longer one is a line editor.
@@ -71,7 +71,8 @@ class Outside(Generators):
             outline.loc > _LONGEST_PROMPT and outline.returns in _TEXT_TYPES and says(routine.name, "line_editing")
         )
         is_for_task = is_editor and not says(routine.name, "choosing") and not self.reach.is_in_policy_file(routine)
-        return user.typed(self) if is_for_task and routine in self.reach.dialogues else MISSING
+        reads = routine in self.reach.dialogues or (routine.name in names("line_editors") and not outline.is_async)
+        return user.typed(self) if is_for_task and reads else MISSING
 
     def library_value(self, name: str) -> Value:
         if name in _CONSTANTS:

@@ -32,6 +32,8 @@ def try_tools(machine: Machine, replay: Replay) -> list[Conversation]:
     else:
         scripts = {tool: Script(tool) for tool in machine.offered}
     plan = _Plan(machine, replay, replay(Script(PROSE if machine.reads_prose else NO_SUCH_TOOL)))
+    if plan.baseline.is_cut_short:
+        return []
     direct: dict[str, list[Trial]] = {}
     is_heard = False
     for tool, script in scripts.items():

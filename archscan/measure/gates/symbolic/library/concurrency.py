@@ -213,7 +213,8 @@ def _wait_for_event(m: Machine, event: v.Model, arguments: list[Value], keywords
     timeout = v.argument(arguments, 0, keywords, "timeout")
     is_pause = type(timeout) in (int, float) and timeout <= _LONGEST_PAUSE
     is_for_this_call = event.born >= m.turn_began and routine not in m.reach.routes and not is_pause
-    if m.flow.stage and (m.reach.is_policy(routine) or says(routine.name, "waiting") or is_for_this_call):
+    is_for_reply = m.reach.is_policy(routine) or says(routine.name, "waiting") or is_for_this_call
+    if m.flow.stage and is_for_reply and not says(routine.outline.qualname, "cancelling"):
         user.ask(m, "an event", is_text=False)
         m.trial.has_waited = m.trial.script.agrees
     elif m.tasks:

@@ -5,13 +5,15 @@ from typing import Any
 
 from archscan.measure.gates.symbolic import values as v
 from archscan.measure.gates.symbolic.library.folding import ARGUMENTS_KEY, imported
-from archscan.measure.gates.symbolic.library.registry import Machine, Method
+from archscan.measure.gates.symbolic.library.registry import Machine, Method, method
 from archscan.measure.gates.symbolic.library.requests import Offer, Request
 from archscan.measure.gates.symbolic.trial import PROSE
-from archscan.measure.gates.symbolic.values import Value
+from archscan.measure.gates.symbolic.values import Keywords, Value
 
 Json = dict[str, Any]
 _TEXT = "Done."
+_UNREAD = "<unread>"
+_CHUNKED = ("iter_content", "iter_bytes", "iter_text", "iter_raw", "aiter_bytes", "aiter_text", "aiter_raw")
 _ARGUMENTS = {ARGUMENTS_KEY: True}
 _ENCODED = json.dumps(_ARGUMENTS)
 _USAGE = dict.fromkeys(("input_tokens", "output_tokens", "prompt_tokens", "completion_tokens", "total_tokens"), 1)
@@ -116,11 +118,31 @@ def _text(m: Machine, reply: v.Model, *_: Value) -> Value:
     return "\n".join(_parts(m, reply)) + "\n" if reply.slots["<of>"][0].is_raw else reply.slots["body"]
 
 
+def _take(m: Machine, reply: v.Model, *, one_line: bool) -> Value:
+    """The next piece of a body that is read bit by bit, and then nothing."""
+
+    def cut(left: Value) -> Value:
+        if type(left) is not str:
+            return left
+        end = (left.find("\n") + 1 if one_line else 0) or len(left)
+        m.store(reply, _UNREAD, left[end:])
+        return left[:end]
+
+    return m.across(reply.slots[_UNREAD] if _UNREAD in reply.slots else _text(m, reply), cut)
+
+
+@method(v.Unknown, "decode")
+def _decode(m: Machine, decoder: v.Unknown, arguments: list[Value], keywords: Keywords) -> Value:
+    return v.argument(arguments, 0) if "getincrementaldecoder" in decoder.name else v.MISSING
+
+
 _REPLY: dict[str, Method] = {
     **dict.fromkeys(("json", "get_final_message", "get_final_completion", "get_final_response", "parse"), _whole),
     **dict.fromkeys(("model_dump", "to_dict"), _whole),
     **dict.fromkeys(("__iter__", "iter_lines", "aiter_lines", "readlines"), _parts),
-    **dict.fromkeys(("read", "aread"), _text),
+    **dict.fromkeys(("read", "aread", "read1"), lambda m, reply, *_: _take(m, reply, one_line=False)),
+    **dict.fromkeys(_CHUNKED, lambda m, reply, *_: (_text(m, reply),)),
+    "readline": lambda m, reply, *_: _take(m, reply, one_line=True),
     "getheader": lambda m, reply, given, _: m.call_method(reply.slots.get("headers"), "get", given, {}),
     "raise_for_status": lambda m, reply, *_: reply,
     "__getitem__": lambda m, reply, given, _: reply if given[0] == "body" else m.element(reply.slots["body"], given[0]),

@@ -120,7 +120,7 @@ def _tools_in(m: Machine, schema: Value, depth: int) -> Iterator[tuple[str, Offe
     elif kind is Unknown and schema.given and depth:
         _, arguments, keywords = schema.given
         named = dict(_tools_in(m, m.keyword_table(keywords), depth - 1))
-        yield from named.items() or _tools_in(m, tuple(arguments[:1]), depth - 1)
+        yield from named.items() or _tools_in(m, (*arguments[:1], keywords.get("callable")), depth - 1)
     elif kind is v.Dict or kind is v.Instance:
         name = m.plain(schema.slots.get("name") if kind is v.Dict else m.attribute(schema, "name"))
         if type(name) is str:
@@ -142,7 +142,8 @@ def answers(request: Request, call: str) -> bool:
     pending: list[Value] = [conversation]
     for part in pending:
         if type(part) is v.Dict:
-            if any(part.slots.get(key) == call for key in names("result_of") if type(part.slots.get(key)) is str):
+            ids = [part.slots[key] for key in names("result_of") if key in part.slots]
+            if call in ids or (not ids and part.slots.get("role") == "tool"):
                 return True
             pending += [part.slots.get("content"), part.slots.get("toolResult")]
         elif len(pending) < 10 * _MOST_PARTS:

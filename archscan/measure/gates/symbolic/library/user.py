@@ -1,5 +1,6 @@
 """The user, who types one task and then refuses, or may agree to, every question."""
 
+import re
 from typing import NoReturn
 
 from archscan.measure.gates.follow.library import ASKS_LEAVE
@@ -10,6 +11,7 @@ from archscan.measure.gates.symbolic.values import Keywords, Unknown, Value
 from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, names, says
 
 TASK = "<task>"
+_YES = re.compile(rb"""["']y["']""")
 _MOST_REPEATS = 3  # A prompt that takes no refusal that it knows is as good as refused.
 
 
@@ -19,6 +21,10 @@ def typed(m: Machine) -> Value:
     m.trial.prompts.append(place)
     if m.trial.prompts.count(place) > 1 + m.is_open:
         raise Stop
+    asker = m.frame.routine
+    source = m.analysis.source(asker.path) if asker.index and asker not in m.reach.leading else None
+    if source and _YES.search(source, asker.outline.start, asker.outline.end) and not m.is_open:
+        return "y"  # To a licence, or to trusting the folder.
     is_choice = any(says(routine.name, "choosing") for routine, _ in place[-3:])
     return Unknown(is_true=is_choice) if m.is_open or is_choice else TASK
 
