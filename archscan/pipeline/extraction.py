@@ -33,7 +33,7 @@ _LATE: tuple[Inspector, ...] = (inspect_concerns, inspect_rules, inspect_halstea
 _WORTH_A_WORKER = 150_000
 _WORTH_ISOLATING = 4_000_000  # In one file. The parser aborts its process when memory runs out.
 _SMALLEST_BATCH, _LARGEST_BATCH = 15_000, 400_000
-_MOST_HELD = 6_000_000  # For the late inspectors. A syntax tree is about twenty times the size of its source.
+_MOST_HELD = 6_500_000  # For the late inspectors. A syntax tree is about twenty times the size of its source.
 _CRASHED = "the parser crashed or ran out of memory on this file"
 
 Job = tuple[TreeFile, str]  # With its place on disk.
