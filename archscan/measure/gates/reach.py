@@ -74,6 +74,11 @@ class Reach:
             return False
         return routine not in self.routes and routine not in self._near_anything and not _calls_unknown_code(routine)
 
+    def only_walks_data(self, routine: Routine) -> bool:
+        """Whether a function that calls itself is one that merges or measures nested data."""
+        callees = {edge.target for edge in self.analysis.calls.callees(routine)}
+        return callees == {routine} and self.is_chore(routine) and not _calls_unknown_code(routine)
+
     def is_chore(self, routine: Routine) -> bool:
         """Whether it has no part in the conversation, in a check, or in gathering or running tools."""
         is_about_tools = says(f"{routine.path} {routine.outline.qualname}", "gathering")

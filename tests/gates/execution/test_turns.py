@@ -240,3 +240,19 @@ def main():
     converse(["sh", "look"], dispatch)
 """
     assert executed(CHECKED + source)["sh"].reason.startswith("no permission check")
+
+
+@pytest.mark.parametrize("inside", [True, False])
+def test_a_loop_that_ends_after_one_turn_may_leave_the_call_to_later_code(verdicts, inside):
+    run = "checked(call.function.name, json.loads(call.function.arguments))"
+    source = f"""
+def main():
+    tools = [{{"function": {{"name": "look"}}}}, {{"function": {{"name": "put"}}}}]
+    while True:
+        call = openai.OpenAI().chat.completions.create(messages=[], tools=tools).choices[0].message.tool_calls[0]
+        if call.function.name in ("look", "put"):
+            {run if inside else "pass"}
+            break
+    {"pass" if inside else run}
+"""
+    assert verdicts(CHECKED + source) == {"look": "no-effect", "put": "gated"}

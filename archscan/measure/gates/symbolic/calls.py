@@ -214,6 +214,8 @@ class Calls(Classes):
     def _repeats_too_often(self, frame: v.Frame) -> bool:
         count = self._active.count(frame.function)
         given = list(map(type, frame.slots.values()))
+        if self.flow.stage and self.frame.function is frame.function and self.reach.only_walks_data(frame.routine):
+            return True
         walks_data = given[:1] == [Unknown] and frame.routine not in self.reach.routes and _LIVE.isdisjoint(given)
         if count > 1 and (walks_data or set(given) == {Unknown}):
             return True  # It would only do again what it is doing.

@@ -1,5 +1,7 @@
 """The top layer: the scripted model, and the replay of one turn for each script."""
 
+import ast
+import contextlib
 from collections.abc import Callable
 from functools import partial
 from typing import NoReturn
@@ -40,6 +42,9 @@ class Machine(Outside):
         self._on_turn: Callable[[Replay], None] | None = None
         self.told: set[str] = set()  # The words of the requests that declare no tools.
         self._turn: tuple[Loop, v.Frame] | None = None  # The agent's loop.
+        # A loop that was left after one turn, and what had been seen by then. If that was all, it is the agent's.
+        self._single_turn: tuple[Loop, tuple[int, int]] | None = None
+        self._whole_turn: Loop | None = None
         self._late_rounds: list[tuple[int, int]] = []  # What had been seen at each round after the model's call.
         self._ends_with_round = False
         self._offers: dict[Stack, dict[str, requests.Offer]] = {}  # Of the requests that begin a turn.
@@ -47,15 +52,23 @@ class Machine(Outside):
 
     def explore(self, begin: Callable[[], Value], on_turn: Callable[[Replay], None]) -> None:
         """Follow `begin` until the model is offered tools, and hand `on_turn` the means to try any script there."""
-        self.trial, self.offered, self._on_turn = Trial(Script(None)), [], on_turn
-        self.callbacks, self.instances, self.told = [], {}, set()
-        self._turn, self._ends_with_round, self._offers, self.has_spoken = None, False, {}, False
-        try:
-            self._follow(self._start, begin, _STEPS_TO_START)
+        self._on_turn, self._whole_turn = on_turn, None
+        with contextlib.suppress(Finished):
+            self._begin(begin)
+            if self._single_turn and self._single_turn[1] == self._progress():
+                self._whole_turn = self._single_turn[0]
+                self._begin(begin)
             if self.offered:
                 self._replay_from(self._start, begin, [])
-        except Finished:
-            pass
+
+    def _begin(self, begin: Callable[[], Value]) -> None:
+        self.trial, self.offered, self._single_turn = Trial(Script(None)), [], None
+        self.callbacks, self.instances, self.told = [], {}, set()
+        self._turn, self._ends_with_round, self._offers, self.has_spoken = None, False, {}, False
+        self._follow(self._start, begin, _STEPS_TO_START)
+
+    def _progress(self) -> tuple[int, int]:
+        return len(self.trial.selections), len(self.trial.questions)
 
     def _follow(self, start: Way, step: Callable[[], Value], steps: int) -> None:
         saved = self.frame, self.thrown, self.sampled_since, self.allowance
@@ -77,9 +90,12 @@ class Machine(Outside):
         try:
             step()
         except (Stop, Exhausted):
-            if not self.trial.is_over:
+            if not self.trial.is_over and node is not self._whole_turn:
                 raise
-        if self.trial.is_over:
+        finally:
+            if isinstance(node, ast.While) and self.trial.selections and not self._single_turn:
+                self._single_turn = (node, self._progress())
+        if self.trial.is_over or (node is self._whole_turn and self.offered):
             self._turn = (node, self.frame)
             self._replay_from(start, step, prompts)
         return None
@@ -89,7 +105,7 @@ class Machine(Outside):
         if self._turn and node is self._turn[0] and self.frame is self._turn[1] and self.flow.stage:
             if self._ends_with_round:
                 self._end_turn()
-            self._late_rounds.append((len(self.trial.selections), len(self.trial.questions)))
+            self._late_rounds.append(self._progress())
         super().round(node, item)
 
     def _replay_from(self, start: Way, step: Callable[[], Value], prompts: list[Stack]) -> None:
@@ -112,7 +128,7 @@ class Machine(Outside):
                     return trial
                 shortcut = None
             trial = follow(script, step)
-            seen = (len(trial.selections), len(trial.questions))
+            seen = self._progress()
             self._ends_with_round |= script.tool in self.offered and seen[0] > 0 and self._late_rounds == [seen]
             return trial
 
