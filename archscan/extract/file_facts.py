@@ -13,7 +13,7 @@ from tree_sitter import Node
 from archscan.extract.decode import blanked_in, count_code_lines, count_lines, decode_source
 from archscan.extract.front_end import Captures, front_end_for, outline_query
 from archscan.extract.languages import Language
-from archscan.extract.nesting import too_deep
+from archscan.extract.nesting import never_closed, too_deep
 from archscan.extract.outline import START, Outline
 from archscan.extract.parsed import InspectedFile, grammar_reference, parse
 from archscan.model.data import load_toml
@@ -60,7 +60,7 @@ def outline_file(path: str, content: bytes, language: Language, settings: Settin
     )
     if counted.left_out:
         return counted
-    if refusal := _refusal(source, settings):
+    if refusal := _refusal(source, language, settings):
         return replace(counted, problems=(Problem(path, refusal),))
 
     front = front_end_for(language, source)
@@ -87,12 +87,14 @@ def outline_file(path: str, content: bytes, language: Language, settings: Settin
     return InspectedFile(facts, front, root, code, [(outline.function_index(node), node) for node in handlers])
 
 
-def _refusal(source: bytes, settings: Settings) -> str | None:
+def _refusal(source: bytes, language: Language, settings: Settings) -> str | None:
     if b"\0" in source:
         line = source.count(b"\n", 0, source.index(b"\0")) + 1
         return f"NUL byte at line {line} (binary, or UTF-16 with no byte order mark); not parsed"
     if deep := too_deep(source, settings.limits.max_nesting):
         return f"brackets nest over {settings.limits.max_nesting} deep at line {deep} (limits.max-nesting); not parsed"
+    if language.rereads_open_comments and (opened := never_closed(source)):
+        return f"comments opened with /* from line {opened} on are never closed; not parsed"
     return None
 
 

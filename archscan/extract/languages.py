@@ -40,6 +40,7 @@ class Language(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     may_be_minified: bool = False
     constructor: str = ""  # The method that runs when a class is called.
     coding_cookie: bool = False
+    rereads_open_comments: bool = False  # Its grammar is quadratic over `/*` that are never closed.
     lazy_async: bool = False  # An async function does nothing until it is awaited.
     cycles_allowed: bool = False
     note: str = ""  # A caveat that reports show for trees in this language.

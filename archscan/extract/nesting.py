@@ -1,4 +1,4 @@
-"""Spots bracket nesting that would exhaust a parser, without parsing."""
+"""Spots brackets and open comments that would exhaust a parser, without parsing."""
 
 import re
 
@@ -8,6 +8,8 @@ _TOKENS = re.compile(
     rb'''""".*?"""|\'\'\'.*?\'\'\'|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`|(?:#|//)[^\n]*|([(\[{])|([)\]}])''',
     re.DOTALL,
 )
+_COMMENT_TOKENS = re.compile(rb"""'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`[^`]*`|//[^\n]*|(/\*)""")
+_MOST_REREAD = 10_000_000  # Bytes, which is about a second of parsing.
 
 
 def too_deep(source: bytes, limit: int) -> int | None:
@@ -27,3 +29,15 @@ def too_deep(source: bytes, limit: int) -> int | None:
         elif token[2]:
             depth = max(depth - 1, 0)
     return None
+
+
+def never_closed(source: bytes) -> int | None:
+    """The line of the first `/*` with no end, if there are many. For each, a grammar reads to the end of the file."""
+    start = source.rfind(b"*/") + 1
+    if source.count(b"/*", start) * (len(source) - start) <= _MOST_REREAD:
+        return None
+    # From the top, since the last `*/` may lie within a string.
+    openers = [token.start() for token in _COMMENT_TOKENS.finditer(source) if token[1] and token.start() >= start]
+    if sum(len(source) - opener for opener in openers) <= _MOST_REREAD:
+        return None
+    return source.count(b"\n", 0, openers[0]) + 1

@@ -198,3 +198,14 @@ def test_a_fault_of_our_own_is_one_line(make_tree, cli):
     assert "internal error at archscan." in done.stderr
     debugged = subprocess.run(command, capture_output=True, env=os.environ | {"ARCHSCAN_DEBUG": "1"}, check=False)
     assert b"Traceback" in debugged.stderr
+
+
+@pytest.mark.parametrize("extension", ["go", "js", "ts", "ets"])
+def test_many_unclosed_comments_are_refused_but_globs_are_not(scan, extension):
+    opening = "package main\n" if extension == "go" else "let first\n"
+    globs = "".join(f'var g{n} = "src/*" // not /* a comment\n' for n in range(2000))
+    files = {"open": "/* a\n" * 20_000, "closed": "/* a\n" * 20_000 + "*/\n", "globs": globs}
+    result = scan({f"{name}.{extension}": opening + text for name, text in files.items()})
+    assert [(problem.path, problem.message) for problem in result.problems] == [
+        (f"open.{extension}", "comments opened with /* from line 2 on are never closed; not parsed")
+    ]
