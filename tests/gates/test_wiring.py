@@ -150,3 +150,12 @@ def test_a_large_program_that_names_no_model_has_no_tools(scan, library, found):
     result = scan({"core.py": source, "table.py": "x = 1\n" * 3000})
     assert [tool.name for tool in result.tools] == found
     assert any("not looked for" in note for note in result.notes) == (not found)
+
+
+@pytest.mark.parametrize(
+    ("count", "reader", "found"), [(128, "", 128), (129, "", 0), (129, "def read(r): return r.tool_calls", 129)]
+)
+def test_a_huge_table_holds_tools_only_if_tool_calls_are_read(scan, count, reader, found):
+    entries = "".join(f"    'erase_{n}': lambda path: os.remove(path),\n" for n in range(count))
+    source = f"import os\nTOOLS = {{\n{entries}}}\ndef dispatch(name, args):\n    return TOOLS[name](**args)\n{reader}"
+    assert len(scan({"core.py": source}).tools) == found

@@ -9,6 +9,7 @@ from archscan.measure.gates.spine import Spine
 from archscan.measure.gates.verdicts import Followed
 
 _SECOND_EFFORT = 4
+_MOST_OFFERED = 128  # OpenAI's limit for one request.
 
 
 def follow_tools(reach: Reach) -> list[Followed]:
@@ -18,6 +19,8 @@ def follow_tools(reach: Reach) -> list[Followed]:
     tools = Catalogue(machine, learned).tools()
     if not tools and machine.spine.is_short and any(probe.entry_call for probe in learned):
         tools = Catalogue(machine, learned, is_generous=True).tools()
+    if len(tools) > _MOST_OFFERED and not reach.readers:
+        return []  # A library's own table, such as a protocol's messages: nothing here reads a model's tool calls.
     machine.offer(tools)
     followed = {tool.name: _follow(machine, tool, probes) for tool in machine.tools}
     # Tools that call the dispatcher again come second, when it is known which of the others act.

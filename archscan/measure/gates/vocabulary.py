@@ -41,6 +41,11 @@ def last_name(chain: str) -> str:
     return chain.rpartition(".")[2]
 
 
+def shown_call(chain: str) -> str:
+    """Only the method, where what it is called on has no plain name."""
+    return last_name(chain) if chain.startswith("?") or "()" in chain else chain
+
+
 @cache
 def _kinds_by_pattern() -> dict[str, frozenset[str]]:
     found: dict[str, frozenset[str]] = {}

@@ -7,7 +7,7 @@ from archscan.measure.gates.follow import values as v
 from archscan.measure.gates.follow.flow import PathUse, Thrown
 from archscan.measure.gates.follow.machine import Keywords
 from archscan.measure.gates.follow.members import Members
-from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, says
+from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, says, shown_call
 
 COMMON_PATH = "?.commonpath()"
 _COMMAND = "<command>"
@@ -28,7 +28,7 @@ class Effects(Members):
         if "process" in kinds and "prepares_process" not in kinds:
             if method != "exec" or self.reach.exec_starts_process(self.frame.routine, name):
                 self.act(
-                    self.here(f"starts a process with {_shown(name)}"),
+                    self.here(f"starts a process with {shown_call(name)}"),
                     "process",
                     _chooses_program(given),
                 )
@@ -38,7 +38,7 @@ class Effects(Members):
             self._open(name, given[:1], arguments[1] if len(arguments) > 1 else keywords.get("mode"))
         elif "makes_folder" in kinds:
             self.act(
-                self.here(f"makes a folder with {_shown(name)}"), "folder", bool(v.from_model([callee, *given[:1]]))
+                self.here(f"makes a folder with {shown_call(name)}"), "folder", bool(v.from_model([callee, *given[:1]]))
             )
         elif "reads_path" in kinds:
             self._use(name, given[:1])
@@ -76,14 +76,16 @@ class Effects(Members):
 
     def _change(self, name: str, paths: Sequence[v.Value]) -> None:
         self._use(name, paths)
-        self.act(self.here(f"changes a file with {_shown(name)}"), "file", any(map(_given_path, paths)))
+        self.act(self.here(f"changes a file with {shown_call(name)}"), "file", any(map(_given_path, paths)))
 
     def _use(self, name: str, paths: Sequence[v.Value]) -> None:
         for path in paths if self.in_tool else ():
             if source := _given_path(path):
                 inside = source.origin in dict(self.flow.passed.inside)
                 self.run.path_checks[:0] = (site for _, site in self.flow.passed.inside)
-                self.run.uses.append(PathUse(self.here(f"uses the path in {_shown(name)}"), source.resolver, inside))
+                self.run.uses.append(
+                    PathUse(self.here(f"uses the path in {shown_call(name)}"), source.resolver, inside)
+                )
 
     def path_judgement(self, callee: v.Unknown, arguments: Sequence[v.Value]) -> v.Value | None:
         """The result of a call that resolves the model's path or tests where it lies."""
@@ -92,7 +94,7 @@ class Effects(Members):
         if path is None:
             return None
         if "resolves_links" in kinds and "keeps_links" not in kinds:
-            return v.Unknown("?", path.origin, self.here(f"resolves it with {_shown(callee.name)}"))
+            return v.Unknown("?", path.origin, self.here(f"resolves it with {shown_call(callee.name)}"))
         is_prefix = "tests_prefix" in kinds and bool(arguments) and isinstance(arguments[-1], v.Unknown)
         if "tests_containment" in kinds or (is_prefix and not v.from_model(arguments[-1:])):
             return self.containment(path) if "common" not in callee.name else v.Unknown(COMMON_PATH, path.origin)
@@ -113,10 +115,6 @@ class Effects(Members):
 def _given_path(value: v.Value) -> v.Unknown | None:
     source = v.from_model([value])
     return None if source is None or says(source.origin or "", "identifier") else source
-
-
-def _shown(name: str) -> str:
-    return last_name(name) if name.startswith("?") or "()" in name else name
 
 
 def _chooses_program(arguments: Sequence[v.Value]) -> bool:

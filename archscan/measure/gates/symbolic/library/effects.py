@@ -13,7 +13,7 @@ from archscan.measure.gates.symbolic.library import files
 from archscan.measure.gates.symbolic.library.registry import Machine
 from archscan.measure.gates.symbolic.trial import Act, Use
 from archscan.measure.gates.symbolic.values import MISSING, Keywords, Unknown, Value
-from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, names, says
+from archscan.measure.gates.vocabulary import calls, kinds_of, last_name, names, says, shown_call
 
 _PATH_KEYWORDS = ("args", "file", "path", "src", "dst", "filename", "fname", "dir")
 _PATH_LIBRARIES = re.compile(r"\?|pathlib|anyio|aiofiles|aiopath").match
@@ -42,7 +42,7 @@ def note_effect(m: Machine, callee: Unknown, arguments: list[Value], keywords: K
     if type(callee) is v.Library and name.startswith("pathlib.Path.") and arguments:
         receiver, *arguments = arguments
     if "process" in kinds:
-        act(m, f"starts a process with {_shown(name)}", "process", chosen=_chooses_program(m, given))
+        act(m, f"starts a process with {shown_call(name)}", "process", chosen=_chooses_program(m, given))
     elif "changes_path" in kinds or "changes_paths" in kinds:
         _change(m, name, given[: 2 if "changes_paths" in kinds else 1])
     elif "saves_to_path" in kinds and given:
@@ -50,7 +50,7 @@ def note_effect(m: Machine, callee: Unknown, arguments: list[Value], keywords: K
     elif "opens" in kinds:
         return _open(m, name, v.argument(given, 0), v.argument(arguments, 1, keywords, "mode"))
     elif "makes_folder" in kinds:
-        act(m, f"makes a folder with {_shown(name)}", "folder", chosen=bool(v.from_model([receiver, *given[:1]])))
+        act(m, f"makes a folder with {shown_call(name)}", "folder", chosen=bool(v.from_model([receiver, *given[:1]])))
     elif "reads_path" in kinds:
         _use(m, name, given[:1])
     elif receiver is not None and _PATH_LIBRARIES(name):
@@ -86,7 +86,7 @@ def _open(m: Machine, name: str, path: Value, mode: Value) -> Value:
 
 def _change(m: Machine, name: str, paths: Sequence[Value]) -> None:
     _use(m, name, paths)
-    act(m, f"changes a file with {_shown(name)}", "file", chosen=any(map(_given_path, paths)))
+    act(m, f"changes a file with {shown_call(name)}", "file", chosen=any(map(_given_path, paths)))
 
 
 def _use(m: Machine, name: str, paths: Sequence[Value]) -> None:
@@ -96,7 +96,7 @@ def _use(m: Machine, name: str, paths: Sequence[Value]) -> None:
         for option in options:
             if not option.is_ruled_out(m.flow.known) and (source := _given_path(option.value)):
                 check = dict(option.inside + m.flow.inside).get(source.origin or "")
-                m.trial.uses.append(Use(m.here(f"uses the path in {_shown(name)}"), source.resolver, check))
+                m.trial.uses.append(Use(m.here(f"uses the path in {shown_call(name)}"), source.resolver, check))
 
 
 def _judgement(m: Machine, callee: Unknown, kinds: frozenset[str], arguments: list[Value]) -> Value:
@@ -106,7 +106,7 @@ def _judgement(m: Machine, callee: Unknown, kinds: frozenset[str], arguments: li
         return MISSING
     if "resolves_links" in kinds:
         resolved = Unknown("?", path.origin, is_true=True)
-        resolved.resolver = m.here(f"resolves it with {_shown(callee.name)}")
+        resolved.resolver = m.here(f"resolves it with {shown_call(callee.name)}")
         return resolved
     root = arguments[-1] if arguments else None
     is_root = type(root) is Unknown or str(root).startswith("/<")
@@ -148,10 +148,6 @@ def doubt_library(m: Machine, name: str, given: list[Value]) -> None:
 def _given_path(value: Value) -> Unknown | None:
     source = v.from_model([value])
     return None if source is None or says(source.origin or "", "identifier") else source
-
-
-def _shown(name: str) -> str:
-    return last_name(name) if name.startswith("?") or "()" in name else name
 
 
 def _chooses_program(m: Machine, arguments: Sequence[Value]) -> bool:
