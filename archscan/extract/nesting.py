@@ -4,11 +4,9 @@ import re
 
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"()[]{}")
 _AS_ROUND = bytes.maketrans(b"[{]}", b"(())")
-_TOKENS = re.compile(
-    rb'''""".*?"""|\'\'\'.*?\'\'\'|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`|(?:#|//)[^\n]*|([(\[{])|([)\]}])''',
-    re.DOTALL,
-)
-_COMMENT_TOKENS = re.compile(rb"""'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`[^`]*`|//[^\n]*|(/\*)""")
+_STRING = rb""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`"""
+_TOKENS = re.compile(rb'''""".*?"""|\'\'\'.*?\'\'\'|%s|(?:#|//)[^\n]*|([(\[{])|([)\]}])''' % _STRING, re.DOTALL)
+_COMMENT_TOKENS = re.compile(rb"%s|//[^\n]*|(/\*)" % _STRING)
 _MOST_REREAD = 10_000_000  # Bytes, which is about a second of parsing.
 
 
