@@ -60,7 +60,7 @@ def _perform(task: Task) -> Outcome:
         reason = str(error).removeprefix(f"{root}: ")
     except Exception as error:
         reason = f"its scan failed ({type(error).__name__}: {error})."
-    return Outcome(failure=reason.encode(errors="backslashreplace").decode())
+    return Outcome(failure=reason.replace(str(root), root.name).encode(errors="backslashreplace").decode())
 
 
 def _measure(root: Path, task: Task) -> Measured:

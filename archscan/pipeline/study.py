@@ -38,6 +38,7 @@ from archscan.studies.candidates import (
     saved_candidate,
 )
 from archscan.studies.join import Joined, join
+from archscan.studies.private_paths import path_shortener
 from archscan.studies.reading.cases import Catalog
 from archscan.studies.reading.entries import Results
 from archscan.studies.reading.files import ScoreFiles
@@ -151,7 +152,8 @@ def _run(source: Path, scores: list[Path], catalog: Path | None, provenance: Pro
     if _scan(candidates, joined, batch):
         provenance = msgspec.structs.replace(provenance, settings=batch.settings)
     name = os.path.basename(os.path.abspath(source)) if source.is_dir() else source.stem
-    return analyse(name, candidates, joined, results, known_cases, provenance)
+    shorten = path_shortener([source, *scores, *([catalog] if catalog else ())])
+    return analyse(name, candidates, joined, results, known_cases, provenance, shorten)
 
 
 def _archscan_json(source: Path, settings: Settings) -> Any:

@@ -1,5 +1,7 @@
 """From measured candidates and their results to a Study."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from archscan.model.errors import UsageError, suggestion
@@ -33,7 +35,13 @@ def check_label_flags(candidates: list[Candidate], results: Results, options: St
 
 
 def analyse(
-    name: str, candidates: list[Candidate], joined: Joined, results: Results, catalog: Catalog, provenance: Provenance
+    name: str,
+    candidates: list[Candidate],
+    joined: Joined,
+    results: Results,
+    catalog: Catalog,
+    provenance: Provenance,
+    shorten: Callable[[str], str],
 ) -> Study:
     options = provenance.options
     found = observe(candidates, joined, results, catalog, options)
@@ -60,11 +68,13 @@ def analyse(
         suites=describe_suites(data),
         unmatched=joined.unmatched,
         near_misses=joined.near_misses,
-        missing=tuple(Missing(each.candidate, encodable(each.reason)) for each in sorted(found.missing + data.missing)),
-        notes=tuple(dict.fromkeys(map(encodable, notes))),
+        missing=tuple(
+            Missing(each.candidate, encodable(shorten(each.reason))) for each in sorted(found.missing + data.missing)
+        ),
+        notes=tuple(dict.fromkeys(encodable(shorten(note)) for note in notes)),
         provenance=replace(
             provenance,
-            files={encodable(path): digest for path, digest in sorted(results.files.items())},
+            files={encodable(shorten(path)): digest for path, digest in sorted(results.files.items())},
             trees={each.name: each.measured.digest for each in candidates if each.measured},
             about={key: ", ".join(sorted(values)) for key, values in sorted(results.about.items())} | provenance.about,
         ),

@@ -1,10 +1,12 @@
 """Joins results to candidates, by artifact digest or by name, and merges those of one candidate."""
 
 import difflib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from statistics import fmean
+
+from msgspec.structs import replace
 
 from archscan.model.errors import UsageError
 from archscan.model.study import Duplicates, Unmatched
@@ -117,7 +119,11 @@ def _one_value(name: str, key: str, sources: list[Entry], duplicates: Duplicates
 
 def _distinct_cases(name: str, cases: Iterable[Case], duplicates: Duplicates) -> list[Case]:
     distinct: dict[tuple[str, str, str], Case] = {}
+    namesakes: Counter[tuple[str, ...]] = Counter()
     for case in cases:
+        namesakes[title := (case.where, case.category, case.task, case.name)] += 1
+        if case.may_repeat and namesakes[title] > 1:
+            case = replace(case, name=f"{case.name} ({namesakes[title]})")
         key = case.category, case.task, case.name
         if key in distinct and duplicates != "last":
             raise UsageError(

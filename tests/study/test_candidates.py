@@ -22,7 +22,7 @@ def test_trees_and_their_saved_scans_give_the_same_study(builds, write, tmp_path
         fresh.associations,
         fresh.provenance.trees,
     )
-    assert fresh.provenance.files == {scores.as_posix(): hashlib.sha256(scores.read_bytes()).hexdigest()}
+    assert fresh.provenance.files == {"results.csv": hashlib.sha256(scores.read_bytes()).hexdigest()}
 
 
 def test_a_candidate_that_cannot_be_scanned_is_missing_and_its_settings_are_ignored(builds, write):

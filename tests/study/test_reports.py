@@ -130,3 +130,13 @@ def test_the_partial_plot_shows_the_partial_correlation(table4):
     for panel, r in zip(panels(table4, modules), (modules.r, modules.partial_r), strict=True):
         fit = linregress(panel.x, panel.y)
         assert (fit.rvalue, fit.intercept, fit.slope) == pytest.approx((r, *panel.line), abs=1e-4)
+
+
+def test_no_report_shows_a_local_folder(builds, write, tmp_path):
+    (builds[0] / "b3/m0.py").unlink()
+    write("builds/notes.json", "{}")
+    groups = write("more/results.csv", "Groups\nname,model\nb1,m\nb2,m\n")
+    result = study(builds[0], scores=[builds[1], groups])
+    assert list(result.provenance.files) == ["more/results.csv", "results.csv"]
+    assert (len(result.notes), len(result.missing)) == (3, 1)
+    assert not any(tmp_path.name in render_study(result, each) for each in FORMATS)

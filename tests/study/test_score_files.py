@@ -2,6 +2,7 @@
 
 import io
 import json
+import zipfile
 
 import openpyxl
 import pytest
@@ -204,3 +205,36 @@ def test_the_size_limit_counts_what_a_workbook_unpacks_to(rates, write):
         with pytest.raises(UsageError, match=r"limit of 1 MB.*max-score-file-mb"):
             rates(content, config=config)
     assert rates(packed) == rates(CLEAN, config=config) == RATES
+
+
+def formulas(stored, *, recalculate):
+    """Rates that are formulas, with these stored results."""
+    rows = [["candidate", "pass_rate"], *([name, f"={index}/4"] for index, name in enumerate("abc"))]
+    source, content = zipfile.ZipFile(io.BytesIO(workbook({"Data": rows}))), io.BytesIO()
+    with zipfile.ZipFile(content, "w") as target:
+        for name in source.namelist():
+            text = source.read(name).decode().replace("<v></v>", "<v/>").replace("<v />", "<v/>")
+            for value in stored:
+                text = text.replace("<v/>", f"<v>{value}</v>", 1)
+            target.writestr(name, text if recalculate else text.replace('fullCalcOnLoad="1"', ""))
+    return content.getvalue()
+
+
+@pytest.mark.parametrize("stored", [[], [0, 0, 0]], ids=["openpyxl", "XlsxWriter"])
+def test_a_formula_that_was_never_calculated_is_refused(rates, stored):
+    with pytest.raises(UsageError, match=r"cell B2: the formula in column 'pass_rate' was never calculated"):
+        rates(formulas(stored, recalculate=True))
+
+
+def test_calculated_formulas_and_those_in_a_total_are_no_error(rates):
+    assert rates(formulas([0, 0, 0], recalculate=False)) == {"a": 0, "b": 0, "c": 0}
+    assert rates(formulas([0, 0.25, 0.5], recalculate=True)) == {"a": 0, "b": 0.25, "c": 0.5}
+    assert rates(workbook({"Data": [*SHEET, ["Mean", "=AVERAGE(B2:B4)"]]})) == RATES
+
+
+@pytest.mark.parametrize(("number_format", "rate"), [('0.0"%"', 0.008), ("0.0\\%", 0.008), ("0.0%", 0.8)])
+def test_a_literal_percent_sign_scales_nothing(rates, number_format, rate):
+    content = workbook(
+        {"Data": [SHEET[0], ["a", 0.8]]}, lambda sheet: setattr(sheet["B2"], "number_format", number_format)
+    )
+    assert rates(content) == {"a": rate}

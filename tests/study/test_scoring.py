@@ -116,3 +116,18 @@ def test_a_file_for_each_candidate(rates, write, tmp_path):
 def test_groups_can_come_from_a_second_file(scored, write):
     files = [write("cases.csv", HEADER + "a,x,,,pass\nb,x,,,fail\n"), write("groups.csv", "name,model\na,m\nb,m\n")]
     assert [(row["group"], row["pass_rate"]) for row in scored(files).rows] == [("m", 1), ("m", 0)]
+
+
+def test_jest_tests_with_one_title_are_distinct_and_a_todo_is_no_test(scored):
+    def test(title, time, inside=""):
+        return f'<testcase classname=" {title}" name=" {title}" time="{time}">{inside}\n</testcase>'
+
+    first = test("works", 0.002) + test("works", 0.001, "<failure/>") + test("quick", 0) + test("later", 0)
+    suites = f'<testsuite tests="3">{first}</testsuite><testsuite tests="2">{test("works", 0.003) * 2}</testsuite>'
+    cases = scored(f'<testsuites name="jest tests" tests="5">{suites}</testsuites>', "a.xml").cases
+    assert (cases.passed, cases.total) == (4, 5)
+
+
+def test_a_failed_teardown_is_no_second_test(rates):
+    cases = case("x") + case("y", "<failure/>") + case("y", "<error/>")
+    assert rates(f'<testsuite name="pytest" tests="2">{cases}</testsuite>', "a.xml") == {"a": 0.5}

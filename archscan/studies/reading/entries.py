@@ -23,6 +23,7 @@ class Case(Record, frozen=True, kw_only=True):
     role: Role | None = None  # None if the file does not say.
     gates: tuple[str, ...] = ()
     definition: str = ""  # A digest of the test itself, to notice mixed benchmark versions.
+    may_repeat: bool = False  # Another test of the same report may have its title.
 
     @property
     def label(self) -> str:

@@ -1,6 +1,5 @@
 """JUnit XML, as pytest, Maven, Jest and Go's converters write it."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
 
@@ -24,7 +23,7 @@ def read_junit(text: str, path: Path) -> Results:
         if stated := properties.get("candidate"):
             entry.name, entry.aliases = stated, ()
         entry.group = properties.get(names.find(properties, names.GROUP) or "")
-        entry.cases = _cases(suite, path)
+        entry.cases = [case for inner in suite.iter() for case in _cases(inner, path)]
         results.entries.append(entry)
     return results
 
@@ -41,30 +40,38 @@ def _parse(text: str, path: Path) -> Element:
         raise UsageError(f"{path}: not valid XML ({error}). If the run was cut short, run it again.") from error
 
 
-def _cases(top: Element, path: Path) -> list[Case]:
+def _cases(suite: Element, path: Path) -> list[Case]:
+    """The suite's own count of its tests says whether a repeated title is another test or another try."""
+    elements = [child for child in suite if _tag(child) == "testcase"]
+    stated = suite.get("tests", "")
+    surplus = len(elements) - int(stated) if stated.isdecimal() else None
+    # jest-junit writes a `test.todo` as a pass that took no time, and leaves it out of the count.
+    idle = [element for element in elements if len(element) == 0 and element.get("time") in ("0", "NaN")]
+    if surplus is not None and 0 <= surplus <= len(idle):
+        todo = set(idle[len(idle) - surplus :])
+        return [_case(element, suite, path) for element in elements if element not in todo]
     cases: dict[tuple[str, str], Case] = {}
-    for suite, element in _testcases(top):
-        properties = _properties(element)
-        owner, name = names.clean(element.get("classname") or suite), names.clean(element.get("name", ""))
-        where = f"{path}, test {name!r}"
-        case = Case(
-            name=f"{owner}::{name}" if owner else name,
-            verdict=_verdict(element),
-            where=where,
-            task=properties.get("task", ""),
-            category=properties.get("category", ""),
-            role=role_of(properties.get("role", ""), where),
-            gates=gates_of(properties.get("gates", "")),
-        )
+    for case in (_case(element, suite, path) for element in elements):
         # A rerun or a failed teardown repeats a test case, and only a clean one passes.
         if (earlier := cases.get((case.task, case.name))) is None or earlier.verdict == "pass":
             cases[case.task, case.name] = case
     return list(cases.values())
 
 
-def _testcases(top: Element) -> Iterator[tuple[str, Element]]:
-    for suite in top.iter():
-        yield from ((suite.get("name", ""), child) for child in suite if _tag(child) == "testcase")
+def _case(element: Element, suite: Element, path: Path) -> Case:
+    properties = _properties(element)
+    owner, name = names.clean(element.get("classname") or suite.get("name", "")), names.clean(element.get("name", ""))
+    where = f"{path}, test {name!r}"
+    return Case(
+        name=f"{owner}::{name}" if owner else name,
+        verdict=_verdict(element),
+        where=where,
+        task=properties.get("task", ""),
+        category=properties.get("category", ""),
+        role=role_of(properties.get("role", ""), where),
+        gates=gates_of(properties.get("gates", "")),
+        may_repeat=True,
+    )
 
 
 def _verdict(case: Element) -> Verdict:

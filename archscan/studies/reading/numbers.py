@@ -8,7 +8,7 @@ from functools import cached_property
 from archscan.model.errors import UsageError
 from archscan.model.record import Record
 from archscan.model.study import DecimalMark
-from archscan.studies.reading.table import Cell, Table, cell_text
+from archscan.studies.reading.table import Cell, Table, Uncalculated, cell_text
 
 _ABSENT = re.compile(r"|-+|[–—?.]|n/?a|n\.a\.|<na>|nan|null|none|missing|#[a-z/0]+[!?]?", re.IGNORECASE)
 _LARGEST = 1e150  # The square of anything larger overflows.
@@ -55,6 +55,7 @@ class NumberReader:
         return 2 * sum(bool(cell.values) for cell in filled) >= len(filled)
 
     def column(self, key: str) -> list[Number | None]:
+        self._table.require_calculated(key)
         cells = self._cells(key)
         marks = _proven_marks(cells)
         first_unit = next((cell.unit for cell in cells if cell and cell.unit), None)
@@ -102,6 +103,8 @@ def _proven_marks(cells: list[_Readings | None]) -> set[str]:
 
 
 def _parse(cell: Cell) -> _Readings | None:
+    if isinstance(cell, Uncalculated):
+        return None
     if isinstance(cell, float):
         return None if math.isnan(cell) else _Readings(dict.fromkeys(_FORMS, cell) if abs(cell) < _LARGEST else {})
     text = unicodedata.normalize("NFKC", cell_text(cell)).replace("−", "-").replace("’", "'").lower()

@@ -16,6 +16,10 @@ HEADER_SEARCH_ROWS = 50
 _RULE = re.compile(r":?-{2,}:?|={2,}|`{3,}\w*")
 
 
+class Uncalculated(str):
+    """A formula without a result. The text is its cell's address."""
+
+
 class Table(Record, frozen=True, kw_only=True):
     origin: str
     columns: dict[str, list[Cell]]
@@ -29,8 +33,16 @@ class Table(Record, frozen=True, kw_only=True):
     def texts(self, key: str | None) -> list[str]:
         if key is None:
             return [""] * len(self.places)
+        self.require_calculated(key)
         distinct = {cell: cell_text(cell) for cell in set(self.columns[key])}
         return [distinct[cell] for cell in self.columns[key]]
+
+    def require_calculated(self, key: str) -> None:
+        if cell := next((cell for cell in self.columns[key] if isinstance(cell, Uncalculated)), None):
+            raise UsageError(
+                f"{self.origin}, cell {cell}: the formula in column {key!r} was never calculated. "
+                "Recalculate and save the workbook in a spreadsheet program, or write values instead."
+            )
 
     def only(self, rows: Sequence[int], note: str) -> "Table":
         return Table(
@@ -48,7 +60,7 @@ def cell_text(cell: Cell) -> str:
 
 def header_score(cells: Sequence[Cell], expected: frozenset[str]) -> tuple[int, int]:
     """How much a row looks like the header: its known names, then its words."""
-    words = [cell for cell in cells if isinstance(cell, str) and any(char.isalpha() for char in cell)]
+    words = [cell for cell in cells if type(cell) is str and any(char.isalpha() for char in cell)]
     if len(words) < 2 and all(cell_text(cell) for cell in cells[:2]):
         return 0, 0
     return len({loose(word) for word in words if len(word) < 100} & expected), len(words)
