@@ -1,3 +1,4 @@
+import gc
 import signal
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import archscan.api
+from archscan.cli.app import run as run_command
 from archscan.model.settings import RunOptions, Settings
 from archscan.pipeline.analysis import analyse as analyse_tree
 
@@ -64,3 +66,17 @@ def cli(monkeypatch):
         return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=False, **options)
 
     return run
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs a command in this process, and returns what it printed. Bad use raises UsageError."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as ended:
+            run_command(list(map(str, arguments)))
+        assert ended.value.code in (0, 1), capsys.readouterr().err
+        return capsys.readouterr().out
+
+    yield run
+    gc.enable()
