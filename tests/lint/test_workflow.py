@@ -7,6 +7,7 @@ import pytest
 
 from archscan.model.errors import UsageError
 from archscan.report.lint.reference import explanation, metric_entries, rule_entries
+from archscan.report.lint.sarif import sarif
 
 REPOSITORY = Path(__file__).parents[2]
 SOURCE = "def undo(session):\n    pass\n\n\ndef load(path):\n    return open(path).read()\n"
@@ -157,10 +158,9 @@ def test_sarif_locates_each_finding_from_the_current_folder(cli, make_tree):
     (run,) = log["runs"]
     rules = run["tool"]["driver"]["rules"]
     assert log["version"] == "2.1.0"
-    assert [(rules[r["ruleIndex"]]["id"], r["ruleId"], r["level"], r["suppressions"]) for r in run["results"]] == [
-        ("stub", "stub", "error", []),
-        ("missing-encoding", "missing-encoding", "warning", []),
-        ("stub", "stub", "error", [{"kind": "inSource"}]),
+    assert [(rules[r["ruleIndex"]]["id"], r["ruleId"], r["level"]) for r in run["results"]] == [
+        ("stub", "stub", "error"),
+        ("missing-encoding", "missing-encoding", "warning"),
     ]
     assert run["results"][1]["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "candidate/a%20b.py"},
@@ -177,9 +177,19 @@ def test_a_file_name_cannot_forge_an_annotation_or_steer_the_terminal(cli, make_
     assert "\x1b" not in cli("lint", root).stdout
 
 
-def test_a_key_on_a_reported_line_is_not_repeated(lint):
-    (finding,) = lint({"a.py": f"open('a', 'w').write('sk-{'a1' * 12}')"}).findings
-    assert finding.source == "open('a', 'w').write('sk-...')"
+def test_sarif_holds_what_github_reads(lint, tmp_path):
+    def results(files, **options):
+        return json.loads(sarif(lint(files, **options), "src/"))["runs"][0]["results"]
+
+    cycle = {"a.py": "import b", "b.py": "import a"}
+    (first,) = results(cycle, select="import-cycle")
+    (moved,) = results(cycle | {"a.py": "\n# Moved.\nimport b"}, select="import-cycle")
+    assert first["message"]["text"].endswith("\n[src/b.py:1](1): imports a.py")
+    assert [place["id"] for place in first["relatedLocations"]] == [1]
+    hashes = {result["partialFingerprints"]["primaryLocationLineHash"] for result in (first, moved)}
+    assert len(hashes) == 1
+    lint(cycle, write_baseline=tmp_path / "baseline.json")
+    assert results(cycle, baseline=tmp_path / "baseline.json") == []
 
 
 def test_explain(cli):

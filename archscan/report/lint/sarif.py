@@ -14,19 +14,17 @@ Json = dict[str, Any]
 
 def sarif(report: LintReport, prefix: str) -> str:
     known = manuals()
-    # Silenced findings stay in the log, marked as such.
-    marked = ((report.findings, None), (report.baselined, "external"), (report.suppressed, "inSource"))
     seen: Counter[str] = Counter()
     results = []
-    for findings, suppression in marked:
-        for finding in findings:
-            seen[finding.fingerprint] += 1
-            results.append(
-                _result(finding, prefix)
-                | {"ruleIndex": report.rules.index(finding.rule)}
-                | {"partialFingerprints": {"archscan/v1": f"{finding.fingerprint}:{seen[finding.fingerprint]}"}}
-                | {"suppressions": [{"kind": suppression}] if suppression else []}
-            )
+    # Silenced findings are left out, since GitHub ignores `suppressions` and would open an alert for each.
+    for finding in report.findings:
+        seen[finding.fingerprint] += 1
+        identity = f"{finding.fingerprint}:{seen[finding.fingerprint]}"
+        results.append(
+            _result(finding, prefix)
+            | {"ruleIndex": report.rules.index(finding.rule)}
+            | {"partialFingerprints": {"primaryLocationLineHash": identity, "archscan/v1": identity}}
+        )
     unchecked = [f"{prefix}{problem.path}: {problem.message}" for problem in report.problems]
     notices = [{"level": "note", "message": {"text": text}} for text in (*unchecked, *report.notes)]
     driver = {"name": "archscan", "version": report.version, "rules": [_rule(known[name]) for name in report.rules]}
@@ -51,21 +49,26 @@ def _rule(manual: Manual) -> Json:
 
 def _result(finding: Finding, prefix: str) -> Json:
     related = [
-        {"id": number, "message": _message(site.why)} | _location(prefix + site.path, site.line)
+        {"id": number, "message": {"text": _escaped(site.why)}} | _location(prefix + site.path, site.line)
         for number, site in enumerate(finding.evidence, 1)
     ]
     ending = "" if finding.message.endswith((".", "?")) else "."
+    # GitHub shows a related location only where the message links to it.
+    links = (
+        f"[{_escaped(f'{prefix}{site.path}:{site.line}')}]({number}): {_escaped(site.why)}"
+        for number, site in enumerate(finding.evidence, 1)
+    )
     return {
         "ruleId": finding.rule,
         "level": finding.severity,
-        "message": _message(f"{finding.message}{ending} {finding.remedy}".strip()),
+        "message": {"text": "\n".join([_escaped(f"{finding.message}{ending} {finding.remedy}".strip()), *links])},
         "locations": [_location(prefix + finding.path, finding.line)],
     } | ({"relatedLocations": related} if related else {})
 
 
-def _message(text: str) -> Json:
+def _escaped(text: str) -> str:
     """In SARIF, square brackets can form a link."""
-    return {"text": text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]") if "](" in text else text}
+    return text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")
 
 
 def _location(path: str, line: int) -> Json:
