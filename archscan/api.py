@@ -11,6 +11,7 @@ from archscan.config import load_settings, overridden
 from archscan.model.errors import UsageError
 from archscan.model.saved import load_saved
 from archscan.model.scan import SCAN_SCHEMA, Scan
+from archscan.model.secrets import masked_prose
 from archscan.model.settings import Counting, RunOptions
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def scan(
         if counting not in (None, saved.counting) or (halstead and "halstead_modules" not in saved.metrics):
             flag = "--halstead" if counting in (None, saved.counting) else f"--counting {counting}"
             raise UsageError(f"{root}: this scan was saved without {flag}. Scan its tree again with the same {flag}.")
-        return replace(saved, excerpts=()) if excerpts is False else saved
+        return masked_prose(replace(saved, excerpts=()) if excerpts is False else saved)
     if jobs is not None and jobs < 1:
         raise UsageError(f"jobs cannot be {jobs}. Give 1 or more, or None for every core.")
     from archscan.pipeline.scan import scan_tree

@@ -7,6 +7,7 @@ import typer
 
 from archscan.cli import options
 from archscan.cli.output import emit, terminal_width, wants_colour, warn
+from archscan.cli.overwriting import check_output
 from archscan.model.errors import UsageError
 from archscan.model.text import counted
 
@@ -53,6 +54,7 @@ def compare(
     format = options.one_of("--format", format or _BY_SUFFIX.get(output.suffix if output else "", "text"), _FORMATS)
     if fail_on_regression and versions is False:
         raise UsageError("--fail-on-regression needs two versions of one tree. Leave out --no-versions.")
+    check_output(output, [a, b, config])
     first, second = (
         api.scan(
             path,

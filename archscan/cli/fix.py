@@ -7,6 +7,7 @@ import typer
 
 from archscan.cli import options
 from archscan.cli.output import emit_bytes, warn
+from archscan.cli.overwriting import check_output
 from archscan.model.text import counted
 
 
@@ -32,6 +33,7 @@ def fix(
     """
     from archscan.pipeline.fix import fix as fix_tree
 
+    check_output(output, [path, config])
     report = fix_tree(
         path,
         write=write,

@@ -8,6 +8,7 @@ import typer
 
 from archscan.cli import options
 from archscan.cli.output import emit, terminal_width, wants_colour, warn
+from archscan.cli.overwriting import check_output
 from archscan.model.findings import FailOn, LintReport
 from archscan.model.text import counted
 
@@ -55,9 +56,14 @@ def lint(
       archscan lint . --baseline baseline.json --fail-on warning
       archscan lint . --format sarif -o lint.sarif
     """
+    from archscan.config import load_settings
     from archscan.pipeline.lint import lint as run
 
     format = options.one_of("--format", format or _BY_SUFFIX.get(output.suffix if output else "", "text"), _FORMATS)
+    own = load_settings(path, config).lint
+    named = [path / name for name in (own.baseline, own.profile) if name]
+    check_output(output, [path, config, profile, baseline, write_baseline, *named])
+    check_output(write_baseline, [config, profile])
     report = run(
         path,
         select=select or (),

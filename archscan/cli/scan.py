@@ -8,6 +8,7 @@ import typer
 
 from archscan.cli import options
 from archscan.cli.output import emit, terminal_width, wants_colour, warn
+from archscan.cli.overwriting import check_output
 from archscan.report.formats import FORMATS, View, check_view, render_scans
 
 _BY_SUFFIX = {
@@ -68,6 +69,7 @@ def scan(
         depth=depth,
     )
     check_view(view, len(paths))
+    check_output(output, [*paths, config])
     scans: list[Scan] = []
     for path in paths:
         if scans:

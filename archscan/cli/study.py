@@ -9,6 +9,7 @@ import typer
 
 from archscan.cli import options
 from archscan.cli.output import emit, terminal_width, warn
+from archscan.cli.overwriting import check_output
 from archscan.model.errors import UsageError
 from archscan.model.study import DEFAULT_TIMEOUT, DecimalMark, Duplicates, RateScale, Scoring
 from archscan.report.study import StudyFormat, render_study
@@ -84,7 +85,7 @@ def study(
     """
     chosen = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
     output_format = _choice("--format", chosen, StudyFormat)
-    _check_output(output, [source, *(scores or ()), *([catalog] if catalog else ())])
+    check_output(output, [source, *(scores or ()), catalog, config], reads_scans=True)
     from archscan.pipeline.study import study as run_study
 
     with _Progress("scanned {:,} of {:,} candidates") as progress:
@@ -142,18 +143,6 @@ def _key_and_value(pair: str) -> tuple[str, str]:
     if not key or not equals:
         raise UsageError(f"--about cannot be {pair!r}. Write KEY=VALUE, such as benchmark=doc2harness-1.0.")
     return key, value
-
-
-def _check_output(output: Path | None, inputs: list[Path]) -> None:
-    """Before the long work, not after it."""
-    import os
-
-    if output is None:
-        return
-    if not os.path.isdir(output.parent):
-        raise UsageError(f"{output}: its folder does not exist. Create it, or give another -o.")
-    if os.path.isfile(output) and any(os.path.exists(path) and os.path.samefile(path, output) for path in inputs):
-        raise UsageError(f"{output}: this is one of the study's inputs, and would be overwritten. Give another -o.")
 
 
 class _Progress:

@@ -10,6 +10,7 @@ from archscan.model.evidence import Site
 from archscan.model.places import most_complex
 from archscan.model.record import Record
 from archscan.model.scan import Excerpt, Scan
+from archscan.model.secrets import masked
 
 _BEFORE, _AFTER = 3, 8  # Evidence often points at a `def` or an `if`, whose substance follows it.
 _LONGEST_LINE = 200
@@ -49,13 +50,13 @@ def _sites(value: object) -> Iterator[Site]:
 
 
 def _lines(analysis: Analysis, path: str) -> list[str]:
-    """Empty for a file that is gone, or that has changed since it was analysed."""
+    """With secrets masked. Empty for a file that is gone, or that has changed since it was analysed."""
     if path in analysis.facts:
         text = (analysis.source(path) or b"").decode("utf-8", "replace")
     else:
         text = (analysis.tree.read_text(path) or "").replace("\r\n", "\n").replace("\r", "\n")
     # Not splitlines(): a form feed ends no line of source.
-    return text.removesuffix("\n").split("\n") if text else []
+    return masked(text).removesuffix("\n").split("\n") if text else []
 
 
 def _runs(path: str, lines: list[str], wanted: set[int]) -> Iterator[Excerpt]:

@@ -11,6 +11,7 @@ from archscan.config import load_settings, overridden
 from archscan.link.analysis import Analysis
 from archscan.model.errors import UsageError
 from archscan.model.findings import SEVERITIES, FailOn, Finding, LintReport, LintSettings
+from archscan.model.secrets import masked_prose
 from archscan.model.settings import RunOptions
 from archscan.model.text import counted
 from archscan.model.version import VERSION
@@ -70,7 +71,7 @@ def lint(
         split = baselines.split_by(accepted, split.new, names)
     failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
     reported = {finding.path for finding in (*found.open, *found.suppressed) if finding.rule == "syntax-error"}
-    return LintReport(
+    report = LintReport(
         name=scan.name,
         version=VERSION,
         modules=scan.summary.modules,
@@ -83,6 +84,7 @@ def lint(
         problems=tuple(problem for problem in scan.problems if problem.path not in reported),
         notes=_notes(analysis, sum(tool.verdict == "unknown" for tool in scan.tools), split.gone, names),
     )
+    return masked_prose(report)
 
 
 def _profile_in(root: Path, settings: LintSettings) -> str | None:

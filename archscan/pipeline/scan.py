@@ -15,6 +15,7 @@ from archscan.measure.excerpts import with_excerpts
 from archscan.measure.gates.mapping import map_gates
 from archscan.measure.left_out import left_out_of
 from archscan.model.scan import Module, Scan
+from archscan.model.secrets import masked_prose
 from archscan.model.settings import RunOptions, Settings
 from archscan.model.version import VERSION
 from archscan.pipeline.analysis import analyse
@@ -25,7 +26,7 @@ def scan_tree(root: Path, settings: Settings, run: RunOptions, *, name: str | No
     """Scan `root` under exactly these settings; the tree's own are not read here."""
     with collector_paused():
         analysis = analyse(root, settings, run, overlap=True)
-        scan = with_findings(analysis, measure(analysis, name or tree_name(root)))
+        scan = masked_prose(with_findings(analysis, measure(analysis, name or tree_name(root))))
         return with_excerpts(analysis, scan) if settings.excerpts else scan
 
 

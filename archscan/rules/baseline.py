@@ -16,12 +16,11 @@ from archscan.model.files import write_atomically
 from archscan.model.findings import LINT_SCHEMA, SEVERITIES, Finding, LintReport, Severity
 from archscan.model.record import Record
 from archscan.model.saved import convert_saved, read_json
+from archscan.model.secrets import masked
 from archscan.rules.catalogue import CONTRACT_PREFIX
 
 BASELINE_SCHEMA = "archscan.baseline/1"
 _LONGEST_SOURCE = 200
-# Reports end up in CI logs, so a hard-coded key is not repeated in them.
-_SECRET = r"\b(sk-|gh[pousr]_|xox[abp]-|AIza|AKIA)[\w-]{16,}"
 
 
 class Accepted(Record, frozen=True, order=True):
@@ -57,8 +56,7 @@ class Fingerprinter:
             place.append(re.sub(r"\d+", "", finding.message))
         identity = "\0".join([finding.rule, *([finding.subject] if finding.subject else place)])
         fingerprint = hashlib.sha256(identity.encode("utf-8", "replace")).hexdigest()[:16]
-        shown = re.sub(_SECRET, r"\1...", text.strip())
-        return replace(finding, source=shown[:_LONGEST_SOURCE], fingerprint=fingerprint)
+        return replace(finding, source=masked(text.strip())[:_LONGEST_SOURCE], fingerprint=fingerprint)
 
     def _line(self, path: str, line: int) -> str:
         if path not in self._lines:

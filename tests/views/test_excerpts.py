@@ -34,8 +34,8 @@ def test_encodings_and_line_ends_keep_the_numbering(analyse, encoding):
 
 
 def test_only_the_line_itself_is_kept_outside_modules(analyse):
-    analysis = analyse({"a.py": "", ".env": "REAL=secret\nKEY=your_key_here\n"})
-    assert kept(analysis, ".env", 2) == [(2, ("KEY=your_key_here",))]
+    analysis = analyse({"a.py": "", ".env": "REAL=secret\nMODEL=small\n"})
+    assert kept(analysis, ".env", 2) == [(2, ("MODEL=small",))]
 
 
 def test_a_file_that_changed_since_gives_no_excerpt(analyse):
