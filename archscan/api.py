@@ -13,6 +13,7 @@ from archscan.model.saved import load_saved
 from archscan.model.scan import SCAN_SCHEMA, Scan
 from archscan.model.secrets import masked_prose
 from archscan.model.settings import Counting, RunOptions
+from archscan.pipeline.opening import opens_packed
 
 if TYPE_CHECKING:
     from archscan.model.comparison import Comparison
@@ -24,6 +25,7 @@ def is_saved(path: Path) -> bool:
     return path.suffix.lower() == ".json" and not os.path.isdir(path)
 
 
+@opens_packed
 def scan(
     path: StrPath,
     *,

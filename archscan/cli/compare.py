@@ -43,6 +43,7 @@ def compare(
     Examples:
       archscan compare candidate/ mature/
       archscan compare main.json . --fail-on-regression --format markdown
+      archscan compare .@main .
       archscan compare old/ new/ -o comparison.html
     """
     from msgspec.structs import replace

@@ -87,8 +87,12 @@ def lint(
 
 def _prefix(path: Path) -> str:
     """What makes the tree's paths start from the current folder, where editors and CI services look for them."""
+    from archscan.extract.archives import is_archive
     from archscan.extract.discover import spelled_out
+    from archscan.pipeline.opening import on_disk
 
+    if is_archive(path := on_disk(path)):
+        return ""
     folder = Path(os.path.abspath(path if path.is_dir() else path.parent))
     if not folder.is_relative_to(Path.cwd()):
         return ""

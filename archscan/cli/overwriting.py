@@ -31,7 +31,9 @@ def check_output(output: Path | None, inputs: Iterable[Path | str | None], *, re
         return
     if not os.path.isdir(output.parent):
         raise UsageError(f"{output}: cannot be written, since its folder does not exist. Create it first.")
-    given = [Path(path) for path in inputs if path is not None]
+    from archscan.pipeline.opening import on_disk
+
+    given = [on_disk(Path(path)) for path in inputs if path is not None]
     if any(_is_same(output, path) for path in given if not os.path.isdir(path)):
         raise UsageError(f"{output}: this is one of the inputs, and would be overwritten. Write to another file.")
     if not os.path.isfile(output):

@@ -16,6 +16,7 @@ class Limits(Record, frozen=True, kw_only=True, forbid_unknown_fields=True, rena
     max_nesting: Positive = 200
     max_files: Positive = 200_000
     max_score_file_mb: Positive = 500
+    max_unpacked_mb: Positive = 1000
 
 
 class Settings(Record, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):

@@ -28,6 +28,7 @@ from archscan.model.settings import RunOptions
 from archscan.model.tree import Tree, TreeFile
 from archscan.pipeline.analysis import analyse
 from archscan.pipeline.extraction import gather_facts
+from archscan.pipeline.opening import opens_packed
 from archscan.pipeline.scan import measure
 from archscan.rules.catalogue import RULES, by_settings
 from archscan.rules.engine import run_rules
@@ -42,6 +43,7 @@ class FixReport(Record, frozen=True, kw_only=True):
     skipped: tuple[Remark, ...]
 
 
+@opens_packed
 def fix(
     path: StrPath,
     *,

@@ -16,7 +16,8 @@ from archscan.model.settings import RunOptions
 from archscan.model.text import counted
 from archscan.model.version import VERSION
 from archscan.pipeline.analysis import analyse
-from archscan.pipeline.scan import collector_paused, measure, tree_name
+from archscan.pipeline.opening import opens_packed, tree_name
+from archscan.pipeline.scan import collector_paused, measure
 from archscan.rules import baseline as baselines
 from archscan.rules.catalogue import CONTRACT_PREFIX, RULES, by_settings, expand, rule_names
 from archscan.rules.engine import is_lone_file, run_rules
@@ -24,6 +25,7 @@ from archscan.rules.engine import is_lone_file, run_rules
 StrPath = str | os.PathLike[str]
 
 
+@opens_packed
 def lint(
     path: StrPath,
     *,

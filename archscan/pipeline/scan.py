@@ -3,11 +3,9 @@
 import contextlib
 import gc
 import hashlib
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from archscan.extract.discover import spelled_out
 from archscan.link.analysis import Analysis
 from archscan.measure import complexity, halstead, size, wiring
 from archscan.measure.concerns.mapping import map_concerns
@@ -19,6 +17,7 @@ from archscan.model.secrets import masked_prose
 from archscan.model.settings import RunOptions, Settings
 from archscan.model.version import VERSION
 from archscan.pipeline.analysis import analyse
+from archscan.pipeline.opening import tree_name
 from archscan.rules.engine import with_findings
 
 
@@ -28,10 +27,6 @@ def scan_tree(root: Path, settings: Settings, run: RunOptions, *, name: str | No
         analysis = analyse(root, settings, run, overlap=True)
         scan = masked_prose(with_findings(analysis, measure(analysis, name or tree_name(root))))
         return with_excerpts(analysis, scan) if settings.excerpts else scan
-
-
-def tree_name(root: Path) -> str:
-    return spelled_out(os.path.basename(os.path.abspath(root))) or str(root)
 
 
 @contextlib.contextmanager
