@@ -7,6 +7,7 @@ from pathlib import Path
 
 from archscan.extract.ignore import Matcher, matcher
 from archscan.extract.languages import Language, language_of, matches
+from archscan.extract.tracked import Tracked
 from archscan.model.data import load_toml
 from archscan.model.errors import UsageError
 from archscan.model.evidence import Problem
@@ -25,6 +26,7 @@ PACKAGE_COPY = re.compile(r"(?:^|/)build/(?:lib|lib\.[^/]+|bdist\.[^/]+)/")  # W
 
 Ignores = tuple[tuple[str, Matcher], ...]  # Each .gitignore in force, with its folder, outermost first.
 _Folder = tuple[str, str | None, Ignores]  # With the reason for leaving it out, if any.
+_ALL_IGNORED: Ignores = (("", lambda path: True),)  # Below an ignored folder, where no `!` brings a file back.
 _Entries = dict[str, os.DirEntry[str]]
 
 
@@ -58,10 +60,19 @@ def output_folder_of(path: str) -> str:
     return "/".join(parts)
 
 
+def _is_ignored(real_path: str, ignores: Ignores) -> bool:
+    path = spelled_out(real_path)
+    for folder, ignored in reversed(ignores):
+        if (verdict := ignored(path[len(folder) :])) is not None:
+            return verdict
+    return False
+
+
 class _Walk:
     def __init__(self, root: Path, settings: Settings) -> None:
         self.tree = Tree(root)
         self.settings = settings
+        self.tracked = Tracked(root)
         self.names = load_toml("graphs", "tree.toml")
         self.unread = {suffix: name for name, suffixes in self.names["unread"].items() for suffix in suffixes}
         # A shell completes `./gen`, which in a .gitignore would match nothing.
@@ -111,8 +122,9 @@ class _Walk:
             reason = EXCLUDED if reason == EXCLUDED else marked[0]
         if ".gitignore" in entries:
             self._add_file(folder + ".gitignore", entries[".gitignore"], reason, ())
-            patterns = self.tree.read_text(spelled_out(folder + ".gitignore")) or ""
-            ignores = (*ignores, (spelled_out(folder), matcher(patterns.split("\n"))))
+            if ignores is not _ALL_IGNORED:
+                patterns = self.tree.read_text(spelled_out(folder + ".gitignore")) or ""
+                ignores = (*ignores, (spelled_out(folder), matcher(patterns.split("\n"))))
         below = []
         for name, entry in entries.items():
             path = folder + name
@@ -123,7 +135,8 @@ class _Walk:
             elif (closed := self.names["closed_folders"].get(name)) and not self._enters(closed):
                 self.tree.skipped.append(LeftOut(spelled_out(path), closed))
             else:
-                below.append((path + "/", self._folder_reason(path, name, reason or closed, ignores), ignores))
+                inside = _ALL_IGNORED if _is_ignored(path + "/", ignores) else ignores
+                below.append((path + "/", self._folder_reason(path, name, reason or closed, ignores), inside))
         return below
 
     def _enters(self, closed_because: str) -> bool:
@@ -143,11 +156,14 @@ class _Walk:
         return BUILD_OUTPUT if is_output else inherited
 
     def _is_source(self, folder: str) -> bool:
-        """Builds write beside source folders and Python packages, not inside them."""
-        if not set(folder.split("/")[:-1]).isdisjoint(self.names["source_folders"]):
+        """Builds write at the top of a project: beside source folders and Python packages, not inside them."""
+        parent, name = os.path.split(folder)
+        if not set(parent.split("/")).isdisjoint(self.names["source_folders"]):
             return True
-        in_package = self._holds(os.path.dirname(folder), "__init__.py")
-        return self._holds(folder, "*.py" if in_package else "__init__.py")
+        if self._holds(parent, "__init__.py"):
+            return self._holds(folder, "*.py")
+        is_top = not parent or any(self._holds(parent, manifest) for manifest in self.names["project_files"])
+        return self._holds(folder, "__init__.py") or not (is_top or name in self.names["output_anywhere"])
 
     def _is_package_copy(self, folder: str) -> bool:
         named = PACKAGE_COPY.search(folder + "/")
@@ -161,13 +177,9 @@ class _Walk:
         return any(glob.iglob(pattern, root_dir=os.path.join(self.tree.root, folder)))
 
     def _pattern_reason(self, real_path: str, ignores: Ignores) -> str | None:
-        path = spelled_out(real_path)
-        if self.excluded(path):
+        if self.excluded(spelled_out(real_path)):
             return EXCLUDED
-        for folder, ignored in reversed(ignores):
-            if (verdict := ignored(path[len(folder) :])) is not None:
-                return IGNORED if verdict else None
-        return None
+        return IGNORED if _is_ignored(real_path, ignores) and not self.tracked.holds(real_path.rstrip("/")) else None
 
     def _add_file(self, real_path: str, entry: os.DirEntry[str], inherited: str | None, ignores: Ignores) -> None:
         path, language = spelled_out(real_path), language_of(entry.name)
@@ -192,6 +204,8 @@ class _Walk:
             firm = inherited if inherited != BUILD_OUTPUT else None
             by_pattern = self._pattern_reason(real_path, () if firm else ignores)
             reason = by_pattern or firm or own or inherited
+            if reason == IGNORED and own in (None, TESTS) and self.tracked.holds(real_path) is None:
+                self.tree.maybe_tracked.add(path)
         if path != real_path:
             self.tree.real_names[path] = real_path
         executable = bool(status.st_mode & stat.S_IXUSR)

@@ -4,7 +4,6 @@ import hashlib
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
 
 import tree_sitter
 from msgspec.structs import replace
@@ -18,7 +17,7 @@ from archscan.extract.outline import START, Outline
 from archscan.extract.parsed import InspectedFile, grammar_reference, parse
 from archscan.model.data import load_toml
 from archscan.model.evidence import Problem
-from archscan.model.facts import FileFacts, Mark
+from archscan.model.facts import COMPUTED, FileFacts, Mark
 from archscan.model.settings import Settings
 
 Inspector = Callable[[InspectedFile, Settings], Iterable[Mark]]
@@ -32,6 +31,8 @@ _COMPILED_OPENING = re.compile(
     rb'^(?:Object\.defineProperty\(exports, "__esModule"|var __defProp = Object\.|/\*{6}/ )', re.MULTILINE
 )
 _SOURCE_MAP = re.compile(rb"//# sourceMappingURL=\S+\Z")
+# esbuild, Bun and Rolldown put the path of each source file above its code.
+_BUNDLED_PART = re.compile(rb"\n//(?:#region)? ([\w@./+-]+\.[cm]?[jt]sx?)(?=\n)")
 _MINIFIED_LINE = 500  # Bytes. A file is minified if lines this long hold most of it, and are code rather than text.
 
 
@@ -75,10 +76,12 @@ def outline_file(path: str, content: bytes, language: Language, settings: Settin
     code = blanked_in(source, not_code + front.masked_comments(root))
     outline = Outline(front, root, captures, code)
     faults = (encoding_fault, front.syntax_fault(root, captures))
+    imports = sorted(front.imports(captures), key=lambda found: (found.line, found.module, found.name or ""))
     facts = replace(
         counted,
         loc=outline.loc,
-        imports=tuple(sorted(front.imports(captures), key=lambda found: (found.line, found.module, found.name or ""))),
+        imports=tuple(found for found in imports if found.name != COMPUTED),
+        computed_imports=tuple(found for found in imports if found.name == COMPUTED),
         functions=outline.functions(),
         classes=outline.classes(),
         problems=tuple(Problem(path, fault) for fault in faults if fault),
@@ -98,9 +101,11 @@ def _refusal(source: bytes, language: Language, settings: Settings) -> str | Non
     return None
 
 
-@cache
-def _generated_header() -> re.Pattern[str]:
-    return re.compile(load_toml("graphs", "tree.toml")["generated_header"], re.MULTILINE | re.DOTALL)
+def _says_generated(header: str) -> bool:
+    phrases, flags = load_toml("graphs", "tree.toml")["generated"], re.IGNORECASE | re.MULTILINE | re.VERBOSE
+    claims = list(re.finditer(phrases["claim"], header, flags))
+    is_automatic = any(claim["auto"] or claim["automatically"] for claim in claims)
+    return is_automatic or bool(claims and re.search(phrases["warning"], header, flags))
 
 
 def _content_reason(source: bytes, language: Language) -> str | None:
@@ -110,12 +115,15 @@ def _content_reason(source: bytes, language: Language) -> str | None:
         comments = opening[0]
         if opening[1]:
             comments = comments[: opening.start(1)] + b"\n" + comments[opening.end(1) :].strip().split(b"\n")[0]
-        if _generated_header().search(comments.decode("utf-8", "replace")):
+        if _says_generated(comments.decode("utf-8", "replace")):
             return "generated"
     if language.may_be_minified:
         if _is_squeezed(source):
             return "minified"
         if _COMPILED_OPENING.search(source, 0, 2000) or _SOURCE_MAP.match(source.rstrip().rpartition(b"\n")[2]):
+            return "generated"
+        parts = set(_BUNDLED_PART.findall(b"\n" + source))
+        if len(parts) > 1 and any(b"node_modules/" in part or part.endswith((b".ts", b".tsx")) for part in parts):
             return "generated"
     return None
 

@@ -39,7 +39,7 @@ class GoResolver(Resolver):
     def resolve(self, importer: str, imported: Import) -> Resolution:
         folder, missing = self._modules.locate(posixpath.dirname(importer), imported.module)
         if folder is None:
-            return Resolution(missing=True) if missing else Resolution(external=imported.module)
+            return Resolution(missing=self._is_built(importer)) if missing else Resolution(external=imported.module)
         if folder not in self._packages:
             self._packages[folder] = self._read_package(folder)
         package = self._packages[folder]
@@ -58,6 +58,9 @@ class GoResolver(Resolver):
             others = (other for other in self._folders[posixpath.dirname(path)] if other in self.facts)
             self._siblings[path] = [other for other in others if other != path and self._clause(other) == (name, True)]
         return self._siblings[path]
+
+    def _is_built(self, path: str) -> bool:
+        return self._clause(path)[1] and not self._modules.is_skipped(posixpath.dirname(path))
 
     def _names_used(self, importer: str, imported: Import, package: _Package) -> list[str]:
         if imported.name == "*":

@@ -11,8 +11,8 @@ from archscan.model.evidence import Problem
 from archscan.model.tree import Tree
 
 _TOKENS = re.compile(r'//.*|"(?:\\.|[^"\\])*"|`[^`]*`|=>|[()]|(?:(?!//|=>)[^\s()])+').findall
-_ARGUMENTS = {"module": 1, "require": 2, "use": 1, "go": 1, "toolchain": 1, "exclude": 2}
-_OTHER_DIRECTIVES = frozenset({"replace", "retract", "godebug", "tool", "ignore"})
+_ARGUMENTS = {"module": 1, "require": 2, "use": 1, "go": 1, "toolchain": 1, "exclude": 2, "ignore": 1}
+_OTHER_DIRECTIVES = frozenset({"replace", "retract", "godebug", "tool"})
 
 
 class Manifest(NamedTuple):
@@ -21,6 +21,7 @@ class Manifest(NamedTuple):
     required: tuple[str, ...]
     replaced: dict[str, str | None]  # A module's folder, or None for one that is fetched.
     used: tuple[str, ...]  # Folders.
+    ignored: tuple[str, ...]
 
 
 class Modules:
@@ -52,6 +53,16 @@ class Modules:
             prefix = prefix.rpartition("/")[0]
         # A module named like `log` shares a prefix with the standard library.
         return None, expected and path.partition("/")[0] not in _STANDARD
+
+    def is_skipped(self, folder: str) -> bool:
+        """Whether `go build ./...` passes over the folder."""
+        home = _nearest(self._modules, folder)
+        below = f"/{folder[len(home or '') :].strip('/')}/"
+        ignored = self._modules[home].ignored if home is not None else ()
+        return any(mark in below for mark in ("/_", "/.", "/testdata/")) or any(
+            below.startswith(f"/{name[2:].strip('/')}/") if name.startswith("./") else f"/{name.strip('/')}/" in below
+            for name in ignored
+        )
 
     def _should_hold(self, root: str, folder: str) -> bool:
         declared = root in self._modules and bool(self._modules[root].module)
@@ -106,7 +117,8 @@ class Modules:
             self.problems.append(Problem(path, f"malformed: {faults[0]}; imports may be missed"))
         replaced = {words[0]: _local(folder, words[words.index("=>") + 1]) for words in found.get("replace", ())}
         used = tuple(_join(folder, words[0]) for words in found.get("use", ()))
-        return Manifest(folder, module, tuple(words[0] for words in found.get("require", ())), replaced, used)
+        required, ignored = (tuple(words[0] for words in found.get(verb, ())) for verb in ("require", "ignore"))
+        return Manifest(folder, module, required, replaced, used, ignored)
 
 
 # The first elements of the standard library's import paths.

@@ -24,6 +24,12 @@ class Imports:
             path: [(imported, self.resolver(path).resolve(path, imported)) for imported in file.imports]
             for path, file in facts.items()
         }
+        # The folders from which each file loads modules by a computed name.
+        self.computed: dict[str, set[str]] = {
+            path: {f for i in file.computed_imports if (f := self.resolver(path).folder_named(path, i)) is not None}
+            for path, file in facts.items()
+            if file.computed_imports
+        }
 
     def resolver(self, path: str) -> Resolver:
         return self._resolvers[languages()[self._facts[path].language].family]
@@ -45,6 +51,21 @@ class Imports:
     def imported_files(self) -> set[str]:
         """Every file that is imported, counted or not."""
         return {path for pairs in self.of_file.values() for _, resolution in pairs for path in resolution.files}
+
+    def loaded_files(self) -> set[str]:
+        """Those, with the rest of their packages that loads along with them."""
+        resolutions = (resolution for pairs in self.of_file.values() for _, resolution in pairs)
+        return {p for r in resolutions for p in (*r.files, *r.packages, *(r.namespace.files if r.namespace else ()))}
+
+    def package_loads(self) -> list[Edge]:
+        """Importing a submodule from outside loads its packages first. That is no edge, but it can close a cycle."""
+        return [
+            Edge(source, package, "load", imported.line)
+            for source, pairs in self.of_file.items()
+            for imported, resolution in pairs
+            for package in resolution.packages
+            if imported.kind == "load" and package in self._facts
+        ]
 
     def edges(self) -> tuple[Edge, ...]:
         """One for each pair of modules: the first import of the strongest kind."""

@@ -3,16 +3,19 @@
 import posixpath
 import sys
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 
+from archscan.link.manifests import ManifestIndex
 from archscan.link.python_layout import Layout, join
+from archscan.link.python_manifests import project_names, python_manifests
+from archscan.link.python_names import ADDED_IN, REMOVED_IN, shares_name, takes_name
 from archscan.link.resolver import Namespace, Resolution, Resolver
 from archscan.model.facts import FileFacts, Import
 from archscan.model.tree import Tree, folders_above
 
-# Modules that some supported Python has and another lacks, so that results do not depend on which one runs.
-_VERSION_BOUND = """aifc annotationlib asynchat asyncore audioop cgi cgitb chunk compression crypt distutils imghdr imp
-    lib2to3 mailcap msilib nis nntplib ossaudiodev pipes smtpd sndhdr spwd sunau telnetlib uu xdrlib"""
-STANDARD_MODULES = sys.stdlib_module_names.union(_VERSION_BOUND.split())
+# Those of every supported Python, so that results do not depend on which one runs.
+STANDARD_MODULES = sys.stdlib_module_names.union(ADDED_IN, REMOVED_IN)
+_ALWAYS_STANDARD = sys.stdlib_module_names.difference(ADDED_IN, REMOVED_IN)
 # Built in or loaded before any script runs, so that no file can stand in for them.
 _NEVER_SHADOWED = frozenset({"abc", "builtins", "codecs", "io", "os", "sys", "time"})
 
@@ -29,21 +32,39 @@ class PythonResolver(Resolver):
         self._tops: dict[tuple[str, str], list[str]] = {}
 
     def resolve(self, importer: str, imported: Import) -> Resolution:
+        top, parts = self._entry(importer, imported)
+        found = self._resolve(importer, imported, top, parts)
+        if top is None or not found.files:
+            return found
+        # The packages around the importer are loading already.
+        around, way = set(folders_above(importer)), [*parts, imported.name or ""]
+        stems = (join(top, "/".join(way[:depth])) for depth in range(len(way)))
+        inits = (join(stem, "__init__.py") for stem in stems if stem in self._layout.packages and stem not in around)
+        return found._replace(packages=tuple(path for path in inits if path not in found.files))
+
+    def folder_named(self, importer: str, computed: Import) -> str | None:
+        top, parts = self._entry(importer, computed)
+        return None if top is None else join(top, "/".join(parts))
+
+    def _entry(self, importer: str, imported: Import) -> tuple[str | None, list[str]]:
+        """The stem at which an import enters the tree, and the names that are left."""
         dotted = imported.module.lstrip(".")
         parts = dotted.split(".") if dotted else []
         if level := len(imported.module) - len(dotted):
-            top = [*folders_above(importer), None][min(level - 1, importer.count("/") + 1)]
-            if top is None:
-                return Resolution(external=imported.module)
-        else:
-            top, parts = self._find_top(importer, parts, imported.name or "")
+            return [*folders_above(importer), None][min(level - 1, importer.count("/") + 1)], parts
+        return self._find_top(importer, parts, imported.name or "")
+
+    def _resolve(self, importer: str, imported: Import, top: str | None, parts: list[str]) -> Resolution:
+        is_relative = imported.module.startswith(".")
+        if top is None and is_relative:
+            return Resolution(external=imported.module)
         stem = join(top or "", "/".join(parts))
         namespace = None if top is None else self._at(stem)
         if namespace is None:
             if top is not None and not self._layout.opaque.isdisjoint(folders_above(stem)):
                 return Resolution(namespace=Namespace((), stem), member=imported.name)
             # A bare folder yields to an installed package of its name, so only a real package can lack a module.
-            if level or top in self._layout.packages or top in self._layout.implicit:
+            if is_relative or top in self._layout.packages or top in self._layout.implicit:
                 return Resolution(missing=True)
             whole = imported.module.partition(".")[0] if "." in imported.alias else imported.module
             return Resolution(external=f"{whole}.{imported.name}" if imported.name not in (None, "*") else whole)
@@ -74,13 +95,16 @@ class PythonResolver(Resolver):
         return Namespace((), stem) if stem in self._layout.folders or stem in self._layout.opaque else None
 
     def _find_top(self, importer: str, parts: list[str], member: str) -> tuple[str | None, list[str]]:
-        """The stem at which an absolute import enters the tree, and the names that are left."""
         if not parts:
             return None, parts
         layout, folder, name = self._layout, posixpath.dirname(importer), parts[0]
+        renamed = [(place, parts[len(given) :]) for given, place in layout.renamed if parts[: len(given)] == given]
+        if moved := next((pair for pair in renamed if self._leads_to_module(*pair, member)), None):
+            return moved
         if (folder, name) not in self._tops:
             self._tops[folder, name] = self._search(folder, name)
-        tops = [top for top in self._tops[folder, name] if f"{top}.py" != importer]
+        # A script that is named like a library does not import itself, but a package beside it has the name first.
+        tops = [top for top in self._tops[folder, name] if f"{top}.py" != importer or top in layout.packages]
         if not tops and name not in STANDARD_MODULES and self._edits_search_path(importer):
             stems = _nearest_first(layout.stems_by_name.get(name, ()), folder)
             tops = [top for top in stems if f"{top}.py" != importer and self._leads_to_module(top, parts[1:], member)]
@@ -91,7 +115,25 @@ class PythonResolver(Resolver):
             rest = parts[len(own) :]
             if self._leads_to_module("", rest, member) or ("" in layout.packages and not tops):
                 return "", rest
+        if found is None and renamed and not tops:
+            return renamed[0]
+        # A bare folder has no hold on its name: an installed package wins, and a namespace has other portions.
+        if tops and (not layout.is_module(tops[0]) or self._extends_path(tops[0])):
+            declared = self._declared(importer)
+            if not layout.is_module(tops[0]) and takes_name(declared, name):
+                return None, parts[1:]
+            if found is None and (name in STANDARD_MODULES or shares_name(declared, name)):
+                return None, parts[1:]
         return found or next(iter(tops), None), parts[1:]
+
+    def _declared(self, importer: str) -> set[str]:
+        """The distributions that are installed from outside the tree."""
+        manifests, own = self._manifests
+        return {name for manifest in manifests.above(importer) for name in manifest.names or ()} - own
+
+    @cached_property
+    def _manifests(self) -> tuple[ManifestIndex, set[str]]:
+        return python_manifests(self.tree), project_names(self.tree)
 
     def _leads_to_module(self, top: str, parts: list[str], member: str) -> bool:
         stem = join(top, "/".join(parts))
@@ -101,7 +143,7 @@ class PythonResolver(Resolver):
         """The one module or package of this name that code in `folder` gets, or else the bare folders."""
         layout = self._layout
         above = [place for place in (folder, *folders_above(folder)) if self._is_root(place)]
-        if name in STANDARD_MODULES:
+        if name in _ALWAYS_STANDARD:
             # Only the folder that a script or its package is run from comes before the standard library.
             near = [] if "" in layout.packages or name in _NEVER_SHADOWED else above[:1]
             return [stem for root in near if layout.is_module(stem := join(root, name))]
@@ -125,7 +167,10 @@ class PythonResolver(Resolver):
         return [callee for function in functions for callee, _ in function.calls]
 
     def _extends_path(self, package: str) -> bool:
-        return any(callee.endswith("extend_path") for callee in self._top_level_calls(join(package, "__init__.py")))
+        return any(
+            callee.endswith(("extend_path", "declare_namespace"))
+            for callee in self._top_level_calls(join(package, "__init__.py"))
+        )
 
     def _edits_search_path(self, path: str) -> bool:
         return any(callee.startswith("sys.path.") for callee in self._top_level_calls(path))

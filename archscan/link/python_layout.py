@@ -1,15 +1,14 @@
 """Where a tree's Python packages lie, and which folders its code can import from."""
 
 import posixpath
-import tomllib
 from collections.abc import Mapping
 from functools import cached_property
 
+from archscan.link.python_build import BUILD_FILES, placements
 from archscan.model.evidence import Problem
 from archscan.model.facts import FileFacts
 from archscan.model.tree import Tree, folders_above
 
-_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _BUILT_MODULES = (".pyi", ".pyx", ".so", ".pyd")
 
 
@@ -34,6 +33,9 @@ class Layout:
         } | {entry.path.removesuffix(".py") for entry in tree.skipped}
         self.modules = {path: file for path, file in facts.items() if path.endswith(".py")}
         self._counted_folders = {folder for path in self.modules for folder in folders_above(path)}
+        self.renamed: list[
+            tuple[list[str], str]
+        ] = []  # A package's dotted name, and the folder that the build gives it.
         self.projects = self._project_roots()
         self.in_projects: dict[str, list[str]] = {}  # Each importable name, with its stems.
         for stem in sorted(self.folders.union(path.removesuffix(".py") for path in sources) - {""}):
@@ -66,7 +68,7 @@ class Layout:
     @cached_property
     def root_is_package(self) -> bool:
         """A stray `__init__.py` beside scripts that import one another by bare name does not make it one."""
-        if "" not in self.packages or any(name in self._tree.files for name in _MANIFESTS):
+        if "" not in self.packages or any(name in self._tree.files for name in BUILD_FILES):
             return False
         own = None if self.own_name[0] in self.in_projects else self.own_name[0]
         return any(
@@ -110,22 +112,23 @@ class Layout:
         roots = {"", "src"}
         for path in self._tree.files:
             folder, _, name = path.rpartition("/")
-            if name in _MANIFESTS and folder in self._counted_folders:
+            if name in BUILD_FILES and folder in self._counted_folders:
                 if name == "setup.py" and folder in self.packages:
                     continue  # A module of that package, such as a set-up wizard.
-                declared = self._declared_roots(path) if name == "pyproject.toml" else []
-                roots |= {folder, *(posixpath.normpath(join(folder, root)) for root in ("src", *declared))}
-        return roots & self.folders
+                roots |= {folder, join(folder, "src")}
+                for package, given in self._placements(path):
+                    place = posixpath.normpath(join(folder, given.strip("/") or "."))
+                    place = "" if place == "." else place
+                    if not package:
+                        roots.add(place)
+                    elif place in self.folders:
+                        self.renamed.append((package.split("."), place))
+        self.renamed.sort(key=lambda pair: -len(pair[0]))
+        return (roots & self.folders) - {place for _, place in self.renamed if place and place in self.packages}
 
-    def _declared_roots(self, path: str) -> list[str]:
+    def _placements(self, path: str) -> list[tuple[str, str]]:
         try:
-            tool = tomllib.loads(self._tree.read_text(path) or "").get("tool", {})
-            packages = tool.get("setuptools", {}).get("packages")
-            roots = list(packages.get("find", {}).get("where", [])) if isinstance(packages, dict) else []
-            roots.append(tool.get("setuptools", {}).get("package-dir", {}).get(""))
-            roots += (package.get("from") for package in tool.get("poetry", {}).get("packages", []))
-            roots.append(tool.get("maturin", {}).get("python-source"))
-        except (ValueError, AttributeError, TypeError, RecursionError) as error:
+            return placements(posixpath.basename(path), self._tree.read_text(path) or "")
+        except (ValueError, RecursionError) as error:
             self._problems.append(Problem(path, f"malformed manifest ({error})"))
             return []
-        return [root for root in roots if isinstance(root, str)]

@@ -23,6 +23,7 @@ class Resolution(NamedTuple):
     external: str | None = None  # The dotted name that the alias stands for, if it is not first-party.
     missing: bool = False  # It names a first-party module that does not exist.
     alias: str | None = None  # The name that the import binds, where only the imported files can tell.
+    packages: tuple[str, ...] = ()  # Files that load on the way, such as each `__init__.py` above a submodule.
 
 
 class Resolver(ABC):
@@ -37,6 +38,10 @@ class Resolver(ABC):
     def resolve(self, importer: str, imported: Import) -> Resolution: ...
 
     def submodule(self, namespace: Namespace, name: str) -> Namespace | None:
+        return None
+
+    def folder_named(self, importer: str, computed: Import) -> str | None:
+        """Where a computed import chooses its module."""
         return None
 
     def test_files(self) -> Collection[str]:

@@ -10,12 +10,12 @@ from archscan.model.scan import Edge
 
 
 class ModuleGraph:
-    def __init__(self, paths: Sequence[str], edges: Sequence[Edge]) -> None:
+    def __init__(self, paths: Sequence[str], edges: Sequence[Edge], package_loads: Sequence[Edge] = ()) -> None:
         self._paths = paths
         self._edges = edges
         self.fan_in = Counter(edge.target for edge in edges)
         self.fan_out = Counter(edge.source for edge in edges)
-        at_load = self._successors(edge for edge in edges if edge.kind == "load")
+        at_load = self._successors(edge for edge in (*edges, *package_loads) if edge.kind == "load")
         self.cycles = tuple(sorted(tuple(sorted(part)) for part in strong_components(at_load) if len(part) > 1))
 
     def _successors(self, edges: Iterable[Edge]) -> dict[str, list[str]]:

@@ -10,6 +10,7 @@ from archscan.model.record import Record
 from archscan.model.scan import EdgeKind
 
 LITERAL = "#"
+COMPUTED = "?"  # The name of an import that is chosen at run time, from the package or folder that it gives.
 TOP_LEVEL = "<module>"
 RETURNED = "return"  # The target of the bindings that hold a function's results.
 
@@ -96,3 +97,4 @@ class FileFacts(Record, frozen=True, array_like=True):
     classes: tuple[Class, ...] = ()
     problems: tuple[Problem, ...] = ()
     marks: tuple[Mark, ...] = ()
+    computed_imports: tuple[Import, ...] = ()

@@ -29,6 +29,7 @@ class Tree:
     skipped: list[LeftOut] = field(default_factory=list)  # Folders that were not entered, and links.
     problems: list[Problem] = field(default_factory=list)
     real_names: dict[str, str] = field(default_factory=dict)  # For the few paths that had to be spelled out.
+    maybe_tracked: set[str] = field(default_factory=set)  # Ignored source, where git cannot say what is committed.
 
     def location(self, path: str) -> str:
         return os.path.join(self.root, self.real_names.get(path, path))

@@ -1,12 +1,10 @@
 """From a folder to a linked tree."""
 
-import posixpath
-from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from archscan.extract.discover import BUILD_OUTPUT, EXCLUDED, PACKAGE_COPY, TESTS, discover, output_folder_of
+from archscan.extract.discover import EXCLUDED, TESTS, discover
 from archscan.extract.languages import languages
 from archscan.link.analysis import Analysis, LateMarks
 from archscan.link.imports import Imports
@@ -16,6 +14,7 @@ from archscan.model.facts import FileFacts
 from archscan.model.settings import RunOptions, Settings
 from archscan.model.text import counted
 from archscan.model.tree import Tree
+from archscan.pipeline.admission import imported_after_all
 from archscan.pipeline.extraction import gather_facts
 
 
@@ -24,6 +23,7 @@ def analyse(root: Path, settings: Settings, run: RunOptions, *, overlap: bool = 
     tree = discover(root, settings)
     late: list[LateMarks] = []
     facts: dict[str, FileFacts] = {}
+    admitted: set[str] = set()  # Once only, since its content can leave a file out again.
     while True:
         fresh = [file for path, file in tree.files.items() if file.language and not file.left_out and path not in facts]
         for path, found in gather_facts(tree, fresh, settings, run, late if overlap else None).items():
@@ -37,34 +37,18 @@ def analyse(root: Path, settings: Settings, run: RunOptions, *, overlap: bool = 
         for path in tests:
             tree.files[path] = replace(tree.files[path], left_out=TESTS)
             del facts[path]
-        if not tests and not _admit_imported_output(tree, imports.imported_files()):
+        if tests:
+            continue
+        if not (wanted := imported_after_all(tree, imports) - admitted):
             break
+        admitted |= wanted
+        for path in wanted:
+            tree.files[path] = replace(tree.files[path], left_out=None)
     if settings.counting == "paper" and not any(map(counts_in_paper, tree.files.values())):
         raise UsageError(f"{root}: no .py file, and --counting paper counts nothing else. Use --counting standard.")
     if not facts and settings.counting != "paper":
         raise _no_source(root, tree)
     return Analysis(tree, facts, imports, settings, late)
-
-
-def _admit_imported_output(tree: Tree, imported: Iterable[str]) -> bool:
-    """A folder merely named `build` counts once the code imports from it, unless it holds a package's compiled form."""
-    places = set()
-    for path in imported:
-        file = tree.files.get(path)
-        if file and file.language and file.left_out == BUILD_OUTPUT:
-            folder = output_folder_of(path)
-            beside_manifest = posixpath.join(posixpath.dirname(folder), "package.json") in tree.files
-            if not (beside_manifest and languages()[file.language].may_be_minified):
-                places.add(_output_place(path))
-    for path, file in tree.files.items():
-        if places and file.left_out == BUILD_OUTPUT and _output_place(path) in places:
-            tree.files[path] = replace(file, left_out=None)
-    return bool(places)
-
-
-def _output_place(path: str) -> tuple[str, bool]:
-    """An import of `build/steps.py` says nothing of the copies in `build/lib/`."""
-    return output_folder_of(path), path.endswith(".py") and PACKAGE_COPY.search(path) is not None
 
 
 def _no_source(root: Path, tree: Tree) -> UsageError:

@@ -46,7 +46,7 @@ def measure(analysis: Analysis, name: str) -> Scan:
     by_paper = analysis.settings.counting == "paper"
     gates = map_gates(analysis)
     concerns = map_concerns(analysis, gates)
-    graph = wiring.ModuleGraph(list(analysis.facts), analysis.edges)
+    graph = wiring.ModuleGraph(list(analysis.facts), analysis.edges, analysis.imports.package_loads())
     volumes = halstead.by_module(analysis)
     python_files = size.paper_files(analysis)
     files = python_files if by_paper else list(analysis.facts.values())

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 
 from archscan.extract.languages import load_object
 from archscan.link.analysis import Analysis
+from archscan.link.manifests import Manifest
+from archscan.link.python_names import package_of
 from archscan.model.facts import Import
 from archscan.model.findings import Severity
 from archscan.model.scan import Scan
-from archscan.rules.manifests import Ecosystem, Manifest
+from archscan.rules.manifests import Ecosystem
 from archscan.rules.reach import ENTRY
 from archscan.rules.rule import Hit, rule, table
 
@@ -18,7 +20,8 @@ def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A module imports an outside package that no manifest declares.
 
     It is an error if the import runs as the module loads. It is a warning inside a function or a side script, or where
-    the declared packages may bring it in. It is a note if one is known to, or if the tree has no manifest at all.
+    the declared packages may bring it in or supply it under another name. It is a note if one is known to bring it
+    in, or if the tree has no manifest at all.
 
     Why it matters: it works where the package happens to be installed, and fails after a clean install.
 
@@ -28,6 +31,12 @@ def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     dependency group. Go and Rust are not checked, since their compilers refuse such an import.
     """
     ecosystems: dict[str, Ecosystem] = {}
+    imported_packages = {
+        package_of(resolution.external)
+        for pairs in analysis.imports.of_file.values()
+        for _, resolution in pairs
+        if resolution.external
+    }
     answers: dict[tuple[str, str], tuple[Severity, str] | None] = {}
     for path, pairs in analysis.imports.of_file.items():
         family = analysis.language(path).family
@@ -46,7 +55,7 @@ def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             if package in optional and (imported.guarded or imported.kind == "lazy"):
                 continue
             if (key := (posixpath.dirname(path), package)) not in answers:
-                answers[key] = _judge(ecosystem, ecosystem.manifests_for(path), package)
+                answers[key] = _judge(ecosystem, ecosystem.manifests.above(path), package, imported_packages)
             if (answer := answers[key]) and not _is_local(analysis, ecosystem, path, package):
                 hit = _hit(path, imported, package, *answer, is_script=_is_script(path))
                 if beside := [other for other in ecosystem.local_files(package, key[0]) if other != path]:
@@ -55,7 +64,9 @@ def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
                 yield hit
 
 
-def _judge(ecosystem: Ecosystem, manifests: list[Manifest], package: str) -> tuple[Severity, str] | None:
+def _judge(
+    ecosystem: Ecosystem, manifests: list[Manifest], package: str, imported: set[str]
+) -> tuple[Severity, str] | None:
     if any(manifest.names is None for manifest in manifests):
         return None
     direct = [manifest for manifest in manifests if not manifest.indirect]
@@ -74,6 +85,9 @@ def _judge(ecosystem: Ecosystem, manifests: list[Manifest], package: str) -> tup
     understood = {*ecosystem.idioms.get("understood", ()), *(name for names in brought_by.values() for name in names)}
     if len(declared - understood) > table("undeclared-dependency")["most-unknown"]:
         return "warning", f"{main.path} does not declare it; at best another package brings it in"
+    is_well_known = package in brought_by or not understood.isdisjoint([package.lower().replace("_", "-")])
+    if not is_well_known and (others := ecosystem.unexplained(declared - understood, imported)):
+        return "warning", f"{main.path} does not declare it, unless {others[0]} supplies it"
     return "error", f"{main.path} does not declare it"
 
 

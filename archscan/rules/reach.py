@@ -31,7 +31,8 @@ def mark_entries(file: InspectedFile) -> Iterator[Mark]:
         yield Mark(ENTRY, 0, 1)
     if loaders := tuple(idioms["loaders"]):
         lines = {line for function in file.facts.functions for name, line in function.calls if name.endswith(loaders)}
-        if computed := lines - {imported.line for imported in file.facts.imports if not imported.alias}:
+        named = (*file.facts.imports, *file.facts.computed_imports)
+        if computed := lines - {imported.line for imported in named if not imported.alias}:
             yield Mark(_LOADER, 0, min(computed))
 
 
@@ -57,6 +58,8 @@ class _Reach:
             pending += self._successors[path]
             pending += analysis.imports.resolver(path).siblings(path)
             pending += self._beside(path)
+            if folders := analysis.imports.computed.get(path):
+                pending += (other for other in analysis.facts if not folders.isdisjoint(folders_above(other)))
             if marker := table("unreachable-module").get(analysis.language(path).family, {}).get("package-file"):
                 pending += (posixpath.join(folder, marker) for folder in folders_above(path))
 

@@ -96,6 +96,8 @@ def _is_helper(analysis: Analysis, routine: Routine) -> bool:
 def import_cycle(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """Modules import one another as they load, directly or through others.
 
+    Importing a Python submodule from outside its package first loads that package's `__init__.py`, which counts.
+
     Why it matters: whether they load depends on which is imported first, and none can be read or tested alone.
 
     What to do: move the part that they share into a module below them all.
@@ -103,7 +105,7 @@ def import_cycle(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     Not flagged: imports inside a function or only for types, and Rust, whose modules may refer to one another.
     """
     loads: dict[str, list[Edge]] = defaultdict(list)
-    for edge in analysis.edges:
+    for edge in (*analysis.edges, *analysis.imports.package_loads()):
         if edge.kind == "load":
             loads[edge.source].append(edge)
     for cycle in scan.cycles:

@@ -8,13 +8,15 @@ from tree_sitter import Node
 
 from archscan.extract.front_end import Captures, FrontEnd, line_of, parts_of
 from archscan.extract.python.nodes import plain_string
-from archscan.model.facts import Import
+from archscan.model.facts import COMPUTED, Import
 from archscan.model.scan import EdgeKind
 
 _TYPE_CHECKING = re.compile(r"[(\s]*(not[(\s]+)?(?:\w+\.)?(\w+)[)\s]*")
 _TYPE_CHECKING_ALIAS = re.compile(rb"TYPE_CHECKING(?<!\wTYPE_CHECKING)\s+as\s+(\w+)")
 _CATCHES_IMPORT = re.compile(r"\b(ImportError|ModuleNotFoundError|Exception|BaseException)\b")
 _MODULE_NAME = re.compile(r"\.*\w[\w.-]*")
+# The package in `f"app.tools.{name}"`, `"app.tools." + name` and `f"{__package__}.{name}"`.
+_COMPUTED_NAME = re.compile(r"""f?["'](\{__(?:package|name)__\})?([\w.]*\.)\w*(?:\{|%s|["']\s*\+)""")
 
 
 def read_imports(front: FrontEnd, captures: Captures) -> list[Import]:
@@ -34,6 +36,8 @@ def _dotted(front: FrontEnd, node: Node | None) -> str:
 
 
 def _statement(front: FrontEnd, node: Node) -> Iterator[Import]:
+    if node.has_error:
+        return
     kind, guarded = _setting(front, node)
     line, source = line_of(node), node.child_by_field_name("module_name")
     module = _dotted(front, source)
@@ -55,12 +59,20 @@ def _dynamic(front: FrontEnd, callee: Node) -> Import | None:
     arguments.sort(key=lambda argument: front.text(argument.child_by_field_name("name")) == "package")
     values = [argument.child_by_field_name("value") or argument for argument in arguments]
     name = plain_string(values[0], front.source) if values else None
+    taken = None
     if not name or not _MODULE_NAME.fullmatch(name):
-        return None
+        if not values or not (computed := _COMPUTED_NAME.match(front.text(values[0]))):
+            return None
+        is_relative_to_unknown = len(values) > 1 and values[1].type != "string" and "__" not in front.text(values[1])
+        if computed[2].startswith(".") and not computed[1] and is_relative_to_unknown:
+            return None
+        name, taken = computed[2], COMPUTED
     if name.startswith(".") and len(values) > 1 and (package := plain_string(values[1], front.source)):
         climbed = len(name) - len(name.lstrip(".")) - 1
         name = f"{package.rsplit('.', climbed)[0]}.{name.lstrip('.')}"
-    return Import(name, None, "", line_of(callee), *_setting(front, callee))
+    if taken and name.strip("."):
+        name = name.removesuffix(".")
+    return Import(name, taken, "", line_of(callee), *_setting(front, callee))
 
 
 def _setting(front: FrontEnd, node: Node) -> tuple[EdgeKind, bool]:

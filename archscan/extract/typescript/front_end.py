@@ -109,7 +109,10 @@ class TypeScriptFrontEnd(FrontEnd):
                 yield node
 
     def imports(self, captures: Captures) -> Iterable[Import]:
-        return ImportReader(self.source).read(captures)
+        reader = ImportReader(self.source)
+        yield from reader.read(captures)
+        if self.language.name == "javascript":  # The compiler ignores JSDoc's types in TypeScript.
+            yield from reader.in_jsdoc(captures)
 
     def chain(self, start: Node | None) -> str:
         found = super().chain(start)

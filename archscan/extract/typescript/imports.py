@@ -26,7 +26,7 @@ from archscan.extract.typescript.nodes import (
     module_alias,
     unwrapped,
 )
-from archscan.model.facts import Import
+from archscan.model.facts import COMPUTED, Import
 from archscan.model.scan import EdgeKind
 
 _RUN_LATER = FUNCTION_VALUES | {"function_declaration", "generator_function_declaration", "method_definition"}
@@ -39,6 +39,10 @@ _NOT_USES = ("property_identifier", "string_fragment", "jsx_text")
 _FOR_TYPES = re.compile(rb"(?:import|export)\s+type\b\s*(?!,|=|from\s*['\"]|\s)").match
 _QUOTED = re.compile(rb"""["']([^"'\n]+)""")
 _REFERENCE = re.compile(rb"""^///\s*<reference\s+path\s*=\s*["']([^"'\n]+)""", re.MULTILINE)
+_COMPUTED_PATH = re.compile(r"""[`"']([^`"'$]*/)[^`"'$/]*(?:\$\{|["']\s*\+)""")
+# An `@import` tag, or `import()` in the braces of another tag. Prose and examples have neither shape.
+_JSDOC_TAG = re.compile(rb"""@import\s[^"'@]*?\bfrom\s*["']([^"'\n]+)|@(?!example|link|see)\w+\s*\{[^@]*\}""")
+_JSDOC_TYPE = re.compile(rb"""\bimport\(\s*["']([^"'\n]+)""")
 
 
 class ImportReader(Source):
@@ -61,6 +65,15 @@ class ImportReader(Source):
             if found := _REFERENCE.match(self.source[node.start_byte : node.end_byte]):
                 path = found[1].decode("utf-8", "replace")
                 yield Import(path if path.startswith(".") else f"./{path}", None, "", line_of(node), "type")
+
+    def in_jsdoc(self, captures: Captures) -> Iterator[Import]:
+        """Marked as guarded, since the program runs without them."""
+        for node in captures.get("comment", ()):
+            if self.source.startswith(b"/**", node.start_byte):
+                for tag in _JSDOC_TAG.finditer(self.source, *node.byte_range):
+                    line = line_of(node) + self.source.count(b"\n", node.start_byte, tag.start())
+                    for module in [tag[1]] if tag[1] else _JSDOC_TYPE.findall(tag[0]):
+                        yield Import(module.decode("utf-8", "replace"), None, "", line, "type", guarded=True)
 
     def _kind(self, statement: Node) -> EdgeKind:
         declared = statement.start_point[1] and self._setting(statement)[0] == "type"
@@ -163,9 +176,11 @@ class ImportReader(Source):
             yield from _second_name(self.text(value), target.rpartition(".")[2], line_of(assignment))
 
     def _load(self, call: Node) -> Iterator[Import]:
-        """A literal `require()` or `import()`."""
+        """A `require()` or `import()`."""
         module = self.loaded_module(call)
         if module is None:
+            if computed := _COMPUTED_PATH.match(self.text(first_part(call.child_by_field_name("arguments")))):
+                yield Import(computed[1], COMPUTED, "", line_of(call), "lazy")
             return
         value, holder = call, call.parent
         while holder and holder.parent and self._passes_module_on(holder, call):

@@ -1,4 +1,4 @@
-"""Reads the JSON and JSON5 files that configure a tree."""
+"""Reads the JSON, JSON5 and YAML files that configure a tree."""
 
 import json
 import posixpath
@@ -9,6 +9,7 @@ from archscan.model.evidence import Problem
 from archscan.model.tree import Tree, folders_above
 
 Table = dict[str, Any]
+DENO_FILES = ("deno.json", "deno.jsonc")
 
 _COMMENT = re.compile(r'("(?:\\.|[^"\\])*+")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*+")|,(?=\s*[}\]])')
@@ -73,7 +74,7 @@ class Manifests:
     def package_name(self, path: str) -> object:
         """Reports nothing, since the manifest may be one that no counted file needs, such as a test's fixture."""
         try:
-            return table(json.loads(self.tree.read_text(path) or "")).get("name")
+            return table(parse_json(self.tree.read_text(path) or "")).get("name")
         except (ValueError, RecursionError):
             return None
 
@@ -83,18 +84,28 @@ class Manifests:
 
     def _load(self, path: str) -> Table:
         text = self.tree.read_text(path)
+        kind, parse = ("YAML", _parse_yaml) if path.endswith(".yaml") else ("JSON", parse_json)
         try:
-            value = None if text is None else _parse(text)
+            value = None if text is None else parse(text)
         except (ValueError, RecursionError) as error:
             line = _LINE.match(str(error))
-            self.report(path, f"not valid JSON at line {line[1]}" if line else "not valid JSON")
+            self.report(path, f"not valid {kind} at line {line[1]}" if line else f"not valid {kind}")
             return {}
         if not isinstance(value, dict):
-            self.report(path, "cannot be read" if text is None else "does not hold a JSON object")
+            self.report(path, "cannot be read" if text is None else f"does not hold a {kind} object")
         return table(value)
 
 
-def _parse(text: str) -> object:
+def _parse_yaml(text: str) -> object:
+    import yaml
+
+    try:
+        return yaml.safe_load(text) or {}
+    except yaml.YAMLError as error:
+        raise ValueError from error
+
+
+def parse_json(text: str) -> object:
     # json5 is some hundred times slower, so it sees only what is more than JSON with comments.
     try:
         return json.loads(text)

@@ -1,21 +1,21 @@
 """The npm packages that live in a tree, and the paths that their names and subpaths stand for."""
 
 import posixpath
+import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
-from typing import Literal
 
-from archscan.link.typescript.manifests import Manifests, Table, best_match, join, strings, table
+from archscan.extract.ignore import Matcher, matcher
+from archscan.link.typescript.manifests import DENO_FILES, Manifests, Table, best_match, join, strings, table, tables
 from archscan.model.tree import folders_above
 
-Mode = Literal["import", "require"]
+Conditions = tuple[str, ...]  # `import` or `require`, and the project's own.
 
 _DEPENDENCIES = ("peerDependencies", "optionalDependencies", "devDependencies", "dependencies")
+_MANIFESTS = ("package.json", *DENO_FILES)
 _LINKS = ("file:", "link:", "portal:", "workspace:.")
 _ENTRY_FIELDS = ("source", "types", "typings", "main", "module")
-_WORKSPACE_FILES = ("pnpm-workspace.yaml", "lerna.json", "rush.json", "nx.json")
 # Conditions for other platforms and builds are tried only if no usual one leads to a file.
-_USUAL_CONDITIONS = frozenset({"types", "node", "default", "source"})
+_USUAL_CONDITIONS = ("types", "node", "default", "source")
 
 
 def split_name(specifier: str) -> tuple[str, str]:
@@ -30,15 +30,16 @@ class Packages:
         self._manifests = manifests
         self._files = manifests.tree.files
         self._named: dict[str, list[str]] = {}
+        self._members: dict[str, Matcher] = {}
         for folder in manifests.named("package.json"):
             self._manifest(folder)  # A malformed one is a problem even if no import needs it.
         for path in self._files:
-            if path == "package.json" or path.endswith("/package.json"):
+            if posixpath.basename(path) in _MANIFESTS:
                 for name in strings(manifests.package_name(path)):
                     self._named.setdefault(name, []).append(posixpath.dirname(path))
 
     def _manifest(self, folder: str) -> Table:
-        return self._manifests.read(join(folder, "package.json"))
+        return next(filter(None, (self._manifests.read(join(folder, name)) for name in _MANIFESTS)), {})
 
     def _owners(self, path: str) -> list[str]:
         return [folder for folder in folders_above(path) if join(folder, "package.json") in self._files]
@@ -65,39 +66,45 @@ class Packages:
             return owners[0] if "exports" in self._manifest(owners[0]) or not declared else None
         if version.startswith("npm:"):
             return None
-        linked_by_tool = [
-            found for found in candidates if version.startswith("workspace:") or self._is_member(found, importer)
-        ]
+        members = [found for found in candidates if self._is_member(found, importer)]
+        linked_by_tool = members or (candidates if version.startswith("workspace:") else [])
         return max(linked_by_tool, key=lambda found: len(posixpath.commonpath([found, importer])), default=None)
 
     def _is_member(self, package: str, importer: str) -> bool:
         """Whether a workspace above the importer links the package."""
-
         for root in folders_above(importer):
-            if root and not f"{package}/".startswith(f"{root}/"):
-                continue
-            listed = self._manifest(root).get("workspaces")
-            patterns = strings(table(listed).get("packages") or listed)
-            verdicts = [
-                not pattern.startswith("!")
-                for pattern in patterns
-                if fnmatchcase(package, join(root, pattern.lstrip("!")))
-            ]
-            if verdicts[-1] if verdicts else any(join(root, name) in self._files for name in _WORKSPACE_FILES):
+            if root not in self._members:
+                patterns = [pattern.rstrip("/") for pattern in self._listed_members(root)]
+                self._members[root] = matcher(re.sub(r"^(!?)(\./)?", r"\1/", pattern) for pattern in patterns)
+            if package.startswith(root and f"{root}/") and self._members[root](package[len(root) :].lstrip("/")):
                 return True
         return False
 
-    def locations(self, importer: str, specifier: str, mode: Mode = "require") -> Iterator[str]:
+    def _listed_members(self, root: str) -> list[str]:
+        def read(name: str) -> Table:
+            return self._manifests.read(join(root, name))
+
+        if join(root, "pnpm-workspace.yaml") in self._files:
+            return strings(read("pnpm-workspace.yaml").get("packages"))
+        found = [self._manifest(root).get("workspaces"), *(read(name).get("workspace") for name in DENO_FILES)]
+        found = [table(listed).get("packages") or table(listed).get("members") or listed for listed in found]
+        found += (project.get("projectFolder") for project in tables(read("rush.json").get("projects")))
+        if join(root, "lerna.json") in self._files:
+            found.append(read("lerna.json").get("packages") or (None if any(found) else "packages/*"))
+        listed = [pattern for each in found for pattern in strings(each)]
+        return listed or ["**"] * (join(root, "nx.json") in self._files)  # Nx finds its projects anywhere.
+
+    def locations(self, importer: str, specifier: str, conditions: Conditions = ("require",)) -> Iterator[str]:
         name, subpath = split_name(specifier)
         if (folder := self._find(importer, name)) is not None:
-            yield from self._entries(folder, subpath, mode)
+            yield from self._entries(folder, subpath, conditions)
 
-    def _entries(self, folder: str, subpath: str, mode: Mode) -> Iterator[str]:
+    def _entries(self, folder: str, subpath: str, conditions: Conditions) -> Iterator[str]:
         """What the manifest says first, then where sources usually lie."""
         exports = self._manifest(folder).get("exports")
         if not any(key.startswith(".") for key in table(exports)):
             exports = {".": exports}
-        targets = _mapped(table(exports), f"./{subpath}" if subpath else ".", mode)
+        targets = _mapped(table(exports), f"./{subpath}" if subpath else ".", conditions)
         yield from (join(folder, target) for target in targets)
         if not subpath:
             yield from self.main_files(folder)
@@ -107,15 +114,16 @@ class Packages:
         manifest = self._manifest(folder)
         return (join(folder, path) for field in _ENTRY_FIELDS for path in strings(manifest.get(field)))
 
-    def private_targets(self, importer: str, specifier: str, mode: Mode) -> Iterator[tuple[str, str]]:
+    def private_targets(self, importer: str, specifier: str, conditions: Conditions) -> Iterator[tuple[str, str]]:
         """What `imports` gives for a `#name`, with the folder that it is relative to."""
         for folder in self._owners(importer)[:1]:
             yield from (
-                (folder, target) for target in _mapped(table(self._manifest(folder).get("imports")), specifier, mode)
+                (folder, target)
+                for target in _mapped(table(self._manifest(folder).get("imports")), specifier, conditions)
             )
 
 
-def _mapped(patterns: Table, name: str, mode: Mode) -> Iterator[str]:
+def _mapped(patterns: Table, name: str, conditions: Conditions) -> Iterator[str]:
     match = best_match(patterns, name)
     pending = [patterns[match[0]]] if match else []
     while match and pending:
@@ -125,5 +133,5 @@ def _mapped(patterns: Table, name: str, mode: Mode) -> Iterator[str]:
         elif isinstance(target, list):
             pending += reversed(target)
         elif isinstance(target, dict):
-            ordered = sorted(target, key=lambda condition: condition != mode and condition not in _USUAL_CONDITIONS)
+            ordered = sorted(target, key=lambda condition: condition not in (*conditions, *_USUAL_CONDITIONS))
             pending += (target[condition] for condition in reversed(ordered))

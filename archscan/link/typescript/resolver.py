@@ -3,18 +3,21 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from archscan.extract.discover import BUILD_OUTPUT, IGNORED
 from archscan.extract.ignore import Matcher, covers, matcher
 from archscan.extract.typescript.nodes import DEFAULT, REQUIRED, THIS_FILE, WHOLE_EXPORT
 from archscan.link.resolver import Namespace, Resolution, Resolver
+from archscan.link.typescript.aliases import Aliases
 from archscan.link.typescript.harmony import HarmonyModules
 from archscan.link.typescript.manifests import Manifests, best_match, join
-from archscan.link.typescript.packages import Mode, Packages, split_name
+from archscan.link.typescript.packages import Conditions, Packages, split_name
 from archscan.link.typescript.tsconfig import Config, Configs
 from archscan.model.facts import FileFacts, Import
 from archscan.model.tree import Tree, folders_above
+
+Mode = Literal["import", "require"]
 
 # Declarations come last: where one stands beside its JavaScript, the JavaScript is what runs.
 _TYPESCRIPT = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".ets", ".d.ts", ".json", ".node")
@@ -30,6 +33,7 @@ _DECLARATIONS = "type declarations"
 _MAYBE_COMPILED = (BUILD_OUTPUT, IGNORED, _DECLARATIONS, "generated", "minified")
 _RELATIVE = re.compile(r"\.\.?(?:[/\\]|$)").match
 _COMPILED = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
+_REGISTRY = re.compile(r"^(?:npm|jsr):/?(@?[^@]+)(?:@[^/]*)?")  # As in `npm:openai@4/helpers`.
 _OUTPUT_FOLDERS = ("dist", "build", "out", "lib")
 _FORMAT_FOLDERS = ("esm", "cjs", "es", "mjs", "commonjs", "types")
 _ASSET = re.compile(r"\.(?:json5?|node|wasm|s?css|less|svg|png|jpe?g|gif|webp|md|txt|html|vue|svelte)$").search
@@ -45,7 +49,7 @@ class _Place(NamedTuple):
     path: str
     config: Config
     extensions: tuple[str, ...]
-    mode: Mode
+    conditions: Conditions
 
 
 class _Target(NamedTuple):
@@ -60,6 +64,7 @@ class ScriptResolver(Resolver):
         manifests = Manifests(tree, self.problems)
         self._packages = Packages(manifests)
         self._configs = Configs(manifests, self._packages.locations)
+        self._aliases = Aliases(manifests, self._packages)
         self._harmony = HarmonyModules(manifests)
         self._unentered = {skipped.path for skipped in tree.skipped}
         self._targets: dict[tuple[str, int, str, str, Mode], _Target] = {}
@@ -89,6 +94,13 @@ class ScriptResolver(Resolver):
                 name = None
         return Resolution(files, Namespace(files), name)
 
+    def folder_named(self, importer: str, computed: Import) -> str | None:
+        if _RELATIVE(computed.module):
+            return join(posixpath.dirname(importer), computed.module)
+        paths = self._configs.of_file(importer).paths
+        match = best_match(paths, computed.module)
+        return next((join("", target.replace("*", match[1])) for target in paths[match[0]]), None) if match else None
+
     def _exported(self, path: str) -> frozenset[str]:
         """Which of the two kinds of main export a file has."""
         if path not in self._exports:
@@ -105,8 +117,11 @@ class ScriptResolver(Resolver):
         if key not in self._targets:
             is_arkts = language == "arkts" or self._harmony.contains(importer)
             extensions = _ARKTS if is_arkts else _JAVASCRIPT if language == "javascript" else _TYPESCRIPT
-            place, plain = _Place(importer, config, extensions, mode), specifier.partition("?")[0]
-            self._targets[key] = self._relative(place, plain) if _RELATIVE(plain) else self._bare(place, plain)
+            place = _Place(importer, config, extensions, (mode, *config.conditions))
+            plain = specifier.partition("?")[0]
+            found = self._relative(place, plain) if _RELATIVE(plain) else self._bare(place, plain)
+            is_generated = not found.file and self._aliases.is_generated(importer, plain)
+            self._targets[key] = _Target() if is_generated else found
         return self._targets[key]
 
     def _relative(self, place: _Place, specifier: str) -> _Target:
@@ -119,8 +134,12 @@ class ScriptResolver(Resolver):
         return self._first(place, stems, only_folder=specifier.rpartition("/")[2] in ("", ".", ".."))
 
     def _bare(self, place: _Place, specifier: str) -> _Target:
-        config, external = place.config, _Target(external=specifier.removeprefix("node:"))
-        if specifier.startswith("node:"):
+        if mapped := self._aliases.mapped(place.path, specifier):
+            folder, specifier = mapped
+            if _RELATIVE(specifier):
+                return self._first(place, [join(folder, specifier)])
+        config, external = place.config, _Target(external=_REGISTRY.sub(r"\1", specifier).removeprefix("node:"))
+        if specifier.startswith(("node:", "npm:", "jsr:")):
             return external
         match = best_match(config.paths, specifier)
         aliased = [target.replace("*", match[1]) for target in config.paths[match[0]]] if match else []
@@ -129,15 +148,18 @@ class ScriptResolver(Resolver):
         if config.base_url is not None and not match and (file := self._file(place, join(config.base_url, specifier))):
             return _Target(file)
         if specifier.startswith("#"):
-            for folder, target in self._packages.private_targets(place.path, specifier, place.mode):
+            for folder, target in self._packages.private_targets(place.path, specifier, place.conditions):
                 if not target.startswith((".", "#")):
                     return self._bare(place, target)
                 aliased.append(join(folder, target))
-            return self._first(place, aliased) if aliased else external
+            if aliased:
+                return self._first(place, aliased)
+        if (stem := self._aliases.of_framework(place.path, specifier)) and (file := self._file(place, stem)):
+            return _Target(file)
         if stems := list(self._harmony.locations(place.path, specifier)):
             local = self._first(place, stems)
             return local if local.file or "/src/" in specifier else external
-        stems = list(self._packages.locations(place.path, specifier, place.mode))
+        stems = list(self._packages.locations(place.path, specifier, place.conditions))
         if files := [file for stem in stems if (file := self._file(place, stem))]:
             # A package may list its declarations before its code.
             return _Target(next((file for file in files if self.tree.files[file].left_out != _DECLARATIONS), files[0]))

@@ -27,6 +27,7 @@ class Config(NamedTuple):
     files: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
 
     def covers(self, path: str) -> bool:
         return path in self.files or bool(_globs(self.include).match(path) and not _globs(self.exclude).match(path))
@@ -135,4 +136,5 @@ class Configs:
             files=option("files"),
             include=include,
             exclude=option("exclude"),
+            conditions=tuple(strings(options.get("customConditions", [None])[0])),
         )
