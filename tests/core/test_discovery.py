@@ -64,7 +64,7 @@ TREES = {
     "output lies at the top of a project": (
         {"scripts/build/a.py": X, "scripts/out/b.py": X, "web/package.json": "{}", "web/build/c.js": "let a;"}
         | {"docs/html/.buildinfo": "", "docs/html/d.js": "let a;"},
-        {"web/build": "build output", "docs/html": "build output"},
+        {"web": "build output", "docs/html": "build output"},
     ),
     "without git, ignored code that is imported may be committed": (
         {".gitignore": "lib/", "a.py": "import app.lib.tools", "app/lib/tools.py": X, "app/lib/draft.py": X},

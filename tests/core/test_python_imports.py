@@ -14,7 +14,7 @@ LAYOUTS = {
     ),
     "a module has no submodules": ({"m.py": "", "m/x.py": "", "a.py": "from m import x"}, {"a.py > m.py"}),
     "a left-out target is no edge to its package": (
-        PACKAGE | {"app/test_x.py": "", "app/fast.pyi": "", "a.py": "from app import test_x, fast"},
+        PACKAGE | {"app/x_pb2.py": "", "app/fast.pyi": "", "a.py": "from app import x_pb2, fast"},
         set(),
     ),
     "a closed folder is no edge to its package": (
