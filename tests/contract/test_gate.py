@@ -146,7 +146,7 @@ STUBS = {
         [],
     ),
     "stray test": ({"test_a.py": "x = 'mock data'"}, ["error stub-phrase test_a.py:1 | test file"]),
-    "build copy": ({"x/build/a.py": "NotImplementedError"}, ["error stub-phrase x/build/a.py:1 | in x/build/"]),
+    "build copy": ({"build/a.py": "NotImplementedError"}, ["error stub-phrase build/a.py:1 | in build/"]),
     "git-ignored": ({".gitignore": "old.py", "old.py": "x = 'mock data'"}, ["error stub-phrase old.py:1"]),
     "environment": (
         {"venv/pyvenv.cfg": "", "venv/a.py": "NotImplementedError\n" * 3},
