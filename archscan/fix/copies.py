@@ -4,9 +4,9 @@ import builtins
 import posixpath
 import re
 from collections.abc import Hashable
-from functools import cached_property
 from typing import NamedTuple
 
+from archscan.fix.editing import split_lines
 from archscan.fix.outline import Function, ImportedName, Outline, Statement, Unsafe
 from archscan.fix.workspace import Workspace
 from archscan.link.resolver import Resolution
@@ -42,7 +42,7 @@ class Copy:
         self._check_use()
 
     def _definition(self) -> tuple[Statement, Function]:
-        binders = self.outline.binders(self.name)
+        binders = self.outline.binders[self.name]
         if len(binders) > 1 or self.name in self.outline.rebound:
             raise Unsafe("its module binds that name more than once")
         if not binders or binders[0].function is None:
@@ -53,19 +53,26 @@ class Copy:
             raise Unsafe("Python calls it on behalf of its own module")
         if self.outline.has_star_import:
             raise Unsafe("its module has `import *`, so what its names mean is unknown")
-        earlier = (s for s in self.outline.statements if s.line < binders[0].line and s.kind != "function")
-        if hasattr(builtins, self.name) and any(self.name in statement.reads for statement in earlier):
+        if setter := self.workspace.usage.setter_of(self.path, self.name, by_name_only=True):
+            raise Unsafe(f"{setter} may replace it in this module")
+        earlier = (s for s in self.outline.readers[self.name] if s.line < binders[0].line and s.kind != "function")
+        if hasattr(builtins, self.name) and any(earlier):
             raise Unsafe("code above it uses the built-in of the same name")
         return binders[0], binders[0].function
 
     def _need(self, name: str) -> Need:
-        binders = tuple(self.outline.binders(name))
+        binders = tuple(self.outline.binders[name])
         if name in _IMPLICIT or (name in _OWN_NAMESPACE and not binders):
             raise Unsafe(f"it uses `{name}`, which differs from module to module")
         if name in self.outline.rebound:
             raise Unsafe(f"it uses `{name}`, which its module rebinds")
-        if patcher := self.patcher_of(name):
-            raise Unsafe(f"it uses `{name}`, which {patcher} replaces in this module")
+        # Code that sets whatever names it is given overrides the tree's own values, not its libraries.
+        imports = [self.resolve(imported).external for _, imported in self.imports_of(name)]
+        is_own = sum(map(bool, imports)) < len(binders)
+        if setter := self.workspace.usage.setter_of(self.path, name, by_name_only=not is_own):
+            raise Unsafe(f"it uses `{name}`, which {setter} may replace in this module")
+        if is_own and (writer := self._namespace_writer()):
+            raise Unsafe(f"it uses `{name}`, which its module may rebind through {writer}()")
         if not binders:
             if not hasattr(builtins, name):
                 raise Unsafe(f"it uses `{name}`, which its module does not define")
@@ -78,8 +85,13 @@ class Copy:
             return Need(("constant", binders[0].value), binders)
         return Need(("member", self.path, name), binders)
 
+    def _namespace_writer(self) -> str | None:
+        readers = self.outline.readers
+        at_top = (name for name in ("exec", "vars", "locals") if any(each.kind == "other" for each in readers[name]))
+        return "globals" if readers["globals"] else next(at_top, None)
+
     def _is_compound(self, statement: Statement) -> bool:
-        line = self.text.replace("\r\n", "\n").split("\n")[statement.line - 1 : statement.line]
+        line = split_lines(self.text)[statement.line - 1 : statement.line]
         return re.match(r"(if|try|with|for|while|match)\b", "".join(line)) is not None
 
     def _imported_meaning(self, name: str) -> Hashable:
@@ -103,62 +115,34 @@ class Copy:
         return meanings.pop()
 
     def _member_meaning(self, path: str, member: str) -> Hashable:
-        if re.search(rf"\bglobal [\w, ]*\b{re.escape(member)}\b", self.workspace.python_texts.get(path, "")):
+        text = self.workspace.python_texts.get(path, "")
+        is_rebound = "global " in text and re.search(rf"\bglobal [\w, ]*\b{re.escape(member)}\b", text)
+        if is_rebound or self.workspace.usage.setter_of(path, member, by_name_only=not member.isupper()):
             raise Unsafe(f"it uses `{member}`, whose value depends on when {path} is imported")
         return ("member", path, member)
 
     def _check_use(self) -> None:
         if self.name in self.outline.with_attributes:
             raise Unsafe("its module uses its attributes, which the copies would come to share")
-        if not self.is_used(self.name, (self.statement,)):
-            filters = next(self.workspace.files_matching(r"\.__module__\s*[!=]=|[!=]=\s*\w+\.__module__"), None)
+        if not self.outline.is_used(self.name, (self.statement,)):
+            filters = self.workspace.files_matching(r"\.__module__\s*[!=]=|[!=]=\s*\w+\.__module__")
             if filters:
-                raise Unsafe(f"nothing in its module calls it, and {filters} picks functions by their module")
+                raise Unsafe(f"nothing in its module calls it, and {filters[0]} picks functions by their module")
 
     def imports_of(self, name: str) -> list[tuple[Statement, ImportedName]]:
-        return [pair for pair in self.outline.imported() if pair[1].bound == name]
+        return [(each, found) for each in self.outline.binders[name] for found in each.imports if found.bound == name]
 
     def resolve(self, imported: ImportedName) -> Resolution:
         written = Import(imported.module, imported.name, imported.alias or imported.name or imported.module, 1)
         return self.workspace.analysis.imports.resolver(self.path).resolve(self.path, written)
 
-    def is_used(self, name: str, without: tuple[Statement, ...]) -> bool:
-        return any(name in statement.reads for statement in self.outline.statements if statement not in without)
-
     def is_exported(self, name: str) -> bool:
         """Whether other files, or lookups by name, may expect this module to have `name`."""
-        if self.path.endswith("__init__.py") or name in self.outline.strings or self.is_used("globals", ()):
+        if self.path.endswith("__init__.py") or name in self.outline.strings or self.outline.is_used("globals"):
             return True
-        word = re.escape(name)
-        return any(
-            re.search(rf"\b{module}\.{word}\b|\b{module}\s*,\s*[\"']{word}[\"']", text)
-            or re.search(rf"\b{module}\s+import\s+(\([^)]*|(\\\r?\n|.)*)(\b{word}\b|\*)", text)
-            for _, text, module in self._outside_names
-            if name in text or "import *" in text
-        )
-
-    def patcher_of(self, name: str) -> str | None:
-        """A file, usually a test, that sets `name` on this module."""
-        word = re.escape(name)
-        for path, text, module in self._outside_names:
-            is_named = any(mark + name in text for mark in ".'\"")
-            if is_named and re.search(rf"\b{module}(\.{word}(\s*[-+|]?=(?!=)|[\"'])|\s*,\s*[\"']{word}[\"'])", text):
-                return path
-        return None
-
-    @cached_property
-    def _outside_names(self) -> list[tuple[str, str, str]]:
-        """Each other file that names this module, with a pattern for what it calls it."""
-        stem = posixpath.basename(self.path.removesuffix(".py").removesuffix("/__init__"))
-        found = []
-        for path, text in self.workspace.python_texts.items():
-            if path != self.path and stem in text:
-                word = re.escape(stem)
-                aliases = re.findall(rf"{word}\s+as\s+(\w+)", text)
-                if "import_module(" in text:
-                    aliases += re.findall(rf"\b(\w+) = [\w.]*import_module\(.*\b{word}[\"']", text)
-                found.append((path, text, "(?:" + "|".join([word, *aliases]) + ")"))
-        return found
+        usage = self.workspace.usage
+        is_constant = any(statement.kind == "constant" for statement in self.outline.binders[name])
+        return usage.may_read(self.path, name) or (is_constant and usage.is_value(self.path))
 
     @property
     def identity(self) -> Hashable:
@@ -174,4 +158,4 @@ class Copy:
 
     @property
     def is_handed_on(self) -> bool:
-        return self.name in self.outline.handed_on or not self.is_used(self.name, (self.statement,))
+        return self.name in self.outline.handed_on or not self.outline.is_used(self.name, (self.statement,))

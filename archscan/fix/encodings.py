@@ -8,14 +8,15 @@ from archscan.fix.outline import TextCall, Unsafe
 from archscan.fix.workspace import Edit, Remark, Workspace
 from archscan.link.analysis import Analysis
 from archscan.model.findings import Finding
-from archscan.rules.encoding import MARK, is_file_call
-from archscan.rules.reading import imported_names, last_name, qualified
+from archscan.rules.encoding import text_calls
+from archscan.rules.reading import last_name
 from archscan.rules.rule import table
 
 RULE = "missing-encoding"
 _MORE_THAN_AN_ENCODING = {
     "codecs.open": "with an encoding, codecs.open stops translating line ends; use open() instead",
     "io.TextIOWrapper": "it wraps a stream whose other end decides the encoding",
+    "subprocess": "the other program decides the encoding",
 }
 
 
@@ -24,27 +25,26 @@ def plan_encodings(workspace: Workspace, findings: Iterable[Finding]) -> Iterato
     reported = {(finding.path, finding.line) for finding in findings if finding.rule == RULE}
     by_file: dict[str, list[TextCall]] = defaultdict(list)
     for path, name, call in _text_calls(workspace.analysis, reported):
-        if name in _MORE_THAN_AN_ENCODING:
-            yield _skipped(path, call, _MORE_THAN_AN_ENCODING[name])
+        if reason := _MORE_THAN_AN_ENCODING.get(name) or _MORE_THAN_AN_ENCODING.get(name.partition(".")[0]):
+            yield _skipped(path, call, reason)
         else:
             by_file[path].append(call)
     for path, calls in by_file.items():
         try:
             yield from _plan_file(workspace, path, calls)
-        except Unsafe as reason:
-            yield from (_skipped(path, call, str(reason)) for call in calls)
+        except Unsafe as fault:
+            yield from (_skipped(path, call, str(fault)) for call in calls)
 
 
 def _text_calls(analysis: Analysis, reported: set[tuple[str, int]]) -> Iterator[tuple[str, str, TextCall]]:
     """A finding names a line, and the marks behind it say which calls on that line are meant."""
     counts = Counter(
-        (routine.path, mark.line, mark.detail)
-        for routine, mark in analysis.marks(MARK)
-        if (routine.path, mark.line) in reported and is_file_call(analysis, routine, mark)
+        (routine.path, mark.line, mark.detail, mark.values[1])
+        for routine, mark in text_calls(analysis)
+        if (routine.path, mark.line) in reported
     )
     idioms = table(RULE)["python"]
-    for (path, line, callee), number in sorted(counts.items()):
-        name = qualified(callee, imported_names(analysis.facts[path]))
+    for (path, line, callee, name), number in sorted(counts.items()):
         shape = idioms["functions"].get(name) or idioms["methods"][last_name(callee)]
         yield path, name, TextCall(line, callee, number, shape.get("mode"), shape.get("encoding"))
 

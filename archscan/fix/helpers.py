@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from archscan.fix.copies import Copy
 from archscan.fix.home import Home, lost_comments
-from archscan.fix.merging import existing_home, into_existing, into_new
+from archscan.fix.merging import Merge, existing_home, new_home
 from archscan.fix.outline import Unsafe
 from archscan.fix.placement import Layout
-from archscan.fix.workspace import Edit, Remark, Workspace
+from archscan.fix.workspace import Remark, Workspace
 from archscan.link.entities import Routine
 from archscan.model.findings import Finding
 from archscan.model.text import counted
@@ -22,20 +22,19 @@ _ANOTHER_NAME = "its copy in {} has another name, {}(); give them one name to me
 _DIRECTIVE = re.compile(r"#\s*(archscan|type|noqa|pragma|pyright|fmt|ruff|pylint)\b")
 
 
-class Merge(NamedTuple):
-    edit: Edit
-    relies_on: frozenset[str]  # Merges that share a file cannot be made in one round.
-    home: Home | None
-
-
 class Planner:
-    """Plans each merge against the tree as it is. `made` holds the modules that earlier rounds added."""
+    """Plans one round of merges, of which any first part can be made alone. `made` holds this run's new modules."""
 
-    def __init__(self, workspace: Workspace, made: dict[str, Home]) -> None:
+    def __init__(self, workspace: Workspace, made: dict[str, Home], refused: dict[tuple[str, str], str]) -> None:
         self.workspace = workspace
-        self.made = made
+        self.made = dict(made)
+        self.refused = refused  # Why, by path and helper.
         self.layout = Layout(workspace)
         self.skipped: list[Remark] = []
+        self._suppressions = Suppressions(workspace.analysis)
+        self._at_line = {(r.path, r.outline.line): r for r in workspace.analysis.symbols.all_routines() if r.index}
+        self._roles: dict[str, str] = {}
+        self._merged: set[Copy] = set()
 
     def merges(self, findings: Iterable[Finding]) -> Iterator[Merge]:
         for finding in (finding for finding in findings if finding.rule == RULE):
@@ -56,15 +55,11 @@ class Planner:
                     self._skip(group[0], _difference(group[0], other))
 
     def _routines(self, finding: Finding) -> list[Routine]:
-        analysis = self.workspace.analysis
         places = [(finding.path, finding.line), *((site.path, site.line) for site in finding.evidence)]
-        suppressions = Suppressions(analysis)
         return [
-            routine
+            self._at_line[path, line]
             for path, line in places
-            for routine in analysis.symbols.routines[path][1:]
-            if routine.outline.line == line
-            and not suppressions.covers(Finding(rule=RULE, severity="note", path=path, line=line, message=""))
+            if not self._suppressions.covers(Finding(rule=RULE, severity="note", path=path, line=line, message=""))
         ]
 
     def _copies(self, routines: list[Routine]) -> Iterator[Copy]:
@@ -108,20 +103,24 @@ class Planner:
         self, copies: list[Copy], existing: tuple[Copy, dict[Copy, str]] | None, *, whole: bool = False
     ) -> Iterator[Merge]:
         try:
+            if refusal := self.refused.get((copies[0].path, copies[0].name)):
+                raise Unsafe(refusal)
             if any(_DIRECTIVE.search(line) for a in copies for b in copies for line in lost_comments(a, b)):
                 raise Unsafe("its copies carry different directives for checkers")
-            if existing and (not whole or len(existing[1]) == len(copies) - 1):
-                home, path, texts = None, existing[0].path, into_existing(*existing)
-            else:
-                home, texts = into_new(self.layout, copies, self.made)
-                path = home.path
-            contents = {changed: self.workspace.encoded(changed, text) for changed, text in texts.items()}
+            stays = existing and (not whole or len(existing[1]) == len(copies) - 1)
+            home, users = existing if existing and stays else new_home(self.layout, copies, self.made)
         except Unsafe as reason:
             self._skip(copies[0], str(reason))
             return
-        message = f"{copies[0].name}(): {counted(len(copies), 'copy', 'copies')} now share {path}"
-        remark = Remark(copies[0].path, copies[0].statement.line, RULE, message)
-        yield Merge(Edit(contents, (remark,)), frozenset({path, *contents}), home)
+        # Within a round, a file either loses helpers, or keeps them, or takes new ones. The rest waits for the next.
+        roles = {copy.path: "loses" for copy in users} | {home.path: "takes" if isinstance(home, Home) else "keeps"}
+        if self._merged.isdisjoint(copies) and all(self._roles.get(path, role) == role for path, role in roles.items()):
+            self._roles |= roles
+            self._merged.update(copies)
+            if isinstance(home, Home):
+                self.made[home.path] = home
+            message = f"{copies[0].name}(): {counted(len(copies), 'copy', 'copies')} now share {home.path}"
+            yield Merge(home, users, Remark(copies[0].path, copies[0].statement.line, RULE, message))
 
 
 def _grouped(items: Sequence[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
@@ -141,7 +140,7 @@ def _difference(copy: Copy, other: Copy) -> str:
     if copy.function.shape != other.function.shape:
         return f"its copy in {other.path} has another signature"
     for name, need in copy.needs.items():
-        if need.meaning == ("member", copy.path, name) and other.outline.binders(name) and not other.imports_of(name):
+        if need.meaning == ("member", copy.path, name) and other.outline.binders[name] and not other.imports_of(name):
             return f"it uses its own module's `{name}`, and the copy in {other.path} uses another"
         if name not in other.needs or other.needs[name].meaning != need.meaning:
             return f"`{name}` means something else in {other.path}"

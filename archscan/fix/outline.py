@@ -1,5 +1,9 @@
 """What the libcst process says about a file. Lines count from 1 and columns, in characters, from 0."""
 
+from collections import defaultdict
+from collections.abc import Container
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 Point = tuple[int, int]
@@ -47,7 +51,8 @@ class Statement(NamedTuple):
     pinned: bool = False  # A comment or a neighbour on its line keeps an import from being edited.
 
 
-class Outline(NamedTuple):
+@dataclass(frozen=True)
+class Outline:
     statements: tuple[Statement, ...]
     rebound: frozenset[str]  # Deleted, captured by a pattern, or declared `global` somewhere.
     handed_on: frozenset[str]  # Read other than to be called.
@@ -55,15 +60,31 @@ class Outline(NamedTuple):
     strings: frozenset[str]  # String literals that spell a name, as in `__all__`.
     has_star_import: bool
 
-    def binders(self, name: str) -> list[Statement]:
-        return [statement for statement in self.statements if name in statement.binds]
+    @cached_property
+    def binders(self) -> dict[str, list[Statement]]:
+        return self._by_name("binds")
 
+    @cached_property
+    def readers(self) -> dict[str, list[Statement]]:
+        return self._by_name("reads")
+
+    def _by_name(self, field: str) -> dict[str, list[Statement]]:
+        found = defaultdict(list)
+        for statement in self.statements:
+            for name in set(getattr(statement, field)):
+                found[name].append(statement)
+        return found
+
+    @cached_property
     def imported(self) -> list[tuple[Statement, ImportedName]]:
         return [(statement, name) for statement in self.statements for name in statement.imports]
 
-    @property
+    @cached_property
     def postpones_annotations(self) -> bool:
-        return any((name.module, name.name) == ("__future__", "annotations") for _, name in self.imported())
+        return any((name.module, name.name) == ("__future__", "annotations") for _, name in self.imported)
+
+    def is_used(self, name: str, without: Container[Statement] = ()) -> bool:
+        return any(statement not in without for statement in self.readers[name])
 
 
 class TextCall(NamedTuple):

@@ -4,10 +4,10 @@ import keyword
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 
 from archscan.fix.outline import Unsafe
+from archscan.fix.shipping import Shipping
 from archscan.fix.workspace import Workspace
 from archscan.link.resolver import Resolution
 from archscan.model.facts import Import
@@ -47,6 +47,8 @@ class Layout:
         self.workspace = workspace
         self.analysis = workspace.analysis
         self.files = self.analysis.tree.files
+        self._root = cache(self._find_root)
+        self.loaded_by = cache(self._loaded_by)
         self._own_roots: dict[str, set[str]] = defaultdict(set)
         self._given_roots: dict[str, set[str]] = defaultdict(set)
         for path, pairs in self.analysis.imports.of_file.items():
@@ -82,7 +84,7 @@ class Layout:
         """Equal for files that can share a module: a script and a package's member name things differently."""
         return self.top(path), self._root(path) == posixpath.dirname(path)
 
-    def _root(self, path: str) -> str | None:
+    def _find_root(self, path: str) -> str | None:
         """The folder on the search path when this file runs; None where only a relative import is sure to work."""
         folder, text = posixpath.dirname(path), self.workspace.python_texts[path]
         if "# /// script" in text:
@@ -125,17 +127,21 @@ class Layout:
         """The deepest folder that holds all these files and can take a new module."""
         top = self.top(paths[0])
         common = posixpath.commonpath([posixpath.dirname(path) for path in paths])
-        if self._root(paths[0]) == common and (manifest := self._lists_each_module()):
-            raise Unsafe(f"{manifest} lists its modules one by one, so a new one would not be installed")
         lister = None
         for folder in (common, *folders_above(common)):
             if is_within(folder, top) and not (lister := self._lister_of(folder)):
                 return folder
         raise Unsafe(f"{lister} imports every file in {common or 'the folder'}, so no module can be added there")
 
-    def _lists_each_module(self) -> str | None:
-        manifests = (path for path in self.files if path.endswith(("pyproject.toml", "setup.py", "setup.cfg")))
-        return next((p for p in manifests if re.search("py[-_]modules", self.analysis.tree.read_text(p) or "")), None)
+    @cached_property
+    def shipping(self) -> Shipping:
+        return Shipping(self.analysis)
+
+    @cached_property
+    def taken_stems(self) -> set[str]:
+        """Each file and folder without its suffixes, in lower case, as some file systems compare them."""
+        paths = (path.lower() for path in (*self.files, *(each.path for each in self.analysis.tree.skipped)))
+        return {re.sub(r"\.[^/]*$", "", place) for path in paths for place in (path, *folders_above(path))}
 
     def _lister_of(self, folder: str) -> str | None:
         """A file that may import whatever lies in `folder`, even if its name starts with an underscore."""
@@ -148,7 +154,7 @@ class Layout:
                 return path
         return None
 
-    def loaded_by(self, starts: Iterable[str], running: str) -> set[str]:
+    def _loaded_by(self, starts: tuple[str, ...], running: str) -> set[str]:
         """Every file that importing `starts` runs. The packages around the file `running` have begun already."""
         begun = {posixpath.join(folder, "__init__.py") for folder in folders_above(running)}
         found = list(dict.fromkeys(starts))
@@ -157,7 +163,7 @@ class Layout:
             packages = {posixpath.join(folder, "__init__.py") for folder in folders_above(path)} - begun
             pairs = self.analysis.imports.of_file.get(path, ())
             imported = {file for item, resolution in pairs if item.kind == "load" for file in resolution.files}
-            fresh = ((packages & self.files.keys()) | imported) - seen
+            fresh = ({each for each in packages if each in self.files} | imported) - seen
             seen |= fresh
             found += fresh
         return seen

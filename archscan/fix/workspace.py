@@ -2,13 +2,13 @@
 
 import re
 import warnings
-from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from archscan.extract.decode import source_encoding
 from archscan.fix.outline import Outline, Unsafe
 from archscan.fix.parser import Parser
+from archscan.fix.usage import Usage
 from archscan.link.analysis import Analysis
 from archscan.model.record import Record
 
@@ -33,6 +33,8 @@ class Workspace:
     def __init__(self, analysis: Analysis, parser: Parser) -> None:
         self.analysis = analysis
         self.parser = parser
+        self.text = cache(self._text)
+        self.files_matching = cache(self._files_matching)
 
     def content(self, path: str) -> bytes:
         try:
@@ -41,7 +43,7 @@ class Workspace:
         except OSError as error:
             raise Unsafe(f"{path} cannot be read ({error.strerror})") from error
 
-    def text(self, path: str) -> str:
+    def _text(self, path: str) -> str:
         """With its own line ends, and only if encoding it again gives the same bytes."""
         content = self.content(path)
         encoding = source_encoding(content, coding_cookie=True)
@@ -78,9 +80,13 @@ class Workspace:
         tree = self.analysis.tree
         return {path: tree.read_text(path) or "" for path in tree.files if path.endswith(".py")}
 
-    def files_matching(self, pattern: str) -> Iterator[str]:
+    @cached_property
+    def usage(self) -> Usage:
+        return Usage(self.python_texts)
+
+    def _files_matching(self, pattern: str) -> list[str]:
         search = re.compile(pattern).search
-        return (path for path, text in self.python_texts.items() if search(text))
+        return [path for path, text in self.python_texts.items() if search(text)]
 
 
 def _compiles(content: bytes) -> bool:

@@ -1,11 +1,13 @@
 """Writes several files so that a failure leaves all of them as they were."""
 
+import contextlib
 import os
 import shutil
 from pathlib import Path
 
 from archscan.fix.patch import Change
 from archscan.model.errors import UsageError
+from archscan.model.files import copy_owner
 
 
 def write_together(root: Path, changes: list[Change]) -> None:
@@ -45,12 +47,17 @@ def _check_unchanged(target: Path, change: Change) -> None:
 
 
 def _spare(target: Path, content: bytes, spares: list[Path]) -> Path:
-    """A file beside `target` with its permissions, ready to be renamed over it."""
+    """A file beside `target` with its owner and permissions, or else its folder's, ready to be renamed over it."""
     spare = target.with_name(f".archscan-{os.urandom(6).hex()}.tmp")
     with spare.open("xb") as file:
         spares.append(spare)
         if target.exists():
+            copy_owner(target, spare)
             shutil.copymode(target, spare)
+        else:
+            with contextlib.suppress(PermissionError):
+                copy_owner(target.parent, spare)
+            spare.chmod(target.parent.stat().st_mode & 0o664)
         file.write(content)
         file.flush()
         os.fsync(file.fileno())

@@ -12,8 +12,10 @@ from msgspec.structs import replace
 
 from archscan.config import load_settings, overridden
 from archscan.fix import encodings, helpers
-from archscan.fix.helpers import Merge, Planner
+from archscan.fix.helpers import Planner
 from archscan.fix.home import Home
+from archscan.fix.merging import Merge, edit_for
+from archscan.fix.outline import Unsafe
 from archscan.fix.parser import Parser
 from archscan.fix.patch import Change, line_before, unified_patch
 from archscan.fix.workspace import Edit, Remark, Workspace
@@ -60,7 +62,8 @@ def fix(
     settings = overridden(settings, exclude=exclude, include_tests=include_tests, counting="standard")
     original = analyse(root, settings, RunOptions(jobs=jobs, cache=cache))
     with tempfile.TemporaryDirectory(prefix="archscan-") as scratch, contextlib.closing(Parser()) as parser:
-        session = _fixed(original, parser, Path(scratch))
+        session = _Session(_Draft(original), parser, Path(scratch))
+        session.run()
     tree = original.tree
     changes = [
         Change(tree.real_names.get(name, name), session.originals[name], content)
@@ -94,23 +97,11 @@ class _Draft:
         return Counter((f.rule, level) for f in found for level in SEVERITIES[SEVERITIES.index(f.severity) :])
 
 
-def _fixed(analysis: Analysis, parser: Parser, scratch: Path) -> "_Session":
-    """A full lint is slow, so each merge gets its own only if all of them together add a finding."""
-    session = _Session(_Draft(analysis), parser, scratch, lints_each_round=False)
-    session.run()
-    if session.unmerged and session.draft.tally - session.unmerged.tally:
-        session = _Session(_Draft(analysis), parser, scratch, lints_each_round=True)
-        session.run()
-    return session
-
-
 class _Session:
     """Works in rounds until one changes nothing, so that a second run has nothing to do."""
 
-    def __init__(self, draft: _Draft, parser: Parser, scratch: Path, *, lints_each_round: bool) -> None:
+    def __init__(self, draft: _Draft, parser: Parser, scratch: Path) -> None:
         self.draft = draft
-        self.unmerged: _Draft | None = None  # The draft before the first merge.
-        self.lints_each_round = lints_each_round
         self.parser = parser
         self.scratch = scratch
         self.originals: dict[str, bytes | None] = {}
@@ -137,34 +128,29 @@ class _Session:
         return bool(edits)
 
     def _merge_helpers(self) -> bool:
-        planner = Planner(Workspace(self.draft.analysis, self.parser), self.homes)
-        chosen: list[Merge] = []
-        for merge in planner.merges(self.draft.findings):
-            remark = merge.edit.remarks[0]
-            if rules := self._refused.get((remark.path, remark.message)):
-                reason = f"{remark.message.partition(':')[0]}: merging it would add a finding of {rules}"
-                self.skipped.append(replace(remark, message=reason))
-            elif all(merge.relies_on.isdisjoint(other.relies_on) for other in chosen):
-                chosen.append(merge)
+        workspace = Workspace(self.draft.analysis, self.parser)
+        planner = Planner(workspace, self.homes, self._refused)
+        merges = list(planner.merges(self.draft.findings))
         self.skipped += planner.skipped
-        if chosen:
-            self._try(chosen)
-        return bool(chosen)
+        if merges:
+            self._try(workspace, merges)
+        return bool(merges)
 
-    def _try(self, merges: list[Merge]) -> None:
-        edits = [merge.edit for merge in merges]
-        draft = self._with(edits)
-        added = sorted({rule for rule, _ in draft.tally - self.draft.tally}) if self.lints_each_round else []
-        if not added:
-            self.unmerged = self.unmerged or self.draft
-            self._keep(edits, draft)
-            for merge in merges:
-                self.homes = {path: home for path, home in self.homes.items() if path not in merge.edit.contents}
-                self.homes |= {merge.home.path: merge.home} if merge.home else {}
-        elif len(merges) > 1:
-            self._try(merges[: len(merges) // 2])  # The next round plans the rest again.
-        else:
-            self._refused[edits[0].remarks[0].path, edits[0].remarks[0].message] = ", ".join(added)
+    def _try(self, workspace: Workspace, merges: list[Merge]) -> None:
+        try:
+            edit = edit_for(workspace, merges)
+            draft = self._with([edit])
+            if added := sorted({rule for rule, _ in draft.tally - self.draft.tally}):
+                raise Unsafe(f"merging it would add a finding of {', '.join(added)}")
+        except Unsafe as reason:
+            if len(merges) > 1:
+                self._try(workspace, merges[: len(merges) // 2])  # The next round plans the rest again.
+            else:
+                self._refused[merges[0].remark.path, next(iter(merges[0].users)).name] = str(reason)
+            return
+        self._keep([edit], draft)
+        self.homes = {path: home for path, home in self.homes.items() if path not in edit.contents}
+        self.homes |= {merge.home.path: merge.home for merge in merges if isinstance(merge.home, Home)}
 
     def _keep(self, edits: Iterable[Edit], draft: _Draft) -> None:
         before = Workspace(self.draft.analysis, self.parser)

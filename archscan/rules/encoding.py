@@ -13,13 +13,15 @@ from archscan.link.entities import External, Routine
 from archscan.model import body as b
 from archscan.model.facts import Mark
 from archscan.model.scan import Scan
-from archscan.rules.reading import imported_names, last_name, nodes_of, pattern, qualified, text_of, words
+from archscan.rules.python.path_objects import PathObjects
+from archscan.rules.reading import imported_names, last_name, nodes_of, pattern, qualified, text_of
 from archscan.rules.rule import Hit, rule, table
 
 MARK = "lint.encoding"
 
 
 def mark_text_calls(file: InspectedFile) -> Iterator[Mark]:
+    """The values of a mark are the mode and the library function's full name, which is empty for a method."""
     idioms = table("missing-encoding").get(file.language.family)
     if not idioms:
         return
@@ -37,8 +39,7 @@ def mark_text_calls(file: InspectedFile) -> Iterator[Mark]:
                 named = functions.get(qualified(callee, aliases))
                 shape = named or ("." in callee and methods.get(last_name(callee)))
                 if shape and (mode := _text_mode(call, shape, _scope(file, index))):
-                    form = "function" if named else "path" if _opens_made_path(file, index, callee) else "method"
-                    yield Mark(MARK, index, call.line, callee, (mode, form))
+                    yield Mark(MARK, index, call.line, callee, (mode, qualified(callee, aliases) if named else ""))
 
 
 def _scope(file: InspectedFile, index: int) -> Iterator[b.Node]:
@@ -47,16 +48,6 @@ def _scope(file: InspectedFile, index: int) -> Iterator[b.Node]:
     for node in nodes_of(file, 0) if index else ():
         if isinstance(node, b.Assign) and all(b.chain(target).isupper() for target in node.targets):
             yield node
-
-
-def _opens_made_path(file: InspectedFile, index: int, callee: str) -> bool:
-    """Type inference loses a path that came from `a / b` or from listing a folder."""
-    receiver, _, method = callee.rpartition(".")
-    if method != "open":
-        return False
-    code = file.function_code(index) if receiver.isidentifier() and not receiver.isupper() else file.code
-    made = table("missing-encoding")[file.language.family]["made-path"].replace("NAME", re.escape(receiver))
-    return re.search(made, code.decode("utf-8", "replace")) is not None
 
 
 def _calls_named(file: InspectedFile, index: int, name: str) -> Iterator[Node]:
@@ -81,12 +72,18 @@ def _text_mode(call: b.Call, shape: dict[str, Any], scope: Iterable[b.Node]) -> 
     encoding = _argument(call, "encoding", shape.get("encoding"))
     if encoding is not None and not (isinstance(encoding, b.Const) and encoding.value is None):
         return None
-    if "needs" in shape and call.keyword(shape["needs"]) is None:
+    if not all(any(_is_on(call.keyword(name)) for name in names) for names in shape.get("needs", ())):
         return None
     given = _argument(call, "mode", shape["mode"]) if "mode" in shape else None
     modes = [shape["default"]] if given is None else _possible_texts(given, [] if text_of(given) else list(scope))
     is_text = pattern(r"[rwax+]*t[rwax+]*" if shape.get("binary-unless-t") else r"[rwaxt+]{1,3}").fullmatch
     return modes[0] if modes and all(mode and is_text(mode) for mode in modes) else None
+
+
+def _is_on(value: b.Node | None) -> bool:
+    if isinstance(value, b.Const):
+        return bool(value.value)
+    return value is not None and last_name(b.chain(value)) not in ("DEVNULL", "STDOUT")
 
 
 def _possible_texts(node: b.Node, scope: list[b.Node]) -> list[str | None]:
@@ -100,47 +97,38 @@ def _possible_texts(node: b.Node, scope: list[b.Node]) -> list[str | None]:
 
 @rule("missing-encoding", "warning")
 def missing_encoding(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
-    """A text file is opened, read or written with no encoding.
+    """A text file, or the output of a subprocess in text mode, is read or written with no encoding.
 
     Why it matters: Python then uses the machine's locale. On Windows, the first emoji or CJK character in a
-    model's reply raises UnicodeEncodeError, and a UTF-8 file is misread.
+    model's reply raises UnicodeEncodeError, and UTF-8 text is misread.
 
-    What to do: pass `encoding="utf-8"`. `archscan fix` does so.
+    What to do: pass `encoding="utf-8"`. `archscan fix` does so for files.
 
-    Not flagged: binary modes, a mode or `**options` that is only known at run time, and other things named `open`.
+    Not flagged: binary modes, a mode or `**options` that is only known at run time, and a method named `open`,
+    `read_text` or `write_text` of anything that is not shown to be a path.
     """
-    for routine, mark in analysis.marks(MARK):
-        if is_file_call(analysis, routine, mark):
-            writes = not set(mark.values[0]).isdisjoint("wax+")
-            message = f"{last_name(mark.detail)}() {'writes' if writes else 'reads'} text with no encoding"
+    for routine, mark in text_calls(analysis):
+        (mode, function), name = mark.values, last_name(mark.detail)
+        if function.startswith("subprocess."):
+            message = f"{name}() exchanges text with a process, with no encoding"
+            yield Hit(routine.path, mark.line, message, 'Pass encoding="utf-8", errors="replace".')
+        else:
+            writes = not set(mode).isdisjoint("wax+")
+            message = f"{name}() {'writes' if writes else 'reads'} text with no encoding"
             yield Hit(routine.path, mark.line, message, 'Pass encoding="utf-8", or run `archscan fix`.', weight=writes)
 
 
-def is_file_call(analysis: Analysis, routine: Routine, mark: Mark) -> bool:
-    callee, (mode, form) = mark.detail, mark.values
-    if form == "path":
-        return True
-    found = analysis.inference.chain(routine, callee)
-    if not all(isinstance(entity, External) for entity in found):
-        return False
-    idioms = table("missing-encoding")[analysis.language(routine.path).family]
-    known = [entity.name for entity in found if isinstance(entity, External)]
-    if form == "function":
-        return any(name in idioms["functions"] for name in known)
-    receiver, _, method = callee.rpartition(".")
-    if any(pattern(idioms["path-types"]).search(name) for name in known):
-        return True
-    if any(pattern(idioms["other-types"]).search(name.rpartition(".")[0]) for name in known):
-        return False
-    if any(_is_other_path(resolution.external, idioms) for _, resolution in analysis.imports.of_file[routine.path]):
-        return False
-    # Of an unknown type: `a / b` has no name, and otherwise the name or the method must speak of a file.
-    named_as_path = receiver == "?" or not set(words(last_name(receiver))[-1:]).isdisjoint(idioms["path-words"])
-    if method in analysis.symbols.methods_named:
-        return named_as_path
-    return named_as_path or method != "open" or mode != "r"
-
-
-def _is_other_path(name: str | None, idioms: dict[str, Any]) -> bool:
-    """A library's own path class may well default to UTF-8."""
-    return name is not None and name.endswith("Path") and not pattern(idioms["path-types"]).search(name)
+def text_calls(analysis: Analysis) -> Iterator[tuple[Routine, Mark]]:
+    """The marks whose call is shown to be the library's own, whatever else has its name."""
+    paths = PathObjects(analysis)
+    for routine, mark in analysis.marks(MARK):
+        if not (function := mark.values[1]):
+            is_shown = paths.is_called_on_path(routine, mark.detail, mark.line)
+        elif (found := analysis.symbols.lookup_dotted(routine, mark.detail)) is None:
+            # The built-in, unless `import *` from a library such as `os` has replaced it.
+            pairs = analysis.imports.of_file[routine.path]
+            is_shown = function == "open" and not any(each.name == "*" and to.external for each, to in pairs)
+        else:
+            is_shown = isinstance(found, External) and found.name == function
+        if is_shown:
+            yield routine, mark

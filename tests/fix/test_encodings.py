@@ -26,6 +26,7 @@ FIXED = {
 }
 SKIPPED = {
     "codecs": ("codecs.open(p)", "line ends"),
+    "subprocess": ("import subprocess; subprocess.check_output(p, text=True)", "the other program"),
     "printed source": ('x = f"{open(p) = }"', "prints its own source"),
     "mode of unknown kind beside it": ("open(p), open(q, mode)", "cannot be told"),
     "not UTF-8": (b"open(p)  # \xff", "byte for byte"),

@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+import archscan.pipeline.fix
+
 HELPER = "def clean(text):\n    text = os.path.normpath(text)\n    return text.strip()\n"
 USER = "\n\ndef use():\n    return clean('a//b ')\n"
 COPY = "import os\n\n\n" + HELPER + USER
@@ -152,7 +154,7 @@ SKIPPED = {
     "attributes": (package(COPY + "clean.calls = 0\n"), "attributes"),
     "star import": (package("from x import *\n" + COPY), "import *"),
     "optional import": (package(using("y.load(text)", "try:\n    import y\nexcept ImportError:\n    y = None")), "`y`"),
-    "patched by a test": (package(tests__test_a="patch('pkg.a.os')\n"), "tests/test_a.py replaces"),
+    "patched by a test": (package(tests__test_a="patch('pkg.a.os')\n"), "tests/test_a.py may replace"),
     "cycle": (package(using("c.up(text)", "from pkg import c"), pkg__c="import pkg.a, pkg.b\n"), "import cycle"),
     "docstring of a tool": (
         package(COPY.replace("(text):", "(text):\n    'Doc'") + "TOOLS = [clean]\n", COPY + "TOOLS = [clean]\n"),
@@ -200,3 +202,21 @@ def test_two_variants_of_one_name_get_a_home_each(make_tree, fix):
 def test_a_skipped_copy_is_named_by_its_line_on_disk(make_tree, fix):
     other = "\n\ndef where():\n    name = str(__file__)\n    return name.strip()\n"
     assert {remark.line for remark in fix(make_tree(package(COPY + other))).skipped} == {13}
+
+
+@pytest.mark.parametrize("files_each", [1, 12])
+def test_the_rounds_do_not_grow_with_the_helpers(make_tree, fix, monkeypatch, files_each):
+    files = {"main.py": ""}
+    for number in range(12):
+        helper = HELPER.replace("clean", f"clean_{number}").replace("strip()", f"strip() * {number}")
+        for side in "ab":
+            module = f"{side}{number % files_each}"
+            files[f"{module}.py"] = (
+                files.get(f"{module}.py", "import os\n") + f"\n\n{helper}\n\nX = clean_{number}('a')\n"
+            )
+            files["main.py"] += f"import {module}\nprint({module}.clean_{number}('a//b'), {module}.X)\n"
+    root, lints, measure = make_tree(files), [], archscan.pipeline.fix.measure
+    monkeypatch.setattr(archscan.pipeline.fix, "measure", lambda *given: lints.append(1) or measure(*given))
+    output = run_main(root)
+    assert (len(fix(root, write=True).fixed), len(lints)) == (12, 2)
+    assert run_main(root) == output

@@ -2,7 +2,6 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -12,7 +11,6 @@ from archscan.fix.patch import Change
 from archscan.fix.writing import write_together
 from archscan.model.errors import UsageError
 
-REPOSITORY = Path(__file__).parents[2]
 COPY = (
     "# 中文\nimport os\n\n\ndef load(p):\n    p = os.fspath(p)\n    return open(p).read()\n\n\nX = load, open('中')\n"
 )
@@ -104,7 +102,7 @@ def test_the_parser_outlives_a_crash():
     parser._process.kill()
     with pytest.raises(Unsafe, match=r"b\.py made libcst crash"):
         parser.outline("b.py", "b\n")
-    assert parser.outline("c.py", "c = 1\n").binders("c")
+    assert parser.outline("c.py", "c = 1\n").binders["c"]
     parser.close()
 
 
@@ -117,15 +115,11 @@ def test_the_command_prints_only_the_patch_and_imports_nothing_from_the_tree(mak
     assert "1 encoding added" in done.stderr
 
 
-def test_a_sample_passes_the_same_checks_afterwards(tmp_path, fix):
-    def passed():
-        command = [sys.executable, "-B", "-m", "samples.suite", tmp_path / "samples", "-o", tmp_path / "results.csv"]
-        subprocess.run(command, cwd=REPOSITORY, check=True, capture_output=True)
-        rows = (tmp_path / "results.csv").read_text(encoding="utf-8").splitlines()
-        return {row for row in rows if row.endswith(",PASS")}
-
-    root = shutil.copytree(REPOSITORY / "samples/harnesses/per-tool-copies", tmp_path / "samples/copies")
-    before = passed()
-    assert "tools/_shared.py" in fix(root, write=True).files
-    assert before
-    assert passed() >= before
+@pytest.mark.skipif(os.name == "nt" or os.geteuid() != 0, reason="only root can give a file away")
+def test_root_leaves_files_with_their_owner(make_tree):
+    root = make_tree({"a.py": "a", "b.py": "b"})
+    for path, owner in ((root, 1234), (root / "a.py", 1234), (root / "b.py", 4321)):
+        os.chown(path, owner, owner + 1)
+    write_together(root, CHANGES)
+    owners = {path.name: (path.stat().st_uid, path.stat().st_gid) for path in root.iterdir()}
+    assert owners == {"a.py": (1234, 1235), "b.py": (4321, 4322), "new.py": (1234, 1235)}

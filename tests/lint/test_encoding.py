@@ -41,7 +41,7 @@ CASES = {
             (folder / name).read_text() <-
             cache.open() <-
             cache.open("rb")
-            name.write_text("encoding=") <-
+            cache.write_text("encoding=") <-
             cache.write_text("x", "utf-8")
             cache.read_text("utf-8")
             cache.read_bytes()
@@ -87,6 +87,7 @@ CASES = {
             open(name)
     """,
     "paths and modes made elsewhere": """
+        from pathlib import Path
         STATE = home() / "state.json"
         APPEND = "a"
         RAW = "ab"
@@ -94,7 +95,7 @@ CASES = {
             def __init__(self, root):
                 self.history = root / "history.txt"
                 self.link = connect(root / "db")
-            def load(self, root):
+            def load(self, root: Path):
                 self.history.open() <-
                 self.link.open()
                 STATE.open() <-
@@ -103,6 +104,80 @@ CASES = {
                 open(root, APPEND) <-
                 open(root, RAW)
     """,
+    "a name alone is no evidence": """
+        import zipfile
+        from pathlib import Path
+
+        class Attachment:
+            def read_text(self): return ""
+
+        def add(bundle, path, files, clipboard: Clipboard):
+            bundle.open("a", mode="w")
+            path.read_text()
+            clipboard.write_text("a")
+            return [file.read_text() for file in files]
+
+        def either(path, packed):
+            source = zipfile.ZipFile(path) if packed else Path(path)
+            source.open(mode="w")
+
+        def show(path):
+            path.read_text()
+
+        show(Path("a")), show(Attachment())
+    """,
+    "paths that are returned, passed and kept": """
+        from pathlib import Path
+        ROOT = Path.cwd().resolve()
+
+        def locate(name):
+            target = (ROOT / name).resolve()
+            return target
+
+        def save(path, text):
+            path.write_text(text) <-
+
+        def handler(path):
+            path.read_text()
+
+        def load(path):
+            path.read_text()
+            path = Path(path)
+            path.with_suffix(".bak").read_text() <-
+
+        class Store:
+            def __init__(self, folder):
+                self.folder = folder
+            @property
+            def index(self): return self.folder.joinpath("index")
+            def all(self):
+                return [each.read_text() for each in sorted(self.folder.glob("*"))] <-
+
+        locate("a").read_text() <-
+        save(locate("a"), "b"), save(text="b", path=ROOT.parent)
+        handler(ROOT), register(handler)
+        Store(ROOT).index.open("a") <-
+    """,
+    "a tree that gives / its own meaning": """
+        class Key:
+            def __truediv__(self, part): return self
+            def read_text(self): return ""
+        (Key() / "a").read_text()
+    """,
+    "subprocesses": """
+        import subprocess
+        from subprocess import PIPE, Popen
+        subprocess.run(c, capture_output=True, text=True) <-
+        Popen(c, stdout=PIPE, universal_newlines=True) <-
+        subprocess.check_output(c, errors="replace") <-
+        subprocess.getoutput(c) <-
+        subprocess.run(c, capture_output=True)
+        subprocess.run(c, capture_output=True, text=False)
+        subprocess.run(c, text=True, stdout=subprocess.DEVNULL)
+        subprocess.run(c, capture_output=True, text=True, encoding="utf-8")
+        sandbox.run(c, capture_output=True, text=True)
+    """,
+    "an open that came with a star": "from os import *\nopen('a', flags)\nopen(path='a', flags=0)",
     "an imported open": "from gzip import open\nopen('a')",
     "class bodies, defaults and lambdas": """
         class Prompts:
