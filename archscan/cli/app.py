@@ -13,7 +13,7 @@ from archscan.model.errors import UsageError, suggestion
 from archscan.model.version import VERSION
 
 # Each is a function of that name in the module of that name.
-COMMANDS = ("scan", "lint", "fix", "study", "compare", "explain", "cache")
+COMMANDS = ("scan", "lint", "fix", "study", "compare", "explain", "mcp", "cache")
 _OWN_OPTIONS = ("--help", "-h", "--version")
 _HELP = """Static architecture analysis for agent harnesses. Scanned code is never run.
 

@@ -18,7 +18,9 @@ _RULES = "Names or globs, separated by commas."
 
 
 def lint(
-    path: Annotated[Path, typer.Argument(metavar="[PATH]", help="A folder or a source file.")] = Path(),
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="[PATH | FILE...]", help="A folder, or files within their project.")
+    ] = None,
     profile: Annotated[
         str | None, typer.Option(metavar="NAME", help="Also predict a benchmark's gate: doc2harness, or a file.")
     ] = None,
@@ -50,6 +52,7 @@ def lint(
     \b
     Examples:
       archscan lint .
+      archscan lint agent/loop.py agent/tools.py
       archscan lint . --profile doc2harness
       archscan lint . --select stub,unresolved-import --all
       archscan lint . --write-baseline baseline.json
@@ -58,14 +61,20 @@ def lint(
     """
     from archscan.config import load_settings
     from archscan.pipeline.lint import lint as run
+    from archscan.pipeline.opening import is_packed
+    from archscan.pipeline.project import project_of
 
     format = options.one_of("--format", format or _BY_SUFFIX.get(output.suffix if output else "", "text"), _FORMATS)
+    path, *others = given = paths or [Path()]
+    project = project_of(given) if others or (os.path.isfile(path) and not is_packed(path)) else None
+    path, files = (project, given) if project else (path, [])
     own = load_settings(path, config).lint
     named = [path / name for name in (own.baseline, own.profile) if name]
     check_output(output, [path, config, profile, baseline, write_baseline, *named])
     check_output(write_baseline, [config, profile])
     report = run(
         path,
+        files=files,
         select=select or (),
         ignore=ignore or (),
         profile=profile,
@@ -94,6 +103,8 @@ def _prefix(path: Path) -> str:
     if is_archive(path := on_disk(path)):
         return ""
     folder = Path(os.path.abspath(path if path.is_dir() else path.parent))
+    if Path.cwd().is_relative_to(folder):
+        return "../" * len(Path.cwd().relative_to(folder).parts)
     if not folder.is_relative_to(Path.cwd()):
         return ""
     return spelled_out("".join(f"{part}/" for part in folder.relative_to(Path.cwd()).parts))

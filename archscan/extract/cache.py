@@ -61,7 +61,7 @@ def analyzer_fingerprint() -> str:
     grammars = {
         reference.partition(":")[0] for language in languages().values() for reference in language.grammars.values()
     }
-    for package in sorted({"tree_sitter", "libcst", "radon", *grammars}):
+    for package in sorted({"tree_sitter", "libcst", "pyflakes", "radon", *grammars}):
         # Reading versions from package metadata would take longer than a small scan.
         if (spec := importlib.util.find_spec(package)) and spec.origin:
             digest.update(str(os.stat(spec.origin).st_mtime_ns).encode())

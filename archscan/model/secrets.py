@@ -130,7 +130,8 @@ def _without_named_values(text: str) -> str:
 
 def _masked_value(text: str, start: int) -> tuple[str, int]:
     """The expression at `start` without its strings, and where it ends. The key of a lookup stays."""
-    pieces, done, depth = [], start, 0
+    pieces: list[str] = []
+    done, depth = start, 0
     tokens = _compiled(_VALUE_PARTS)
     for token in tokens.finditer(text, start):
         depth += bool(token["opens"]) - bool(token["closes"])

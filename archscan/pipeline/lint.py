@@ -1,34 +1,40 @@
 """From a folder to a ranked list of findings."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import get_args
+from typing import TypeVar, get_args
 
 from msgspec.structs import replace
 
 from archscan.config import load_settings, overridden
+from archscan.extract.discover import TESTS
 from archscan.link.analysis import Analysis
 from archscan.model.errors import UsageError
+from archscan.model.evidence import Problem
 from archscan.model.findings import SEVERITIES, FailOn, Finding, LintReport, LintSettings
 from archscan.model.secrets import masked_prose
 from archscan.model.settings import RunOptions
 from archscan.model.text import counted
+from archscan.model.tools import Tool
 from archscan.model.version import VERSION
 from archscan.pipeline.analysis import analyse
 from archscan.pipeline.opening import opens_packed, tree_name
+from archscan.pipeline.project import name_in, project_of
 from archscan.pipeline.scan import collector_paused, measure
 from archscan.rules import baseline as baselines
 from archscan.rules.catalogue import CONTRACT_PREFIX, RULES, by_settings, expand, rule_names
 from archscan.rules.engine import is_lone_file, run_rules
 
 StrPath = str | os.PathLike[str]
+Placed = TypeVar("Placed", Finding, Problem, Tool)
 
 
 @opens_packed
 def lint(
     path: StrPath,
     *,
+    files: Sequence[StrPath] = (),
     select: Sequence[str] = (),
     ignore: Sequence[str] = (),
     profile: StrPath | None = None,
@@ -41,12 +47,16 @@ def lint(
     cache: bool = True,
     jobs: int | None = 1,
 ) -> LintReport:
-    """Lint a folder or a source file. `LintReport.failed` says whether a finding reaches `fail_on`.
+    """Lint a folder, or a file within its project. `LintReport.failed` says whether a finding reaches `fail_on`.
 
+    With `files`, which lie in that folder, all of it is analysed and only their findings are reported.
     `select` and `ignore` take rule names and globs. `write_baseline` accepts every finding into that file.
     Arguments that are left out take their value from `config`, or else from the tree's own settings.
     """
     root = Path(path)
+    if os.path.isfile(root) and (project := project_of([root])):
+        root, files = project, [root]
+    only = {name_in(root, Path(file)) for file in files}
     settings = load_settings(root, None if config is None else Path(config))
     settings = overridden(settings, exclude=exclude, include_tests=include_tests, counting="standard")
     own = settings.lint
@@ -62,15 +72,19 @@ def lint(
     settings = replace(settings, lint=replace(own, thorough=True, python_version=own.python_version or target))
     with collector_paused():
         analysis = analyse(root, settings, RunOptions(jobs=jobs, cache=cache), overlap=True)
+        if any(path in analysis.tree.files and analysis.tree.files[path].left_out == TESTS for path in only):
+            analysis = analyse(root, replace(settings, include_tests=True), RunOptions(jobs=jobs, cache=cache))
         scan = measure(analysis, tree_name(root))
         found = run_rules(analysis, scan, names, _contract_findings(analysis, profile_name, names))
     identify = baselines.Fingerprinter(analysis)
     split = baselines.Split(tuple(map(identify, found.open)), (), 0)
     if write_baseline is not None:
-        baselines.write_baseline(Path(write_baseline), split.new, names)
+        baselines.write_baseline(Path(write_baseline), _within(only, split.new), names, only)
         split = baselines.Split((), split.new, 0)
     elif accepted is not None:
         split = baselines.split_by(accepted, split.new, names)
+    elsewhere = sum(finding.severity == "error" and finding.path not in only for finding in split.new) if only else 0
+    split = baselines.Split(_within(only, split.new), _within(only, split.known), 0 if only else split.gone)
     failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
     reported = {finding.path for finding in (*found.open, *found.suppressed) if finding.rule == "syntax-error"}
     report = LintReport(
@@ -82,11 +96,26 @@ def lint(
         rules=tuple(names),
         findings=split.new,
         baselined=split.known,
-        suppressed=tuple(map(identify, found.suppressed)),
-        problems=tuple(problem for problem in scan.problems if problem.path not in reported),
-        notes=_notes(analysis, sum(tool.verdict == "unknown" for tool in scan.tools), split.gone, names),
+        suppressed=tuple(map(identify, _within(only, found.suppressed))),
+        problems=(*_within(only, (p for p in scan.problems if p.path not in reported)), *_unchecked(analysis, only)),
+        notes=_notes(
+            analysis, sum(t.verdict == "unknown" for t in _within(only, scan.tools)), split.gone, elsewhere, names
+        ),
     )
     return masked_prose(report)
+
+
+def _within(only: set[str], placed: Iterable[Placed]) -> tuple[Placed, ...]:
+    return tuple(each for each in placed if not only or each.path in only)
+
+
+def _unchecked(analysis: Analysis, only: set[str]) -> Iterator[Problem]:
+    for path in sorted(only):
+        file = analysis.tree.files.get(path)
+        if file is None or (file.language and file.left_out):
+            yield Problem(path, f"left out of the project ({file.left_out if file else 'its folder is not read'})")
+        elif not file.language:
+            yield Problem(path, "no source code, so only the rules on manifests and installers can apply")
 
 
 def _profile_in(root: Path, settings: LintSettings) -> str | None:
@@ -122,14 +151,16 @@ def _contract_findings(analysis: Analysis, profile: str | None, names: Sequence[
     return [finding for finding in profile_findings(analysis, profile) if finding.rule in names]
 
 
-def _notes(analysis: Analysis, unknown_tools: int, gone: int, names: Sequence[str]) -> tuple[str, ...]:
+def _notes(analysis: Analysis, unknown_tools: int, gone: int, elsewhere: int, names: Sequence[str]) -> tuple[str, ...]:
     notes = []
     if is_lone_file(analysis):
-        notes.append("One file was given, so the rules that need the whole tree did not run.")
+        notes.append("The file belongs to no project, so the rules that need the whole tree did not run.")
     elif unknown_tools and "ungated-tool" in names:
         notes.append(
             f"{counted(unknown_tools, 'tool')} could not be traced to the end; `archscan PATH --tools` says why."
         )
     if gone:
         notes.append(f"{counted(gone, 'finding')} in the baseline no longer found; --write-baseline drops them.")
+    if elsewhere:
+        notes.append(f"The project's other files have {counted(elsewhere, 'error')}.")
     return tuple(notes)

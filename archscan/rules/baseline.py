@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -92,12 +92,13 @@ def read_baseline(path: Path) -> Baseline:
         raise UsageError(f"{fault} Restore the baseline, or make it again with --write-baseline.") from error
 
 
-def write_baseline(path: Path, findings: Iterable[Finding], rules_run: Sequence[str]) -> None:
-    """Entries of rules that did not run are kept, and a file that is no baseline is never replaced."""
+def write_baseline(path: Path, findings: Iterable[Finding], rules_run: Sequence[str], only: Collection[str]) -> None:
+    """Entries of other rules, and of files outside `only`, are kept. A file that is no baseline is never replaced."""
     kept: Iterable[Accepted] = ()
     if path.is_file() and path.stat().st_size:
         try:
-            kept = [entry for entry in read_baseline(path).findings if entry.rule not in rules_run]
+            entries = read_baseline(path).findings
+            kept = [entry for entry in entries if entry.rule not in rules_run or (only and entry.path not in only)]
         except UsageError as error:
             raise UsageError(
                 f"{path}: not replaced, since it is not a baseline that this archscan reads. Delete it first, "

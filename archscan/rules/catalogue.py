@@ -23,6 +23,7 @@ from archscan.rules import (
     stubs,
     suppression,
     syntax,
+    undefined,
 )
 from archscan.rules.contract.catalogue import CONTRACT_RULES
 from archscan.rules.rule import Hit, Rule, rule
@@ -46,7 +47,12 @@ def bad_suppression(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
 
 GROUPS: dict[str, tuple[Rule, ...]] = {
-    "Will not run": (syntax.syntax_error, imports.unresolved_import, dependencies.undeclared_dependency),
+    "Will not run": (
+        syntax.syntax_error,
+        imports.unresolved_import,
+        undefined.undefined_name,
+        dependencies.undeclared_dependency,
+    ),
     "Unsafe": (safety.ungated_tool, path_checks.weak_path_check, safety.swallowed_error),
     "Not finished": (stubs.stub, size.unfinished, reach.unreachable_module),
     "Seen in the field": (

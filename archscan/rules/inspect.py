@@ -12,6 +12,7 @@ from archscan.rules.reach import mark_entries
 from archscan.rules.stubs import mark_stubs
 from archscan.rules.suppression import mark_suppressions
 from archscan.rules.syntax import mark_syntax
+from archscan.rules.undefined import mark_undefined
 
 _MARKERS = (mark_entries, mark_path_checks, mark_stubs, mark_suppressions, mark_text_calls)
 
@@ -22,3 +23,4 @@ def inspect_rules(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
     if settings.lint.thorough:
         yield from mark_syntax(file)
         yield from mark_keys(file)
+        yield from mark_undefined(file)

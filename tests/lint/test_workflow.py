@@ -79,12 +79,6 @@ def test_a_misspelt_suppression_is_reported(check):
     assert finding.remedy == "Did you mean 'stub'?"
 
 
-def test_one_file_is_not_blamed_for_its_unseen_neighbours(cli, make_tree):
-    root = make_tree({"a.py": "from .b import c\nopen('a')", "b.py": "c = 1"})
-    report = json.loads(cli("lint", root / "a.py", "-f", "json").stdout)
-    assert [finding["rule"] for finding in report["findings"]] == ["missing-encoding"]
-
-
 def test_a_baseline_survives_moved_lines_and_shows_what_is_new(lint, tmp_path):
     saved = tmp_path / "baseline.json"
     assert not lint(TREE, write_baseline=saved).failed
