@@ -16,7 +16,10 @@ _LONGEST_VALUE = 5000  # Ends a value whose bracket is never closed, as in a com
 _ONLY_NAMES = (Edge, FunctionScore, Module)
 _PROSE = frozenset({"why", "message", "remedy", "reason", "source", "subject", "skips", "notes"})
 
-_SECRET_WORD = r"""(?: (?i: pass(?:word|wd|phrase)s? | secrets? | credentials? | authorization | token | cookie
+# A name ends in one of these words. A few may be followed by another, as in API_KEY_PROD, unless that is no secret.
+_SECRET_WORD = r"""(?: (?i: (?:password|secret|api_?key) _
+        (?!(?:path|file|dir|env|var|name|url|prompt|header|pattern|re|field|label|message)s?\b) [a-z]{1,20}\b
+    | pass(?:word|wd|phrase)s? | secrets? | credentials? | authorization | token | cookie
     | (?:api|access|secret|private|signing|encryption|master|license|auth)[-_]?keys? )
     | (?<![A-Za-z])(?i:pass|pwd?|auth) | (?<![A-Z])KEY ) (?:_?\d+)?"""
 _HINT = "pass|pw|secret|credential|auth|token|cookie|key"  # In lower case, which is quick to search for.
@@ -28,7 +31,7 @@ _SHAPES = {
     rf"\b(?P<kept>{_KEY_PREFIX})[\w-]{{16,}}": _KEY_PREFIX.replace("[sr]k", "k"),
     r"\b(?P<kept>(?:hf|gsk|npm|r8)_)[A-Za-z0-9]{24,}": "_[A-Za-z0-9]{24}",
     r"(?<![\w-])(?P<kept>eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]*": "eyJ",
-    r"\b(?P<kept>[Bb]earer +)(?![A-Z]?[a-z]+\b(?![-.]\w))[\w.~+/=-]{6,}": "earer ",
+    r"\b(?P<kept>[Bb]earer +)(?![A-Z]?[a-z]{1,14}\b(?![-.]\w))[\w.~+/=-]{6,}": "earer ",
     r"\b(?P<kept>Basic +)(?=[A-Za-z+/]*[\d=])[A-Za-z0-9+/]{8,}=*": "Basic ",
     r"""(?P<kept>://(?:[^\s/:@"'`]*:|(?=[\w.~-]{16,}@)))(?![{$%])[^\s/"'`]+(?=@)""": "://",
     r"(?P<kept>[?&](?:key|sig|signature)=)[\w.~+/%-]{8,}": "[?&][ks]",
