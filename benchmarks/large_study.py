@@ -56,9 +56,10 @@ def write_candidates(folder: Path, count: int, lines: int, rng: random.Random) -
 
 
 def copy_candidates(folder: Path, count: int, tree: Path) -> tuple[int, int]:
-    """Copies cost as much as distinct trees, since a study shares no work between candidates."""
+    """Each gets a file of its own, since a study scans equal trees once."""
     for number in range(count):
         shutil.copytree(tree, folder / f"build-{number}", ignore=shutil.ignore_patterns(".git", "__pycache__"))
+        (folder / f"build-{number}" / "BUILD").write_text(str(number), encoding="utf-8")
     files = [path.read_bytes() for path in tree.rglob("*.py")]
     return count * sum(content.count(b"\n") for content in files), count * len(files)
 

@@ -16,7 +16,8 @@ _OPENINGS = (
     r"<!doctype html>\n(.*\n){0,8}.*default-src .none.; img-src data:.*\n"
     r'<link rel="icon" href="data:,">\n<title>.*</title>\n<style>',
     r"(\| )?candidate\b.*\bloc\b.*(per.module|\bmodules\b)",
-    r"(# )?.*:\s[\d,]+\s((lines?\sof\scode|non-blank\slines?)\sin\s\d|tools?:\s\d|candidates?;\soutcome)",
+    r"(# )?.*:\s[\d,]+\s((lines?\sof\scode|non-blank\slines?)\sin\s\d|tools?:\s\d)",
+    r"(# )?.*:\s[\d,]+\s(candidate|result)s?\b[^;]*;\soutcome",
     r".*: no tools found\n",
     r"(## )?[A-Z][\w -]*(: |\n\n)([\d,]+ functions? in \d|no code for it)",
     r"A:\s(?s:.*)\)\s+B:\s|## archscan: |# Study of .*\n\n\d|% Needs \\usepackage",

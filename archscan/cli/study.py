@@ -25,15 +25,19 @@ def study(
     source: Annotated[
         Path,
         typer.Argument(
-            metavar="SOURCE", help="A folder of trees, builds or saved scans; a table of metrics; or a saved study."
+            metavar="SOURCE", help="A folder or a pattern of trees, builds or saved scans; a table; or a saved study."
         ),
     ],
     scores: Annotated[
         list[Path] | None,
-        _option("PATH", "Results: CSV, TSV, xlsx, JSON, JSON Lines, JUnit XML, or a folder of them or of receipts."),
+        _option(
+            "PATH", "Results: CSV, TSV, xlsx, JSON, JSON Lines, JUnit XML, receipts, or a folder or a pattern of them."
+        ),
     ] = None,
     outcome: Annotated[str | None, _option("COLUMN", "A column or category to explain. Default: pass_rate.")] = None,
-    control: Annotated[list[str] | None, _option("COLUMN", "What to hold equal, or `none`. Default: loc.")] = None,
+    control: Annotated[
+        list[str] | None, _option("COLUMN", "A number or text to hold equal, or `none`. Default: loc.")
+    ] = None,
     group: Annotated[
         str | None, _option("COLUMN", "Says which builds share a model, or `none`. Default: model.")
     ] = None,
@@ -52,7 +56,10 @@ def study(
     about: Annotated[
         list[str] | None, _option("KEY=VALUE", "Record a benchmark version, model or environment.")
     ] = None,
-    candidate: Annotated[str | None, _option("COLUMN", "The column that names the candidates.")] = None,
+    candidate: Annotated[list[str] | None, _option("COLUMN", "The columns that name the candidates.")] = None,
+    code: Annotated[str | None, _option("COLUMN", "The column of SOURCE that holds each candidate's source.")] = None,
+    parent: Annotated[str | None, _option("COLUMN", "Names each one's parent, to test changes in a lineage.")] = None,
+    where: Annotated[list[str] | None, _option("COLUMN=VALUE", "Keep only these rows. Or COLUMN!=VALUE.")] = None,
     duplicates: Annotated[str, _option("RULE", "For a repeated name: refuse (default), last or mean.")] = "refuse",
     rate_scale: Annotated[str, _option("SCALE", "fraction, percent, or raw if it is no rate. Default: auto.")] = "auto",
     decimal: Annotated[str, _option("MARK", "point or comma, where 1,234 could be either. Default: auto.")] = "auto",
@@ -72,21 +79,25 @@ def study(
 ) -> None:
     """Find which architecture metrics go with passing tests.
 
-    --scores, --control, --metric, --category and --about can be repeated. The candidates' own
-    settings are ignored. An interrupted study resumes where it stopped.
+    --scores, --control, --metric, --category, --candidate, --where and --about can be repeated. The
+    candidates' own settings are ignored. An interrupted study resumes where it stopped.
 
     \b
     Examples:
       archscan study samples/harnesses --scores samples/results.csv
       archscan study builds/ --scores receipts/ --outcome permission --metric 'permissions_*'
+      archscan study 'runs/{run}/{candidate}' --scores 'runs/{run}/scores.json' --parent parent_id
       archscan study table.xlsx --outcome pass_rate_pct --control code_lines
       archscan study builds/ --scores results.csv -o study.json
       archscan study study.json -o study.html --plots figures/
     """
     chosen = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
     output_format = _choice("--format", chosen, StudyFormat)
-    check_output(output, [source, *(scores or ()), catalog, config], reads_scans=True)
     from archscan.pipeline.study import study as run_study
+    from archscan.studies.patterns import on_disk_matches
+
+    inputs = [found for path in (source, *(scores or ())) for found in on_disk_matches(path)]
+    check_output(output, [*inputs, catalog, config], reads_scans=True)
 
     with _Progress("scanned {:,} of {:,} candidates") as progress:
         result = run_study(
@@ -99,7 +110,10 @@ def study(
             categories=category or (),
             scoring=_choice("--scoring", scoring, Scoring),
             catalog=catalog,
-            candidate=candidate,
+            candidate=candidate or (),
+            code=code,
+            parent=parent,
+            where=where or (),
             duplicates=_choice("--duplicates", duplicates, Duplicates),
             rate_scale=_choice("--rate-scale", rate_scale, RateScale),
             decimal=_choice("--decimal", decimal, DecimalMark),

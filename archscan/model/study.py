@@ -23,8 +23,11 @@ class StudyOptions(Record, frozen=True, kw_only=True):
     outcome: str | None = None  # None finds the pass rate.
     controls: tuple[str, ...] | None = None  # None is `loc`; empty is no control.
     group: str | None = None  # None finds the `model` column; "none" ignores it.
-    candidate: str | None = None
-    metrics: tuple[str, ...] = ()  # Names or globs; empty is every numeric column.
+    candidate: str | None = None  # One column, or several joined by commas.
+    code: str | None = None
+    parent: str | None = None
+    where: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = ()  # Names or globs; empty is every metric of the scans, or else of the table.
     categories: tuple[str, ...] = ()
     scoring: Scoring = "gated"
     duplicates: Duplicates = "refuse"
@@ -139,6 +142,14 @@ class Missing(Record, frozen=True, order=True):
     reason: str
 
 
+class Dropped(Record, frozen=True, kw_only=True):
+    """What one `--where` condition took out."""
+
+    condition: str
+    rows: int
+    candidates: tuple[str, ...]  # Those that the rows were about.
+
+
 class Provenance(Record, frozen=True, kw_only=True):
     version: str = ""
     options: StudyOptions = StudyOptions()
@@ -146,17 +157,20 @@ class Provenance(Record, frozen=True, kw_only=True):
     files: dict[str, str] = {}  # SHA-256 of each table, score file and catalogue.
     trees: dict[str, str] = {}  # Each candidate's scan digest.
     about: dict[str, str] = {}  # Benchmark version, model, environment: whatever was given.
+    dropped: tuple[Dropped, ...] = ()
 
 
 class Study(Record, frozen=True, kw_only=True):
     schema: str = STUDY_SCHEMA
     name: str = ""
     n: int
-    groups: int
+    trees: int | None = None  # Distinct ones. None in a study that was saved without the count.
+    groups: int  # Of observations that the tests take as independent.
     outcome: str
     outcome_is_rate: bool = True  # It runs from 0 to 1.
     control: str | None  # `controls`, joined by commas.
     controls: tuple[str, ...] = ()
+    fixed_effects: tuple[str, ...] = ()  # The controls that are text.
     method: Method = "textbook"
     summary: tuple[str, ...] = ()
     associations: tuple[Association, ...] = ()  # Strongest evidence first.
@@ -171,3 +185,5 @@ class Study(Record, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
     provenance: Provenance = Provenance()
     rows: tuple[Row, ...] = ()
+    parents: tuple[int | None, ...] = ()  # In a study of lineages, the index of each row's parent.
+    observations: tuple[Row, ...] = ()  # What was tested, if not `rows`: means over repeats, or changes from a parent.

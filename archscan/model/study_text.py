@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from archscan.model.study import Study
+
 
 def listed(items: Iterable[str], most: int = 12) -> str:
     shown = [item if len(item) <= 100 else item[:97] + "..." for item in items]
@@ -12,3 +14,12 @@ def p_text(p: float | None) -> str:
     if p is None:
         return "-"
     return "<0.0001" if p < 0.0001 else f"{p:.4f}" if p < 0.1 else f"{p:.2f}"
+
+
+def held_equal(study: Study, controls: Iterable[str] | None = None) -> str:
+    names = study.controls if controls is None else controls
+    return " and ".join(name if name in study.fixed_effects else measured(study, name) for name in names)
+
+
+def measured(study: Study, column: str) -> str:
+    return f"change in {column}" if study.parents else column

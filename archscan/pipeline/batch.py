@@ -13,6 +13,7 @@ import msgspec
 from archscan.model.errors import UsageError
 from archscan.model.files import write_atomically
 from archscan.model.settings import RunOptions, Settings
+from archscan.pipeline.batch_fingerprint import fingerprint
 from archscan.pipeline.batch_pool import WorkerPool
 from archscan.pipeline.batch_worker import Outcome, Task
 from archscan.pipeline.cores import available_cores
@@ -28,30 +29,36 @@ class Batch:
 
 
 def measure_trees(roots: Sequence[Path], batch: Batch) -> list[Outcome]:
-    """An outcome for each tree, in order. A tree that cannot be scanned has a failure, and stops nothing."""
+    """An outcome for each tree, in order. Copies are scanned once. One that cannot be scanned stops nothing."""
     from archscan.extract.cache import analyzer_fingerprint, cache_folder, prune_studies
 
     if not 0 < batch.timeout <= 1e6 or (batch.run.jobs is not None and batch.run.jobs < 1):
         raise UsageError("--timeout and --jobs must be above 0, and --timeout at most 1000000 seconds.")
     salt = analyzer_fingerprint().encode() + msgspec.json.encode(batch.settings, order="sorted")
-    paths = [os.fsencode(os.path.abspath(root)) for root in roots]
     store = cache_folder() / "studies" if batch.run.cache else None
-    files = [store and store / hashlib.sha256(salt + path).hexdigest() for path in paths]
+
+    def key_of(root: Path) -> str:
+        state = fingerprint(root, everything=batch.settings.counting == "paper")
+        return hashlib.sha256(salt + state.encode()).hexdigest()
+
+    keys = [key_of(root) for root in roots]
+    distinct = dict(reversed(list(zip(keys, roots, strict=True))))
+    outcomes = {key: known for key in distinct if (known := _recall(store and store / key))}
+    fresh = [key for key in dict.fromkeys(keys) if key not in outcomes]
     tasks = [
-        Task(root=path, settings=batch.settings, cache=batch.run.cache, timeout=batch.timeout, known=known)
-        for path, known in zip(paths, map(_recall, files), strict=True)
+        Task(root=os.fsencode(os.path.abspath(distinct[key])), settings=batch.settings, timeout=batch.timeout)
+        for key in fresh
     ]
-    outcomes = {}
     with contextlib.closing(_run(tasks, batch)) as finished:
         for index, outcome in finished:
-            outcomes[index] = outcome
-            if outcome.measured and outcome != tasks[index].known:
-                _remember(files[index], outcome)
+            outcomes[key := fresh[index]] = outcome
+            if store and outcome.measured and key_of(distinct[key]) == key:  # Or it was edited meanwhile.
+                _remember(store / key, outcome)
             if batch.progress:
-                batch.progress(len(outcomes), len(tasks))
+                batch.progress(len(outcomes), len(distinct))
     if store:
         prune_studies()
-    return [outcomes[index] for index in range(len(tasks))]
+    return [outcomes[key] for key in keys]
 
 
 def _run(tasks: list[Task], batch: Batch) -> Generator[tuple[int, Outcome], None, None]:
@@ -80,12 +87,11 @@ def _recall(file: Path | None) -> Outcome | None:
         return None
 
 
-def _remember(file: Path | None, outcome: Outcome) -> None:
-    if file:
-        content = msgspec.json.encode(outcome)
-        with contextlib.suppress(OSError, UsageError):  # Without a cache, the next run only takes longer.
-            file.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(file, _checksum(content) + b"\n" + content)
+def _remember(file: Path, outcome: Outcome) -> None:
+    content = msgspec.json.encode(outcome)
+    with contextlib.suppress(OSError, UsageError):  # Without a cache, the next run only takes longer.
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(file, _checksum(content) + b"\n" + content)
 
 
 def _checksum(content: bytes) -> bytes:

@@ -1,10 +1,8 @@
 """The worker's side of a batch: one task a line on stdin, one outcome a line on stdout."""
 
 import faulthandler
-import hashlib
 import os
 import signal
-import stat
 import sys
 from pathlib import Path
 
@@ -17,21 +15,17 @@ from archscan.studies.measured import Measured, measure
 
 READY = b"ready\n"
 _ORPHAN_GRACE_SECONDS = 30
-_LARGEST_HASHED_FILE = 2**20
 
 
 class Outcome(Record, frozen=True, kw_only=True):
     measured: Measured | None = None
     failure: str | None = None
-    fingerprint: str = ""  # Of the tree that was measured.
 
 
 class Task(Record, frozen=True, kw_only=True):
     root: bytes  # A path need not be valid text.
     settings: Settings
-    cache: bool
     timeout: float
-    known: Outcome | None = None  # From an earlier run; it stands if the tree has not changed.
 
 
 def serve() -> None:
@@ -52,10 +46,7 @@ def serve() -> None:
 def _perform(task: Task) -> Outcome:
     root = Path(os.fsdecode(task.root))
     try:
-        fingerprint = _fingerprint(root, everything=task.settings.counting == "paper") if task.cache else ""
-        if task.known and task.known.fingerprint == fingerprint:
-            return task.known
-        return Outcome(measured=_measure(root, task), fingerprint=fingerprint)
+        return Outcome(measured=_measure(root, task))
     except UsageError as error:
         reason = str(error).removeprefix(f"{root}: ")
     except Exception as error:
@@ -76,30 +67,3 @@ def _measure(root: Path, task: Task) -> Measured:
     except UsageError:
         return measure(scan)
     return measure(scan, standard.summary)
-
-
-def _fingerprint(root: Path, *, everything: bool) -> str:
-    """Changes with anything in the tree that a scan can see: names, modes and contents.
-
-    Only the paper's counting rule looks into installed code.
-    """
-    digest = hashlib.sha256()
-    for folder, subfolders, names in os.walk(root):
-        digest.update(os.fsencode(f"{folder}\0{sorted(subfolders)}\0"))
-        closed = {".git", "__pycache__"}
-        if not everything:
-            closed.update(subfolders if "pyvenv.cfg" in names and folder != str(root) else ["node_modules"])
-        subfolders[:] = sorted(set(subfolders) - closed)
-        for name in sorted(names):
-            digest.update(os.fsencode(name) + b"\0" + _file_state(Path(folder, name)))
-    return digest.hexdigest()
-
-
-def _file_state(path: Path) -> bytes:
-    try:
-        status = path.lstat()
-        if stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_HASHED_FILE:
-            return b"%d" % status.st_mode + hashlib.sha256(path.read_bytes()).digest()
-        return b"%d %d %d %d" % (status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    except OSError:
-        return b"unreadable"

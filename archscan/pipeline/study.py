@@ -1,18 +1,19 @@
 """Runs a study: reads the results, scans the candidates, joins and analyses them."""
 
 import os
-import re
+import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from archscan.config import load_settings, overridden
+from archscan.extract.archives import is_archive
 from archscan.model.data import data_path
 from archscan.model.errors import UsageError
-from archscan.model.saved import convert_saved, read_json
+from archscan.model.saved import convert_saved
 from archscan.model.settings import Counting, RunOptions, Settings
 from archscan.model.study import (
     DEFAULT_TIMEOUT,
@@ -28,25 +29,36 @@ from archscan.model.study import (
 from archscan.model.study_text import listed
 from archscan.model.version import VERSION
 from archscan.pipeline.batch import Batch, measure_trees
+from archscan.pipeline.opening import on_disk, tree_name
 from archscan.studies.analysis import analyse, check_label_flags
 from archscan.studies.candidates import (
     Candidate,
     artifact_digest,
-    find_candidates,
     is_saved_scan,
     require_distinct_names,
     saved_candidate,
+    saved_document,
 )
+from archscan.studies.dataset import check_outcome
 from archscan.studies.join import Joined, join
+from archscan.studies.observations import observe
+from archscan.studies.patterns import Scratch, expand, fixed_start, is_pattern
 from archscan.studies.private_paths import path_shortener
 from archscan.studies.reading.cases import Catalog
 from archscan.studies.reading.entries import Results
 from archscan.studies.reading.files import ScoreFiles
+from archscan.studies.reading.request import Request
+from archscan.studies.source import read_source, request_for
+from archscan.studies.subjects import Subject, find_subjects
 
 PathLike = str | os.PathLike[str]
 Names = str | Iterable[str]
 
-_OWN_SCHEMA = re.compile(rb'"schema":\s*"archscan\.')
+
+class _Inputs(NamedTuple):
+    source: Path
+    scores: list[Path]
+    catalog: Path | None
 
 
 def study(
@@ -60,7 +72,10 @@ def study(
     categories: Names = (),
     scoring: Scoring = "gated",
     catalog: PathLike | None = None,
-    candidate: str | None = None,
+    candidate: Names = (),
+    code: str | None = None,
+    parent: str | None = None,
+    where: Names = (),
     duplicates: Duplicates = "refuse",
     rate_scale: RateScale = "auto",
     decimal: DecimalMark = "auto",
@@ -80,7 +95,7 @@ def study(
 ) -> Study:
     """Relate the metrics of the candidates in `source` to their results.
 
-    `source` is a folder of trees, builds or saved scans, a table of metrics, or a saved study.
+    `source` is a folder or a pattern of trees, builds or saved scans, a table, or a saved study.
     The other arguments are the flags of `archscan study`. `progress` is called with the number
     of trees scanned and their total. Bad input raises UsageError.
     """
@@ -89,7 +104,10 @@ def study(
         "outcome": outcome,
         "controls": controls,
         "group": group,
-        "candidate": candidate,
+        "candidate": ",".join(_names(candidate or ())) or None,
+        "code": code,
+        "parent": parent,
+        "where": (where,) if isinstance(where, str) else tuple(where),
         "metrics": _names(metrics),
         "categories": _names(categories),
         "scoring": scoring,
@@ -112,13 +130,15 @@ def study(
         excerpts=False,
     )
     score_paths = [Path(scores)] if isinstance(scores, str | os.PathLike) else [Path(path) for path in scores]
-    return _run(
-        Path(source),
-        list(dict.fromkeys(score_paths)),
-        Path(catalog) if catalog else None,
-        Provenance(version=VERSION, options=options, about=dict(about or {})),
-        Batch(settings, RunOptions(jobs=jobs, cache=cache), timeout, scheduler, progress),
-    )
+    inputs = _Inputs(Path(source), list(dict.fromkeys(score_paths)), Path(catalog) if catalog else None)
+    provenance = Provenance(version=VERSION, options=options, about=dict(about or {}))
+    batch = Batch(settings, RunOptions(jobs=jobs, cache=cache), timeout, scheduler, progress)
+    with tempfile.TemporaryDirectory(prefix="archscan-") as folder:
+        scratch = Scratch(Path(folder), settings.limits)
+        try:
+            return _run(inputs, scratch, provenance, batch)
+        except UsageError as error:
+            raise UsageError(scratch.as_given(str(error))) from error
 
 
 def _names(names: Names) -> tuple[str, ...]:
@@ -126,53 +146,49 @@ def _names(names: Names) -> tuple[str, ...]:
     return tuple(name.strip() for text in given for name in text.split(",") if name.strip())
 
 
-def _run(source: Path, scores: list[Path], catalog: Path | None, provenance: Provenance, batch: Batch) -> Study:
-    if not os.path.exists(source):
-        raise UsageError(f"{source}: no such file or folder. Give a folder of candidates, or a table of metrics.")
-    saved = _archscan_json(source, batch.settings)
+def _run(inputs: _Inputs, scratch: Scratch, provenance: Provenance, batch: Batch) -> Study:
+    source, options, results = inputs.source, provenance.options, Results()
+    saved = saved_document(source, scratch.limits)
     if isinstance(saved, dict) and not is_saved_scan(saved):
-        return _reopen(saved, source, changed=bool(scores or catalog) or provenance != Provenance(version=VERSION))
-    if (source.is_dir() or saved) and not scores:
-        raise UsageError(f"{source}: there are no results to relate its candidates to. Give --scores FILE.")
-    files = ScoreFiles(provenance.options, batch.settings.limits.max_score_file_mb)
-    results = Results()
-    for path in scores:
-        results.extend(files.read(path))
-    if source.is_dir() or saved:
-        candidates = _saved_candidates(saved, source) if saved else find_candidates(source, scores, results)
-        if any(entry.digest for entry in results.entries):
-            _add_artifact_digests(candidates, batch.run.jobs)
-        joined = join(candidates, results.entries)
+        changed = bool(inputs.scores or inputs.catalog) or provenance != Provenance(version=VERSION)
+        return _reopen(saved, source, changed=changed)
+    score_files = [match for path in inputs.scores for match in expand(path, scratch)]
+    table = None
+    if saved:
+        candidates = _saved_candidates(saved, source)
     else:
-        candidates, joined = _join_to_table(files.read(source, is_source=True), results, has_scores=bool(scores))
+        candidates, table = read_source(source, score_files, scratch, options, results)
+    if table is None and not score_files:
+        raise UsageError(f"{source}: there are no results to relate its candidates to. Give --scores FILE.")
+    request = request_for(candidates, options, scanned=table is None or bool(options.code))
+    files = ScoreFiles(request, scratch.limits.max_score_file_mb)
+    for match in score_files:
+        results.extend(files.read(match.path, match.parts))
+    if any(entry.digest for entry in results.entries):
+        _add_artifact_digests(candidates, batch.run.jobs)
+    joined = join(candidates, results.entries) if score_files else Joined({each.name: [] for each in candidates})
+    if table:
+        _add_table(table, joined, results)
+    check_label_flags(candidates, results, request)
     if not joined.entries:
         raise _nothing_matches(joined)
-    check_label_flags(candidates, results, provenance.options)
-    known_cases = files.read_catalog(catalog, results) if catalog else _built_in_catalog(results)
-    if _scan(candidates, joined, batch):
+    if request.scanned:
+        check_outcome(results, options)
+    catalog = files.read_catalog(inputs.catalog, results) if inputs.catalog else _built_in_catalog(results)
+    subjects = find_subjects(candidates, joined, results, request)
+    if _scan(subjects, batch):
         provenance = msgspec.structs.replace(provenance, settings=batch.settings)
-    name = os.path.basename(os.path.abspath(source)) if source.is_dir() else source.stem
-    shorten = path_shortener([source, *scores, *([catalog] if catalog else ())])
-    return analyse(name, candidates, joined, results, known_cases, provenance, shorten)
+    found = observe(candidates, subjects, results, catalog, options)
+    shorten = path_shortener(fixed_start(on_disk(path)) for path in (source, *inputs.scores, inputs.catalog) if path)
+    return analyse(
+        _name(source), candidates, joined, found, results, provenance, lambda text: shorten(scratch.as_given(text))
+    )
 
 
-def _archscan_json(source: Path, settings: Settings) -> Any:
-    """The file's content if archscan saved it, or None for a folder or a table."""
-    try:
-        if not source.is_file() or source.stat().st_size > settings.limits.max_score_file_mb * 1_000_000:
-            return None
-        with source.open("rb") as file:
-            start = file.read(4096).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    except OSError:
-        return None  # The table reader says what is wrong with it.
-    try:
-        document = read_json(source) if start.startswith((b"{", b"[")) or _OWN_SCHEMA.search(start) else None
-    except UsageError:
-        if _OWN_SCHEMA.search(start):
-            raise
-        return None
-    first = document[0] if isinstance(document, list) and document else document
-    return document if isinstance(first, dict) and str(first.get("schema")).startswith("archscan.") else None
+def _name(source: Path) -> str:
+    if is_pattern(source):
+        return tree_name(fixed_start(source))
+    return source.stem if os.path.isfile(source) and not is_archive(source) else tree_name(source)
 
 
 def _reopen(document: Any, source: Path, *, changed: bool) -> Study:
@@ -197,7 +213,7 @@ def _saved_candidates(saved: Any, source: Path) -> list[Candidate]:
 def _add_artifact_digests(candidates: list[Candidate], jobs: int | None) -> None:
     def add(candidate: Candidate) -> None:
         try:
-            if candidate.root:
+            if candidate.root and candidate.root.is_dir():
                 candidate.artifact_digests.append(artifact_digest(candidate.root))
         except OSError:
             pass  # It can still be joined by its recorded hash or its name, and its scan names the file.
@@ -209,16 +225,15 @@ def _add_artifact_digests(candidates: list[Candidate], jobs: int | None) -> None
         pool.shutdown(cancel_futures=True)
 
 
-def _join_to_table(table: Results, results: Results, *, has_scores: bool) -> tuple[list[Candidate], Joined]:
-    """The table's rows are the candidates. Its values are added to `results`."""
-    digests = {entry.name: [entry.digest] if entry.digest else [] for entry in table.entries}
-    candidates = [Candidate(name=name, artifact_digests=known) for name, known in digests.items()]
-    joined = join(candidates, results.entries) if has_scores else Joined({name: [] for name in digests})
+def _add_table(table: Results, joined: Joined, results: Results) -> None:
+    """What SOURCE says of a candidate comes before its scores, which `--duplicates last` prefers."""
     for entry in reversed(table.entries):
         if entry.name in joined.entries:
             joined.entries[entry.name].insert(0, entry)
+    left_out = {entry.name for entry in table.entries} - {entry.name for entry in table.entries if not entry.dropped_by}
+    unscored = tuple(name for name in joined.unmatched.candidates if name not in left_out)
+    joined.unmatched = msgspec.structs.replace(joined.unmatched, candidates=unscored)
     results.extend(table)
-    return candidates, joined
 
 
 def _nothing_matches(joined: Joined) -> UsageError:
@@ -236,7 +251,7 @@ def _built_in_catalog(results: Results) -> Catalog:
     if not cases:
         return {}
     path = data_path("metrics", "doc2harness-catalog.csv")
-    catalog = ScoreFiles(StudyOptions(), 1).read_catalog(path, Results())
+    catalog = ScoreFiles(Request(StudyOptions()), 1).read_catalog(path, Results())
     from_receipts = any(entry.digest and entry.cases for entry in results.entries)
     if from_receipts or all(case.role is None and not case.gates and case.name in catalog for case in cases):
         results.about["catalog"] = {"Doc2Harness, public scenarios"}
@@ -244,10 +259,10 @@ def _built_in_catalog(results: Results) -> Catalog:
     return {}
 
 
-def _scan(candidates: list[Candidate], joined: Joined, batch: Batch) -> bool:
+def _scan(subjects: list[Subject], batch: Batch) -> bool:
     """Measures the trees that have results, and says whether there were any."""
-    trees = [(each, each.root) for each in candidates if each.root and each.name in joined.entries]
-    outcomes = measure_trees([root for _, root in trees], batch) if trees else []
-    for (candidate, _), outcome in zip(trees, outcomes, strict=True):
+    trees = {each.candidate.root: each.candidate for each in subjects if each.candidate.root}
+    outcomes = measure_trees(list(trees), batch) if trees else []
+    for candidate, outcome in zip(trees.values(), outcomes, strict=True):
         candidate.measured, candidate.failure = outcome.measured, outcome.failure
     return bool(trees)

@@ -4,33 +4,41 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from archscan.model.definitions import metric_definitions
 from archscan.model.errors import UsageError, suggestion
-from archscan.model.study import Missing, Provenance, Study, StudyOptions
+from archscan.model.study import Dropped, Missing, Provenance, Study, StudyOptions
 from archscan.model.study_text import listed
 from archscan.studies.associations import associate
 from archscan.studies.candidates import Candidate
 from archscan.studies.dataset import Dataset, arrange
 from archscan.studies.descriptives import describe_suites, summarize_categories, summarize_groups, total_cases
 from archscan.studies.join import Joined
-from archscan.studies.observations import observe
+from archscan.studies.measured import strategy_indicators
+from archscan.studies.observations import Observations
 from archscan.studies.reading import names
-from archscan.studies.reading.cases import Catalog
+from archscan.studies.reading.conditions import parse_conditions
 from archscan.studies.reading.entries import Results
 from archscan.studies.reading.names import encodable
+from archscan.studies.reading.numbers import is_absent
+from archscan.studies.reading.request import Request
 from archscan.studies.statistics.variance import split_variance
 from archscan.studies.summary import summarize
 
 
-def check_label_flags(candidates: list[Candidate], results: Results, options: StudyOptions) -> None:
-    tagged = any(candidate.group for candidate in candidates) or any(entry.group for entry in results.entries)
-    group = (
-        None
-        if options.group == "none" or (tagged and names.loose(options.group or "") in names.GROUP)
-        else options.group
-    )
-    for flag, name in (("--group", group), ("--candidate", options.candidate)):
-        if name and not names.find_named(results.columns, name):
-            hint = suggestion(name, results.columns, f"The columns are: {listed(sorted(results.columns))}.")
+def check_label_flags(candidates: list[Candidate], results: Results, request: Request) -> None:
+    options = request.options
+    columns = {*results.columns, *request.known_parts, *(key for entry in results.entries for key in entry.labels)}
+    built_by = ["model", "builder_tag", "group"] if any(candidate.group for candidate in candidates) else []
+    scanned = [*metric_definitions(), *strategy_indicators(())] if request.scanned else []
+    uses = [
+        ("--group", options.group, ["none", *built_by, *(names.GROUP if names.find(columns, names.GROUP) else ())]),
+        ("--parent", options.parent, []),
+        *(("--candidate", name, []) for name in names.split(options.candidate)),
+        *(("--where", each.column, ["candidate", "pass_rate", *built_by, *scanned]) for each in request.conditions),
+    ]
+    for flag, name, implied in uses:
+        if name and not names.find_named([*columns, *implied], name):
+            hint = suggestion(name, columns, f"The columns are: {listed(sorted(columns))}.")
             raise UsageError(f"{flag}: there is no column {name!r}. {hint}")
 
 
@@ -38,28 +46,33 @@ def analyse(
     name: str,
     candidates: list[Candidate],
     joined: Joined,
+    found: Observations,
     results: Results,
-    catalog: Catalog,
     provenance: Provenance,
-    shorten: Callable[[str], str],
+    shown: Callable[[str], str],
 ) -> Study:
+    """`shown` rewrites the paths in a text."""
     options = provenance.options
-    found = observe(candidates, joined, results, catalog, options)
-    if not found.rows:
+    if not found.rows and found.missing:
         first = found.missing[0]
         raise UsageError(f"no candidate with results could be measured. {first.candidate}: {first.reason}")
+    if not found.rows:
+        raise UsageError(f"--where {' '.join(options.where)} leaves no row. Check the values against the file.")
     data = arrange(found, results, options)
-    groups = len(data.group_names)
+    groups, controls = int(data.units.groups.max()) + 1, (*data.controls, *data.design.fixed_effects)
     notes = [*results.notes, *joined.notes, *found.notes, *_notes(data, results)]
+    missing = sorted(set(found.missing + data.missing))
     study = Study(
         name=encodable(name),
         n=len(data.rows),
+        trees=int(data.design.trees.max()) + 1,
         groups=groups,
         outcome=data.outcome,
         outcome_is_rate=data.outcome_is_rate,
-        control=",".join(data.controls) or None,
-        controls=tuple(data.controls),
-        method="cluster-jackknife" if groups < len(data.rows) else "textbook",
+        control=",".join(controls) or None,
+        controls=controls,
+        fixed_effects=tuple(data.design.fixed_effects),
+        method="cluster-jackknife" if groups < len(data.units.groups) else "textbook",
         associations=associate(data),
         outcome_variance=split_variance(data.columns[data.outcome], data.groups),
         group_summaries=summarize_groups(data),
@@ -68,34 +81,51 @@ def analyse(
         suites=describe_suites(data),
         unmatched=joined.unmatched,
         near_misses=joined.near_misses,
-        missing=tuple(
-            Missing(each.candidate, encodable(shorten(each.reason))) for each in sorted(found.missing + data.missing)
-        ),
-        notes=tuple(dict.fromkeys(encodable(shorten(note)) for note in notes)),
+        missing=tuple(Missing(each.candidate, encodable(shown(each.reason))) for each in missing),
+        notes=tuple(dict.fromkeys(encodable(shown(note)) for note in notes)),
         provenance=replace(
             provenance,
-            files={encodable(shorten(path)): digest for path, digest in sorted(results.files.items())},
+            files={encodable(shown(path)): digest for path, digest in sorted(results.files.items())},
             trees={each.name: each.measured.digest for each in candidates if each.measured},
             about={key: ", ".join(sorted(values)) for key, values in sorted(results.about.items())} | provenance.about,
+            dropped=_dropped(results, options),
         ),
         rows=data.plain_rows(),
+        parents=tuple(data.design.parents),
+        observations=data.plain_units(),
     )
     return replace(study, summary=summarize(study))
 
 
+def _dropped(results: Results, options: StudyOptions) -> tuple[Dropped, ...]:
+    found = []
+    for each in parse_conditions(options.where):
+        rows = [name for column, name in results.dropped if column == each.column]
+        found.append(Dropped(condition=" ".join(each.given), rows=len(rows), candidates=tuple(sorted(set(rows)))))
+    return tuple(found)
+
+
 def _notes(data: Dataset, results: Results) -> list[str]:
+    design = data.design
     notes = [
         f"The results mix several values of {key}: {listed(sorted(values), 4)}."
         for key, values in sorted(results.about.items())
-        if len(values) > 1
+        if len(values) > 1 and key not in design.fixed_effects
     ]
-    ungrouped = [row.candidate for row in data.rows if row.group is None]
+    ungrouped = [row.candidate.name for row, group in zip(data.rows, design.groups, strict=True) if group is None]
     if 0 < len(ungrouped) < len(data.rows):
         notes.append(f"Without a group, so each is a group of its own: {listed(ungrouped, 5)}.")
-    for control in data.controls:
-        if unknown := [row.candidate for row in data.rows if row.values.get(control) is None]:
-            notes.append(f"No {control} for {listed(unknown, 5)}, so no part in the partial correlations.")
-    from_files = [key for key in data.metrics if key in results.columns]
+    for key in (*data.controls, *design.fixed_effects):
+        if unknown := [row.candidate.name for row in data.rows if row.values.get(key, row.labels.get(key)) is None]:
+            notes.append(f"No {key} for {listed(unknown, 5)}, so no part in the partial correlations.")
+    roots = [row for row, parent in zip(data.rows, design.parents, strict=False) if parent is None]
+    if orphans := [
+        row.candidate.name for row in roots if not is_absent(row.labels.get(design.parent_column or "", ""))
+    ]:
+        notes.append(f"Their parent is not in the study, so each starts a lineage: {listed(orphans, 5)}.")
+    from_files = [
+        key for key in data.metrics if key in results.columns and any(key in each.values for each in results.entries)
+    ]
     if gappy := [key for key in from_files if any(row.values.get(key) is None for row in data.rows)]:
         notes.append(f"Tested on fewer candidates, because some cells are empty: {listed(gappy, 5)}.")
     return notes

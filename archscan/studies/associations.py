@@ -23,9 +23,10 @@ _NOTICEABLE_CHANGE, _LARGE_CHANGE = 0.2, 0.35
 
 @dataclass(slots=True, kw_only=True)
 class _Sample:
-    """The rows where a metric and the controls are all known."""
+    """The units where a metric and the controls are all known."""
 
-    rows: Labels
+    rows: Labels  # Indices of units.
+    n: int  # The study's rows behind them.
     values: Floats
     outcome: Floats
     basis: Floats
@@ -51,55 +52,66 @@ def _strength(entry: Association) -> tuple[float, float, int, str]:
 
 
 def _association(data: Dataset, metric: str) -> Association:
-    controls = [] if metric in data.controls else data.controls
+    controls, units = [] if metric in data.controls else data.controls, data.units
     sample = _sample(data, metric, controls)
-    known = ~np.isnan(data.columns[metric])
-    values, outcome = data.columns[metric][known], data.columns[data.outcome][known]
+    known = ~np.isnan(units.columns[metric])
+    values, outcome = units.columns[metric][known], units.columns[data.outcome][known]
     entry = Association(
         metric=metric,
-        n=len(sample.rows),
+        n=sample.n,
         groups=len(np.unique(sample.groups)),
         r=rounded(correlation.pearson(values, outcome)),
         spearman=rounded(correlation.spearman(values, outcome)) if known.any() else None,
         is_control=metric in data.controls,
-        variance=split_variance(values, _renumbered(data.groups[known])) if known.any() else None,
+        variance=split_variance(values, _renumbered(units.groups[known])) if known.any() else None,
     )
-    if reason := _undefined(sample, data, controls):
-        return replace(entry, withheld=reason)
+    if metric in data.restating:
+        return replace(entry, r=None, spearman=None, withheld=f"only restates {data.outcome}")
+    if reason := _undefined(sample, values, data, [*controls, *data.design.fixed_effects]):
+        return replace(entry, r=None if entry.is_control and units.levels else entry.r, withheld=reason)
     effect = correlation.cosine(sample.x, sample.y)
-    entry = replace(entry, partial_r=None if entry.is_control else rounded(effect))
-    return _with_sensitivity(_with_test(entry, sample), sample, data, controls, effect)
+    entry = replace(entry, r=rounded(effect)) if entry.is_control else replace(entry, partial_r=rounded(effect))
+    return _with_sensitivity(_with_test(entry, sample, len(controls)), sample, data, controls, effect)
 
 
 def _sample(data: Dataset, metric: str, controls: list[str]) -> _Sample:
-    matrix = _matrix(data.columns, [metric, data.outcome, *controls], len(data.rows))
+    units = data.units
+    matrix = _with_levels(units.columns, [metric, data.outcome, *controls], data)
     rows = np.flatnonzero(~np.isnan(matrix).any(axis=1))
+    n, before = int(units.sizes[rows].sum()), 0
+    while len(rows) != before:  # A unit that is alone at its level has nothing to be compared with.
+        before = len(rows)
+        for levels in units.levels:
+            rows = rows[np.bincount(levels[rows])[levels[rows]] > 1]
     values, outcome = matrix[rows, 0], matrix[rows, 1]
     basis = correlation.control_basis(matrix[rows, 2:]) if len(rows) else np.empty((0, 1))
     return _Sample(
         rows=rows,
+        n=n,
         values=values,
         outcome=outcome,
         basis=basis,
         x=correlation.residual(values, basis),
         y=correlation.residual(outcome, basis),
-        groups=_renumbered(data.groups[rows]),
+        groups=_renumbered(units.groups[rows]),
     )
 
 
-def _matrix(columns: dict[str, Floats], keys: list[str], rows: int) -> Floats:
-    return np.column_stack([columns[key] for key in keys]) if keys else np.empty((rows, 0))
+def _with_levels(columns: dict[str, Floats], keys: list[str], data: Dataset) -> Floats:
+    """These columns, then the indicators of the fixed effects."""
+    fixed = correlation.indicators(data.units.levels, len(data.units.firsts))
+    return np.column_stack([*(columns[key] for key in keys), fixed])
 
 
 def _renumbered(groups: Labels) -> Labels:
     return np.unique(groups, return_inverse=True)[1]
 
 
-def _undefined(sample: _Sample, data: Dataset, controls: list[str]) -> str | None:
+def _undefined(sample: _Sample, known: Floats, data: Dataset, controls: list[str]) -> str | None:
     rows = len(sample.rows)
-    if rows == 0:
+    if sample.n == 0:
         return "not measured for any candidate"
-    if rows > 1 and correlation.is_constant(sample.values):
+    if correlation.is_constant(sample.values if rows > 1 else known) and max(rows, len(known)) > 1:
         return "constant"
     if rows < sample.basis.shape[1] + 2:
         return f"too few candidates: {rows}"
@@ -112,13 +124,13 @@ def _undefined(sample: _Sample, data: Dataset, controls: list[str]) -> str | Non
     return None
 
 
-def _with_test(entry: Association, sample: _Sample) -> Association:
+def _with_test(entry: Association, sample: _Sample, controls: int) -> Association:
     without = correlation.leave_one_out(sample.x, sample.y, sample.basis, sample.groups)
     low, high = rounded(float(without.min())), rounded(float(without.max()))
     if low is not None and high is not None:
         entry = replace(entry, leave_one_out=(low, high))
-    repeats = entry.groups < entry.n
-    needed = max(FEWEST_GROUPS, sample.basis.shape[1] + 3)
+    repeats = entry.groups < len(sample.rows)
+    needed = max(FEWEST_GROUPS, controls + 4 if repeats else sample.basis.shape[1] + 3)
     if entry.groups < needed:
         return replace(
             entry, withheld=f"too few {'groups' if repeats else 'candidates'}: {entry.groups}, under {needed}"
@@ -148,15 +160,16 @@ def _differing_groups(sample: _Sample) -> int:
 def _with_sensitivity(
     entry: Association, sample: _Sample, data: Dataset, controls: list[str], effect: float
 ) -> Association:
-    keys = [entry.metric, *controls]
+    keys, units = [entry.metric, *controls], data.units
 
     def refit(columns: dict[str, Floats]) -> float:
-        return correlation.partial(
-            columns[entry.metric], data.columns[data.outcome], _matrix(columns, controls, len(data.rows))
-        )
+        given = _with_levels(columns, controls, data)
+        return correlation.partial(columns[entry.metric], units.columns[data.outcome], given)
 
-    on_log = refit({key: correlation.log_scale(data.columns[key]) for key in keys})
-    recounted = refit(data.columns | data.other_counting) if data.other_counting.keys() & keys else math.nan
+    on_log = (
+        math.nan if data.design.parents else refit({key: correlation.log_scale(units.columns[key]) for key in keys})
+    )
+    recounted = refit(units.columns | units.other_counting) if units.other_counting.keys() & keys else math.nan
     return replace(
         entry,
         log_r=rounded(on_log),
@@ -171,17 +184,19 @@ def _with_sensitivity(
 
 
 def _driver(sample: _Sample, data: Dataset, effect: float) -> Driver | None:
-    """The candidate without which the effect loses half its size, changes greatly, or cannot be computed."""
+    """The tree without which the effect loses half its size, changes greatly, or cannot be computed."""
     if len(sample.rows) < sample.basis.shape[1] + 3:
         return None
-    without = correlation.leave_one_out(sample.x, sample.y, sample.basis, np.arange(len(sample.rows)))
+    _, firsts, trees = np.unique(data.units.trees[sample.rows], return_index=True, return_inverse=True)
+    without = correlation.leave_one_out(sample.x, sample.y, sample.basis, trees)
     changes = np.nan_to_num(np.abs(without - effect), nan=3.0)
     halved = (without * np.sign(effect) < abs(effect) / 2) & (changes >= _NOTICEABLE_CHANGE)
     decisive = halved | (changes >= _LARGE_CHANGE)
     if not decisive.any():
         return None
-    row = int((changes * decisive).round(9).argmax())
-    return Driver(candidate=data.rows[sample.rows[row]].candidate, r_without=rounded(float(without[row])))
+    tree = int((changes * decisive).round(9).argmax())
+    row = data.rows[data.units.firsts[sample.rows[firsts[tree]]]]
+    return Driver(candidate=row.candidate.name, r_without=rounded(float(without[tree])))
 
 
 def _mark_repeats(found: list[Association], data: Dataset) -> list[Association]:
@@ -189,10 +204,10 @@ def _mark_repeats(found: list[Association], data: Dataset) -> list[Association]:
     metrics = [entry.metric for entry in found if entry.partial_r is not None]
     if not metrics:
         return found
-    logs = {key: correlation.log_scale(data.columns[key]) for key in (*metrics, *data.controls)}
-    alike = np.maximum(_likeness(data.columns, metrics, data), _likeness(logs, metrics, data)) >= _SAME_FINDING
+    logs = {key: correlation.log_scale(data.units.columns[key]) for key in (*metrics, *data.controls)}
+    alike = np.maximum(_likeness(data.units.columns, metrics, data), _likeness(logs, metrics, data)) >= _SAME_FINDING
     # Metrics that are known for different candidates answer different questions.
-    known = ~np.isnan(_matrix(data.columns, metrics, len(data.rows))).T
+    known = ~np.isnan([data.units.columns[metric] for metric in metrics])
     shared = known.astype(float) @ known.T
     alike &= shared >= _SAME_SAMPLE * np.maximum.outer(known.sum(axis=1), known.sum(axis=1))
     leaders: list[int] = []
@@ -207,8 +222,8 @@ def _mark_repeats(found: list[Association], data: Dataset) -> list[Association]:
 
 def _likeness(columns: dict[str, Floats], metrics: list[str], data: Dataset) -> Floats:
     """Absolute correlations between the metrics' residuals. Rows that only one of a pair has count against it."""
-    controls = _matrix(columns, data.controls, len(data.rows))
-    residuals = np.zeros((len(metrics), len(data.rows)))
+    controls = _with_levels(columns, data.controls, data)
+    residuals = np.zeros((len(metrics), len(controls)))
     for index, metric in enumerate(metrics):
         known = ~np.isnan(columns[metric]) & ~np.isnan(controls).any(axis=1)
         basis = correlation.control_basis(controls[known])

@@ -1,22 +1,28 @@
-"""Finds the candidates in a folder: trees, Doc2Harness builds and saved scans."""
+"""Finds the candidates: trees, archives, source files, Doc2Harness builds, saved scans and code in a table."""
 
 import hashlib
 import os
+import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from archscan.extract.archives import archive_stem, is_archive
+from archscan.extract.languages import language_of
 from archscan.model.errors import UsageError
 from archscan.model.saved import convert_saved, read_json
 from archscan.model.scan import SCAN_SCHEMA, Scan
+from archscan.model.settings import Limits
 from archscan.studies.measured import Measured, measure
-from archscan.studies.reading.entries import Results
+from archscan.studies.patterns import Match, Scratch
+from archscan.studies.reading.entries import Entry, Results
 from archscan.studies.reading.names import clean, encodable
 from archscan.studies.reading.receipts import bare_digest
 
 _BUILD_META = "build_meta.json"
+_OWN_SCHEMA = re.compile(rb'"schema":\s*"archscan\.')
+_EXTENSIONS = {"python": ".py", "javascript": ".js", "typescript": ".ts", "go": ".go", "rust": ".rs"}
 _OUTSIDE_DIGEST = frozenset(
     [
         ".git",
@@ -36,32 +42,92 @@ _OUTSIDE_DIGEST = frozenset(
 class Candidate:
     name: str
     aliases: tuple[str, ...] = ()
-    root: Path | None = None  # A tree to scan.
+    parts: dict[str, str] = field(default_factory=dict)  # What the name is made of.
+    root: Path | None = None  # A folder or a source file to scan.
+    is_certain: bool = True  # A source file beside folders may only be a script, unless results name it.
     group: str | None = None
     artifact_digests: list[str] = field(default_factory=list)  # As recorded at the build, and as it is now.
     measured: Measured | None = None
     failure: str | None = None
 
 
-def find_candidates(folder: Path, scores: Sequence[Path], results: Results) -> list[Candidate]:
-    """Adds what the builds say of themselves to the notes and provenance in `results`."""
-    not_candidates = {path.resolve() for path in scores}
+def holds_trees(matches: list[Match], limits: Limits) -> bool:
+    paths = [each.path for each in matches]
+    is_tree = any(os.path.isdir(path) or is_archive(path) or language_of(path.name) for path in paths)
+    return is_tree or saved_document(paths[0], limits) is not None
+
+
+def saved_document(path: Path, limits: Limits) -> Any:
+    """The file's content if archscan saved it, or None for anything else."""
     try:
-        paths = [path for path in sorted(folder.iterdir()) if path.resolve() not in not_candidates]
-        paths = [path for path in paths if not path.name.startswith(".") and path.name != "__pycache__"]
-    except (OSError, RuntimeError) as error:
-        raise UsageError(f"{folder}: cannot be read ({error}). Check the folder and its permissions.") from error
-    trees = [path for path in paths if os.path.isdir(path)]
-    has_builds = any(os.path.isfile(tree / _BUILD_META) for tree in trees)
-    candidates = [
-        _build(tree, results) if has_builds else Candidate(name=encodable(tree.name), root=tree) for tree in trees
+        if not path.is_file() or path.stat().st_size > limits.max_score_file_mb * 1_000_000:
+            return None
+        content = path.read_bytes().replace(b"\0", b"")
+    except OSError:
+        return None  # The table reader says what is wrong with it.
+    document = read_json(path) if _OWN_SCHEMA.search(content) else None
+    first = document[0] if isinstance(document, list) and document else document
+    return document if isinstance(first, dict) and str(first.get("schema")).startswith("archscan.") else None
+
+
+def find_candidates(source: Path, matches: list[Match], scratch: Scratch, results: Results) -> list[Candidate]:
+    """Adds what the builds say of themselves to the notes and provenance in `results`."""
+    folders = [each for each in matches if os.path.isdir(each.path)]
+    has_builds = any(os.path.isfile(each.path / _BUILD_META) for each in folders)
+    found = [
+        (each, _build(each.path, results) if has_builds else Candidate(name=encodable(each.path.name), root=each.path))
+        for each in folders
     ]
-    saved = [path for path in paths if path.suffix.lower() == ".json" and os.path.isfile(path)]
-    candidates += _saved_scans(saved, {candidate.name for candidate in candidates}, results)
-    if not candidates:
-        raise UsageError(f"{folder}: holds no candidates. Give a folder with one subfolder or saved scan for each.")
-    require_distinct_names(candidates, folder)
+    taken = {each.path.name for each in folders}
+    files = [each for each in matches if os.path.isfile(each.path)]
+    for each in files:
+        stem = archive_stem(each.path) if is_archive(each.path) else each.path.stem
+        if (
+            (is_archive(each.path) or language_of(each.path.name))
+            and stem != "__init__"
+            and (each.parts or stem not in taken)
+        ):
+            found.append((each, _file(each.path, stem, scratch, is_certain=not folders)))
+    saved = [each for each in files if each.path.suffix.lower() == ".json"]
+    found += _saved_scans(saved, {candidate.name for _, candidate in found}, results)
+    if not found:
+        raise UsageError(f"{source}: holds no candidates. Give a folder, archive, source file or saved scan for each.")
+    leaves = Counter(list(each.parts.values())[-1] for each, _ in found if each.parts)
+    for each, candidate in found:
+        if each.parts:
+            leaf = list(each.parts.values())[-1]
+            candidate.name, candidate.parts = "/".join(each.parts.values()), each.parts
+            candidate.aliases = (leaf,) if leaves[leaf] == 1 else ()
+    candidates = [candidate for _, candidate in found]
+    require_distinct_names(candidates, source)
     return candidates
+
+
+def _file(path: Path, stem: str, scratch: Scratch, *, is_certain: bool) -> Candidate:
+    candidate = Candidate(name=encodable(stem), aliases=(clean(path.name),), is_certain=is_certain or is_archive(path))
+    try:
+        candidate.root = scratch.tree(path)
+    except UsageError as error:
+        candidate.failure = str(error)
+    return candidate
+
+
+def table_candidates(entries: list[Entry], scratch: Scratch | None) -> list[Candidate]:
+    """The rows of a table. With a `scratch` folder, their code is written there."""
+    candidates = {}
+    for number, entry in enumerate(entries):
+        parts = entry.parts if len(entry.parts) > 1 else {}
+        candidate = Candidate(name=entry.name, parts=parts, artifact_digests=[entry.digest] if entry.digest else [])
+        if scratch and entry.code.strip():
+            candidate.root = scratch.folder / f"{number}.code" / f"candidate{_EXTENSIONS.get(entry.language, '.py')}"
+            candidate.root.parent.mkdir()
+            candidate.root.write_bytes(encodable(entry.code).encode())
+            if entry.language and entry.language not in _EXTENSIONS:
+                candidate.root, candidate.failure = None, f"archscan does not read {entry.language}"
+        elif scratch:
+            candidate.failure = f"{entry.where} has no code"
+        candidates[entry.name] = candidate
+    return list(candidates.values())
 
 
 def require_distinct_names(candidates: list[Candidate], source: Path) -> None:
@@ -79,23 +145,23 @@ def saved_candidate(document: Any, path: Path) -> Candidate:
     return Candidate(name=scan.name, measured=measure(scan))
 
 
-def _saved_scans(paths: list[Path], taken: set[str], results: Results) -> list[Candidate]:
+def _saved_scans(matches: list[Match], taken: set[str], results: Results) -> list[tuple[Match, Candidate]]:
     found = []
-    for path in paths:
-        stem = clean(path.stem).removesuffix(".scan")
+    for each in matches:
+        stem = clean(each.path.stem).removesuffix(".scan")
         try:
-            document = read_json(path)
+            document = read_json(each.path)
             if is_saved_scan(document):
-                found.append((stem, saved_candidate(document, path)))
+                found.append((each, stem, saved_candidate(document, each.path)))
             else:
-                results.notes.append(f"{path}: not a saved scan, so no candidate.")
+                results.notes.append(f"{each.path}: not a saved scan, so no candidate.")
         except UsageError as error:
-            found.append((stem, Candidate(name=stem, failure=str(error))))
-    uses = Counter([*taken, *(candidate.name for _, candidate in found)])
-    for stem, candidate in found:
+            found.append((each, stem, Candidate(name=stem, failure=str(error))))
+    uses = Counter([*taken, *(candidate.name for *_, candidate in found)])
+    for _, stem, candidate in found:
         # Scans of builds are all called `agent`; their files tell them apart.
         candidate.name, candidate.aliases = (stem, ()) if uses[candidate.name] > 1 else (candidate.name, (stem,))
-    return [candidate for _, candidate in found]
+    return [(each, candidate) for each, _, candidate in found]
 
 
 def _build(folder: Path, results: Results) -> Candidate:

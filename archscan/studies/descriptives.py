@@ -13,7 +13,7 @@ from archscan.studies.statistics.correlation import Floats, group_sums, pearson,
 
 
 def summarize_groups(data: Dataset) -> tuple[GroupSummary, ...]:
-    if not any(row.group for row in data.rows):
+    if not any(data.design.groups):
         return ()
     summaries = []
     for number, name in enumerate(data.group_names):
@@ -75,20 +75,22 @@ def _standing(group: str, rates: Floats, ranks: Floats) -> Standing:
 
 
 def total_cases(data: Dataset, rule: Scoring) -> CaseTotals | None:
-    scores = {row.candidate: row.score for row in data.rows if row.score}
+    scores = [row.score for row in data.rows if row.score]
     if not scores:
         return None
     return CaseTotals(
         rule=rule,
-        passed=sum(sum(score.passes.values()) for score in scores.values()),
-        total=sum(len(score.passes) for score in scores.values()),
-        vacuous=sum(score.vacuous for score in scores.values()),
-        inconclusive=sum(score.inconclusive for score in scores.values()),
+        passed=sum(sum(score.passes.values()) for score in scores),
+        total=sum(len(score.passes) for score in scores),
+        vacuous=sum(score.vacuous for score in scores),
+        inconclusive=sum(score.inconclusive for score in scores),
         missing_controls={
-            name: tuple(sorted(score.missing_controls)) for name, score in scores.items() if score.missing_controls
+            row.candidate.name: tuple(sorted(row.score.missing_controls))
+            for row in data.rows
+            if row.score and row.score.missing_controls
         },
-        task_completion=_mean([score.task_completion for score in scores.values()]),
-        build_success=_mean([score.build_success for score in scores.values()]),
+        task_completion=_mean([score.task_completion for score in scores]),
+        build_success=_mean([score.build_success for score in scores]),
     )
 
 

@@ -33,20 +33,37 @@ def join(candidates: list[Candidate], entries: list[Entry]) -> Joined:
     for candidate in candidates:
         for digest in dict.fromkeys(candidate.artifact_digests):
             by_digest[digest].append(candidate)
+    by_parts: dict[tuple[str, ...], dict[tuple[str, ...], list[Candidate]]] = {}
+    for keys in {tuple(entry.parts) for entry in entries if entry.parts}:
+        for candidate in (each for each in candidates if each.parts.keys() >= set(keys)):
+            by_parts.setdefault(keys, {}).setdefault(tuple(candidate.parts[key] for key in keys), []).append(candidate)
     joined, strays, notes = Joined(), set(), []
     for entry in entries:
         named = next((by_name[name] for name in (*entry.aliases, entry.name) if name in by_name), None)
+        if entry.parts and not (named and named.parts == entry.parts) and (keys := tuple(entry.parts)) in by_parts:
+            named = _only(entry, by_parts[keys].get(tuple(entry.parts.values()), []))
         owners = _owners(entry, named, by_digest.get(entry.digest or "", []))
         for owner in owners:
             joined.entries.setdefault(owner.name, []).append(entry)
-        if not owners:
+        if not owners and not entry.dropped_by:
             strays.add(entry.name)
         notes.append(_digest_note(entry, named, owners))
-    unscored = [candidate.name for candidate in candidates if candidate.name not in joined.entries]
+    unscored = [each.name for each in candidates if each.name not in joined.entries and each.is_certain]
     joined.unmatched = Unmatched(candidates=tuple(sorted(unscored)), scores=tuple(sorted(strays)))
     joined.near_misses = _near_misses([name for name in joined.unmatched.scores if name not in by_name], unscored)
     joined.notes = [note for note in dict.fromkeys(notes) if note]
     return joined
+
+
+def _only(entry: Entry, candidates: list[Candidate]) -> Candidate | None:
+    """The candidate that some parts of a name stand for."""
+    if len(candidates) > 1 and not entry.dropped_by:
+        lacking = listed(key for key in candidates[0].parts if key not in entry.parts)
+        raise UsageError(
+            f"{entry.where}: {entry.name!r} could be any of {listed((each.name for each in candidates), 3)}. "
+            f"Give the scores {lacking}, as a column or as a part of their path."
+        )
+    return candidates[0] if len(candidates) == 1 else None
 
 
 def _owners(entry: Entry, named: Candidate | None, same_content: list[Candidate]) -> list[Candidate]:
@@ -77,7 +94,7 @@ def _near_misses(strays: list[str], unscored: list[str]) -> dict[str, str]:
 
 
 def merge(name: str, entries: list[Entry], duplicates: Duplicates) -> Entry:
-    merged = Entry(name=name, where=entries[-1].where, group=_one_group(name, entries, duplicates))
+    merged = Entry(name=name, where=entries[-1].where)
     given = defaultdict(list)
     for entry in entries:
         for key in entry.values:
@@ -90,27 +107,16 @@ def merge(name: str, entries: list[Entry], duplicates: Duplicates) -> Entry:
     return merged
 
 
-def _one_group(name: str, entries: list[Entry], duplicates: Duplicates) -> str | None:
-    grouped = [entry for entry in entries if entry.group]
-    for entry in grouped:
-        if entry.group != grouped[0].group and duplicates != "last":
-            raise UsageError(
-                f"{entry.where}: {name!r} is in group {entry.group!r} here and in {grouped[0].group!r} at "
-                f"{grouped[0].where}. Give each build its own name, choose the naming column with --candidate, "
-                "or give --duplicates last."
-            )
-    return grouped[-1].group if grouped else None
-
-
 def _one_value(name: str, key: str, sources: list[Entry], duplicates: Duplicates) -> float | None:
     known = [value for source in sources if (value := source.values[key]) is not None]
     if len(sources) > 1 and duplicates == "refuse":
         files = {source.where.rpartition(", ")[0] for source in sources}
         if len(files) < len(sources) or len(set(known)) > 1:
-            builds = ", --group COLUMN if they are separate builds" if sources[0].group == name else ""
+            builds = "--group COLUMN if they are separate builds" if name in sources[0].labels.values() else ""
+            builds = builds or "--control COLUMN if a column of text tells them apart"
             raise UsageError(
                 f"{sources[1].where}: {name!r} appears again, after {sources[0].where}. "
-                f"Give --duplicates mean or --duplicates last{builds}, or remove one."
+                f"Give --duplicates mean or --duplicates last, {builds}, or remove one."
             )
     if not known:
         return None

@@ -1,5 +1,7 @@
 """The little that a study keeps of each scan, so that its memory does not grow with the source."""
 
+import hashlib
+
 from archscan.measure import size
 from archscan.model.record import Record
 from archscan.model.scan import Scan, Summary
@@ -12,6 +14,7 @@ class Measured(Record, frozen=True, kw_only=True):
     metrics: dict[str, float | None]
     other_counting: dict[str, float | None] = {}  # The size metrics under the rule that was not chosen.
     digest: str = ""
+    content: str = ""  # Like `digest`, but blind to the names of files.
     version: str = ""
     counting: Counting = "standard"
     problems: int = 0  # Files that could not be fully read.
@@ -24,6 +27,9 @@ def measure(scan: Scan, standard: Summary | None = None) -> Measured:
         metrics=size.metrics(scan.summary) | scan.metrics | strategy_indicators(scan.context_strategy),
         other_counting=size.metrics(other) if other else {},
         digest=scan.digest,
+        content=hashlib.sha256(
+            "".join(sorted(module.digest or module.path for module in scan.modules)).encode()
+        ).hexdigest(),
         version=scan.version,
         counting=scan.counting,
         problems=len({problem.path for problem in scan.problems}),

@@ -1,5 +1,6 @@
-"""One observation for each candidate that has both metrics and results."""
+"""One observation for each subject that has both metrics and results."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
@@ -8,19 +9,22 @@ from archscan.model.study import Missing, StudyOptions
 from archscan.model.study_text import listed
 from archscan.model.text import counted
 from archscan.studies.candidates import Candidate
-from archscan.studies.join import Joined, merge
+from archscan.studies.join import merge
 from archscan.studies.reading.cases import Catalog
 from archscan.studies.reading.entries import Entry, Results
+from archscan.studies.reading.names import find_named
 from archscan.studies.scoring import SCORE_COLUMNS, Score, described, score
+from archscan.studies.subjects import Subject
 
 _ROW_LABELS = ("candidate", "group")
+_PLAIN_NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]+)?")
 
 
 @dataclass(slots=True, kw_only=True)
 class Observation:
-    candidate: str
+    candidate: Candidate
     where: str
-    group: str | None
+    labels: dict[str, str]
     values: dict[str, float | None]
     other_counting: dict[str, float | None]
     score: Score | None
@@ -31,24 +35,24 @@ class Observations:
     rows: list[Observation] = field(default_factory=list)
     categories: list[str] = field(default_factory=list)
     outcome_parts: set[str] = field(default_factory=set)
+    scanned: set[str] = field(default_factory=set)  # The metrics that archscan measured.
     missing: list[Missing] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
 def observe(
-    candidates: list[Candidate], joined: Joined, results: Results, catalog: Catalog, options: StudyOptions
+    candidates: list[Candidate], subjects: list[Subject], results: Results, catalog: Catalog, options: StudyOptions
 ) -> Observations:
     found = Observations(outcome_parts=set(results.outcome_parts))
-    scanned = {key for candidate in candidates if candidate.measured for key in candidate.measured.metrics}
-    taken = scanned | set(_ROW_LABELS)
+    found.scanned = {key for candidate in candidates if candidate.measured for key in candidate.measured.metrics}
+    found.missing = [Missing(candidate.name, candidate.failure) for candidate in candidates if candidate.failure]
+    taken = found.scanned | set(_ROW_LABELS)
     categories = dict.fromkeys(results.categories)
     clashes = set()
-    for candidate in sorted(candidates, key=lambda candidate: candidate.name):
-        if candidate.failure:
-            found.missing.append(Missing(candidate.name, candidate.failure))
-        if candidate.failure or candidate.name not in joined.entries:
-            continue
-        entry = merge(candidate.name, joined.entries[candidate.name], options.duplicates)
+    spellings: dict[tuple[str, str], str] = {}
+    for subject in (each for each in subjects if not each.candidate.failure):
+        name, measured = subject.candidate.name, subject.candidate.measured
+        entry = merge(name, subject.entries, options.duplicates)
         scored = _score_into(entry, catalog, options)
         if scored:
             rates = {_category_key(key): rate for key, rate in sorted(scored.category_rates().items())}
@@ -56,27 +60,34 @@ def observe(
             categories |= dict.fromkeys(rates)
             found.outcome_parts.update(SCORE_COLUMNS)
         clashes |= taken & entry.values.keys()
-        found.rows.append(_observation(candidate, entry, scored, taken, options))
+        parts = subject.candidate.parts.items()
+        values: dict[str, float | None] = {key: float(text) for key, text in parts if _PLAIN_NUMBER.fullmatch(text)}
+        values |= {_unclashed(key, taken): value for key, value in entry.values.items()}
+        values |= measured.metrics if measured else {}
+        if failed := next((each for each in subject.pending if not each.keeps(_text(values, each.column))), None):
+            results.dropped.append((failed.column, name))
+            continue
+        found.rows.append(
+            Observation(
+                candidate=subject.candidate,
+                where=entry.where,
+                labels={
+                    key: spellings.setdefault((key, text.casefold()), text) for key, text in subject.labels.items()
+                },
+                values=values,
+                other_counting=measured.other_counting if measured else {},
+                score=scored,
+            )
+        )
     found.categories = [_unclashed(key, taken) for key in categories]
     found.notes += [f"The scores' column {key} is called {_unclashed(key, taken)} here." for key in sorted(clashes)]
     found.notes += _scan_notes(candidates) + _case_notes(found.rows, results, catalog)
     return found
 
 
-def _observation(
-    candidate: Candidate, entry: Entry, scored: Score | None, taken: set[str], options: StudyOptions
-) -> Observation:
-    measured = candidate.measured
-    groups = (entry.group, candidate.group) if options.group else (candidate.group, entry.group)
-    values = {_unclashed(key, taken): value for key, value in entry.values.items()}
-    return Observation(
-        candidate=candidate.name,
-        where=entry.where,
-        group=None if options.group == "none" else groups[0] or groups[1],
-        values=values | (measured.metrics if measured else {}),
-        other_counting=measured.other_counting if measured else {},
-        score=scored,
-    )
+def _text(values: dict[str, float | None], column: str) -> str:
+    value = values.get(find_named(values, column) or "")
+    return "" if value is None else str(value)
 
 
 def _unclashed(key: str, taken: set[str]) -> str:
@@ -121,7 +132,7 @@ def _scan_notes(candidates: list[Candidate]) -> list[str]:
 
 def _case_notes(rows: list[Observation], results: Results, catalog: Catalog) -> list[str]:
     notes = []
-    sizes = {row.candidate: row.score.scored_cases for row in rows if row.score}
+    sizes = {row.candidate.name: row.score.scored_cases for row in rows if row.score}
     full = max(sizes.values(), default=0)
     if short := [f"{name} ({size})" for name, size in sizes.items() if size < full]:
         notes.append(

@@ -4,21 +4,54 @@ from collections import Counter
 from statistics import median
 
 from archscan.model.study import Association, Study
-from archscan.model.study_text import listed, p_text
+from archscan.model.study_text import held_equal, listed, p_text
 from archscan.model.text import counted
 
 _MOST_FINDINGS = 5
+_NEARLY_ALL = 2 / 3
 
 
 def summarize(study: Study) -> tuple[str, ...]:
     tested = [entry for entry in study.associations if entry.p is not None]
-    sentences = _findings(study, tested) if tested else _why_untested(study)
+    sentences = _mostly_constant(study) + (_findings(study, tested) if tested else _why_untested(study))
+    sentences += _design_sentences(study)
     sentences += _case_sentences(study) + _category_sentences(study)
     if any(entry.effect is not None for entry in study.associations):
         sentences.append(
             "These are associations, not causes: whatever shaped the design may also have shaped the result."
         )
     return tuple(sentences)
+
+
+def _mostly_constant(study: Study) -> list[str]:
+    known = [entry for entry in study.associations if entry.n]
+    varying = [entry.metric for entry in known if entry.withheld != "constant"]
+    constant = len(known) - len(varying)
+    if study.n < 2 or constant < max(3, _NEARLY_ALL * len(known)):
+        return []
+    alike = "do not change from parent to child" if study.parents else "are constant across the candidates"
+    rest = f" Only these vary: {listed(varying, 8)}." if varying else ""
+    return [
+        f"{constant} of {len(known)} metrics {alike}, so they cannot explain a difference in {study.outcome}.{rest}"
+    ]
+
+
+def _design_sentences(study: Study) -> list[str]:
+    sentences = []
+    changes = sum(parent is not None for parent in study.parents)
+    if 0 < len(study.observations) < (changes or study.n):
+        repeated = "Equal changes" if changes else "Equal trees"
+        sentences.append(
+            f"{repeated} count once, at their mean {study.outcome}, which leaves "
+            f"{counted(len(study.observations), 'observation')} of {changes or study.n:,}."
+        )
+    if study.fixed_effects:
+        independent = counted(study.groups, "independent tree" if study.groups == study.trees else "independent group")
+        sentences.append(
+            f"Candidates are only compared under the same {' and '.join(study.fixed_effects)}, "
+            f"and the uncertainty is taken over {independent}."
+        )
+    return sentences
 
 
 def _findings(study: Study, tested: list[Association]) -> list[str]:
@@ -49,9 +82,10 @@ def _findings(study: Study, tested: list[Association]) -> list[str]:
 
 
 def _finding(study: Study, entry: Association, tried: int) -> str:
-    controlled = bool(study.controls) and not entry.is_control
-    start = f"At equal {_controls(study)}, higher" if controlled else "Higher"
-    claim = f"{start} {entry.metric} goes with {'higher' if (entry.effect or 0) > 0 else 'lower'} {study.outcome}"
+    held = held_equal(study, study.fixed_effects if entry.is_control else None)
+    more, less = ("a rise in", "a fall in") if study.parents else ("higher", "lower")
+    start = f"At equal {held}, {more}" if held else more.capitalize()
+    claim = f"{start} {entry.metric} goes with {more if (entry.effect or 0) > 0 else less} {study.outcome}"
     effect = _effect(study, entry)
     if tried == 1:
         return f"{claim} ({effect}, p {p_text(entry.p)})."
@@ -71,7 +105,7 @@ def _one_finding(study: Study, entry: Association) -> str | None:
     repeats = [other for other in study.associations if other.same_as == entry.metric]
     if not repeats:
         return None
-    given = f"at equal {_controls(study)}" if study.controls else "in these candidates"
+    given = f"at equal {held_equal(study)}" if study.controls else "in these candidates"
     others = listed((other.metric for other in repeats), 4)
     others = others if len(repeats) == 1 else f"its near copies ({others})"
     sentence = f"Count {entry.metric} and {others} as one finding: {given}, they all but determine each other."
@@ -119,10 +153,11 @@ def _no_evidence(study: Study, quiet: list[Association], *, others: bool) -> str
 def _why_untested(study: Study) -> list[str]:
     if not study.associations:
         return ["There are no metrics to test; only the results are described."]
-    reasons = Counter(entry.withheld for entry in study.associations if entry.withheld != "constant")
+    varying = [entry for entry in study.associations if entry.withheld != "constant"]
+    reasons = Counter(entry.withheld for entry in [entry for entry in varying if entry.n] or varying)
     reason = reasons.most_common(1)[0][0] if reasons else "every metric is constant"
     sentence = f"No p-value can be given ({reason})."
-    if study.groups == 1 < study.n:
+    if study.groups == 1 < (study.trees or 0) and not study.parents:
         sentence += " If the candidates are independent although they share a group, give --group none."
     if any(entry.effect is not None for entry in study.associations):
         sentence += " The correlations only describe these candidates."
@@ -153,7 +188,3 @@ def _category_sentences(study: Study) -> list[str]:
         group = next(standing.group for standing in categories.standings if standing.drift == drift)
         sentence += f"; the largest rank drift between them is {drift} ({group})"
     return [sentence + "."]
-
-
-def _controls(study: Study) -> str:
-    return " and ".join(study.controls)

@@ -85,6 +85,17 @@ def test_only_changed_trees_and_damaged_entries_are_scanned_again(builds, faults
     assert study(folder, scores=scores, jobs=1) == second
 
 
+def test_copies_are_scanned_once_unless_they_name_their_folder(builds, faults, write):
+    for name in ("agent", "other", "third"):
+        write(f"copies/{name}/__init__.py", "")
+        write(f"copies/{name}/a.py", "import agent.b\n")
+        write(f"copies/{name}/b.py", "x = 1\n")
+    scores = write("s.csv", "name,pass_rate\nagent,0\nother,1\nthird,1\n")
+    result = study(scores.parent / "copies", scores=scores, cache=False)
+    assert sorted(name for name, *_ in scans(faults)) == ["agent", "other"]
+    assert (result.n, result.rows[0]["imports"]) == (3, 1)
+
+
 def test_a_cache_that_cannot_be_written_changes_nothing(builds, monkeypatch):
     expected = study(builds[0], scores=builds[1], cache=False, jobs=1)
     monkeypatch.setenv("ARCHSCAN_CACHE_DIR", str(builds[1]))

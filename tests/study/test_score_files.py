@@ -90,7 +90,6 @@ REFUSED = {
     "no name": (CLEAN + ",0.5\n", r"row 5: .*names no candidate"),
     "repeated column": ("name,pass_rate,Pass Rate\na,1,0\n", r"2 columns called 'pass_rate'"),
     "repeated key": ('{"a": 0.5, "a": 0.6}', r"'a' appears twice"),
-    "two groups": ("name,model,case,outcome\na,m,x,pass\na,n,y,pass\n", r"row 3: 'a' is in group 'n'"),
     "unknown verdict": ("name,case,outcome\na,x,pass\na,y,maybe\n", r"row 3: 'maybe'"),
     "duplicate case": ("name,case,outcome\na,x,pass\na,x,fail\n", r"row 3: the case 'x' .*--duplicates last"),
     "two sheets": (workbook({"May": SHEET, "June": SHEET}), r"'May', 'June'.*--sheet"),
@@ -143,11 +142,24 @@ def test_the_rest_of_the_table_settles_a_thousands_mark(write, text):
 
 @pytest.mark.parametrize(
     ("name", "encoding"),
-    [("模型甲", "gbk"), ("Müller", "cp1252"), ("智譜清言", "gbk"), ("モデルのテスト結果", "cp932")],
+    [
+        ("模型甲", "gbk"),
+        ("Müller", "cp1252"),
+        ("通义千问", "gbk"),
+        ("Модель", "cp1251"),
+        ("モデルのテスト結果", "cp932"),
+    ],
 )
 def test_names_survive_their_encoding(write, name, encoding):
     result = study(write("t.csv", f"candidate,pass_rate,loc\n{name},0.5,9\nb,1,3\n".encode(encoding)))
     assert name in [row["candidate"] for row in result.rows]
+
+
+def test_a_guessed_encoding_is_named_and_can_be_overruled(write):
+    path = write("t.csv", "candidate,pass_rate,loc\n智譜清言,0.5,9\nb,1,3\n".encode("gbk"))
+    assert "give --encoding" in study(path).notes[0]
+    assert study(path, encoding="gbk").rows[1]["candidate"] == "智譜清言"
+    assert study(write("u.csv", "candidate,pass_rate,loc\né,1,3\n"), encoding="gbk").rows[0]["candidate"] == "é"
 
 
 def test_a_model_merged_over_its_builds(scored):

@@ -1,10 +1,12 @@
 """What every report says, as plain text and tables, before any markup."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
+from archscan.model.definitions import metric_definitions
 from archscan.model.record import Record
-from archscan.model.study import Association, Interval, Study
-from archscan.model.study_text import listed, p_text
+from archscan.model.study import Association, Dropped, Interval, Study
+from archscan.model.study_text import held_equal, listed, p_text
 from archscan.model.text import counted
 
 UNKNOWN = "-"
@@ -19,10 +21,37 @@ class Section(Record, frozen=True, kw_only=True):
 
 
 def headline(study: Study) -> str:
-    groups = f" in {counted(study.groups, 'group')}" if study.groups < study.n else ""
-    control = f"controlled for {' and '.join(study.controls)}" if study.controls else "no control"
+    trees = study.trees or study.n
+    size = counted(study.n, "result" if len({row["candidate"] for row in study.rows}) < study.n else "candidate")
+    if study.parents:
+        changes = counted(sum(parent is not None for parent in study.parents), "change")
+        size += f", {counted(trees, 'distinct tree')}, {changes} from a parent"
+        size += f" in {counted(study.groups, 'independent group')}"
+    elif study.groups < trees:
+        size += f", {trees:,} distinct trees" if trees < study.n else ""
+        size += f" in {counted(study.groups, 'group')}"
+    elif trees < study.n:
+        size += f", {counted(trees, 'independent tree')}"
+    control = f"controlled for {held_equal(study)}" if study.controls else "no control"
     scoring = f" ({study.cases.rule} scoring)" if study.cases else ""
-    return f"{counted(study.n, 'candidate')}{groups}; outcome {study.outcome}{scoring}; {control}"
+    return f"{size}; outcome {study.outcome}{scoring}; {control}"
+
+
+def definition(study: Study, metric: str) -> str:
+    """Empty for a table's column, which may mean something else than archscan's metric of that name."""
+    if not study.provenance.trees:
+        return ""
+    if (strategy := metric.removeprefix("context_strategy_")) != metric:
+        return f"1 if the harness keeps its context in bounds by the strategy {strategy.replace('_', '-')}, else 0."
+    return metric_definitions().get(metric, "")
+
+
+def definitions(study: Study, entries: Iterable[Association]) -> list[str]:
+    return [f"{entry.metric}: {text}" for entry in entries if (text := definition(study, entry.metric))]
+
+
+def is_partly_known(entry: Association, study: Study) -> bool:
+    return entry.n < (sum(parent is not None for parent in study.parents) or study.n)
 
 
 def signed(value: float | None, digits: int = 2) -> str:
@@ -49,12 +78,16 @@ def measurable(study: Study) -> list[Association]:
     return [entry for entry in study.associations if entry.r is not None or entry.effect is not None]
 
 
+def control_note(study: Study) -> str:
+    return f"r at equal {held_equal(study, study.fixed_effects)}" if study.fixed_effects else "plain r"
+
+
 def remarks(entry: Association, study: Study) -> list[str]:
     driver = entry.driver
     possible = (
-        entry.is_control and "the control: plain r",
+        entry.is_control and f"the control: {control_note(study)}",
         entry.withheld and f"no p-value: {entry.withheld}",
-        entry.n < study.n and f"n = {entry.n}",
+        is_partly_known(entry, study) and f"n = {entry.n}",
         entry.same_as and f"same finding as {entry.same_as}",
         driver and driver.r_without is None and f"rests on {driver.candidate}",
         driver and driver.r_without is not None and f"{signed(driver.r_without)} without {driver.candidate}",
@@ -67,10 +100,11 @@ def remarks(entry: Association, study: Study) -> list[str]:
 def method_note(study: Study) -> str:
     tested = sum(entry.p is not None for entry in study.associations)
     clustered = study.method == "cluster-jackknife"
-    test = "a cluster jackknife, as one group's builds are not independent" if clustered else "the textbook t-test"
+    test = "a cluster jackknife, as one group's results are not independent" if clustered else "the textbook t-test"
     if not study.group_summaries:
         test += ", which takes candidates as independent (if several come from one model, give --group)"
     effect = "partial r, or r for a control" if study.controls else "r"
+    effect += f" ({control_note(study)})" if study.fixed_effects else ""
     return (
         f"The interval, p and leave-one-out range describe {effect}. p is from {test}; adjusted p is Holm's over "
         f"{counted(tested, 'test')}. Leave-one-out drops each {'group' if clustered else 'candidate'} in turn."
@@ -91,6 +125,8 @@ def association_cells(study: Study, digits: int) -> dict[str, list[str]]:
         "leave-one-out": [span(entry.leave_one_out, digits) for entry in entries],
         "between": [f"{entry.variance.between:.0%}" if entry.variance else UNKNOWN for entry in entries],
     }
+    if set(columns["between"]) <= {"100%", UNKNOWN}:  # As where each group is one tree.
+        del columns["between"]
     if not study.controls:
         del columns["partial r"]
     return {header: cells for header, cells in columns.items() if set(cells) - {UNKNOWN}}
@@ -117,9 +153,15 @@ def untested(study: Study, *, most: int = 1000, every: bool = False) -> list[str
     return [f"No p-value ({reason}): {listed(sorted(metrics), most)}." for reason, metrics in by_reason.items()]
 
 
+def _dropped(each: Dropped) -> str:
+    named = f": {listed(each.candidates, 3)}" if each.rows else ""
+    return f"--where {each.condition} dropped {counted(each.rows, 'row')}{named}."
+
+
 def omissions(study: Study, most: int = 1000) -> list[str]:
     """Everything that was given and is not in the analysis."""
-    lines = [f"{each.candidate} is missing: {each.reason.rstrip('.')}." for each in study.missing[:most]]
+    lines = [_dropped(each) for each in study.provenance.dropped]
+    lines += [f"{each.candidate} is missing: {each.reason.rstrip('.')}." for each in study.missing[:most]]
     if len(study.missing) > most:
         lines.append(f"{len(study.missing) - most:,} more are missing; --format json lists them.")
     if study.unmatched.candidates:
@@ -146,15 +188,15 @@ def result_sections(study: Study) -> list[Section]:
 
 
 def group_section(study: Study) -> Section | None:
-    if study.groups == study.n or not study.group_summaries:
+    if all(each.n == 1 for each in study.group_summaries):
         return None
     split = study.outcome_variance
     variance = f" {split.between:.0%} of its variance lies between groups, {split.within:.0%} within." if split else ""
     return Section(
         title="Groups",
-        caption=f"{study.outcome} over each group's builds. Min to max is descriptive, not a confidence interval."
+        caption=f"{study.outcome} over each group's results. Min to max is descriptive, not a confidence interval."
         + variance,
-        headers=("group", "builds", "mean", "sd", "min", "max"),
+        headers=("group", "results", "mean", "sd", "min", "max"),
         rows=tuple(
             (
                 each.group,
@@ -173,7 +215,7 @@ def _category_section(study: Study) -> Section | None:
     numbers = [str(number) for number in range(1, len(categories.names) + 1)]
     return Section(
         title="Categories",
-        caption=f"Mean rates, and correlations between categories over {counted(study.groups, 'group')}.",
+        caption=f"Mean rates, and correlations between categories over {counted(len(categories.standings), 'group')}.",
         headers=("category", "rate", *numbers),
         rows=tuple(
             (f"{number} {name}", percent(rate), *map(signed, correlations))
@@ -217,6 +259,7 @@ def provenance_lines(study: Study) -> list[str]:
         tests = "included" if settings.include_tests else "left out"
         excluded = f", excluding {listed(settings.exclude)}" if settings.exclude else ""
         lines.append(f"{settings.counting} counting, tests {tests}{excluded}")
+    lines += [f"--where {each.condition}: {counted(each.rows, 'row')} dropped" for each in provenance.dropped]
     lines += [f"{key}: {value}" for key, value in provenance.about.items()]
     lines += [f"{path}: SHA-256 {digest[:16]}" for path, digest in list(provenance.files.items())[:5]]
     if len(provenance.files) > 5 or provenance.trees:

@@ -37,6 +37,7 @@ def render_csv(study: Study) -> str:
 def _lists(study: Study) -> dict[str, Sequence[str]]:
     lists: dict[str, Sequence[str]] = {
         "Not in the analysis": content.omissions(study) + content.untested(study),
+        "Metrics": content.definitions(study, content.measurable(study)),
         "Notes": study.notes,
         "Provenance": content.provenance_lines(study),
     }

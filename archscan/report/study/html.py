@@ -6,11 +6,12 @@ from typing import Any
 import msgspec
 
 from archscan.model.study import Study
-from archscan.model.study_text import p_text
+from archscan.model.study_text import held_equal, p_text
 from archscan.model.text import printable
 from archscan.report.html.document import render_document
 from archscan.report.study import content
-from archscan.report.study.points import COLOURS, group_of, marked_groups, panels
+from archscan.report.study.lineage import SCALE, lineage_nodes
+from archscan.report.study.points import COLOURS, group_of, marked_groups, panels, plotted
 
 _PAGE = Path(__file__).parent / "page"
 _MOST_STANDINGS = 100
@@ -26,6 +27,11 @@ def render_html(study: Study) -> str:
         content=content,
         entries=content.measurable(study),
         most_standings=_MOST_STANDINGS,
+        definitions=content.definitions(study, sorted(study.associations, key=lambda entry: entry.metric)),
+        shows_between="between" in content.association_cells(study, 2),
+        held=held_equal(study),
+        nodes=lineage_nodes(study) if study.parents else [],
+        scale=SCALE,
         plots=_plots(study),
     )
 
@@ -42,11 +48,12 @@ def _plots(study: Study) -> dict[str, Any]:
                 "group": printable(group_of(row)),
                 "mark": numbers.get(group_of(row), 0),
             }
-            for row in study.rows
+            for row in plotted(study)
         ],
         "metrics": [
             {
                 "driver": printable(entry.driver.candidate) if entry.driver else None,
+                "definition": content.definition(study, entry.metric),
                 "remarks": printable("; ".join(content.remarks(entry, study))),
                 "panels": msgspec.to_builtins(panels(study, entry)),
             }

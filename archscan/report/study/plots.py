@@ -14,6 +14,7 @@ import matplotlib
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
@@ -21,10 +22,11 @@ from matplotlib.ticker import MaxNLocator
 from archscan.model.errors import UsageError
 from archscan.model.files import write_atomically
 from archscan.model.study import Association, Categories, Study
-from archscan.model.study_text import p_text
-from archscan.model.text import printable
+from archscan.model.study_text import held_equal, measured, p_text
+from archscan.model.text import counted, printable
 from archscan.report.study import content
-from archscan.report.study.points import COLOURS, Panel, group_of, marked_groups, panels
+from archscan.report.study.lineage import SCALE, lineage_nodes
+from archscan.report.study.points import COLOURS, Panel, group_of, marked_groups, panels, plotted
 
 _MARKERS = "os^Dv"
 _INK, _GREY = "#222222", "#8a8a8a"
@@ -74,6 +76,8 @@ def _drawings(study: Study) -> dict[str, Callable[[], Figure]]:
     drawings: dict[str, Callable[[], Figure]] = {}
     if any(entry.effect is not None for entry in study.associations):
         drawings["forest"] = partial(_forest, study)
+    if study.parents:
+        drawings["lineage"] = partial(_lineage, study)
     if study.categories:
         drawings["categories"] = partial(_heat_map, study.categories)
     for entry in content.measurable(study):
@@ -129,14 +133,14 @@ def _mark(number: int) -> dict[str, Any]:
 def _draw_panel(axes: Axes, panel: Panel, study: Study, groups: list[str], entry: Association) -> None:
     x, y = np.array(panel.x), np.array(panel.y)
     numbers = {group: number for number, group in enumerate(groups)}
-    marks = np.array([numbers.get(group_of(study.rows[row]), 0) for row in panel.rows])
+    marks = np.array([numbers.get(group_of(plotted(study)[row]), 0) for row in panel.rows])
     faint: dict[str, Any] = {"markersize": 2.5, "alpha": 0.5, "markeredgewidth": 0} if len(x) > 200 else {}
     ends = np.array([x.min(), x.max()])
     axes.plot(ends, panel.line[0] + panel.line[1] * ends, color=_GREY, linewidth=1)
     for number in np.unique(marks):
         axes.plot(x[marks == number], y[marks == number], **_mark(int(number)) | faint)
     for index, row in enumerate(panel.rows):
-        if entry.driver and study.rows[row]["candidate"] == entry.driver.candidate:
+        if entry.driver and plotted(study)[row]["candidate"] == entry.driver.candidate:
             on_right = x[index] > ends.mean()
             axes.annotate(
                 _label(entry.driver.candidate, 24),
@@ -146,6 +150,7 @@ def _draw_panel(axes: Axes, panel: Panel, study: Study, groups: list[str], entry
                 ha="right" if on_right else "left",
                 fontsize=7,
             )
+            break
     axes.set_title(_label(panel.title, 120).replace(", 95%", "\n95%"))
     axes.set_xlabel(textwrap.fill(_label(panel.x_label, 100), 42))
     axes.set_ylabel(textwrap.fill(_label(panel.y_label, 80), 38))
@@ -164,14 +169,16 @@ def _forest(study: Study) -> Figure:
         if entry.ci:
             axes.plot(entry.ci, [row, row], **_INTERVAL)
         axes.plot([entry.effect or 0.0], [row], **_dot(filled=entry.evidence == "holds"))
-    labels = [_label(entry.metric) + (" (control, plain r)" if entry.is_control else "") for entry in entries]
+    labels = [_label(entry.metric) + (" (control)" if entry.is_control else "") for entry in entries]
     axes.set_yticks(range(len(entries)), labels)
     axes.set(xlim=(-1.03, 1.03), ylim=(len(entries) - 0.4, -0.6))
     axes.set_xticks([-1, -0.5, 0, 0.5, 1])
-    given = f" at equal {' and '.join(study.controls)}" if study.controls else ""
-    axes.set_xlabel(_label(f"{'Partial correlation' if given else 'Correlation'} with {study.outcome}{given}", 80))
+    given = f" at equal {held_equal(study)}" if study.controls else ""
+    axes.set_xlabel(
+        _label(f"{'Partial correlation' if given else 'Correlation'} with {measured(study, study.outcome)}{given}", 80)
+    )
     strongest = f"The {len(entries)} strongest of {len(every)} metrics" if len(every) > len(entries) else "All metrics"
-    axes.set_title(f"{strongest}, {study.n:,} candidates")
+    axes.set_title(f"{strongest}, {counted(study.trees or study.n, 'tree')}")
     right = axes.secondary_yaxis("right")
     right.set_yticks(range(len(entries)), [p_text(entry.p_adjusted) for entry in entries])
     axes.text(1.01, 1.01, "adj. p", transform=axes.transAxes, va="bottom")
@@ -195,6 +202,26 @@ _RANGE: dict[str, Any] = {"color": COLOURS[4], "linewidth": 6, "solid_capstyle":
 def _dot(*, filled: bool) -> dict[str, Any]:
     face = _INK if filled else "white"
     return {"marker": "o", "linestyle": "", "markersize": 5, "color": _INK, "markerfacecolor": face}
+
+
+def _lineage(study: Study) -> Figure:
+    nodes = lineage_nodes(study)
+    figure = Figure((7.0, min(1.2 + 0.12 * max(node.line for node in nodes), 20)))
+    figure.set_layout_engine("constrained", w_pad=0.15)  # Small text comes out wider than it is measured.
+    axes = figure.add_subplot()
+    for node in nodes:
+        if node.parent is not None:
+            corners = [node.depth - 1, node.depth - 1, node.depth], [nodes[node.parent].line, node.line, node.line]
+            axes.plot(*corners, color=_GREY, linewidth=0.6, zorder=1)
+    depths, lines, scores = np.array([(node.depth, node.line, node.score) for node in nodes]).T
+    colours = LinearSegmentedColormap.from_list("score", SCALE)
+    marks = axes.scatter(depths, lines, c=scores, s=24, cmap=colours, edgecolors=_INK, linewidths=0.4)
+    figure.colorbar(marks, label=_label(study.outcome), shrink=0.6)
+    roots = [node for node in nodes if node.parent is None]
+    axes.set_yticks([root.line for root in roots], [_label(root.name) for root in roots], fontsize=6)
+    axes.set(xlabel="generation", ylim=(lines.max() + 1, -1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return figure
 
 
 def _heat_map(categories: Categories) -> Figure:

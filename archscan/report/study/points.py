@@ -3,8 +3,8 @@
 import numpy as np
 
 from archscan.model.record import Record
-from archscan.model.study import Association, Study
-from archscan.model.study_text import p_text
+from archscan.model.study import Association, Row, Study
+from archscan.model.study_text import held_equal, measured, p_text
 from archscan.model.text import printable
 from archscan.report.study.content import signed, span
 
@@ -17,33 +17,40 @@ class Panel(Record, frozen=True, kw_only=True):
     title: str
     x_label: str
     y_label: str
-    rows: list[int]  # Indices into Study.rows.
+    rows: list[int]  # Indices into the plotted rows.
     x: list[float]
     y: list[float]
     line: tuple[float, float]  # Intercept and slope.
     whole_x: bool = False  # The metric takes whole values only, and so should its ticks.
 
 
+def plotted(study: Study) -> tuple[Row, ...]:
+    return study.observations or study.rows
+
+
 def marked_groups(study: Study) -> list[str]:
     """The groups in legend order, best first; none if there are too many to tell apart."""
-    groups = [each.group for each in study.group_summaries]
-    if not groups and study.n <= len(COLOURS) * SHAPES:
-        groups = [group_of(row) for row in sorted(study.rows, key=lambda row: -float(row[study.outcome] or 0))]
+    present = dict.fromkeys(
+        group_of(row) for row in sorted(plotted(study), key=lambda row: -float(row[study.outcome] or 0))
+    )
+    groups = list(dict.fromkeys([*(each.group for each in study.group_summaries if each.group in present), *present]))
     return groups if len(groups) <= len(COLOURS) * SHAPES else []
 
 
-def group_of(row: dict[str, str | int | float | None]) -> str:
+def group_of(row: Row) -> str:
     return str(row.get("group") or row["candidate"])
 
 
 def panels(study: Study, entry: Association) -> list[Panel]:
     """The outcome against the metric, then the same with the controls taken out of both."""
-    outcome, metric = printable(study.outcome), printable(entry.metric)
+    outcome, metric = printable(measured(study, study.outcome)), printable(measured(study, entry.metric))
     test = f", 95% interval {span(entry.ci)}, adjusted p {p_text(entry.p_adjusted)}" if entry.ci else ""
-    controlled = bool(study.controls) and not entry.is_control
-    rows, values = _known(study, [entry.metric, study.outcome])
+    controls = study.fixed_effects if entry.is_control else study.controls
+    rows, values = _known(study, entry.metric, ())
     plain = Panel(
-        title=f"As measured: r {signed(entry.r)}{'' if controlled else test}",
+        title="As measured"
+        + ("" if controls and entry.is_control else f": r {signed(entry.r)}")
+        + ("" if controls else test),
         x_label=metric,
         y_label=outcome + (" (%)" if study.outcome_is_rate else ""),
         rows=rows,
@@ -52,15 +59,14 @@ def panels(study: Study, entry: Association) -> list[Panel]:
         line=_line(values),
         whole_x=bool((values[:, 0] % 1 == 0).all()),
     )
-    if not controlled or entry.partial_r is None:
+    if not controls or entry.effect is None:
         return [plain]
-    rows, values = _known(study, [entry.metric, study.outcome, *study.controls])
+    rows, values = _known(study, entry.metric, controls)
     centred = values - values.mean(axis=0)
     design = centred[:, 2:] / np.maximum(np.abs(centred[:, 2:]).max(axis=0), 1e-300)
     left = centred[:, :2] - design @ np.linalg.lstsq(design, centred[:, :2], rcond=1e-5)[0]
-    controls = printable(" and ".join(study.controls))
     partial = Panel(
-        title=f"At equal {controls}: partial r {signed(entry.partial_r)}{test}",
+        title=f"At equal {printable(held_equal(study, controls))}: partial r {signed(entry.effect)}{test}",
         x_label=f"{metric}, above or below expected",
         y_label=f"{outcome}, {'points ' if study.outcome_is_rate else ''}above or below expected",
         rows=rows,
@@ -71,11 +77,17 @@ def panels(study: Study, entry: Association) -> list[Panel]:
     return [plain, partial]
 
 
-def _known(study: Study, keys: list[str]) -> tuple[list[int], np.ndarray]:
-    rows = [index for index, row in enumerate(study.rows) if all(isinstance(row.get(key), int | float) for key in keys)]
-    values = np.array([[study.rows[index][key] for key in keys] for index in rows], dtype=float).reshape(-1, len(keys))
+def _known(study: Study, metric: str, controls: tuple[str, ...]) -> tuple[list[int], np.ndarray]:
+    """The metric, the outcome and the controls, with a column for each level of a fixed effect."""
+    keys = [metric, study.outcome, *controls]
+    known = {index: row for index, row in enumerate(plotted(study)) if all(row.get(key) is not None for key in keys)}
+    columns = []
+    for key in keys:
+        cells = np.array([row[key] for row in known.values()])
+        columns.append(cells[:, None] == np.unique(cells) if key in study.fixed_effects else cells)
+    values = np.column_stack(columns).astype(float)
     values[:, 1] *= 100 if study.outcome_is_rate else 1
-    return rows, values
+    return list(known), values
 
 
 def _line(values: np.ndarray) -> tuple[float, float]:

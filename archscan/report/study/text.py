@@ -25,9 +25,14 @@ _MARKS = {
 
 
 def render_text(study: Study, width: int) -> str:
+    claims = " ".join(
+        sentence for sentence in study.summary if "goes with" in sentence or "nearest" in sentence
+    ).split()
+    named = [entry for entry in study.associations if entry.metric in claims]
     blocks = [
         _wrapped(f"{study.name}: {content.headline(study)}", width),
         _bullets("Conclusions", study.summary, width),
+        _bullets("Metrics named above", content.definitions(study, named), width),
         _bullets("Not in the analysis", content.omissions(study, _MOST_LISTED), width),
         _bullets("Notes", content.some_notes(study, _MOST_LISTED), width),
         _table(_associations(study, width), width) if content.measurable(study) else "",
@@ -68,7 +73,7 @@ def _marks(entry: Association, study: Study) -> str:
         entry.driver and entry.evidence in ("holds", "unadjusted"),
         "log scale" in entry.sign_depends_on,
         "counting rule" in entry.sign_depends_on,
-        entry.n < study.n,
+        content.is_partly_known(entry, study),
     )
     return "".join(mark for mark, applied in zip(_MARKS, applies, strict=True) if applied)
 
@@ -85,9 +90,11 @@ def _shortened(section: Section) -> Section:
 
 
 def _table(section: Section, width: int) -> str:
+    rows = [[printable(cell) for cell in row] for row in (section.headers, *section.rows)]
+    room = max(40, width - 2 - sum(2 + max(map(len, column)) for column in list(zip(*rows, strict=True))[1:]))
     grid = tabulate(
         # As a row, the header takes no padding.
-        [[printable(cell) for cell in row] for row in (section.headers, *section.rows)],
+        [[name if len(name) <= room else name[: room - 3] + "...", *rest] for name, *rest in rows],
         tablefmt="plain",
         disable_numparse=True,
         colalign=["left" if index in section.words else "right" for index in range(len(section.headers))],

@@ -41,7 +41,12 @@ class Entry:
     where: str
     aliases: tuple[str, ...] = ()  # Other names that it may go by, best first.
     digest: str | None = None  # Of the artifact that was tested.
-    group: str | None = None
+    parts: dict[str, str] = field(default_factory=dict)  # What the name is made of, where one column is not enough.
+    labels: dict[str, str] = field(default_factory=dict)  # The text of the columns that the design depends on.
+    tested: frozenset[str] = frozenset()  # The columns of `--where` that its file has.
+    dropped_by: str | None = None  # The one whose condition it fails.
+    code: str = ""
+    language: str = ""
     values: dict[str, float | None] = field(default_factory=dict)
     tallies: dict[str, Tally] = field(default_factory=dict)  # By category.
     cases: list[Case] = field(default_factory=list)
@@ -54,6 +59,8 @@ class Results:
     verdict_columns: set[str] = field(default_factory=set)
     categories: list[str] = field(default_factory=list)  # The values that are a category's rate.
     outcome_parts: set[str] = field(default_factory=set)  # The values that only restate the outcome.
+    run_columns: set[str] = field(default_factory=set)  # They say how results were got, such as `benchmark`.
+    dropped: list[tuple[str, str]] = field(default_factory=list)  # A column and a name, for each row dropped.
     about: dict[str, set[str]] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -64,6 +71,8 @@ class Results:
         self.columns |= other.columns
         self.verdict_columns |= other.verdict_columns
         self.outcome_parts |= other.outcome_parts
+        self.run_columns |= other.run_columns
+        self.dropped += other.dropped
         for key, values in other.about.items():
             self.about.setdefault(key, set()).update(values)
         self.files |= other.files

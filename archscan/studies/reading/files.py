@@ -6,18 +6,19 @@ import re
 from pathlib import Path
 
 from archscan.model.errors import UsageError
-from archscan.model.study import StudyOptions
 from archscan.model.study_text import listed
 from archscan.model.text import counted
 from archscan.studies.reading.cases import Catalog, read_catalog
 from archscan.studies.reading.decoding import decode
 from archscan.studies.reading.delimited import read_delimited
 from archscan.studies.reading.entries import NotResults, Results
-from archscan.studies.reading.interpret import interpret
+from archscan.studies.reading.interpret import interpret, label_reports
 from archscan.studies.reading.json_tables import looks_like_json, parse_documents, table_from_json
 from archscan.studies.reading.junit import read_junit
-from archscan.studies.reading.names import expected_headers, find_named
+from archscan.studies.reading.labels import named_after
+from archscan.studies.reading.names import find_named
 from archscan.studies.reading.receipts import RECEIPT_FILE, read_receipt, schema_kind
+from archscan.studies.reading.request import Request
 from archscan.studies.reading.table import Table
 from archscan.studies.reading.workbook import read_workbook, unpacked_size
 
@@ -27,28 +28,31 @@ _XML = re.compile(r"\s*<(\?xml|!--|!doctype|[\w:]+[^<>]*>\s*(<|$))", re.IGNORECA
 
 
 class ScoreFiles:
-    def __init__(self, options: StudyOptions, limit_mb: int) -> None:
-        self._options = options
-        self._expected = expected_headers(options)
+    def __init__(self, request: Request, limit_mb: int) -> None:
+        self._request = request
+        self._options = request.options
         self._limit_mb = limit_mb
 
-    def read(self, path: Path, *, is_source: bool = False) -> Results:
+    def read(self, path: Path, parts: dict[str, str]) -> Results:
+        """`parts` are what a pattern made of the path."""
         if path.is_dir():
-            return self._read_folder(path)
+            return self._read_folder(path, parts)
         results = Results()
-        content = self._open(path, results)
-        results.extend(
-            interpret(content, path, self._options, is_source=is_source) if isinstance(content, Table) else content
-        )
+        content = self._open(path, results, parts)
+        if isinstance(content, Table):
+            content = interpret(content, path, parts, self._request)
+        elif parts:
+            label_reports(content, path, parts, self._request)
+        results.extend(content)
         return results
 
     def read_catalog(self, path: Path, results: Results) -> Catalog:
-        content = self._open(path, results)
+        content = self._open(path, results, {})
         if not isinstance(content, Table):
             raise UsageError(f"{path}: holds results, not a catalogue. Give a table with case, role and gates.")
         return read_catalog(content)
 
-    def _open(self, path: Path, results: Results) -> Table | Results:
+    def _open(self, path: Path, results: Results, parts: dict[str, str]) -> Table | Results:
         """Also notes the file's digest and any guess about it in `results`."""
         origin, content = str(path), self._bytes(path)
         results.files[path.as_posix()] = hashlib.sha256(content).hexdigest()
@@ -56,7 +60,7 @@ class ScoreFiles:
             raise UsageError(f"{path}: an old or password-protected Excel file. Save it as plain xlsx or CSV.")
         if content.startswith(_ZIP):
             self._check_size(path, unpacked_size(content, origin))
-            return read_workbook(content, origin, self._expected, self._options.sheet)
+            return read_workbook(content, origin, self._request.expected, self._options.sheet)
         text, notes = decode(content, origin, self._options.encoding)
         results.notes += notes
         suffix = path.suffix.lower()
@@ -65,13 +69,20 @@ class ScoreFiles:
         if suffix == ".xml" or _XML.match(text):
             return read_junit(text, path)
         if suffix not in (".json", ".jsonl", ".ndjson") and not looks_like_json(text):
-            return read_delimited(text, origin, self._expected)
+            return read_delimited(text, origin, self._request.expected)
         documents = parse_documents(text, origin)
         if documents and all(schema_kind(document) for _, document in documents):
             return Results(entries=[read_receipt(document, path) for _, document in documents])
         if any(isinstance(each, dict) and str(each.get("schema")).startswith("archscan.") for _, each in documents):
             raise NotResults(f"{path}: archscan's own output, not test results. Give it as SOURCE instead.")
-        return table_from_json(documents, origin, self._expected)
+        return table_from_json(documents, origin, self._request, is_own=self._is_own(path, parts))
+
+    def _is_own(self, path: Path, parts: dict[str, str]) -> bool:
+        """Whether the path names one candidate."""
+        request = self._request
+        if request.known_parts:
+            return parts.keys() >= request.known_parts.keys()
+        return not request.known.isdisjoint((*parts.values(), *named_after(path).aliases[:3]))
 
     def _bytes(self, path: Path) -> bytes:
         try:
@@ -92,32 +103,32 @@ class ScoreFiles:
                 "Raise limits.max-score-file-mb in a file given with --config."
             )
 
-    def _read_folder(self, root: Path) -> Results:
+    def _read_folder(self, root: Path, parts: dict[str, str]) -> Results:
         results = Results()
         for folder, subfolders, files in os.walk(root, onerror=_refuse_unreadable):
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
             paths = [Path(folder, name) for name in sorted(files) if _is_score_file(name)]
             if RECEIPT_FILE in files:
-                results.extend(self._read_finished_run(Path(folder, RECEIPT_FILE), paths))
+                results.extend(self._read_finished_run(Path(folder, RECEIPT_FILE), paths, parts))
             else:
-                results.extend(self._read_files(paths))
+                results.extend(self._read_files(paths, parts))
         if not results.entries:
             raise UsageError(f"{root}: no receipts, JUnit reports or score tables in this folder. Check --scores.")
         return results
 
-    def _read_finished_run(self, receipt: Path, beside: list[Path]) -> Results:
+    def _read_finished_run(self, receipt: Path, beside: list[Path], parts: dict[str, str]) -> Results:
         """The receipt embeds its run's scenario files. Any others are left from earlier runs."""
-        results = self.read(receipt)
+        results = self.read(receipt, parts)
         covered = {case.name for entry in results.entries for case in entry.cases}
         if stale := [path.name for path in beside if path != receipt and path.stem not in covered]:
             results.notes.append(f"{receipt.parent}: not in the receipt, so not read: {listed(stale, 3)}.")
         return results
 
-    def _read_files(self, paths: list[Path]) -> Results:
+    def _read_files(self, paths: list[Path], parts: dict[str, str]) -> Results:
         results, scenarios = Results(), 0
         for path in paths:
             try:
-                found = self.read(path)
+                found = self.read(path, parts)
             except NotResults:
                 found = Results()
             if not self._holds_results(found):
@@ -134,7 +145,7 @@ class ScoreFiles:
 
     def _holds_results(self, found: Results) -> bool:
         asked = find_named(found.columns, self._options.outcome or "")
-        return bool(asked or found.categories) or any(
+        return bool(asked or found.categories or found.dropped) or any(
             entry.cases or "pass_rate" in entry.values for entry in found.entries
         )
 

@@ -1,53 +1,120 @@
 """Decides what a table's columns mean, and turns its rows into entries."""
 
+import contextlib
 import re
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
+from archscan.model.definitions import metric_definitions
 from archscan.model.errors import UsageError
 from archscan.model.study import StudyOptions
 from archscan.model.study_text import listed
 from archscan.studies.measured import strategy_indicators
 from archscan.studies.reading import names
 from archscan.studies.reading.cases import read_cases, read_verdicts, verdict_of
-from archscan.studies.reading.entries import Case, NotResults, Results
+from archscan.studies.reading.entries import Case, Entry, NotResults, Results
 from archscan.studies.reading.labels import (
-    SUMMARY_ROW,
+    OVERALL,
+    describes_case,
     group_column,
     label_rows,
-    name_column,
+    naming_columns,
     number_builds,
     without_trimmings,
 )
 from archscan.studies.reading.numbers import NumberReader, is_absent
 from archscan.studies.reading.rates import RateReader, Values
+from archscan.studies.reading.request import Request
 from archscan.studies.reading.table import Table
 
 
-def interpret(table: Table, path: Path, options: StudyOptions, *, is_source: bool) -> Results:
-    verdict = _verdict_column(table, options)
-    group, name = group_column(table, options), name_column(table, options)
-    if name is None and (is_source or not (verdict or len(table.places) == 1)):
+def interpret(table: Table, path: Path, parts: dict[str, str], request: Request) -> Results:
+    """`parts` are what a pattern made of the file's path."""
+    table, options = table.with_parts(parts), request.options
+    verdict = None if request.is_source and options.code else _verdict_column(table, options)
+    naming = naming_columns(table, parts, request)
+    if not naming and not (options.code if request.is_source else verdict or len(table.places) == 1):
         raise NotResults(
             f"{table.origin}: no column names the candidates (it has {listed(table.columns)}). "
             "Call one `candidate`, or choose it with --candidate."
         )
-    table = without_trimmings(table, name) if name else table
-    entries = label_rows(table, path, name, group if options.group != "none" else None, shared=bool(verdict))
-    results = Results(entries=entries, columns=set(table.columns), notes=list(table.notes))
+    if naming:
+        table = without_trimmings(table, list(naming.values())[-1], request)
+    results = _labelled(table, path, parts, naming, request, shared=bool(verdict))
+    entries = results.entries
+    if request.is_source and options.code:
+        _add_code(table, options.code, entries)
+    elif request.is_source and not verdict and not names.find(table.columns, names.CATEGORY):
+        is_model = list(naming.values())[-1] == group_column(table, options)
+        results.notes += number_builds(entries, options) if is_model else []
+    results.dropped = [(entry.dropped_by, entry.name) for entry in entries if entry.dropped_by]
+    kept = [row for row, entry in enumerate(entries) if not entry.dropped_by]
+    table, results.entries = table.only(kept) if results.dropped else table, [entries[row] for row in kept]
+    valid = names.find(table.columns, names.VALID)
+    if valid and "fail" in map(verdict_of, table.texts(valid)):
+        results.notes.append(
+            f"Some rows have a false {valid}. If those were never measured, give --where {valid}=true."
+        )
     about = [key for key in table.columns if names.loose(key) in names.ABOUT]
     results.about = {key: set(table.texts(key)) - {""} for key in about}
-    labels = {name, group, names.find(table.columns, names.DIGEST), *about}
+    labels = {*naming.values(), *parts, *about, names.find(table.columns, names.DIGEST), group_column(table, options)}
+    labels |= _named_columns(table, (options.code, options.parent))
     if verdict:
         results.verdict_columns.add(verdict)
         _add_cases(table, verdict, results)
         labels |= {key for key in table.columns if names.loose(key) in names.VERDICT + names.CASE + names.TASK}
-        _add_candidate_constants(table, options, labels | {verdict}, results)
-        results.entries = list({id(entry): entry for entry in entries}.values())
-    else:
-        _add_values(table, options, labels, results)
-        if is_source and name == group and not names.find(table.columns, names.CATEGORY):
-            number_builds(results, options)
+        _add_candidate_constants(table, request, labels | {verdict}, results)
+    elif kept:
+        _add_values(table, request, labels, results)
+    results.entries = list({id(entry): entry for entry in entries}.values())
     return results
+
+
+def label_reports(found: Results, path: Path, parts: dict[str, str], request: Request) -> None:
+    """Gives the entries of a JUnit report or a receipt what its path says."""
+    table = Table(origin=str(path), columns={}, places=["its path"]).with_parts(parts)
+    naming = naming_columns(table, parts, request)
+    said = _labelled(table, path, parts, naming, request, shared=True)
+    [label] = said.entries
+    for entry in found.entries:
+        if naming and request.is_name(list(label.parts.values() or [label.name])[-1]):
+            entry.name, entry.aliases, entry.parts = label.name, (), label.parts
+        entry.labels, entry.tested, entry.dropped_by = entry.labels | label.labels, label.tested, label.dropped_by
+    found.dropped += [(label.dropped_by, label.name)] if label.dropped_by else []
+    found.columns |= said.columns
+    found.run_columns |= said.run_columns
+
+
+def _labelled(
+    table: Table, path: Path, parts: dict[str, str], naming: dict[str, str], request: Request, *, shared: bool
+) -> Results:
+    """An entry for each row, with the text that says under which model, benchmark or parent it stands."""
+    options, numbers = request.options, NumberReader(table, request.options.decimal)
+    groups = {key for key in table.columns if names.loose(key) in names.GROUP} | _named_columns(table, [options.group])
+    runs = {key for key in table.columns if names.loose(key) in names.ABOUT}
+    runs |= {key for key in parts if key not in request.known_parts and not (shared and describes_case(key))}
+    words = {key for key in _named_columns(table, options.controls or ()) if not numbers.is_numeric(key)}
+    wanted = groups | runs | words | _named_columns(table, [options.parent])
+    labels = [key for key in table.columns if key in wanted]
+    return Results(
+        entries=label_rows(table, path, naming, labels, request, shared=shared),
+        columns=set(table.columns) - {table.unnamed},
+        run_columns=runs - groups,
+        notes=list(table.notes),
+    )
+
+
+def _add_code(table: Table, name: str, entries: list[Entry]) -> None:
+    """Programs' names repeat, so their position in the file tells those apart."""
+    if (key := names.find_named(table.columns, name)) is None:
+        raise UsageError(f"--code: {table.origin} has no column {name!r}. It has {listed(table.columns)}.")
+    uses = Counter(entry.name for entry in entries)
+    languages = table.texts(names.find(table.columns, ["language"]))
+    for row, entry in enumerate(entries):
+        entry.code, entry.language = str(table.columns[key][row]), languages[row].lower()
+        if uses[entry.name] > 1 or not entry.name:
+            entry.name = f"{entry.name} #{row + 1}".strip()
 
 
 def _verdict_column(table: Table, options: StudyOptions) -> str | None:
@@ -61,7 +128,9 @@ def _verdict_column(table: Table, options: StudyOptions) -> str | None:
     readings = {key: list(map(verdict_of, table.texts(key))) for key in ([asked] if asked else []) + keys}
     readable = [key for key, verdicts in readings.items() if all(verdicts)]
     if not readable:
-        return keys[0] if keys and not names.find(table.columns, names.PASS_RATE) else None
+        return (
+            keys[0] if keys and not (asked not in (None, *keys) or names.find(table.columns, names.PASS_RATE)) else None
+        )
     for key in readable[1:] if readable[0] not in (asked, "outcome") else ():
         for row, (one, other) in enumerate(zip(readings[readable[0]], readings[key], strict=True)):
             if one != other:
@@ -84,15 +153,15 @@ def _add_cases(table: Table, verdict: str, results: Results) -> None:
         return
     seen = set()
     for entry, case, result in zip(results.entries, cases, read_verdicts(table, built), strict=True):
-        if (entry.name, case.task) not in seen:
-            seen.add((entry.name, case.task))
+        if (id(entry), case.task) not in seen:
+            seen.add((id(entry), case.task))
             entry.cases.append(Case(name=built, verdict=result, where=case.where, task=case.task, role="build"))
 
 
-def _add_candidate_constants(table: Table, options: StudyOptions, labels: set[str | None], results: Results) -> None:
+def _add_candidate_constants(table: Table, request: Request, labels: set[str | None], results: Results) -> None:
     """In a per-case table, a number that is the same in all of a candidate's rows describes the candidate."""
-    firsts: dict[str, int] = {}
-    rows = [firsts.setdefault(entry.name, row) for row, entry in enumerate(results.entries)]
+    firsts: dict[int, int] = {}
+    rows = [firsts.setdefault(id(entry), row) for row, entry in enumerate(results.entries)]
     described = (*names.CATEGORY, *names.ROLE, *names.GATES, *names.BUILT, *names.APPLICABILITY, *names.PASS_RATE)
     constant = {
         key: [cells[row] for row in firsts.values()]
@@ -102,55 +171,75 @@ def _add_candidate_constants(table: Table, options: StudyOptions, labels: set[st
         and all(cell == cells[first] for cell, first in zip(cells, rows, strict=True))
     }
     places = [table.places[row] for row in firsts.values()]
-    numbers = NumberReader(Table(origin=table.origin, columns=constant, places=places), options.decimal)
-    for key in filter(numbers.is_numeric, constant):
-        for row, cell in zip(firsts.values(), numbers.column(key), strict=True):
-            if cell:
-                results.entries[row].values[key] = cell.value
+    small = Table(origin=table.origin, columns=constant, places=places)
+    for key, values in _numbers(small, NumberReader(small, request.options.decimal), request, set(), results).items():
+        for row, value in zip(firsts.values(), values, strict=True):
+            if value is not None:
+                results.entries[row].values[key] = value
 
 
-def _add_values(table: Table, options: StudyOptions, labels: set[str | None], results: Results) -> None:
-    numbers = NumberReader(table, options.decimal)
-    rates = RateReader(table, numbers, options)
+def _add_values(table: Table, request: Request, labels: set[str | None], results: Results) -> None:
+    numbers = NumberReader(table, request.options.decimal)
+    rates = RateReader(table, numbers, request.options)
     results.notes += rates.notes
     results.outcome_parts = rates.outcome_parts()
     category = names.find(table.columns, names.CATEGORY)
-    if category and rates.pass_rates and len({entry.name for entry in results.entries}) < len(results.entries):
+    subjects = {(entry.name, *entry.labels.values()) for entry in results.entries}
+    if category and rates.pass_rates and len(subjects) < len(results.entries):
         _add_category_rows(table.texts(category), rates, results)
         return
-    results.categories = [key for name in options.categories if (key := names.find_named(table.columns, name))]
-    columns: dict[str, Values] = {}
-    required = _named_columns(table, (options.outcome or "", *(options.controls or ("loc",))))
-    wanted = _named_columns(table, options.metrics or ("*",)) - results.outcome_parts
-    words = []
-    for key in table.columns:
-        if key in results.categories:
-            columns[key] = rates.category(key)
-        elif key in labels or key not in wanted | required or names.loose(key) in names.STRATEGY:
-            continue
-        elif key in required or numbers.is_numeric(key):
-            columns[key] = numbers.values(key)
-        else:
-            words.append(key)
+    results.categories = [key for name in request.options.categories if (key := names.find_named(table.columns, name))]
+    strategy = None if request.scanned else names.find(table.columns, names.STRATEGY)
+    columns = _numbers(table, numbers, request, {*labels, *results.categories, strategy}, results)
+    columns |= {key: rates.category(key) for key in results.categories}
     if rates.pass_rates is not None:
         columns["pass_rate"] = rates.pass_rates
-    strategy = names.find(table.columns, names.STRATEGY)
     for row, (entry, text) in enumerate(zip(results.entries, table.texts(strategy), strict=True)):
         entry.values = {key: values[row] for key, values in columns.items()}
         if strategy:
             entry.values |= strategy_indicators(() if is_absent(text) else tuple(re.findall(r"[\w-]+", text.lower())))
+
+
+def _numbers(
+    table: Table, numbers: NumberReader, request: Request, labels: set[str | None], results: Results
+) -> dict[str, Values]:
+    """The numeric columns. A cell that is no number is an error only in a column that the study uses."""
+    options = request.options
+    controls = _named_columns(table, options.controls or (() if request.scanned else ("loc",)))
+    if request.scanned:  # A column with the name of a scan's metric is asked for with a suffix.
+        controls -= {
+            key for key in controls if key in metric_definitions() and f"{key}_score" not in (options.controls or ())
+        }
+    required = _named_columns(table, [options.outcome]) | set(filter(numbers.is_numeric, controls))
+    metrics = _named_columns(table, options.metrics or (() if request.scanned else ("*",)))
+    metrics -= labels | results.outcome_parts - _named_columns(
+        table, (name for name in options.metrics if "*" not in name)
+    )
+    columns, words = {}, []
+    for key in table.columns:
+        if (key in required and key not in results.categories) or (key in metrics and numbers.is_numeric(key)):
+            columns[key] = numbers.values(key)
+        elif key in metrics - controls:
+            words.append(key)
+        elif not request.scanned and key not in labels | results.outcome_parts and numbers.is_numeric(key):
+            with contextlib.suppress(UsageError):  # It is not tested, but it helps to tell trees apart.
+                columns[key] = numbers.values(key)
     if words:
         results.notes.append(f"{table.origin}: columns of text are no metrics: {listed(words)}.")
+    return columns
 
 
-def _named_columns(table: Table, patterns: tuple[str, ...]) -> set[str]:
-    return {key for pattern in patterns if pattern for key in names.matching(list(table.columns), pattern)}
+def _named_columns(table: Table, patterns: Iterable[str | None]) -> set[str]:
+    suffixed = {f"{key}_score": key for key in table.columns if key in metric_definitions()}
+    keys = [*table.columns, *suffixed]
+    found = (key for pattern in patterns if pattern for key in names.matching(keys, pattern))
+    return {key if key in table.columns else suffixed[key] for key in found}
 
 
 def _add_category_rows(categories: list[str], rates: RateReader, results: Results) -> None:
     """A table with one row for each candidate and category."""
     for row, (entry, category) in enumerate(zip(results.entries, categories, strict=True)):
-        overall = not category or category.lower() == "all" or SUMMARY_ROW.fullmatch(category)
+        overall = not category or category.lower() == "all" or OVERALL.fullmatch(category)
         key = "pass_rate" if overall else names.column_key(category)
         entry.values[key] = (rates.pass_rates or [])[row]
         if not overall and key not in results.categories:

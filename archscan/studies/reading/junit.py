@@ -22,7 +22,7 @@ def read_junit(text: str, path: Path) -> Results:
         entry = named_after(path, tuple(names.clean(element.get("name", "")) for element in (suite, root)))
         if stated := properties.get("candidate"):
             entry.name, entry.aliases = stated, ()
-        entry.group = properties.get(names.find(properties, names.GROUP) or "")
+        entry.labels = {key: text for key, text in properties.items() if names.loose(key) in names.GROUP}
         entry.cases = [case for inner in suite.iter() for case in _cases(inner, path)]
         results.entries.append(entry)
     return results

@@ -15,8 +15,10 @@ def _words(text: str) -> tuple[str, ...]:
 
 # In their loose form, best first.
 CANDIDATE = _words("candidate candidatename candidateid harness runid artifactid name 候选 名称 姓名")
-WEAK_CANDIDATE = _words("agent submission folder path tree project buildid id build run")
-GROUP = _words("model buildertag group modelname builder 模型")
+HARNESS = _words("agent submission folder path tree project")
+WEAK_CANDIDATE = HARNESS + _words("buildid id build run")
+MODEL = _words("model modelname 模型")
+GROUP = MODEL + _words("buildertag group builder")
 DIGEST = _words("artifactdigest artifacthash")
 PASS_RATE = _words("passrate passratepct passratepercent passpct passpercent passpercentage pctpassed 通过率 通过率pct")
 OTHER_RATE = _words("successrate successratepct accuracy accuracypct score scorepct rate resolverate 得分 分数")
@@ -33,7 +35,9 @@ ROLE = _words("role")
 GATES = _words("gates gate controls control")
 BUILT = _words("built builds buildok buildsuccess buildsucceeded buildpassed compiled")
 STRATEGY = _words("contextstrategy")
-ABOUT = _words("benchmark benchmarkversion environment evalmodel testmodel")
+ABOUT = _words("benchmark benchmarkversion dataset environment evalmodel testmodel")
+VALID = _words("valid isvalid")
+STANDING = VALID + _words("rank ranking place")
 
 _KNOWN = frozenset(CANDIDATE + GROUP + DIGEST + PASS_RATE + OTHER_RATE + PASSED + TOTAL + CASE + VERDICT + ROLE + GATES)
 _INVISIBLE = re.compile("[\x00\u200b\ufeff]|\x1b\\[[0-9;]*m")
@@ -80,8 +84,12 @@ def find_named(keys: Iterable[str], name: str) -> str | None:
 
 def expected_headers(options: StudyOptions) -> frozenset[str]:
     """Loose names whose presence marks a row as the header."""
-    flagged = (options.outcome, options.candidate, options.group, *(options.controls or ("loc",)), *options.categories)
-    return _KNOWN | {loose(name) for name in flagged if name}
+    flagged = (options.outcome, options.group, options.code, options.parent, *(options.controls or ("loc",)))
+    return _KNOWN | {loose(name) for name in (*flagged, *options.categories, *split(options.candidate)) if name}
+
+
+def split(listed: str | None) -> list[str]:
+    return listed.split(",") if listed else []
 
 
 def matching(keys: list[str], pattern: str) -> list[str]:

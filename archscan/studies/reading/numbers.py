@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from archscan.model.errors import UsageError
 from archscan.model.record import Record
@@ -15,9 +15,11 @@ _LARGEST = 1e150  # The square of anything larger overflows.
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _CELL = re.compile(
     r"(?P<sign>[-+]?)[$€£¥]?(?P<digits>[.,]?[0-9][0-9.,' ]*?)(?P<exponent>e[-+]?[0-9]+)? ?(?P<percent>%?)"
-    r"(?: ?\(?(?:±|\+/?-) ?[0-9.,]+ ?(?P<late_percent>%?)\)?)?(?: (?P<unit>[^\W\d_]+|[$€£¥]))?",
+    r"(?: ?\(?(?:±|\+/?-) ?(?:[0-9.,]+|n/?a|nan|-) ?(?P<late_percent>%?)\)?)?(?: (?P<unit>[^\W\d_]+|[$€£¥]))?",
     re.IGNORECASE,
 )
+# An estimate in a sentence, as in `95% interval: (8.7%, 16.3%), Median: 12.3%`.
+_ESTIMATE = re.compile(r"\b(?:median|mean|average) ?[:=] ?([-+]?[0-9]+(?:[.,][0-9]+)*(?:e[-+]?[0-9]+)? ?%?)")
 _FORMS = {
     "point": re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[,' ][0-9]{3})+)(?:\.[0-9]*)?"),
     "comma": re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[.' ][0-9]{3})+)(?:,[0-9]*)?"),
@@ -38,6 +40,7 @@ class _Readings(Record, frozen=True):
     unit: str | None = None
 
 
+@lru_cache(maxsize=4096)
 def is_absent(text: str) -> bool:
     return _ABSENT.fullmatch(text) is not None
 
@@ -86,7 +89,7 @@ class NumberReader:
 
     def _refusal(self, key: str, row: int, cause: str, remedy: str) -> UsageError:
         text = cell_text(self._table.columns[key][row])[:60]
-        return UsageError(f"{self._table.where(row)}: {text!r} in column {key!r} {cause}. {remedy}")
+        return UsageError(f"{self._table.where(row)}: {text!r} in {self._table.title(key)} {cause}. {remedy}")
 
     def _cells(self, key: str) -> list[_Readings | None]:
         if key not in self._parsed:
@@ -112,6 +115,8 @@ def _parse(cell: Cell) -> _Readings | None:
         return None
     if text in _TRUTH:
         return _Readings(dict.fromkeys(_FORMS, _TRUTH[text]))
+    if len(estimates := _ESTIMATE.findall(text)) == 1:
+        text = estimates[0].strip()
     found = _CELL.fullmatch(text) if len(text) < 100 else None
     if found is None:
         return _Readings({})

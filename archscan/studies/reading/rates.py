@@ -21,23 +21,30 @@ class RateReader:
         self._asked = names.find_named(table.columns, options.outcome) if options.outcome else None
         self._in_percent = False
         self.notes: list[str] = []
-        self.tallies = self._read_tallies()
-        self.key = self._choose_column()
-        self.pass_rates = self._read_pass_rates()
+        self.tallies: list[Tally | None] | None = None
+        self.key: str | None = None
+        self.pass_rates: Values | None = None
+        try:
+            self.tallies = self._read_tallies()
+            self.key = self._choose_column()
+            self.pass_rates = self._read_pass_rates()
+        except UsageError:
+            if self._asked is None or names.loose(self._asked) in names.PASS_RATE:
+                raise  # Otherwise the rate is not the outcome, and nothing needs it.
 
     def category(self, key: str) -> Values:
         return self._scaled(key, allow_mixture=True)
 
     def outcome_parts(self) -> set[str]:
-        """Columns that restate the outcome: its copies, counts and deviation."""
-        spellings = {*names.PASS_RATE, *names.PASSED, *names.FAILED}
+        """Columns that restate the outcome: its copies, counts, rank and deviation."""
+        spellings = {*names.PASS_RATE, *names.OTHER_RATE, *names.PASSED, *names.FAILED, *names.STANDING}
         if self.tallies is not None:
             spellings |= {*names.TOTAL, *names.OTHER_COUNT}
         stems = {names.loose(key) for key in ("", "pass_rate", self.key or "", self._asked or "")}
         spellings |= {stem + suffix for stem in stems for suffix in _DEVIATIONS}
         spellings |= {prefix + stem for stem in stems for prefix in _DEVIATIONS}
         parts = {key for key in self._table.columns if names.loose(key) in spellings or key == self.key}
-        return parts - {"pass_rate"}
+        return (parts | self._table.task_means) - {"pass_rate"}
 
     def _choose_column(self) -> str | None:
         spelled = [key for key in self._table.columns if names.loose(key) in names.PASS_RATE]
@@ -113,8 +120,8 @@ class RateReader:
             top = 100 if cell and (cell.percent or percent) else 1
             if cell and not 0 <= cell.value <= top:
                 raise UsageError(
-                    f"{self._table.where(row)}: {cell.value:g} in column {key!r} is not a rate from 0 to {top}. "
-                    "Correct the cell, or give --rate-scale raw if the column is not a rate."
+                    f"{self._table.where(row)}: {cell.value:g} in {self._table.title(key)} is not a rate "
+                    f"from 0 to {top}. Correct the cell, or give --rate-scale raw if the column is not a rate."
                 )
             rates.append(round(cell.value / top, 14) if cell else None)
         if key == self.key:
@@ -133,7 +140,8 @@ class RateReader:
         if large and small and not allow_mixture and all(value <= 100 for _, value in large):
             (row, odd), (other_row, usual) = (rows[0] for rows in sorted((large, small), key=len))
             raise UsageError(
-                f"{self._table.where(row)}: {key!r} is {odd:g} here but {usual:g} in {self._table.places[other_row]}, "
-                "so fractions and percentages may be mixed. Correct the cell, or give --rate-scale percent."
+                f"{self._table.where(row)}: {self._table.title(key)} is {odd:g} here but {usual:g} in "
+                f"{self._table.places[other_row]}, so fractions and percentages may be mixed. "
+                "Correct the cell, or give --rate-scale percent."
             )
         return bool(large) or (allow_mixture and self._in_percent)

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from archscan.model.errors import UsageError
 from archscan.model.record import Record
 from archscan.model.text import counted
@@ -13,7 +15,7 @@ Cell = str | float  # A float comes from a format with real numbers. An empty ce
 Line = tuple[int, Sequence[Cell]]  # With its number in the file.
 
 HEADER_SEARCH_ROWS = 50
-_RULE = re.compile(r":?-{2,}:?|={2,}|`{3,}\w*")
+_RULE = re.compile(r":?-{2,}:?|={2,}")
 
 
 class Uncalculated(str):
@@ -26,9 +28,14 @@ class Table(Record, frozen=True, kw_only=True):
     places: list[str]  # For each row, such as "row 4".
     notes: tuple[str, ...] = ()
     semicolons: bool = False  # Such files often write 1.234 for 1234.
+    task_means: frozenset[str] = frozenset()  # Columns that stand for a map of task to result.
+    unnamed: str | None = None  # The column of values that had no name in the file.
 
     def where(self, row: int) -> str:
         return f"{self.origin}, {self.places[row]}"
+
+    def title(self, key: str) -> str:
+        return "its value" if key == self.unnamed else f"column {key!r}"
 
     def texts(self, key: str | None) -> list[str]:
         if key is None:
@@ -44,14 +51,16 @@ class Table(Record, frozen=True, kw_only=True):
                 "Recalculate and save the workbook in a spreadsheet program, or write values instead."
             )
 
-    def only(self, rows: Sequence[int], note: str) -> "Table":
-        return Table(
-            origin=self.origin,
+    def only(self, rows: Sequence[int], *notes: str) -> "Table":
+        return replace(
+            self,
             columns={key: [cells[row] for row in rows] for key, cells in self.columns.items()},
             places=[self.places[row] for row in rows],
-            notes=(*self.notes, note),
-            semicolons=self.semicolons,
+            notes=self.notes + notes,
         )
+
+    def with_parts(self, parts: dict[str, str]) -> "Table":
+        return replace(self, columns=self.columns | {key: [text] * len(self.places) for key, text in parts.items()})
 
 
 def cell_text(cell: Cell) -> str:

@@ -66,10 +66,15 @@ def _ranks(values: Floats) -> Floats:
 
 def partial(x: Floats, y: Floats, controls: Floats) -> float:
     known = ~np.isnan(np.column_stack([x, y, controls])).any(axis=1)
-    if known.sum() < 3 + controls.shape[1]:
+    if not known.any() or known.sum() < (basis := control_basis(controls[known])).shape[1] + 2:
         return math.nan
-    basis = control_basis(controls[known])
     return cosine(residual(x[known], basis), residual(y[known], basis))
+
+
+def indicators(levels: list[Labels], rows: int) -> Floats:
+    """A column for each level of each fixed effect. A negative level is unknown."""
+    blocks = (np.where(each[:, None] < 0, np.nan, each[:, None] == np.unique(each)) for each in levels)
+    return np.column_stack([np.empty((rows, 0)), *blocks])
 
 
 def group_sums(values: Floats, groups: Labels) -> Floats:
@@ -79,12 +84,25 @@ def group_sums(values: Floats, groups: Labels) -> Floats:
     return sums
 
 
+def undo_leverage(basis: Floats, values: Floats, groups: Labels) -> Floats:
+    """Each group's rows of `values`, times the pseudo-inverse of its block of I - H.
+
+    By Woodbury's identity that gives any fit without the group, at a cost that many fixed effects hardly raise.
+    """
+    sizes, order, scaled = np.bincount(groups), np.argsort(groups, kind="stable"), values.copy()
+    for size in np.unique(sizes):
+        rows = order[(np.cumsum(sizes) - sizes)[sizes == size, None] + np.arange(size)]
+        axes, lengths, _ = np.linalg.svd(basis[rows], full_matrices=False)
+        spare = 1 - lengths**2
+        gains = 1 / np.where(spare > NEGLIGIBLE, spare, np.inf) - 1
+        scaled[rows] += axes @ (gains[:, :, None] * (axes.transpose(0, 2, 1) @ values[rows]))
+    return scaled
+
+
 def leave_one_out(x: Floats, y: Floats, basis: Floats, groups: Labels) -> Floats:
     """The partial correlation of two residuals without each group in turn."""
-    columns = np.column_stack([basis, x, y])
-    moments = columns.T @ columns - group_sums(columns[:, :, None] * columns[:, None, :], groups)
-    controls, cross, pair = moments[:, :-2, :-2], moments[:, :-2, -2:], moments[:, -2:, -2:]
-    left = pair - cross.transpose(0, 2, 1) @ np.linalg.pinv(controls, NEGLIGIBLE, hermitian=True) @ cross
+    pair = np.column_stack([x, y])
+    left = pair.T @ pair - group_sums(pair[:, :, None] * undo_leverage(basis, pair, groups)[:, None, :], groups)
     defined = (left[:, 0, 0] > NEGLIGIBLE) & (left[:, 1, 1] > NEGLIGIBLE)
     defined &= len(x) - np.bincount(groups) >= basis.shape[1] + 2
     scale = np.sqrt(np.where(defined, left[:, 0, 0] * left[:, 1, 1], np.nan))

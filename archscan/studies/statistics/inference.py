@@ -1,4 +1,4 @@
-"""P-values and intervals for a partial correlation. docs/study-statistics.md has the formulas."""
+"""P-values and intervals for a partial correlation. docs/study.md has the formulas."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from scipy.special import ndtri, stdtr
 
 from archscan.model.record import Record
 from archscan.model.study import SIGNIFICANCE, Interval
-from archscan.studies.statistics.correlation import NEGLIGIBLE, Floats, Labels, cosine, group_sums
+from archscan.studies.statistics.correlation import NEGLIGIBLE, Floats, Labels, cosine, group_sums, undo_leverage
 from archscan.studies.statistics.normal_ratio import NormalRatio
 from archscan.studies.statistics.variance import split_variance
 
@@ -39,9 +39,8 @@ def jackknife_test(x: Floats, y: Floats, basis: Floats, groups: Labels) -> Infer
     """
     r = _bounded(cosine(x, y))  # Both have unit length, so this is also the slope.
     design = np.column_stack([basis, x])
-    moments = np.eye(design.shape[1]) - group_sums(design[:, :, None] * design[:, None, :], groups)
     # Summed with the errors over a group, these give the change in the slope when that group is left out.
-    weights = (design * np.linalg.pinv(moments, NEGLIGIBLE, hermitian=True)[groups, -1]).sum(axis=1)
+    weights = undo_leverage(design, x[:, None], groups)[:, 0]
     error = max(float(np.linalg.norm(np.bincount(groups, weights * (y - r * x)))), 1e-15)
     split = split_variance(y, groups)
     null = _null_distribution(design, weights, groups, max(0.0, split.icc) if split else 0.0)

@@ -69,11 +69,12 @@ function drawPanel(panel, driver) {
   const [[x1, y1], [x2, y2]] = x.ends.map((end) => [x.place(end), y.place(fitted(end))]);
   add(svg, "line", { class: "fit", x1, y1, x2, y2 });
   const marks = add(svg, "g");
+  const driven = panel.rows.find((row) => plots.candidates[row].name === driver);
   panel.rows.forEach((row, index) => {
     const { name, group, mark } = plots.candidates[row];
     const at = [x.place(panel.x[index]), y.place(panel.y[index])];
     const node = addMark(marks, mark, ...at, crowded ? 0.5 : 1);
-    if (name === driver) addName(svg, name, ...at);
+    if (row === driven) addName(svg, name, ...at);
     node.addEventListener("pointerenter", () => {
       const label = addName(svg, name === group ? name : `${name} (${group})`, ...at);
       node.addEventListener("pointerleave", () => label.remove(), { once: true });
@@ -84,6 +85,7 @@ function drawPanel(panel, driver) {
 function showMetric(index) {
   const metric = plots.metrics[index];
   byId("metric").selectedIndex = index;
+  byId("definition").textContent = metric.definition;
   byId("panels").replaceChildren();
   for (const panel of metric.panels) drawPanel(panel, metric.driver);
   byId("remarks").textContent = metric.remarks && `Remarks: ${metric.remarks}.`;
