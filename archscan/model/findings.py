@@ -10,6 +10,7 @@ from archscan.model.record import Record
 LINT_SCHEMA = "archscan.lint/1"
 Severity = Literal["error", "warning", "note"]
 FailOn = Literal["error", "warning", "note", "never"]
+Verdict = Literal["accept", "reject", "unknown"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 
@@ -26,6 +27,21 @@ class Finding(Record, frozen=True, kw_only=True):
     fingerprint: str = ""  # The same after its line has moved.
 
 
+class GateCheck(Record, frozen=True, kw_only=True):
+    name: str
+    verdict: Verdict
+    findings: tuple[Finding, ...] = ()  # What makes it reject, or keeps it unknown.
+
+
+class Gate(Record, frozen=True, kw_only=True):
+    """What a benchmark's gate will say. No selection, suppression or baseline changes it."""
+
+    profile: str
+    verdict: Verdict
+    checks: tuple[GateCheck, ...] = ()
+    missing_commands: tuple[str, ...] = ()
+
+
 class LintReport(Record, frozen=True, kw_only=True):
     schema: str = LINT_SCHEMA
     name: str
@@ -39,6 +55,7 @@ class LintReport(Record, frozen=True, kw_only=True):
     suppressed: tuple[Finding, ...] = ()
     problems: tuple[Problem, ...] = ()  # Files that could not be checked.
     notes: tuple[str, ...] = ()
+    gate: Gate | None = None  # With a profile.
 
 
 class Ban(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -12,7 +12,7 @@ from archscan.extract.discover import TESTS
 from archscan.link.analysis import Analysis
 from archscan.model.errors import UsageError
 from archscan.model.evidence import Problem
-from archscan.model.findings import SEVERITIES, FailOn, Finding, LintReport, LintSettings
+from archscan.model.findings import SEVERITIES, FailOn, Finding, Gate, LintReport, LintSettings
 from archscan.model.secrets import masked_prose
 from archscan.model.settings import RunOptions
 from archscan.model.text import counted
@@ -75,7 +75,8 @@ def lint(
         if any(path in analysis.tree.files and analysis.tree.files[path].left_out == TESTS for path in only):
             analysis = analyse(root, replace(settings, include_tests=True), RunOptions(jobs=jobs, cache=cache))
         scan = measure(analysis, tree_name(root))
-        found = run_rules(analysis, scan, names, _contract_findings(analysis, profile_name, names))
+        of_profile, gate = _apply_profile(analysis, profile_name)
+        found = run_rules(analysis, scan, names, (finding for finding in of_profile if finding.rule in names))
     identify = baselines.Fingerprinter(analysis)
     split = baselines.Split(tuple(map(identify, found.open)), (), 0)
     if write_baseline is not None:
@@ -101,6 +102,7 @@ def lint(
         notes=_notes(
             analysis, sum(t.verdict == "unknown" for t in _within(only, scan.tools)), split.gone, elsewhere, names
         ),
+        gate=gate,
     )
     return masked_prose(report)
 
@@ -143,12 +145,12 @@ def _chosen(settings: LintSettings, select: Sequence[str], ignore: Sequence[str]
     return [name for name in rule_names() if name in names and (has_profile or name in RULES)]
 
 
-def _contract_findings(analysis: Analysis, profile: str | None, names: Sequence[str]) -> list[Finding]:
+def _apply_profile(analysis: Analysis, profile: str | None) -> tuple[list[Finding], Gate | None]:
     if profile is None:
-        return []
-    from archscan.rules.contract.profile import profile_findings
+        return [], None
+    from archscan.rules.contract.profile import apply_profile
 
-    return [finding for finding in profile_findings(analysis, profile) if finding.rule in names]
+    return apply_profile(analysis, profile)
 
 
 def _notes(analysis: Analysis, unknown_tools: int, gone: int, elsewhere: int, names: Sequence[str]) -> tuple[str, ...]:

@@ -2,15 +2,15 @@ import pytest
 
 from archscan.model.settings import RunOptions, Settings
 from archscan.pipeline.analysis import analyse
-from archscan.rules.contract.profile import profile_findings
+from archscan.rules.contract.profile import apply_profile
 from archscan.rules.contract.schema import load_profile
 
 PROFILE = load_profile("doc2harness")
 COMMANDS = [entry.partition("|")[0] for entry in (*PROFILE.commands.required, *PROFILE.commands.not_gated)]
-WORDS = [word for mentions in PROFILE.mentions for word in mentions.words]
+WORDS = [word.partition("|")[0] for mentions in PROFILE.mentions for word in mentions.words]
 ACCEPTED = {
     "run_agent.sh": '#!/bin/bash\nexec python3 "$(dirname "$0")/entry.py" "$@"\n',
-    "install.sh": '#!/bin/bash\nset -e\ncd "$(dirname "$0")"\npython -m pip install --no-index --find-links wheels .\n',
+    "install.sh": '#!/bin/bash\nset -e\ncd "$(dirname "$0")"\ninstall entry.py /usr/local/bin/yuyao\n',
     "entry.py": "import sys\nsys.path.insert(0, 'src')\nfrom yuyao.cli import main\n",
     "VERSION": "1\n",
     "requirements.lock": "rich==13\n",
@@ -18,7 +18,7 @@ ACCEPTED = {
     "pyproject.toml": '[project]\nname = "yuyao"\n[project.scripts]\nyuyao = "yuyao.cli:main"\n',
     "src/yuyao/__init__.py": "",
     "src/yuyao/cli.py": f"def main():\n    return {WORDS!r}\n",
-    "src/yuyao/commands.py": f"TABLE = {['/' + name for name in COMMANDS if name != 'undo']!r}\n",
+    "src/yuyao/commands.py": f"TABLE = {['/' + name for name in COMMANDS if name != 'undo']!r}\nprint(TABLE)\n",
     "src/yuyao/undo.py": "def cmd_undo(): return 1\n",
     "src/yuyao/agent_api.py": """
         from .session import Session
@@ -52,7 +52,7 @@ def gate(make_tree):
         if (root / "run_agent.sh").exists():
             (root / "run_agent.sh").chmod(0o755)
         prepare(root)
-        found = profile_findings(analyse(root, Settings(), RunOptions(jobs=1, cache=False)), str(profile))
+        found, _ = apply_profile(analyse(root, Settings(), RunOptions(jobs=1, cache=False)), str(profile))
         return [item for item in found if unknown or item.rule != "contract-unknown"]
 
     return run

@@ -9,8 +9,6 @@ from archscan.rules.contract.schema import load_profile
 pytestmark = pytest.mark.skipif(os.name == "nt" or not shutil.which("bash"), reason="needs run bits and bash")
 
 API, SESSION, UNDO, EXTRA = (f"src/yuyao/{name}.py" for name in ("agent_api", "session", "undo", "extra"))
-PIP = "python -m pip install --no-index --find-links wheels ."
-NO_SCRIPT = ('yuyao = "yuyao.cli:main"', "")
 NO_CHAT = ("def chat", "def talk")
 
 
@@ -32,13 +30,12 @@ FILES = {
     "accepted": ({}, []),
     "no start script": ({"run_agent.sh": None}, ["error file run_agent.sh:1"]),
     "no installer": ({"install.sh": None}, ["error console-script install.sh:1", "error file install.sh:1"]),
-    "no entry file": ({"entry.py": None}, ["warning file entry.py:1"]),
+    "no entry file": ({"entry.py": None, "install.sh": ("entry.py", "VERSION")}, ["warning file entry.py:1"]),
     "empty version": ({"VERSION": ""}, ["warning file VERSION:1"]),
     "wheel too deep": ({"wheels/rich.whl": None, "wheels/x/rich.whl": ""}, ["warning file wheels:1"]),
     "bad shell": ({"run_agent.sh": "echo\nfi\n"}, ["error shell-syntax run_agent.sh:2"]),
     "UTF-16 shell": ({"run_agent.sh": "echo\n".encode("utf-16")}, ["error shell-syntax run_agent.sh:1"]),
     "CRLF that parses": ({"run_agent.sh": b"echo\r\n"}, ["warning shell-syntax run_agent.sh:1 | CRLF"]),
-    "bad installer": ({"install.sh": f"{PIP}\nfi\n"}, ["warning shell-syntax install.sh:2"]),
     "broken test under src": ({"src/tests/test_a.py": "a = 1\ndef (:\n"}, ["error compile src/tests/test_a.py:2"]),
     "broken file outside src": ({"notes/a.py": "def (:\n"}, []),
     "broken file in a skipped path": ({"src/.github/a.py": "def (:\n"}, []),
@@ -47,49 +44,24 @@ FILES = {
     "3.12 syntax": ({EXTRA: 'type A[T] = list[T]\nb = f"{A["x"]}"\n'}, []),
     "3.13 syntax": ({EXTRA: "class A[T = int]: pass\n"}, [f"error compile {EXTRA}:1"]),
 }
-INSTALLER = {
-    "installs nothing": ({"install.sh": (PIP, f"# {PIP}\necho done")}, ["error console-script install.sh:1"]),
-    "only echoes": ({"install.sh": (PIP, 'echo "pip install ."')}, ["error console-script install.sh:1"]),
-    "only dependencies": ({"install.sh": "pip install -r ./requirements.lock"}, ["error console-script install.sh:1"]),
-    "project by variable": ({"install.sh": 'pip install -U pip && "$PY" -m pip install -e "${HERE}" || true'}, []),
-    "not declared": ({"pyproject.toml": NO_SCRIPT}, ["error console-script pyproject.toml:1"]),
-    "launcher": ({"pyproject.toml": NO_SCRIPT, "install.sh": "ln -s $PWD/run /usr/local/bin/yuyao"}, []),
-    "printed launcher": ({"pyproject.toml": NO_SCRIPT, "install.sh": "printf x > ~/bin/yuyao"}, []),
-    "setup.cfg": ({"pyproject.toml": NO_SCRIPT, "setup.cfg": "console_scripts =\n  yuyao = yuyao.cli:main\n"}, []),
-    "broken manifest": ({"pyproject.toml": "[project\n"}, ["error console-script pyproject.toml:1 | TOML"]),
+REMEDIES = {
+    "installs nothing": ({"install.sh": "echo done"}, ["error console-script install.sh:1 | makes no file"]),
+    "needs an index": ({"install.sh": "echo\npip install ."}, ["error console-script install.sh:2 | needs setuptools"]),
+    "no run bit": (
+        {"install.sh": "echo\necho > /usr/bin/yuyao"},
+        ["error console-script install.sh:2 | not executable"],
+    ),
     "missing target": ({"pyproject.toml": ("cli:", "gone:")}, ["warning console-script pyproject.toml:4"]),
-}
-SESSIONS = {
-    "no module": ({API: None}, [f"error session {API}:1"]),
-    "no factory": ({API: "x = 1\n"}, [f"error session {API}:1"]),
+    "no module": ({API: None}, [f"error session {API}:1 | yuyao.agent_api does not exist"]),
     "fallback module": (
         {API: "", "agent_api.py": "from yuyao.session import Session\ncreate_session = Session\n"},
         [f"warning spec {SESSION}:2 | deny, mode, role, cwd"],
     ),
     "required argument": ({API: ("cwd=None", "cwd")}, [f"error session {API}:2 | needs cwd"]),
     "async": ({API: ("def ", "async def ")}, [f"error session {API}:2 | coroutine"]),
-    "raises": ({API: ("return Session()", "raise RuntimeError")}, [f"error session {API}:2 | raises"]),
-    "no return": ({API: ("return ", "")}, [f"error session {API}:2 | no session"]),
-    "missing module": ({API: (".session", ".gone")}, [f"error session {API}:1 | .gone does not exist"]),
     "missing name": ({API: ("import Session", "import Session, Gone")}, [f"error session {API}:1 | Gone"]),
     "missing method": ({SESSION: NO_CHAT}, [f"error session {SESSION}:1 | lacks chat"]),
-    "inherited method": (
-        {SESSION: ("class Session:", "class B:\n            def chat(s): pass\n        class Session(B):")},
-        [],
-    ),
-    "outside base": ({SESSION: "import lib\nclass Session(lib.Base): pass\n"}, []),
-    "forwarding": ({SESSION: ("def chat", "def __getattr__")}, []),
-    "set by the factory": (
-        {SESSION: NO_CHAT, API: ("return Session()", "s = Session(); s.chat = print; return s")},
-        [],
-    ),
-    "only annotated": ({SESSION: ('self.cwd = "."', "self.cwd: str")}, [f"error session {SESSION}:1 | lacks cwd"]),
-    "tuple": ({SESSION: ("messages = []", "messages = ()")}, [f"error session {SESSION}:4 | not a list"]),
-    "deque": (
-        {SESSION: ("self.messages = []", "from collections import deque; self.messages = deque()")},
-        [f"error session {SESSION}:4 | not a list"],
-    ),
-    "list call": ({SESSION: ("messages = []", "messages = list()")}, []),
+    "tuple": ({SESSION: ("messages = []", "messages = ()")}, [f"error session {SESSION}:4 | a tuple, not a list"]),
     "spec member": ({SESSION: ("def close", "def end")}, [f"warning spec {SESSION}:1 | close"]),
 }
 COMMANDS = {
@@ -113,10 +85,12 @@ COMMANDS = {
     "docstring in 3.12 syntax": ({UNDO: 'def f[T]():\n    "/undo"\n'}, [f"error command {UNDO}:2 | docstrings"]),
     "docstring hides its line": ({UNDO: 'def cmd_undo(): "doc"\n'}, [f"error command {UNDO}:1"]),
     "hash in a long string": ({UNDO: 'x = """\n# /undo\n"""\n'}, [f"error command {UNDO}:2"]),
-    "hash in a short string": ({UNDO: 'x = "#", "/undo"\n'}, []),
+    "hash in a short string": ({UNDO: 'print("#", "/undo")\n'}, []),
     "byte order mark": ({UNDO: b"\xef\xbb\xbf# /undo\n"}, [f"note command {UNDO}:1"]),
-    "path": ({UNDO: "x = '.yuyao/undo'\n"}, [f"note command {UNDO}:1 | /undo"]),
+    "path": ({UNDO: "open('.yuyao/undo')\n"}, [f"note command {UNDO}:1 | /undo"]),
     "test": ({UNDO: None, "tests/test_a.py": "x = '/undo'\n"}, ["note command tests/test_a.py:1"]),
+    "unused string": ({UNDO: "NAMES = ['/undo']\n"}, [f"warning command {UNDO}:1 | nothing uses"]),
+    "used string": ({UNDO: "NAMES = ['/undo']\n", EXTRA: "from .undo import NAMES\n"}, []),
     "skipped folder": ({UNDO: None, ".d2a_spec/a.py": "x = '/undo'\n"}, ["error command src/yuyao/commands.py:1"]),
 }
 HIT = f"error stub-phrase {EXTRA}"
@@ -157,6 +131,9 @@ SPEC = {
     "flag": ({"src/yuyao/cli.py": ("--out-dir", "--out")}, ["warning spec run_agent.sh:1 | --out-dir"]),
     "variable": ({"src/yuyao/cli.py": ("D2A_MODEL_COST", "X")}, ["warning spec run_agent.sh:1 | D2A_MODEL_COST"]),
     "built variable": ({"src/yuyao/cli.py": ("D2A_MODEL_COST", "COST"), EXTRA: "x = f'D2A_MODEL_{y}'"}, []),
+    "tool": ({"src/yuyao/cli.py": ("multi-edit", "x")}, ["warning spec src/yuyao/cli.py:1 | tools that no code"]),
+    "tool in another style": ({"src/yuyao/cli.py": ("multi-edit", "MultiEdit")}, []),
+    "budget key": ({"src/yuyao/cli.py": ("max_wall_", "x")}, ["warning spec src/yuyao/cli.py:1 | max_wall_seconds"]),
     "subcommand": ({"src/yuyao/cli.py": ("agents attach", "x")}, ["warning spec src/yuyao/cli.py:1 | agents attach"]),
     "endpoint": ({EXTRA: "url = 'https://api.openai.com/v1'\n"}, [f"warning spec {EXTRA}:1 | endpoint"]),
     "model": ({EXTRA: "model = 'gpt-4o'\nPRICES = {'gpt-4o': 1}\n"}, [f"warning spec {EXTRA}:1 | model name"]),
@@ -164,7 +141,7 @@ SPEC = {
 }
 
 
-@table(FILES | INSTALLER | SESSIONS)
+@table(FILES | REMEDIES)
 def test_files_installer_and_session(gate, changes, expected):
     check(gate(changes), expected)
 
@@ -215,7 +192,7 @@ def test_without_bash_the_syntax_is_unknown(gate, monkeypatch, tmp_path):
 
 
 def test_an_accepted_candidate_is_told_what_is_unknown(gate):
-    assert {item.path for item in gate({}, unknown=True)} == {"install.sh", API, "src/yuyao/cli.py"}
+    assert {item.path for item in gate({}, unknown=True)} == {"src/yuyao/cli.py"}
 
 
 def test_the_gate_has_54_commands():

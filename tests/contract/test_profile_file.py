@@ -9,7 +9,7 @@ OWN = 'title = "Mine"\n[[files]]\nany-of = [{ path = "Dockerfile" }]\n[commands]
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_another_benchmark_brings_its_own(gate, tmp_path, encoding):
     (tmp_path / "mine.toml").write_text(OWN, encoding=encoding)
-    found = gate({"run_agent.sh": None, "src/yuyao/undo.py": "x = '/undo'"}, profile=tmp_path / "mine.toml")
+    found = gate({"run_agent.sh": None, "src/yuyao/undo.py": "print('/undo')"}, profile=tmp_path / "mine.toml")
     assert [(item.rule, item.severity) for item in found] == [("contract-file", "error"), ("contract-command", "error")]
     assert found[1].message.endswith("1 of its 2 slash commands: /deploy")
 

@@ -4,7 +4,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from archscan.model.findings import SEVERITIES, Finding, LintReport
+from archscan.model.findings import SEVERITIES, Finding, Gate, LintReport
 from archscan.model.text import counted, printable
 from archscan.rules.catalogue import CONTRACT_PREFIX
 
@@ -14,6 +14,11 @@ _SHOWN_OF_PROFILE = 8  # Each is a different thing to do.
 _OPEN_WARNINGS = 4  # Further rules are only named.
 _EVIDENCE = 2
 _COLOURS = {"error": "1;31", "warning": "1;33", "note": "1;36"}
+
+
+def verdict_line(gate: Gate) -> str:
+    deciding = ", ".join(check.name for check in gate.checks if check.verdict == gate.verdict)
+    return f"{gate.profile} gate: {gate.verdict}" + f" ({deciding})" * (gate.verdict != "accept") + "."
 
 
 class LintText:
@@ -97,6 +102,8 @@ class LintText:
         if report.findings:
             more = f"--all shows the other {hidden:,}. " if hidden else ""
             yield f"{more}`archscan explain RULE` says more."
+        if gate := report.gate:
+            yield self._styled(printable(verdict_line(gate)), "1")
 
     def _wrap(self, text: str, indent: int) -> list[str]:
         return textwrap.wrap(

@@ -1,7 +1,11 @@
 """A candidate as its gate sees it: the files on disk, whatever archscan itself leaves out."""
 
+import ast
 import os
+import posixpath
 import re
+import tomllib
+import warnings
 from collections.abc import Collection, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -9,16 +13,19 @@ from typing import NamedTuple
 import tree_sitter
 from tree_sitter import Node
 
+from archscan.extract.decode import decode_source
 from archscan.extract.discover import spelled_out
 from archscan.extract.front_end import front_end_for, grammar
 from archscan.extract.languages import languages
 from archscan.extract.parsed import parse
 from archscan.extract.python.nodes import docstring_of
 from archscan.link.analysis import Analysis
+from archscan.link.python_manifests import at
 from archscan.model.evidence import Site
 from archscan.model.findings import Finding, Severity
 from archscan.rules.contract.schema import Profile
 from archscan.rules.python import strict
+from archscan.rules.python.features import downgraded, features_of
 
 # A gate of this kind finds comments one line at a time, so a `#` inside a long string hides the rest of its line.
 _BEFORE_COMMENT = re.compile(r"""(?:\\.|'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|[^#'"\\])*+(?=#)""")
@@ -30,8 +37,16 @@ class Fault(NamedTuple):
 
 
 def finding(
-    rule: str, severity: Severity, path: str, line: int, message: str, remedy: str, evidence: tuple[Site, ...] = ()
+    rule: str,
+    severity: Severity,
+    path: str,
+    line: int,
+    message: str,
+    remedy: str,
+    evidence: tuple[Site, ...] = (),
+    subject: str = "",
 ) -> Finding:
+    """A list that shrinks as the work goes on has a `subject`, by which a baseline still knows it."""
     return Finding(
         rule=f"contract-{rule}",
         severity=severity,
@@ -40,7 +55,7 @@ def finding(
         message=message,
         remedy=remedy,
         evidence=evidence,
-        subject=message if line == 1 else "",  # Most of these are about the whole file or tree.
+        subject=subject or (message if line == 1 else ""),  # Most of these are about the whole file or tree.
     )
 
 
@@ -66,6 +81,7 @@ class Candidate:
         self.source_root = profile.source_folder.rstrip("/") + "/" if has_sources else ""
         self.unread: set[str] = set()
         self._faults: dict[str, Fault | None] = {}
+        self.shell_faults: dict[str, Fault | None] = {}
         self._code: dict[str, str] = {}
 
     def is_file(self, path: str) -> bool:
@@ -133,6 +149,36 @@ class Candidate:
             fault = strict.syntax_fault(self.content(path), (3, int(self.profile.python.removeprefix("3."))))
             self._faults[path] = Fault(*fault) if fault else None
         return self._faults[path]
+
+    def parsed(self, path: str) -> tuple[ast.Module, set[str]] | None:
+        """Its syntax tree without what is newer than the running Python, and the names in what was taken out."""
+        source = decode_source(self.content(path), coding_cookie=True)[0]
+        features = features_of(source, syntax_tree(source.decode()))
+        cuts = [(feature.name, source[edit.start : edit.end]) for feature in features for edit in feature.edits]
+        names = {word.decode() for name, cut in cuts for word in re.findall(rb"\w+", cut if "type" in name else b"_")}
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return None if path in self.unread else (ast.parse(downgraded(source, features).decode()), names)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return None
+
+    def scripts(self, folder: str) -> dict[str, str]:
+        """The commands that a project declares, each with its `module:function` where that shows."""
+        try:
+            manifest = tomllib.loads(self.text(posixpath.join(folder, "pyproject.toml")))
+        except (ValueError, RecursionError):
+            manifest = {}
+        setup = self.text(posixpath.join(folder, "setup.cfg")) + "\n" + self.code(posixpath.join(folder, "setup.py"))
+        found = dict(re.findall(r"([\w.-]+)\s*=\s*([\w.]+:[\w.]+)", setup))
+        files = [
+            *re.findall(r"\bscripts\s*=\s*\[?([^\]=]*)", setup),
+            str(at(manifest, "tool", "setuptools", "script-files") or ""),
+        ]
+        found |= {posixpath.basename(path): "" for listed in files for path in re.findall(r"[\w./-]+", listed)}
+        for keys in (("project", "scripts"), ("project", "gui-scripts"), ("tool", "poetry", "scripts")):
+            if isinstance(table := at(manifest, *keys), dict):
+                found |= {name: target if isinstance(target, str) else "" for name, target in table.items()}
+        return found
 
     def code(self, path: str) -> str:
         """The text without comments and docstring lines. A file that the gate cannot parse is code throughout."""

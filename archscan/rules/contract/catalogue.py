@@ -19,18 +19,20 @@ Why it matters: one such file rejects the build, even a test or a draft that not
 What to do: correct the file or delete it.""",
     "contract-console-script": """The installer does not put the required command on PATH.
 
-Why it matters: the gate runs the installer and then looks for the command. Declaring it is not enough.
-What to do: declare it under `[project.scripts]` and install the project, or write a launcher into a folder on PATH.""",
+Why it matters: the gate runs the installer with no package index, and then looks for the command. `pip install .`
+fails there, since it must download its build tools.
+What to do: write a launcher into a folder on PATH and make it executable, or install wheels that the tree holds.""",
     "contract-session": """The session factory cannot be imported or called, or its result lacks a required member.
 
 Why it matters: the gate calls the factory without arguments and inspects the result.
-What to do: give every parameter a default, and return an object with the members that the message names.
-Not flagged: objects whose members come from outside the tree or are made at run time; a note says so.""",
+What to do: correct the line that fails. Import only what the gate's Python has or the installer supplies.
+Not flagged: failures on a way that may not be taken, and members that cannot be followed; a note says so.""",
     "contract-command": """The gate's text scan does not find a required slash command.
 
 Why it matters: the gate rejects the build, even if the command works under a spelling that the scan does not know.
 What to do: implement it, and spell it with its slash in Python code outside comments and docstrings.
-A note lists commands that pass only through a test, a path or a help text.""",
+A warning lists commands that pass only through unused strings, and a note those that pass
+only through a test, a path or a help text.""",
     "contract-stub-phrase": """A line holds a phrase that the gate takes for a stub.
 
 Why it matters: the gate rejects the build, also for an abstract method, a docstring, a prompt or an honest message.

@@ -1,6 +1,8 @@
 """The gate's scan for slash commands, with the commands that it misses or accepts wrongly."""
 
+import ast
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -43,6 +45,13 @@ def _command(entry: str, handler_prefix: str) -> Command:
     return Command("/" + entry.partition("|")[0], *(re.compile("|".join(p)) for p in (accepted, handled, listed)))
 
 
+def missing_commands(candidate: Candidate, wanted: Commands) -> list[str]:
+    """Those that the gate's scan does not find."""
+    patterns = {(found := _command(entry, wanted.handler_prefix)).name: found.accepted for entry in wanted.required}
+    passed = _search(candidate, candidate.python_files(wanted.skip), patterns)
+    return [name for name in patterns if name not in passed]
+
+
 def slash_commands(candidate: Candidate, wanted: Commands) -> Iterator[Finding]:
     files = candidate.python_files(wanted.skip)
     required = [_command(entry, wanted.handler_prefix) for entry in wanted.required]
@@ -52,16 +61,47 @@ def slash_commands(candidate: Candidate, wanted: Commands) -> Iterator[Finding]:
     missing = [command for command in required if command.name not in passed]
     yield from _rejections(candidate, wanted, missing, handled, home)
 
-    if weak := {name: site for name, site in passed.items() if name not in handled}:
+    if idle := _in_unused_strings(candidate, [command for command in required if command.name in passed]):
+        message = f"{_listed(idle)}: accepted by the gate only through strings that nothing uses"
+        yield _grouped("warning", message, "Implement each one: scoring calls them.", idle, "unused")
+    if weak := {name: site for name, site in passed.items() if name not in handled and name not in idle}:
         message = (
             f"{_listed(weak)}: accepted by the gate through a help text, a path or a test, with no handler in sight"
         )
-        yield _grouped("note", message, "Check that each one works: scoring calls them.", weak)
+        yield _grouped("note", message, "Check that each one works: scoring calls them.", weak, "unhandled")
     extras = [_command(entry, wanted.handler_prefix) for entry in wanted.not_gated]
     found = _search(candidate, candidate.modules, {command.name: command.handled for command in extras})
     if absent := [command.name for command in extras if command.name not in found]:
         message = f"the spec asks for {_listed(absent)}, which the gate does not check and no code handles"
-        yield finding("spec", "warning", home, 1, message, "Implement each one.")
+        yield finding("spec", "warning", home, 1, message, "Implement each one.", subject="commands")
+
+
+def _in_unused_strings(candidate: Candidate, commands: list[Command]) -> dict[str, Site]:
+    """Commands that only stand in bare strings, or in top-level constants whose names no code repeats."""
+    uses = Counter(word for path in candidate.modules for word in re.findall(r"\w+", candidate.code(path)))
+    idle: dict[str, Site] = {}
+    live: set[str] = set()
+    for path in candidate.modules:
+        code = candidate.code(path)
+        found = [(c.name, line_at(code, hit.start())) for c in commands for hit in c.accepted.finditer(code)]
+        parsed = candidate.parsed(path) if found else None
+        unused = [node for node in (parsed[0].body if parsed else ()) if _is_unused_literal(node, uses)]
+        for name, line in found:
+            if any(node.lineno <= line <= (node.end_lineno or 0) for node in unused):
+                idle.setdefault(name, Site(spelled_out(path), line, "", "an unused string"))
+            else:
+                live.add(name)
+    return {name: site for name, site in idle.items() if name not in live}
+
+
+def _is_unused_literal(node: ast.stmt, uses: Counter[str]) -> bool:
+    if not isinstance(node, ast.Assign | ast.AnnAssign | ast.Expr):
+        return False
+    parts = list(ast.walk(node))
+    names = [part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)]
+    acts = any(isinstance(part, ast.Call) and not isinstance(part.func, ast.Attribute) for part in parts)
+    is_plain = bool(names) or (isinstance(node, ast.Expr) and not isinstance(node.value, ast.Call))
+    return is_plain and not acts and all(uses[name] == 1 for name in names)
 
 
 def _rejections(
@@ -86,11 +126,11 @@ def _rejections(
         (in_prose, "named only in comments or docstrings"),
     ):
         if sites:
-            yield _grouped("error", f"the gate will not find {_listed(sites)}, {reason}", spell, sites)
+            yield _grouped("error", f"the gate will not find {_listed(sites)}, {reason}", spell, sites, reason)
     if absent := [command.name for command in missing if command.name not in in_prose]:
         total = counted(len(wanted.required), "slash command")
         message = f"the gate rejects the build without {len(absent)} of its {total}: {_listed(absent)}"
-        yield finding("command", "error", home, 1, message, f"Implement them. {spell}")
+        yield finding("command", "error", home, 1, message, f"Implement them. {spell}", subject="absent")
 
 
 def _search(
@@ -122,6 +162,6 @@ def _listed(names: Iterable[str]) -> str:
     return ", ".join(names)
 
 
-def _grouped(severity: Severity, message: str, remedy: str, sites: dict[str, Site]) -> Finding:
+def _grouped(severity: Severity, message: str, remedy: str, sites: dict[str, Site], subject: str) -> Finding:
     evidence = tuple(Site(site.path, site.line, "", f"{name} as {site.why}") for name, site in sites.items())
-    return finding("command", severity, evidence[0].path, evidence[0].line, message, remedy, evidence)
+    return finding("command", severity, evidence[0].path, evidence[0].line, message, remedy, evidence, subject)

@@ -78,6 +78,14 @@ def shell_syntax(candidate: Candidate, path: str, severity: Severity, stakes: st
         yield finding("shell-syntax", "warning", path, 1, message, remedy)
 
 
+def bash_fault(script: bytes) -> Fault | None:
+    """None too where bash cannot say."""
+    try:
+        return _bash_fault(script)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+
+
 def _bash_fault(script: bytes) -> Fault | None:
     """`-n` parses and runs nothing. The bare environment keeps start-up files and translations away."""
     if b"\0" in script.partition(b"\n")[0]:

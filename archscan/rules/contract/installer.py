@@ -1,111 +1,112 @@
-"""Whether the installer puts the required command on PATH, judged from its text."""
+"""Whether the installer puts the required command on PATH, on a clean machine with no package index."""
 
+import posixpath
 import re
-import tomllib
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
 from archscan.model.findings import Finding
 from archscan.rules.contract.candidate import Candidate, finding, line_at
-from archscan.rules.contract.files import shell_syntax
+from archscan.rules.contract.install.pip import LAUNCHER
+from archscan.rules.contract.install.shell import run_script
+from archscan.rules.contract.install.state import HOLE, Shell, Trouble, shown
+from archscan.rules.contract.machine import ON_PATH, Machine
 from archscan.rules.contract.schema import ConsoleScript
 
 _STAKES = "the gate rejects the build"
-_WORDS = re.compile(r"""\n|[;&|(){}]+|(?:"[^"]*"|'[^']*'|\$\{[^}]*\}|\$\([^)]*\)|\\.|[^\s;&|(){}])+""").findall
-_LEADING = re.compile(r"if|then|else|elif|do|while|until|!|exec|sudo|env|time|\w+=.*|\d*[<>].*", re.DOTALL)
-# Commands that cannot install anything, unless they name the script.
-_INERT = re.compile(r":|\[+|cd|chmod|dirname|done|echo|exit|export|false|fi|mkdir|printf|pwd|rm|set|test|touch|true")
-_TAKES_VALUE = re.compile(r"-[rcfit]|--(requirement|constraint|find-links|(extra-)?index-url|target|python|timeout)")
-_BUILD_TOOLS = re.compile(r"pip|setuptools|wheel|build|uv")
+_MOST_WAYS = 64
 
 
-def console_script(candidate: Candidate, wanted: ConsoleScript) -> Iterator[Finding]:
+def install(candidate: Candidate, wanted: ConsoleScript) -> tuple[list[Finding], Machine]:
+    """The findings, and the machine with everything that the installer may have supplied."""
     name, installer = wanted.name, wanted.installer
     if not candidate.is_file(installer):
         message = f"without {installer}, nothing puts `{name}` on PATH: {_STAKES}"
-        yield finding("console-script", "error", installer, 1, message, "Add it, with `pip install .` inside.")
-        return
-    yield from shell_syntax(candidate, installer, "warning", "it stops there, perhaps before it has installed anything")
-    effects = {_effect(words, name) for words in _commands(candidate.script(installer))}
-    listed = "\n".join(map(candidate.text, ("requirements.txt", "requirements.lock")))
-    if "requirements" in effects and re.search(rf"(?m)^\s*(-e|\.|{re.escape(name)}\b)", listed):
-        effects.add("other")
-    declare = f'Add `{name} = "package.module:main"` under `[project.scripts]` in pyproject.toml'
-    try:
-        target = _declared_target(candidate, name)
-    except (ValueError, RecursionError) as error:
-        if "other" not in effects:
-            message = f"pyproject.toml is not valid TOML ({error}), so pip cannot install `{name}`: {_STAKES}"
-            yield finding("console-script", "error", "pyproject.toml", 1, message, "Correct it.")
+        return [finding("console-script", "error", installer, 1, message, f"Add it. {LAUNCHER}")], Machine(candidate)
+    ways = list(_ways(candidate, installer))
+    outcomes = {_provides(shell, name) for shell in ways}
+    found = list(_broken_target(candidate, name))
+    if outcomes == {False}:
+        trouble = _cause(ways[0], wanted)
+        message = f"{trouble.text}, so `{name}` is not on PATH: {_STAKES}"
+        found.append(
+            finding("console-script", "error", trouble.path, trouble.line, message, trouble.remedy or "Correct it.")
+        )
+    elif outcomes != {True}:
+        message = f"whether {installer} leaves `{name}` on PATH is known only by running it"
+        remedy = f"On a clean machine with no network, run `bash {installer}`, then `command -v {name}`."
+        found.append(finding("unknown", "note", installer, 1, message, remedy))
+    machines = [shell.machine for shell in ways]
+    return found, replace(
+        machines[0],
+        files={
+            path: runs
+            for shell in ways
+            for path, runs in (dict.fromkeys(shell.folders, True) | shell.machine.files).items()
+        },
+        distributions={each for machine in machines for each in machine.distributions},
+        modules={each for machine in machines for each in machine.modules},
+        is_understood=all(machine.is_understood for machine in machines),
+        is_disk_known=all(machine.is_disk_known for machine in machines),
+        has_more_modules=any(machine.has_more_modules for machine in machines),
+    )
+
+
+def _ways(candidate: Candidate, installer: str) -> Iterator[Shell]:
+    """The state at the end of each way through the tests that cannot be decided."""
+    guesses: list[bool] = []
+    for count in range(1, _MOST_WAYS + 1):
+        shell = Shell(Machine(candidate), guesses)
+        try:
+            run_script(shell, installer)
+        except RecursionError:
+            shell.lose_track()
+        while guesses and not guesses[-1]:
+            guesses.pop()
+        if guesses and count == _MOST_WAYS:
+            shell.lose_track()
+        yield shell
+        if not guesses:
             return
-        target = None
-    if not effects & {"other", "project"}:
-        declared = "is declared, but" if target is not None else "is not declared, and"
-        message = f"`{name}` {declared} {installer} never installs the project or a launcher: {_STAKES}"
-        remedy = f"Add `python -m pip install .` to {installer}." + (f" {declare}." if target is None else "")
-        yield finding("console-script", "error", installer, 1, message, remedy)
-    elif target is None and "other" not in effects:
-        message = f"{installer} installs the project, which declares no `{name}` script: {_STAKES}"
-        yield finding("console-script", "error", "pyproject.toml", 1, message, f"{declare}.")
-    else:
-        message = f"whether {installer} succeeds and leaves `{name}` on PATH is known only by running it"
-        remedy = f"In a clean environment, run `bash {installer}`, then `command -v {name}`."
-        yield finding("unknown", "note", installer, 1, message, remedy)
-    if target:
-        yield from _broken_target(candidate, name, target)
+        guesses[-1] = False
 
 
-def _commands(script: str) -> Iterator[list[str]]:
-    words: list[str] = []
-    for word in [*_WORDS(script.replace("\\\n", " ")), "\n"]:
-        if word.strip("\n;&|(){}"):
-            if words or not (_LEADING.fullmatch(word) or word.isdecimal()):
-                words.append(word.replace('"', "").replace("'", ""))
-        elif words:
-            yield words
-            words = []
+def _made(shell: Shell, name: str) -> list[str]:
+    return [path for path in (*shell.machine.files, *shell.machine.links) if posixpath.basename(path) == name]
 
 
-def _effect(words: list[str], name: str) -> str:
-    """What it installs: `project`, `requirements`, `none`, or `other` for anything that might provide the command."""
-    if _INERT.fullmatch(words[0]):
-        writes = any(">" in word and not re.fullmatch(r"\d?>(/dev/null)?", word) for word in words) or ">" in words
-        return "other" if writes and any(name in word or "$" in word for word in words) else "none"
-    if "install" not in words or not re.search(r"(?i)pip|\buv\b|setup\.py|poetry", " ".join(words)):
-        return "other"
-    arguments = words[words.index("install") + 1 :]
-    targets = [
-        word
-        for before, word in zip(["", *arguments], arguments, strict=False)
-        if not re.match(r"-|\d?>", word) and not _TAKES_VALUE.fullmatch(before) and not _BUILD_TOOLS.fullmatch(word)
-    ]
-    if any(word.endswith(".whl") or word.startswith(name) for word in targets):
-        return "other"  # A wheel brings its own list of scripts.
-    if any(re.match(r"[./$`]", word) for word in targets) or {"poetry", "setup.py"} & set(words):
-        return "project"
-    return "requirements" if {"-r", "--requirement"} & set(arguments) else "none"
+def _provides(shell: Shell, name: str) -> bool | None:
+    verdicts = {
+        shell.is_executable(path) and (HOLE not in path or None)
+        for path in _made(shell, name)
+        if posixpath.dirname(path) in ON_PATH or HOLE in path
+    }
+    return True if True in verdicts else None if None in verdicts or not shell.machine.is_understood else False
 
 
-def _declared_target(candidate: Candidate, name: str) -> str | None:
-    """`module:function`; empty if the script is declared in a way that does not show it."""
-    manifest = tomllib.loads(candidate.text("pyproject.toml"))
-    for keys in (("project", "scripts"), ("project", "gui-scripts"), ("tool", "poetry", "scripts")):
-        if (target := _at(manifest, *keys, name)) is not None:
-            return target if isinstance(target, str) else ""
-    setup = candidate.text("setup.cfg") + "\n" + candidate.code("setup.py")
-    if found := re.search(rf"(?<![\w.-]){re.escape(name)}\s*=\s*([\w.]+:[\w.]+)", setup):
-        return found[1]
-    lists_files = re.search(r"\b(scripts|entry_points)\b", setup) and name in setup
-    return "" if lists_files or _at(manifest, "tool", "setuptools", "script-files") else None
+def _cause(shell: Shell, wanted: ConsoleScript) -> Trouble:
+    made = sorted(_made(shell, wanted.name), key=lambda path: posixpath.dirname(path) not in ON_PATH)
+    if made and (posixpath.dirname(path := made[0]) in ON_PATH or not shell.troubles):
+        script, line = shell.origins.get(path, (wanted.installer, 1))
+        target = shell.followed(path)
+        if posixpath.dirname(path) not in ON_PATH:
+            return Trouble(shown(script), line, f"the command is made in {shown(posixpath.dirname(path))}", LAUNCHER)
+        if not shell.exists(target):
+            return Trouble(shown(script), line, f"the link leads to {shown(target)}, which does not exist")
+        return Trouble(
+            shown(script), line, f"{shown(target)} is not executable", "Run `chmod +x` on it in the installer."
+        )
+    if shell.troubles:
+        return shell.troubles[0]
+    if len(shell.machine.distributions) > 1:
+        remedy = f'Add `{wanted.name} = "package.module:main"` under `[project.scripts]`. Or: {LAUNCHER}'
+        return Trouble(wanted.installer, 1, "nothing that it installs declares the command", remedy)
+    return Trouble(wanted.installer, 1, f"{wanted.installer} makes no file of the command's name", LAUNCHER)
 
 
-def _at(table: Any, *keys: str) -> Any:
-    for key in keys:
-        table = table.get(key) if isinstance(table, dict) else None
-    return table
-
-
-def _broken_target(candidate: Candidate, name: str, target: str) -> Iterator[Finding]:
+def _broken_target(candidate: Candidate, name: str) -> Iterator[Finding]:
+    if not (target := candidate.scripts("").get(name)):
+        return
     module, _, function = (part.strip() for part in target.partition("[")[0].partition(":"))
     ending = "/" + module.replace(".", "/")
     paths = [p for p in candidate.analysis.tree.files if f"/{p}".endswith((f"{ending}.py", f"{ending}/__init__.py"))]

@@ -43,6 +43,7 @@ class Compile(Section, frozen=True):
 class ConsoleScript(Section, frozen=True):
     name: Word
     installer: Word
+    absent_programs: Words = ()
 
 
 class Session(Section, frozen=True):
@@ -51,6 +52,7 @@ class Session(Section, frozen=True):
     methods: Words = ()
     attributes: Words = ()
     lists: Words = ()
+    environment: dict[str, str] = {}
     spec_keywords: Words = ()
     spec_members: Words = ()
 
@@ -89,7 +91,7 @@ class Standalone(Section, frozen=True):
 class Mentions(Section, frozen=True):
     what: Word
     words: SomeWords
-    form: Literal["text", "flag", "variable", "subcommand"] = "text"
+    form: Literal["text", "flag", "variable", "subcommand", "name"] = "text"
     also_in: Words = ()
 
 

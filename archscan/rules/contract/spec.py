@@ -11,10 +11,12 @@ from archscan.rules.contract.schema import HardCoded, Mentions, Standalone
 
 def mentions(candidate: Candidate, wanted: Mentions) -> Iterator[Finding]:
     code = "\n".join([*map(candidate.code, candidate.modules), *map(candidate.script, wanted.also_in)])
-    if absent := [word for word in wanted.words if not _is_mentioned(word, wanted.form, code)]:
+    spellings = [entry.split("|") for entry in wanted.words]
+    if absent := [words[0] for words in spellings if not any(_is_mentioned(w, wanted.form, code) for w in words)]:
         message = f"the spec requires {wanted.what} that no code mentions: {', '.join(absent)}"
         place = next(filter(candidate.is_file, wanted.also_in), candidate.anchor)
-        yield finding("spec", "warning", place, 1, message, "Add them: the gate passes without, but scoring uses them.")
+        remedy = "Add them: the gate passes without, but scoring uses them."
+        yield finding("spec", "warning", place, 1, message, remedy, subject=wanted.what)
 
 
 def _is_mentioned(word: str, form: str, code: str) -> bool:
@@ -34,11 +36,15 @@ def _is_mentioned(word: str, form: str, code: str) -> bool:
             for prefix, rest in splits
         )
         return word in code or any(built)
+    elif form == "name":
+        # In quotes or as a definition, in any of the usual styles of joining words.
+        name = "[-_ ]?".join(map(re.escape, re.split("[-_]", word)))
+        patterns = [rf"(?i)[\"']{name}[\"']|\b(def|class) (\w*_)?{name}(_?tool)?\b|[(,]\s*{name}\s*[:=,)]"]
     elif form == "subcommand":
         spelled = (re.escape(part).replace(r"\-", "[-_]") for part in word.split())
         return word in code or all(re.search(rf"[\"']{part}[\"']|def (\w*_)?{part}(_\w*)?\(", code) for part in spelled)
     else:
-        patterns = [escaped]
+        patterns = [escaped.replace('"', "[\"']")]
     return any(re.search(pattern, code) for pattern in patterns if pattern)
 
 
