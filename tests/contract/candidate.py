@@ -227,7 +227,9 @@ HARMLESS = {
     "a test of the version": importing(
         "import sys\nif sys.version_info >= (3, 11):\n    import tomllib\nelse:\n    import tomli as tomllib"
     ),
-    "newer syntax": importing('type Row = dict\ndef first[T](rows: list[T]) -> Row:\n    return f"{rows["a"]}"'),
+    "newer syntax": importing(
+        'type Row = dict[str, Later]\ndef first[T](rows: list[T]) -> Row:\n    return f"{rows["a"]}"'
+    ),
     "overrides by setattr": starting(*OVERRIDES),
     "a method set by name": {
         SESSION: ("def chat", "def _chat"),

@@ -197,7 +197,13 @@ def _spread(run: Run, frame: Frame, nodes: Sequence[ast.expr]) -> tuple[list[Val
 
 def _call(run: Run, frame: Frame, node: ast.Call) -> Value:
     callee = evaluate(run, frame, node.func)
-    arguments, rest = _spread(run, frame, node.args)
+    arguments: list[Value]
+    rest: list[Value]
+    stops_early = isinstance(callee, Outside) and callee.name in ("builtins.any", "builtins.all", "builtins.next")
+    if len(node.args) == 1 and isinstance(only := node.args[0], ast.GeneratorExp) and not stops_early:
+        arguments, rest = [_comprehension(run, frame, only, is_used_up=True)], []
+    else:
+        arguments, rest = _spread(run, frame, node.args)
     keywords = {SPREAD: blurred(*rest)} if rest else {}
     for keyword in node.keywords:
         value = evaluate(run, frame, keyword.value)
@@ -320,7 +326,13 @@ def for_each(run: Run, frame: Frame, source: Value, target: ast.expr, body: Call
         run.maybe(frame, partial(visit, more))
 
 
-def _comprehension(run: Run, outer: Frame, node: ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp) -> Box:
+def _comprehension(
+    run: Run,
+    outer: Frame,
+    node: ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp,
+    *,
+    is_used_up: bool = False,
+) -> Box:
     frame = Frame(module=outer.module, parent=outer, **run.now())
     made = run.box(_BUILT[type(node)], {})
 
@@ -338,8 +350,8 @@ def _comprehension(run: Run, outer: Frame, node: ast.ListComp | ast.SetComp | as
     clauses: list[ast.comprehension | ast.expr] = []
     for clause in node.generators:
         clauses += [clause, *clause.ifs]
-    if isinstance(node, ast.GeneratorExp):
-        run.maybe(frame, partial(go, clauses))  # Its reader may stop early.
+    if isinstance(node, ast.GeneratorExp) and not is_used_up:
+        run.maybe(frame, partial(go, clauses))
     else:
         go(clauses)
     return made

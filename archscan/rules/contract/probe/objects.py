@@ -3,6 +3,7 @@
 import abc
 import ast
 import types
+from functools import lru_cache
 from pathlib import PosixPath, PurePosixPath
 
 from archscan.model.errors import suggestion
@@ -236,6 +237,7 @@ def _run_function(run: Run, function: Function, arguments: list[Value], keywords
     return joined(*frame.results)
 
 
+@lru_cache(maxsize=4096)
 def _yields(function: ast.AST) -> bool:
     pending = list(ast.iter_child_nodes(function))
     for node in pending:
@@ -288,12 +290,16 @@ def initialise(run: Run, instance: Instance, lineage: list[Class], given: list[V
     if kind is None:
         if issubclass(instance.kind.shadow, Foreign):
             run.lose_track()
-        elif (given or named.keys() - {SPREAD}) and instance.kind.shadow.__init__ is object.__init__:
+        elif (given or named.keys() - {SPREAD}) and not _has_built_in_base(instance.kind):
             run.fail(TypeError, f"{instance.kind.node.name}() takes no arguments")
     elif kind.fields is None or "__init__" in kind.names:
         call(run, kind.names["__init__"], [instance, *given], named)
     else:
         _fill_fields(run, instance, kind.node.name, kind.fields, given, named)
+
+
+def _has_built_in_base(kind: Class) -> bool:
+    return any(base.__module__ == "builtins" for base in kind.shadow.__mro__[:-1])
 
 
 def _fill_fields(

@@ -28,7 +28,7 @@ from archscan.rules.contract.probe.values import (
 )
 
 MISSING = object()
-_MOST_STEPS = 400_000
+_MOST_STEPS = 300_000
 _LONGEST_LIST = 500
 
 

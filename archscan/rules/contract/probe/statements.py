@@ -39,6 +39,8 @@ def _execute(run: Run, frame: Frame, node: ast.stmt) -> None:
     match node:
         case ast.Expr():
             value_of(node.value)
+        case ast.Assign(targets=[ast.Name(id="_")]) if frame.module.is_rewritten:
+            pass  # It was a `type` statement, whose value is not evaluated.
         case ast.Assign():
             value = value_of(node.value)
             for target in node.targets:
