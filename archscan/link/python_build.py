@@ -8,7 +8,7 @@ from typing import Any
 
 from archscan.link.python_manifests import at, setup_cfg
 
-BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "hatch.toml")
+BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "hatch.toml", "pixi.toml")
 Placement = tuple[str, str]  # A package's dotted name and its folder. With no name, the folder holds packages.
 
 

@@ -138,6 +138,7 @@ BREAKAGES = {
     "console-script": {
         "pip install .": installing("python3 -m pip install ."),
         "editable, with failure ignored": installing('pip install -e "$HERE" || true'),
+        "building a wheel": installing("pip wheel -w wheels .\npip install wheels/*.whl"),
         "no build tools": installing("pip install --no-index --no-build-isolation ."),
         "links to an absent folder": installing(f"{OFFLINE} ."),
         "a download before the launcher": installing(f"pip install rich\n{LAUNCH}"),
@@ -174,6 +175,7 @@ BREAKAGES = {
         "a lazy import that fails": starting("from .hooks import Hooks"),
         "a forgotten import": {SESSION: ("import os\n", "")},
         "a name in an annotation": {SESSION: ("chat(self, text)", "chat(self, text: Prompt)")},
+        "a quoted name in a union": {SESSION: ("chat(self, text)", "chat(self, text: 'Prompt' | None)")},
         "a wrong keyword": {API: ("cwd=cwd", "folder=cwd")},
         "a new required parameter": {SESSION: ("self, cwd=None", "self, client, cwd=None")},
         "a renamed helper": {SESSION: ("def reset", "def clear")},
@@ -209,6 +211,8 @@ HARMLESS = {
         'put() { printf "#!/bin/sh\\n" > "$1/yuyao" && chmod 0755 "$1/yuyao"; }\n'
         'for d in /usr/local/bin "$BIN"; do if [[ -d $d && -w $d ]]; then put "$d"; break; fi; done'
     ),
+    "a check of Python's version": installing(f'python3 -c "import sys; assert sys.hexversion" || exit 1\n{LAUNCH}'),
+    "several assignments on a line": installing(f"A=1 BIN=/usr/local/bin\n{LAUNCH}"),
     "a helper in Python": installing("python3 setup_cli.py") | {"setup_cli.py": HELPER + "file.chmod(0o755)\n"},
     "a failure after the launcher": installing(f"{LAUNCH}pip install rich"),
     "a wheel with the command": installing(f"{OFFLINE} cli")
@@ -239,7 +243,8 @@ HARMLESS = {
         ),
     },
     "a wrapper that forwards": {
-        API: "from .session import Session\nclass Api:\n    def __init__(self, **given): self.inner = Session(**given)\n"
+        API: "from .session import Session\nclass Api:\n"
+        "    def __init__(self, **given): self.inner = Session(**given)\n"
         "    def __getattr__(self, name): return getattr(self.inner, name)\ncreate_session = Api\n"
     },
     "a list of its own class": starting("class History(list): pass", "self.messages = History()"),

@@ -42,6 +42,12 @@ def test_each_way_to_declare_a_dependency(check, files):
     check("undeclared-dependency", files | {"a.py": USES})
 
 
+@pytest.mark.parametrize("name", ["pixi.toml", "hatch.toml", "setup.cfg", "pnpm-workspace.yaml"])
+def test_a_malformed_manifest_is_named(scan, name):
+    found = scan({name: "```\n[a", "a.py": "", "a.ts": 'import "lib";'} | library("x"))
+    assert [problem.path for problem in found.problems] == [name]
+
+
 def test_dependencies_that_a_hook_computes_are_unknown(check):
     manifest = '[project]\ndynamic = ["dependencies"]\n[tool.hatch.metadata.hooks.custom]\nkind = "all"'
     check("undeclared-dependency", {"pyproject.toml": manifest, "a.py": "import rich"})

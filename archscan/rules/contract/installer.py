@@ -9,7 +9,7 @@ from archscan.model.findings import Finding
 from archscan.rules.contract.candidate import Candidate, finding, line_at
 from archscan.rules.contract.install.pip import LAUNCHER
 from archscan.rules.contract.install.shell import run_script
-from archscan.rules.contract.install.state import HOLE, Shell, Trouble, shown
+from archscan.rules.contract.install.state import EXITS, HOLE, Shell, Trouble, shown
 from archscan.rules.contract.machine import ON_PATH, Machine
 from archscan.rules.contract.schema import ConsoleScript
 
@@ -24,6 +24,10 @@ def install(candidate: Candidate, wanted: ConsoleScript) -> tuple[list[Finding],
         message = f"without {installer}, nothing puts `{name}` on PATH: {_STAKES}"
         return [finding("console-script", "error", installer, 1, message, f"Add it. {LAUNCHER}")], Machine(candidate)
     ways = list(_ways(candidate, installer))
+    # A check that cannot be decided and that only ends the script, as of Python's version, is taken to pass.
+    ways = [
+        shell for shell in ways if [trouble.text for trouble in shell.troubles] != [EXITS] or _made(shell, name)
+    ] or ways
     outcomes = {_provides(shell, name) for shell in ways}
     found = list(_broken_target(candidate, name))
     if outcomes == {False}:

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from archscan.link.python_names import may_supply, normalised
 from archscan.model.data import data_path, load_toml
 from archscan.rules.contract.candidate import Candidate
 
@@ -93,10 +94,12 @@ class Machine:
 
     def has_copy_of(self, name: str) -> bool:
         """Whether the tree holds a module of this name anywhere, or an archive that might."""
-        return any(
-            name in path.removesuffix(".py").split("/") or path.endswith((".whl", ".zip", ".tar.gz", ".egg", ".pyz"))
-            for path, _ in self.candidate.walk(_NOT_IMPORTABLE)
-        )
+        for path, _ in self.candidate.walk(_NOT_IMPORTABLE):
+            if path.endswith(".whl") and may_supply(normalised(posixpath.basename(path).partition("-")[0]), name):
+                return True
+            if name in path.removesuffix(".py").split("/") or path.endswith((".zip", ".tar.gz", ".egg", ".pyz")):
+                return True
+        return False
 
     def knows_distributions(self) -> bool:
         beside = (name for folder in self.search_path for name in self.listing(folder))

@@ -17,7 +17,14 @@ from archscan.rules.contract.install.state import HOLE, Refused, Shell, shown
 from archscan.rules.contract.machine import SYSTEM_BIN, USER_BIN
 
 LAUNCHER = "Write a launcher into /usr/local/bin or ~/.local/bin and `chmod +x` it, which needs no download."
-_VALUED = {"-r": "requirement", "-f": "find-links", "-t": "target", "-c": "constraint", "-i": "index-url"}
+_VALUED = {
+    "-r": "requirement",
+    "-f": "find-links",
+    "-t": "target",
+    "-c": "constraint",
+    "-i": "index-url",
+    "-w": "wheel-dir",
+}
 _TAKES_VALUE = r"""(?x) requirement|find-links|target|prefix|root|constraint|(extra-)?index-url|timeout|retries|python
     | \S+-(binary|dir|action|host|strategy|bar|settings)"""
 _LARGEST_METADATA = 1_000_000
@@ -44,7 +51,7 @@ def pip_install(shell: Shell, words: list[str], environment: str) -> None:
     folder = f"{environment}/bin" if environment else USER_BIN if "user" in options else SYSTEM_BIN
     for place in (*options.get("target", ()), *options.get("prefix", ())):
         folder = f"{shell.path(place)}/bin"
-    for distribution in found:
+    for distribution in found if environment != HOLE else ():
         if folder in (SYSTEM_BIN, USER_BIN):
             shell.machine.distributions.add(distribution.name)
             shell.machine.modules.update(distribution.modules)

@@ -161,7 +161,9 @@ def _python(shell: Shell, arguments: list[str], given: str, environment: str) ->
         case ["-m", "pip", *rest] if "install" in rest:
             pip_install(shell, [word for word in rest if word != "install"], environment)
             return True
-        case ["-m", "pip", *rest] if {"wheel", "download"}.isdisjoint(rest):
+        case ["-m", "pip", "wheel" | "download", *rest]:
+            pip_install(shell, rest, HOLE)  # It needs what installing needs.
+        case ["-m", "pip", *rest]:
             return True if "--version" in rest else None
         case ["-m", "venv", *rest] if "--system-site-packages" not in rest and rest:
             folder = shell.path(next((word for word in reversed(rest) if not word.startswith("-")), HOLE))

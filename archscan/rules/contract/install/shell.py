@@ -11,7 +11,7 @@ from tree_sitter import Node
 from archscan.extract.front_end import grammar, line_of, parts_of
 from archscan.rules.contract.files import bash_fault
 from archscan.rules.contract.install.programs import locate, run_helper, run_program
-from archscan.rules.contract.install.state import HOLE, Refused, Shell, Trouble, shown
+from archscan.rules.contract.install.state import EXITS, HOLE, Refused, Shell, Trouble, shown
 from archscan.rules.contract.install.words import Words, holds, text_of
 
 _MOST_STEPS, _DEEPEST = 5_000, 12
@@ -117,6 +117,10 @@ class _Script:
             return self._settle(all(statuses) if "pipefail" in shell.options else statuses[-1], is_tested)
         shell.line, printed = line_of(node), len(shell.output)
         try:
+            # The grammar joins a line of several assignments to the next command, so these come first.
+            for part in parts if node.type == "command" else ():
+                if part.type == "variable_assignment":
+                    self._statement(part, [], is_tested)
             is_diverted = [self._redirect(part) for part in (*redirects, *node.children_by_field_name("redirect"))]
             status = self._statement(node, parts, is_tested)
         except Refused as refusal:
@@ -160,8 +164,6 @@ class _Script:
         shell, field = self.shell, node.child_by_field_name
         match node.type:
             case "command":
-                for assignment in (part for part in parts if part.type == "variable_assignment"):
-                    self._statement(assignment, [], is_tested)
                 given = (part for part in (field("name"), *node.children_by_field_name("argument")) if part)
                 nodes = (part.children[0] if part.type == "command_name" else part for part in given)
                 words = [word for part in nodes for word in self.words.fields(part)]
@@ -254,10 +256,8 @@ class _Script:
                 finally:
                     shell.variables["@"] = outer
             case ["exit" | "return" | "break" | "continue" as how, *status]:
-                if how == "exit":
-                    shell.troubles += [Trouble(shown(shell.script), shell.line, "the script exits here")][
-                        bool(shell.troubles) :
-                    ]
+                if how == "exit" and not shell.troubles:
+                    shell.troubles.append(Trouble(shown(shell.script), shell.line, EXITS))
                 raise Exit(how, status == ["0"] if status else shell.succeeded)
             case ["true" | ":" | "false" as name, *_]:
                 return name != "false"

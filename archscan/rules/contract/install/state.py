@@ -11,6 +11,7 @@ from tree_sitter import Node
 from archscan.rules.contract.machine import HOME, ON_PATH, ROOT, SYSTEM_BIN, Machine
 
 HOLE = "\0"  # In a word, in place of text that is not known.
+EXITS = "the script exits here"
 _START = {"HOME": HOME, "PATH": ":".join(ON_PATH[2:]), "USER": "root", "UID": "0", "EUID": "0", "OSTYPE": "linux-gnu"}
 
 

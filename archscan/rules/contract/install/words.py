@@ -62,7 +62,7 @@ class Words:
             return HOLE
         name, operation, given = found[1], (found[2] or "").lstrip(":"), shell.variables.get("@", [])
         special = {"0": shell.script, "BASH_SOURCE": shell.script, "PWD": shell.folder, "#": str(len(given))}
-        special |= {"?": "0" if shell.succeeded else HOLE, "@": " ".join(given), "*": " ".join(given)}
+        special |= {"?": "0" if shell.succeeded else "1", "@": " ".join(given), "*": " ".join(given)}
         special |= {str(number): word for number, word in enumerate(given, 1)}
         value = special.get(name, " ".join(shell.variables[name]) if name in shell.variables else None)
         if value is None and (name.startswith("BASH") or name in ("RANDOM", "LINENO", "SHELL", "LANG", "HOSTNAME")):

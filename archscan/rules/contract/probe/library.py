@@ -83,6 +83,8 @@ def _unmodelled(run: Run, callee: Value, given: list[Value]) -> Value:
         run.machine.is_disk_known = False
     given += [callee.receiver] if isinstance(callee, Method) else []
     for value in given:
+        if re.search("__setattr__|parse_(known_)?args|update_wrapper", name):
+            open_up(value)
         if isinstance(value, Box) and value.kind is not tuple:
             run.put(value, DATA, blurred(*given))
     if any(map(holds_code, given)):
@@ -231,7 +233,7 @@ def _system(run: Run, name: str, arguments: list[Value], keywords: dict[str, Val
             run.fail(SystemExit, "it ends the process", "Put off this check until the feature is used.", is_meant=True)
         case "os.getenv":
             return _method(run, run.environment, "get", [*arguments, *keywords.values()], {})
-        case "importlib.metadata.version" if isinstance(arguments[0], str):
+        case "importlib.metadata.version" if arguments and isinstance(arguments[0], str):
             if normalised(arguments[0]) not in run.machine.distributions and run.machine.knows_distributions():
                 run.fail(
                     None, f"PackageNotFoundError: {arguments[0]} is not installed", "Keep the version in the code."
