@@ -13,6 +13,7 @@ from archscan.model.settings import RunOptions, Settings
 from archscan.pipeline.analysis import analyse as analyse_tree
 
 REPOSITORY = Path(__file__).parent.parent
+pytest_plugins = ["tests.browsing"]
 
 
 @pytest.fixture(autouse=True)

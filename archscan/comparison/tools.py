@@ -1,18 +1,20 @@
 """Pairs the tools of two harnesses."""
 
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from functools import cache
 
 from archscan.comparison.matching import match
+from archscan.model.backing import gravest, tool_findings, worst_first
 from archscan.model.comparison import ComparedTool, ToolPair
 from archscan.model.data import load_toml
+from archscan.model.scan import Scan
 from archscan.model.tools import Tool
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
 
 
-def pair_tools(a: Sequence[Tool], b: Sequence[Tool]) -> tuple[ToolPair, ...]:
+def pair_tools(a: Scan, b: Scan) -> tuple[ToolPair, ...]:
     """Shared tools first, then those of A alone, then those of B alone."""
     keys: list[Callable[[Tool], Hashable]] = [
         lambda tool: (tool.name, tool.path),
@@ -21,16 +23,30 @@ def pair_tools(a: Sequence[Tool], b: Sequence[Tool]) -> tuple[ToolPair, ...]:
         lambda tool: _words(tool.name),
         _purpose,
     ]
-    pairs, only_a, only_b = match(a, b, keys)
+    pairs, only_a, only_b = match(a.tools, b.tools, keys)
     shared = [
-        ToolPair(a=_brief(x), b=_brief(y), purpose=None if _spelling(x.name) == _spelling(y.name) else _purpose(x))
+        ToolPair(
+            a=_brief(a, x), b=_brief(b, y), purpose=None if _spelling(x.name) == _spelling(y.name) else _purpose(x)
+        )
         for x, y in sorted(pairs, key=lambda pair: pair[0].name)
     ]
-    return (*shared, *(ToolPair(a=_brief(x), b=None) for x in only_a), *(ToolPair(a=None, b=_brief(y)) for y in only_b))
+    return (
+        *shared,
+        *(ToolPair(a=_brief(a, x), b=None) for x in only_a),
+        *(ToolPair(a=None, b=_brief(b, y)) for y in only_b),
+    )
 
 
-def _brief(tool: Tool) -> ComparedTool:
-    return ComparedTool(name=tool.name, verdict=tool.verdict, path=tool.path, line=tool.line)
+def _brief(scan: Scan, tool: Tool) -> ComparedTool:
+    return ComparedTool(
+        name=tool.name,
+        verdict=tool.verdict,
+        path=tool.path,
+        line=tool.line,
+        reason=tool.reason,
+        worst=next(iter(worst_first(tool)), None),
+        severity=gravest(tool_findings(scan, tool)),
+    )
 
 
 def _split(name: str) -> list[str]:

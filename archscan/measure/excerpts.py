@@ -7,7 +7,7 @@ from msgspec.structs import astuple, replace
 
 from archscan.link.analysis import Analysis
 from archscan.model.evidence import Site
-from archscan.model.places import most_complex
+from archscan.model.places import most_complex, places_named
 from archscan.model.record import Record
 from archscan.model.scan import Excerpt, Scan
 from archscan.model.secrets import masked
@@ -34,6 +34,8 @@ def _places(scan: Scan) -> Iterator[tuple[str, int]]:
         yield site.path, site.line
     yield from ((finding.path, finding.line) for finding in scan.findings)
     yield from ((tool.path, tool.line) for tool in scan.tools)
+    paths = {module.path for module in scan.modules}
+    yield from (place for tool in scan.tools for place in places_named(tool.reason, paths))
     yield from ((function.path, function.line) for function in most_complex(scan).values())
 
 

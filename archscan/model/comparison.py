@@ -7,7 +7,7 @@ from archscan.model.findings import Finding, Severity
 from archscan.model.record import Record
 from archscan.model.scan import Edge
 from archscan.model.settings import Counting
-from archscan.model.tools import Verdict
+from archscan.model.tools import Trace, Verdict
 
 COMPARISON_SCHEMA = "archscan.compare/1"
 Item = TypeVar("Item")
@@ -48,6 +48,9 @@ class ComparedTool(Record, frozen=True, kw_only=True):
     verdict: Verdict
     path: str
     line: int
+    reason: str = ""
+    worst: Trace | None = None  # Its least guarded way to an effect.
+    severity: Severity | None = None  # Of its `ungated-tool` finding, if it has one.
 
 
 class ToolPair(Record, frozen=True, kw_only=True):

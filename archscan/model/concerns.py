@@ -8,6 +8,7 @@ class Concern(Record, frozen=True, kw_only=True):
     homes: tuple[str, ...] = ()  # Best first; empty where every user rolls its own.
     modules: tuple[str, ...] = ()  # Those that implement it.
     users: tuple[str, ...] = ()  # Those that only call an implementation.
+    uses: tuple[Site, ...] = ()  # Where each of them does.
     bypassers: tuple[str, ...] = ()  # Those that implement it with no call to or from a home.
     duplicates: tuple[tuple[str, ...], ...] = ()  # Groups of `path:function`, largest first.
     sites: tuple[Site, ...] = ()  # Homes first; within a module, the strongest first.

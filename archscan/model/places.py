@@ -1,6 +1,7 @@
 """Places that a Scan implies, for the excerpts and the reports to agree on."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Container, Iterator
 
 from archscan.model.concerns import Concern
 from archscan.model.evidence import Site
@@ -16,6 +17,16 @@ def copy_groups(concern: Concern) -> list[list[Site]]:
         return first.get(copy) or Site(path, 0, function, "")
 
     return [list(map(site_of, group)) for group in concern.duplicates]
+
+
+def places_named(text: str, paths: Container[str]) -> list[tuple[str, int]]:
+    """Each `path:line` in a sentence, such as a tool's reason. A path may hold spaces."""
+    starts = [0, *(gap.end() for gap in re.finditer("[ (]", text))]
+    found = []
+    for line in re.finditer(r":(\d+)", text):
+        if path := next((name for start in starts if (name := text[start : line.start()]) in paths), None):
+            found.append((path, int(line[1])))
+    return found
 
 
 def most_complex(scan: Scan) -> dict[str, FunctionScore]:

@@ -38,6 +38,8 @@ class Tool(Record, frozen=True, kw_only=True):
     reason: str
     traces: tuple[Trace, ...] = ()
     confinement: Confinement | None = None  # None unless it opens a path that the model gives.
+    ways: int | None = None  # The effects that it reaches, of which `traces` has the worst few.
+    modes: tuple[Site, ...] = ()  # The settings under which a gated tool is not asked about.
 
 
 class GateMap(Record, frozen=True, kw_only=True):

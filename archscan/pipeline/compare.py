@@ -22,7 +22,7 @@ def compare(a: Scan, b: Scan, *, versions: bool | None = None) -> Comparison:
             "cannot be compared. Scan both with the same --counting."
         )
     became = successors(a, b)
-    tools = pair_tools(a.tools, b.tools)
+    tools = pair_tools(a, b)
     concerns = {
         name: Pair(_footprint(a.concerns.get(name)), _footprint(b.concerns.get(name)))
         for name in a.concerns | b.concerns

@@ -6,6 +6,7 @@ from archscan.model.comparison import ComparedTree, Comparison
 from archscan.report import comparison_content as content
 from archscan.report.escaping import markdown_table, markdown_text
 from archscan.report.page import TextPage
+from archscan.report.wording import STATIC_EVIDENCE
 
 _MOST_REGRESSIONS = 20
 _MOST_IN_TEXT = 5
@@ -35,6 +36,10 @@ def _first(items: Sequence[str], most: int) -> list[str]:
     return list(items) if rest <= 1 else [*items[:most], f"and {rest:,} more, listed by --format json or html"]
 
 
+def _figure_rows(comparison: Comparison) -> list[list[str]]:
+    return [[figure.title, figure.a, figure.b, figure.difference] for figure in content.figures(comparison)]
+
+
 def _text(comparison: Comparison, page: TextPage) -> str:
     page.title(f"A: {_named(comparison.a)}   B: {_named(comparison.b)}")
     page.section("", content.headline(comparison))
@@ -45,9 +50,7 @@ def _text(comparison: Comparison, page: TextPage) -> str:
             label = _KINDS[changes.regressions[number].kind] if number < _MOST_REGRESSIONS else ""
             page.row(label, line, alert=True)
     page.section("Size and wiring")
-    page.row("", f"{'A':>9} {'B':>9} {'B - A':>9}")
-    for figure in content.figures(comparison):
-        page.row(figure.title, f"{figure.a:>9} {figure.b:>9} {figure.difference:>9}")
+    page.table([["", "A", "B", "B - A"], *_figure_rows(comparison)])
     page.section("Concerns")
     for name, pair in content.features(comparison).items():
         if content.alike(pair):
@@ -56,7 +59,7 @@ def _text(comparison: Comparison, page: TextPage) -> str:
             page.row(name, f"A: {pair.a}")
             page.row("", f"B: {pair.b}")
     tools = content.tool_listings(comparison, _MOST_TOOLS)
-    page.section("Tools", "" if tools else "none found in either")
+    page.section("Tools", STATIC_EVIDENCE if tools else "none found in either")
     for title, items in tools:
         for number, line in enumerate(items):
             page.row("" if number else title, line)
@@ -83,15 +86,16 @@ def _markdown(comparison: Comparison) -> Iterator[str]:
     if changes and changes.regressions:
         yield _bullets(content.regressions(changes))
     sides = [f"A: {comparison.a.name}", f"B: {comparison.b.name}"]
-    rows = [[figure.title, figure.a, figure.b, figure.difference] for figure in content.figures(comparison)]
-    yield markdown_table(["Size and wiring", *sides, "B - A"], rows)
+    yield markdown_table(["Size and wiring", *sides, "B - A"], _figure_rows(comparison))
     rows = [
         [name, pair.a, "the same" if content.alike(pair) else pair.b]
         for name, pair in content.features(comparison).items()
     ]
     yield markdown_table(["Concern", *sides], rows)
     if tools := content.tool_listings(comparison, 4 * _MOST_TOOLS):
-        yield markdown_table(["Tools", ""], [[title, "; ".join(items)] for title, items in tools])
+        rows = [["" if number else title, line] for title, items in tools for number, line in enumerate(items)]
+        yield markdown_table(["Tools", ""], rows)
+        yield STATIC_EVIDENCE
     for title, items in content.change_listings(changes) if changes else ():
         yield f"<details><summary>{title.capitalize()} ({len(items):,})</summary>\n\n{_bullets(items)}\n\n</details>"
     yield from map(markdown_text, comparison.notes)

@@ -5,18 +5,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from archscan.model.comparison import Changes, ComparedTool, Comparison, Footprint, Pair
+from archscan.model.comparison import Changes, ComparedTool, Comparison, Footprint, Pair, ToolPair
 from archscan.model.evidence import Site
 from archscan.model.findings import Finding
 from archscan.model.scan import Edge
 from archscan.model.text import counted
-from archscan.report.screen import some
+from archscan.report.wording import STANDINGS, deed, some, standing
 
 _FIGURES = {
     "loc": ("lines of code", ",.0f"),
     "modules": ("modules", ",.0f"),
     "lines_per_module": ("lines per module", ",.0f"),
-    "largest_module_share": ("largest module", ".0%"),
+    "largest_module_share": ("largest module's share", ".0%"),
     "imports": ("imports", ",.0f"),
     "imports_per_module": ("imports per module", ".1f"),
     "propagation_cost": ("propagation cost", ".0%"),
@@ -82,7 +82,8 @@ def whereabouts(footprint: Footprint | None) -> str:
         return "not measured"
     if not footprint.lines:
         return "no code for it found"
-    home = f"home {place(footprint.homes[0])}" if footprint.homes else "no home"
+    homes = list(map(place, footprint.homes))
+    home = f"home{'s' * (len(homes) > 1)} {', '.join(homes)}" if homes else "no home"
     copies = f"; {counted(footprint.copies, 'copy', 'copies')}" if footprint.copies else ""
     return f"{home}; done in {counted(len(footprint.lines), 'module')}{copies}"
 
@@ -105,24 +106,44 @@ def _gates(gates: Sequence[Site]) -> str:
     return some([f"{gate.function} ({place(gate)})".lstrip() for gate in gates], 2) or "none found"
 
 
+def tool_standing(tool: ComparedTool) -> str:
+    return standing(tool.verdict, tool.worst.model_chosen if tool.worst else None)
+
+
+def differs(pair: ToolPair) -> bool:
+    return pair.a is not None and pair.b is not None and tool_standing(pair.a) != tool_standing(pair.b)
+
+
+def explanation(tool: ComparedTool) -> str:
+    """Why the tool has its verdict, and where."""
+    if tool.worst and tool.verdict in ("gated", "ungated"):
+        return f"{deed(tool.worst.kind, tool.worst.model_chosen)} at {place(tool.worst.effect)}; {tool.reason}"
+    return tool.reason if tool.verdict == "unknown" else f"{tool.reason} ({place(tool)})"
+
+
 def tool_listings(comparison: Comparison, most: int) -> list[Listing]:
-    """Each line names up to `most` tools that have their verdicts in common."""
+    """Up to `most` differing tools have their reasons. Any other line names up to `most` tools of one standing."""
     groups: dict[str, dict[str, list[str]]] = {
-        title: defaultdict(list) for title in ("verdict differs", "only in A", "only in B", "in both")
+        title: defaultdict(list) for title in ("only in A", "only in B", "in both")
     }
+    differing = []
     for pair in comparison.tools:
         if (a := pair.a) and (b := pair.b):
             name = a.name if a.name == b.name else f"{a.name} = {b.name}"
-            if a.verdict == b.verdict:
-                groups["in both"][a.verdict].append(name)
+            if differs(pair):
+                sides = (("A", a), ("B", b))
+                differing.append([f"{t.name} in {side} is {tool_standing(t)}: {explanation(t)}" for side, t in sides])
             else:
-                groups["verdict differs"][f"{a.verdict} in A, {b.verdict} in B"].append(name)
+                groups["in both"][tool_standing(a)].append(name)
         elif tool := pair.a or pair.b:
-            groups["only in A" if pair.a else "only in B"][tool.verdict].append(tool.name)
-    return [
-        Listing(title, [f"{verdict}: {some(names, most)}" for verdict, names in sorted(by_verdict.items())])
-        for title, by_verdict in groups.items()
-        if by_verdict
+            groups["only in A" if pair.a else "only in B"][tool_standing(tool)].append(tool.name)
+    listings = [Listing("differs", lines) for lines in differing[:most]]
+    if differing[most:]:
+        listings.append(Listing("differs", [f"{len(differing) - most:,} more, listed by --format json or html"]))
+    return listings + [
+        Listing(title, [f"{name}: {some(by_standing[name], most)}" for name in STANDINGS if name in by_standing])
+        for title, by_standing in groups.items()
+        if by_standing
     ]
 
 

@@ -25,9 +25,9 @@ def write_concern(page: Page, scan: Scan, name: str) -> None:
     _duplicates(page, concern)
 
 
-def _rows(page: Page, label: str, texts: Iterable[str], *, alert: bool = False) -> None:
+def _rows(page: Page, label: str, texts: Iterable[str]) -> None:
     for number, text in enumerate(texts):
-        page.row("" if number else label, text, alert=alert)
+        page.row("" if number else label, text)
 
 
 def _summary(page: Page, scan: Scan, name: str) -> None:
@@ -39,8 +39,9 @@ def _summary(page: Page, scan: Scan, name: str) -> None:
     if effective is not None:
         degree = "" if scattering is None else f"; degree of scattering {scattering:.2f}"
         page.row("spread", f"{counted(total, 'line')}, as if spread evenly over {effective:.1f} modules{degree}")
-    _rows(page, "bypass it", concern.bypassers, alert=True)
-    _rows(page, "only use it", concern.users)
+    _rows(page, "bypass it", concern.bypassers)
+    first = {site.path: f"{place_of(site)}: {site.why}" for site in reversed(concern.uses)}
+    _rows(page, "only use it", (first.get(path, path) for path in concern.users))
 
 
 def _strategies(page: Page, scan: Scan) -> None:
@@ -59,9 +60,9 @@ def _error_handling(page: Page, handling: ErrorHandling) -> None:
     elif handling.dispatch_protected is None:
         page.row("tool dispatch", "unknown: no dispatcher found")
     else:
-        page.row("tool dispatch", "not protected: no handler catches whatever a tool raises", alert=True)
+        page.row("tool dispatch", "not protected: no handler catches whatever a tool raises")
     _rows(page, "retries", [place_of(site) for site in handling.retries] or ["none found"])
-    _rows(page, "hide a failure", map(place_of, handling.swallowed), alert=True)
+    _rows(page, "hide a failure", map(place_of, handling.swallowed))
     if handling.exceptions:
         page.section("Exception types", f"{len(handling.exceptions):,}, by what they derive from")
     for base, _ in Counter(kind.base for kind in handling.exceptions).most_common():

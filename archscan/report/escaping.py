@@ -23,6 +23,15 @@ def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str
     return tabulate(cells, [markdown_text(header) for header in headers], "github", disable_numparse=True)
 
 
+def text_table(rows: Sequence[Sequence[str]]) -> str:
+    """Names on the left, figures on the right."""
+    from tabulate import tabulate
+
+    cells = [[printable(cell) for cell in row] for row in rows]
+    sides = ["left"] + ["right"] * (len(cells[0]) - 1)
+    return tabulate(cells, tablefmt="plain", colalign=sides, disable_numparse=True)
+
+
 def csv_cell(value: object) -> object:
     """A leading apostrophe stops a spreadsheet from running text as a formula."""
     if not isinstance(value, str):

@@ -41,7 +41,7 @@ def render_scans(scans: Sequence["Scan"], view: View, given: Sequence[str]) -> s
     if len(scans) > 1 or view.format == "csv":
         from archscan.report.rows import render_rows
 
-        return render_rows(scans, view, given)
+        return render_rows(scans, given, view.format, view.width)
     if view.format == "json":
         return scan.to_json()
     if view.format == "html":

@@ -2,11 +2,12 @@
 
 import textwrap
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from archscan.model.evidence import Site
 from archscan.model.text import printable
-from archscan.report.escaping import markdown_text
+from archscan.report.escaping import markdown_text, text_table
 
 _WIDEST_LABEL = 18
 _NARROW = 60
@@ -42,15 +43,20 @@ class TextPage(Page):
         super().__init__()
         self._width = width
         self._colour = colour
+        self._tables: dict[int, str] = {}  # By the number of their section.
+
+    def table(self, rows: Sequence[Sequence[str]]) -> None:
+        self._tables[len(self._sections) - 1] = textwrap.indent(text_table(rows), "  ")
 
     def render(self) -> str:
         blocks = ["\n".join(self._styled(line, "1") for line in self._wrap(self._title, 0))] if self._title else []
         labels = [len(row.label) for _, _, rows in self._sections for row in rows]
         column = max((length for length in labels if length <= _WIDEST_LABEL), default=0) + 4
-        for heading, remark, rows in self._sections:
+        for number, (heading, remark, rows) in enumerate(self._sections):
             lines = self._wrap(f"{heading}: {remark}" if heading and remark else heading or remark, 2)
             if lines and lines[0].startswith(shown := printable(heading)):
                 lines[0] = self._styled(shown, "1") + lines[0][len(shown) :]
+            lines += self._tables.get(number, "").splitlines()
             blocks.append("\n".join([*lines, *(line for row in rows for line in self._row(row, column))]))
         return "\n\n".join(blocks) + "\n"
 

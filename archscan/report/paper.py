@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from archscan.model.data import data_path, load_toml
 from archscan.model.scan import Scan
-from archscan.model.text import counted
 
 
 class Placing(NamedTuple):
+    label: str
     title: str
     value: float
     models: dict[str, float]
@@ -18,9 +18,11 @@ class Placing(NamedTuple):
     @property
     def standing(self) -> str:
         if self.value < min(self.models.values()):
-            return "below all"
+            return f"less than all {len(self.models)} models"
         lower = sum(figure < self.value for figure in self.models.values())
-        return "above all" if lower == len(self.models) else f"above {lower or 'none'}"
+        if lower == len(self.models):
+            return f"more than all {lower} models"
+        return f"more than {lower or 'none'} of the {len(self.models)} models"
 
 
 def table_notes() -> dict[str, str]:
@@ -36,23 +38,17 @@ def placings(scan: Scan) -> list[Placing]:
         return []
     # Rounded as the table is, so that an equal figure is never called higher.
     return [
-        Placing("non-blank lines", size.loc, _column("code_lines")),
-        Placing("modules", size.modules, _column("modules")),
-        Placing("lines per module", round(size.lines_per_module), _column("lines_per_module")),
-        Placing("largest module's share", round(size.largest_module_share * 100), _column("largest_module_pct"), "%"),
+        Placing("size", "non-blank lines", size.loc, _column("code_lines")),
+        Placing("modules", "modules", size.modules, _column("modules")),
+        Placing("per module", "lines per module", round(size.lines_per_module), _column("lines_per_module")),
+        Placing(
+            "largest",
+            "of the lines in the largest module",
+            round(size.largest_module_share * 100),
+            _column("largest_module_pct"),
+            "%",
+        ),
     ]
-
-
-def paper_standing(scan: Scan) -> str | None:
-    if not (found := placings(scan)):
-        return None
-    lines, modules, per_module, largest = found
-    return (
-        f"among Doc2Harness's {len(lines.models)} models, by its rule: "
-        f"{counted(int(lines.value), 'non-blank line')} ({lines.standing}), {counted(int(modules.value), 'module')} "
-        f"({modules.standing}), {per_module.value:,} per module ({per_module.standing}), largest {largest.value}% "
-        f"({largest.standing}); its module count may not match"
-    )
 
 
 @cache

@@ -8,8 +8,7 @@ import msgspec
 
 from archscan.model.scan import Scan
 from archscan.model.text import printable
-from archscan.report.escaping import csv_table, markdown_table, markdown_text
-from archscan.report.formats import View
+from archscan.report.escaping import csv_table, markdown_table, markdown_text, text_table
 
 
 def _metric(name: str, style: str = ",.0f") -> Callable[[Scan], str]:
@@ -36,12 +35,12 @@ _COLUMNS: dict[str, Callable[[Scan], str]] = {
 _LEGEND = "gated: share of the tools that act. perms to context: modules that implement each. -: not measured."
 
 
-def render_rows(scans: Sequence[Scan], view: View, given: Sequence[str]) -> str:
-    if view.format == "json":
+def render_rows(scans: Sequence[Scan], given: Sequence[str], form: str, width: int) -> str:
+    if form == "json":
         return msgspec.json.format(msgspec.json.encode(scans), indent=1).decode()
     uses = Counter(scan.name for scan in scans)
     names = [scan.name if uses[scan.name] == 1 else path for scan, path in zip(scans, given, strict=True)]
-    if view.format == "csv":
+    if form == "csv":
         metrics = list(dict.fromkeys(name for scan in scans for name in scan.metrics))
         rows = [
             [name, *map(scan.metrics.get, metrics), " ".join(scan.context_strategy), len(scan.problems)]
@@ -51,18 +50,15 @@ def render_rows(scans: Sequence[Scan], view: View, given: Sequence[str]) -> str:
     cells = [[name, *(cell(scan) for cell in _COLUMNS.values())] for name, scan in zip(names, scans, strict=True)]
     faulty = [f"{name} ({len(scan.problems)})" for name, scan in zip(names, scans, strict=True) if scan.problems]
     notes = [_LEGEND, *([f"Files with problems: {', '.join(faulty)}."] if faulty else [])]
-    if view.format == "markdown":
+    if form == "markdown":
         return "\n\n".join([markdown_table(["candidate", *_COLUMNS], cells), *map(markdown_text, notes)])
-    return _fitted(cells, notes, view.width)
+    return _fitted(cells, notes, width)
 
 
 def _fitted(cells: list[list[str]], notes: list[str], width: int) -> str:
-    from tabulate import tabulate
-
     headers = ["candidate", *_COLUMNS]
     for kept in range(len(headers), 2, -1):
-        rows = [[printable(cell) for cell in row[:kept]] for row in [headers, *cells]]
-        table = tabulate(rows, tablefmt="plain", colalign=["left"] + ["right"] * (kept - 1), disable_numparse=True)
+        table = text_table([row[:kept] for row in [headers, *cells]])
         if len(table.partition("\n")[0]) <= width:
             break
     if kept < len(headers):

@@ -1,15 +1,16 @@
-"""The first screen: what a newcomer to the tree needs, in about 40 lines."""
+"""The first screen: what a newcomer to the tree needs, in about 45 lines."""
 
 import heapq
 from collections import Counter
-from collections.abc import Sequence
 
+from archscan.model.backing import findings_of, gravest, tool_findings
 from archscan.model.concerns import Concern
 from archscan.model.scan import LeftOut, Scan
 from archscan.model.text import counted
-from archscan.model.tools import Tool
 from archscan.report.page import Page
-from archscan.report.paper import paper_standing
+from archscan.report.paper import placings, table_notes
+from archscan.report.published import positions, published
+from archscan.report.wording import finding_groups, percent, some, tools_by_standing
 
 _FEW = 3
 
@@ -20,16 +21,8 @@ def write_screen(page: Page, scan: Scan) -> None:
     lines = "non-blank line" if scan.counting == "paper" else "line"
     size = counted(scan.summary.loc, lines) + ("" if scan.counting == "paper" else " of code")
     page.title(f"{scan.name}: {size} in {counted(scan.summary.modules, 'module')}" + f" ({shares})" * bool(shares))
-    for write in (_size, _wiring, _complexity, _concerns, _findings, _gaps):
+    for write in (_size, _wiring, _complexity, _concerns, _among_others, _findings, _gaps):
         write(page, scan)
-
-
-def some(items: Sequence[str], most: int = _FEW) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
-
-
-def _percent(share: float) -> str:
-    return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
 
 
 def _size(page: Page, scan: Scan) -> None:
@@ -42,10 +35,8 @@ def _size(page: Page, scan: Scan) -> None:
     page.row("per module", f"{mean} on average, median {summary.median_module_lines:,.0f}")
     for module in scan.modules:
         if module.path == summary.largest_module:
-            share = _percent(summary.largest_module_share or 0)
+            share = percent(summary.largest_module_share or 0)
             page.row("largest", f"{module.path}, {counted(module.loc or 0, 'line')}, {share} of the code")
-    if standing := paper_standing(scan):
-        page.row("paper", standing)
     if (measured := scan.metrics.get("halstead_modules")) is not None:
         volume, index = scan.metrics["halstead_volume"], scan.metrics["maintainability"]
         figures = f"volume {volume:,.0f}, mean maintainability index {index:.0f}" if measured else "unknown"
@@ -55,7 +46,7 @@ def _size(page: Page, scan: Scan) -> None:
 def _wiring(page: Page, scan: Scan) -> None:
     page.section("Wiring")
     cost = scan.metrics.get("propagation_cost")
-    reach = f"; propagation cost {_percent(cost or 0)} (the mean reach of a change)"
+    reach = f"; propagation cost {percent(cost or 0)} (the mean reach of a change)"
     page.row("imports", f"{len(scan.edges):,}{reach}" if scan.edges else "none between modules")
     if scan.cycles:
         largest = max(map(frozenset, scan.cycles), key=len)
@@ -81,20 +72,34 @@ def _complexity(page: Page, scan: Scan) -> None:
 
 
 def _concerns(page: Page, scan: Scan) -> None:
-    page.section("Concerns", "--concern NAME and --tools give the evidence")
+    page.section("Concerns", "static evidence, which --concern NAME and --tools show")
     for name, concern in scan.concerns.items():
         strategy = f"; by {', '.join(scan.context_strategy)}" if name == "context" and scan.context_strategy else ""
         page.row(name, _whereabouts(concern) + strategy)
-    page.row("tools", tools_in_brief(scan), alert=any(tool.verdict == "ungated" for tool in scan.tools))
+    page.row("tools", tools_in_brief(scan), alert=gravest(tool_findings(scan, *scan.tools)) == "error")
+
+
+def _among_others(page: Page, scan: Scan) -> None:
+    if found := positions(scan):
+        page.section(f"Among {len(published())} published harnesses")
+        for position in found:
+            page.row(position.label, position.sentence)
+    elif scan.counting == "paper" and (placed := placings(scan)):
+        page.section("Among Doc2Harness's models", table_notes()["caveat"])
+        for placing in placed:
+            page.row(placing.label, f"{placing.value:,}{placing.unit} {placing.title}, {placing.standing}")
 
 
 def _whereabouts(concern: Concern) -> str:
     if not concern.sites:
         return "no code for it found"
-    site = next((site for site in concern.sites if site.path in concern.homes[:1]), concern.sites[0])
-    place = f"{site.path}:{site.line}"
+    first = {site.path: f"{site.path}:{site.line}" for site in reversed(concern.sites)}
+    homes = [first.get(path, path) for path in concern.homes]
     modules = counted(len(concern.modules), "module")
-    text = f"home {place}; done in {modules}" if concern.homes else f"no home; done in {modules}, such as {place}"
+    if homes:
+        text = f"home{'s' * (len(homes) > 1)} {', '.join(homes)}; done in {modules}"
+    else:
+        text = f"no home; done in {modules}, such as {first[concern.sites[0].path]}"
     return text + _copies(concern)
 
 
@@ -111,18 +116,12 @@ def tools_in_brief(scan: Scan) -> str:
     if not scan.tools:
         return "none recognised, so no gate was judged"
     parts = []
-    for verdict in ("gated", "ungated", "unknown", "no-effect"):
-        if tools := [tool for tool in scan.tools if tool.verdict == verdict]:
-            parts.append(f"{len(tools)} {verdict}" + (f" ({_ungated(tools)})" if verdict == "ungated" else ""))
+    for standing, tools in tools_by_standing(scan).items():
+        verdict, _, kind = standing.partition(", ")
+        names = f" ({kind + ': ' if kind else ''}{some([tool.name for tool in tools])})" * (verdict == "ungated")
+        parts.append(f"{len(tools)} {verdict}{names}")
     unchecked = not scan.gates and any(tool.verdict == "ungated" for tool in scan.tools)
     return ", ".join(parts) + ("; no permission check found on their way" if unchecked else "")
-
-
-def _ungated(tools: Sequence[Tool]) -> str:
-    """A search tool that starts its own helper is a smaller matter than a shell, so the latter comes first."""
-    steered = [tool.name for tool in tools if not tool.traces or tool.traces[0].model_chosen]
-    fixed = [tool.name for tool in tools if tool.name not in steered]
-    return some(steered + fixed) + ("" if steered else "; fixed helpers only")
 
 
 def _findings(page: Page, scan: Scan) -> None:
@@ -131,13 +130,11 @@ def _findings(page: Page, scan: Scan) -> None:
     severities = Counter(finding.severity for finding in scan.findings)
     tally = ", ".join(counted(severities[name], name) for name in ("error", "warning", "note") if severities[name])
     page.section("Fix first", f"{tally}; archscan lint lists them all")
-    first_of_rule = {finding.rule: finding for finding in reversed(scan.findings)}
-    repeats = Counter(finding.rule for finding in scan.findings)
-    for rule in list(repeats)[:_FEW]:
-        finding = first_of_rule[rule]
-        more = f" (+{repeats[rule] - 1} more)" if repeats[rule] > 1 else ""
-        text = f"{finding.path}:{finding.line} {finding.message} [{rule}]{more}"
-        page.row(finding.severity, text, alert=finding.severity == "error")
+    for (first, *others), leads in finding_groups(scan, _FEW):
+        if leads:
+            more = f" (+{len(others)} more)" * bool(others)
+            text = f"{first.path}:{first.line} {first.message} [{first.rule}]{more}"
+            page.row(first.severity, text, alert=first.severity == "error")
 
 
 def _gaps(page: Page, scan: Scan) -> None:
@@ -146,12 +143,13 @@ def _gaps(page: Page, scan: Scan) -> None:
     for entry in scan.left_out:
         by_reason.setdefault(entry.reason, []).append(entry)
     page.row("left out", "; ".join(_left_out(reason, entries) for reason, entries in by_reason.items()) or "nothing")
+    broken = gravest(findings_of(scan, "syntax-error")) == "error"
     for number, problem in enumerate(scan.problems[:_FEW]):
-        page.row("" if number else "problems", f"{problem.path}: {problem.message}", alert=True)
+        page.row("" if number else "problems", f"{problem.path}: {problem.message}", alert=broken)
     if len(scan.problems) > _FEW:
         page.row("", f"and {len(scan.problems) - _FEW:,} more, listed by --format json")
     if share := scan.metrics.get("unresolved_call_share"):
-        page.row("calls", f"{_percent(share)} could not be followed to their target")
+        page.row("calls", f"{percent(share)} could not be followed to their target")
     for note in scan.notes:
         page.row("note", note)
 

@@ -1,12 +1,13 @@
 """`--tools`: each tool's way from the dispatcher through its check to its effect."""
 
+from archscan.model.backing import gravest, tool_findings, worst_first
 from archscan.model.scan import Scan
 from archscan.model.text import counted
 from archscan.model.tools import Confinement, Tool, Trace
 from archscan.report.page import Page, place_of
 from archscan.report.screen import tools_in_brief
+from archscan.report.wording import STATIC_EVIDENCE, deed, tools_by_standing, unlisted_ways
 
-_URGENCY = {"ungated": 0, "unknown": 1, "gated": 2, "no-effect": 3}
 _TRACES_SHOWN = 2
 
 
@@ -16,33 +17,35 @@ def write_tools(page: Page, scan: Scan) -> None:
         page.section("", "Nothing in the tree was recognised as a tool offered to a model, so nothing was judged.")
         return
     page.title(f"{scan.name}: {counted(len(scan.tools), 'tool')}: {tools_in_brief(scan)}")
-    page.section("", "This is static evidence, not a proof of safety.")
+    page.section("", STATIC_EVIDENCE)
     for label, sites in (("dispatcher", scan.dispatchers), ("gate", scan.gates)):
         for site in sites:
             page.row(label, place_of(site))
         if not sites:
             page.row(label, "none found")
     plain = [tool for tool in scan.tools if tool.verdict == "no-effect" and not tool.confinement]
-    for tool in sorted(scan.tools, key=_urgency):
-        if tool not in plain:
-            _write_tool(page, tool)
+    for tools in tools_by_standing(scan).values():
+        for tool in tools:
+            if tool not in plain:
+                _write_tool(page, scan, tool)
     if plain:
         page.section("No effect, and no path from the model")
         for tool in plain:
             page.row(tool.name, f"{tool.path}:{tool.line}")
 
 
-def _urgency(tool: Tool) -> tuple[int, bool, str]:
-    return _URGENCY[tool.verdict], not any(trace.model_chosen for trace in tool.traces[:1]), tool.name
-
-
-def _write_tool(page: Page, tool: Tool) -> None:
+def _write_tool(page: Page, scan: Scan, tool: Tool) -> None:
     page.section(tool.name, f"{tool.path}:{tool.line}")
-    page.row(tool.verdict, tool.reason, alert=tool.verdict == "ungated")
-    for trace in tool.traces[:_TRACES_SHOWN]:
+    page.row(tool.verdict, tool.reason, alert=gravest(tool_findings(scan, tool)) == "error")
+    for number, mode in enumerate(tool.modes):
+        page.row("" if number else "not asked", f"depending on {mode.why}, at {place_of(mode)}")
+    shown = worst_first(tool)[:_TRACES_SHOWN]
+    for trace in shown:
         _write_trace(page, trace)
+    if more := unlisted_ways(tool, len(shown)):
+        page.row("and", f"{counted(more, 'more way')} to an effect")
     if tool.confinement:
-        page.row("path", _confinement(tool.confinement), alert=bool(tool.confinement.skips))
+        page.row("path", _confinement(tool.confinement))
 
 
 def _write_trace(page: Page, trace: Trace) -> None:
@@ -50,10 +53,7 @@ def _write_trace(page: Page, trace: Trace) -> None:
     page.row("  check", f"{place_of(trace.check)} {trace.check.why}" if trace.check else "none")
     if trace.via:
         page.row("  via", " > ".join(map(place_of, trace.via)))
-    chosen = "the model chooses the " + ("command" if trace.kind == "process" else "path")
-    page.row(
-        "  effect", f"{place_of(trace.effect)} {trace.effect.why} ({chosen if trace.model_chosen else 'fixed helper'})"
-    )
+    page.row("  effect", f"{place_of(trace.effect)} {trace.effect.why} ({deed(trace.kind, trace.model_chosen)})")
 
 
 def _confinement(found: Confinement) -> str:

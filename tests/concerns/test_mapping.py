@@ -107,7 +107,8 @@ def test_detail_lists_every_site_and_copy(make_tree, cli):
     tree = make_tree({"shared.py": RESOLVER % "resolve", "read.py": USER, "write.py": USER, "odd.py": REWORDED})
     text = " ".join(cli(tree, "--concern", "paths").stdout.split())
     assert "home shared.py, 71% of its lines" in text
-    assert "bypass it odd.py only use it read.py write.py" in text
+    assert "bypass it odd.py only use it read.py:" in text
+    assert text.count("calls resolve() in shared.py") == 2
     assert "line 2 resolve: expands ~ in a path that it is given" in text
     assert "2 versions odd.py:2 where shared.py:3 resolve" in text
 

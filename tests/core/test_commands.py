@@ -72,8 +72,8 @@ def test_the_first_screen_fits_and_names_places(width):
     for claim in (
         f"{scan.summary.loc} lines of code",
         f"{worst.path}:{worst.line}",
-        "Doc2Harness",
-        "ungated (edit_file",
+        "published harnesses",
+        "ungated (model's choice: edit_file",
     ):
         assert claim in flowed
     coloured = render_scans([scan], View(width=width, colour=True), ["."])

@@ -40,7 +40,7 @@ def test_an_agent_edits_and_lints_over_stdio(tmp_path):
             tools = (await client.list_tools()).tools
             assert [tool.name for tool in tools] == ["scan", "lint", "evidence", "explain"]
             assert all(tool.description and tool.annotations.read_only_hint for tool in tools)
-            assert "1 ungated (edit_file)" in await answer(client, "scan")
+            assert "1 ungated (model's choice: edit_file)" in await answer(client, "scan")
             assert "error ungated-tool\n  tools/edit.py:10" in await answer(client, "lint")
             assert "error contract-" in await answer(client, "lint", profile="doc2harness")
             trace = await answer(client, "evidence", name="edit_file")

@@ -1,38 +1,13 @@
 """The HTML report in a real browser."""
 
-import shutil
-
 import pytest
 
 from archscan.report.study import render_study
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH; install it to test the study page")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
-        yield browser
-        browser.close()
-
 
 @pytest.fixture
-def visit(browser, write):
-    """Opens a study's page, and fails the test on any console message, dialog or request."""
-    page, events = browser.new_page(color_scheme="light"), []
-    for kind in ("console", "pageerror", "dialog"):
-        page.on(kind, lambda event: events.append(str(event)))
-    page.on("request", lambda request: request.url.endswith("/study.html") or events.append(request.url))
-
-    def open_page(result):
-        page.goto(write("study.html", render_study(result, "html")).as_uri())
-        return page
-
-    yield open_page
-    page.close()
-    assert events == []
+def visit(open_page):
+    return lambda result, **options: open_page(render_study(result, "html"), **options)
 
 
 def metrics(page):
@@ -71,3 +46,22 @@ def test_names_stay_text(visit, hostile):
 def test_a_study_without_metrics(visit, table):
     page = visit(table({"pass_rate": [0.1, 0.2]}, control="none"))
     assert "no metrics to test" in page.inner_text("main")
+
+
+def test_on_a_phone_a_tap_shows_the_plot_and_names_a_point(visit, table4):
+    page = visit(table4, width=390, has_touch=True)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.evaluate("document.getElementById('forest').parentElement.scrollLeft = 1000")
+    metric = page.get_by_role("button", name="modules", exact=True)
+    assert metric.bounding_box()["x"] >= 0
+    metric.tap()
+    plot = page.locator("#panels svg").first.bounding_box()
+    assert 0 < plot["y"] < 800 - plot["height"]
+    mark = page.locator("#panels .mark").first
+    mark.tap(force=True)
+    assert page.inner_text("#tip") == mark.get_attribute("data-name") == table4.rows[0]["candidate"]
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_no_serious_barrier(visit, barriers, table4, leaderboard, width):
+    assert barriers(visit(table4, width=width)) + barriers(visit(leaderboard, width=width)) == []

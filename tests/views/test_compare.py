@@ -119,8 +119,8 @@ PAIRINGS = {
 
 
 @pytest.mark.parametrize(("a", "b", "expected"), PAIRINGS.values(), ids=list(PAIRINGS))
-def test_tools_are_paired(a, b, expected):
-    pairs = pair_tools(list(map(tool, a)), list(map(tool, b)))
+def test_tools_are_paired(sample, a, b, expected):
+    pairs = pair_tools(*(replace(sample("layered"), tools=tuple(map(tool, names))) for names in (a, b)))
     assert {(pair.a and pair.a.name, pair.b and pair.b.name) for pair in pairs} == expected
 
 
@@ -184,9 +184,16 @@ def test_names_stay_text_on_the_page(hostile, hostile_names, open_page):
     assert page.locator("img").count() == 0
 
 
-def test_the_page_sets_concerns_side_by_side(cli, open_page):
-    page = open_page(cli("compare", SAMPLES / "layered", SAMPLES / "per-tool-copies", "--format", "html").stdout)
+@pytest.mark.parametrize("width", [1280, 390])
+def test_the_page_sets_concerns_side_by_side(command, open_page, barriers, width):
+    page = open_page(command("compare", SAMPLES / "layered", SAMPLES / "per-tool-copies", "--format", "html"), width)
+    cells = page.locator("th:visible, td:visible").evaluate_all(
+        "(all) => all.map((cell) => cell.getBoundingClientRect())"
+    )
+    assert max(cell["right"] for cell in cells) <= width
+    assert barriers(page) == []
     one_home, copies = page.locator("#concerns tr", has=page.get_by_text("paths", exact=True)).locator("td").all()
     assert "home agent/workspace.py" in one_home.inner_text()
+    assert one_home.bounding_box()["y"] == copies.bounding_box()["y"]
     assert "no home" in copies.inner_text()
     assert copies.locator(".spread i").count() > one_home.locator(".spread i").count() == 1

@@ -1,34 +1,15 @@
-from pathlib import Path
-
 import pytest
 from msgspec.structs import replace
 
-import archscan.api
 from archscan.model.scan import Edge, Module
 from archscan.model.text import printable
-from archscan.report.html.scan_page import render_scan_html
 
-SAMPLES = Path(__file__).parents[2] / "samples" / "harnesses"
 TREE = {
     "main.py": "import app.a\nimport app.big\n",
     "app/a.py": "import app.b  # first half\n",
     "app/b.py": "import app.a\n",
     "app/big.py": "def work(x):\n    try:\n        x()\n    except Exception:\n        pass\n" + "y = 1\n" * 20,
 }
-
-
-@pytest.fixture
-def show(open_page):
-    def visit(result, **options):
-        page = open_page(render_scan_html(result), **options)
-        page.wait_for_selector(".box")
-        return page
-
-    return visit
-
-
-def sample(name):
-    return archscan.api.scan(SAMPLES / name, excerpts=True, cache=False)
 
 
 def box(page, label):
@@ -44,16 +25,17 @@ def test_the_command_writes_a_page_whose_claims_open_their_source(cli, make_tree
     page.locator("#verdict").get_by_text("1 import cycle, of 2 modules").click()
     assert page.locator("#drawer mark").all_text_contents() == ["import app.b  # first half", "import app.a"]
     page.keyboard.press("Escape")
+    page.wait_for_url("**.html")
     page.locator("#findings").get_by_text("swallowed-error").click()
     assert page.locator("#drawer code").all_text_contents() == ["app/big.py:4"]
     assert page.locator("#drawer mark").text_content().strip() == "except Exception:"
 
 
 @pytest.mark.parametrize("name", ["per-tool-copies", "two-dispatchers", "layered"])
-def test_every_claim_has_an_excerpt(show, name):
+def test_every_claim_has_an_excerpt(show, sample, name):
     page = show(sample(name))
     shown = page.evaluate(
-        """() => [...document.querySelectorAll("[data-claim]")].map((link) => {
+        """() => [...document.querySelectorAll("main a[href^='#evidence=']")].map((link) => {
             link.click();
             return [".entry", ".entry mark"].map((selector) => document.querySelectorAll(selector).length);
         })"""
@@ -89,7 +71,7 @@ def test_the_table_sorts_and_filters(show, scan):
     assert page.inner_text("#shown") == "2 of 4 modules"
 
 
-def test_the_treemap_sizes_by_lines_and_colours_by_the_chosen_concern(show):
+def test_the_treemap_sizes_by_lines_and_colours_by_the_chosen_concern(show, sample):
     result = sample("layered")
     page = show(result)
     for name in ("permissions", "paths"):
@@ -119,7 +101,7 @@ def test_the_graph_has_layers_folds_and_marks_cycles(show, scan):
     assert page.inner_text("#drawer mark") == "import app.b  # first half"
 
 
-def test_tools_show_their_check_or_its_absence(show):
+def test_tools_show_their_check_or_its_absence(show, sample):
     result = sample("lying-flag")
     page = show(result)
     for verdict, step in (("gated", ".check"), ("ungated", ".missing")):
@@ -127,23 +109,24 @@ def test_tools_show_their_check_or_its_absence(show):
         names = sorted(tool.name for tool in result.tools if tool.verdict == verdict)
         assert rows.locator("th b").all_text_contents() == names != []
     page.locator(".missing").first.click()
-    assert "effect with no check" in page.inner_text("#drawer")
+    assert "that the model chooses, with no check" in page.inner_text("#drawer")
 
 
-def test_the_matrix_has_a_cell_for_each_implementer(show):
+def test_the_matrix_has_a_cell_for_each_implementer(show, sample):
     result = sample("per-tool-copies")
     page = show(result)
     column = list(result.concerns).index("paths") + 2
-    rows = page.locator(".matrix tbody tr", has=page.locator(f"td:nth-child({column}) a"))
+    rows = page.locator(".matrix tbody tr", has=page.locator(f"td:nth-child({column}) a:not(.help)"))
     assert sorted(rows.locator("th").all_text_contents()) == sorted(result.concerns["paths"].modules) != []
 
 
 def test_the_keyboard_reaches_everything(show, scan):
     page = show(scan(TREE))
     page.locator("#find").focus()
-    for _ in range(2):  # Chromium may stop at the scrolling canvas first.
-        if not page.locator(".box:focus").count():
-            page.keyboard.press("Tab")
+    for key in ("Tab", "ArrowRight"):
+        page.keyboard.press(key)
+    assert page.locator(".box:focus").get_attribute("aria-label").startswith("app/,")
+    page.keyboard.press("ArrowLeft")
     page.keyboard.press("Enter")
     assert page.inner_text("#selection h3 >> nth=0") == "main.py"
     for key in ("Escape", "ArrowDown", "Enter"):
@@ -157,16 +140,19 @@ def test_the_keyboard_reaches_everything(show, scan):
     assert page.locator(".tile:focus").get_attribute("title").startswith("app/big.py")
 
 
-def test_the_theme_follows_the_system_and_can_be_switched(show, scan):
-    page = show(scan(TREE), color_scheme="dark", viewport={"width": 390, "height": 800})
+def test_the_theme_follows_the_system_until_it_is_switched(show, browser, scan):
+    # A stock Firefox cannot be told what the system prefers.
+    is_dark = browser.browser_type.name == "chromium"
+    page = show(scan(TREE), color_scheme="dark" if is_dark else "light")
 
-    def brightness():
-        return int(page.evaluate("getComputedStyle(document.body).backgroundColor").split(",")[1])
+    def looks_dark():
+        return int(page.evaluate("getComputedStyle(document.body).backgroundColor").split(",")[1]) < 50
 
-    assert brightness() < 50
+    assert looks_dark() == is_dark
     page.click("#theme")
-    assert brightness() > 200
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert looks_dark() != is_dark
+    page.reload()
+    assert looks_dark() != is_dark
 
 
 def test_names_and_source_stay_text(show, scan, hostile_files):
@@ -189,7 +175,7 @@ def test_a_tree_with_nothing_to_show_still_opens(show, scan, source, broken):
     assert ("1 file could not be fully read" in page.inner_text("#verdict")) == broken
 
 
-def test_a_long_list_of_tools_unfolds(show):
+def test_a_long_list_of_tools_unfolds(show, sample):
     result = sample("layered")
     acting = next(tool for tool in result.tools if tool.verdict == "gated")
     page = show(replace(result, tools=tuple(replace(acting, name=f"tool{number}") for number in range(20))))
@@ -212,3 +198,4 @@ def test_two_thousand_modules_stay_folded_and_can_be_found(show, scan, per_folde
     assert page.locator("#selection [data-direction=out] li").count() == 3
     page.click("#more-rows")
     assert len(table_paths(page)) == 200
+    assert page.text_content(":focus") == table_paths(page)[100]

@@ -9,6 +9,7 @@ from archscan.link.entities import Routine
 from archscan.measure.concerns.declaration import CENTRAL, Declaration, Signal
 from archscan.measure.concerns.phrases import words
 from archscan.measure.concerns.work import Work, declared_parts, direct_callers
+from archscan.model.evidence import Site
 
 _MOST_HOMES = 3
 _SMALL_HELPER = 12  # Lines of code. A function this short does one job, whatever it is called.
@@ -24,6 +25,7 @@ class Standing(NamedTuple):
     path: str
     score: float
     users: frozenset[str]  # Other modules that call its work.
+    uses: tuple[Site, ...]  # Where they do.
     local_callers: int
     main_part: Signal
     nearness: float  # To the loop. It orders the homes and makes none.
@@ -41,18 +43,19 @@ def standings(
     near = _near(analysis, loop, work.keys())
     for path, items in work.items():
         relying = _relying(analysis, declaration, items)
-        users = {routine.path for routine in relying} - {path}
+        uses = [_call(analysis, caller, target) for caller, target in relying.items() if caller.path != path]
         strength = _strength(items)
         if any(not item.routine.index for item in items):
             strength += math.log(declared_parts(analysis, declaration, path))
-            users.update(edge.source for edge in analysis.edges if edge.target == path)
+            uses += [Site(e.source, e.line, "", f"imports {path}") for e in analysis.edges if e.target == path]
+        users = frozenset(site.path for site in uses)
         local = sum(routine.path == path for routine in relying)
         reliance = len(users) + min(local, 4) / 4
         score = strength * (1 + reliance) ** (1 if declaration.shared else 0.35)
         score *= _place_factor(declaration, path)
         is_aside = path not in near or (loop and path not in loop and _is_one_of_several(items))
         main_part = max((item.hits[0][0] for item in items), key=lambda signal: signal.weight)
-        found.append(Standing(path, score, frozenset(users), local, main_part, _OFF_THE_LOOP if is_aside else 1))
+        found.append(Standing(path, score, users, tuple(uses), local, main_part, _OFF_THE_LOOP if is_aside else 1))
     return sorted(found, key=lambda standing: (-standing.rank, standing.path))
 
 
@@ -113,8 +116,14 @@ def _name_factor(declaration: Declaration, path: str) -> float:
     return math.sqrt(_NAMED_FOR_IT) if names and folders and names.matches(words(folders[-1])) else 1
 
 
-def _relying(analysis: Analysis, declaration: Declaration, items: Sequence[Work]) -> set[Routine]:
-    """Those that call the work, directly or through the module's own wrappers for it."""
+def _call(analysis: Analysis, caller: Routine, target: Routine) -> Site:
+    why = f"calls {target.name}() in {target.path}"
+    line = min(edge.line for edge in analysis.calls.callers(target) if edge.caller is caller)
+    return caller.site(why, line)
+
+
+def _relying(analysis: Analysis, declaration: Declaration, items: Sequence[Work]) -> dict[Routine, Routine]:
+    """Those that call the work, directly or through the module's own wrappers for it, each with what it calls."""
 
     def is_helper(routine: Routine) -> bool:
         is_named = declaration.names is not None and declaration.names.matches(words(routine.name))
@@ -122,11 +131,12 @@ def _relying(analysis: Analysis, declaration: Declaration, items: Sequence[Work]
 
     pending = [item.routine for item in items if item.is_enough and (is_helper(item.routine) or not declaration.shared)]
     own = set(pending)
-    found: set[Routine] = set()
+    found: dict[Routine, Routine] = {}
     for routine in pending:
         for caller in direct_callers(analysis, routine):
-            found.add(caller)
+            found.setdefault(caller, routine)
             if caller.path == routine.path and caller not in own and is_helper(caller):
                 own.add(caller)
                 pending.append(caller)
-    return found - {item.routine for item in items if item.routine in own}
+    work = {item.routine for item in items} & own
+    return {caller: target for caller, target in found.items() if caller not in work}

@@ -1,19 +1,22 @@
 """A scan as one page."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from typing import NamedTuple
 
+from archscan.model.backing import gravest, tool_findings, worst_first
 from archscan.model.concerns import Concern
 from archscan.model.places import copy_groups, cycle_edges, most_complex
 from archscan.model.scan import Scan
-from archscan.model.text import counted, printable
+from archscan.model.text import printable
 from archscan.model.tools import Tool, Trace
-from archscan.report import paper
+from archscan.report import paper, published, wording
 from archscan.report.html import summary
-from archscan.report.html.claims import Claims, Entry, at, finding_entry, tool_entries, trace_rank
-from archscan.report.html.document import ASSETS, library, render_document
+from archscan.report.html.claims import Claims, Entry, at, finding_entry, tool_claim
+from archscan.report.html.document import ASSETS, render_document
 
-_SCRIPTS = ("data", "evidence", "folders", "treemap", "layout", "graph", "table")
+_SCRIPTS = ("data", "drawer", "evidence", "folders", "treemap", "layers", "layout", "find", "graph", "table")
 _MEANINGS = {
     "permissions": "deciding whether an action may run",
     "paths": "turning a given path into a real one, or keeping it inside a root",
@@ -27,34 +30,52 @@ class Part(NamedTuple):
 
     role: str  # home, copy, implements or uses.
     lines: int = 0
-    claim: int | None = None
+    claim: str | None = None
 
 
 class Route(NamedTuple):
     tool: Tool
     trace: Trace | None  # The one that decides the verdict.
-    claim: int | None
+    severity: str  # Of its finding, if it has one.
+    claim: str | None
 
 
 def render_scan_html(scan: Scan, *, concern: str | None = None) -> str:
     """The map opens on `concern`; by default, on the one with the most copies."""
     claims = Claims()
-    parts = _parts(scan, claims)
+    parts, names = _parts(scan, claims), _short_names(scan)
+    verdict = summary.verdict(scan, claims, names)
     return render_document(
         ASSETS / "scan.html",
         styles=[ASSETS / "scan.css", ASSETS / "diagrams.css"],
-        scripts=[library("d3", "d3.js"), library("dagre", "dagre.min.js"), *(ASSETS / f"{s}.js" for s in _SCRIPTS)],
+        scripts=[ASSETS / f"{name}.js" for name in _SCRIPTS],
         scan=scan,
         meanings=_MEANINGS,
         chosen=concern or max(scan.concerns, key=lambda name: _interest(scan.concerns[name]), default=None),
-        verdict=summary.verdict(scan, claims),
-        rules=summary.rule_summaries(scan, claims),
+        verdict=verdict,
+        rules=summary.rule_summaries(scan, claims, verdict),
         routes=_routes(scan, claims),
         matrix=_matrix(scan, parts),
+        wording=wording,
+        log_scale=_log_scale,
+        positions=published.positions(scan),
         placings=paper.placings(scan),
         paper_notes=paper.table_notes(),
-        data=_plain(_script_data(scan, parts, claims)),  # Last, so that it holds every claim.
+        data=_plain(_script_data(scan, parts, claims, names)),  # Last, so that it holds every claim.
     )
+
+
+def _short_names(scan: Scan) -> dict[str, str]:
+    """Each module's folder and file, or its whole path where another module has the same."""
+    tails = {module.path: "/".join(module.path.split("/")[-2:]) for module in scan.modules}
+    bearers = Counter(tails.values())
+    return {path: tail if bearers[tail] == 1 else path for path, tail in tails.items()}
+
+
+def _log_scale(low: float, high: float) -> Callable[[float], float]:
+    """From a figure, which may be 0, to a percentage of the width."""
+    start, length = math.log1p(low), math.log1p(high) - math.log1p(low)
+    return lambda figure: round(100 * (math.log1p(figure) - start) / (length or 1), 1)
 
 
 def _interest(concern: Concern) -> tuple[int, bool]:
@@ -63,15 +84,16 @@ def _interest(concern: Concern) -> tuple[int, bool]:
 
 def _parts(scan: Scan, claims: Claims) -> dict[str, dict[str, Part]]:
     """By concern, then by path."""
-    found = {}
+    found: dict[str, dict[str, Part]] = {}
     for name, concern in scan.concerns.items():
         entries: dict[str, list[Entry]] = defaultdict(list)
-        for site in concern.sites:
+        for site in (*concern.sites, *concern.uses):
             entries[site.path].append(at(site))
         copied = {site.path for group in copy_groups(concern) for site in group}
-        found[name] = dict.fromkeys(concern.users, Part("uses"))
-        for path in (*concern.modules, *concern.homes):
-            role = "home" if path in concern.homes else "copy" if path in copied else "implements"
+        roles = dict.fromkeys(concern.users, "uses")
+        roles |= {path: "copy" if path in copied else "implements" for path in concern.modules}
+        found[name] = {}
+        for path, role in (roles | dict.fromkeys(concern.homes, "home")).items():
             claim = claims.add(f"{name} in {path}", "", entries[path])
             found[name][path] = Part(role, concern.lines.get(path, 0), claim)
     return found
@@ -90,20 +112,22 @@ def _matrix(scan: Scan, parts: dict[str, dict[str, Part]]) -> list[tuple[int, li
 
 def _routes(scan: Scan, claims: Claims) -> list[Route]:
     """The most dangerous first."""
-    routes = [
+    paths = {module.path for module in scan.modules}
+    return [
         Route(
             tool,
-            min(tool.traces, key=trace_rank, default=None),
-            claims.add(f"{tool.name}: {tool.verdict}", tool.reason, tool_entries(tool)),
+            next(iter(worst_first(tool)), None),
+            gravest(tool_findings(scan, tool)) or "",
+            tool_claim(tool, standing, paths, claims),
         )
-        for tool in sorted(scan.tools, key=lambda tool: tool.name)
+        for standing, tools in wording.tools_by_standing(scan).items()
+        for tool in tools
     ]
-    return sorted(
-        routes, key=lambda r: (summary.VERDICT_ORDER.index(r.tool.verdict), not (r.trace and r.trace.model_chosen))
-    )
 
 
-def _script_data(scan: Scan, parts: dict[str, dict[str, Part]], claims: Claims) -> dict[str, object]:
+def _script_data(
+    scan: Scan, parts: dict[str, dict[str, Part]], claims: Claims, names: dict[str, str]
+) -> dict[str, object]:
     numbers = {module.path: number for number, module in enumerate(scan.modules)}
     worst, looped = most_complex(scan), set(cycle_edges(scan))
     findings: dict[str, list[Entry]] = defaultdict(list)
@@ -121,7 +145,7 @@ def _script_data(scan: Scan, parts: dict[str, dict[str, Part]], claims: Claims) 
                 "parts": [by_path[path]._asdict() if path in by_path else None for by_path in parts.values()],
                 "worst": function.to_dict() if function else None,
                 "findings": len(own),
-                "findingsClaim": claims.add(f"{counted(len(own), 'finding')} in {path}", "", own),
+                "findingsClaim": claims.add(f"Findings in {path}", "", own),
             }
         )
     return {
@@ -134,7 +158,10 @@ def _script_data(scan: Scan, parts: dict[str, dict[str, Part]], claims: Claims) 
             if edge.source in numbers and edge.target in numbers
         ],
         "cycles": [[numbers[path] for path in cycle if path in numbers] for cycle in scan.cycles],
-        "claims": claims.all(),
+        "shortNames": {
+            numbers[home]: names[home] for each in scan.concerns.values() for home in each.homes if home in names
+        },
+        "claims": claims.by_key,
         "excerpts": [(e.path, e.first_line, [line.expandtabs(4) for line in e.lines]) for e in scan.excerpts],
     }
 

@@ -1,25 +1,39 @@
 """The top of a scan's page: what is so, and what to fix first."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from archscan.model.backing import findings_of, gravest, tool_findings
 from archscan.model.concerns import Concern
 from archscan.model.findings import Finding
 from archscan.model.places import copy_groups, cycle_edges, most_complex
 from archscan.model.scan import Scan
 from archscan.model.text import counted
-from archscan.model.tools import Verdict
+from archscan.model.tools import Tool
 from archscan.report.html.claims import Claims, Entry, at, finding_entry
-from archscan.report.screen import some
+from archscan.report.wording import finding_groups, percent, some, tools_by_standing
 
-VERDICT_ORDER: tuple[Verdict, ...] = ("ungated", "unknown", "gated", "no-effect")
+_LEADING_RULES = 5
+# By standing: what one tool does, and what several do.
+_TOOL_WORDS = {
+    "ungated, model's choice": ("acts on the model's choice with no check", "act on the model's choice with no check"),
+    "ungated": ("acts with no check", "act with no check"),
+    "unknown": ("could not be followed", "could not be followed"),
+    "ungated, fixed helpers": ("has only fixed helpers unchecked", "have only fixed helpers unchecked"),
+    "gated": ("acts only after a check", "act only after a check"),
+    "no-effect": ("has no effect", "have no effect"),
+}
 
 
 class Phrase(NamedTuple):
     text: str
-    claim: int | None = None
-    alert: bool = False
+    claim: str | None = None
+    findings: Sequence[Finding] = ()  # Those behind it, which alone give it a colour.
+
+    @property
+    def severity(self) -> str:
+        return gravest(self.findings) or ""
 
 
 class Piece(NamedTuple):
@@ -39,17 +53,20 @@ class Row(NamedTuple):
 class RuleSummary(NamedTuple):
     first: Finding
     repeats: int
-    claim: int | None
+    claim: str | None
+    leads: bool
 
 
-def verdict(scan: Scan, claims: Claims) -> list[Row]:
-    """Labelled statements of fact."""
-    verdicts = Counter(tool.verdict for tool in scan.tools)
-    tools = [Piece(name, verdicts[name], f"{verdicts[name]} {name}") for name in VERDICT_ORDER if verdicts[name]]
+def verdict(scan: Scan, claims: Claims, names: dict[str, str]) -> list[Row]:
+    """Labelled statements of fact. `names` holds each module's short name."""
+    tools = [
+        Piece(f"{found[0].verdict} {gravest(tool_findings(scan, *found)) or ''}", len(found), f"{len(found)} {name}")
+        for name, found in _tool_groups(scan)
+    ]
     return [
         Row("tools", list(_tools(scan, claims)), tools),
         *(
-            Row(name, list(_concern(scan, name, found, claims)), _spread(found))
+            Row(name, list(_concern(scan, name, found, claims, names)), _spread(found))
             for name, found in scan.concerns.items()
         ),
         Row("wiring", list(_wiring(scan, claims)), []),
@@ -61,7 +78,9 @@ def verdict(scan: Scan, claims: Claims) -> list[Row]:
 def _problems(scan: Scan, claims: Claims) -> Phrase:
     files = counted(len({problem.path for problem in scan.problems}), "file")
     entries = (Entry(problem.path, 0, "", problem.message) for problem in scan.problems)
-    return Phrase(f"{files} could not be fully read", claims.add("Problems", "", entries), alert=True)
+    return Phrase(
+        f"{files} could not be fully read", claims.add("Problems", "", entries), findings_of(scan, "syntax-error")
+    )
 
 
 def _spread(concern: Concern) -> list[Piece]:
@@ -69,54 +88,54 @@ def _spread(concern: Concern) -> list[Piece]:
     return [Piece("home" * (path in concern.homes), concern.lines[path], path) for path in paths]
 
 
-def rule_summaries(scan: Scan, claims: Claims) -> list[RuleSummary]:
-    """Findings folded by rule and severity, most urgent first."""
-    groups: dict[tuple[str, str], list[Finding]] = defaultdict(list)
-    for finding in scan.findings:
-        groups[finding.rule, finding.severity].append(finding)
+def rule_summaries(scan: Scan, claims: Claims, rows: Sequence[Row]) -> list[RuleSummary]:
+    """Findings folded by rule and severity. What gives one of the `rows` a colour is never folded away."""
+    phrases = [phrase for row in rows for phrase in row.phrases if phrase.severity != "note"]
+    cited = [finding for phrase in phrases for finding in phrase.findings if finding.severity == phrase.severity]
     summaries = []
-    for (rule, severity), findings in groups.items():
-        one_remedy = len({finding.remedy for finding in findings}) == 1
+    for findings, leads in finding_groups(scan, _LEADING_RULES, cited):
+        first, one_remedy = findings[0], len({finding.remedy for finding in findings}) == 1
         entries = (finding_entry(finding, with_remedy=not one_remedy) for finding in findings)
-        claim = claims.add(f"{rule}: {counted(len(findings), severity)}", findings[0].remedy * one_remedy, entries)
-        summaries.append(RuleSummary(findings[0], len(findings), claim))
+        claim = claims.add(f"{first.rule} {first.severity}s", first.remedy * one_remedy, entries)
+        summaries.append(RuleSummary(first, len(findings), claim, leads))
     return summaries
 
 
+def _tool_groups(scan: Scan) -> Iterator[tuple[str, list[Tool]]]:
+    """Tools of one standing share a statement, and so a colour, only if their findings are equally grave."""
+    for standing, tools in tools_by_standing(scan).items():
+        severities = [gravest(tool_findings(scan, tool)) for tool in tools]
+        for wanted in (("error",), ("warning",), ("note", None)):
+            if group := [tool for tool, severity in zip(tools, severities, strict=True) if severity in wanted]:
+                yield standing, group
+
+
 def _tools(scan: Scan, claims: Claims) -> Iterator[Phrase]:
-    def phrase(verdict: str, text: str) -> Phrase:
-        chosen = (tool for tool in scan.tools if tool.verdict == verdict)
-        entries = (Entry(tool.path, tool.line, tool.name, tool.reason) for tool in chosen)
-        return Phrase(text, claims.add(f"Tools: {verdict}", "", entries), verdict == "ungated")
-
-    ungated, gated, unknown, inert = (
-        [tool.name for tool in scan.tools if tool.verdict == verdict]
-        for verdict in ("ungated", "gated", "unknown", "no-effect")
-    )
     yield Phrase(f"{len(scan.tools) or 'None'} found")
-    if ungated:
-        names = f": {some(ungated)}" * (len(ungated) <= 3)
-        yield phrase("ungated", f"{len(ungated)} can act with no permission check{names}")
-    if gated:
-        yield phrase("gated", f"{counted(len(gated), 'acts', 'act')} only after a check")
-    if unknown:
-        yield phrase("unknown", f"{len(unknown)} could not be followed")
-    if inert:
-        yield phrase("no-effect", f"{counted(len(inert), 'has', 'have')} no effect")
+    previous = None
+    for standing, tools in _tool_groups(scan):
+        names = f": {some([tool.name for tool in tools])}" * (tools[0].verdict == "ungated")
+        entries = (Entry(tool.path, tool.line, tool.name, tool.reason) for tool in tools)
+        claim = claims.add(f"Tools: {standing}", "", entries)
+        words = ("more, which lint holds less grave",) * 2 if standing == previous else _TOOL_WORDS[standing]
+        yield Phrase(counted(len(tools), *words) + names, claim, tool_findings(scan, *tools))
+        previous = standing
 
 
-def _concern(scan: Scan, name: str, concern: Concern, claims: Claims) -> Iterator[Phrase]:
+def _concern(scan: Scan, name: str, concern: Concern, claims: Claims, names: dict[str, str]) -> Iterator[Phrase]:
     if not concern.modules:
         yield Phrase("No code for it found")
         return
     spread = counted(len(concern.modules), "module")
-    yield Phrase(f"Done in {spread}", claims.add(f"{name}: in {spread}", "", map(at, concern.sites)))
+    yield Phrase(f"Done in {spread}", claims.add(f"{name}: every place", "", map(at, concern.sites)))
+    scattered = [finding for finding in findings_of(scan, "scattered-concern") if finding.subject == name]
     if concern.homes:
         at_home = (at(site) for site in concern.sites if site.path in concern.homes)
         claim = claims.add(f"{name}: home", "The other modules rely on this code.", at_home)
-        yield Phrase(f"Home: {'/'.join(concern.homes[0].split('/')[-2:])}", claim)
+        homes = [names.get(home, home) for home in concern.homes]
+        yield Phrase(f"Home{'s' * (len(homes) > 1)}: {', '.join(homes)}", claim)
     else:
-        yield Phrase("No shared home")
+        yield Phrase("No shared home", None, scattered)
     if groups := copy_groups(concern):
         entries = [at(site, f"group {number}") for number, group in enumerate(groups, 1) for site in group]
         function, namesakes = Counter(site.function for site in groups[0]).most_common(1)[0]
@@ -124,18 +143,21 @@ def _concern(scan: Scan, name: str, concern: Concern, claims: Claims) -> Iterato
         if namesakes == len(entries):
             text = f"{namesakes} versions of {function}"
         claim = claims.add(f"{name}: repeated work", "The functions of one group do the same job.", entries)
-        yield Phrase(text, claim, alert=True)
+        copies = {(site.path, site.function) for group in groups for site in group}
+        twins = findings_of(scan, "duplicate-helper")
+        twins = [twin for twin in twins if any((site.path, site.function) in copies for site in twin.evidence)]
+        yield Phrase(text, claim, [*scattered, *twins])
     if name == "context" and scan.context_evidence:
         entries = [at(site, found.strategy) for found in scan.context_evidence for site in found.sites]
         yield Phrase(f"Strategy: {', '.join(scan.context_strategy)}", claims.add("Context strategy", "", entries))
     if name == "errors" and (hidden := scan.error_handling.swallowed):
         text = f"{counted(len(hidden), 'catch-all hides', 'catch-alls hide')} failures"
-        yield Phrase(text, claims.add("Swallowed errors", "", map(at, hidden)))
+        yield Phrase(text, claims.add("Swallowed errors", "", map(at, hidden)), findings_of(scan, "swallowed-error"))
     if name == "errors" and scan.error_handling.dispatch_protected is False:
         claim = claims.add(
             "Tool dispatch", "No handler was found for what a tool raises here.", map(at, scan.dispatchers)
         )
-        yield Phrase("Tool dispatch is unprotected", claim, alert=True)
+        yield Phrase("No handler found around tool dispatch", claim)
 
 
 def _wiring(scan: Scan, claims: Claims) -> Iterator[Phrase]:
@@ -143,12 +165,12 @@ def _wiring(scan: Scan, claims: Claims) -> Iterator[Phrase]:
         size = "of" if len(scan.cycles) == 1 else "the largest of"
         text = f"{counted(len(scan.cycles), 'import cycle')}, {size} {max(map(len, scan.cycles))} modules"
         entries = (Entry(edge.source, edge.line, "", f"imports {edge.target}") for edge in cycle_edges(scan))
-        yield Phrase(text, claims.add("Import cycles", "The imports that run at load time inside a cycle.", entries))
+        claim = claims.add("Import cycles", "The imports that run at load time inside a cycle.", entries)
+        yield Phrase(text, claim, findings_of(scan, "import-cycle"))
     else:
         yield Phrase("No import cycles")
     if scan.edges and (cost := scan.metrics.get("propagation_cost")):
-        share = f"{cost:.0%}" if cost >= 0.01 else "under 1%"
-        yield Phrase(f"The average change can reach {share} of modules")
+        yield Phrase(f"The average change can reach {percent(cost)} of modules")
 
 
 def _complexity(scan: Scan, claims: Claims) -> Iterator[Phrase]:
@@ -158,6 +180,6 @@ def _complexity(scan: Scan, claims: Claims) -> Iterator[Phrase]:
         return
     entries = (Entry(each.path, each.line, each.name, f"cyclomatic complexity {each.complexity}") for each in worst)
     claim = claims.add("Most complex functions", "At most one from each module.", entries)
-    yield Phrase(f"Up to {worst[0].complexity}, in {worst[0].name}", claim)
+    yield Phrase(f"Cyclomatic, up to {worst[0].complexity} in {worst[0].name}()", claim)
     if (mean := scan.metrics.get("mean_complexity")) is not None:
         yield Phrase(f"Mean {mean:.1f} over {counted(len(scan.functions), 'function')}")

@@ -13,7 +13,9 @@ const cycles = scan.cycles.map((numbers) => numbers.map((number) => modules[numb
 for (const cycle of cycles) for (const module of cycle) module.cycle = cycle;
 
 const ROLE_WORDS = { home: "home", copy: "holds a copy", implements: "does the work", uses: "only calls it" };
+const moduleAt = new Map(modules.map((module) => [module.path, module]));
 const numberFormat = new Intl.NumberFormat("en");
+const total = (items, value) => items.reduce((sum, item) => sum + value(item), 0);
 const counted = (number, noun) => `${numberFormat.format(number)} ${noun}${number === 1 ? "" : "s"}`;
 const sizeOf = (item) => (item.loc === null ? "size unknown" : counted(item.loc, "line"));
 
@@ -23,13 +25,22 @@ function addButton(parent, className, text, action) {
   return button;
 }
 
+const addLinkTo = (parent, className, text, href) => add(parent, "a", { class: className, href }, text);
+
+/** Without an action, it opens the module's details. */
 function addPath(parent, module, action) {
-  const button = addButton(parent, "path", "", action);
+  const control = action ? addButton(parent, "path", "", action) : addLinkTo(parent, "path", "", address("module", module.path));
   const cut = module.path.lastIndexOf("/") + 1;
-  add(button, "span", { class: "folder" }, module.path.slice(0, cut));
-  add(button, "span", {}, module.path.slice(cut));
-  button.title = module.path;
-  return button;
+  add(control, "span", { class: "folder" }, module.path.slice(0, cut));
+  add(control, "span", {}, module.path.slice(cut));
+  control.title = module.path;
+  return control;
+}
+
+/** After "Show more", the keyboard goes on from the first new item. */
+function focusStart(item) {
+  item.tabIndex = -1;
+  (item.querySelector("a[href]") ?? item).focus();
 }
 
 /** Makes a diagram one stop for the Tab key, inside which the arrow keys move. */
@@ -45,7 +56,7 @@ function arrowKeys(container) {
     all[to]?.focus();
   });
   container.addEventListener("focusin", ({ target }) => {
-    if (!target.hasAttribute("tabindex")) return;
+    if (target === container || !target.hasAttribute("tabindex")) return;
     container.querySelector('[tabindex="0"]')?.setAttribute("tabindex", -1);
     target.setAttribute("tabindex", 0);
   });

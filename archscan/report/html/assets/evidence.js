@@ -1,26 +1,11 @@
 "use strict";
-// The drawer that shows a claim's evidence or a module's details.
+// What the drawer shows: a claim's evidence or a module's details.
 
 const ENTRIES_AT_ONCE = 40;
 const sourceLines = new Map();
 for (const [path, first, lines] of scan.excerpts) {
   if (!sourceLines.has(path)) sourceLines.set(path, new Map());
   lines.forEach((text, offset) => sourceLines.get(path).set(first + offset, text));
-}
-
-const drawer = byId("drawer");
-const views = []; // What the drawer has shown since it opened, for Back.
-
-function openDrawer(title, fill) {
-  if (!drawer.open) views.length = 0;
-  views.push([title, fill]);
-  byId("drawer-title").textContent = title;
-  byId("back").hidden = views.length < 2;
-  byId("evidence").replaceChildren();
-  fill(byId("evidence"));
-  if (drawer.open) byId("close").focus();
-  else drawer.showModal();
-  drawer.scrollTop = 0;
 }
 
 function addExcerpt(parent, path, line) {
@@ -56,36 +41,25 @@ function addEntries(parent, entries) {
   if (!rest.length) return;
   const button = addButton(parent, "control more", `Show more (${numberFormat.format(rest.length)} left)`, () => {
     addEntries(parent, rest);
-    const next = button.nextElementSibling;
-    next.tabIndex = -1;
-    next.focus();
+    focusStart(button.nextElementSibling);
     button.remove();
   });
 }
 
-function showEvidence(title, text, entries) {
-  openDrawer(title, (body) => {
+function evidenceView(title, text, entries) {
+  const fill = (body) => {
     if (text) add(body, "p", {}, text);
     addEntries(body, entries);
     if (!sourceLines.size) add(body, "p", { class: "help" }, "This report was made without source excerpts.");
-  });
+  };
+  return [title, fill];
 }
 
-const showClaim = (number) => showEvidence(...scan.claims[number]);
 const importEntry = (edge) => [edge.source.path, edge.line, "", `imports ${edge.target.path} (${edge.kind})`];
-
-function showWorst({ worst }) {
-  showEvidence(worst.name, "", [[worst.path, worst.line, "", `cyclomatic complexity ${worst.complexity}`]]);
-}
-
-function showCycle(cycle) {
-  const inside = cycle.flatMap((module) => module.imports.filter((edge) => edge.looped));
-  showEvidence(`A cycle of ${cycle.length} modules`, "These imports run at load time.", inside.map(importEntry));
-}
+const importKey = (edge) => `${edge.source.path}:${edge.line}`;
 
 function addPart(parent, text, part) {
-  const cell = part.claim === null ? add(parent, "span") : addButton(parent, "", "", () => showClaim(part.claim));
-  cell.className = "cell";
+  const cell = part.claim === null ? add(parent, "span", { class: "cell" }) : addLinkTo(parent, "cell", "", address("evidence", part.claim));
   add(cell, "i", { class: `swatch role-${part.role}`, title: ROLE_WORDS[part.role] });
   add(cell, "span", { class: part.claim === null ? "" : "claim" }, text);
 }
@@ -98,47 +72,53 @@ function addNeighbours(parent, title, direction, found, goTo) {
   for (const edge of found) {
     const item = add(list, "li");
     const other = direction === "in" ? edge.source : edge.target;
-    addPath(item, other, () => goTo(other));
+    addPath(item, other, goTo && (() => goTo(other)));
     const where = `${edge.kind === "load" ? "" : `${edge.kind}, `}line ${edge.line}`;
-    addButton(item, "help claim", where, () => showEvidence("Import", "", [importEntry(edge)]));
+    addLinkTo(item, "help claim", where, address("import", importKey(edge)));
   }
 }
 
-/** `goTo` is what choosing a neighbouring module does. */
+/** `goTo` is what choosing a neighbouring module does, if not to open it in the drawer. */
 function addModuleDetails(parent, module, goTo) {
   const details = add(parent, "div", { class: "details" });
   add(details, "p", { class: "help" }, `${sizeOf(module)} of ${module.language}`);
   const facts = add(details, "ul");
-  const fact = (text, action) => addButton(add(facts, "li"), "claim", text, action);
+  const fact = (text, ...view) => addLinkTo(add(facts, "li"), "claim", text, address(...view));
   module.parts.forEach((part, number) => {
     if (part) addPart(add(facts, "li"), `${scan.concerns[number]}: ${ROLE_WORDS[part.role]}`, part);
   });
-  if (module.cycle) fact(`↻ in a cycle of ${module.cycle.length}`, () => showCycle(module.cycle));
-  if (module.findings) fact(counted(module.findings, "finding"), () => showClaim(module.findingsClaim));
-  if (module.worst) fact(`most complex: ${module.worst.name} (${module.worst.complexity})`, () => showWorst(module));
+  if (module.cycle) fact(`↻ in a cycle of ${module.cycle.length}`, "cycle", module.path);
+  if (module.findings) fact(counted(module.findings, "finding"), "evidence", module.findingsClaim);
+  if (module.worst) fact(`most complex: ${module.worst.name} (complexity ${module.worst.complexity})`, "complexity", module.path);
   addNeighbours(details, "Imported by", "in", module.importers, goTo);
   addNeighbours(details, "Imports", "out", module.imports, goTo);
 }
 
-function showModule(module) {
-  openDrawer(module.path, (body) => {
+function moduleView(module) {
+  const fill = (body) => {
     addButton(add(body, "p"), "control", "Show in the graph", () => {
-      drawer.close();
+      visit("#graph");
       byId("graph").scrollIntoView();
       goToModule(module);
     });
-    addModuleDetails(body, module, showModule);
-  });
+    addModuleDetails(body, module);
+  };
+  return [module.path, fill];
 }
 
-document.addEventListener("click", (event) => {
-  const { claim, module } = event.target.closest("[data-claim], [data-module]")?.dataset ?? {};
-  if (claim ?? module) event.preventDefault();
-  if (claim) showClaim(claim);
-  else if (module) showModule(modules[module]);
+VIEWS.set("evidence", (key) => Object.hasOwn(scan.claims, key) && evidenceView(...scan.claims[key]));
+VIEWS.set("module", (path) => moduleAt.has(path) && moduleView(moduleAt.get(path)));
+VIEWS.set("complexity", (path) => {
+  const worst = moduleAt.get(path)?.worst;
+  return worst && evidenceView(worst.name, "", [[path, worst.line, "", `cyclomatic complexity ${worst.complexity}`]]);
 });
-drawer.addEventListener("click", ({ clientX, target }) => {
-  if (target === drawer && clientX < drawer.getBoundingClientRect().left) drawer.close();
+VIEWS.set("cycle", (path) => {
+  const cycle = moduleAt.get(path)?.cycle;
+  const inside = cycle?.flatMap((module) => module.imports.filter((edge) => edge.looped));
+  return cycle && evidenceView(`A cycle of ${cycle.length} modules`, "These imports run at load time.", inside.map(importEntry));
 });
-byId("close").addEventListener("click", () => drawer.close());
-byId("back").addEventListener("click", () => openDrawer(...views.splice(-2)[0]));
+VIEWS.set("import", (key) => {
+  const found = edges.filter((edge) => importKey(edge) === key);
+  return found.length && evidenceView("Import", "", found.map(importEntry));
+});
+setUpDrawer();

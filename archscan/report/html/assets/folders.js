@@ -28,7 +28,7 @@ function finishFolder({ name, folders, files }, regroup) {
 
 function makeFolder(name, children) {
   const members = children.flatMap((child) => child.members);
-  const folder = { name, children, members, loc: members.reduce((sum, module) => sum + module.loc, 0) };
+  const folder = { name, children, members, loc: total(members, (module) => module.loc) };
   for (const child of children) child.parent = folder;
   return folder;
 }

@@ -2,24 +2,25 @@
 // Draws the module graph, and follows what the reader opens and selects.
 
 const LEGIBLE = 0.82; // The graph scrolls rather than shrink by itself below this scale.
+const SMALLEST = 0.6;
 const MOST_BOXES = 400;
 const canvas = byId("canvas");
 const graph = { root: graphTree(), scale: 1, chosen: [], visible: [] };
-const curve = d3.svg.line().interpolate("basis");
 
 const shownAs = (module) => module.lineage.find((node) => !node.open);
 const visibleUnder = (node) => (node.open ? node.children.flatMap((child) => [child, ...visibleUnder(child)]) : []);
 const closedFolders = () => visibleUnder(graph.root).filter((node) => node.children && !node.open);
 
 function fittingScale() {
-  layOut(graph.root);
-  return Math.min(1.2, (canvas.offsetWidth - 8) / graph.root.width, (canvas.offsetHeight - 8) / graph.root.height);
+  layOut(graph.root, canvas.offsetWidth - 20);
+  return Math.min(1, (canvas.offsetWidth - 8) / graph.root.width, (canvas.offsetHeight - 8) / graph.root.height);
 }
 
 function addLink(layer, link, path, className = "") {
   const classes = ["link", className, link.atLoad ? "" : "later", link.looped ? "looped" : ""];
   const element = add(layer, "path", { class: classes.join(" ").trim(), d: path });
   if (!link.looped) element.style.strokeWidth = Math.min(2.4, 1 + 0.7 * Math.log10(link.count));
+  return element;
 }
 
 function addBox(node) {
@@ -51,16 +52,16 @@ function addBox(node) {
 function drawInside(folder) {
   const [x, y] = [folder.x + folder.inset.side, folder.y + folder.inset.top];
   if (folder.parent) add(byId("frames"), "rect", { class: "frame", x: folder.x, y: folder.y, width: folder.width, height: folder.height, rx: 8 });
-  for (const link of folder.drawn) addLink(byId("links"), link, curve(link.points.map((at) => [x + at[0], y + at[1]])));
-  for (const child of folder.children.toSorted((a, b) => a.top + a.height / 2 - b.top - b.height / 2 || a.left - b.left)) {
+  for (const link of folder.drawn) addLink(byId("links"), link, link.path).setAttribute("transform", `translate(${x} ${y})`);
+  for (const child of folder.children.toSorted((a, b) => a.top - b.top || a.left - b.left)) {
     addBox(Object.assign(child, { x: x + child.left, y: y + child.top }));
     if (child.open) drawInside(child);
   }
 }
 
-function drawGraph() {
-  const fitting = fittingScale();
-  const scale = fitting > 0.85 * LEGIBLE ? fitting : LEGIBLE; // A near miss is better seen whole.
+/** The reader's zoom stays, unless names could not be read at it. */
+function drawGraph(scale = graph.scale < SMALLEST ? LEGIBLE : graph.scale) {
+  fittingScale();
   graph.visible = [];
   for (const layer of ["frames", "links", "boxes"]) byId(layer).replaceChildren();
   drawInside(Object.assign(graph.root, { x: 0, y: 0 }));
@@ -69,10 +70,10 @@ function drawGraph() {
   byId("drawing").setAttribute("viewBox", `0 0 ${graph.root.width} ${graph.root.height}`);
   setScale(scale);
   const open = [graph.root, ...graph.visible.filter((node) => node.open)];
-  const [all, drawn] = ["links", "drawn"].map((list) => d3.sum(open, (folder) => folder[list].length));
+  const [all, drawn] = ["links", "drawn"].map((list) => total(open, (folder) => folder[list].length));
   byId("omitted").textContent =
     drawn < all
-      ? `To stay readable, this draws the main ${drawn} of ${counted(all, "arrow")}. Point at a box to see all of its own.`
+      ? `To stay readable, this draws the main ${drawn} of ${counted(all, "arrow")}. Point at a box, or choose a module, to see all of its own.`
       : "";
   trace(graph.chosen);
 }
@@ -90,6 +91,7 @@ function setScale(scale) {
 function bringIntoView(node) {
   const start = (from, length, room) => from * graph.scale - Math.max(12, (room - length * graph.scale) / 2);
   canvas.scrollTo(start(node.x, node.width, canvas.clientWidth), start(node.y, node.height, canvas.clientHeight));
+  canvas.parentElement.scrollIntoView({ block: "nearest" });
 }
 
 /** A curve between the facing sides of two boxes. `shift` parts the two directions of a mutual link. */
@@ -130,7 +132,10 @@ function preview(node) {
 }
 
 function activate(node) {
-  if (node.module) return choose(graph.chosen === node.members ? [] : node.members);
+  if (node.module) {
+    choose(graph.chosen === node.members ? [] : node.members);
+    return byId("selection").scrollIntoView({ block: "nearest" });
+  }
   setOpen(node, !node.open);
   drawGraph();
   bringIntoView(node);
@@ -148,7 +153,7 @@ function choose(members) {
   addModuleDetails(panel, members[0], goToModule);
 }
 
-function reveal(members) {
+function reveal(members, { focus = true } = {}) {
   for (const module of members) {
     for (const folder of module.lineage.slice(0, -1)) if (!folder.open) setOpen(folder, true);
   }
@@ -156,28 +161,29 @@ function reveal(members) {
   drawGraph();
   choose(members);
   bringIntoView(shownAs(members[0]));
-  shownAs(members[0]).box.focus({ preventScroll: true });
+  if (focus) shownAs(members[0]).box.focus({ preventScroll: true });
 }
 
-const goToModule = (module) => reveal(module.lineage.at(-1).members);
+const goToModule = (module, options) => reveal(module.lineage.at(-1).members, options);
 
 function addOverview(panel) {
   add(panel, "h3", {}, cycles.length ? counted(cycles.length, "import cycle") : "No import cycles");
   const list = add(panel, "ul");
   for (const cycle of cycles.toSorted((a, b) => b.length - a.length)) {
     const item = add(list, "li");
-    const button = addButton(item, "path alert", "", () => reveal(cycle));
+    const button = addButton(item, "path cycle", "", () => reveal(cycle));
     add(button, "span", { title: cycle[0].path }, `↻ ${cycle.length} modules: ${cycle[0].path.split("/").slice(-2).join("/")}, …`);
-    addButton(item, "help claim", "imports", () => showCycle(cycle));
+    addLinkTo(item, "help claim", "imports", address("cycle", cycle[0].path));
   }
-  for (const [title, side] of [["Most imported", "importers"], ["Most imports", "imports"]]) {
+  for (const [title, noun] of [["Most imported", "importer"], ["Most imports", "import"]]) {
+    const side = `${noun}s`;
     const top = modules.filter((module) => module[side].length).sort((a, b) => b[side].length - a[side].length);
     if (top.length) add(panel, "h3", {}, title);
     const ranking = add(panel, "ul");
     for (const module of top.slice(0, 6)) {
       const item = add(ranking, "li");
       addPath(item, module, () => goToModule(module));
-      add(item, "span", { class: "help" }, module[side].length);
+      add(item, "span", { class: "help" }, counted(module[side].length, noun));
     }
   }
 }
@@ -198,11 +204,14 @@ function openWhatFits() {
 
 function openLevel() {
   let room = MOST_BOXES;
-  for (const folder of closedFolders().sort((a, b) => lineage(a).length - lineage(b).length)) {
+  const folders = closedFolders().sort((a, b) => lineage(a).length - lineage(b).length || a.y - b.y || a.x - b.x);
+  for (const folder of folders) {
     if (room > 0) setOpen(folder, true);
     room -= folder.children.length;
   }
+  if (!folders.length) return;
   drawGraph();
+  bringIntoView(graph.chosen.length ? shownAs(graph.chosen[0]) : folders[0]);
 }
 
 function dragToScroll() {
@@ -221,26 +230,20 @@ function dragToScroll() {
   canvas.addEventListener("click", onClick, { capture: true });
 }
 
-function findModule({ target }) {
-  const wanted = target.value.trim().toLowerCase();
-  const found = modules.find(({ path }) => path === target.value) ?? modules.find(({ path }) => path.toLowerCase().includes(wanted));
-  target.setCustomValidity(found ? "" : "No module has that in its path.");
-  if (wanted && target.reportValidity()) goToModule(found);
-}
-
 function setUpGraph() {
   if (modules.length <= 16) canvas.parentElement.classList.add("small");
   openWhatFits();
-  drawGraph();
+  drawGraph(Math.max(LEGIBLE, fittingScale()));
   canvas.scrollTo((canvas.scrollWidth - canvas.clientWidth) / 2, 0);
   choose([]);
-  arrowKeys(byId("boxes"));
+  arrowKeys(canvas); // Not on an SVG element, which a listener for focus makes a stop of its own.
   dragToScroll();
   const actions = {
     unfold: openLevel,
     fold: () => {
       for (const node of descendants(graph.root)) if (node.open && node.parent) setOpen(node, false);
       drawGraph();
+      bringIntoView(graph.root);
     },
     "zoom-in": () => setScale(Math.min(3, graph.scale * 1.25)),
     "zoom-out": () => setScale(Math.max(0.02, graph.scale / 1.25)),
@@ -248,9 +251,7 @@ function setUpGraph() {
   };
   for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
   byId("graph").addEventListener("keydown", ({ key }) => key === "Escape" && choose([]));
-  const suggest = () => modules.forEach(({ path }) => add(byId("paths"), "option", { value: path }));
-  byId("find").addEventListener("focus", suggest, { once: true });
-  byId("find").addEventListener("change", findModule);
+  setUpFind();
 }
 
 // After the first paint, so that the top of the page can be read meanwhile.

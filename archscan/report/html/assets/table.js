@@ -5,12 +5,12 @@ const ROWS_AT_ONCE = 100;
 const doneIn = (module) => scan.concerns.filter((_, number) => module.parts[number] && module.parts[number].role !== "uses");
 
 const COLUMNS = [
-  { title: "module", text: true, value: (module) => module.path, fill: (cell, module) => addPath(cell, module, () => showModule(module)) },
+  { title: "module", text: true, value: (module) => module.path, fill: (cell, module) => addPath(cell, module) },
   { title: "lines", value: (module) => module.loc },
-  { title: "imported by", value: (module) => module.importers.length, open: showModule },
-  { title: "imports", value: (module) => module.imports.length, open: showModule },
-  { title: "max complexity", value: (module) => module.worst?.complexity ?? null, open: showWorst },
-  { title: "findings", value: (module) => module.findings, open: (module) => showClaim(module.findingsClaim) },
+  { title: "imported by", value: (module) => module.importers.length, open: (module) => address("module", module.path) },
+  { title: "imports", value: (module) => module.imports.length, open: (module) => address("module", module.path) },
+  { title: "max complexity", value: (module) => module.worst?.complexity ?? null, open: (module) => address("complexity", module.path) },
+  { title: "findings", value: (module) => module.findings, open: (module) => address("evidence", module.findingsClaim) },
   { title: "concerns", value: (module) => doneIn(module).length, fill: addConcerns },
 ];
 const table = { column: COLUMNS[1], sign: -1, rows: [] };
@@ -26,8 +26,9 @@ function addRows() {
     for (const column of COLUMNS) {
       const cell = column.text ? add(row, "th", { scope: "row" }) : add(row, "td", { class: column.fill ? "" : "number" });
       const value = column.value(module);
+      if (!column.fill) cell.dataset.label = column.title;
       if (column.fill) column.fill(cell, module);
-      else if (value && column.open) addButton(cell, "claim", numberFormat.format(value), () => column.open(module));
+      else if (value && column.open) addLinkTo(cell, "claim", numberFormat.format(value), column.open(module));
       else cell.textContent = value === null ? "–" : numberFormat.format(value);
     }
   }
@@ -39,7 +40,7 @@ function drawTable() {
   const { column, sign } = table;
   table.rows = modules
     .filter((module) => {
-      const text = [module.path, module.language, ...doneIn(module)].join(" ").toLowerCase();
+      const text = [module.path, module.path.replaceAll("/", "."), module.language, ...doneIn(module)].join(" ").toLowerCase();
       return words.every((word) => text.includes(word));
     })
     .sort((first, second) => {
@@ -63,12 +64,17 @@ for (const column of COLUMNS) {
   });
 }
 byId("search").addEventListener("input", drawTable);
-byId("more-rows").addEventListener("click", addRows);
+byId("more-rows").addEventListener("click", () => {
+  const { rows } = byId("table").tBodies[0];
+  const before = rows.length;
+  addRows();
+  focusStart(rows[before]);
+});
 drawTable();
 
 byId("all-tools")?.addEventListener("click", ({ target }) => {
   const rows = byId("tools").querySelectorAll("tr[hidden]");
   for (const row of rows) row.hidden = false;
-  rows[0].querySelector("a").focus();
+  focusStart(rows[0]);
   target.remove();
 });

@@ -74,9 +74,11 @@ function drawPanel(panel, driver) {
     const { name, group, mark } = plots.candidates[row];
     const at = [x.place(panel.x[index]), y.place(panel.y[index])];
     const node = addMark(marks, mark, ...at, crowded ? 0.5 : 1);
+    node.dataset.name = name === group ? name : `${name} (${group})`;
     if (row === driven) addName(svg, name, ...at);
-    node.addEventListener("pointerenter", () => {
-      const label = addName(svg, name === group ? name : `${name} (${group})`, ...at);
+    node.addEventListener("pointerenter", ({ pointerType }) => {
+      if (pointerType === "touch") return;
+      const label = addName(svg, node.dataset.name, ...at);
       node.addEventListener("pointerleave", () => label.remove(), { once: true });
     });
   });
@@ -129,7 +131,8 @@ function setUpForest() {
   forest.tHead.addEventListener("click", ({ target }) => target.closest("button") && sortBy(target.closest("th")));
   forest.tBodies[0].addEventListener("click", ({ target }) => {
     showMetric(Number(target.closest("tr").dataset.metric));
-    byId("scatter").scrollIntoView({ block: "nearest" });
+    const scatter = byId("scatter");
+    scatter.scrollIntoView({ block: scatter.offsetHeight > 0.85 * innerHeight ? "start" : "nearest" });
   });
   byId("filter").addEventListener("input", ({ target }) => {
     for (const row of forest.tBodies[0].rows) {
