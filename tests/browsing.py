@@ -74,6 +74,7 @@ def open_page(tab, tmp_path):
         page, faults = tab(**options)
         visits.append((page, faults))
         page.set_viewport_size({"width": width, "height": 800})
+        page.bring_to_front()  # In Firefox, only the front tab has a focus.
         page.goto(file.as_uri() + fragment)
         return page
 
@@ -83,6 +84,24 @@ def open_page(tab, tmp_path):
         faults.clear()
         page.evaluate("localStorage.clear()")
     assert found == []
+
+
+@pytest.fixture
+def tap(browser):
+    """Playwright sends no touch to a stock Firefox, which gets a click instead."""
+    action = "tap" if browser.browser_type.name == "chromium" else "click"
+    return lambda locator, **options: getattr(locator, action)(**options)
+
+
+@pytest.fixture
+def drawer_closed():
+    """Waits until the page has gone back through its history, which Playwright is not told of in Firefox."""
+    script = """async () => {
+        for (let tries = 0; location.hash && tries < 500; tries++) await new Promise((done) => setTimeout(done, 20));
+        await new Promise(requestAnimationFrame);
+        return !location.hash && !drawer.open;
+    }"""
+    return lambda page: page.evaluate(script)
 
 
 @pytest.fixture

@@ -56,6 +56,8 @@ def _lost_gates(tools: Sequence[ToolPair]) -> Iterator[Regression]:
     for pair in tools:
         if pair.a and pair.b and pair.a.verdict == "gated" and pair.b.verdict in ("ungated", "unknown"):
             message = f"tool {pair.b.name!r} was gated and is now {pair.b.verdict}"
+            if pair.b.verdict == "ungated" and (way := pair.b.worst):
+                message += " for what the model chooses" if way.model_chosen else " for a fixed helper"
             yield Regression(kind="tool", path=pair.b.path, line=pair.b.line, message=message)
 
 

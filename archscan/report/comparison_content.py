@@ -117,7 +117,9 @@ def differs(pair: ToolPair) -> bool:
 def explanation(tool: ComparedTool) -> str:
     """Why the tool has its verdict, and where."""
     if tool.worst and tool.verdict in ("gated", "ungated"):
-        return f"{deed(tool.worst.kind, tool.worst.model_chosen)} at {place(tool.worst.effect)}; {tool.reason}"
+        where = place(tool.worst.effect)
+        at = "" if where in tool.reason.replace(";", " ").split() else f" at {where}"
+        return f"{deed(tool.worst.kind, tool.worst.model_chosen)}{at}; {tool.reason}"
     return tool.reason if tool.verdict == "unknown" else f"{tool.reason} ({place(tool)})"
 
 

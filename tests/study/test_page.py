@@ -48,17 +48,17 @@ def test_a_study_without_metrics(visit, table):
     assert "no metrics to test" in page.inner_text("main")
 
 
-def test_on_a_phone_a_tap_shows_the_plot_and_names_a_point(visit, table4):
+def test_on_a_phone_a_tap_shows_the_plot_and_names_a_point(visit, tap, table4):
     page = visit(table4, width=390, has_touch=True)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.evaluate("document.getElementById('forest').parentElement.scrollLeft = 1000")
     metric = page.get_by_role("button", name="modules", exact=True)
     assert metric.bounding_box()["x"] >= 0
-    metric.tap()
+    tap(metric)
     plot = page.locator("#panels svg").first.bounding_box()
     assert 0 < plot["y"] < 800 - plot["height"]
     mark = page.locator("#panels .mark").first
-    mark.tap(force=True)
+    tap(mark, force=True)
     assert page.inner_text("#tip") == mark.get_attribute("data-name") == table4.rows[0]["candidate"]
 
 

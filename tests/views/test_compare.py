@@ -132,7 +132,7 @@ def test_a_lost_gate_fails_the_job_and_the_report_is_still_written(cli, tmp_path
     cli(SAMPLES / "layered", "-o", saved)
     assert cli("compare", saved, new).returncode == 0
     assert cli("compare", saved, new, "--fail-on-regression", "-o", report).returncode == 1
-    assert "was gated and is now ungated" in report.read_text(encoding="utf-8")
+    assert "was gated and is now ungated for what the model chooses" in report.read_text(encoding="utf-8")
     assert "with no permission check" not in report.read_text(encoding="utf-8").partition("|")[0]
     assert cli("compare", new, saved, "--fail-on-regression").returncode == 0
 
@@ -194,6 +194,6 @@ def test_the_page_sets_concerns_side_by_side(command, open_page, barriers, width
     assert barriers(page) == []
     one_home, copies = page.locator("#concerns tr", has=page.get_by_text("paths", exact=True)).locator("td").all()
     assert "home agent/workspace.py" in one_home.inner_text()
-    assert one_home.bounding_box()["y"] == copies.bounding_box()["y"]
+    assert (one_home.bounding_box()["y"] == copies.bounding_box()["y"]) == (width > 390)
     assert "no home" in copies.inner_text()
     assert copies.locator(".spread i").count() > one_home.locator(".spread i").count() == 1

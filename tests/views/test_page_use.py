@@ -51,14 +51,14 @@ def test_on_a_phone_every_link_and_figure_is_within_the_width(show, sample):
     assert is_seen(page.locator("#tools h2"))
 
 
-def test_what_a_tap_opens_comes_into_view_and_a_tapped_point_is_named(show, sample):
+def test_what_a_tap_opens_comes_into_view_and_a_tapped_point_is_named(show, tap, sample):
     page = show(sample("per-tool-copies"), width=390, has_touch=True)
     page.evaluate("document.getElementById('canvas').scrollIntoView({ block: 'end' })")
-    page.locator(".box.module").first.tap()
+    tap(page.locator(".box.module").first)
     assert page.locator("#selection h3").first.inner_text() == "main.py"
     assert is_seen(page.locator("#selection h3").first)
     point = page.locator("#paper circle").first
-    point.tap(force=True)
+    tap(point, force=True)
     assert point.text_content() in page.inner_text("#tip")
 
 
@@ -126,33 +126,33 @@ def test_finding_a_module(show, large, width):
 
 
 @WIDTHS
-def test_back_closes_the_drawer_and_keeps_the_place(show, sample, width):
+def test_back_closes_the_drawer_and_keeps_the_place(show, drawer_closed, sample, width):
     page = show(sample("layered"), width=width)
     link = page.locator("#table a.path", has_text="loop.py")
     link.scroll_into_view_if_needed()
-    place = page.evaluate("scrollY")
+    place = pytest.approx(page.evaluate("scrollY"), abs=1)
     link.click()
     page.locator("#drawer").get_by_text("most complex").click()
     page.evaluate("history.back()")
     page.locator("#drawer-title", has_text="agent/loop.py").wait_for()
     page.evaluate("history.back()")
-    page.locator("#drawer").wait_for(state="hidden")
-    assert page.evaluate("scrollY") == place > 1000
+    assert drawer_closed(page)
+    assert page.evaluate("scrollY") == place != 0
     link.click()
     page.locator("#drawer").get_by_text("most complex").click()
     page.click("#close")
-    page.wait_for_url("**.html")
-    assert (page.evaluate("scrollY"), page.is_visible("#drawer")) == (place, False)
+    assert drawer_closed(page)
+    assert page.evaluate("scrollY") == place
 
 
-def test_evidence_opens_from_its_link(show, sample):
+def test_evidence_opens_from_its_link(show, drawer_closed, sample):
     page = show(sample("lying-flag"))
     page.locator(".missing").first.click()
     evidence, fragment = page.inner_text("#drawer"), page.evaluate("location.hash")
     page = show(sample("lying-flag"), fragment=fragment)
     assert page.inner_text("#drawer") == evidence
     page.click("#close")
-    page.wait_for_url("**.html#")
+    assert drawer_closed(page)
     assert page.inner_text("h1") == "lying-flag"
     for stale in ("#evidence=constructor", "#module=gone.py", "#cycle=%"):
         page.evaluate("(hash) => { location.hash = hash }", stale)

@@ -20,12 +20,12 @@ def table_paths(page):
     return page.locator("#table tbody th").all_text_contents()
 
 
-def test_the_command_writes_a_page_whose_claims_open_their_source(cli, make_tree, open_page):
+def test_the_command_writes_a_page_whose_claims_open_their_source(cli, make_tree, open_page, drawer_closed):
     page = open_page(cli(make_tree(TREE), "--format", "html").stdout)
     page.locator("#verdict").get_by_text("1 import cycle, of 2 modules").click()
     assert page.locator("#drawer mark").all_text_contents() == ["import app.b  # first half", "import app.a"]
     page.keyboard.press("Escape")
-    page.wait_for_url("**.html")
+    assert drawer_closed(page)
     page.locator("#findings").get_by_text("swallowed-error").click()
     assert page.locator("#drawer code").all_text_contents() == ["app/big.py:4"]
     assert page.locator("#drawer mark").text_content().strip() == "except Exception:"

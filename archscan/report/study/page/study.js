@@ -147,3 +147,10 @@ if (plots.metrics.length) {
   drawLegend();
   showMetric(Math.max(0, plots.metrics.findIndex((metric) => metric.panels.length > 1)));
 }
+
+// The roots' names take more than a phone's width, so start where the lineages do.
+const roots = document.querySelector("#lineages g");
+if (roots) {
+  const view = roots.closest(".scroll");
+  view.scrollLeft = roots.transform.baseVal[0].matrix.e - 0.6 * view.clientWidth;
+}
