@@ -5,7 +5,7 @@ import importlib
 import os
 import re
 from functools import cache
-from typing import Any
+from typing import Literal, Any
 
 import msgspec
 
@@ -42,6 +42,9 @@ class Language(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     coding_cookie: bool = False
     rereads_open_comments: bool = False  # Its grammar is quadratic over `/*` that are never closed.
     lazy_async: bool = False  # An async function does nothing until it is awaited.
+    has_object_literals: bool = False  # A table's keys are also its fields and methods.
+    has_zero_values: bool = False  # A field that a literal leaves out is false, zero or empty.
+    loops_over_tables: Literal["keys", "values", "pairs"] = "pairs"
     cycles_allowed: bool = False
     note: str = ""  # A caveat that reports show for trees in this language.
 

@@ -143,6 +143,7 @@ class Assign(Node, frozen=True):
 
     targets: tuple[Node, ...]
     value: Node
+    rebinds: bool = False  # It declares no name, so a name of an enclosing scope may be meant.
 
 
 class Branch(Node, frozen=True):
@@ -203,7 +204,7 @@ class Delete(Node, frozen=True):
 class Body(Node, frozen=True):
     """Any expression can stand as a statement. Docstrings, imports and `pass` leave nothing."""
 
-    parameters: tuple[Argument, ...]  # Without the receiver.
+    parameters: tuple[Argument, ...]  # Without the receiver. A class has its keywords here, as defaults.
     decorators: tuple[Node, ...]
     statements: tuple[Node, ...]
 
@@ -212,7 +213,7 @@ _PARTS: dict[type, tuple[str, ...]] = {
     kind: tuple(
         field
         for field in reversed(kind.__struct_fields__)
-        if field not in ("line", "name", "operator", "kind", "caught", "gathers")
+        if field not in ("line", "name", "operator", "kind", "caught", "gathers", "rebinds")
     )
     for kind in Node.__subclasses__()
 } | {Const: (), FunctionValue: ()}
@@ -224,12 +225,17 @@ def walk(start: Node | Iterable[Node]) -> Iterator[Node]:
     while stack:
         node = stack.pop()
         yield node
-        for field in _PARTS[type(node)]:
-            part = getattr(node, field)
-            if type(part) is tuple:
-                stack += part[::-1]
-            elif part is not None:
-                stack.append(part)
+        push_parts(node, stack)
+
+
+def push_parts(node: Node, stack: list[Node]) -> None:
+    """Puts the node's parts on a stack, so that they come off in source order."""
+    for field in _PARTS[type(node)]:
+        part = getattr(node, field)
+        if type(part) is tuple:
+            stack += part[::-1]
+        elif part is not None:
+            stack.append(part)
 
 
 def chain(node: Node) -> str:

@@ -13,10 +13,10 @@ from archscan.extract.cache import FactsCache, decode_facts
 from archscan.extract.file_facts import Inspector, extract_facts, marks_of, outline_file
 from archscan.extract.languages import languages
 from archscan.extract.parsed import InspectedFile
+from archscan.flow.landmarks import PREFIX, inspect_flow
 from archscan.link.analysis import LateMarks, with_late_marks
 from archscan.measure.concerns.declaration import declarations
 from archscan.measure.concerns.inspect import inspect_concerns
-from archscan.measure.gates.inspect import inspect_gates
 from archscan.measure.halstead import inspect_halstead
 from archscan.model.evidence import Problem
 from archscan.model.facts import FileFacts
@@ -26,8 +26,8 @@ from archscan.pipeline.cores import available_cores
 from archscan.rules.inspect import inspect_rules
 
 # The gates read only the first inspector's marks, so the others can run while the main process links and follows tools.
-_EARLY_PREFIX = "gates."
-_EARLY: tuple[Inspector, ...] = (inspect_gates,)
+_EARLY_PREFIX = PREFIX
+_EARLY: tuple[Inspector, ...] = (inspect_flow,)
 _LATE: tuple[Inspector, ...] = (inspect_concerns, inspect_rules, inspect_halstead)
 # In bytes of source.
 _WORTH_A_WORKER = 150_000
@@ -160,7 +160,7 @@ def _run(jobs: list[Job], work: _Extractor, cores: int, *, may_hold: bool) -> It
 def _load_tables(settings: Settings) -> None:
     """What this process needs next, loaded while it would otherwise wait."""
     declarations(settings)
-    importlib.import_module("archscan.measure.gates.following")
+    importlib.import_module("archscan.measure.tools.mapping")
 
 
 def _batches(jobs: list[Job], workers: int) -> list[tuple[list[Job], int]]:

@@ -10,8 +10,8 @@ from archscan.link.analysis import Analysis
 from archscan.measure import complexity, halstead, size, wiring
 from archscan.measure.concerns.mapping import map_concerns
 from archscan.measure.excerpts import with_excerpts
-from archscan.measure.gates.mapping import map_gates
 from archscan.measure.left_out import left_out_of
+from archscan.measure.tools.mapping import map_gates
 from archscan.model.scan import Module, Scan
 from archscan.model.secrets import masked_prose
 from archscan.model.settings import RunOptions, Settings

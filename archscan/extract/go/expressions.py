@@ -52,7 +52,7 @@ class GoExpressions(Expressions):
         if isinstance(callee, b.Attribute) and _FILLS(callee.name):
             pointers = (value for part, value in zip(listed, arguments, strict=True) if self.text(part)[:1] == "&")
             if targets := tuple(value for value in pointers if isinstance(value, b.Name | b.Attribute)):
-                return b.Assign(line, targets, call)
+                return b.Assign(line, targets, call, rebinds=True)
         return call
 
     def _unary(self, node: Node, line: int) -> b.Node:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from archscan.extract.front_end import line_of, parts_of
@@ -73,7 +74,10 @@ class GoLowering(GoExpressions):
         values = parts_of(right) if right is None or right.type == "expression_list" else [right]
         operator = self.text(node.child_by_field_name("operator")).removesuffix("=")
         if operator and targets and values:
-            yield b.Assign(line, targets[:1], b.Operation(line, operator, (targets[0], self.value(values[0]))))
+            yield b.Assign(line, targets[:1], b.Operation(line, operator, (targets[0], self.value(values[0]))), True)
+        elif node.type == "assignment_statement":
+            steps = self._assign(line, targets, values)
+            yield from (replace(step, rebinds=True) if isinstance(step, b.Assign) else step for step in steps)
         else:
             yield from self._assign(line, targets, values)
 
@@ -120,7 +124,7 @@ class GoLowering(GoExpressions):
     def _step(self, node: Node) -> Iterator[b.Node]:
         line = line_of(node)
         target, operator = self.first(node, line), "+" if node.type == "inc_statement" else "-"
-        yield b.Assign(line, (target,), b.Operation(line, operator, (target, b.Const(line, 1))))
+        yield b.Assign(line, (target,), b.Operation(line, operator, (target, b.Const(line, 1))), rebinds=True)
 
     def _send(self, node: Node) -> Iterator[b.Node]:
         line = line_of(node)
@@ -174,9 +178,13 @@ class GoLowering(GoExpressions):
         if header is None:
             yield b.Loop(line, None, None, None, body)
         elif header.type == "range_clause":
-            *keys, target = self.values(header.child_by_field_name("left")) or (b.Name(line, "_"),)
-            named = tuple(b.Assign(line, (key,), b.Opaque(line)) for key in keys if b.chain(key) != "_")
-            yield b.Loop(line, target, self.field(header, "right"), None, named + body)
+            targets = self.values(header.child_by_field_name("left")) or (b.Name(line, "_"),)
+            target, source = targets[-1], self.field(header, "right")
+            if b.chain(targets[0]) != "_":
+                view = "keys" if len(targets) == 1 else "entries"
+                target = target if view == "keys" else b.Items(line, targets)
+                source = b.Call(line, b.Attribute(line, source, view))
+            yield b.Loop(line, target, source, None, body)
         elif header.type == "for_clause":
             yield from self._statement(header.child_by_field_name("initializer"))
             update = self._statement(header.child_by_field_name("update"))

@@ -20,6 +20,7 @@ _GATHERS: dict[str, Literal["positional", "keywords"]] = {
 
 class Expressions:
     source: bytes
+    outer_names: frozenset[str] = frozenset()  # Declared `global` or `nonlocal` in the function being lowered.
 
     def text(self, node: Node | None) -> str:
         return self.source[node.start_byte : node.end_byte].decode("utf-8", "replace") if node else ""
@@ -168,12 +169,13 @@ class Expressions:
 
     def _assignment(self, node: Node, line: int) -> b.Node:
         target, value = self.field(node, "left"), self.field(node, "right")
+        rebinds = isinstance(target, b.Name) and target.name in self.outer_names
         if node.type == "augmented_assignment":
             operator = self.text(node.child_by_field_name("operator")).removesuffix("=")
-            return b.Assign(line, (target,), b.Operation(line, operator, (target, value)))
+            value = b.Operation(line, operator, (target, value))
         if isinstance(value, b.Assign):
-            return b.Assign(line, (target, *value.targets), value.value)
-        return b.Assign(line, (target,), value)
+            return b.Assign(line, (target, *value.targets), value.value, rebinds)
+        return b.Assign(line, (target,), value, rebinds)
 
     def _lambda(self, node: Node, line: int) -> b.Node:
         parameters = self.parameters(node.child_by_field_name("parameters"))

@@ -11,7 +11,7 @@ from archscan.model import body as b
 
 _NOTHING = frozenset(
     {"comment", "pass_statement", "import_statement", "import_from_statement", "future_import_statement"}
-    | {"global_statement", "nonlocal_statement", "class_definition", "type_alias_statement", "line_continuation"}
+    | {"class_definition", "type_alias_statement", "line_continuation"}
 )
 
 
@@ -21,9 +21,17 @@ class PythonLowering(Expressions, Lowering):
         return self._body(node, parameters[has_receiver:])
 
     def scope(self, node: Node) -> b.Body:
-        return self._body(node, ()) if node.type == "class_definition" else b.Body(1, (), (), self._block(node))
+        if node.type != "class_definition":
+            return b.Body(1, (), (), self._block(node))
+        listed = (p for p in parts_of(node.child_by_field_name("superclasses")) if p.type == "keyword_argument")
+        keywords = (b.Argument(line_of(p), self.text(p.named_child(0)), self.field(p, "value")) for p in listed)
+        return self._body(node, tuple(keywords))
+
+    def _outer(self, node: Node) -> None:
+        self.outer_names |= set(map(self.text, parts_of(node)))
 
     def _body(self, node: Node, parameters: tuple[b.Argument, ...]) -> b.Body:
+        self.outer_names = frozenset()
         decorators = tuple(map(self.value, decorators_of(node)))
         return b.Body(line_of(node), parameters, decorators, self._block(node.child_by_field_name("body")))
 
@@ -179,6 +187,8 @@ class PythonLowering(Expressions, Lowering):
 _STATEMENTS: dict[str, Callable[[PythonLowering, Node], b.Node | None]] = {
     "function_definition": PythonLowering._definition,
     "decorated_definition": PythonLowering._definition,
+    "global_statement": PythonLowering._outer,
+    "nonlocal_statement": PythonLowering._outer,
     "if_statement": PythonLowering._if,
     "for_statement": PythonLowering._for,
     "while_statement": PythonLowering._while,

@@ -133,7 +133,7 @@ class Expressions(Source):
 
     def _update(self, node: Node, line: int) -> b.Node:
         target = self.field(node, "argument")
-        return b.Assign(line, (target,), b.Operation(line, self._operator(node)[:1], (target, b.Const(line, 1))))
+        return b.Assign(line, (target,), b.Operation(line, self._operator(node)[:1], (target, b.Const(line, 1))), True)
 
     def _assignment(self, node: Node, line: int) -> b.Node:
         target, value = self.field(node, "left"), self.field(node, "right")
@@ -144,8 +144,8 @@ class Expressions(Source):
             # `x.length = n` cuts the list short.
             return b.Delete(line, (b.Slice(line, target.arguments[0], value, None),))
         if isinstance(value, b.Assign):
-            return b.Assign(line, (target, *value.targets), value.value)
-        return b.Assign(line, (target,), value)
+            return b.Assign(line, (target, *value.targets), value.value, rebinds=True)
+        return b.Assign(line, (target,), value, rebinds=True)
 
     def _ternary(self, node: Node, line: int) -> b.Node:
         return b.Choice(line, *(self.field(node, part) for part in ("condition", "consequence", "alternative")))

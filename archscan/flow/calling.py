@@ -1,0 +1,249 @@
+"""Calls: what is called, with which arguments, and how they meet the parameters."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from archscan.flow import containers, library, members, texts
+from archscan.flow.atoms import (
+    ANY,
+    ARGUMENT,
+    CONSTANTS,
+    DERIVED,
+    DISK,
+    HANDLER,
+    INHERITED,
+    MODEL,
+    PRESENT,
+    RESOLVED,
+    SETTING,
+    USER,
+    VARIANT,
+    Atom,
+    Call,
+    Closure,
+    Data,
+    Entries,
+    Frame,
+    Object,
+    Partial,
+    Value,
+    derived,
+    one,
+    origin_of,
+)
+from archscan.flow.code import Code, last_name
+from archscan.flow.models import kinds_of, methods
+from archscan.link.entities import Type
+from archscan.model import body as b
+
+if TYPE_CHECKING:
+    from archscan.flow.evaluator import Evaluator
+
+_ORIGINS = {"reads_setting": SETTING, "inspects_disk": DISK, "resolves_links": RESOLVED, "makes_error": PRESENT}
+
+
+def prepare(flow: Evaluator, node: b.Call, frame: Frame) -> Call:
+    call = Call(node, frame)
+    for argument in node.arguments:
+        if type(argument) is not b.Spread:
+            call.arguments.append(flow.defer(argument, frame))
+            continue
+        spread = flow.value(argument.value, frame)
+        only = next(iter(spread)) if len(spread) == 1 else None
+        if type(only) is Object and only.shape == "list" and ANY not in (entries := flow.entries(only)):
+            call.arguments += entries.values()
+        else:
+            call.rest = flow.union(call.rest, containers.elements(flow, spread, call))
+    for pair in node.keywords:
+        if type(pair.key) is b.Const:
+            call.keywords[str(pair.key.value)] = flow.defer(pair.value, frame)
+        else:
+            call.spread(containers.as_entries(flow, flow.value(pair.value, frame), call))
+    return call
+
+
+def evaluate_call(flow: Evaluator, node: b.Call, frame: Frame) -> Value:
+    callee = node.callee
+    if type(callee) is not b.Attribute:
+        function = flow.evaluate(callee, frame)
+        return flow.perform(function, "", prepare(flow, node, frame))
+    if type(callee.base) is b.Call and last_name(callee.base.callee) == "super":
+        return apply(flow, members.inherited(flow, callee.name, Call(node, frame)), prepare(flow, node, frame))
+    receiver = flow.evaluate(callee.base, frame)
+    return flow.perform(receiver, callee.name, prepare(flow, node, frame))
+
+
+def call_method(flow: Evaluator, receiver: Value, name: str, call: Call) -> Value:
+    receiver = flow.force(receiver)
+    # Data beside an object of the tree is nearly always that object again, by a way that was not followed.
+    has_own = any(type(atom) is Object and atom.kind and atom.kind.method(name) for atom in receiver)
+    functions: list[Value] = []
+    results: list[Value] = []
+    for atom, condition in list(receiver.items()):
+        if atom is None or (has_own and type(atom) is Data):
+            continue
+        if found := _own_method(flow, atom, name, call):
+            functions.append(flow.guard(found, condition))
+        else:
+            result = flow.under(condition, call.frame, lambda atom=atom: _library_method(flow, atom, name, call))  # type: ignore[misc]
+            results.append(flow.guard(result, condition))
+    if functions:
+        results.append(apply(flow, flow.union(*functions), call))
+    return flow.union(*results) if receiver else flow.outside(Data(key=name), {}, call)
+
+
+def _own_method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value:
+    if isinstance(holder, CONSTANTS) or (type(holder) is Data and not (holder.kind and holder.kind.method(name))):
+        return {}
+    kind = holder if type(holder) is Type else getattr(holder, "kind", None)
+    if type(holder) is Object and not kind:
+        is_record = holder.shape == "table" and call.frame.code.language.loops_over_tables != "keys"
+        if not (is_record or holder.shape == "instance"):
+            return {}
+        if name in methods("common") and name not in flow.entries(holder):
+            return {}
+    elif kind and not kind.method(name) and not flow.program.has_field(kind, name):
+        if name in methods("common") or name in methods("parses") or name in methods("keeps_record"):
+            return {}
+    found = flow.force(members.member(flow, holder, name, call))
+    if type(holder) is Object and not kind:
+        return {Closure(a.code, a.outer, (holder,)) if _takes_receiver(a) else a: c for a, c in found.items()}  # type: ignore[attr-defined]
+    return found
+
+
+def _takes_receiver(atom: Atom) -> bool:
+    return type(atom) is Closure and bool(atom.code.receiver) and not atom.receiver
+
+
+def _library_method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value:
+    if isinstance(holder, str) and (folded := texts.method(flow, holder, name, call)) is not None:
+        return folded
+    if type(holder) is Object and not holder.kind and (found := containers.method(flow, holder, name, call)) is not None:
+        return found
+    if (found := library.method(flow, holder, name, call)) is not None:
+        return found
+    if type(holder) is Data:
+        callee = Data(holder.origin, members.linked(holder.chain, "." + name) if holder.chain else "", name)
+        return _outside(flow, callee, one(holder), call)
+    kind = holder if type(holder) is Type else getattr(holder, "kind", None)
+    bases = [base for ancestor in kind.lineage() for base in ancestor.external_bases] if kind else ["builtins"]
+    return flow.outside(Data(0, f"{bases[0]}().{name}" if bases else "", name), one(holder), call)
+
+
+def _outside(flow: Evaluator, callee: Data, receiver: Value, call: Call) -> Value:
+    found = library.function(flow, callee.chain, call) if callee.chain else None
+    return flow.outside(callee, receiver, call) if found is None else found
+
+
+def apply(flow: Evaluator, callee: Value, call: Call) -> Value:
+    """Calls whatever `callee` may be. One method of several objects is called once."""
+    options: dict[Atom, tuple[list[Atom], int]] = {}
+    callee = flow.force(callee)
+    has_code = any(type(atom) in (Closure, Type, Partial) for atom in callee)
+    for atom, condition in callee.items():
+        if atom is None or (has_code and type(atom) is Data and not atom.chain):
+            continue
+        bare = Closure(atom.code, atom.outer) if type(atom) is Closure else atom
+        receivers, known = options.get(bare, ([], 0))
+        options[bare] = receivers + list(getattr(atom, "receiver", ())), flow.logic.either(known, condition)
+    chosen = {
+        Closure(atom.code, atom.outer, tuple(dict.fromkeys(receivers))) if type(atom) is Closure else atom: condition
+        for atom, (receivers, condition) in options.items()
+        if not (type(atom) is Closure and len(options) > 1 and not atom.code.body.statements)
+    }
+    if not chosen:
+        return flow.outside(Data(key=last_name(getattr(call.node, "callee", None))), {}, call) if not callee else {}
+    return flow.call_each(chosen, call, lambda atom: _apply_one(flow, atom, call))
+
+
+def _apply_one(flow: Evaluator, callee: Atom, call: Call) -> Value:
+    if type(callee) is Closure:
+        return flow.invoke(callee, call)
+    if type(callee) is Type:
+        return instantiate(flow, callee, call)
+    if type(callee) is Partial:
+        held = callee.call
+        joined = Call(call.node, call.frame, held.arguments + call.arguments, held.keywords | call.keywords)
+        joined.rest = flow.union(held.rest, call.rest)
+        return apply(flow, callee.callee, joined)
+    if type(callee) is Data:
+        if callee.kind and callee.kind.method("__call__"):
+            return call_method(flow, one(callee), "__call__", call)
+        return _outside(flow, callee, {}, call)
+    if type(callee) is Object:
+        if callee.kind and callee.kind.method("__call__"):
+            return call_method(flow, one(callee), "__call__", call)
+        if callee.shape == "list":  # What settles a promise.
+            flow.put(callee, ANY, call.argument(0) or one(None))
+            return one(None)
+        return apply(flow, flow.field(callee, HANDLER), call)
+    # A variant of a Rust enum, with its fields.
+    fields: Entries = {VARIANT: one(callee), **{str(at): given for at, given in enumerate(call.arguments)}}
+    return flow.container("table", call, lambda: {**fields, **call.keywords}, callee)
+
+
+def instantiate(flow: Evaluator, kind: Type, call: Call) -> Value:
+    if not flow.program.constructor(kind):
+        is_alias = not kind.outline.fields and call.frame.code.language.has_zero_values and len(call.arguments) == 1
+        if members.is_enumeration(kind) or is_alias:
+            return call.argument(0)
+        if (origin := origin_of(call.rest, depth=0)) & MODEL:
+            return one(Data(origin & ~DERIVED | PRESENT, "", "", kind))
+        if any(base.endswith("TypedDict") for base in kind.external_bases):
+            return flow.container("table", call, lambda: {**call.keywords})
+    return flow.construct(kind, call)
+
+
+def bind(flow: Evaluator, code: Code, receiver: Value, call: Call) -> dict[str, Value]:
+    """The parameters that the call gives. Those left out have their defaults."""
+    arguments, keywords, bound = list(call.arguments), dict(call.keywords), {}
+    if code.receiver:
+        is_explicit = not receiver and arguments and not code.language.has_object_literals
+        bound[code.receiver] = arguments.pop(0) if is_explicit else receiver
+    elif receiver:
+        arguments.insert(0, receiver)  # A decorator's wrapper around a method.
+    for parameter in code.body.parameters:
+        name = parameter.name
+        if parameter.gathers:
+            taken: Entries = {**keywords} if parameter.gathers == "keywords" else dict(enumerate(arguments))
+            taken |= {ANY: call.rest} if call.rest else {}
+            shape = "table" if parameter.gathers == "keywords" else "list"
+            bound[name] = flow.container(shape, call, taken.copy, (name, call.signature()))  # type: ignore[arg-type]
+            arguments = []
+        elif arguments:
+            bound[name] = arguments.pop(0)
+        elif name in keywords:
+            bound[name] = keywords.pop(name)
+        elif call.rest and (parameter.default is None or Data in map(type, call.rest)):
+            bound[name] = flow.lift(call.rest, lambda a, n=name: one(members.data_field(a, n) if type(a) is Data else a))  # type: ignore[misc]
+    return bound
+
+
+def passed_on(flow: Evaluator, call: Call, position: int | None) -> Call:
+    """The call that a thread or an executor makes of the function at `position`, or under a keyword."""
+    if position is not None:
+        return Call(call.node, call.frame, call.arguments[position + 1 :], dict(call.keywords), call.rest)
+    listed = [atom for atom in flow.force(call.argument(-1, "args")) if type(atom) is Object]
+    made = call.with_arguments(flow.entries(listed[0]).values() if listed else ())
+    return made.spread(containers.as_entries(flow, call.argument(-1, "kwargs"), call))
+
+
+def library_kinds(callee: Data, call: Call) -> frozenset[str]:
+    return kinds_of(call.frame.code.language.family, callee.chain or f"?.{callee.key}")
+
+
+def result_of(callee: Data, receiver: Value, call: Call) -> Value:
+    kinds = library_kinds(callee, call)
+    chain = callee.chain and members.linked(callee.chain, "()")
+    if "requests" in kinds:
+        return one(Data(MODEL))
+    if "asks" in kinds:
+        return one(Data(USER, chain))
+    data = derived([receiver, *call.given()], chain)
+    origin = data.origin | callee.origin & INHERITED | sum(_ORIGINS.get(kind, 0) for kind in kinds)
+    if "reads" in kinds or "process" in kinds:
+        origin = origin & SETTING | DISK
+    if callee.key == "group" and (number := next(iter(call.argument(0)), None)) and not origin & ARGUMENT:
+        return one(Data(origin, chain, f"group({number})" if type(number) is int else str(number)))
+    return one(Data(origin, chain, data.key))

@@ -1,0 +1,67 @@
+"""A top-down solver (Le Charlier and Van Hentenryck, 1992): only the cells that an answer depends on are computed."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from archscan.flow.atoms import ANY, Cell
+from archscan.flow.conditions import TRUE, Condition
+
+_MOST_ROUNDS = 5  # For one cell. Rings of plain data would otherwise grow for ever.
+_MOST_CELLS = 6000  # For one question.
+_DEEPEST = 150
+
+
+class Cells:
+    def __init__(self) -> None:
+        self.solved = 0
+        self._known: dict[Hashable, Cell] = {}
+        self._stack: list[Cell] = []
+        self._limit = 0
+
+    def at(self, key: Hashable, compute: Callable[[], dict[Any, Condition]]) -> Cell:
+        found = self._known.get(key)
+        if found is None:
+            found = self._known[key] = Cell(compute)
+        return found
+
+    def read(self, cell: Cell) -> dict[Any, Condition]:
+        """Within a ring this is what is known so far, and the reader is solved again when that changes."""
+        stack = self._stack
+        if not cell.is_stable and not cell.is_active and cell.rounds < _MOST_ROUNDS:
+            if not stack:
+                self._limit = self.solved + _MOST_CELLS
+            if self.solved >= self._limit or len(stack) >= _DEEPEST:
+                return cell.value | {ANY: TRUE}
+            self._solve(cell)
+        if stack:
+            cell.readers[stack[-1]] = None
+        return cell.value
+
+    def _solve(self, cell: Cell) -> None:
+        cell.is_active = True
+        self._stack.append(cell)
+        try:
+            while not cell.is_stable and cell.rounds < _MOST_ROUNDS:
+                cell.is_stable, cell.rounds = True, cell.rounds + 1
+                self.solved += 1
+                if (found := cell.compute()).keys() != cell.value.keys():
+                    cell.value = found
+                    self._unsettle(cell)
+        finally:
+            cell.is_active = False
+            self._stack.pop()
+
+    def invalidate(self, key: Hashable) -> None:
+        if (cell := self._known.get(key)) and cell.is_stable:
+            cell.is_stable, cell.rounds = False, min(cell.rounds, _MOST_ROUNDS - 1)
+            self._unsettle(cell)
+
+    def _unsettle(self, changed: Cell) -> None:
+        pending = [changed]
+        while pending:
+            cell = pending.pop()
+            readers, cell.readers = cell.readers, {}
+            for reader in readers:
+                if reader.is_stable:
+                    reader.is_stable = False
+                    pending.append(reader)

@@ -1,0 +1,161 @@
+"""Conditions on a way through the code, as reduced binary decision diagrams (Bryant, 1986).
+
+Each test that constants do not settle is a *decision*. A decision that has no bearing on whether a place is reached
+drops out of that place's condition by itself, so no ways need be listed or merged.
+"""
+
+from collections.abc import Callable, Iterator
+from enum import Enum, IntEnum, auto
+from typing import NamedTuple
+
+from archscan.link.entities import Routine
+from archscan.model import body as b
+from archscan.model.evidence import Site
+
+Condition = int
+FALSE, TRUE, MAYBE = 0, 1, 2
+
+
+class Chooser(Enum):
+    """Who or what settles a decision."""
+
+    REPLY = auto()  # The user, when asked.
+    SETTING = auto()  # The user, beforehand: a mode, a flag or a remembered answer.
+    ARGUMENT = auto()  # The harness, by classifying the call's arguments.
+    CHANCE = auto()  # The model, the disk or a counter, so both sides must be safe.
+    OVERRIDE = auto()  # An entry for this tool in the user's rules, which is absent by default.
+    GRANT = auto()  # A setting that allows, which is off by default.
+    FAILURE = auto()  # An exception that no statement raises.
+    CONTAINMENT = auto()  # A test of a path against a root.
+
+
+class Decision(NamedTuple):
+    chooser: Chooser
+    routine: Routine
+    test: b.Node
+    subject: str = ""  # The argument that is tested, if any.
+    question: Site | None = None
+
+    def site(self, why: str) -> Site:
+        return self.question or self.routine.site(why, self.test.line)
+
+
+class Exposure(IntEnum):
+    UNREACHED = 0
+    GUARDED = 1
+    OPEN = 2
+
+
+class Logic:
+    """Three-valued logic, for where it only matters whether something is possible."""
+
+    def both(self, a: Condition, b: Condition) -> Condition:
+        return a and b and max(a, b)
+
+    def either(self, a: Condition, b: Condition) -> Condition:
+        return TRUE if TRUE in (a, b) else a or b
+
+    def negate(self, a: Condition) -> Condition:
+        return a if a == MAYBE else TRUE - a
+
+
+class Diagrams(Logic):
+    """The oldest decision is at the root, so a diagram reads in the order of the run."""
+
+    def __init__(self) -> None:
+        self.decisions: list[Decision] = []
+        self._nodes: list[tuple[int, Condition, Condition]] = [(-1, FALSE, FALSE), (-1, TRUE, TRUE)]
+        self._guarding = [False, False]
+        self._known: dict[tuple[int, Condition, Condition], Condition] = {}
+        self._conjunctions: dict[tuple[Condition, Condition], Condition] = {}
+        self._negations = {FALSE: TRUE, TRUE: FALSE}
+
+    def __len__(self) -> int:
+        return len(self._conjunctions)
+
+    def decide(self, decision: Decision) -> Condition:
+        self.decisions.append(decision)
+        return self._node(len(self.decisions) - 1, FALSE, TRUE)
+
+    def _node(self, number: int, low: Condition, high: Condition) -> Condition:
+        if low == high:
+            return low
+        key = (number, low, high)
+        found = self._known.get(key)
+        if found is None:
+            found = self._known[key] = len(self._nodes)
+            self._nodes.append(key)
+            guarding = self._guarding
+            guarding.append(guarding[low] or guarding[high] or self.decisions[number].chooser in _GUARDS)
+        return found
+
+    def both(self, a: Condition, b: Condition) -> Condition:
+        if a > b:
+            a, b = b, a
+        if a <= TRUE or a == b:
+            return a and b
+        found = self._conjunctions.get((a, b))
+        if found is None:
+            first, a_low, a_high = self._nodes[a]
+            second, b_low, b_high = self._nodes[b]
+            if first < second:
+                b_low = b_high = b
+            elif second < first:
+                first, a_low, a_high = second, a, a
+            found = self._conjunctions[a, b] = self._node(first, self.both(a_low, b_low), self.both(a_high, b_high))
+        return found
+
+    def either(self, a: Condition, b: Condition) -> Condition:
+        if a <= TRUE or b <= TRUE or a == b:
+            return TRUE if TRUE in (a, b) else a or b
+        return self.negate(self.both(self.negate(a), self.negate(b)))
+
+    def negate(self, a: Condition) -> Condition:
+        found = self._negations.get(a)
+        if found is None:
+            number, low, high = self._nodes[a]
+            found = self._negations[a] = self._node(number, self.negate(low), self.negate(high))
+            self._negations[found] = a
+        return found
+
+    def may_guard(self, condition: Condition) -> bool:
+        """Whether it depends on a reply, a grant or a test of containment."""
+        return self._guarding[condition]
+
+    def branches(self, condition: Condition) -> Iterator[tuple[Decision, Condition, Condition]]:
+        """Each decision in it, oldest first, with what remains if it comes out false and true."""
+        seen, pending = set(), [condition]
+        while pending:
+            if (node := pending.pop()) > TRUE and node not in seen:
+                seen.add(node)
+                pending += self._nodes[node][1:]
+        for number, low, high in sorted(self._nodes[node] for node in seen):
+            yield self.decisions[number], low, high
+
+    def exposures(self, role: Callable[[Decision], Chooser]) -> Callable[[Condition], Exposure]:
+        """Plays each condition as a game: can the user, by replies and settings, keep the place from being reached?"""
+        known: dict[tuple[Condition, bool], Exposure] = {}
+
+        def judge(condition: Condition, is_asked: bool = False) -> Exposure:
+            if condition <= TRUE:
+                return Exposure.OPEN if condition else Exposure.UNREACHED
+            if (condition, is_asked) not in known:
+                number, low, high = self._nodes[condition]
+                chooser = role(self.decisions[number])
+                asks = chooser is Chooser.REPLY
+                sides = judge(low, is_asked or asks), judge(high, is_asked or asks)
+                if asks or (is_asked and chooser in (Chooser.SETTING, Chooser.OVERRIDE)):
+                    found = max(min(sides), Exposure.GUARDED)
+                elif chooser is Chooser.GRANT:
+                    found = sides[0] or Exposure.GUARDED
+                elif chooser in (Chooser.OVERRIDE, Chooser.FAILURE):
+                    found = sides[0] or sides[1]
+                else:
+                    found = Exposure.GUARDED if chooser != Chooser.CHANCE and Exposure.GUARDED in sides else max(sides)
+                known[condition, is_asked] = found
+            return known[condition, is_asked]
+
+        return judge
+
+
+_GUARDS = (Chooser.REPLY, Chooser.GRANT, Chooser.CONTAINMENT)

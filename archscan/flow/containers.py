@@ -1,0 +1,361 @@
+"""Lists, sets and tables: how they are made, read and changed, under the names that each language has for that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from archscan.flow import members
+from archscan.flow.atoms import (
+    ANY,
+    ARGUMENT,
+    CONSTANTS,
+    CONTAINED,
+    COUNT,
+    DERIVED,
+    INHERITED,
+    MODEL,
+    OVERRIDE,
+    PRESENT,
+    Atom,
+    Call,
+    Chosen,
+    Data,
+    Entries,
+    Frame,
+    Object,
+    Value,
+    derived,
+    one,
+    origin_of,
+    unknown,
+)
+from archscan.flow.conditions import FALSE, TRUE, Condition
+from archscan.flow.models import keys, methods
+from archscan.link.entities import Type
+from archscan.model import body as b
+
+if TYPE_CHECKING:
+    from archscan.flow.evaluator import Evaluator
+
+
+def listing(flow: Evaluator, at: Call, elements: Callable[[], Value], tag: object = None) -> Value:
+    return flow.container("list", at, lambda: {ANY: elements()}, tag)
+
+
+def pair(flow: Evaluator, at: Call, first: Value, second: Value) -> Value:
+    return flow.container("list", at, lambda: {0: first, 1: second}, (*first, *second))
+
+
+def add(flow: Evaluator, entries: Entries, key: Atom, value: Value) -> None:
+    key = key if isinstance(key, CONSTANTS) or type(key) is Type else ANY
+    entries[key] = flow.union(entries[key], value) if key in entries else value
+
+
+def of_items(flow: Evaluator, node: b.Items, frame: Frame) -> Value:
+    def build() -> Entries:
+        entries: Entries = {}
+        for position, item in enumerate(node.items):
+            if type(item) is b.Spread:
+                add(flow, entries, ANY, elements(flow, flow.value(item.value, frame), at))
+            else:
+                add(flow, entries, ANY if ANY in entries else position, flow.defer(item, frame))
+        return entries
+
+    return flow.container("list", at := Call(node, frame), build)
+
+
+def of_table(flow: Evaluator, node: b.Table, frame: Frame) -> Value:
+    def build() -> Entries:
+        entries: Entries = {}
+        for entry in node.pairs:
+            value = flow.defer(entry.value, frame)
+            if entry.key is None:
+                spread = flow.force(value)
+                for key, held in as_entries(flow, spread, at).items():
+                    if len(spread) == 1 and key is not ANY:
+                        entries.pop(key, None)
+                    add(flow, entries, key, held)
+            else:
+                for key in flow.value(entry.key, frame):
+                    if type(entry.key) is b.Const:
+                        entries.pop(key, None)
+                    add(flow, entries, key, value)
+        return entries
+
+    return flow.container("table", at := Call(node, frame), build)
+
+
+def of_comprehension(flow: Evaluator, node: b.Comprehension, frame: Frame) -> Value:
+    element, logic = node.element, flow.logic
+
+    def fill(entries: Entries, clauses: tuple[b.Clause, ...], scope: Frame, condition: Condition) -> None:
+        if clauses:
+            for inner, present in flow.each_round(clauses[0], scope):
+                holds = logic.both(condition, present)
+                for test in clauses[0].conditions:
+                    holds = holds and logic.both(holds, flow.under(holds, inner, partial(flow.test, test, inner)))
+                if holds:
+                    fill(entries, clauses[1:], inner, holds)
+            return
+        made = element.value if type(element) is b.Pair else element
+        value = flow.guard(flow.under(condition, scope, lambda: flow.defer(made, scope)), condition)
+        for key in flow.value(element.key, scope) if type(element) is b.Pair and element.key else [ANY]:
+            add(flow, entries, key, value)
+
+    def build() -> Entries:
+        fill(entries := {}, node.clauses, frame, TRUE)
+        return entries
+
+    return flow.container("table" if type(element) is b.Pair else "list", Call(node, frame), build)
+
+
+def sliced(flow: Evaluator, node: b.Slice, frame: Frame) -> Value:
+    bounds = [flow.value(bound, frame) if bound else one(None) for bound in (node.start, node.stop)]
+    start, stop = (next(iter(bound)) if len(bound) == 1 else ANY for bound in bounds)
+
+    def cut(atom: Atom) -> Value:
+        if isinstance(atom, str) and isinstance(start, int | None) and isinstance(stop, int | None):
+            return one(type(atom)(atom[start:stop]))
+        if type(atom) is Object and isinstance(start, int) and start > 0 and stop is None:
+            held = flow.entries(atom)
+            later = {key - start if type(key) is int else key: held[key] for key in held if key not in range(start)}
+            return flow.container("list", Call(node, frame), lambda: later, atom)
+        return one(atom) if type(atom) is Object else one(derived([one(atom)]))
+
+    return flow.lift(flow.value(node.base, frame), cut)
+
+
+def combined(flow: Evaluator, sign: str, operands: list[Value], at: Call) -> Value:
+    """The result of an operator on containers; nothing if these are none."""
+    if any(isinstance(atom, str | int) for operand in operands for atom in operand) or len(operands) < 2:
+        return {}
+    values = [flow.force(operand) for operand in operands]
+    shapes = {atom.shape for value in values for atom in value if type(atom) is Object} - {"instance"}
+    if "table" in shapes and sign == "|":
+        return flow.container("table", at, lambda: as_entries(flow, flow.union(*map(flow.force, operands)), at))
+
+    def joined() -> Value:
+        first, *others = (flow.force(elements(flow, operand, at)) for operand in operands)
+        if sign in "+|":
+            return flow.union(first, *others)
+        return {a: c for a, c in first.items() if all((a in other) == (sign == "&") for other in others)}
+
+    return listing(flow, at, joined) if shapes else {}
+
+
+def as_entries(flow: Evaluator, value: Value, at: Call) -> Entries:
+    """What a table gains from a table, a record or a list of pairs."""
+    found: Entries = {}
+    for atom, condition in flow.force(value).items():
+        if type(atom) is Data:
+            add(flow, found, ANY, {atom: condition})
+        elif type(atom) is Object and atom.kind:
+            for name in members.field_names(atom.kind):
+                add(flow, found, name, flow.guard(flow.field(atom, name), condition))
+        elif type(atom) is Object and atom.shape == "table":
+            for key, held in list(flow.entries(atom).items()):
+                add(flow, found, key, flow.guard(held, condition))
+        elif type(atom) is Object:
+            for item, present in flow.force(elements(flow, one(atom), at)).items():
+                for key in flow.force(lookup(flow, one(item), one(0), {}, at)):
+                    add(flow, found, key, flow.guard(lookup(flow, one(item), one(1), {}, at), present))
+    return found
+
+
+def elements(flow: Evaluator, value: Value, at: Call, view: str = "") -> Value:
+    """What a loop over it meets. `view` is keys, values or pairs, where the code asks for those."""
+
+    def of(atom: Atom) -> Value:
+        if type(atom) is Data:
+            data = one(Data(atom.origin & INHERITED, atom.chain and members.linked(atom.chain, "[]"), "", atom.kind))
+            return pair(flow, at, data, data) if view == "pairs" else data
+        if type(atom) is Type:
+            names = dict.fromkeys(field.target for field in atom.outline.fields)
+            return flow.union(*[members.class_member(flow, atom, name, at) for name in names])
+        if type(atom) is not Object:
+            return {} if atom is None else unknown()
+        if atom.kind and (name := next(filter(atom.kind.method, ("__iter__", "__aiter__")), None)):
+            return elements(flow, flow.call_method(one(atom), name, Call(at.node, at.frame)), at)
+        entries = as_entries(flow, one(atom), at) if atom.kind else flow.entries(atom)
+        shown = view or ("values" if atom.shape == "list" else at.frame.code.language.loops_over_tables)
+        if shown == "values":
+            return flow.union(*entries.values())
+        if atom.shape == "list":
+            found = flow.force(flow.union(*entries.values()))
+            return unknown(COUNT) if shown == "keys" else flow.lift(found, lambda a: pair(flow, at, unknown(COUNT), one(a)))
+        present = {key: flow.any_of(held.values()) for key, held in entries.items() if held}
+        return present if shown == "keys" else flow.lift(present, lambda key: pair(flow, at, one(key), entries[key]))
+
+    return flow.lift(flow.force(value), of)
+
+
+def is_filled(flow: Evaluator, holder: Object) -> Condition | Data:
+    """Others may have filled a container that was made before the walk, or not yet."""
+    if holder.entries is None:
+        return ANY
+    held = [(atom, condition) for value in holder.entries.values() for atom, condition in value.items()]
+    if ANY in holder.entries and all(type(atom) is Data and condition == TRUE for atom, condition in held) and held:
+        return Data(origin_of(one(holder)) | DERIVED)
+    return flow.any_of(condition for _, condition in held)
+
+
+def _without_overrides(flow: Evaluator, holder: Value, key: Value) -> Value:
+    """A tool is judged by the table that the tree ships, and not by one that a user might put in its place."""
+    holder = flow.force(holder)
+    if Chosen in map(type, key) and any(type(a) is Object and (a.kind or flow.entries(a)) for a in holder):
+        return {atom: c for atom, c in holder.items() if type(atom) is Object and (atom.kind or flow.entries(atom))}
+    return holder
+
+
+def lookup(flow: Evaluator, holder: Value, key: Value, default: Value, at: Call) -> Value:
+    if len(key) == 1 and (name := next(iter(key))) in keys("tool_calls"):
+        return members.attribute(flow, holder, str(name), at)
+    holder = _without_overrides(flow, holder, key)
+    return flow.lift(holder, lambda atom: flow.lift(key, lambda name: _item(flow, atom, name, default, at)))
+
+
+def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) -> Value:
+    if type(holder) is Data:
+        if type(key) is Chosen and not holder.origin & MODEL:
+            found = flow.selected(key, (), one(Data(holder.origin & INHERITED | PRESENT)), at)
+            return flow.alternatives([found, default], Data(OVERRIDE), at)
+        if type(key) is str:
+            found = flow.read_data(members.data_field(holder, key))
+            return found if holder.origin & MODEL or None in default else flow.union(default, found)
+        name = f"{holder.key}[{key}]" if type(key) is int and not holder.origin & ARGUMENT else holder.key
+        chain = holder.chain and members.linked(holder.chain, "[]")
+        return flow.read_data(Data(holder.origin & INHERITED | origin_of(one(key)), chain, name, holder.kind))
+    if type(holder) is Type:
+        # A generic class with its parameters, or a member of an enumeration by its name.
+        return elements(flow, one(holder), at) if members.is_enumeration(holder) else one(holder)
+    if type(holder) is not Object:
+        return {} if holder is None else one(derived([one(holder), one(key)]))
+    if holder.kind:
+        if holder.kind.method("__getitem__"):
+            return flow.call_method(one(holder), "__getitem__", at.with_arguments([one(key)]))
+        names = members.field_names(holder.kind)
+        name = names[key] if type(key) is int and 0 <= key < len(names) else key
+        return members.member(flow, holder, name, at) if isinstance(name, str) else unknown()
+    entries = flow.entries(holder)
+    if type(key) is Data:
+        options = [*entries.values(), *([default] if holder.shape == "table" and default else [])]
+        return flow.selected(key, entries, flow.alternatives(options, key, at), at)
+    if key in entries:
+        return flow.selected(key, entries, entries[key], at)
+    if holder.shape == "list":
+        return flow.union(*entries.values()) or unknown()
+    others = entries.get(ANY, {})
+    if type(key) is Chosen:
+        others = flow.selected(key, entries, others, at)
+        return flow.alternatives([others, default], Data(OVERRIDE), at) if others else default
+    if isinstance(key, str):
+        others = flow.lift(others, lambda a: flow.read_data(members.data_field(a, key)) if type(a) is Data else one(a))
+    return others if origin_of(others, depth=0) & MODEL else flow.union(default, others)
+
+
+def contains(flow: Evaluator, holder: Value, sought: Value, at: Call) -> Condition:
+    def holds(atom: Atom, key: Atom) -> Condition | Data:
+        vague = Data(OVERRIDE) if type(key) is Chosen else derived([one(key), one(atom)])
+        if isinstance(atom, str) and isinstance(key, str):
+            return int(key in atom)
+        if type(atom) is Data and atom.key == "parents":
+            return Data(atom.origin | CONTAINED, "", vague.key)
+        if type(atom) is not Object:
+            return FALSE if atom is None else vague if type(atom) is not Data or not atom.origin & MODEL else atom
+        if atom.kind:
+            if not atom.kind.method("__contains__"):
+                return vague
+            result = flow.call_method(one(atom), "__contains__", at.with_arguments([one(key)]))
+            return flow.truth(flow.force(result), at)
+        held = flow.force(elements(flow, one(atom), at, "keys" if atom.shape == "table" else "values"))
+        flow.selected(key, held, {}, at)
+        if not isinstance(key, CONSTANTS):
+            return TRUE if key in held and type(key) is not Data else vague
+        if key in held:
+            return held[key]
+        # An empty one that the walk did not make is there to be filled.
+        return vague if Data in map(type, held) or (not held and atom.entries is None) else FALSE
+
+    holder = _without_overrides(flow, holder, sought)
+    return flow.settle(sought, lambda key: flow.settle(holder, lambda atom: holds(atom, key), at, ("in", key)), at)
+
+
+def additions(flow: Evaluator, shape: str, name: str, call: Call) -> Iterator[tuple[Atom, Value]]:
+    """The entries that a method which changes a container puts there."""
+    if name in methods("adds_many"):
+        for given in call.arguments:
+            yield from as_entries(flow, given, call).items() if shape == "table" else [(ANY, elements(flow, given, call))]
+        yield from call.keywords.items()
+    elif shape == "table" and len(call.arguments) > 1:
+        yield from ((key, call.arguments[1]) for key in flow.force(call.arguments[0]))
+    else:
+        yield from ((ANY, given) for given in (*call.arguments[name == "insert" :], call.rest) if given)
+
+
+def method(flow: Evaluator, holder: Object, name: str, call: Call) -> Value | None:
+    """None for a method that says nothing of the contents."""
+    own, first = one(holder), call.argument(0)
+    if name in methods("changes"):
+        if name == "setdefault":
+            key, default = flow.force(first), call.argument(1)
+            if flow is flow.solver or any(atom in flow.entries(holder) for atom in key):
+                return lookup(flow, own, key, default, call)
+        for key_atom, value in list(additions(flow, holder.shape, name, call)):
+            flow.put(holder, key_atom, value)
+        return call.argument(1) if name == "setdefault" else own
+    if name in methods("reads_entry"):
+        if holder.shape == "list" or not first:
+            return elements(flow, own, call, "values") or unknown()
+        return lookup(flow, own, flow.force(first), call.argument(1, "default") or one(None), call)
+    if name in methods("tests_membership"):
+        return flow.as_value(contains(flow, own, flow.force(first), call))
+    if view := next((view for view in ("keys", "values", "pairs") if name in methods(f"lists_{view}")), None):
+        return listing(flow, call, lambda: elements(flow, own, call, view), holder)
+    if name in methods("keeps_contents"):
+        return own
+    if sign := next((sign for sign, kind in (("+", "joins"), ("-", "subtracts")) if name in methods(kind)), None):
+        return combined(flow, sign, [own, *call.arguments], call) or own
+    if name == "is_empty":
+        return flow.as_value(flow.logic.negate(flow.truth(own, call)))
+    return visit(flow, own, name, first, call) if name in methods("visits") and first else None
+
+
+def visit(flow: Evaluator, holder: Value, name: str, function: Value, call: Call) -> Value:
+    """`map`, `filter`, `find` and their like."""
+    is_filter = name not in methods("maps")
+
+    def of(atom: Atom, present: Condition) -> Value:
+        given = call.with_arguments([one(atom)])
+        result = flow.under(present, call.frame, lambda: flow.apply(function, given))
+        if is_filter:
+            result = flow.guard(one(atom), flow.truth(flow.force(result), call))
+        return flow.guard(elements(flow, result, call) if name in ("flatMap", "flat_map") else result, present)
+
+    def results() -> Value:
+        met = flow.force(elements(flow, holder, call, "values" if name == "forEach" else ""))
+        return flow.union(*[of(atom, present) for atom, present in list(met.items())])
+
+    if name in methods("finds"):
+        return first_of(flow, results(), one(None))
+    if name in ("some", "any", "ContainsFunc"):
+        return flow.as_value(flow.any_of(results().values()))
+    if name in ("every", "all"):
+        return flow.as_value(flow.truth(flow.force(visit_results(flow, holder, function, call)), call))
+    return listing(flow, call, results, (*holder, *function))
+
+
+def visit_results(flow: Evaluator, holder: Value, function: Value, call: Call) -> Value:
+    return elements(flow, visit(flow, holder, "map", function, call), call)
+
+
+def first_of(flow: Evaluator, found: Value, default: Value) -> Value:
+    """The first that is present, where a walk knows their order."""
+    if flow is flow.solver:
+        return flow.union(found, default)
+    results, missing = [], TRUE
+    for atom, present in found.items():
+        results.append(flow.guard({atom: present}, missing))
+        missing = flow.logic.both(missing, flow.logic.negate(present))
+    return flow.union(*results, flow.guard(default, missing))

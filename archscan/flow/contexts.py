@@ -1,0 +1,279 @@
+"""The contexts in which a statement runs: who calls its function, and which round of a loop it is in.
+
+A registry keeps each name with its handler only if the store is evaluated once for each registration. A frame is
+therefore split until nothing that the statement reads has several values.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from archscan.flow import calling, containers
+from archscan.flow.atoms import Atom, Call, Cell, Closure, Data, Frame, Object, Partial, Value, one
+from archscan.flow.code import EACH, Binding, Code, Statement, last_name
+from archscan.flow.conditions import TRUE, Condition
+from archscan.flow.models import methods
+from archscan.flow.program import given_to, owner_of
+from archscan.link.entities import Type
+from archscan.link.resolver import Namespace
+from archscan.model import body as b
+
+if TYPE_CHECKING:
+    from archscan.flow.values import Solver
+
+_MOST_VARIANTS = 1200
+_MOST_CANDIDATES = 60  # Calls of one name that are resolved to find a function's callers, unless the name is its alone.
+_TELLING = (str, Object, Closure, Type, Namespace, Partial)
+
+
+def may_alias(ours: Atom, theirs: Atom) -> bool:
+    """One object can be known in a context and without one."""
+    if ours == theirs:
+        return True
+    if type(ours) is Namespace and type(theirs) is Namespace:
+        return not set(ours.files).isdisjoint(theirs.files)
+    if type(ours) is Closure and type(theirs) is Closure:
+        return ours.code is theirs.code and _are_compatible(ours.outer, theirs.outer)
+    if type(ours) is not Object or type(theirs) is not Object or ours.kind is not theirs.kind:
+        return False
+    return not (ours.node and theirs.node) or (ours.node is theirs.node and _are_compatible(ours.frame, theirs.frame))
+
+
+def any_alias(ours: Value, theirs: Value) -> bool:
+    return any(may_alias(a, z) for a in ours for z in theirs)
+
+
+def _are_compatible(ours: Frame | None, theirs: Frame | None) -> bool:
+    if ours is theirs or not ours or not theirs:
+        return True
+    if ours.receiver and theirs.receiver and not any_alias(ours.receiver, theirs.receiver):
+        return False
+    if any(theirs.pins.get(binding, atom) != atom for binding, atom in ours.pins.items()):
+        return False
+    if not ours.call or not theirs.call:
+        return _are_compatible(ours.outer, theirs.outer)
+    return ours.call.node is theirs.call.node and _are_compatible(ours.call.frame, theirs.call.frame)
+
+
+class Contexts:
+    def __init__(self, solver: Solver) -> None:
+        self._solver = solver
+        self._program = solver.program
+        self._names: dict[int, list[b.Name]] = {}
+
+    def pinned(self, frame: Frame, binding: Binding, atom: Atom) -> Frame:
+        return self._solver.frame(frame.code, frame.outer, frame.receiver, frame.call, frame.pins | {binding: atom})
+
+    def values(self, statement: Statement, frame: Frame) -> Value:
+        """What a statement gives, over all its variants."""
+        solver, node = self._solver, statement.node
+        if isinstance(node, b.Call) and last_name(node.callee) == EACH:
+            return solver.solve(node, frame)
+        frames = self.variants(statement, frame, only_loops=True)
+        return solver.union(*[solver.solve(node, variant) for variant in frames])
+
+    def variants(self, statement: Statement, frame: Frame, *, only_loops: bool = False) -> list[Frame]:
+        nodes = [node for node in (statement.key, statement.node, statement.holder) if node]
+        done, pending = list[Frame](), [frame]
+        while pending:
+            current = pending.pop()
+            has_room = len(done) + len(pending) < _MOST_VARIANTS
+            if finer := has_room and self._finer(current, nodes, set(), only_loops):
+                pending += reversed(finer)
+            elif self.may_run(statement, current):
+                done.append(current)
+        return done
+
+    def may_run(self, statement: Statement, frame: Frame) -> bool:
+        solver = self._solver
+        for test, wanted in statement.guards:
+            holds = solver.test(test, frame)
+            if not (holds if wanted else solver.logic.negate(holds)):
+                return False
+        return frame.call is None or not frame.call.guards or all(
+            self.may_run(guarded, frame.call.frame) for guarded in frame.call.guards
+        )
+
+    def _read_names(self, node: b.Node) -> list[b.Name]:
+        if id(node) not in self._names:
+            self._names[id(node)] = [part for part in b.walk(node) if type(part) is b.Name]
+        return self._names[id(node)]
+
+    def bears_on(self, test: b.Node, frame: Frame, depth: int = 2) -> bool:
+        """Whether the test reads a variable that this context holds to one value."""
+        if not frame.pins and not frame.call and not (frame.outer and frame.outer.call):
+            return False
+        for name in self._read_names(test):
+            scope, bindings = self._solver.bindings(name, frame)
+            for binding in bindings if scope else ():
+                assert scope
+                if binding in scope.pins or (scope.call and not binding.statement and name.name != scope.code.receiver):
+                    return True
+                if depth and binding.statement and self.bears_on(binding.statement.node, scope, depth - 1):
+                    return True
+        return False
+
+    def _finer(self, frame: Frame, nodes: Sequence[b.Node], seen: set[object], only_loops: bool) -> list[Frame]:
+        for name in (name for node in nodes for name in self._read_names(node)):
+            scope, bindings = self._solver.bindings(name, frame)
+            if scope is None or any(binding in scope.pins for binding in bindings):
+                continue
+            for binding in bindings:
+                if (binding, scope) not in seen:
+                    seen.add((binding, scope))
+                    if finer := self._split(scope, binding, seen, only_loops):
+                        return [self._moved(frame, scope, other) for other in finer]
+        return []
+
+    def _split(self, scope: Frame, binding: Binding, seen: set[object], only_loops: bool) -> list[Frame]:
+        solver, statement = self._solver, binding.statement
+        is_element = statement is not None and last_name(getattr(statement.node, "callee", None)) == EACH
+        if statement and not is_element:
+            return self._finer(scope, [statement.node], seen, only_loops)
+        if not statement:
+            if only_loops or binding.name == scope.code.receiver:
+                return []
+            if not scope.call:
+                return self.callers(scope)
+            for cell in solver.arguments(scope).get(binding.name, ()):
+                if type(cell) is Cell and cell.node and cell.frame and cell.frame.depth < scope.depth < 5:
+                    if len(self._chain(cell.frame)) < 4 and (finer := self._finer(cell.frame, [cell.node], seen, False)):
+                        return [self._called_from(scope, cell.frame, caller) for caller in finer]
+        atoms = list(solver.variable(scope, "", [binding]))
+        telling = sum(isinstance(atom, _TELLING) for atom in atoms)
+        return [self.pinned(scope, binding, atom) for atom in atoms] if telling > 1 else []
+
+    def _chain(self, frame: Frame) -> list[Frame]:
+        return [frame, *self._chain(frame.call.frame)] if frame.call else [frame]
+
+    def _moved(self, frame: Frame, scope: Frame, other: Frame) -> Frame:
+        """`frame`, with `other` in place of one of the scopes around it."""
+        if frame is scope or frame.outer is None:
+            return other
+        return self._solver.frame(frame.code, self._moved(frame.outer, scope, other), frame.receiver, frame.call, frame.pins)
+
+    def _called_from(self, frame: Frame, old: Frame, new: Frame) -> Frame:
+        solver, call = self._solver, frame.call
+        assert call
+
+        def moved(value: Value) -> Value:
+            found: Value = {}
+            for atom in value:
+                found |= solver.defer(atom.node, new) if type(atom) is Cell and atom.node and atom.frame is old else one(atom)
+            return found
+
+        keywords = {name: moved(value) for name, value in call.keywords.items()}
+        caller = new if call.frame is old else call.frame
+        again = Call(call.node, caller, list(map(moved, call.arguments)), keywords, call.rest, call.guards)
+        return solver.frame(frame.code, frame.outer, frame.receiver, again, frame.pins)
+
+    def callers(self, frame: Frame) -> list[Frame]:
+        """The frames for each call of a function."""
+        found = self._solver.read(self._solver.cells.at((frame, "callers"), partial(self._callers, frame)))
+        return [caller for caller in found if type(caller) is Frame]
+
+    def _callers(self, frame: Frame) -> dict[Frame, Condition]:
+        solver, code, routine = self._solver, frame.code, frame.code.routine
+        found: list[tuple[Frame | None, Value, Call]] = []
+        if code.is_routine and routine.owner and self._program.constructor(routine.owner) is routine:
+            for made in solver.receiver(frame):
+                if type(made) is Object and made.kind and made.call and self._program.constructor(made.kind) is routine:
+                    found.append((frame.outer, one(made), made.call))
+        if routine.name == "__init_subclass__" and routine.owner:
+            found += [(frame.outer, one(kind), self._subclassing(kind)) for kind in routine.owner.descendants()]
+        names = [routine.name] * code.is_routine
+        for statement in self._handovers(code):
+            caller = solver.free(statement.code, frame)
+            names += self._names_given(statement, caller, code)
+            found += [(frame.outer, {}, call) for call in self._called_by_library(statement, caller, code)]
+        if code.parent and code.parent.parent and any(self._is_this(s.node, code) for s in code.parent.index.results):
+            names.append(code.parent.routine.name + "()")
+        for name in dict.fromkeys(names):
+            for statement in self._candidates(name, frame):
+                found += self._calls_at(statement, frame)
+        frames = (solver.frame(code, outer, frame.receiver or receiver, call, frame.pins) for outer, receiver, call in found)
+        return dict.fromkeys(frames, TRUE)
+
+    def _subclassing(self, kind: Type) -> Call:
+        body, scope = self._program.class_code(kind).body, self._solver.free(self._program.code(kind.parent))
+        return Call(body, scope, [], {p.name: self._solver.defer(p.default, scope) for p in body.parameters if p.default})
+
+    def _candidates(self, name: str, frame: Frame) -> Iterator[Statement]:
+        program, routine = self._program, frame.code.routine
+        routines = program.calling(name)
+        if routine.owner and program.constructor(routine.owner) is routine:
+            heirs = routine.owner.descendants()
+            routines = [caller for caller in routines if owner_of(caller) in heirs]
+        elif len(routines) > _MOST_CANDIDATES and len(program.symbols.methods_named.get(name, ())) + (name in methods("common")) > 1:
+            near = {routine.path, *(edge.source for edge in program.analysis.edges if edge.target == routine.path)}
+            routines = [caller for caller in routines if caller.path in near][:_MOST_CANDIDATES]
+        return program.calls(name, routines)
+
+    def _calls_at(self, statement: Statement, frame: Frame) -> Iterator[tuple[Frame | None, Value, Call]]:
+        solver, node, code = self._solver, statement.node, frame.code
+        assert isinstance(node, b.Call)
+        takes_many = any(parameter.gathers for parameter in code.body.parameters)
+        if len(node.arguments) > len(code.body.parameters) + 1 and not takes_many:
+            return
+        owner = owner_of(statement.code.routine)
+        own = {a: TRUE for a in frame.receiver if type(a) is Object and a.kind and owner in a.kind.lineage()}
+        caller = solver.free(statement.code, frame.outer, own)
+        callees = self.callees(node, caller)
+        matches = [atom for atom in callees if type(atom) is Closure and atom.code is code]
+        if frame.receiver:
+            matches = [m for m in matches if not m.receiver or any_alias(frame.receiver, dict.fromkeys(m.receiver, TRUE))]
+        if not any(type(atom) is not Data or atom.chain for atom in callees) and self._is_only_method(node, code):
+            matches = [Closure(code, frame.outer)]
+        for outer in dict.fromkeys(match.outer for match in matches if _are_compatible(match.outer, frame.outer)):
+            call = calling.prepare(solver, node, caller)
+            call.guards = (statement,) * bool(statement.guards)
+            yield outer, {receiver: TRUE for match in matches for receiver in match.receiver}, call
+
+    def callees(self, node: b.Call, frame: Frame) -> Value:
+        callee = node.callee
+        if type(callee) is b.Attribute and type(callee.base) is b.Call and last_name(callee.base.callee) == "super":
+            return calling.members.inherited(self._solver, callee.name, Call(node, frame))
+        return self._solver.solve(callee, frame)
+
+    def _is_only_method(self, node: b.Call, code: Code) -> bool:
+        """A call on something unknown is taken for the one method of the tree that has its name."""
+        name = last_name(node.callee)
+        rivals = self._program.symbols.methods_named.get(name, ())
+        return type(node.callee) is b.Attribute and list(rivals) == [code.routine] and name not in methods("common")
+
+    def _is_this(self, node: b.Node, code: Code) -> bool:
+        if code.is_routine:
+            return last_name(node) == code.routine.name or getattr(node, "index", None) == code.routine.index
+        return node is code.body
+
+    def _handovers(self, code: Code) -> Iterator[Statement]:
+        if code.is_routine:
+            yield from self._program.handovers(code.routine.name)
+        elif code.parent:
+            yield from (s for s in code.parent.index.all_calls() if any(g is code.body for g in given_to(s.node)))
+
+    def _names_given(self, statement: Statement, caller: Frame, code: Code) -> Iterator[str]:
+        """The names under which a function that is handed over may be called."""
+        node = statement.node
+        assert isinstance(node, b.Call)
+        names = [str(p.key.value) for p in node.keywords if type(p.key) is b.Const and self._is_this(p.value, code)]
+        for position in (at for at, given in enumerate(node.arguments) if self._is_this(given, code)):
+            for callee in self.callees(node, caller):
+                made = self._program.constructor(callee) if type(callee) is Type else None
+                taker = self._program.code(made) if made else callee.code if type(callee) is Closure else None
+                names += [parameter.name for parameter in taker.body.parameters[position : position + 1]] if taker else []
+        return (spelling for name in names for spelling in (name, "_" + name))
+
+    def _called_by_library(self, statement: Statement, caller: Frame, code: Code) -> Iterator[Call]:
+        solver, node = self._solver, statement.node
+        assert isinstance(node, b.Call)
+        name, call = last_name(node.callee), calling.prepare(solver, node, caller)
+        position = next((at for at, given in enumerate(node.arguments) if self._is_this(given, code)), None)
+        if name in methods("visits"):
+            source = solver.defer(node.callee.base, caller) if type(node.callee) is b.Attribute else call.argument(1)
+            met = solver.cell((id(node), caller, "each"), lambda: containers.elements(solver, source, call))
+            yield call.with_arguments([one(met)])
+        elif name in methods("runs_argument") or name == "partial":
+            yield calling.passed_on(solver, call, position)

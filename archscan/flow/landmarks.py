@@ -1,0 +1,40 @@
+"""Marks the functions that ask a model or read its tool calls. It needs one file, and runs in its one pass."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cache
+
+from archscan.extract.parsed import InspectedFile
+from archscan.flow.models import table
+from archscan.model.facts import Mark
+from archscan.model.settings import Settings
+
+PREFIX = "flow."
+REQUESTS, READS_CALLS = "flow.requests", "flow.reads_calls"
+
+_CALL_TYPE = re.compile(r"(?:Tool|Function)(?:Call|Use|Invocation|Request)(?!Result|Response|Error|Record|back|Status|Delta)")
+
+
+def is_call_type(name: str) -> bool:
+    return bool(name) and "=>" not in name and "Callable" not in name and _CALL_TYPE.search(name) is not None
+
+
+@cache
+def _patterns(kind: str) -> list[re.Pattern[bytes]]:
+    """Each starts with a literal, which makes the search ten times quicker than one pattern would be."""
+    return [re.compile(pattern.encode()) for pattern in table("vocabulary")["landmarks"][kind.removeprefix(PREFIX)]]
+
+
+def inspect_flow(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
+    functions = file.facts.functions
+    starts = [function.start for function in functions]
+    for kind in (REQUESTS, READS_CALLS):
+        lines: dict[int, int] = {}
+        for offset in sorted(found.start() for pattern in _patterns(kind) for found in pattern.finditer(file.code)):
+            index = max(bisect_right(starts, offset, 1) - 1, 0)
+            while index and functions[index].end <= offset:
+                index = functions[index].parent
+            if index not in lines:
+                lines[index] = file.code.count(b"\n", 0, offset) + 1
+        yield from (Mark(kind, index, line) for index, line in lines.items())

@@ -1,0 +1,135 @@
+"""Finds the functions that get a model's reply and dispatch its tool calls, and walks them."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from archscan.flow.atoms import ARGUMENT, Closure, Data
+from archscan.flow.code import last_name
+from archscan.flow.conditions import Diagrams
+from archscan.flow.models import keys, methods, says
+from archscan.flow.paths import Walker
+from archscan.flow.selection import Selection, Setting
+from archscan.flow.values import Solver
+from archscan.flow.walk import NO_TOOL, Hold, Walk
+from archscan.link.entities import Routine
+from archscan.model import body as b
+
+_MOST_LEVELS = 6  # Of calls between a request and the loop.
+_MOST_TRIES = 6  # Of names, to see whether a function dispatches.
+_MOST_CALLERS = 40
+
+
+class Loops:
+    def __init__(self, solver: Solver) -> None:
+        self.solver = solver
+        self._program = solver.program
+        self.setting = Setting(Diagrams(), set(keys("tool_name")), set(), set(), {}, set(), set())
+        self.setting.landmarks.update(routine.name for routine in self._program.readers)
+        self.probes: dict[Routine, Walk] = {}
+        self._client_names: set[str] = set()
+        self._idle: list[Routine] = []  # They tell tools apart, and none was seen to act.
+
+    def walk(self, root: Routine, tool: str, inner: str = NO_TOOL, inner_key: str = "") -> Walk:
+        selection = Selection(self.setting, Walk(root, tool), inner, inner_key)
+        return Walker(self.solver, selection).run(self._program.code(root), self.setting.starts.get(root, 0), {})
+
+    def find(self, offered: Iterable[str] = ()) -> list[Routine]:
+        self._climb()
+        entered = {routine for probe in self.probes.values() if probe.root in self.setting.loops for routine in probe.entered}
+        for routine in sorted(self._program.readers, key=lambda reader: (bool(self._start(reader) == 0), reader.path, reader.index)):
+            if routine not in self.probes and routine not in entered and self._dispatches(routine):
+                entered |= self.probes[routine].entered
+        return self._outermost() or self._idle
+
+    def find_by_other_keys(self, offered: set[str]) -> list[Routine]:
+        """Where no field is called `name`, the one that is compared with most names selects the tool."""
+        counts: Counter[str] = Counter()
+        for probe in self.probes.values():
+            for key, names in probe.compared.items():
+                counts[key] = max(counts[key], len(names & offered if offered else names))
+        for key, count in counts.most_common(4):
+            self.setting.selectors.add(key)
+            for routine in [r for r, probe in self.probes.items() if count and key in probe.compared]:
+                self.solver.clients.discard(routine)
+                self._dispatches(routine)
+            if self.setting.loops:
+                return self._outermost()
+            self.setting.selectors.discard(key)
+        return []
+
+    def _outermost(self) -> list[Routine]:
+        loops = [routine for routine in self.probes if routine in self.setting.loops]
+        inner = {routine for loop in loops for routine in self.probes[loop].entered if routine is not loop}
+        outermost = [loop for loop in loops if loop not in inner] or loops
+        return [loop for loop in outermost if self._program.is_live(loop)] or outermost
+
+    def _climb(self) -> None:
+        """From each request, through the callers that only pass the reply on."""
+        level, clients = list(self._program.requesters), self.solver.clients
+        for _ in range(_MOST_LEVELS):
+            passing = [routine for routine in level if not self._dispatches(routine) and self._gives_result(routine)]
+            for routine in passing:
+                probe = self.probes[routine]
+                self._client_names.add(routine.name)
+                self.setting.landmarks.add(routine.name)
+                if not probe.questions and not probe.is_selected and not (probe.registered and routine not in self._program.requesters):
+                    clients.add(routine)
+                is_own = any(event.site.function == routine.name for event in probe.events)
+                if routine in self._program.requesters and not is_own:
+                    self.setting.providers.add(routine)
+            callers = (caller for routine in passing for caller in self._callers(routine))
+            level = [caller for caller in dict.fromkeys(callers) if caller not in clients and caller not in self.setting.loops]
+
+    def _gives_result(self, routine: Routine) -> bool:
+        index = self._program.code(routine).index
+        calls_back = any(name in index.parameters for name in index.calls) or "send" in index.calls
+        return bool(index.yields) or calls_back or any(type(result.node) is not b.Const for result in index.results)
+
+    def _callers(self, routine: Routine) -> list[Routine]:
+        program, solver, code = self._program, self.solver, self._program.code(routine)
+        named = program.calling(routine.name)
+        is_plain = len(named) <= 3 and routine.name not in methods("common")
+        found = list(named) if is_plain else []
+        if not is_plain and len(named) > _MOST_CALLERS:
+            return [frame.call.frame.code.routine for frame in solver.contexts.callers(solver.free(code)) if frame.call]
+        for statement in () if is_plain else program.calls(routine.name):
+            assert isinstance(statement.node, b.Call)
+            callees = solver.contexts.callees(statement.node, solver.free(statement.code))
+            is_lost = all(type(atom) is Data and not atom.chain for atom in callees) and routine.name not in methods("common")
+            if is_lost or any(type(atom) is Closure and atom.code.routine.name == routine.name and atom.code is code for atom in callees):
+                found.append(statement.code.routine)
+        around = [routine.parent] if routine.parent and routine.parent.parent else []
+        return [caller for caller in (*found, *program.passing(routine.name)[:3], *around) if caller is not routine]
+
+    def _start(self, routine: Routine) -> int:
+        """The first line that has anything from the model."""
+        code = self._program.code(routine)
+        variables = self._program.call_variables(code)
+        if any(name in variables for name in code.index.parameters):
+            return 0
+        lines = [self._program.requesters[routine]] if routine in self._program.requesters else []
+        for node in b.walk(code.body.statements):
+            name = node.value if type(node) is b.Const else last_name(node)
+            if name in self._client_names or (name in keys("tool_calls") and type(node) is not b.Name):
+                lines.append(node.line)
+            elif type(node) is b.Loop and last_name(node.target) in variables or (type(node) is b.Loop and last_name(node.source) in variables):
+                lines.append(node.line)
+        return min(lines, default=0)
+
+    def _dispatches(self, routine: Routine) -> bool:
+        self.setting.starts[routine] = self._start(routine)
+        probe = self.probes[routine] = self.walk(routine, NO_TOOL)
+        names = sorted({**probe.registered, **probe.mentioned}, key=lambda name: not says(name, "acting_tool"))
+        walks = (self.walk(routine, name) for name in names[:_MOST_TRIES])
+        is_idle = False
+        for walk in (probe, *walks) if not names else walks:
+            probe.entered |= walk.entered
+            acts = any(e.kind in ("process", "file") and (e.hold or e.origin & ARGUMENT) for e in walk.events)
+            if acts or any(event.hold == Hold.HANDLER for event in walk.events):
+                self.setting.loops.add(routine)
+                self.setting.landmarks.add(routine.name)
+                return True
+            is_idle |= any(hold >= Hold.BRANCH for hold, _ in walk.handlers) or any(e.kind == "read" for e in walk.events)
+        if is_idle and routine not in self._idle:
+            self._idle.append(routine)
+        return False

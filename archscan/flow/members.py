@@ -1,0 +1,191 @@
+"""Fields and methods of objects, classes, modules and unknown data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from archscan.flow.atoms import (
+    ARGUMENT,
+    CONSTANTS,
+    DERIVED,
+    INHERITED,
+    MODEL,
+    Atom,
+    Call,
+    Cell,
+    Closure,
+    Data,
+    Entries,
+    Object,
+    Partial,
+    Value,
+    one,
+    strings,
+    unknown,
+)
+from archscan.flow.code import last_name
+from archscan.flow.conditions import TRUE
+from archscan.flow.models import keys, methods
+from archscan.link.entities import Routine, Type
+from archscan.link.resolver import Namespace
+from archscan.model import body as b
+
+if TYPE_CHECKING:
+    from archscan.flow.evaluator import Evaluator
+
+_MOST_LINKS = 6
+
+
+def attribute(flow: Evaluator, holder: Value, name: str, at: Call) -> Value:
+    if name in keys("tool_calls") and not any(type(atom) is Object and atom.entries for atom in holder):
+        return one(Data(MODEL, "", name))
+    return flow.lift(holder, lambda atom: member(flow, atom, name, at))
+
+
+def member(flow: Evaluator, holder: Atom, name: str, at: Call) -> Value:
+    if type(holder) is Cell:
+        return attribute(flow, flow.force(one(holder)), name, at)
+    if type(holder) is Data:
+        if holder.kind and (method := holder.kind.method(name)):
+            return _bound(flow, method, holder, holder.kind, at)
+        return flow.read_data(data_field(holder, name))
+    if type(holder) is Object:
+        if holder.kind and name == "__class__":
+            return one(holder.kind)
+        if holder.kind and (method := holder.kind.method(name)):
+            return _bound(flow, method, holder, holder.kind, at)
+        return flow.field(holder, name)
+    if type(holder) is Type:
+        return class_member(flow, holder, name, at)
+    if type(holder) is Namespace:
+        return flow.solver.module_member(holder, name)
+    if type(holder) is Closure:
+        return _function_member(flow, holder, name, at)
+    if type(holder) is Partial:
+        return attribute(flow, holder.callee, name, at)
+    # A member of an enumeration stands as its value.
+    return {} if holder is None else one(holder) if name == "value" else unknown()
+
+
+def data_field(data: Data, name: str) -> Data:
+    origin = data.origin & INHERITED & ~DERIVED
+    if name in keys("tool_calls") or name in keys("replies"):
+        origin = MODEL
+    elif origin & MODEL and name in keys("arguments"):
+        origin |= ARGUMENT
+    return Data(origin, linked(data.chain, "." + name) if data.chain else "", name)
+
+
+def linked(chain: str, link: str) -> str:
+    """Only the package and the last links say what a call does."""
+    links = (chain + link).split(".")
+    return ".".join(links if len(links) <= _MOST_LINKS else [links[0], *links[1 - _MOST_LINKS :]])
+
+
+def _bound(flow: Evaluator, method: Routine, receiver: Atom, kind: Type, at: Call) -> Value:
+    decorators = [chain.rpartition(".")[2] for chain in method.outline.decorators]
+    receivers: tuple[Atom, ...] = (receiver,)
+    if "classmethod" in decorators:
+        receivers = (kind,)
+    elif receiver is kind and flow.program.code(method).language.has_object_literals:
+        pass
+    elif receiver is kind or not method.outline.receiver:
+        receivers = ()
+    found = flow.force(flow.solver.defined(method))
+    functions = {Closure(a.code, a.outer, receivers) if type(a) is Closure else a: TRUE for a in found}
+    if receivers and not methods("getters").isdisjoint(decorators):
+        return flow.union(*[flow.invoke(f, Call(at.node, at.frame)) for f in functions if type(f) is Closure])
+    return functions
+
+
+def class_member(flow: Evaluator, kind: Type, name: str, at: Call) -> Value:
+    if name in ("__name__", "__qualname__"):
+        return one(kind.name)
+    if method := kind.method(name):
+        return _bound(flow, method, kind, kind, at)
+    return one(flow.solver.class_field(kind, name))
+
+
+def inherited(flow: Evaluator, name: str, at: Call) -> Value:
+    """What `super().name` stands for."""
+    frame = at.frame
+    while frame.outer and not frame.code.receiver:
+        frame = frame.outer
+    owner, receivers = frame.code.routine.owner, flow.force(flow.receiver(frame))
+
+    def above(receiver: Atom) -> Value:
+        kind = receiver if type(receiver) is Type else getattr(receiver, "kind", None) or owner
+        lineage = kind.lineage() if kind else []
+        later = lineage[lineage.index(owner) + 1 :] if owner in lineage else []
+        method = next((base.methods[name] for base in later if name in base.methods), None)
+        return _bound(flow, method, receiver, kind, at) if method and kind else one(Data(0, f"super().{name}"))
+
+    return flow.lift(receivers, above)
+
+
+def _function_member(flow: Evaluator, function: Closure, name: str, at: Call) -> Value:
+    routine, body = function.code.routine, function.code.body
+    found = flow.force(one(flow.solver.stored(Closure(function.code, function.outer), name)))
+    for decorator in body.decorators if isinstance(body, b.Body) and function.outer else ():
+        if isinstance(decorator, b.Call) and last_name(decorator.callee) == "wraps" and function.outer and not found:
+            reader = flow if flow.owns(function.outer) else flow.solver
+            return attribute(flow, reader.value(decorator.arguments[0], function.outer), name, at)
+    is_name = name in ("__name__", "__qualname__") or (name == "name" and function.code.language.has_object_literals)
+    return found or (one(routine.name) if is_name and function.code.is_routine else {})
+
+
+def field_names(kind: Type) -> list[str]:
+    """In the order in which a record takes them."""
+    declared = (field for base in reversed(kind.lineage()) for field in base.outline.fields)
+    names = (f.target for f in declared if f.annotation and "ClassVar" not in f.annotation and "[" not in f.target)
+    return list(dict.fromkeys(names))
+
+
+def record_fields(kind: Type, call: Call) -> Entries:
+    """What a class with no constructor of its own keeps of its arguments."""
+    names = field_names(kind) or list(map(str, range(len(call.arguments))))
+    return {**dict(zip(names, call.arguments, strict=False)), **call.keywords}
+
+
+def embedded(flow: Evaluator, kind: Type, fields: Entries, name: str, at: Call) -> Value:
+    """A field of a struct that another embeds."""
+    inner = [fields[base.name] for base in kind.bases if base.name in fields]
+    return flow.union(*[attribute(flow, value, name, at) for value in inner])
+
+
+def is_enumeration(kind: Type) -> bool:
+    return any(base.endswith(("Enum", "Flag")) for ancestor in kind.lineage() for base in ancestor.external_bases)
+
+
+def tool_names(flow: Evaluator, atom: Atom, at: Call, depth: int = 3) -> list[str]:
+    """The name in a tool's object, class or schema."""
+    if isinstance(atom, (*CONSTANTS, Data)) or not depth:
+        return []
+    for key in _name_keys():
+        if names := [name for found in _read(flow, atom, key, at) for name in strings(one(found)) if name]:
+            return names
+        for inner in _read(flow, atom, key, at) if key not in keys("tool_name") else ():
+            if type(inner) is Object and (names := tool_names(flow, inner, at, depth - 1)):
+                return names
+    return []
+
+
+def _name_keys() -> Iterator[str]:
+    yield from sorted(keys("tool_name"), key=len)
+    yield from sorted(keys("tool_schema"))
+
+
+def _read(flow: Evaluator, holder: Atom, key: str, at: Call) -> Value:
+    """A field, or the result of a method that takes no argument."""
+    kind = holder if type(holder) is Type else getattr(holder, "kind", None)
+    if kind and not kind.method(key) and not flow.program.has_field(kind, key):
+        return {}
+    if type(holder) is Object and not kind and key not in flow.entries(holder):
+        return {}
+
+    def result(found: Atom) -> Value:
+        is_getter = type(found) is Closure and not found.code.body.parameters
+        return flow.force(flow.invoke(found, Call(at.node, at.frame))) if is_getter else one(found)
+
+    return flow.lift(flow.force(member(flow, holder, key, at)), result)

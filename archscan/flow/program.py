@@ -1,0 +1,365 @@
+"""Finds the code that a question needs, by the names in the outlines, and lowers only that."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from archscan.flow.code import Code, Statement, last_name
+from archscan.flow.landmarks import READS_CALLS, REQUESTS, is_call_type
+from archscan.flow.models import keys, methods, says
+from archscan.link.analysis import Analysis
+from archscan.link.entities import External, Routine, Type
+from archscan.link.symbols import Variable
+from archscan.model import body as b
+
+_TYPE_NAMES = re.compile(r"[^\W\d][\w.]*").findall
+
+
+class _Mentions(NamedTuple):
+    """The functions that do each thing to a name."""
+
+    called: dict[str, list[Routine]]
+    passed: dict[str, list[Routine]]
+    bound: dict[str, list[Routine]]
+    own: dict[str, list[Routine]]  # Stored as a field of the function's own object.
+    stored: dict[str, list[Routine]]  # As a field of another.
+    own_changed: dict[str, list[Routine]]
+    changed: dict[str, list[Routine]]
+
+
+class Program:
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self.symbols = analysis.symbols
+        self._codes: dict[Routine | Type, Code] = {}
+        self._definitions: dict[Routine | Type, list[b.Node]] = {}
+        self._declared: dict[tuple[str, str], tuple[list[Type], str]] = {}
+        self._counters: dict[int, set[str]] = {}
+        self._call_variables: dict[Code, set[str]] = {}
+        self.set_aside: set[str] = {path for path in analysis.facts if _is_example(path)}
+        if len(self.set_aside) * 2 > len(analysis.facts):
+            self.set_aside = set()
+
+    def code(self, routine: Routine) -> Code:
+        if routine not in self._codes:
+            parent = self.code(routine.parent) if routine.parent else None
+            language = self.analysis.language(routine.path)
+            self._codes[routine] = Code(routine, self.analysis.body(routine), parent, language)
+        return self._codes[routine]
+
+    def class_code(self, kind: Type) -> Code:
+        if kind not in self._codes:
+            parsed, parent = self.analysis.parsed(kind.path), self.code(kind.parent)
+            code = Code(kind.parent, parsed.class_body(kind.outline) if parsed else None, parent, parent.language)
+            code.kind, code.receiver = kind, "this" if code.language.has_object_literals else ""
+            self._codes[kind] = code
+        return self._codes[kind]
+
+    def top(self, path: str) -> Code:
+        return self.code(self.symbols.routines[path][0])
+
+    def constructor(self, kind: Type) -> Routine | None:
+        return kind.method(self.analysis.language(kind.path).constructor)
+
+    def has_field(self, kind: Type, name: str) -> bool:
+        lineage = kind.lineage()
+        if any(field.target == name for base in lineage for field in base.outline.fields):
+            return True
+        return any(owner_of(routine) in lineage for routine in self._mentions.own.get(name, ()))
+
+    def is_only_field(self, kind: Type, name: str) -> bool:
+        lineage = kind.lineage()
+        owners = {owner_of(routine) for routine in self._mentions.own.get(name, ())} | self._declaring.get(name, set())
+        return bool(owners) and all(owner in lineage for owner in owners)
+
+    @cached_property
+    def _declaring(self) -> dict[str, set[Type]]:
+        found: dict[str, set[Type]] = defaultdict(set)
+        for kind in self.symbols.types:
+            for field in kind.outline.fields:
+                found[field.target].add(kind)
+        return found
+
+    def stores_at_once(self, constructor: Routine, name: str) -> bool:
+        return any(binding.target.partition(".")[2] == name for binding in constructor.outline.bindings)
+
+    def changes_a_parameter(self, function: str) -> bool:
+        return function in self._changers
+
+    @cached_property
+    def _changers(self) -> set[str]:
+        changed = self._mentions.changed.items()
+        return {r.name for name, rs in changed for r in rs if any(p.name == name for p in r.outline.parameters)}
+
+    @cached_property
+    def files_named(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = defaultdict(list)
+        for path in self.analysis.tree.files:
+            found[path.rpartition("/")[2]].append(path)
+        return found
+
+    def local_annotation(self, routine: Routine, name: str) -> str:
+        return next((found.annotation for found in self.symbols.variables(routine).get(name, ()) if found.annotation), "")
+
+    def is_shape(self, kind: Type) -> bool:
+        """A type that no class of the tree stands for, so that plain tables may."""
+        return not kind.subclasses and (kind.outline.is_interface or "typing.TypedDict" in kind.external_bases)
+
+    def imports_package(self, package: str) -> bool:
+        return package in self._packages
+
+    @cached_property
+    def _packages(self) -> set[str]:
+        found = (resolution.external for pairs in self.symbols.imports.of_file.values() for _, resolution in pairs)
+        return {name.partition(".")[0] for name in found if name}
+
+    def may_matter(self, function: str) -> bool:
+        """Whether a call by this name may ask the user, decide on a tool call or read one, with no argument to show it."""
+        return function in self._askers or says(function, "permission") or says(function, "asking")
+
+    @cached_property
+    def _askers(self) -> set[str]:
+        direct = {routine.name for name in methods("asks") for routine in self.calling(name)}
+        return direct | methods("asks") | {r.name for name in direct - methods("common") for r in self.calling(name)[:9]}
+
+    def counters(self, loop: b.Loop) -> set[str]:
+        """The variables that a loop steps."""
+        if id(loop) not in self._counters:
+            sums = (n for n in b.walk(loop.statements) if type(n) is b.Assign and type(n.value) is b.Operation)
+            steps = (n for n in sums if any(type(p) is b.Const and type(p.value) is int for p in b.walk(n.value)))
+            self._counters[id(loop)] = {last_name(n.targets[0]) for n in steps if n.value.operator in "+-%"}  # type: ignore[attr-defined]
+        return self._counters[id(loop)]
+
+    def is_only_tested(self, name: str, code: Code) -> bool:
+        nodes = list(b.walk(code.body.statements))
+        tests = (part for node in nodes if type(node) is b.Branch for part in b.walk(node.test) if type(part) is not b.Await)
+        reads = sum(type(node) is b.Name and node.name == name for node in nodes) - 1
+        is_awaited = any(type(node) is b.Await and last_name(node.value) == name for node in nodes)
+        return not is_awaited and 0 < reads == sum(type(part) is b.Name and part.name == name for part in tests)
+
+    def call_variables(self, code: Code) -> set[str]:
+        """The variables that hold a tool call, by their name, their type or a test of their kind."""
+        if code not in self._call_variables:
+            variables = self.symbols.variables(code.routine).items()
+            found = {name for name, bound in variables if name in keys("tool_call_names") or is_call_type(bound[0].annotation)}
+            self._call_variables[code] = found | ({*_tested_as_calls(code)} if code.routine in self.readers else set())
+        return self._call_variables[code]
+
+    @cached_property
+    def readers(self) -> set[Routine]:
+        return {routine for routine, _ in self.analysis.marks(READS_CALLS) if routine.path not in self.set_aside}
+
+    @cached_property
+    def requesters(self) -> dict[Routine, int]:
+        """With the line of the request."""
+        return {found: mark.line for found, mark in self.analysis.marks(REQUESTS) if found.path not in self.set_aside}
+
+    def is_live(self, start: Routine) -> bool:
+        """Whether, going by names, anything that runs by itself may lead to it."""
+        seen, pending = {start}, [start]
+        while pending and len(seen) < 200:
+            routine = pending.pop()
+            is_plain = all(name.rpartition(".")[2] in methods("plain_decorators") for name in routine.outline.decorators)
+            is_overriding = routine.owner is not None and any(base.external_bases for base in routine.owner.lineage())
+            if not routine.parent or not is_plain or routine.name in keys("entry_points") or (is_overriding and says(routine.name, "reporting")):
+                return True
+            name = routine.owner.name if routine.owner and routine.name.startswith(("__", "constructor")) else routine.name
+            users = {*self.calling(name), *self.passing(name), *([routine.parent] if routine.parent.parent else [])}
+            pending += users - seen
+            seen |= users
+        return bool(pending)
+
+    def is_abstract(self, kind: Type) -> bool:
+        names = {name for base in kind.lineage() for name in base.methods}
+        decorators = (chain for name in names if (method := kind.method(name)) for chain in method.outline.decorators)
+        return kind.outline.is_interface or any(chain.endswith("abstractmethod") for chain in decorators)
+
+    def annotation_of(self, kind: Type, name: str) -> tuple[str, str]:
+        """A field's declared type, with the file in which to read it."""
+        for base in kind.lineage():
+            made = self.constructor(base)
+            own = (f for f in made.outline.bindings if f.target.partition(".")[2] == name) if made else ()
+            for field in (*(f for f in base.outline.fields if f.target == name), *own):
+                if field.annotation:
+                    return base.path, field.annotation
+        return kind.path, ""
+
+    def definition(self, defined: Routine | Type) -> list[b.Node]:
+        """The bare function or class, and then the call of each decorator on it, innermost first."""
+        if defined not in self._definitions:
+            line = defined.outline.line
+            is_class = isinstance(defined, Type)
+            steps = [b.FunctionValue(line, defined.index) if isinstance(defined, Routine) else b.Name(line, defined.name)]
+            if not all(name.rpartition(".")[2] in methods("plain_decorators") for name in defined.outline.decorators):
+                body = (self.class_code(defined) if isinstance(defined, Type) else self.code(defined)).body
+                for decorator in reversed(body.decorators if isinstance(body, b.Body) else ()):
+                    if last_name(decorator) not in methods("plain_decorators"):
+                        steps.append(b.Call(decorator.line, decorator, (steps[0 if is_class else -1],)))
+            self._definitions[defined] = steps
+        return self._definitions[defined]
+
+    @cached_property
+    def _mentions(self) -> _Mentions:
+        found = _Mentions(*(defaultdict(list) for _ in _Mentions._fields))
+        changing = methods("changes")
+        for routine in self.symbols.all_routines():
+            if routine.path in self.set_aside:
+                continue
+            outline, receiver = routine.outline, receiver_of(routine)
+            for chain in dict(outline.calls):
+                holder, _, name = chain.rpartition(".")
+                found.called[name].append(routine)
+                if name in changing:
+                    owner, _, holder = holder.rpartition(".")
+                    (found.own_changed if owner and owner == receiver else found.changed)[holder].append(routine)
+            for chain in outline.references:
+                found.passed[chain.rpartition(".")[2]].append(routine)
+            for binding in outline.bindings:
+                holder, _, name = binding.target.rpartition(".")
+                if name.endswith("[]"):
+                    (found.own_changed if holder and holder == receiver else found.changed)[name.rstrip("[]")].append(routine)
+                elif not holder:
+                    found.bound[name].append(routine)
+                else:
+                    (found.own if holder == receiver else found.stored)[name].append(routine)
+        return found
+
+    @cached_property
+    def _decorated(self) -> dict[str, list[Routine | Type]]:
+        found: dict[str, list[Routine | Type]] = defaultdict(list)
+        definitions: list[Routine | Type] = [*self.symbols.all_routines(), *self.symbols.types]
+        for defined in definitions:
+            for chain in defined.outline.decorators if defined.path not in self.set_aside else ():
+                found[chain.rpartition(".")[2]].append(defined)
+        return found
+
+    @cached_property
+    def _aliases(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = defaultdict(set)
+        for pairs in self.symbols.imports.of_file.values():
+            for imported, _ in pairs:
+                if imported.name and imported.alias and imported.name != imported.alias:
+                    found[imported.name].add(imported.alias)
+        return found
+
+    def _codes_of(self, routines: Iterable[Routine]) -> Iterator[Code]:
+        return (code for routine in dict.fromkeys(routines) for code in self.code(routine).family)
+
+    def calling(self, name: str) -> list[Routine]:
+        return self._mentions.called.get(name, [])
+
+    def passing(self, name: str) -> list[Routine]:
+        """The functions that hand something of this name on as a value."""
+        return self._mentions.passed.get(name, [])
+
+    def calls(self, name: str, routines: Sequence[Routine] | None = None) -> Iterator[Statement]:
+        """The calls of anything by this name, with decorators. `name()` asks for the calls of its result."""
+        for spelling in (name, *sorted(self._aliases.get(name, ()))):
+            for code in self._codes_of(routines if routines is not None and spelling == name else self.calling(spelling)):
+                yield from code.index.calls.get(spelling, ())
+            for defined in (*self._decorated.get(spelling, ()), *self._decorated.get(spelling + "()", ())):
+                around = self.code(defined.parent) if defined.parent else None
+                for node in b.walk(self.definition(defined)[1:]):
+                    if around and type(node) is b.Call and _callee_name(node) == spelling:
+                        yield Statement(around, node)
+
+    def handovers(self, name: str) -> Iterator[Statement]:
+        """The calls that are given something by this name."""
+        for code in self._codes_of(self.passing(name)):
+            for statement in code.index.all_calls():
+                if any(last_name(given) == name for given in given_to(statement.node)):
+                    yield statement
+
+    def stores(self, field: str, kinds: Sequence[Type] = ()) -> Iterator[Statement]:
+        """Leaves out what the methods of other classes store in their own object."""
+        own = (routine for routine in self._mentions.own.get(field, ()) if owner_of(routine) in (*kinds, None))
+        for code in self._codes_of((*own, *self._mentions.stored.get(field, ()))):
+            yield from code.index.stores.get(field, ())
+
+    def changes(self, holder: str, scope: Routine | None, kinds: Sequence[Type] | None) -> Iterator[Statement]:
+        """Those within `scope`. With `kinds`, leaves out what other classes do to their own object's field."""
+        own = (r for r in self._mentions.own_changed.get(holder, ()) if kinds is None or owner_of(r) in (*kinds, None))
+        routines = [r for r in (*own, *self._mentions.changed.get(holder, ())) if scope is None or is_within(r, scope)]
+        return (statement for code in self._codes_of(routines) for statement in code.index.changes.get(holder, ()))
+
+    def rebinding(self, scope: Code, name: str) -> Iterator[Code]:
+        """The functions that may assign to a variable of `scope`."""
+        around = scope.routine
+        siblings = () if scope.parent else self.symbols.imports.resolver(around.path).siblings(around.path)
+        routines = (r for r in self._mentions.bound.get(name, ()) if r.path in siblings or is_within(r, around))
+        return (code for code in self._codes_of(routines) if name in code.index.rebindings)
+
+    def declared(self, path: str, annotation: str) -> tuple[list[Type], str]:
+        """The tree's classes that a type annotation names, or else the chain of a library's."""
+        key = (path, annotation)
+        if key not in self._declared:
+            self._declared[key] = [], ""  # Ends a ring of aliases.
+            self._declared[key] = self._read_annotation(path, annotation)
+        return self._declared[key]
+
+    def _read_annotation(self, path: str, annotation: str) -> tuple[list[Type], str]:
+        names = [name for name in _TYPE_NAMES(annotation) if name.rpartition(".")[2] not in keys("transparent_types")]
+        if "=>" in annotation or any(name.rpartition(".")[2] in keys("function_types") for name in names):
+            return [], ""
+        found = [self.symbols.lookup_dotted(self.symbols.routines[path][0], name) for name in names]
+        kinds = [symbol for symbol in found if isinstance(symbol, Type)]
+        for symbol in found:
+            if isinstance(symbol, Variable):
+                for alias in self.symbols.variables(symbol.scope)[symbol.name]:
+                    kinds += self.declared(symbol.scope.path, alias.value or alias.annotation)[0]
+        first = found[0] if found else None
+        is_library = isinstance(first, External) and not first.name.startswith(("typing", "collections"))
+        return kinds, f"{first.name}()" if is_library and isinstance(first, External) else ""
+
+
+def _tested_as_calls(code: Code) -> Iterator[str]:
+    for node in b.walk(code.body.statements):
+        if type(node) is b.Operation and node.operator in ("==", "!="):
+            subject, kind = node.operands[0], node.operands[-1]
+            is_call = getattr(kind, "value", None) in keys("call_kinds") if type(kind) is b.Const else is_call_type(last_name(kind))
+        elif type(node) is b.Call and last_name(node.callee) == "isinstance" and len(node.arguments) == 2:
+            subject, is_call = node.arguments[0], is_call_type(last_name(node.arguments[1]))
+        else:
+            continue
+        if is_call:
+            names = [part.name for part in b.walk(subject) if type(part) is b.Name and part.name != "getattr"]
+            yield from (name for name in names[:1] if name != code.receiver)
+
+
+def owner_of(routine: Routine | None) -> Type | None:
+    while routine and not routine.owner:
+        routine = routine.parent
+    return routine.owner if routine else None
+
+
+def receiver_of(routine: Routine | None) -> str:
+    while routine and not routine.outline.receiver:
+        routine = routine.parent
+    return routine.outline.receiver if routine else ""
+
+
+def is_within(routine: Routine | None, scope: Routine) -> bool:
+    while routine and routine is not scope:
+        routine = routine.parent
+    return routine is scope
+
+
+def holds_many(annotation: str) -> str:
+    """The shape of the container that it declares, if it does."""
+    names = {name.rpartition(".")[2] for name in _TYPE_NAMES(annotation)}
+    return "table" if names & keys("table_types") else "list" if "[]" in annotation or names & keys("list_types") else ""
+
+
+def given_to(call: b.Node) -> list[b.Node]:
+    return [*call.arguments, *(pair.value for pair in call.keywords)] if isinstance(call, b.Call) else []
+
+
+def _callee_name(call: b.Call) -> str:
+    return last_name(call.callee.callee) + "()" if isinstance(call.callee, b.Call) else last_name(call.callee)
+
+
+def _is_example(path: str) -> bool:
+    *folders, name = path.split("/")
+    return any(folder.lower() in keys("example_folders") for folder in folders) or says(name, "example")

@@ -1,0 +1,262 @@
+"""Runs a function's statements once, along all their branches at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from archscan.flow import containers, library, members
+from archscan.flow.atoms import (
+    ANY,
+    COUNT,
+    PRESENT,
+    REPLY,
+    Atom,
+    Call,
+    Closure,
+    Data,
+    Object,
+    Value,
+    one,
+    unknown,
+)
+from archscan.flow.code import last_name
+from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
+from archscan.flow.models import keys
+from archscan.flow.walk import Activation, State, Variables
+from archscan.link.entities import Type
+from archscan.model import body as b
+
+if TYPE_CHECKING:
+    from archscan.flow.paths import Walker
+
+_MOST_ROUNDS = 250  # Of a loop over known code or names, which is run for each.
+_SHORT = 12  # The same, within a tool.
+
+
+class Runner:
+    def __init__(self, walker: Walker) -> None:
+        self._walker = walker
+        self._logic = walker.diagrams
+        self._rules: dict[type, Callable[[Any, Activation], None]] = {
+            b.If: self._if,
+            b.Loop: self._loop,
+            b.Try: self._try,
+            b.With: self._with,
+            b.Return: self._return,
+            b.Raise: self._raise,
+            b.Jump: self._jump,
+            b.Delete: lambda node, frame: None,
+        }
+
+    def block(self, statements: tuple[b.Node, ...], frame: Activation) -> None:
+        walker = self._walker
+        for position, node in enumerate(statements):
+            if not frame.condition or walker.is_spent():
+                return
+            if node.line < frame.start and max(part.line for part in b.walk(node)) < frame.start:
+                self._before_start(node, statements[position + 1 :], frame)
+            elif rule := self._rules.get(type(node)):
+                rule(node, frame)
+            else:
+                walker.note_use(node, "dropped")
+                walker.evaluate(node, frame)
+
+    def _before_start(self, node: b.Node, later: tuple[b.Node, ...], frame: Activation) -> None:
+        """What will gather the reply starts empty, and closures need this frame. The rest is the solver's."""
+        if type(node) is not b.Assign or type(target := node.targets[0]) is not b.Name:
+            return
+        value = node.value
+        is_blank = type(value) is b.Const or (isinstance(value, b.Items | b.Table) and len(list(b.walk(value))) == 1)
+        early = (part for statement in later for part in b.walk(statement) if part.line < frame.start)
+        is_used = is_blank and any(type(part) is b.Name and part.name == target.name for part in early)
+        if (is_blank and not is_used) or type(value) in (b.FunctionValue, b.Lambda):
+            self._walker.evaluate(node, frame)
+
+    def assign(self, target: b.Node, value: Value, frame: Activation, *, rebinds: bool = False) -> None:
+        walker, at = self._walker, Call(target, frame)
+        if type(target) is b.Name:
+            walker.bind(target.name, value, frame, rebinds=rebinds)
+        elif isinstance(target, b.Attribute | b.Index):
+            names = one(target.name) if isinstance(target, b.Attribute) else walker.value(target.index, frame)
+            for holder in walker.value(target.base, frame):
+                for name in names if type(holder) in (Object, Closure) else ():
+                    walker.put(holder, name, value, is_certain=len(names) == 1)
+        elif type(target) is b.Items:
+            for position, part in enumerate(target.items):
+                found = value if type(part) is b.Spread else containers.lookup(walker, value, one(position), {}, at)
+                self.assign(part.value if type(part) is b.Spread else part, found, frame, rebinds=rebinds)
+        elif type(target) is b.Table:
+            for pair in target.pairs:
+                key = pair.key
+                found = members.attribute(walker, value, str(key.value), at) if type(key) is b.Const else value
+                self.assign(pair.value, found, frame, rebinds=rebinds)
+
+    def _join(self, frame: Activation, states: list[State]) -> None:
+        walker = self._walker
+        states = [state for state in states if state[0]]
+        if len(states) <= 1:
+            frame.condition, frame.variables = states[0] if states else (FALSE, frame.variables)
+            return
+        frame.condition = walker.any_of(condition for condition, _ in states)
+        joined: Variables = {}
+        for _, variables in states:
+            for name, value in variables.items():
+                if name not in joined:
+                    sides = [(c, other[name]) for c, other in states if name in other]
+                    is_same = all(side is value for _, side in sides)
+                    joined[name] = value if is_same else self._merged(sides)
+        frame.variables = joined
+
+    def _merged(self, sides: list[tuple[Condition, Value]]) -> Value:
+        if all(type(atom) is Data and not atom.origin & (REPLY | PRESENT) for _, side in sides for atom in side):
+            return {atom: TRUE for _, side in sides for atom in side}
+        return self._walker.union(*[self._walker.guard(side, condition) for condition, side in sides])
+
+    def _if(self, node: b.If, frame: Activation) -> None:
+        walker, logic, ends = self._walker, self._logic, []
+        for branch in node.branches:
+            holds, hold = walker.branch_test(branch.test, frame)
+            passed, variables = logic.both(frame.condition, logic.negate(holds)), frame.variables
+            if taken := logic.both(frame.condition, holds):
+                frame.condition, frame.variables = taken, dict(variables) if passed else variables
+                with walker.holding(hold, frame, branch.line):
+                    self.block(branch.statements, frame)
+                ends.append((frame.condition, frame.variables))
+            frame.condition, frame.variables = passed, variables
+            if not passed:
+                break
+        self.block(node.otherwise, frame)
+        self._join(frame, [*ends, (frame.condition, frame.variables)])
+
+    def _loop(self, node: b.Loop, frame: Activation) -> None:
+        walker, logic = self._walker, self._logic
+        for name in walker.program.counters(node):
+            if name in frame.variables:
+                frame.variables[name] = unknown(COUNT)
+        rounds: list[tuple[Value, Condition]] = [({}, TRUE)]
+        if node.source is not None:
+            rounds = self.rounds(walker.value(node.source, frame), Call(node, frame))
+        elif node.test is not None and not walker.test(node.test, frame):
+            rounds = []
+        breaks: list[State] = []
+        for value, present in rounds:
+            skipped = (logic.both(frame.condition, logic.negate(present)), frame.variables)
+            frame.condition, frame.variables = logic.both(frame.condition, present), dict(frame.variables)
+            if node.target is not None and frame.condition:
+                self.assign(node.target, value, frame)
+            frame.jumps.append({"break": breaks, "continue": []})
+            self.block(node.statements, frame)
+            self._join(frame, [(frame.condition, frame.variables), *frame.jumps.pop()["continue"], skipped])
+        is_endless = node.source is None and (node.test is None or type(node.test) is b.Const)
+        if is_endless and not breaks and not frame.start:
+            # It goes round until it returns. Where it never does here, a later round is taken to.
+            frame.condition = FALSE if frame.exits or frame.raised else frame.condition
+        self.block(node.otherwise, frame)
+        self._join(frame, [(frame.condition, frame.variables), *breaks])
+
+    def rounds(self, source: Value, at: Call) -> list[tuple[Value, Condition]]:
+        """The value of each round, and the condition under which it happens."""
+        walker = self._walker
+        met = walker.force(containers.elements(walker, source, at))
+        known = {atom: c for atom, c in met.items() if type(atom) is not Data and atom is not None}
+        if len(known) > (_SHORT if walker.hold else _MOST_ROUNDS):
+            known = {}
+        rest = {atom: condition for atom, condition in met.items() if atom not in known}
+        is_certain = all(type(atom) is Object and atom.entries is not None for atom in source)
+        rounds = [(one(atom), condition) for atom, condition in known.items()]
+        if rest or not (rounds or is_certain):
+            present = walker.any_of(rest.values()) if rest else TRUE
+            if not is_certain:
+                present = self._logic.both(present, walker.decide(ANY, at))
+            rounds.append((rest or unknown(), present))
+        return rounds
+
+    def _try(self, node: b.Try, frame: Activation) -> None:
+        walker, logic = self._walker, self._logic
+        start, before, outer, exits = frame.condition, dict(frame.variables), frame.raised, frame.exits
+        catch_alls = [catch for catch in node.catches if _catches_all(catch)]
+        frame.raised = {}
+        frame.catching += [frame.code.routine.site("catches whatever a tool raises", c.line) for c in catch_alls[:1]]
+        self.block(node.statements, frame)
+        del frame.catching[len(frame.catching) - len(catch_alls[:1]) :]
+        raised, frame.raised = frame.raised, outer
+        # Any call may fail. Taking that to happen at the end keeps a retry in a handler behind the check before it.
+        finished = logic.either(frame.condition, logic.both(frame.exits, logic.negate(exits))) or start
+        variables = before | frame.variables
+        self.block(node.otherwise, frame)
+        ends = [(frame.condition, frame.variables)]
+        for catch in node.catches:
+            caught = {atom: c for atom, c in raised.items() if _catches(catch, atom)}
+            raised = {atom: c for atom, c in raised.items() if atom not in caught}
+            chooser = Chooser.CHANCE if "EOFError" in catch.caught else Chooser.FAILURE
+            fails = logic.decide(Decision(chooser, frame.code.routine, catch))
+            frame.condition = logic.either(walker.any_of(caught.values()), logic.both(finished, fails))
+            frame.variables = dict(variables)
+            if catch.name:
+                frame.variables[catch.name] = caught or unknown(PRESENT)
+            walker.handling.append(caught)
+            self.block(catch.statements, frame)
+            walker.handling.pop()
+            if frame.condition:
+                ends = [(logic.both(condition, logic.negate(fails)), held) for condition, held in ends]
+                ends.append((frame.condition, frame.variables))
+        frame.raised = walker.union(frame.raised, raised)
+        self._join(frame, ends)
+        after = frame.condition
+        if node.final:
+            frame.condition = after or finished
+            self.block(node.final, frame)
+            frame.condition = after and frame.condition
+
+    def _with(self, node: b.With, frame: Activation) -> None:
+        walker = self._walker
+        for manager in node.managers:
+            if type(manager.value) is b.Call and last_name(manager.value.callee) == "suppress":
+                catch = b.Catch(node.line, tuple(map(b.chain, manager.value.arguments)), "", ())
+                return self._try(b.Try(node.line, node.statements, (catch,)), frame)
+            walker.note_use(manager.value, "tested")
+            value = walker.evaluate(manager.value, frame)
+            entered = library.enter(walker, Call(manager, frame, [value])) if type(manager.value) is b.Call else value
+            if entered and any(type(atom) is Object and atom.entries and not atom.kind for atom in value):
+                frame.condition = self._logic.both(frame.condition, walker.any_of(entered.values()))
+            for target in manager.targets:
+                self.assign(target, entered, frame)
+        return self.block(node.statements, frame)
+
+    def _return(self, node: b.Return, frame: Activation) -> None:
+        walker = self._walker
+        if node.value is not None and frame.is_result_used:
+            walker.note_use(node.value, "returned")
+        value = one(None) if node.value is None else walker.heard(walker.evaluate(node.value, frame), node.value, frame)
+        walker.keep_selection(value)
+        frame.returned = walker.union(frame.returned, walker.guard(value, frame.condition))
+        frame.exits, frame.condition = self._logic.either(frame.exits, frame.condition), FALSE
+
+    def _raise(self, node: b.Raise, frame: Activation) -> None:
+        walker, made = self._walker, node.value
+        if type(made) is b.Call and not walker.frame_is_kept(frame):
+            made = made.callee  # Only the class matters.
+        value = walker.value(made, frame) if made else walker.handling[-1] if walker.handling else {}
+        frame.raised = walker.union(frame.raised, walker.guard(dict.fromkeys(value or [ANY], TRUE), frame.condition))
+        frame.condition = FALSE
+
+    def _jump(self, node: b.Jump, frame: Activation) -> None:
+        if frame.jumps:
+            frame.jumps[-1][node.kind].append((frame.condition, frame.variables))
+            frame.condition = FALSE
+
+
+def _catches_all(catch: b.Catch) -> bool:
+    return not catch.caught or not keys("catch_alls").isdisjoint(catch.caught)
+
+
+def _catches(catch: b.Catch, raised: Atom) -> bool:
+    kind = raised if type(raised) is Type else getattr(raised, "kind", None)
+    chains = [name for base in kind.lineage() for name in (base.name, *base.external_bases)] if kind else []
+    chains += [raised.chain] if type(raised) is Data else []
+    names = {chain.rstrip("()").rpartition(".")[2] for chain in chains}
+    names |= {"OSError"} if not names.isdisjoint(("PermissionError", "FileNotFoundError")) else set()
+    if not names.isdisjoint(name.rpartition(".")[2] for name in catch.caught) or not catch.caught:
+        return True
+    return "BaseException" in catch.caught or (_catches_all(catch) and names.isdisjoint(keys("exits")))

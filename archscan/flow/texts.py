@@ -1,0 +1,96 @@
+"""String calls on constants, which is how tool names are often made and tested."""
+
+from __future__ import annotations
+
+import fnmatch
+import re
+from collections.abc import Callable
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+from archscan.flow import containers
+from archscan.flow.atoms import CONSTANTS, Call, Chosen, Object, Value, one
+from archscan.flow.conditions import TRUE
+
+if TYPE_CHECKING:
+    from archscan.flow.evaluator import Evaluator
+
+_LONGEST_SUBJECT = 80
+_MOST_COMBINATIONS = 300
+_REPEAT = re.compile(r"[*+{]")
+_NESTED_REPEAT = re.compile(r"\)[*+{]")
+
+
+def _pattern(pattern: str, subject: str) -> re.Pattern[str]:
+    """Refuses what could take long: matching is exponential in nested repeats, and polynomial in the others."""
+    if len(subject) > _LONGEST_SUBJECT or len(_REPEAT.findall(pattern)) > 3 or _NESTED_REPEAT.search(pattern):
+        raise ValueError(pattern)
+    return re.compile(pattern)
+
+
+def _named(names: str, fold: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
+    return dict.fromkeys(names.split(), fold)
+
+
+# Each takes the string first, as a method does and as Go's `strings` does.
+_METHODS = {
+    **_named("lower casefold toLowerCase ToLower to_lowercase to_ascii_lowercase", str.lower),
+    **_named("upper toUpperCase ToUpper to_uppercase", str.upper),
+    **_named("strip trim TrimSpace Trim", str.strip),
+    **_named("startswith startsWith HasPrefix starts_with", str.startswith),
+    **_named("endswith endsWith HasSuffix ends_with", str.endswith),
+    **_named("includes Contains contains", str.__contains__),
+    **_named("replace replaceAll ReplaceAll", str.replace),
+    **_named("removeprefix TrimPrefix", str.removeprefix),
+    **_named("removesuffix TrimSuffix", str.removesuffix),
+    **_named("split Split", str.split),
+    **_named("toString to_string String", str),
+    **{name: getattr(str, name) for name in ("lstrip", "rstrip", "rsplit", "partition", "rpartition", "title")},
+    "EqualFold": lambda ours, theirs: ours.lower() == theirs.lower(),
+    "format": lambda template, *given: re.sub(r"\{\}", lambda _, rest=iter(given): str(next(rest, "")), template),  # type: ignore[misc]
+}
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{f"strings.{name}": fold for name, fold in _METHODS.items()},
+    "re.sub": lambda pattern, new, text: _pattern(pattern, text).sub(new, text),
+    "re.match": lambda pattern, text: bool(_pattern(pattern, text).match(text)) or None,
+    "re.search": lambda pattern, text: bool(_pattern(pattern, text).search(text)) or None,
+    "re.fullmatch": lambda pattern, text: bool(_pattern(pattern, text).fullmatch(text)) or None,
+    **_named("fnmatch.fnmatch fnmatch.fnmatchcase", lambda text, pattern: fnmatch.fnmatchcase(text, pattern)),
+}
+
+
+def method(flow: Evaluator, text: str, name: str, call: Call) -> Value | None:
+    if name in ("startswith", "endswith") and any(type(atom) is Object for atom in flow.force(call.argument(0))):
+        endings = flow.force(containers.elements(flow, call.argument(0), call))
+        results = _folded(flow, _METHODS[name], [one(text), endings], call)
+        return results and one(True in results)
+    return _folded(flow, _METHODS[name], [one(text), *call.arguments], call) if name in _METHODS else None
+
+
+def function(flow: Evaluator, chain: str, call: Call) -> Value | None:
+    return _folded(flow, _FUNCTIONS[chain], call.arguments, call) if chain in _FUNCTIONS else None
+
+
+def _folded(flow: Evaluator, fold: Callable[..., Any], given: list[Value], call: Call) -> Value | None:
+    values, combinations = [], 1
+    for value in given:
+        values.append(forced := flow.force(value))
+        combinations *= len(forced)
+        if not 0 < combinations <= _MOST_COMBINATIONS or not all(isinstance(atom, CONSTANTS) for atom in forced):
+            return None
+    results = []
+    for atoms in product(*values):
+        try:
+            result = fold(*atoms)
+        except (TypeError, ValueError, AttributeError, re.error):
+            return None
+        condition = TRUE
+        for value, atom in zip(values, atoms, strict=True):
+            condition = flow.logic.both(condition, value[atom])
+        kind = Chosen if Chosen in map(type, atoms) else str
+        if isinstance(result, list | tuple):
+            parts = {at - shift: one(kind(part)) for shift in (0, len(result)) for at, part in enumerate(result)}
+            results.append(flow.guard(flow.container("list", call, parts.copy, atoms), condition))  # type: ignore[arg-type]
+        else:
+            results.append({kind(result) if isinstance(result, str) else result: condition})
+    return flow.union(*results)

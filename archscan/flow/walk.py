@@ -1,0 +1,85 @@
+"""The records of a walk: the frames that it runs through, and what it sees."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from archscan.flow.atoms import Call, Frame, Value
+from archscan.flow.conditions import FALSE, TRUE, Condition
+from archscan.link.entities import Routine
+from archscan.model.evidence import Site
+
+Variables = dict[str, Value]
+State = tuple[Condition, Variables]
+NO_TOOL = "\0"  # A name that no tool has. A walk with it shows which names a dispatcher knows.
+
+EventKind = Literal["process", "file", "folder", "read", "doubt", "handler"]
+
+
+class Hold(IntEnum):
+    """How far the running code is the called tool's own."""
+
+    HARNESS = 0
+    GROUP = 1  # Under a test that several tools pass.
+    BRANCH = 2  # Under a test of its name alone.
+    HANDLER = 3  # In code that was looked up by its name.
+
+
+class Activation(Frame, eq=False):
+    variables: Variables = {}
+    condition: Condition = TRUE  # Of getting from its start to the current statement.
+    caller: Activation | None = None
+    entry: Condition | None = None  # Of getting to its start. Worked out when needed.
+    serial: int = 0
+    start: int = 0  # The line of the model's reply. What comes before is left to the solver.
+    returned: Value = {}
+    raised: Value = {}
+    yielded: Value = {}
+    exits: Condition = FALSE
+    jumps: list[dict[str, list[State]]] = []  # For each open loop, the breaks and continues.
+    catching: list[Site] = []  # The open handlers that catch everything.
+    is_root: bool = False
+    is_result_used: bool = True
+    has_lost_call: bool = False  # One that was not followed, and might have asked.
+    has_asked: bool = False
+    has_waited: bool = False  # For the user, so that what it reads next may be the answer.
+    is_about_permission: bool = False
+
+
+class Event(Struct, frozen=True):
+    kind: EventKind
+    site: Site
+    condition: Condition
+    tool: str  # Differs from the walk's within a sub-agent or a batch.
+    inner: Condition  # The condition from the start of the tool that delegates.
+    hold: Hold
+    dispatcher: Site | None
+    via: tuple[Site, ...]
+    origin: int = 0  # Of the command or the path.
+    subject: str = ""  # The argument that it came from.
+    call: Call | None = None
+
+
+class Walk(Struct, eq=False):
+    """One call of one tool, from one function that gets the model's reply."""
+
+    root: Routine
+    tool: str
+    events: list[Event] = []
+    questions: list[Site] = []
+    registered: dict[str, Site] = {}  # Names that select code.
+    mentioned: dict[str, Site] = {}  # Names that the called one is tested against.
+    compared: dict[str, set[str]] = {}  # The same for the reply's other fields, by key.
+    handlers: list[tuple[Hold, Site]] = []  # The functions that the dispatcher calls for it.
+    entered: set[Routine] = set()
+    is_selected: bool = False
+    is_described: bool = False  # What was selected bears the name itself, so it is its own schema.
+    delegates: str | None = None  # It calls other tools: by this argument, or as a sub-agent if empty.
+    guards: list[Site] = []  # Handlers that catch whatever the tool raises.
+    resolvers: dict[str, Site] = {}  # By argument.
+    own_tests: list[Site] = []  # Tests in permission code that the tool's own constants settled.
+    unfollowed: list[Site] = []  # Permission code that could not be resolved.
+    is_cut_short: bool = False

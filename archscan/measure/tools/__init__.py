@@ -1,0 +1,1 @@
+"""The tools that a harness offers its model, and whether each passes a permission check."""

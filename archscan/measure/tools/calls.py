@@ -1,0 +1,109 @@
+"""Walks a call of each tool, from each loop and through each tool that delegates."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from archscan.flow.atoms import ARGUMENT, HANDLER, MODEL, Call, Object, one, unknown
+from archscan.flow.loops import Loops
+from archscan.flow.paths import Walker
+from archscan.flow.selection import Selection
+from archscan.flow.values import Solver
+from archscan.flow.walk import NO_TOOL, Hold, Walk
+from archscan.link.entities import Routine
+from archscan.measure.tools import offers
+from archscan.measure.tools.offers import Offer
+from archscan.model import body as b
+from archscan.model.evidence import Site
+
+
+class Called(Struct):
+    name: str
+    site: Site
+    walks: list[Walk] = []
+    delegated: list[Walk] = []  # Its own walks again, with each tool that it can call in its turn.
+    inner: list[Walk] = []  # Walks of other tools that call this one.
+    declared: Site | None = None  # Where a framework is told to ask.
+
+
+class Calls:
+    def __init__(self, solver: Solver) -> None:
+        self.solver = solver
+        self.loops = Loops(solver)
+        self.tools: dict[str, Called] = {}
+
+    def find(self) -> None:
+        solver, loops = self.solver, self.loops
+        roots = loops.find()
+        asking = [*solver.program.requesters, *roots, *(r for r in solver.clients if r not in solver.program.requesters)]
+        offered = {offer.name: offer for offer in offers.in_requests(solver, dict.fromkeys(asking))}
+        self.offered = offered
+        if not loops.setting.loops:
+            roots = loops.find_by_other_keys(set(offered)) or roots
+        self.roots = roots
+        self._walk_loops(roots, offered)
+        for offer in offers.to_frameworks(solver):
+            self._walk_framework(offer)
+        for offer in offered.values():
+            if offer.name not in self.tools:
+                self._walk_framework(offer)
+
+    def _walk_loops(self, roots: Sequence[Routine], offered: dict[str, Offer]) -> None:
+        loops, walks = self.loops, defaultdict[str, list[Walk]](list)
+        sites: dict[str, Site] = {}
+        for root in roots:
+            probe = loops.probes[root]
+            names = {**probe.mentioned, **probe.registered, **{name: offer.site for name, offer in offered.items()}}
+            loops.setting.names.update(names)
+            pending = list(names)
+            for name in pending:
+                walks[name].append(walk := loops.walk(root, name))
+                for other, site in (*walk.registered.items(), *walk.mentioned.items()):
+                    if other not in names and NO_TOOL not in other and not walk.delegates is not None:
+                        names[other] = site
+                        pending.append(other)
+            sites = names | sites
+        handled = {name for name, found in walks.items() if any(map(_is_handled, found))}
+        is_trusted = len(handled & set(offered)) * 2 >= len(handled) and bool(offered)
+        for name, found in walks.items():
+            is_own = any(walk.is_selected for walk in found) and any(e.hold == Hold.HANDLER for w in found for e in w.events)
+            if name in offered or (name in handled and not is_trusted) or (is_own and any(w.is_described for w in found)):
+                handlers = sorted((pair for walk in found for pair in walk.handlers), key=lambda pair: -pair[0])
+                self.tools[name] = Called(name, handlers[0][1] if handlers else sites[name], found)
+
+    def delegate(self, inner_tools: Sequence[str]) -> None:
+        """`inner_tools` are those worth calling in turn: the ones that act."""
+        for called in self.tools.values():
+            for walk in [walk for walk in called.walks if walk.delegates is not None]:
+                for name in (name for name in inner_tools if name != called.name):
+                    nested = self.loops.walk(walk.root, called.name, name, walk.delegates or "")
+                    called.delegated.append(nested)
+                    self.tools[name].inner.append(nested)
+
+    def _walk_framework(self, offer: Offer) -> None:
+        solver, tool = self.solver, offer.tool
+        options = solver.entries(tool) if type(tool) is Object and not tool.kind else {}
+        handler = solver.force(options.get(HANDLER, {})) if type(tool) is Object else one(tool)
+        if offer.name in self.tools and self.tools[offer.name].walks and any(map(_is_handled, self.tools[offer.name].walks)):
+            return
+        called = self.tools[offer.name] = Called(offer.name, offer.site)
+        code = next((code for atom in handler if (code := getattr(atom, "code", None))), None)
+        if code is None:
+            return
+        called.site = code.routine.site("", code.body.line)
+        selection = Selection(self.loops.setting, Walk(code.routine, offer.name))
+        selection.hold = Hold.HANDLER
+        frame = solver.free(code.parent or code)
+        call = Call(b.Opaque(code.body.line), frame, rest=unknown(MODEL | ARGUMENT))
+        Walker(solver, selection).run_call(handler, call)
+        called.walks.append(selection.walk)
+        for flag in offer.framework.asks_if if offer.framework else ():
+            if any(atom not in (False, None, "never_require") for atom in solver.force(options.get(flag, {}))):
+                called.declared = code.routine.site(f"has its framework ask, by {flag}", code.body.line)
+
+
+def _is_handled(walk: Walk) -> bool:
+    if any(event.hold == Hold.HANDLER or (event.hold == Hold.BRANCH and event.kind != "handler") for event in walk.events):
+        return True
+    return any(hold >= Hold.BRANCH for hold, _ in walk.handlers) and not walk.own_tests

@@ -1,0 +1,88 @@
+"""Finds a tree's tools, judges them, and sums up the result."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from archscan.flow.program import Program
+from archscan.flow.values import Solver
+from archscan.link.analysis import Analysis
+from archscan.measure.tools.calls import Calls
+from archscan.measure.tools.verdicts import Judge, by_any_rule, by_default, by_grant
+from archscan.model.evidence import Site
+from archscan.model.tools import GateMap, Tool
+
+_DEEPEST_RECURSION = 20_000  # Python's own frames take no room on the machine's stack.
+
+
+def map_gates(analysis: Analysis) -> GateMap:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _DEEPEST_RECURSION))
+    try:
+        return _mapped(Calls(Solver(Program(analysis))))
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def _mapped(calls: Calls) -> GateMap:
+    calls.find()
+    calls.delegate([tool.name for tool in _judged(calls) if tool.verdict in ("gated", "ungated")])
+    tools = _with_skipped_checks(_judged(calls))
+    walks = [walk for called in calls.tools.values() for walk in called.walks]
+    gates = _one_per_function(trace.check for tool in tools for trace in tool.traces if trace.check)
+    handlers = [event for walk in walks for event in walk.events if event.kind == "handler" and event.dispatcher]
+    closest = max((event.hold for event in handlers), default=0)
+    dispatchers = _one_per_function(event.dispatcher for event in handlers if event.dispatcher and event.hold == closest)
+    requests = [routine.site("", line) for routine, line in calls.solver.program.requesters.items()]
+    notes = [f"{site.path}:{site.line} talks to a model, but no tool was found." for site in requests[: not tools]]
+    return GateMap(
+        tools=tools,
+        gates=gates,
+        dispatchers=dispatchers,
+        guarded_dispatch=tuple(sorted({site for walk in walks for site in walk.guards})),
+        metrics=_metrics(tools, gates, dispatchers),
+        notes=tuple(notes),
+    )
+
+
+def _judged(calls: Calls) -> list[Tool]:
+    """By the strictest reading under which the harness checks anything."""
+    tools: list[Tool] = []
+    for role in (by_default, by_any_rule, by_grant):
+        judge = Judge(calls.loops.setting.diagrams, role)
+        tools = [judge.tool(calls.tools[name]) for name in sorted(calls.tools)]
+        if any(trace.check for tool in tools for trace in tool.traces):
+            break
+    return tools
+
+
+def _with_skipped_checks(tools: Sequence[Tool]) -> tuple[Tool, ...]:
+    """Name, for each file tool with no path check, the one that most of its siblings make."""
+    made = Counter(tool.confinement.check.function for tool in tools if tool.confinement and tool.confinement.check)
+    usual = next((name for name, count in made.most_common(1) if count > 1), None)
+    return tuple(
+        replace(tool, confinement=replace(tool.confinement, skips=usual))
+        if usual and tool.confinement and not tool.confinement.check
+        else tool
+        for tool in tools
+    )
+
+
+def _one_per_function(sites: Iterable[Site]) -> tuple[Site, ...]:
+    first = {(site.path, site.function): site for site in sorted(sites, reverse=True)}
+    return tuple(sorted(first.values()))
+
+
+def _metrics(tools: Sequence[Tool], gates: Sequence[Site], dispatchers: Sequence[Site]) -> dict[str, float | None]:
+    acting = [tool.verdict == "gated" for tool in tools if tool.verdict in ("gated", "ungated")]
+    confined = [tool.confinement.confined for tool in tools if tool.confinement]
+    return {
+        "tools": len(tools) or None,
+        "gated_share": sum(acting) / len(acting) if acting else None,
+        "confined_share": sum(confined) / len(confined) if confined else None,
+        "unknown_tool_share": sum(tool.verdict == "unknown" for tool in tools) / len(tools) if tools else None,
+        "gates": len(gates) if tools else None,
+        "dispatchers": len(dispatchers) or None,
+    }
