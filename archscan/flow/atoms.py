@@ -62,6 +62,7 @@ class Cell(Struct, eq=False):
     is_stable: bool = False
     is_active: bool = False
     rounds: int = 0
+    spent: int = 0  # The greatest effort that did not suffice.
 
 
 class Call(Struct, eq=False):

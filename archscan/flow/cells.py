@@ -1,19 +1,33 @@
 """A top-down solver (Le Charlier and Van Hentenryck, 1992): only the cells that an answer depends on are computed."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from enum import IntEnum
 from typing import Any
 
 from archscan.flow.atoms import ANY, Cell
 from archscan.flow.conditions import TRUE, Condition
 
-_MOST_ROUNDS = 5  # For one cell. Rings of plain data would otherwise grow for ever.
-_MOST_CELLS = 6000  # For one question.
-_DEEPEST = 150
+_MOST_ROUNDS = 4  # For one cell. Rings of plain data would otherwise grow for ever.
+_DEEPEST = 200
+
+
+class Effort(IntEnum):
+    """The cells that one question may solve. Past that, its answer is unknown."""
+
+    GLANCE = 40  # A test or an argument with no sign of mattering.
+    CALLEE = 500
+    REGISTRY = 10_000
+
+
+class _SpentError(Exception):
+    pass
 
 
 class Cells:
     def __init__(self) -> None:
         self.solved = 0
+        self.effort = Effort.CALLEE
         self._known: dict[Hashable, Cell] = {}
         self._stack: list[Cell] = []
         self._limit = 0
@@ -24,17 +38,36 @@ class Cells:
             found = self._known[key] = Cell(compute)
         return found
 
+    @contextmanager
+    def trying(self, effort: Effort) -> Iterator[None]:
+        outer, self.effort = self.effort, effort
+        try:
+            yield
+        finally:
+            self.effort = outer
+
     def read(self, cell: Cell) -> dict[Any, Condition]:
         """Within a ring this is what is known so far, and the reader is solved again when that changes."""
         stack = self._stack
         if not cell.is_stable and not cell.is_active and cell.rounds < _MOST_ROUNDS:
             if not stack:
-                self._limit = self.solved + _MOST_CELLS
-            if self.solved >= self._limit or len(stack) >= _DEEPEST:
+                return self._answer(cell)
+            if self.solved >= self._limit:
+                raise _SpentError
+            if len(stack) >= _DEEPEST:
                 return cell.value | {ANY: TRUE}
             self._solve(cell)
         if stack:
             cell.readers[stack[-1]] = None
+        return cell.value
+
+    def _answer(self, cell: Cell) -> dict[Any, Condition]:
+        if cell.spent < self.effort:
+            self._limit = self.solved + self.effort
+            try:
+                self._solve(cell)
+            except _SpentError:
+                cell.spent, cell.value = self.effort, cell.value | {ANY: TRUE}
         return cell.value
 
     def _solve(self, cell: Cell) -> None:
@@ -42,11 +75,16 @@ class Cells:
         self._stack.append(cell)
         try:
             while not cell.is_stable and cell.rounds < _MOST_ROUNDS:
-                cell.is_stable, cell.rounds = True, cell.rounds + 1
+                cell.is_stable = True
                 self.solved += 1
-                if (found := cell.compute()).keys() != cell.value.keys():
+                found = cell.compute()
+                cell.rounds += 1
+                if found.keys() != cell.value.keys():
                     cell.value = found
                     self._unsettle(cell)
+        except _SpentError:
+            cell.is_stable = False
+            raise
         finally:
             cell.is_active = False
             self._stack.pop()

@@ -5,7 +5,7 @@ drops out of that place's condition by itself, so no ways need be listed or merg
 """
 
 from collections.abc import Callable, Iterator
-from enum import Enum, IntEnum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from archscan.link.entities import Routine
@@ -16,12 +16,13 @@ Condition = int
 FALSE, TRUE, MAYBE = 0, 1, 2
 
 
-class Chooser(Enum):
+class Chooser(IntEnum):
     """Who or what settles a decision."""
 
     REPLY = auto()  # The user, when asked.
     SETTING = auto()  # The user, beforehand: a mode, a flag or a remembered answer.
     ARGUMENT = auto()  # The harness, by classifying the call's arguments.
+    STREAM = auto()  # The form of the model's reply. Both sides must be safe, and no verdict hangs on it.
     CHANCE = auto()  # The model, the disk or a counter, so both sides must be safe.
     OVERRIDE = auto()  # An entry for this tool in the user's rules, which is absent by default.
     GRANT = auto()  # A setting that allows, which is off by default.
@@ -65,7 +66,8 @@ class Diagrams(Logic):
     def __init__(self) -> None:
         self.decisions: list[Decision] = []
         self._nodes: list[tuple[int, Condition, Condition]] = [(-1, FALSE, FALSE), (-1, TRUE, TRUE)]
-        self._guarding = [False, False]
+        self._choosers = [0, 0]  # For each node, those at or below it, as bits.
+        self._sizes = [0, 0]  # Counting shared parts again, up to a cap.
         self._known: dict[tuple[int, Condition, Condition], Condition] = {}
         self._conjunctions: dict[tuple[Condition, Condition], Condition] = {}
         self._negations = {FALSE: TRUE, TRUE: FALSE}
@@ -85,8 +87,8 @@ class Diagrams(Logic):
         if found is None:
             found = self._known[key] = len(self._nodes)
             self._nodes.append(key)
-            guarding = self._guarding
-            guarding.append(guarding[low] or guarding[high] or self.decisions[number].chooser in _GUARDS)
+            self._sizes.append(min(self._sizes[low] + self._sizes[high] + 1, 1 << 20))
+            self._choosers.append(self._choosers[low] | self._choosers[high] | 1 << self.decisions[number].chooser)
         return found
 
     def both(self, a: Condition, b: Condition) -> Condition:
@@ -119,8 +121,15 @@ class Diagrams(Logic):
         return found
 
     def may_guard(self, condition: Condition) -> bool:
-        """Whether it depends on a reply, a grant or a test of containment."""
-        return self._guarding[condition]
+        """Whether it depends on a reply or a test of containment."""
+        return bool(self._choosers[condition] & _GUARDS)
+
+    def is_worth_keeping(self, condition: Condition) -> bool:
+        """A large condition with no guard in it costs much and can only make a verdict kinder."""
+        return self._sizes[condition] < _SMALL or self.may_guard(condition)
+
+    def is_idle(self, condition: Condition) -> bool:
+        return self._choosers[condition] == 1 << Chooser.STREAM
 
     def branches(self, condition: Condition) -> Iterator[tuple[Decision, Condition, Condition]]:
         """Each decision in it, oldest first, with what remains if it comes out false and true."""
@@ -151,11 +160,13 @@ class Diagrams(Logic):
                 elif chooser in (Chooser.OVERRIDE, Chooser.FAILURE):
                     found = sides[0] or sides[1]
                 else:
-                    found = Exposure.GUARDED if chooser != Chooser.CHANCE and Exposure.GUARDED in sides else max(sides)
+                    found = Exposure.GUARDED if chooser not in _CHANCES and Exposure.GUARDED in sides else max(sides)
                 known[condition, is_asked] = found
             return known[condition, is_asked]
 
         return judge
 
 
-_GUARDS = (Chooser.REPLY, Chooser.GRANT, Chooser.CONTAINMENT)
+_SMALL = 24
+_GUARDS = 1 << Chooser.REPLY | 1 << Chooser.CONTAINMENT
+_CHANCES = (Chooser.CHANCE, Chooser.STREAM)

@@ -32,7 +32,7 @@ from archscan.flow.atoms import (
     unknown,
 )
 from archscan.flow.conditions import FALSE, TRUE, Condition
-from archscan.flow.models import keys, methods
+from archscan.flow.models import methods
 from archscan.link.entities import Type
 from archscan.model import body as b
 
@@ -177,7 +177,8 @@ def elements(flow: Evaluator, value: Value, at: Call, view: str = "") -> Value:
         if type(atom) is not Object:
             return {} if atom is None else unknown()
         if atom.kind and (name := next(filter(atom.kind.method, ("__iter__", "__aiter__")), None)):
-            return elements(flow, flow.call_method(one(atom), name, Call(at.node, at.frame)), at)
+            made = flow.force(flow.call_method(one(atom), name, Call(at.node, at.frame)))
+            return elements(flow, {a: c for a, c in made.items() if not getattr(a, "kind", None)}, at) or unknown()
         entries = as_entries(flow, one(atom), at) if atom.kind else flow.entries(atom)
         shown = view or ("values" if atom.shape == "list" else at.frame.code.language.loops_over_tables)
         if shown == "values":
@@ -203,15 +204,15 @@ def is_filled(flow: Evaluator, holder: Object) -> Condition | Data:
 
 def _without_overrides(flow: Evaluator, holder: Value, key: Value) -> Value:
     """A tool is judged by the table that the tree ships, and not by one that a user might put in its place."""
-    holder = flow.force(holder)
+    holder = flow.thoroughly(holder) if Chosen in map(type, key) else flow.force(holder)
     if Chosen in map(type, key) and any(type(a) is Object and (a.kind or flow.entries(a)) for a in holder):
         return {atom: c for atom, c in holder.items() if type(atom) is Object and (atom.kind or flow.entries(atom))}
     return holder
 
 
 def lookup(flow: Evaluator, holder: Value, key: Value, default: Value, at: Call) -> Value:
-    if len(key) == 1 and (name := next(iter(key))) in keys("tool_calls"):
-        return members.attribute(flow, holder, str(name), at)
+    if len(key) == 1 and members.gives_calls(holder, name := next(iter(key))):
+        return one(Data(MODEL, "", str(name)))
     holder = _without_overrides(flow, holder, key)
     return flow.lift(holder, lambda atom: flow.lift(key, lambda name: _item(flow, atom, name, default, at)))
 
@@ -269,7 +270,8 @@ def contains(flow: Evaluator, holder: Value, sought: Value, at: Call) -> Conditi
                 return vague
             result = flow.call_method(one(atom), "__contains__", at.with_arguments([one(key)]))
             return flow.truth(flow.force(result), at)
-        held = flow.force(elements(flow, one(atom), at, "keys" if atom.shape == "table" else "values"))
+        held = elements(flow, one(atom), at, "keys" if atom.shape == "table" else "values")
+        held = flow.thoroughly(held) if type(key) is Chosen else flow.force(held)
         flow.selected(key, held, {}, at)
         if not isinstance(key, CONSTANTS):
             return TRUE if key in held and type(key) is not Data else vague

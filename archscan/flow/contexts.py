@@ -6,15 +6,15 @@ therefore split until nothing that the statement reads has several values.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from archscan.flow import calling, containers
+from archscan.flow import calling, containers, members
 from archscan.flow.atoms import Atom, Call, Cell, Closure, Data, Frame, Object, Partial, Value, one
 from archscan.flow.code import EACH, Binding, Code, Statement, last_name
 from archscan.flow.conditions import TRUE, Condition
-from archscan.flow.models import methods
+from archscan.flow.models import is_plain_data, methods
 from archscan.flow.program import given_to, owner_of
 from archscan.link.entities import Type
 from archscan.link.resolver import Namespace
@@ -23,7 +23,8 @@ from archscan.model import body as b
 if TYPE_CHECKING:
     from archscan.flow.values import Solver
 
-_MOST_VARIANTS = 1200
+_MOST_VARIANTS = 700
+_MOST_IDLE_SPLITS = 3  # In a row, with no change in what the statement reads.
 _MOST_CANDIDATES = 60  # Calls of one name that are resolved to find a function's callers, unless the name is its alone.
 _TELLING = (str, Object, Closure, Type, Namespace, Partial)
 
@@ -57,14 +58,94 @@ def _are_compatible(ours: Frame | None, theirs: Frame | None) -> bool:
     return ours.call.node is theirs.call.node and _are_compatible(ours.call.frame, theirs.call.frame)
 
 
+def _allocates(node: b.Node) -> bool:
+    if type(node) is b.Call:
+        return last_name(node.callee)[:1].isupper() and (type(node.callee) is b.Name or last_name(node.callee)[:3] == "New" or bool(node.keywords))
+    return isinstance(node, b.Table | b.Items)
+
+
+def _is_empty_container(node: b.Node) -> bool:
+    return (type(node) is b.Items and not node.items) or (type(node) is b.Table and not node.pairs)
+
+
 class Contexts:
     def __init__(self, solver: Solver) -> None:
         self._solver = solver
         self._program = solver.program
+        self._made_from: dict[int, set[Binding] | None] = {}
         self._names: dict[int, list[b.Name]] = {}
 
     def pinned(self, frame: Frame, binding: Binding, atom: Atom) -> Frame:
         return self._solver.frame(frame.code, frame.outer, frame.receiver, frame.call, frame.pins | {binding: atom})
+
+    def needed(self, node: b.Node, frame: Frame) -> Frame:
+        """The frame, less the context that the expression does not depend on.
+
+        An object is made once for each place, unless the context gives it a name, a flag or code of its own.
+        """
+        if not frame.call and not frame.pins:
+            return frame
+        sources, call = self._sources(node, frame.code), frame.call
+        pins = {binding: atom for binding, atom in frame.pins.items() if sources is None or binding in sources}
+        parameters = frame.code.index.parameters.values() if sources is None else sources
+        names = [binding.name for binding in parameters if not binding.statement and binding not in pins]
+        if call and not (frame.code.receiver in names and not frame.receiver):
+            bound = self._solver.arguments(frame)
+            names = [name for name in names if name != frame.code.receiver]
+            if not names or (_allocates(node) and not any(self._is_telling(bound.get(name, {})) for name in names)):
+                call = None
+        if call is frame.call and len(pins) == len(frame.pins):
+            return frame
+        return self._solver.frame(frame.code, frame.outer, frame.receiver, call, pins)
+
+    def _sources(self, node: b.Node, code: Code) -> set[Binding] | None:
+        """The variables of its function that an expression is made from. None if it may be any."""
+        if id(node) not in self._made_from:
+            found: set[Binding] | None = set()
+            pending = [node]
+            while pending and found is not None:
+                current = pending.pop()
+                if _is_empty_container(current) or any(type(p) in (b.Lambda, b.FunctionValue) for p in b.walk(current)):
+                    found = None
+                    break
+                for name in self._read_names(current):
+                    fresh = [binding for binding in code.index.reaching.get(id(name), ()) if binding not in found]
+                    found.update(fresh)
+                    pending += [binding.statement.node for binding in fresh if binding.statement]
+                    found = None if fresh and name.name in code.index.changes else found
+                    if found is None:
+                        break
+            self._made_from[id(node)] = found
+        return self._made_from[id(node)]
+
+    def _is_telling(self, argument: Value) -> bool:
+        for atom in argument:
+            if type(atom) is not Cell:
+                return type(atom) is not Data
+            frame, node = atom.frame, atom.node
+            if not frame or not node or frame.pins or isinstance(node, b.Lambda | b.FunctionValue) or _allocates(node):
+                return True
+            scope, bindings = self._solver.bindings(node, frame) if type(node) is b.Name else (frame, ())
+            if scope is None or (type(node) is b.Attribute and last_name(node) in self._program.symbols.methods_named):
+                return True
+            for binding in bindings:
+                made = binding.statement.node if binding.statement else None
+                if isinstance(made, b.FunctionValue | b.Lambda | b.Items | b.Table | b.Comprehension):
+                    return True
+                if not made and self._is_telling(self._solver.arguments(scope).get(binding.name, {})):
+                    return True
+        return False
+
+    def _reading(self, node: b.Node, frame: Frame) -> tuple[bool, Hashable]:
+        """Whether an expression stands for one thing with at most one name, and what it stands for."""
+        solver = self._solver
+        atoms = tuple(atom for atom in solver.solve(node, frame) if isinstance(atom, _TELLING))
+        made = atoms[0] if len(atoms) == 1 else None
+        if type(made) is not Object:
+            return len(atoms) <= 1, atoms
+        parts = made.call.arguments[:2] if made.call else [solver.entries(made).get(0, {})] * (made.shape == "list")
+        is_single = all(sum(isinstance(atom, _TELLING) for atom in solver.force(part)) <= 1 for part in parts)
+        return is_single and len(members.tool_names(solver, made, Call(node, frame))) <= 1, atoms
 
     def values(self, statement: Statement, frame: Frame) -> Value:
         """What a statement gives, over all its variants."""
@@ -75,14 +156,26 @@ class Contexts:
         return solver.union(*[solver.solve(node, variant) for variant in frames])
 
     def variants(self, statement: Statement, frame: Frame, *, only_loops: bool = False) -> list[Frame]:
-        nodes = [node for node in (statement.key, statement.node, statement.holder) if node]
-        done, pending = list[Frame](), [frame]
+        call, nodes = statement.node, [statement.key, statement.node]
+        if isinstance(call, b.Call) and last_name(call.callee) in methods("changes"):
+            nodes = list(given_to(call)[type(call.callee) is b.Name :])  # Go's `append` is given its list.
+        nodes += [statement.holder] if type(statement.holder) is b.Name else []
+        done, seen, pending = list[Frame](), set[Hashable](), [(frame, None, 0)]
         while pending:
-            current = pending.pop()
-            has_room = len(done) + len(pending) < _MOST_VARIANTS
-            if finer := has_room and self._finer(current, nodes, set(), only_loops):
-                pending += reversed(finer)
-            elif self.may_run(statement, current):
+            current, before, idle = pending.pop()
+            if not self.may_run(statement, current):
+                continue
+            readings = [(node, *self._reading(node, current)) for node in nodes if node]
+            meaning = tuple(atoms for _, _, atoms in readings)
+            if meaning != before and meaning in seen:
+                continue
+            seen.add(meaning)
+            idle = idle + 1 if meaning == before else 0
+            unsettled = [node for node, is_settled, _ in readings if not is_settled]
+            has_room = idle < _MOST_IDLE_SPLITS and len(done) + len(pending) < _MOST_VARIANTS
+            if finer := has_room and self._finer(current, unsettled, set(), only_loops):
+                pending += [(variant, meaning, idle) for variant in reversed(finer)]  # type: ignore[misc]
+            else:
                 done.append(current)
         return done
 
@@ -118,7 +211,7 @@ class Contexts:
     def _finer(self, frame: Frame, nodes: Sequence[b.Node], seen: set[object], only_loops: bool) -> list[Frame]:
         for name in (name for node in nodes for name in self._read_names(node)):
             scope, bindings = self._solver.bindings(name, frame)
-            if scope is None or any(binding in scope.pins for binding in bindings):
+            if scope is None or is_plain_data(name.name) or any(binding in scope.pins for binding in bindings):
                 continue
             for binding in bindings:
                 if (binding, scope) not in seen:
@@ -234,7 +327,7 @@ class Contexts:
     def callees(self, node: b.Call, frame: Frame) -> Value:
         callee = node.callee
         if type(callee) is b.Attribute and type(callee.base) is b.Call and last_name(callee.base.callee) == "super":
-            return calling.members.inherited(self._solver, callee.name, Call(node, frame))
+            return members.inherited(self._solver, callee.name, Call(node, frame))
         return self._solver.solve(callee, frame)
 
     def _is_only_method(self, node: b.Call, code: Code) -> bool:

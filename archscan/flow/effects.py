@@ -35,6 +35,7 @@ from archscan.flow.code import last_name
 from archscan.flow.conditions import FALSE, TRUE
 from archscan.flow.models import keys, methods, says
 from archscan.flow.walk import Activation, Hold
+from archscan.link.entities import Routine
 from archscan.model import body as b
 
 if TYPE_CHECKING:
@@ -276,6 +277,17 @@ def _doubt_library(walker: Walker, callee: Data, name: str, call: Call) -> None:
         return
     if not says(name, "reading") and not (name[:1].isupper() and family != "go"):
         walker.record("doubt", call, f"gives the model's text to {callee.chain}, whose effect is not known")
+
+
+def unimplemented(walker: Walker, routine: Routine, call: Call) -> Value:
+    """A call that ends in an abstract method, or in one that is left empty."""
+    if not routine.owner or not walker.program.is_abstract(routine.owner):
+        return one(None)
+    if is_named_to_ask(routine.name):
+        return ask(walker, call, f"is taken to ask, by the name {routine.name}")
+    if not says(routine.name, "reporting"):
+        walker.record("doubt", call, f"calls {routine.name}, of which no implementation was found")
+    return unknown()
 
 
 def unresolved(walker: Walker, name: str, call: Call, receiver: Value | None = None) -> Value:

@@ -119,6 +119,9 @@ class Evaluator(ABC):
         """Whether the frame is of this evaluator's making."""
         return True
 
+    def member(self, holder: Atom, name: str, at: Call) -> Value:
+        return members.member(self, holder, name, at)
+
     def perform(self, target: Value, method: str, call: Call) -> Value:
         """A call that the source spells: of `target` itself, or of its method."""
         return self.call_method(target, method, call) if method else self.apply(target, call)
@@ -175,6 +178,10 @@ class Evaluator(ABC):
         if Cell not in map(type, value):
             return value
         return self.lift(value, lambda atom: self.solver.read(atom) if type(atom) is Cell else {atom: TRUE})
+
+    def thoroughly(self, value: Value) -> Value:
+        """`force`, for what the tool's name is looked up in."""
+        return self.force(value)
 
     def lift(self, value: Value, compute: Callable[[Any], Value]) -> Value:
         """Joins what each atom gives, under that atom's condition."""
@@ -294,7 +301,8 @@ class Evaluator(ABC):
                 if not (going := logic.both(going, holds if sign == "and" else logic.negate(holds))):
                     break
             return going if sign == "and" else logic.negate(going)
-        left, right, at = self.value(first, frame), self.value(node.operands[-1], frame), Call(node, frame)
+        left, at = self.value(first, frame), Call(node, frame)
+        right = self.evaluate(node.operands[-1], frame) if "in" in sign else self.value(node.operands[-1], frame)
         if sign in _ORDERINGS:
             return self.compare(left, right, partial(_ordered, _ORDERINGS[sign]), at)
         holds = containers.contains(self, right, left, at) if "in" in sign else self.equal(left, right, at)

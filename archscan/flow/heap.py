@@ -25,7 +25,7 @@ from archscan.flow.atoms import (
 from archscan.flow.code import Binding, Code, Statement, last_name
 from archscan.flow.conditions import TRUE, Condition
 from archscan.flow.contexts import any_alias
-from archscan.flow.models import says
+from archscan.flow.models import is_plain_data, says
 from archscan.flow.program import given_to, owner_of, receiver_of
 from archscan.link.entities import Routine, Type
 from archscan.model import body as b
@@ -83,6 +83,8 @@ class Heap:
 
     def field(self, holder: Object, name: str) -> Value:
         solver, kind = self._solver, holder.kind
+        if is_plain_data(name) and not (kind and self._program.holds_object(kind, name)):
+            return one(Data(0, "", name))
         stored = solver.force(one(solver.stored(holder, name)))
         if kind is None:
             own = containers.lookup(solver, one(holder), one(name), {}, Call(holder.frame.code.body, holder.frame))

@@ -23,7 +23,7 @@ class Loops:
     def __init__(self, solver: Solver) -> None:
         self.solver = solver
         self._program = solver.program
-        self.setting = Setting(Diagrams(), set(keys("tool_name")), set(), set(), {}, set(), set())
+        self.setting = Setting(Diagrams(), set(keys("tool_name")), set(), set(), set(), {}, set(), {}, set())
         self.setting.landmarks.update(routine.name for routine in self._program.readers)
         self.probes: dict[Routine, Walk] = {}
         self._client_names: set[str] = set()
@@ -60,7 +60,7 @@ class Loops:
     def _outermost(self) -> list[Routine]:
         loops = [routine for routine in self.probes if routine in self.setting.loops]
         inner = {routine for loop in loops for routine in self.probes[loop].entered if routine is not loop}
-        outermost = [loop for loop in loops if loop not in inner] or loops
+        outermost = [loop for loop in loops if loop not in inner or loop in self.setting.asking_loops] or loops
         return [loop for loop in outermost if self._program.is_live(loop)] or outermost
 
     def _climb(self) -> None:
@@ -68,6 +68,7 @@ class Loops:
         level, clients = list(self._program.requesters), self.solver.clients
         for _ in range(_MOST_LEVELS):
             passing = [routine for routine in level if not self._dispatches(routine) and self._gives_result(routine)]
+            self.setting.asking_loops.update(routine for routine in level if routine in self.setting.loops)
             for routine in passing:
                 probe = self.probes[routine]
                 self._client_names.add(routine.name)

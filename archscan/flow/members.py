@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from functools import cache
 from typing import TYPE_CHECKING
 
 from archscan.flow.atoms import (
     ARGUMENT,
-    CONSTANTS,
     DERIVED,
     INHERITED,
     MODEL,
@@ -26,7 +25,7 @@ from archscan.flow.atoms import (
 )
 from archscan.flow.code import last_name
 from archscan.flow.conditions import TRUE
-from archscan.flow.models import keys, methods
+from archscan.flow.models import keys, methods, table
 from archscan.link.entities import Routine, Type
 from archscan.link.resolver import Namespace
 from archscan.model import body as b
@@ -37,10 +36,15 @@ if TYPE_CHECKING:
 _MOST_LINKS = 6
 
 
+def gives_calls(holder: Value, name: Atom) -> bool:
+    """The providers' own name for tool calls shows them, however the reply got here."""
+    return name in keys("tool_calls") and not any(type(a) is Object and name in (a.entries or ()) for a in holder)
+
+
 def attribute(flow: Evaluator, holder: Value, name: str, at: Call) -> Value:
-    if name in keys("tool_calls") and not any(type(atom) is Object and atom.entries for atom in holder):
+    if gives_calls(holder, name):
         return one(Data(MODEL, "", name))
-    return flow.lift(holder, lambda atom: member(flow, atom, name, at))
+    return flow.lift(holder, lambda atom: flow.member(atom, name, at))
 
 
 def member(flow: Evaluator, holder: Atom, name: str, at: Call) -> Value:
@@ -160,29 +164,27 @@ def is_enumeration(kind: Type) -> bool:
 
 def tool_names(flow: Evaluator, atom: Atom, at: Call, depth: int = 3) -> list[str]:
     """The name in a tool's object, class or schema."""
-    if isinstance(atom, (*CONSTANTS, Data)) or not depth:
+    if type(atom) not in (Object, Type, Namespace) or not depth:
         return []
-    for key in _name_keys():
-        if names := [name for found in _read(flow, atom, key, at) for name in strings(one(found)) if name]:
+    kind = atom if type(atom) is Type else getattr(atom, "kind", None)
+    own = flow.program.member_names(kind) if kind else flow.entries(atom) if type(atom) is Object else _name_keys()
+    for key in [key for key in _name_keys() if key in own]:
+        found = _read(flow, atom, key, at)
+        if key in keys("tool_name") and (names := [name for name in strings(found) if name]):
             return names
-        for inner in _read(flow, atom, key, at) if key not in keys("tool_name") else ():
+        for inner in found:
             if type(inner) is Object and (names := tool_names(flow, inner, at, depth - 1)):
                 return names
     return []
 
 
-def _name_keys() -> Iterator[str]:
-    yield from sorted(keys("tool_name"), key=len)
-    yield from sorted(keys("tool_schema"))
+@cache
+def _name_keys() -> list[str]:
+    return [*table("vocabulary")["keys"]["tool_name"], *table("vocabulary")["keys"]["tool_schema"]]
 
 
 def _read(flow: Evaluator, holder: Atom, key: str, at: Call) -> Value:
     """A field, or the result of a method that takes no argument."""
-    kind = holder if type(holder) is Type else getattr(holder, "kind", None)
-    if kind and not kind.method(key) and not flow.program.has_field(kind, key):
-        return {}
-    if type(holder) is Object and not kind and key not in flow.entries(holder):
-        return {}
 
     def result(found: Atom) -> Value:
         is_getter = type(found) is Closure and not found.code.body.parameters

@@ -41,6 +41,12 @@ def says(text: str, kind: str) -> bool:
     return not _words(kind).isdisjoint(words_of(text))
 
 
+@lru_cache(maxsize=50_000)
+def is_plain_data(name: str) -> bool:
+    words = words_of(name)
+    return bool(words) and words[-1] in keys("plain_data")
+
+
 @cache
 def _kinds_by_pattern(family: str) -> dict[str, set[str]]:
     found: dict[str, set[str]] = defaultdict(set)

@@ -27,6 +27,7 @@ from archscan.flow.atoms import (
     REPLY,
     Atom,
     Call,
+    Cell,
     Chosen,
     Closure,
     Data,
@@ -39,11 +40,12 @@ from archscan.flow.atoms import (
     origin_of,
     unknown,
 )
+from archscan.flow.cells import Effort
 from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import TRUE, Chooser, Condition, Decision
 from archscan.flow.evaluator import Evaluator
 from archscan.flow.heap import is_per_instance
-from archscan.flow.models import keys, says
+from archscan.flow.models import keys, methods, says
 from archscan.flow.selection import Selection
 from archscan.flow.statements import Runner
 from archscan.flow.values import Solver
@@ -71,6 +73,8 @@ class Walker(Evaluator):
         self.top: Activation | None = None
         self._serial = 0
         self._changes: dict[Atom, Entries] = {}  # To objects that the walk did not make.
+        self._changed_fields: set[Atom] = set()
+        self._oldest_change = 0  # When the oldest object was made that the running call gave something of note.
         self._globals: dict[tuple[str, str], Value] = {}
         self._uses: dict[int, str] = {}
         self._decided: dict[Hashable, Condition] = {}
@@ -89,7 +93,8 @@ class Walker(Evaluator):
         frame.start, frame.is_root = start, True
         frame.variables.update(given)
         self.top = frame
-        self.runner.block(code.body.statements, frame)
+        with self.solver.cells.trying(Effort.GLANCE):
+            self.runner.block(code.body.statements, frame)
         return self.walk
 
     def run_call(self, handler: Value, call: Call) -> Value:
@@ -203,6 +208,13 @@ class Walker(Evaluator):
         entries = self.solver.entries(holder)
         return entries | self._changes[holder] if holder in self._changes else entries
 
+    def member(self, holder: Atom, name: str, at: Call) -> Value:
+        """A path through fields is not solved until something is done with it."""
+        solver, shadow = self.solver, at.frame.shadow
+        if type(holder) is not Cell or holder.is_stable or name in self._changed_fields or not shadow:
+            return super().member(holder, name, at)
+        return one(solver.cell((holder, name), lambda: solver.member(holder, name, Call(at.node, shadow))))
+
     def field(self, holder: Object, name: str) -> Value:
         own, kind = holder.entries, holder.kind
         if own is None:
@@ -236,6 +248,8 @@ class Walker(Evaluator):
         is_own = getattr(holder, "entries", None) is not None
         entries = holder.entries if is_own else self._changes.setdefault(holder, {})
         born = holder.born if is_own else 0
+        self._oldest_change = min(self._oldest_change, born) if not self.is_plain(value) else self._oldest_change
+        self._changed_fields.add(None if is_own else key)
         if not isinstance(key, CONSTANTS) or not is_certain:
             key = key if isinstance(key, CONSTANTS) else ANY
             known = entries.get(key) or ({} if is_own or type(holder) is not Object or holder.kind else self.entries(holder).get(key, {}))
@@ -249,7 +263,11 @@ class Walker(Evaluator):
     def _updated(self, old: Value, new: Value, born: int) -> Value:
         if not old:
             return new
+        if all(type(atom) is Data and not atom.origin & REPLY for atom in new):
+            return self.union(new, old)
         written = self._since(born)
+        if not self.diagrams.is_worth_keeping(written) and not self.hold:
+            return self.union(new, old)
         return self.union(self.guard(new, written), self.guard(old, self.diagrams.negate(written)))
 
     def _since(self, serial: int) -> Condition:
@@ -297,7 +315,12 @@ class Walker(Evaluator):
         return holds
 
     def value(self, node: b.Node, frame: Frame) -> Value:
-        return self.heard(self.force(self.evaluate(node, frame)), node, frame)
+        value = self.evaluate(node, frame)
+        if Cell in map(type, value):
+            is_telling = type(frame) is Activation and (frame.is_about_permission or says(b.chain(node), "telling"))
+            with self.solver.cells.trying(Effort.CALLEE if is_telling else Effort.GLANCE):
+                value = self.force(value)
+        return self.heard(value, node, frame)
 
     def heard(self, value: Value, node: b.Node, frame: Frame) -> Value:
         """After waiting for the user, a field may hold the answer, which another thread put there."""
@@ -338,7 +361,7 @@ class Walker(Evaluator):
     def each_round(self, clause: b.Clause, frame: Frame) -> Iterator[tuple[Frame, Condition]]:
         assert type(frame) is Activation
         before = dict(frame.variables)
-        for value, present in self.runner.rounds(self.value(clause.source, frame), Call(clause, frame)):
+        for value, present in self.runner.rounds(clause.source, frame):
             self.runner.assign(clause.target, value, frame)
             yield frame, present
         frame.variables |= {n.name: before[n.name] for n in b.walk(clause.target) if type(n) is b.Name and n.name in before}
@@ -412,13 +435,27 @@ class Walker(Evaluator):
             given = Call(node, shadow, call.arguments, call.keywords, call.rest)
             key = (id(node), shadow, *target, call.signature())
             return one(self.solver.cell(key, lambda: self.solver.perform(target, method, given)))
-        target = selection.narrowed(self, self.force(target), method, call)
+        is_named = not self.hold and any(Chosen in map(type, given) for given in call.given())
+        with self.solver.cells.trying(Effort.GLANCE if method in methods("common") and not is_named else Effort.CALLEE):
+            target = self.thoroughly(target) if is_named and not self.is_shown(name) else self.force(target)
+        target = selection.narrowed(self, target, method, call)
         is_handler = selection.holds_chosen(target) and selection.may_handle(target, name, call)
         with self.holding(Hold.HANDLER if is_handler else Hold.HARNESS, frame, node.line):
             result = super().perform(target, method, call)
         if selection.holds_chosen(target) and not is_handler:
             selection.keep(result)
         return result
+
+    def is_shown(self, name: str) -> bool:
+        return says(name, "reporting") or says(name, "drawing") or name in methods("changes")
+
+    def thoroughly(self, value: Value) -> Value:
+        with self.solver.cells.trying(Effort.REGISTRY):
+            value = self.force(value)
+            for atom in value:
+                if type(atom) is Object and not atom.kind and atom.entries is None:
+                    self.solver.entries(atom)
+            return value
 
     def _may_defer(self, target: Value, name: str, call: Call) -> bool:
         if any(frame.is_about_permission for frame in self.stack() if not frame.is_root):
@@ -428,7 +465,8 @@ class Walker(Evaluator):
         return self.is_plain(target) and all(map(self.is_plain, call.given()))
 
     def call_each(self, callees: Value, call: Call, run: Callable[[Atom], Value]) -> Value:
-        if len(callees) > 1 and sum(condition == TRUE for condition in callees.values()) > 1:
+        is_verdict = self.program.may_matter(last_name(getattr(call.node, "callee", None))) or not self.hold
+        if is_verdict and 1 < len(callees) < 8 and sum(condition == TRUE for condition in callees.values()) > 1:
             callees = self.alternatives([{atom: c} for atom, c in callees.items()], ANY, call)
         results = []
         for atom, condition in callees.items():
@@ -445,6 +483,9 @@ class Walker(Evaluator):
         assert caller
         if not caller.condition:
             return {}
+        if code.is_routine and selection.is_another_loop(routine):
+            selection.lookups += 1
+            return unknown()
         if code.is_routine and selection.is_client(routine, self.solver.clients):
             selection.replied(caller)
             effects.call_back(self, call, unknown(MODEL), every=True)
@@ -452,13 +493,19 @@ class Walker(Evaluator):
         if code.is_routine and routine.outline.is_async and not self._is_awaited(use, caller):
             return unknown(PRESENT)
         if self._is_too_far(code, caller, call):
+            selection.lookups += 1
             return unknown(origin_of(*call.given()) & ~REPLY | DERIVED)
+        shape = (code, *map(self._shape, (one(r) for r in function.receiver)), *map(self._shape, call.given()), use.endswith("dropped"), self.hold)
+        if type(function.outer) is not Activation and (inert := selection.inert.get(shape)) is not None:
+            return dict(inert)
         key = (code, function.outer, function.receiver, call.signature(), self.hold, selection.owner)
         if self.hold >= Hold.BRANCH and key in self._summaries:
             result, events = self._summaries[key]
             self._replay(events)
             return result
         first, questions, saved = len(self.walk.events), len(self.walk.questions), selection.save()
+        lookups, oldest_change, self._oldest_change = selection.lookups, self._oldest_change, self._serial + 1
+        before = caller.condition
         frame = self._enter(function, call, use)
         selection.entered(frame)
         self.top = frame
@@ -469,10 +516,23 @@ class Walker(Evaluator):
             selection.restore(saved)
         result = self._leave(frame, caller, call)
         events = self.walk.events[first:]
+        is_inert = not events and questions == len(self.walk.questions) and lookups == selection.lookups
+        if is_inert and self._oldest_change >= frame.serial and not frame.raised and caller.condition == before and not frame.is_about_permission:
+            is_vague = all(type(atom) is Data for atom in result) or (len(result) == 1 and self.is_plain(result))
+            if is_vague or not frame.is_result_used:
+                selection.inert[shape] = dict.fromkeys(result, TRUE) if is_vague else one(None)
+        self._oldest_change = min(oldest_change, self._oldest_change)
         is_unguarded = not any(self.diagrams.may_guard(event.condition) for event in events)
         if self.hold >= Hold.BRANCH and questions == len(self.walk.questions) and is_unguarded and not frame.raised:
             self._summaries[key] = result, events
         return result
+
+    def _shape(self, value: Value) -> Hashable:
+        """An argument, less what differs from one walk to the next."""
+        return tuple(
+            Chosen if type(a) is Chosen else (a.node and id(a.node), origin_of(one(a))) if type(a) is Object and a.entries is not None else a.code if type(a) is Closure else a
+            for a in value
+        )
 
     def _is_awaited(self, use: str, caller: Activation) -> bool:
         if use in ("", "returned") or use.startswith("awaited"):
@@ -485,7 +545,7 @@ class Walker(Evaluator):
         if not code.is_readable:
             self.record("doubt", call, f"calls {code.routine.name}, which could not be read")
             return True
-        if sum(frame.code is code for frame in self.stack()) > (not self.hold or self.selection.is_nested or self.hold == Hold.BRANCH or code.routine in self.walk.entered):
+        if sum(frame.code is code for frame in self.stack()) > self.selection.may_repeat(code.routine):
             return True
         if self.hold >= Hold.BRANCH:
             if caller.depth < _DEEPEST and self.steps - self.selection.steps_at_entry < _MOST_STEPS[True]:
@@ -501,6 +561,7 @@ class Walker(Evaluator):
         scope = function.outer.shadow or function.outer if function.outer else None
         known = {atom: TRUE for atom in function.receiver if type(atom) is Object and atom.entries is None}
         frame = self._activation(code, function.outer, solver.free(code, scope, known), call)
+        frame.is_exact = (not self.hold and self.selection.leads_on(frame, call)) or frame.is_about_permission or self.program.may_check(code.routine)
         frame.is_result_used = not use.endswith("dropped")
         bound = calling.bind(self, code, dict.fromkeys(function.receiver, TRUE), call)
         caller = self.top
@@ -525,15 +586,15 @@ class Walker(Evaluator):
         if frame.yielded:
             result = self.container("list", call, lambda: {ANY: frame.yielded})
         elif not code.body.statements:
-            result = effects.unresolved(self, code.routine.name, call)
-        caller.raised = self.union(caller.raised, self.guard(frame.raised, caller.condition))
+            result = effects.unimplemented(self, code.routine, call)
+        raised = frame.raised if frame.is_about_permission or logic.may_guard(exits) else dict.fromkeys(frame.raised, TRUE)
+        caller.raised = self.union(caller.raised, self.guard(raised, caller.condition))
         caller.has_asked |= frame.has_asked
-        is_telling = logic.may_guard(exits) or frame.is_about_permission or not self.hold
-        if is_telling or not exits:
+        if not exits or logic.may_guard(exits) or frame.is_about_permission:
             caller.condition = logic.both(caller.condition, exits)
         result = self._narrowed(result, exits)
-        if not is_telling and not any(map(logic.may_guard, result.values())) and not all(isinstance(a, CONSTANTS) for a in result):
-            result = dict.fromkeys(result, TRUE)
+        if not frame.is_about_permission and not all(map(logic.is_worth_keeping, result.values())):
+            result = {atom: condition if logic.may_guard(condition) else TRUE for atom, condition in result.items()}
         if code.is_routine:
             outline = code.routine.outline
             if Data in map(type, result) and "," not in outline.returns:
@@ -584,4 +645,4 @@ def _chooser(about: Data, test: b.Node) -> Chooser:
         return Chooser.CHANCE if is_flag and about.key else Chooser.ARGUMENT
     if origin & OVERRIDE:
         return Chooser.OVERRIDE
-    return Chooser.CHANCE if origin & MODEL else Chooser.SETTING
+    return Chooser.STREAM if origin & MODEL else Chooser.SETTING

@@ -13,6 +13,7 @@ from archscan.link.analysis import Analysis
 from archscan.link.entities import External, Routine, Type
 from archscan.link.symbols import Variable
 from archscan.model import body as b
+from archscan.model.facts import Binding
 
 _TYPE_NAMES = re.compile(r"[^\W\d][\w.]*").findall
 
@@ -36,6 +37,8 @@ class Program:
         self._codes: dict[Routine | Type, Code] = {}
         self._definitions: dict[Routine | Type, list[b.Node]] = {}
         self._declared: dict[tuple[str, str], tuple[list[Type], str]] = {}
+        self._checking: dict[Routine, bool] = {}
+        self._members: dict[Type, set[str]] = {}
         self._counters: dict[int, set[str]] = {}
         self._call_variables: dict[Code, set[str]] = {}
         self.set_aside: set[str] = {path for path in analysis.facts if _is_example(path)}
@@ -64,10 +67,17 @@ class Program:
         return kind.method(self.analysis.language(kind.path).constructor)
 
     def has_field(self, kind: Type, name: str) -> bool:
-        lineage = kind.lineage()
-        if any(field.target == name for base in lineage for field in base.outline.fields):
-            return True
-        return any(owner_of(routine) in lineage for routine in self._mentions.own.get(name, ()))
+        return name in self.member_names(kind) and not kind.method(name)
+
+    def member_names(self, kind: Type) -> set[str]:
+        if kind not in self._members:
+            found = self._members[kind] = set()
+            for base in kind.lineage():
+                found.update(base.methods, (field.target for field in base.outline.fields))
+                for method in base.methods.values():
+                    targets = (binding.target.partition(".") for binding in method.outline.bindings)
+                    found.update(name for holder, _, name in targets if holder == method.outline.receiver)
+        return self._members[kind]
 
     def is_only_field(self, kind: Type, name: str) -> bool:
         lineage = kind.lineage()
@@ -124,6 +134,13 @@ class Program:
         direct = {routine.name for name in methods("asks") for routine in self.calling(name)}
         return direct | methods("asks") | {r.name for name in direct - methods("common") for r in self.calling(name)[:9]}
 
+    def may_check(self, routine: Routine) -> bool:
+        """Whether it calls anything that may ask the user or test a path."""
+        if routine not in self._checking:
+            names = {chain.rpartition(".")[2] for chain, _ in routine.outline.calls}
+            self._checking[routine] = any(self.may_matter(name) or name in methods("tests_path") for name in names)
+        return self._checking[routine]
+
     def counters(self, loop: b.Loop) -> set[str]:
         """The variables that a loop steps."""
         if id(loop) not in self._counters:
@@ -170,6 +187,21 @@ class Program:
             pending += users - seen
             seen |= users
         return bool(pending)
+
+    def is_object(self, routine: Routine, name: str) -> bool:
+        """Whether a variable is declared or made as one of the tree's classes that has methods."""
+        return any(self._names_class(routine.path, bound) for bound in self.symbols.variables(routine).get(name, ()))
+
+    def holds_object(self, kind: Type, name: str) -> bool:
+        path, annotation = self.annotation_of(kind, name)
+        made = self.constructor(kind)
+        stores = [f for f in made.outline.bindings if f.target.partition(".")[2] == name] if made else []
+        passed = made is not None and any(self.is_object(made, store.value) for store in stores)
+        return passed or any(self._names_class(path, bound) for bound in (Binding(name, "", annotation), *stores))
+
+    def _names_class(self, path: str, bound: Binding) -> bool:
+        text = bound.annotation or (bound.value if bound.value.endswith("()") else "")
+        return bool(text) and not holds_many(text) and any(kind.methods for kind in self.declared(path, text)[0])
 
     def is_abstract(self, kind: Type) -> bool:
         names = {name for base in kind.lineage() for name in base.methods}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from archscan.flow import members
@@ -42,8 +42,10 @@ class Setting(NamedTuple):
     selectors: set[str]  # The keys under which the reply names the tool.
     names: set[str]
     loops: set[Routine]  # The functions that get the model's reply and dispatch.
+    asking_loops: set[Routine]  # Those of them that make the request themselves.
     starts: dict[Routine, int]  # The line of the reply, in those and in functions that pass it on.
     landmarks: set[str]  # The names of all those, and of the clients.
+    inert: dict[Hashable, Value]  # The results of calls that neither acted, asked nor looked at the tool's name.
     providers: set[Routine]  # The clients that do nothing but make the request.
 
 
@@ -61,6 +63,8 @@ class Selection:
     def __init__(self, setting: Setting, walk: Walk, inner: str = NO_TOOL, inner_key: str = "") -> None:
         """`inner` is the tool that a sub-agent calls in its turn, or that a batch names under `inner_key`."""
         self.diagrams, self.landmarks = setting.diagrams, setting.landmarks
+        self.inert = setting.inert
+        self.lookups = 0  # By the tool's name, so far.
         self.walk = walk
         self._setting = setting
         self._inner, self._inner_key = inner, inner_key
@@ -112,6 +116,20 @@ class Selection:
             self.walk.entered.add(routine)
             frame.start = self._setting.starts.get(routine, 0) if routine.name in self.landmarks and frame.call and not self.is_given(frame.call) else 0
 
+    def leads_on(self, frame: Activation, call: Call) -> bool:
+        """Whether a function may dispatch the call or decide on it."""
+        given = call.given()
+        is_named = any(Chosen in map(type, v) or self.holds_chosen(v) or origin_of(v) & ARGUMENT for v in given)
+        return is_named or frame.code.routine.name in self.landmarks or says(frame.code.routine.name, "telling") or not frame.code.is_routine
+
+    def is_another_loop(self, routine: Routine) -> bool:
+        """One that makes its own request is walked by itself."""
+        return not self.hold and not self.is_nested and routine in self._setting.asking_loops
+
+    def may_repeat(self, routine: Routine) -> bool:
+        """A sub-agent or a batch goes through the dispatcher a second time."""
+        return self.hold < Hold.HANDLER or self.is_nested or routine in self.walk.entered or routine in self._setting.loops
+
     def is_client(self, routine: Routine, clients: set[Routine]) -> bool:
         """A tool may ask a model and then act, so within one only the request itself is passed over."""
         is_handler = self.walker is not None and self.walker.top is self._entry and self.hold
@@ -120,6 +138,7 @@ class Selection:
     def replied(self, frame: Activation) -> None:
         """A reply within a tool is a sub-agent's, if its calls are then dispatched."""
         if self.hold >= Hold.BRANCH and frame.code.routine in self._setting.loops:
+            self.lookups += 1
             self.name = NO_TOOL if self.is_nested else self._inner
             self.hold, self.delegated_at = Hold.HARNESS, self._entry
             self._chosen = set(self._chosen)
@@ -159,7 +178,7 @@ class Selection:
         """A tool is judged by its own constants, and not by what a user might put in their place."""
         if holder not in self._chosen or self.hold >= Hold.BRANCH:
             return found
-        found = walker.force(found)
+        found = walker.thoroughly(found)
         self.keep({atom: c for atom, c in found.items() if not (type(atom) is Object and atom.kind and says(atom.kind.name, "shared"))})
         if any(type(atom) is not Data and atom is not None for atom in found):
             return {atom: condition for atom, condition in found.items() if type(atom) is not Data}
@@ -168,13 +187,16 @@ class Selection:
     def selected(self, walker: Walker, name: Atom, names: Iterable[Atom], found: Value, at: Call) -> Value:
         known = [key for key in names if isinstance(key, str) and type(key) is not Chosen]
         if type(name) is Data and name.origin & ARGUMENT:
+            self.lookups += 1
             if self.hold and self._is_dispatch(walker, known, found, at):
                 self.walk.delegates = self.walk.delegates or name.key
                 return {}
         elif type(name) is Data and name.origin & MODEL:
+            self.lookups += name.key in self._setting.selectors or not self._setting.loops
             self.walk.compared.setdefault(name.key, set()).update(known)
         elif type(name) is Chosen:
-            found = walker.force(found)
+            self.lookups += 1
+            found = walker.thoroughly(found)
             self._note(walker, name, known, at)
             found = self._by_own_name(walker, found, at) if name not in known else found
             self.walk.is_selected |= any(isinstance(atom, _CODE) for atom in found)

@@ -22,7 +22,7 @@ from archscan.flow.atoms import (
 )
 from archscan.flow.code import last_name
 from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
-from archscan.flow.models import keys
+from archscan.flow.models import keys, says
 from archscan.flow.walk import Activation, State, Variables
 from archscan.link.entities import Type
 from archscan.model import body as b
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from archscan.flow.paths import Walker
 
 _MOST_ROUNDS = 250  # Of a loop over known code or names, which is run for each.
+_MOST_GUARDED = 10  # Atoms of a variable. A verdict has few.
 _SHORT = 12  # The same, within a tool.
 
 
@@ -109,7 +110,8 @@ class Runner:
         frame.variables = joined
 
     def _merged(self, sides: list[tuple[Condition, Value]]) -> Value:
-        if all(type(atom) is Data and not atom.origin & (REPLY | PRESENT) for _, side in sides for atom in side):
+        atoms = {atom for _, side in sides for atom in side}
+        if all(type(atom) is Data and not atom.origin & (REPLY | PRESENT) for atom in atoms) or len(atoms) > _MOST_GUARDED:
             return {atom: TRUE for _, side in sides for atom in side}
         return self._walker.union(*[self._walker.guard(side, condition) for condition, side in sides])
 
@@ -117,8 +119,12 @@ class Runner:
         walker, logic, ends = self._walker, self._logic, []
         for branch in node.branches:
             holds, hold = walker.branch_test(branch.test, frame)
-            passed, variables = logic.both(frame.condition, logic.negate(holds)), frame.variables
-            if taken := logic.both(frame.condition, holds):
+            variables = frame.variables
+            if holds > TRUE and (logic.is_idle(holds) or not (logic.may_guard(holds) or (frame.is_exact and (frame.is_about_permission or logic.is_worth_keeping(holds))))):
+                taken = passed = frame.condition
+            else:
+                taken, passed = logic.both(frame.condition, holds), logic.both(frame.condition, logic.negate(holds))
+            if taken:
                 frame.condition, frame.variables = taken, dict(variables) if passed else variables
                 with walker.holding(hold, frame, branch.line):
                     self.block(branch.statements, frame)
@@ -136,12 +142,12 @@ class Runner:
                 frame.variables[name] = unknown(COUNT)
         rounds: list[tuple[Value, Condition]] = [({}, TRUE)]
         if node.source is not None:
-            rounds = self.rounds(walker.value(node.source, frame), Call(node, frame))
+            rounds = self.rounds(node.source, frame)
         elif node.test is not None and not walker.test(node.test, frame):
             rounds = []
         breaks: list[State] = []
         for value, present in rounds:
-            skipped = (logic.both(frame.condition, logic.negate(present)), frame.variables)
+            skipped = (logic.both(frame.condition, logic.negate(present) or int(not frame.is_exact)), frame.variables)
             frame.condition, frame.variables = logic.both(frame.condition, present), dict(frame.variables)
             if node.target is not None and frame.condition:
                 self.assign(node.target, value, frame)
@@ -155,10 +161,12 @@ class Runner:
         self.block(node.otherwise, frame)
         self._join(frame, [(frame.condition, frame.variables), *breaks])
 
-    def rounds(self, source: Value, at: Call) -> list[tuple[Value, Condition]]:
+    def rounds(self, node: b.Node, frame: Activation) -> list[tuple[Value, Condition]]:
         """The value of each round, and the condition under which it happens."""
         walker = self._walker
-        met = walker.force(containers.elements(walker, source, at))
+        force = walker.thoroughly if not walker.hold and says(b.chain(node), "telling") else walker.force
+        source, at = force(walker.evaluate(node, frame)), Call(node, frame)
+        met = force(containers.elements(walker, source, at))
         known = {atom: c for atom, c in met.items() if type(atom) is not Data and atom is not None}
         if len(known) > (_SHORT if walker.hold else _MOST_ROUNDS):
             known = {}
@@ -167,7 +175,7 @@ class Runner:
         rounds = [(one(atom), condition) for atom, condition in known.items()]
         if rest or not (rounds or is_certain):
             present = walker.any_of(rest.values()) if rest else TRUE
-            if not is_certain:
+            if not is_certain and frame.is_exact:
                 present = self._logic.both(present, walker.decide(ANY, at))
             rounds.append((rest or unknown(), present))
         return rounds
@@ -190,7 +198,7 @@ class Runner:
             caught = {atom: c for atom, c in raised.items() if _catches(catch, atom)}
             raised = {atom: c for atom, c in raised.items() if atom not in caught}
             chooser = Chooser.CHANCE if "EOFError" in catch.caught else Chooser.FAILURE
-            fails = logic.decide(Decision(chooser, frame.code.routine, catch))
+            fails = logic.decide(Decision(chooser, frame.code.routine, catch)) if frame.is_exact else TRUE
             frame.condition = logic.either(walker.any_of(caught.values()), logic.both(finished, fails))
             frame.variables = dict(variables)
             if catch.name:
@@ -199,7 +207,7 @@ class Runner:
             self.block(catch.statements, frame)
             walker.handling.pop()
             if frame.condition:
-                ends = [(logic.both(condition, logic.negate(fails)), held) for condition, held in ends]
+                ends = [(logic.both(condition, logic.negate(fails) or TRUE), held) for condition, held in ends]
                 ends.append((frame.condition, frame.variables))
         frame.raised = walker.union(frame.raised, raised)
         self._join(frame, ends)

@@ -36,7 +36,7 @@ from archscan.flow.conditions import MAYBE, TRUE, Condition, Logic
 from archscan.flow.contexts import Contexts
 from archscan.flow.evaluator import Evaluator
 from archscan.flow.heap import Heap
-from archscan.flow.models import keys
+from archscan.flow.models import is_plain_data, keys
 from archscan.flow.program import Program, holds_many
 from archscan.link.entities import External, Routine, Type
 from archscan.link.resolver import Namespace
@@ -95,6 +95,7 @@ class Solver(Evaluator):
     def defer(self, node: b.Node, frame: Frame) -> Value:
         if type(node) is b.Const:
             return {node.value: TRUE}
+        frame = self.contexts.needed(node, frame)
         cell = self.cell((id(node), frame), lambda: self.evaluate(node, frame))
         cell.node, cell.frame = node, frame
         return {cell: TRUE}
@@ -138,6 +139,8 @@ class Solver(Evaluator):
         return value
 
     def variable(self, scope: Frame, name: str, bindings: Sequence[Binding]) -> Value:
+        if is_plain_data(name) and scope.outer and not self.program.is_object(scope.code.routine, name):
+            return unknown()
         if pinned := [scope.pins[binding] for binding in bindings if binding in scope.pins]:
             return dict.fromkeys(pinned, TRUE)
         found = [self.read(self.cell((bound, scope), partial(self._bound, bound, scope))) for bound in bindings]

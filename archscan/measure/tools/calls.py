@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from archscan.flow.atoms import ARGUMENT, HANDLER, MODEL, Call, Object, one, unknown
+from archscan.flow.cells import Effort
 from archscan.flow.loops import Loops
 from archscan.flow.paths import Walker
 from archscan.flow.selection import Selection
@@ -37,13 +38,15 @@ class Calls:
         solver, loops = self.solver, self.loops
         roots = loops.find()
         asking = [*solver.program.requesters, *roots, *(r for r in solver.clients if r not in solver.program.requesters)]
-        offered = {offer.name: offer for offer in offers.in_requests(solver, dict.fromkeys(asking))}
+        with solver.cells.trying(Effort.REGISTRY):
+            offered = {offer.name: offer for offer in offers.in_requests(solver, dict.fromkeys(asking))}
+            framed = offers.to_frameworks(solver)
         self.offered = offered
         if not loops.setting.loops:
             roots = loops.find_by_other_keys(set(offered)) or roots
         self.roots = roots
         self._walk_loops(roots, offered)
-        for offer in offers.to_frameworks(solver):
+        for offer in framed:
             self._walk_framework(offer)
         for offer in offered.values():
             if offer.name not in self.tools:
