@@ -34,7 +34,8 @@ COUNT = 128
 DERIVED = 256  # Computed from such data, rather than the thing itself.
 RESOLVED = 512  # A path whose links have been followed.
 CONTAINED = 1024  # The result of testing a path against a root.
-PRESENT = 2048  # Known to count as true.
+OUTPUT = 2048  # What a tool gave back.
+PRESENT = 4096  # Known to count as true.
 INHERITED = PRESENT - 1  # The bits that pass on to whatever is computed from it.
 
 

@@ -17,7 +17,7 @@ class Effort(IntEnum):
 
     GLANCE = 40  # A test or an argument with no sign of mattering.
     CALLEE = 500
-    REGISTRY = 10_000
+    REGISTRY = 6000
 
 
 class _SpentError(Exception):

@@ -47,6 +47,17 @@ class Exposure(IntEnum):
     OPEN = 2
 
 
+def by_default(decision: Decision) -> Chooser:
+    return Chooser.ARGUMENT if decision.chooser is Chooser.CONTAINMENT else decision.chooser
+
+
+def by_containment(decision: Decision) -> Chooser:
+    """Has a test of the path guard, as a reply otherwise does. One that needs a setting does not."""
+    if decision.chooser is Chooser.CONTAINMENT:
+        return Chooser.REPLY
+    return decision.chooser if decision.chooser in (Chooser.ARGUMENT, Chooser.FAILURE) else Chooser.CHANCE
+
+
 class Logic:
     """Three-valued logic, for where it only matters whether something is possible."""
 
@@ -71,6 +82,8 @@ class Diagrams(Logic):
         self._known: dict[tuple[int, Condition, Condition], Condition] = {}
         self._conjunctions: dict[tuple[Condition, Condition], Condition] = {}
         self._negations = {FALSE: TRUE, TRUE: FALSE}
+        self._exposure = self.exposures(by_default)
+        self._confinement = self.exposures(by_containment)
 
     def __len__(self) -> int:
         return len(self._conjunctions)
@@ -124,9 +137,56 @@ class Diagrams(Logic):
         """Whether it depends on a reply or a test of containment."""
         return bool(self._choosers[condition] & _GUARDS)
 
-    def is_worth_keeping(self, condition: Condition) -> bool:
-        """A large condition with no guard in it costs much and can only make a verdict kinder."""
-        return self._sizes[condition] < _SMALL or self.may_guard(condition)
+    def is_large(self, condition: Condition) -> bool:
+        return self._sizes[condition] > _LARGE
+
+    def is_huge(self, condition: Condition) -> bool:
+        return self._sizes[condition] > _LARGE * 20
+
+    def summarised(self, outcomes: list[Condition]) -> list[Condition]:
+        """Small conditions in place of large ones that exclude each other, with the same say for the user."""
+        deciding = [self._deciding(outcome) if outcome > TRUE else None for outcome in outcomes]
+        order = sorted((_PRECEDENCE.index(d.chooser), at) for at, d in enumerate(deciding) if d)
+        found, left = list(outcomes), TRUE
+        for place, (_, at) in enumerate(order):
+            decision = deciding[at]
+            assert decision
+            is_rest = place == len(order) - 1 and (decision.chooser != Chooser.REPLY or order[place - 1][0] == order[place][0] and place > 0)
+            picked = TRUE if is_rest else self.decide(decision)
+            found[at], left = self.both(left, picked), self.both(left, self.negate(picked))
+        return found
+
+    def _deciding(self, outcome: Condition) -> Decision:
+        """The decision that stands for all those which lead to an outcome."""
+        decisions = [decision for decision, _, _ in self.branches(outcome)]
+        replies = [decision for decision in decisions if decision.chooser is Chooser.REPLY]
+        if replies:
+            is_guarded = self._exposure(outcome) is Exposure.GUARDED
+            return replies[0] if is_guarded else replies[0]._replace(chooser=Chooser.CHANCE, question=None)
+        last = next((d for d in reversed(decisions) if d.chooser not in _OFF_BY_DEFAULT), decisions[-1])
+        if not self._holds_by_default(outcome, {}):
+            return last._replace(chooser=Chooser.OVERRIDE)
+        return last._replace(chooser=Chooser.SETTING) if last.chooser in (*_OFF_BY_DEFAULT, Chooser.CONTAINMENT) else last
+
+    def _holds_by_default(self, condition: Condition, known: dict[Condition, bool]) -> bool:
+        if condition <= TRUE:
+            return bool(condition)
+        if condition not in known:
+            number, low, high = self._nodes[condition]
+            sides = (low,) if self.decisions[number].chooser in _OFF_BY_DEFAULT else (low, high)
+            known[condition] = any(self._holds_by_default(side, known) for side in sides)
+        return known[condition]
+
+    def passing(self, condition: Condition) -> Condition:
+        """A small condition for getting past a call: only the guards in it that work."""
+        if not self.is_large(condition):
+            return condition
+        decisions = [decision for decision, _, _ in self.branches(condition)]
+        found = TRUE
+        for chooser, judge in ((Chooser.REPLY, self._exposure), (Chooser.CONTAINMENT, self._confinement)):
+            if judge(condition) is Exposure.GUARDED:
+                found = self.both(found, self.decide(next(d for d in decisions if d.chooser is chooser)))
+        return found
 
     def is_idle(self, condition: Condition) -> bool:
         return self._choosers[condition] == 1 << Chooser.STREAM
@@ -167,6 +227,15 @@ class Diagrams(Logic):
         return judge
 
 
-_SMALL = 24
+_LARGE = 120
+_OFF_BY_DEFAULT = (Chooser.OVERRIDE, Chooser.FAILURE)
+_PRECEDENCE = [
+    Chooser.OVERRIDE,
+    Chooser.STREAM,
+    Chooser.CHANCE,
+    Chooser.ARGUMENT,
+    Chooser.SETTING,
+    Chooser.REPLY,
+]
 _GUARDS = 1 << Chooser.REPLY | 1 << Chooser.CONTAINMENT
 _CHANCES = (Chooser.CHANCE, Chooser.STREAM)

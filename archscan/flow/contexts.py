@@ -300,8 +300,7 @@ class Contexts:
             heirs = routine.owner.descendants()
             routines = [caller for caller in routines if owner_of(caller) in heirs]
         elif len(routines) > _MOST_CANDIDATES and len(program.symbols.methods_named.get(name, ())) + (name in methods("common")) > 1:
-            near = {routine.path, *(edge.source for edge in program.analysis.edges if edge.target == routine.path)}
-            routines = [caller for caller in routines if caller.path in near][:_MOST_CANDIDATES]
+            routines = [caller for caller in routines if program.is_near(caller, {routine.path})][:_MOST_CANDIDATES]
         return program.calls(name, routines)
 
     def _calls_at(self, statement: Statement, frame: Frame) -> Iterator[tuple[Frame | None, Value, Call]]:

@@ -352,9 +352,13 @@ class Evaluator(ABC):
         # Which of several atoms it is was settled before any test of one, so that decision must be the older.
         picked = self.decide(ANY, at, identity)
         passes = fails = FALSE
+        decided: dict[int, Condition] = {}
         for atom, condition in list(value.items()):
-            found = judge(atom)
-            holds = self.decide(found, at, identity and (identity, found)) if isinstance(found, Data) else found
+            holds = judge(atom)
+            if isinstance(found := holds, Data):
+                if found.origin not in decided:
+                    decided[found.origin] = self.decide(found, at, identity and (identity, found.origin))
+                holds = decided[found.origin]
             passes = logic.either(passes, logic.both(condition, holds))
             fails = logic.either(fails, logic.both(condition, logic.negate(holds)))
         if not fails or not passes:

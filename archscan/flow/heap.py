@@ -26,7 +26,7 @@ from archscan.flow.code import Binding, Code, Statement, last_name
 from archscan.flow.conditions import TRUE, Condition
 from archscan.flow.contexts import any_alias
 from archscan.flow.models import is_plain_data, says
-from archscan.flow.program import given_to, owner_of, receiver_of
+from archscan.flow.program import Program, given_to, owner_of, receiver_of
 from archscan.link.entities import Routine, Type
 from archscan.model import body as b
 
@@ -151,7 +151,7 @@ class Heap:
         """What statements anywhere put in this field."""
         solver, kind = self._solver, holder if type(holder) is Type else getattr(holder, "kind", None)
         lineage, found = kind.lineage() if kind else [], []
-        for statement in self._program.stores(name, lineage):
+        for statement in self._program.stores(name, lineage, _homes(holder, lineage, self._program)):
             frame = self._frame_for(statement, holder)
             is_own = last_name(statement.holder) == receiver_of(statement.code.routine) and owner_of(frame.code.routine)
             if is_own and type(holder) is Object:
@@ -255,6 +255,13 @@ class Heap:
             elif isinstance(node, b.Call):
                 call = calling.prepare(solver, node, variant)
                 yield from containers.additions(solver, holder.shape, last_name(node.callee), call)
+
+
+def _homes(holder: Atom, lineage: list[Type], program: Program) -> set[str]:
+    homes = {kind.path for kind in lineage} | set(getattr(holder, "files", ()))
+    if type(holder) is Closure:  # A decorator may mark it.
+        return {holder.code.routine.path, *program.imported[holder.code.routine.path]}
+    return homes | ({holder.frame.code.routine.path} if type(holder) is Object else set())
 
 
 def is_per_instance(default: Binding, code: Code) -> bool:

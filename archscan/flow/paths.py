@@ -22,6 +22,7 @@ from archscan.flow.atoms import (
     DERIVED,
     DISK,
     MODEL,
+    OUTPUT,
     OVERRIDE,
     PRESENT,
     REPLY,
@@ -34,6 +35,7 @@ from archscan.flow.atoms import (
     Entries,
     Frame,
     Object,
+    Partial,
     Shape,
     Value,
     one,
@@ -58,6 +60,7 @@ Result = TypeVar("Result")
 _MOST_STEPS = {False: 30_000, True: 15_000}  # Outside the tool, and within.
 _MOST_CONJUNCTIONS = 400_000
 _DEEPEST = 22
+_MOST_OUTCOMES = 8
 
 
 class Walker(Evaluator):
@@ -147,8 +150,16 @@ class Walker(Evaluator):
         joint = {atom: both(own, condition) for atom, own in value.items()}
         return {atom: TRUE if held == condition else value[atom] for atom, held in joint.items() if held}
 
+    def small(self, value: Value) -> Value:
+        logic = self.diagrams
+        if not any(map(logic.is_large, value.values())):
+            return value
+        if len(value) > _MOST_OUTCOMES and not any(map(logic.may_guard, value.values())):
+            return dict.fromkeys(value, TRUE)
+        return dict(zip(value, logic.summarised(list(value.values())), strict=True))
+
     def bind(self, name: str, value: Value, frame: Activation, *, rebinds: bool = False) -> None:
-        value = self._as_named(name, value, frame)
+        value = self._as_named(name, self.small(value), frame)
         self.keep_selection(value)
         path = frame.code.routine.path
         if rebinds and name not in frame.variables and not (frame.is_root and name in frame.code.index.bindings):
@@ -266,9 +277,7 @@ class Walker(Evaluator):
         if all(type(atom) is Data and not atom.origin & REPLY for atom in new):
             return self.union(new, old)
         written = self._since(born)
-        if not self.diagrams.is_worth_keeping(written) and not self.hold:
-            return self.union(new, old)
-        return self.union(self.guard(new, written), self.guard(old, self.diagrams.negate(written)))
+        return self.small(self.union(self.guard(new, written), self.guard(old, self.diagrams.negate(written))))
 
     def _since(self, serial: int) -> Condition:
         """The condition of getting here, from the frame that was running at that time."""
@@ -442,6 +451,8 @@ class Walker(Evaluator):
         is_handler = selection.holds_chosen(target) and selection.may_handle(target, name, call)
         with self.holding(Hold.HANDLER if is_handler else Hold.HARNESS, frame, node.line):
             result = super().perform(target, method, call)
+        if is_handler and not any(type(atom) in (Closure, Partial) for atom in result):
+            result = {atom if type(atom) is Object else Data(OUTPUT): TRUE for atom in result}
         if selection.holds_chosen(target) and not is_handler:
             selection.keep(result)
         return result
@@ -587,14 +598,13 @@ class Walker(Evaluator):
             result = self.container("list", call, lambda: {ANY: frame.yielded})
         elif not code.body.statements:
             result = effects.unimplemented(self, code.routine, call)
-        raised = frame.raised if frame.is_about_permission or logic.may_guard(exits) else dict.fromkeys(frame.raised, TRUE)
+        is_exact = (frame.is_about_permission or logic.may_guard(exits)) and not logic.is_large(exits)
+        raised = frame.raised if is_exact else dict.fromkeys(frame.raised, TRUE if not logic.may_guard(exits) else self.decide(Data(0), call))
         caller.raised = self.union(caller.raised, self.guard(raised, caller.condition))
         caller.has_asked |= frame.has_asked
         if not exits or logic.may_guard(exits) or frame.is_about_permission:
-            caller.condition = logic.both(caller.condition, exits)
-        result = self._narrowed(result, exits)
-        if not frame.is_about_permission and not all(map(logic.is_worth_keeping, result.values())):
-            result = {atom: condition if logic.may_guard(condition) else TRUE for atom, condition in result.items()}
+            caller.condition = logic.both(caller.condition, logic.passing(exits))
+        result = self.small(self._narrowed(result, exits))
         if code.is_routine:
             outline = code.routine.outline
             if Data in map(type, result) and "," not in outline.returns:
@@ -645,4 +655,4 @@ def _chooser(about: Data, test: b.Node) -> Chooser:
         return Chooser.CHANCE if is_flag and about.key else Chooser.ARGUMENT
     if origin & OVERRIDE:
         return Chooser.OVERRIDE
-    return Chooser.STREAM if origin & MODEL else Chooser.SETTING
+    return Chooser.STREAM if origin & (MODEL | OUTPUT) else Chooser.SETTING

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from archscan.link.symbols import Variable
 from archscan.model import body as b
 from archscan.model.facts import Binding
 
+_FEW = 4
 _TYPE_NAMES = re.compile(r"[^\W\d][\w.]*").findall
 
 
@@ -203,6 +204,26 @@ class Program:
         text = bound.annotation or (bound.value if bound.value.endswith("()") else "")
         return bool(text) and not holds_many(text) and any(kind.methods for kind in self.declared(path, text)[0])
 
+    def merges_data(self, routine: Routine) -> bool:
+        """A recursive function of a few arguments, such as a deep merge or a serializer."""
+        return not routine.owner and any(chain == routine.name for chain, _ in routine.outline.calls)
+
+    def is_near(self, routine: Routine, paths: Collection[str]) -> bool:
+        """Whether its file is one of these, or imports one."""
+        return routine.path in paths or not self.imported[routine.path].isdisjoint(paths)
+
+    @cached_property
+    def imported(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = defaultdict(set)
+        for edge in self.analysis.edges:
+            found[edge.source].add(edge.target)
+        for path, targets in [(path, list(targets)) for path, targets in found.items()]:
+            packages = (target for target in targets if target.rpartition("/")[2].startswith(("__init__.", "index.", "mod.")))
+            found[path].update(inner for package in packages for inner in list(found[package]))
+        for path in self.analysis.facts:
+            found[path].update(self.symbols.imports.resolver(path).siblings(path))
+        return found
+
     def is_abstract(self, kind: Type) -> bool:
         names = {name for base in kind.lineage() for name in base.methods}
         decorators = (chain for name in names if (method := kind.method(name)) for chain in method.outline.decorators)
@@ -304,10 +325,16 @@ class Program:
                 if any(last_name(given) == name for given in given_to(statement.node)):
                     yield statement
 
-    def stores(self, field: str, kinds: Sequence[Type] = ()) -> Iterator[Statement]:
-        """Leaves out what the methods of other classes store in their own object."""
+    def stores(self, field: str, kinds: Sequence[Type], homes: Collection[str]) -> Iterator[Statement]:
+        """Leaves out what the methods of other classes store in their own object.
+
+        Where many store a field of this name, only those count that can see one of `homes`.
+        """
         own = (routine for routine in self._mentions.own.get(field, ()) if owner_of(routine) in (*kinds, None))
-        for code in self._codes_of((*own, *self._mentions.stored.get(field, ()))):
+        others = self._mentions.stored.get(field, [])
+        if len(others) > _FEW or not kinds:
+            others = [routine for routine in others if self.is_near(routine, homes)]
+        for code in self._codes_of((*own, *others)):
             yield from code.index.stores.get(field, ())
 
     def changes(self, holder: str, scope: Routine | None, kinds: Sequence[Type] | None) -> Iterator[Statement]:

@@ -9,15 +9,18 @@ from archscan.flow import containers, library, members
 from archscan.flow.atoms import (
     ANY,
     COUNT,
+    MODEL,
     PRESENT,
     REPLY,
     Atom,
     Call,
+    Chosen,
     Closure,
     Data,
     Object,
     Value,
     one,
+    origin_of,
     unknown,
 )
 from archscan.flow.code import last_name
@@ -119,8 +122,8 @@ class Runner:
         walker, logic, ends = self._walker, self._logic, []
         for branch in node.branches:
             holds, hold = walker.branch_test(branch.test, frame)
-            variables = frame.variables
-            if holds > TRUE and (logic.is_idle(holds) or not (logic.may_guard(holds) or (frame.is_exact and (frame.is_about_permission or logic.is_worth_keeping(holds))))):
+            holds, variables = next(iter(walker.small(walker.as_value(holds)).values())) if logic.is_large(holds) else holds, frame.variables
+            if holds > TRUE and (logic.is_idle(holds) or not (logic.may_guard(holds) or (frame.is_exact and not logic.is_huge(frame.condition)))):
                 taken = passed = frame.condition
             else:
                 taken, passed = logic.both(frame.condition, holds), logic.both(frame.condition, logic.negate(holds))
@@ -168,11 +171,13 @@ class Runner:
         source, at = force(walker.evaluate(node, frame)), Call(node, frame)
         met = force(containers.elements(walker, source, at))
         known = {atom: c for atom, c in met.items() if type(atom) is not Data and atom is not None}
-        if len(known) > (_SHORT if walker.hold else _MOST_ROUNDS):
+        is_code = any(type(atom) is Closure or getattr(atom, "kind", None) for atom in known)
+        is_named = any(Chosen in map(type, v) or walker.selection.holds_chosen(v) for v in frame.variables.values())
+        if len(known) > (_SHORT if walker.hold else _MOST_ROUNDS) or not (is_code or (is_named and not walker.hold) or origin_of(known) & MODEL):
             known = {}
         rest = {atom: condition for atom, condition in met.items() if atom not in known}
         is_certain = all(type(atom) is Object and atom.entries is not None for atom in source)
-        rounds = [(one(atom), condition) for atom, condition in known.items()]
+        rounds = [(one(a), c if len(known) < 3 or self._logic.may_guard(c) else TRUE) for a, c in known.items()]
         if rest or not (rounds or is_certain):
             present = walker.any_of(rest.values()) if rest else TRUE
             if not is_certain and frame.is_exact:
@@ -238,6 +243,8 @@ class Runner:
             walker.note_use(node.value, "returned")
         value = one(None) if node.value is None else walker.heard(walker.evaluate(node.value, frame), node.value, frame)
         walker.keep_selection(value)
+        if any(type(atom) is str and " " in atom for atom in value):  # Messages differ, and decide nothing.
+            value = walker.lift(value, lambda atom: unknown(PRESENT) if type(atom) is str and " " in atom else one(atom))
         frame.returned = walker.union(frame.returned, walker.guard(value, frame.condition))
         frame.exits, frame.condition = self._logic.either(frame.exits, frame.condition), FALSE
 

@@ -278,8 +278,8 @@ class Solver(Evaluator):
         caller: Frame | None = call.frame
         while caller and caller.code is not code:
             caller = caller.call.frame if caller.call else None
-        if caller or call.frame.depth >= _DEEPEST_CALL:
-            return {} if caller else unknown()
+        if caller or call.frame.depth >= _DEEPEST_CALL or (code.is_routine and self.program.merges_data(code.routine)):
+            return {} if caller else unknown(SETTING)
         frame = self.frame(code, function.outer, dict.fromkeys(function.receiver, TRUE), call)
         return self.read(self.cell(frame, partial(self._result, frame)))
 

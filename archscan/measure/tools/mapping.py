@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from archscan.flow.conditions import by_default
 from archscan.flow.program import Program
 from archscan.flow.values import Solver
 from archscan.link.analysis import Analysis
 from archscan.measure.tools.calls import Calls
-from archscan.measure.tools.verdicts import Judge, by_any_rule, by_default, by_grant
+from archscan.measure.tools.verdicts import Judge, by_any_rule, by_grant
 from archscan.model.evidence import Site
 from archscan.model.tools import GateMap, Tool
 

@@ -6,7 +6,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from archscan.flow.atoms import ARGUMENT, MODEL, RESOLVED
-from archscan.flow.conditions import Chooser, Condition, Decision, Diagrams, Exposure
+from archscan.flow.conditions import Chooser, Condition, Decision, Diagrams, Exposure, by_containment, by_default
 from archscan.flow.models import says
 from archscan.flow.walk import Event, Hold, Walk
 from archscan.measure.tools.calls import Called
@@ -33,10 +33,6 @@ def spelled(decision: Decision) -> str:
     parts = [part for part in b.walk(decision.test) if not isinstance(decision.test, b.Loop | b.Catch)]
     names = [b.chain(part) for part in parts if isinstance(part, b.Name | b.Attribute)]
     return " ".join([*names[:1], *(str(part.value) for part in parts if type(part) is b.Const and isinstance(part.value, str))])
-
-
-def by_default(decision: Decision) -> Chooser:
-    return Chooser.CHANCE if decision.chooser is Chooser.CONTAINMENT else decision.chooser
 
 
 def by_any_rule(decision: Decision) -> Chooser:
@@ -166,9 +162,8 @@ class Judge:
 
     def _containment(self, event: Event) -> Decision | None:
         def role(decision: Decision) -> Chooser:
-            if decision.chooser is Chooser.CONTAINMENT and decision.subject == event.subject:
-                return Chooser.REPLY
-            return decision.chooser if decision.chooser in (Chooser.ARGUMENT, Chooser.FAILURE) else Chooser.CHANCE
+            is_another = decision.chooser is Chooser.CONTAINMENT and decision.subject != event.subject
+            return Chooser.CHANCE if is_another else by_containment(decision)
 
         if self._diagrams.exposures(role)(event.condition) is not Exposure.GUARDED:
             return None
