@@ -35,7 +35,8 @@ DERIVED = 256  # Computed from such data, rather than the thing itself.
 RESOLVED = 512  # A path whose links have been followed.
 CONTAINED = 1024  # The result of testing a path against a root.
 OUTPUT = 2048  # What a tool gave back.
-PRESENT = 4096  # Known to count as true.
+CONTENT = 4096  # Read from a file or a process.
+PRESENT = 8192  # Known to count as true.
 INHERITED = PRESENT - 1  # The bits that pass on to whatever is computed from it.
 
 

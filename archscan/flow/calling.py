@@ -9,6 +9,7 @@ from archscan.flow.atoms import (
     ANY,
     ARGUMENT,
     CONSTANTS,
+    CONTENT,
     DERIVED,
     DISK,
     HANDLER,
@@ -81,7 +82,7 @@ def call_method(flow: Evaluator, receiver: Value, name: str, call: Call) -> Valu
     functions: list[Value] = []
     results: list[Value] = []
     for atom, condition in list(receiver.items()):
-        if atom is None or (has_own and type(atom) is Data):
+        if atom is None or (type(atom) is Data and (has_own or (atom.chain == "Err()" and len(receiver) > 1))):
             continue
         if found := _own_method(flow, atom, name, call):
             functions.append(flow.guard(found, condition))
@@ -98,7 +99,7 @@ def _own_method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value:
         return {}
     kind = holder if type(holder) is Type else getattr(holder, "kind", None)
     if type(holder) is Object and not kind:
-        is_record = holder.shape == "table" and call.frame.code.language.loops_over_tables != "keys"
+        is_record = holder.shape == "table" and not call.frame.code.language.has_unbound_methods
         if not (is_record or holder.shape == "instance"):
             return {}
         if name in methods("common") and name not in flow.entries(holder):
@@ -199,7 +200,7 @@ def bind(flow: Evaluator, code: Code, receiver: Value, call: Call) -> dict[str, 
     """The parameters that the call gives. Those left out have their defaults."""
     arguments, keywords, bound = list(call.arguments), dict(call.keywords), {}
     if code.receiver:
-        is_explicit = not receiver and arguments and not code.language.has_object_literals
+        is_explicit = not receiver and arguments and code.language.has_unbound_methods
         bound[code.receiver] = arguments.pop(0) if is_explicit else receiver
     elif receiver:
         arguments.insert(0, receiver)  # A decorator's wrapper around a method.
@@ -242,8 +243,8 @@ def result_of(callee: Data, receiver: Value, call: Call) -> Value:
         return one(Data(USER, chain))
     data = derived([receiver, *call.given()], chain)
     origin = data.origin | callee.origin & INHERITED | sum(_ORIGINS.get(kind, 0) for kind in kinds)
-    if "reads" in kinds or "process" in kinds:
-        origin = origin & SETTING | DISK
+    if "reads" in kinds or "process" in kinds or ("opens" in kinds and "/dev/tty" not in call.argument(0)):
+        origin = origin & SETTING | CONTENT
     if callee.key == "group" and (number := next(iter(call.argument(0)), None)) and not origin & ARGUMENT:
         return one(Data(origin, chain, f"group({number})" if type(number) is int else str(number)))
     return one(Data(origin, chain, data.key))

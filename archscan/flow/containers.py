@@ -29,6 +29,7 @@ from archscan.flow.atoms import (
     derived,
     one,
     origin_of,
+    strings,
     unknown,
 )
 from archscan.flow.conditions import FALSE, TRUE, Condition
@@ -214,6 +215,8 @@ def lookup(flow: Evaluator, holder: Value, key: Value, default: Value, at: Call)
     if len(key) == 1 and members.gives_calls(holder, name := next(iter(key))):
         return one(Data(MODEL, "", str(name)))
     holder = _without_overrides(flow, holder, key)
+    if flow is flow.solver and strings(key):  # A default, beside whatever a user might put in its place.
+        key = {atom: c for atom, c in key.items() if type(atom) is not Data or atom.origin & MODEL}
     return flow.lift(holder, lambda atom: flow.lift(key, lambda name: _item(flow, atom, name, default, at)))
 
 
@@ -221,7 +224,7 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
     if type(holder) is Data:
         if type(key) is Chosen and not holder.origin & MODEL:
             found = flow.selected(key, (), one(Data(holder.origin & INHERITED | PRESENT)), at)
-            return flow.alternatives([found, default], Data(OVERRIDE), at)
+            return flow.alternatives([found, default], Data(OVERRIDE), at) if Data in map(type, found) else found
         if type(key) is str:
             found = flow.read_data(members.data_field(holder, key))
             return found if holder.origin & MODEL or None in default else flow.union(default, found)
@@ -250,6 +253,8 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
     others = entries.get(ANY, {})
     if type(key) is Chosen:
         others = flow.selected(key, entries, others, at)
+        if any(type(atom) is Object and atom.kind for atom in others):
+            return others
         return flow.alternatives([others, default], Data(OVERRIDE), at) if others else default
     if isinstance(key, str):
         others = flow.lift(others, lambda a: flow.read_data(members.data_field(a, key)) if type(a) is Data else one(a))

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING
 
 from archscan.flow import calling, containers, members
 from archscan.flow.atoms import Atom, Call, Cell, Closure, Data, Frame, Object, Partial, Value, one
+from archscan.flow.catalogue import is_tool_class
 from archscan.flow.code import EACH, Binding, Code, Statement, last_name
 from archscan.flow.conditions import TRUE, Condition
-from archscan.flow.models import is_plain_data, methods
+from archscan.flow.models import is_plain_data, keys, methods, says
 from archscan.flow.program import given_to, owner_of
 from archscan.link.entities import Type
 from archscan.link.resolver import Namespace
@@ -136,7 +137,7 @@ class Contexts:
                     return True
         return False
 
-    def _reading(self, node: b.Node, frame: Frame) -> tuple[bool, Hashable]:
+    def _reading(self, node: b.Node, frame: Frame) -> tuple[bool, tuple[Atom, ...]]:
         """Whether an expression stands for one thing with at most one name, and what it stands for."""
         solver = self._solver
         atoms = tuple(atom for atom in solver.solve(node, frame) if isinstance(atom, _TELLING))
@@ -172,12 +173,24 @@ class Contexts:
             seen.add(meaning)
             idle = idle + 1 if meaning == before else 0
             unsettled = [node for node, is_settled, _ in readings if not is_settled]
+            if current is frame and not self.is_about_tools(statement, [atom for atoms in meaning for atom in atoms]):
+                unsettled = []
             has_room = idle < _MOST_IDLE_SPLITS and len(done) + len(pending) < _MOST_VARIANTS
             if finer := has_room and self._finer(current, unsettled, set(), only_loops):
                 pending += [(variant, meaning, idle) for variant in reversed(finer)]  # type: ignore[misc]
             else:
                 done.append(current)
         return done
+
+    def is_about_tools(self, statement: Statement, atoms: Sequence[Atom]) -> bool:
+        """Plain data is not worth keeping apart."""
+        routine = statement.code.routine
+        if says(f"{routine.outline.qualname} {routine.path} {last_name(statement.holder)}", "telling"):
+            return True
+        made = [atom for atom in atoms if type(atom) is Object]
+        given = [part for atom in made[:3] for part in (atom.call.given() if atom.call else self._solver.entries(atom).values())]
+        holds_code = any(isinstance(getattr(a, "node", None), b.Lambda | b.FunctionValue) or says(last_name(getattr(a, "node", None)), "code") for part in given for a in part)
+        return holds_code or any(isinstance(a, Closure | Type | Namespace | Partial) for a in atoms) or any(a.kind and (is_tool_class(a.kind) or any(map(a.kind.method, keys("handlers")))) for a in made) or (not routine.parent)
 
     def may_run(self, statement: Statement, frame: Frame) -> bool:
         solver = self._solver
@@ -271,8 +284,10 @@ class Contexts:
         solver, code, routine = self._solver, frame.code, frame.code.routine
         found: list[tuple[Frame | None, Value, Call]] = []
         if code.is_routine and routine.owner and self._program.constructor(routine.owner) is routine:
-            for made in solver.receiver(frame):
-                if type(made) is Object and made.kind and made.call and self._program.constructor(made.kind) is routine:
+            receivers = solver.receiver(frame)
+            is_generic = any(type(made) is Object and not made.node for made in receivers)
+            for made in solver.heap.instances(routine.owner) if is_generic else receivers:
+                if type(made) is Object and made.kind and made.call and self._program.constructor(made.kind) is routine and any_alias(receivers, one(made)):
                     found.append((frame.outer, one(made), made.call))
         if routine.name == "__init_subclass__" and routine.owner:
             found += [(frame.outer, one(kind), self._subclassing(kind)) for kind in routine.owner.descendants()]

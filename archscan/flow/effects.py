@@ -12,8 +12,8 @@ from archscan.flow.atoms import (
     ARGUMENT,
     CONSTANTS,
     CONTAINED,
+    CONTENT,
     DERIVED,
-    DISK,
     MODEL,
     OVERRIDE,
     PRESENT,
@@ -44,6 +44,7 @@ if TYPE_CHECKING:
 _WRITING_MODE = re.compile(r"[rbtU]*[wax+][rbt+s]*(?:[:|]\w*)?").fullmatch
 _WRITING_FLAG = re.compile(r"O_(?:WRONLY|RDWR|CREATE?|APPEND|TRUNC)|WRITE|CREATE|APPEND").search
 _QUESTION = re.compile(r"(?i)\[y/n|\(y/n|^\W*(?:allow|approve|proceed)\b.*\?").search
+_HOSTED = re.compile(r"[\w-]+(?:\.[a-z]+)+/").match
 _MOST_GUESSES = 6
 
 
@@ -63,6 +64,7 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
     kinds, frame = calling.library_kinds(callee, call), call.frame
     assert type(frame) is Activation
     name = callee.key or callee.chain.rpartition(".")[2]
+    receiver = receiver or (one(callee) if callee.origin & MODEL else {})  # A bound method that was passed on.
     if "exits" in kinds:
         frame.condition = FALSE
         return {}
@@ -86,6 +88,8 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
     if not _acts(walker, kinds, name, receiver, call):
         if found := _judges_path(walker, kinds, receiver, call, result):
             return found
+        if not kinds and name.lower() in methods("asks") and callee.chain and _is_third_party(walker, callee.chain, call):
+            return ask(walker, call, f"asks the user with {name}")
         if not kinds and (not callee.chain or is_named_to_ask(name)):
             return unresolved(walker, name, call, receiver) or result
         if not kinds:
@@ -93,7 +97,7 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
         if not kinds and Chosen in map(type, (a for given in call.given() for a in given)):
             return one(Data(origin_of(result) & ~MODEL | OVERRIDE, callee.chain + "()"))
     if "prepares_process" in kinds:
-        return one(Data(origin_of(_command(walker, call)) | PRESENT, callee.chain + "()", key_of(*call.given())))
+        return one(Data(origin_of(_command(walker, call)) | CONTENT | PRESENT, callee.chain + "()", key_of(*call.given())))
     if "inspects" not in kinds:
         call_back(walker, call, one(Data(origin_of(result))))
     return result
@@ -102,7 +106,7 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
 def _asks(walker: Walker, kinds: frozenset[str], callee: Data, call: Call) -> bool:
     if "asks" in kinds:
         return True
-    if "asks_on_stdin" not in kinds or callee.origin & (DISK | MODEL):
+    if "asks_on_stdin" not in kinds or callee.origin & (CONTENT | MODEL):
         return False
     return "stdin" in callee.chain.lower() or _awaits_user(walker, call.node) or not walker.hold
 
@@ -119,7 +123,7 @@ def ask(walker: Walker, call: Call, why: str, chain: str = "") -> Value:
 
 def _awaits_user(walker: Walker, node: b.Node) -> bool:
     """Waiting is waiting for the user in permission code, or on something named for an approval."""
-    nearest = [frame for frame in walker.stack() if frame.code.is_routine][:3]
+    nearest = [frame for frame in walker.stack() if frame.code.is_routine][:2]
     spelled = b.chain(node)
     return any(frame.is_about_permission for frame in nearest) or says(spelled, "permission") or says(spelled, "reply")
 
@@ -181,9 +185,10 @@ def call_back(walker: Walker, call: Call, given: Value, *, every: bool = False) 
 
 
 def _run_argument(walker: Walker, call: Call) -> Value | None:
-    for position, given in (*enumerate(call.arguments), *((None, call.keywords.get(key, {})) for key in ("target", "func"))):
+    first = int(last_name(getattr(call.node, "callee", None)) == "run_in_executor")
+    for position, given in ((first, call.argument(first)), (None, call.argument(-1, "target", "func"))):
         function = walker.force(given)
-        if any(not isinstance(a, (*CONSTANTS, Object, Data)) or (type(a) is Data and a.chain and "(" not in a.chain) for a in function):
+        if any(not isinstance(a, (*CONSTANTS, Data)) or (type(a) is Data and a.chain and a.chain[-1] != ")") for a in function):
             made = calling.passed_on(walker, call, position)
             is_handler = walker.selection.holds_chosen(function) or any(walker.selection.is_chosen(r) for a in function for r in getattr(a, "receiver", ()))
             assert type(call.frame) is Activation
@@ -266,16 +271,22 @@ def _judges_path(walker: Walker, kinds: frozenset[str], receiver: Value, call: C
     return None
 
 
+def _is_third_party(walker: Walker, chain: str, call: Call) -> bool:
+    """What the standard libraries do is listed in full, so any other call of theirs is harmless."""
+    package, family = re.split(r"[.(\[]", chain)[0], call.frame.code.language.family
+    if family == "go":
+        return _HOSTED(chain) is not None
+    return walker.program.imports_package(package) and not (family == "python" and package in sys.stdlib_module_names)
+
+
 def _doubt_library(walker: Walker, callee: Data, name: str, call: Call) -> None:
-    package = re.split(r"[.(\[]", callee.chain)[0]
-    family = call.frame.code.language.family
-    is_standard = package in sys.stdlib_module_names if family == "python" else "/" not in package or family == "typescript"
-    is_built_in = not walker.program.imports_package(package)
-    if walker.top:
-        walker.top.has_lost_call |= not is_standard and not is_built_in
-    if (is_built_in or (is_standard and family in ("python", "go"))) or not origin_of(*call.given()) & ARGUMENT:
+    if not _is_third_party(walker, callee.chain, call):
         return
-    if not says(name, "reading") and not (name[:1].isupper() and family != "go"):
+    for frame in list(walker.stack())[:2]:
+        frame.has_lost_call = True
+    if not origin_of(*call.given()) & ARGUMENT:
+        return
+    if not says(name, "reading") and not (name[:1].isupper() and call.frame.code.language.family != "go"):
         walker.record("doubt", call, f"gives the model's text to {callee.chain}, whose effect is not known")
 
 

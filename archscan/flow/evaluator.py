@@ -17,6 +17,7 @@ from archscan.flow.atoms import (
     MODEL,
     OVERRIDE,
     PRESENT,
+    REPLY,
     Atom,
     Call,
     Cell,
@@ -35,6 +36,7 @@ from archscan.flow.atoms import (
     unknown,
 )
 from archscan.flow.conditions import FALSE, TRUE, Condition, Logic
+from archscan.flow.models import says
 from archscan.flow.program import Program
 from archscan.link.entities import Type
 from archscan.model import body as b
@@ -323,6 +325,13 @@ class Evaluator(ABC):
             for atom in ours:
                 if type(atom) is Chosen or (type(atom) is Data and atom.origin & MODEL):
                     self.selected(atom, theirs, {}, at)
+        mode = next(iter(right)) if len(right) == 1 else None
+        is_setting = any(type(atom) is Data and not atom.origin & (MODEL | REPLY) for atom in left) or len(left) > 1
+        if type(mode) is str and is_setting and not origin_of(left) & (MODEL | REPLY) and all(c == TRUE for c in left.values()) and "mode" in b.chain(getattr(at.node, "operands", [at.node])[0]).lower():
+            if says(mode, "usual_mode"):
+                return self.logic.negate(self.decide(Data(OVERRIDE), at, (self.identity(left), mode)))
+            if says(mode, "strictest_mode"):
+                return self.decide(Data(OVERRIDE), at, (self.identity(left), mode))
         return self.compare(left, right, partial(_equal, is_loose), at)
 
     def compare(self, left: Value, right: Value, relation: Callable[[Any, Any], bool | None], at: Call) -> Condition:

@@ -96,6 +96,14 @@ class Heap:
         self.note_holder(found, name, holder)
         return found
 
+    def first_field(self, holder: Object, name: str) -> Value:
+        """As the object is made, before anything else stores there."""
+        assert holder.kind
+        makers = (self._program.constructor(kind) for kind in holder.kind.lineage())
+        statements = [s for maker in dict.fromkeys(makers) if maker for s in self._program.code(maker).index.stores.get(name, ())]
+        stored = self._solver.union(*[self._solver.solve(s.node, self._frame_for(s, holder)) for s in statements])
+        return self._solver.union(self._initial(holder, holder.kind, name, is_stored=bool(stored)), stored)
+
     def absent(self, kind: Type, name: str) -> Data:
         bases = [base for ancestor in kind.lineage() for base in ancestor.external_bases if not says(base, "plain_base")]
         return Data(0, f"{bases[0]}().{name}" if bases and not self._program.has_field(kind, name) else "", name)

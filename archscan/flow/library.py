@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 
 Model = Callable[["Evaluator", Call], Value | None]
 _FUNCTIONS: dict[str, Model] = {}
-_BUILT_IN_TYPES: dict[str, type | tuple[type, ...]] = {"str": str, "bool": bool, "int": int, "float": float}
+_BUILT_IN_TYPES: dict[str, type | tuple[type, ...]] = {"str": str, "string": str, "bool": bool, "int": int, "float": float}
 
 
 def _models(names: str) -> Callable[[Model], Model]:
@@ -89,7 +89,7 @@ def method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value | None
             return flow.apply(own, call.with_arguments(call.arguments[1:]))
     if name in methods("runs_handler") and (type(holder) is Closure or (type(holder) is Object and not holder.kind)):
         return flow.apply(own, Call(call.node, call.frame, rest=first))
-    if name in methods("keeps_record") and (type(holder) is not Data or not holder.chain or holder.origin):
+    if name in methods("keeps_record") and (type(holder) is not Data or not holder.chain or name == "result") and not call.arguments:
         return _replaced(flow, own, containers.as_entries(flow, call.keywords.get("update", {}), call), call)
     if name == "then":
         return flow.apply(first, call.with_arguments([own]))
@@ -409,7 +409,7 @@ def _isinstance(flow: Evaluator, call: Call) -> Value:
             return type(atom) is Object and atom.shape == ("table" if name == "dict" else "list")
         if name in _BUILT_IN_TYPES or name == "type":
             return isinstance(atom, _BUILT_IN_TYPES.get(name, Type))
-        return None if own or type(atom) is Closure else False
+        return None if own or type(atom) is Closure or "." not in name else False
 
     def holds(atom: Atom) -> Condition | Data:
         answers = [is_one(atom, kind) for kind in wanted]

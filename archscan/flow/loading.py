@@ -98,6 +98,10 @@ def _stem(path: str) -> str:
     return posixpath.splitext(path)[0].removesuffix("/__init__")
 
 
+def dotted_name(path: str, variable: str) -> str:
+    return (_stem(path) if variable == "__name__" else posixpath.dirname(path)).replace("/", ".")
+
+
 def modules_named(program: Program, names: list[str]) -> list[Namespace]:
     endings = tuple("/" + name.strip("./").replace(".", "/") for name in names if name.strip("./"))
     paths = [path for path in program.symbols.routines if f"/{_stem(path)}".endswith(endings)] if endings else []

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from archscan.flow.atoms import ARGUMENT, Closure, Data
 from archscan.flow.code import last_name
 from archscan.flow.conditions import Diagrams
+from archscan.flow.landmarks import is_call_type
 from archscan.flow.models import keys, methods, says
 from archscan.flow.paths import Walker
 from archscan.flow.selection import Selection, Setting
@@ -30,32 +31,56 @@ class Loops:
         self._idle: list[Routine] = []  # They tell tools apart, and none was seen to act.
 
     def walk(self, root: Routine, tool: str, inner: str = NO_TOOL, inner_key: str = "") -> Walk:
-        selection = Selection(self.setting, Walk(root, tool), inner, inner_key)
-        return Walker(self.solver, selection).run(self._program.code(root), self.setting.starts.get(root, 0), {})
+        for doubts_settings in (False, True):
+            selection = Selection(self.setting, Walk(root, tool), inner, inner_key)
+            selection.doubts_settings = doubts_settings
+            walk = Walker(self.solver, selection).run(self._program.code(root), self.setting.starts.get(root, 0), {})
+            # A tool that is always refused is so for want of a setting that was not followed.
+            if not walk.is_described or inner != NO_TOOL or any(event.hold == Hold.HANDLER for event in walk.events):
+                break
+        return walk
 
     def find(self, offered: Iterable[str] = ()) -> list[Routine]:
         self._climb()
         entered = {routine for probe in self.probes.values() if probe.root in self.setting.loops for routine in probe.entered}
-        for routine in sorted(self._program.readers, key=lambda reader: (bool(self._start(reader) == 0), reader.path, reader.index)):
-            if routine not in self.probes and routine not in entered and self._dispatches(routine):
+        named = [loop for loop in self.setting.loops if self.probes[loop].registered or self.probes[loop].mentioned]
+        for routine in sorted(self._program.readers, key=lambda reader: (self._is_given_calls(reader), reader.path, reader.index)):
+            if routine in self.probes or routine in entered or (named and not self._stands_apart(routine)):
+                continue
+            if self._dispatches(routine):
                 entered |= self.probes[routine].entered
         return self._outermost() or self._idle
 
     def find_by_other_keys(self, offered: set[str]) -> list[Routine]:
         """Where no field is called `name`, the one that is compared with most names selects the tool."""
         counts: Counter[str] = Counter()
+        unnamed, probes = set(self.setting.loops), dict(self.probes)
+        self.setting.inert.clear()
         for probe in self.probes.values():
             for key, names in probe.compared.items():
                 counts[key] = max(counts[key], len(names & offered if offered else names))
         for key, count in counts.most_common(4):
             self.setting.selectors.add(key)
-            for routine in [r for r, probe in self.probes.items() if count and key in probe.compared]:
-                self.solver.clients.discard(routine)
+            for routine in [r for r, probe in probes.items() if count and key in probe.compared]:
+                self.setting.loops.discard(routine)
                 self._dispatches(routine)
-            if self.setting.loops:
+            if any(self.probes[loop].registered or self.probes[loop].mentioned for loop in self.setting.loops):
                 return self._outermost()
+            self.setting.loops.update(unnamed)
             self.setting.selectors.discard(key)
+            self.probes |= probes
         return []
+
+    def _is_given_calls(self, routine: Routine) -> bool:
+        return any(p.name in keys("tool_call_names") or is_call_type(p.annotation) for p in routine.outline.parameters)
+
+    def _stands_apart(self, reader: Routine) -> bool:
+        """Whether it may be a second loop, with a client that was not recognised. It then calls what a known one calls."""
+        if self._is_given_calls(reader) or reader.outline.complexity < 3:
+            return False
+        known = {routine.name for loop in self.setting.loops for routine in self.probes[loop].entered} - methods("common")
+        called = {chain.rpartition(".")[2] for chain, _ in reader.outline.calls}
+        return any(says(name, "running") for name in called & (known | methods("runs_handler") | {"execute"})) and not self._program.is_called_from(reader, self.setting.loops)
 
     def _outermost(self) -> list[Routine]:
         loops = [routine for routine in self.probes if routine in self.setting.loops]
@@ -119,6 +144,8 @@ class Loops:
 
     def _dispatches(self, routine: Routine) -> bool:
         self.setting.starts[routine] = self._start(routine)
+        for shape in [shape for shape, (_, names) in self.setting.inert.items() if names]:
+            del self.setting.inert[shape]  # So that this probe hears of the names too.
         probe = self.probes[routine] = self.walk(routine, NO_TOOL)
         names = sorted({**probe.registered, **probe.mentioned}, key=lambda name: not says(name, "acting_tool"))
         walks = (self.walk(routine, name) for name in names[:_MOST_TRIES])

@@ -92,7 +92,7 @@ def _bound(flow: Evaluator, method: Routine, receiver: Atom, kind: Type, at: Cal
     receivers: tuple[Atom, ...] = (receiver,)
     if "classmethod" in decorators:
         receivers = (kind,)
-    elif receiver is kind and flow.program.code(method).language.has_object_literals:
+    elif receiver is kind and method.outline.receiver and not flow.program.code(method).language.has_unbound_methods:
         pass
     elif receiver is kind or not method.outline.receiver:
         receivers = ()

@@ -26,6 +26,7 @@ from archscan.flow.atoms import (
     OVERRIDE,
     PRESENT,
     REPLY,
+    SETTING,
     Atom,
     Call,
     Cell,
@@ -51,7 +52,7 @@ from archscan.flow.models import keys, methods, says
 from archscan.flow.selection import Selection
 from archscan.flow.statements import Runner
 from archscan.flow.values import Solver
-from archscan.flow.walk import Activation, Event, EventKind, Hold, Walk
+from archscan.flow.walk import DISPATCHED, Activation, Event, EventKind, Hold, Walk
 from archscan.link.entities import Type
 from archscan.model import body as b
 
@@ -230,12 +231,12 @@ class Walker(Evaluator):
         own, kind = holder.entries, holder.kind
         if own is None:
             found = self._changes.get(holder, {}).get(name) or self.solver.field(holder, name)
-            return self.selection.own_field(self, holder, found)
+            return self.selection.own_field(self, holder, name, found)
         if kind is None:
             return containers.lookup(self, one(holder), one(name), one(None), Call(holder.frame.code.body, holder.frame))
         if name not in own:
             own[name] = self._default(holder, kind, name)
-        return self.selection.own_field(self, holder, own[name])
+        return self.selection.own_field(self, holder, name, own[name])
 
     def _default(self, holder: Object, kind: Type, name: str) -> Value:
         solver, call = self.solver, holder.call
@@ -329,6 +330,8 @@ class Walker(Evaluator):
             is_telling = type(frame) is Activation and (frame.is_about_permission or says(b.chain(node), "telling"))
             with self.solver.cells.trying(Effort.CALLEE if is_telling else Effort.GLANCE):
                 value = self.force(value)
+        if self.selection.doubts_settings and not self.hold and says(last_name(node), "granting") and not any(value):
+            value = unknown(SETTING)
         return self.heard(value, node, frame)
 
     def heard(self, value: Value, node: b.Node, frame: Frame) -> Value:
@@ -402,6 +405,8 @@ class Walker(Evaluator):
         is_entering = selection.raise_hold(hold, frame, line)
         if is_entering and hold >= Hold.BRANCH:
             self.record("handler", Call(b.Opaque(line), frame), "runs the tool")
+            for outer in self.stack() if hold == Hold.HANDLER else ():
+                outer.variables[DISPATCHED] = one(None)
             guard = next((f.catching[-1] for f in self.stack() if f.catching), None)
             self.walk.guards += [guard] if guard else []
         try:
@@ -438,6 +443,10 @@ class Walker(Evaluator):
         selection = self.selection
         if use.endswith("dropped") and not selection.holds_chosen(target) and effects.only_reports(node, call):
             return one(None)
+        if not self.hold and self._is_afterwards(frame, target, name, call):
+            return unknown(OUTPUT)
+        if not self.hold and not selection.holds_chosen(target) and not origin_of(target) & MODEL and name not in methods("changes") and self._is_aside(name, use, call) and Data not in map(type, target):
+            return one(None)
         if not self.hold and not use.endswith("tested") and self._may_defer(target, name, call):
             shadow = frame.shadow
             assert shadow
@@ -448,14 +457,21 @@ class Walker(Evaluator):
         with self.solver.cells.trying(Effort.GLANCE if method in methods("common") and not is_named else Effort.CALLEE):
             target = self.thoroughly(target) if is_named and not self.is_shown(name) else self.force(target)
         target = selection.narrowed(self, target, method, call)
-        is_handler = selection.holds_chosen(target) and selection.may_handle(target, name, call)
+        is_handler = selection.holds_chosen(target) and selection.may_handle(target, name, method)
         with self.holding(Hold.HANDLER if is_handler else Hold.HARNESS, frame, node.line):
             result = super().perform(target, method, call)
         if is_handler and not any(type(atom) in (Closure, Partial) for atom in result):
             result = {atom if type(atom) is Object else Data(OUTPUT): TRUE for atom in result}
         if selection.holds_chosen(target) and not is_handler:
+            result = selection.as_name(self.force(result))
             selection.keep(result)
         return result
+
+    def _is_afterwards(self, frame: Activation, target: Value, name: str, call: Call) -> bool:
+        """What a loop does once the tool has run decides nothing, unless it dispatches again."""
+        if DISPATCHED not in frame.variables or self.selection.holds_chosen(target):
+            return False
+        return not (says(name, "running") or says(name, "permission") or name in self.selection.landmarks) or bool(origin_of(*call.given()) & OUTPUT)
 
     def is_shown(self, name: str) -> bool:
         return says(name, "reporting") or says(name, "drawing") or name in methods("changes")
@@ -475,6 +491,12 @@ class Walker(Evaluator):
             return False
         return self.is_plain(target) and all(map(self.is_plain, call.given()))
 
+    def _is_aside(self, name: str, use: str, call: Call) -> bool:
+        """A call for its side effects that is given neither the tool's name nor its arguments."""
+        is_telling = self.program.may_matter(name) or name in self.selection.landmarks or says(name, "running") or says(name, "telling")
+        has_code = any(type(atom) in (Closure, Partial) for given in call.given() for atom in given)
+        return use.endswith("dropped") and not is_telling and not has_code and not any(self.selection.names_call(given) for given in call.given())
+
     def call_each(self, callees: Value, call: Call, run: Callable[[Atom], Value]) -> Value:
         is_verdict = self.program.may_matter(last_name(getattr(call.node, "callee", None))) or not self.hold
         if is_verdict and 1 < len(callees) < 8 and sum(condition == TRUE for condition in callees.values()) > 1:
@@ -486,7 +508,8 @@ class Walker(Evaluator):
         return self.union(*results)
 
     def outside(self, callee: Data, receiver: Value, call: Call) -> Value:
-        return effects.outside(self, callee, receiver, call)
+        result = effects.outside(self, callee, receiver, call)
+        return self.lift(result, self.read_data) if callee.key == "group" else result
 
     def invoke(self, function: Closure, call: Call) -> Value:
         code, caller, selection = function.code, self.top, self.selection
@@ -497,7 +520,7 @@ class Walker(Evaluator):
         if code.is_routine and selection.is_another_loop(routine):
             selection.lookups += 1
             return unknown()
-        if code.is_routine and selection.is_client(routine, self.solver.clients):
+        if code.is_routine and selection.is_client(routine, self.solver.clients, call):
             selection.replied(caller)
             effects.call_back(self, call, unknown(MODEL), every=True)
             return unknown(MODEL)
@@ -507,8 +530,11 @@ class Walker(Evaluator):
             selection.lookups += 1
             return unknown(origin_of(*call.given()) & ~REPLY | DERIVED)
         shape = (code, *map(self._shape, (one(r) for r in function.receiver)), *map(self._shape, call.given()), use.endswith("dropped"), self.hold)
-        if type(function.outer) is not Activation and (inert := selection.inert.get(shape)) is not None:
+        inert, names = selection.inert.get(shape, (None, ()))
+        if inert is not None and type(function.outer) is not Activation and selection.name not in names:
+            selection.names_tested += names
             return dict(inert)
+        tested = len(selection.names_tested)
         key = (code, function.outer, function.receiver, call.signature(), self.hold, selection.owner)
         if self.hold >= Hold.BRANCH and key in self._summaries:
             result, events = self._summaries[key]
@@ -516,22 +542,23 @@ class Walker(Evaluator):
             return result
         first, questions, saved = len(self.walk.events), len(self.walk.questions), selection.save()
         lookups, oldest_change, self._oldest_change = selection.lookups, self._oldest_change, self._serial + 1
-        before = caller.condition
+        before, matched = caller.condition, selection.matched
         frame = self._enter(function, call, use)
         selection.entered(frame)
         self.top = frame
         try:
             self.runner.block(code.body.statements, frame)
         finally:
-            self.top = caller
+            self.top, selection.matched = caller, matched
             selection.restore(saved)
         result = self._leave(frame, caller, call)
         events = self.walk.events[first:]
         is_inert = not events and questions == len(self.walk.questions) and lookups == selection.lookups
         if is_inert and self._oldest_change >= frame.serial and not frame.raised and caller.condition == before and not frame.is_about_permission:
             is_vague = all(type(atom) is Data for atom in result) or (len(result) == 1 and self.is_plain(result))
-            if is_vague or not frame.is_result_used:
-                selection.inert[shape] = dict.fromkeys(result, TRUE) if is_vague else one(None)
+            names = frozenset(selection.names_tested[tested:])
+            if (is_vague or not frame.is_result_used) and selection.name not in names:
+                selection.inert[shape] = dict.fromkeys(result, TRUE) if is_vague else one(None), names
         self._oldest_change = min(oldest_change, self._oldest_change)
         is_unguarded = not any(self.diagrams.may_guard(event.condition) for event in events)
         if self.hold >= Hold.BRANCH and questions == len(self.walk.questions) and is_unguarded and not frame.raised:

@@ -224,6 +224,14 @@ class Program:
             found[path].update(self.symbols.imports.resolver(path).siblings(path))
         return found
 
+    def is_called_from(self, routine: Routine, callers: Collection[Routine]) -> bool:
+        level = {routine}
+        for _ in range(3):
+            level = {user for used in level for user in (*self.calling(used.name)[:9], *self.passing(used.name)[:9])}
+            if not level.isdisjoint(callers):
+                return True
+        return False
+
     def is_abstract(self, kind: Type) -> bool:
         names = {name for base in kind.lineage() for name in base.methods}
         decorators = (chain for name in names if (method := kind.method(name)) for chain in method.outline.decorators)

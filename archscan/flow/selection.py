@@ -9,6 +9,7 @@ from archscan.flow import members
 from archscan.flow.atoms import (
     ARGUMENT,
     MODEL,
+    REPLY,
     Atom,
     Call,
     Chosen,
@@ -21,8 +22,9 @@ from archscan.flow.atoms import (
     one,
     origin_of,
 )
+from archscan.flow.catalogue import is_tool_class
 from archscan.flow.conditions import Condition, Diagrams
-from archscan.flow.models import keys, says
+from archscan.flow.models import is_plain_data, keys, says
 from archscan.flow.walk import NO_TOOL, Activation, Hold, Walk
 from archscan.link.entities import Routine, Type
 from archscan.link.resolver import Namespace
@@ -45,7 +47,7 @@ class Setting(NamedTuple):
     asking_loops: set[Routine]  # Those of them that make the request themselves.
     starts: dict[Routine, int]  # The line of the reply, in those and in functions that pass it on.
     landmarks: set[str]  # The names of all those, and of the clients.
-    inert: dict[Hashable, Value]  # The results of calls that neither acted, asked nor looked at the tool's name.
+    inert: dict[Hashable, tuple[Value, frozenset[str]]]  # Calls that neither act nor ask, but perhaps for these tools.
     providers: set[Routine]  # The clients that do nothing but make the request.
 
 
@@ -64,7 +66,9 @@ class Selection:
         """`inner` is the tool that a sub-agent calls in its turn, or that a batch names under `inner_key`."""
         self.diagrams, self.landmarks = setting.diagrams, setting.landmarks
         self.inert = setting.inert
+        self.names_tested: list[str] = []
         self.lookups = 0  # By the tool's name, so far.
+        self.doubts_settings = False  # Takes no flag to be constant.
         self.walk = walk
         self._setting = setting
         self._inner, self._inner_key = inner, inner_key
@@ -130,10 +134,12 @@ class Selection:
         """A sub-agent or a batch goes through the dispatcher a second time."""
         return self.hold < Hold.HANDLER or self.is_nested or routine in self.walk.entered or routine in self._setting.loops
 
-    def is_client(self, routine: Routine, clients: set[Routine]) -> bool:
+    def is_client(self, routine: Routine, clients: set[Routine], call: Call) -> bool:
         """A tool may ask a model and then act, so within one only the request itself is passed over."""
         is_handler = self.walker is not None and self.walker.top is self._entry and self.hold
-        return not is_handler and routine in (self._setting.providers if self.hold else clients)
+        if self.hold:
+            return not is_handler and routine in self._setting.providers
+        return routine in clients and not any(Chosen in map(type, v) or origin_of(v, depth=1) & ARGUMENT for v in call.given())
 
     def replied(self, frame: Activation) -> None:
         """A reply within a tool is a sub-agent's, if its calls are then dispatched."""
@@ -171,18 +177,34 @@ class Selection:
     def is_given(self, call: Call) -> bool:
         return any(Chosen in map(type, value) or self.holds_chosen(value) or origin_of(value) & MODEL for value in call.given())
 
+    def names_call(self, value: Value, depth: int = 2) -> bool:
+        """Whether it holds the call, the tool or the user's answer, and not only the reply's text or figures."""
+        for atom in value:
+            if type(atom) is Chosen or atom in self._chosen:
+                return True
+            if type(atom) is Data and (atom.origin & (ARGUMENT | REPLY) or (atom.origin & MODEL and not is_plain_data(atom.key))):
+                return True
+            if type(atom) is Object and atom.entries and depth and any(self.names_call(v, depth - 1) for v in atom.entries.values()):
+                return True
+        return False
+
     def keep(self, value: Value) -> None:
         self._chosen.update(a for a in value if isinstance(a, _CODE) or (type(a) is Data and a.chain and "(" not in a.chain and not a.origin))
 
-    def own_field(self, walker: Walker, holder: Object, found: Value) -> Value:
+    def own_field(self, walker: Walker, holder: Object, name: str, found: Value) -> Value:
         """A tool is judged by its own constants, and not by what a user might put in their place."""
         if holder not in self._chosen or self.hold >= Hold.BRANCH:
             return found
-        found = walker.thoroughly(found)
+        first = walker.thoroughly(one(walker.solver.first_field(holder, name))) if holder.entries is None and holder.kind else {}
+        is_flag = bool(first) and all(isinstance(atom, (str, int, Data)) for atom in first) and any(type(atom) is not Data for atom in first)
+        found = first if is_flag else walker.thoroughly(found)
         self.keep({atom: c for atom, c in found.items() if not (type(atom) is Object and atom.kind and says(atom.kind.name, "shared"))})
         if any(type(atom) is not Data and atom is not None for atom in found):
-            return {atom: condition for atom, condition in found.items() if type(atom) is not Data}
+            return self.as_name({atom: condition for atom, condition in found.items() if type(atom) is not Data})
         return found
+
+    def as_name(self, value: Value) -> Value:
+        return one(Chosen(self.name)) if list(value) == [self.name] else value
 
     def selected(self, walker: Walker, name: Atom, names: Iterable[Atom], found: Value, at: Call) -> Value:
         known = [key for key in names if isinstance(key, str) and type(key) is not Chosen]
@@ -195,15 +217,25 @@ class Selection:
             self.lookups += name.key in self._setting.selectors or not self._setting.loops
             self.walk.compared.setdefault(name.key, set()).update(known)
         elif type(name) is Chosen:
-            self.lookups += 1
             found = walker.thoroughly(found)
+            self.lookups += name != self.name or any(isinstance(atom, _CODE) for atom in found) or self.is_nested
+            self.names_tested += known
             self._note(walker, name, known, at)
+            is_lost = not known and not any(isinstance(atom, _CODE) for atom in found) and name == self.name
+            if is_lost and not self.hold and not self.walk.is_selected and self._is_registry(at.node):
+                found = self._by_own_name(walker, walker.thoroughly(one(walker.solver.catalogue())), at) or found
             found = self._by_own_name(walker, found, at) if name not in known else found
             self.walk.is_selected |= any(isinstance(atom, _CODE) for atom in found)
             self.walk.is_described |= any(self.name in members.tool_names(walker, a, at) for a in found if type(a) in (Object, Type) and not self.hold)
             self.keep(found)
             return {Chosen(atom) if type(atom) is str else atom: condition for atom, condition in found.items()}
         return found
+
+    def _is_registry(self, lookup: b.Node) -> bool:
+        if type(lookup) is b.Operation:
+            return False
+        holder = b.chain(lookup).rstrip("()[]").removesuffix(".get").rpartition(".")[2]
+        return says(holder, "tool") and not says(b.chain(lookup), "setting")
 
     def _is_dispatch(self, walker: Walker, known: list[str], found: Value, at: Call) -> bool:
         if id(at.node) in self._tests:
@@ -249,7 +281,8 @@ class Selection:
     def _by_own_name(self, walker: Walker, found: Value, at: Call) -> Value:
         """Of tools whose keys are not known, the one that bears the name."""
         named = {atom: members.tool_names(walker, atom, at) for atom in found if type(atom) in (Object, Type)}
-        for name in (name for names in named.values() for name in names):
+        named |= {atom: [atom.code.routine.name] for atom in found if type(atom) is Closure and len(found) > 1}
+        for name in (name for atom, names in named.items() for name in names if type(atom) is not Closure):
             self.walk.registered.setdefault(name, at.frame.code.routine.site("", at.node.line))
         if not any(named.values()):
             return found
@@ -258,7 +291,7 @@ class Selection:
     def narrowed(self, walker: Walker, target: Value, method: str, call: Call) -> Value:
         """Where the way from the name to its tool was lost, all tools arrive together."""
         kinds = [kind for atom in target if (kind := getattr(atom, "kind", None)) and type(atom) is Object]
-        if self.hold or len(set(kinds)) < 2 or not all(any(says(k.name, "tool") for k in kind.lineage()) for kind in kinds):
+        if self.hold or len(set(kinds)) < 2 or not all(map(is_tool_class, kinds)):
             return target
         found = self._by_own_name(walker, target, call)
         if found is not target:
@@ -266,8 +299,8 @@ class Selection:
             self.keep(found)
         return found or one(None)
 
-    def may_handle(self, target: Value, name: str, call: Call) -> bool:
+    def may_handle(self, target: Value, name: str, method: str) -> bool:
         """A validator, a summary or a preview tells of the call without making it."""
-        if any(type(atom) is Type or (type(atom) is Object and atom.shape == "list") for atom in target if atom in self._chosen):
+        if any((type(atom) is Type and not method) or (type(atom) is Object and atom.shape == "list") for atom in target if atom in self._chosen):
             return False
         return not (says(name, "describing") or says(name, "permission")) or says(name, "running")

@@ -6,11 +6,12 @@ not the size of the tree.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from archscan.flow import calling, containers, members
+from archscan.flow import calling, catalogue, containers, loading, members
 from archscan.flow.atoms import (
     ANY,
     MODEL,
@@ -36,7 +37,7 @@ from archscan.flow.conditions import MAYBE, TRUE, Condition, Logic
 from archscan.flow.contexts import Contexts
 from archscan.flow.evaluator import Evaluator
 from archscan.flow.heap import Heap
-from archscan.flow.models import is_plain_data, keys
+from archscan.flow.models import is_plain_data, keys, says
 from archscan.flow.program import Program, holds_many
 from archscan.link.entities import External, Routine, Type
 from archscan.link.resolver import Namespace
@@ -46,6 +47,7 @@ from archscan.model import body as b
 Made = TypeVar("Made")
 _DEEPEST_CALL = 9
 _MOST_DATA = 4  # Kinds of unknown data in one value, past which they are merged.
+_MOST_ALIKE = 3
 _MOST_ATOMS = 1500
 
 
@@ -67,7 +69,14 @@ class Solver(Evaluator):
         return made
 
     def cell(self, key: Hashable, compute: Callable[[], Value]) -> Cell:
-        return self.cells.at(key, lambda: _widened(self.force(compute())))
+        return self.cells.at(key, lambda: _widened(self._merged(self.force(compute()))))
+
+    def _merged(self, value: Value) -> Value:
+        if len(value) <= _MOST_ALIKE:
+            return value
+        counts = Counter(atom.kind for atom in value if type(atom) is Object and atom.kind)
+        many = {k for k, n in counts.items() if n > _MOST_ALIKE and says(k.name, "plain_class") and not says(k.name, "tool")}
+        return {self.heap.generic(a.kind) if type(a) is Object and a.kind in many else a: TRUE for a in value} if many else value
 
     def frame(
         self,
@@ -132,6 +141,8 @@ class Solver(Evaluator):
             while routine.parent and name not in routine.defines:
                 routine = routine.parent
             found = routine.defines[name] if routine.parent else symbols.top_level(routine.path, name)
+            if name in ("__name__", "__package__") and found is None:
+                return dict.fromkeys((loading.dotted_name(routine.path, name), "__main__"), TRUE)
             return self.symbol(found) if found is not None else one(Data(0, name))
         value = self.variable(scope, name, bindings)
         if list(value) == [None] and symbols.is_imported(routine.path, name):
@@ -220,7 +231,7 @@ class Solver(Evaluator):
         if holds_many(text):
             top = self.free(self.program.top(path))
             shape: Shape = "table" if holds_many(text) == "table" else "list"
-            found = self.container(shape, Call(top.code.body, top), lambda: {ANY: found}, (text, *found))
+            return rest | self.container(shape, Call(top.code.body, top), lambda: {ANY: found}, (text, *found))
         return rest | found
 
     def symbol(self, symbol: Symbol | None) -> Value:
@@ -255,6 +266,12 @@ class Solver(Evaluator):
 
     def field(self, holder: Object, name: str) -> Value:
         return one(self.cell((holder, name), partial(self.heap.field, holder, name)))
+
+    def catalogue(self) -> Cell:
+        return self.cell("catalogue", partial(catalogue.tools_of, self))
+
+    def first_field(self, holder: Object, name: str) -> Cell:
+        return self.cell((holder, name, "first"), partial(self.heap.first_field, holder, name))
 
     def entries(self, holder: Object) -> Entries:
         return self.heap.entries(holder)
@@ -312,7 +329,11 @@ class Solver(Evaluator):
 
     def each_round(self, clause: b.Clause, frame: Frame) -> Iterator[tuple[Frame, Condition]]:
         for binding in frame.code.index.targets.get(id(clause), ()):
-            for atom in self.solve(binding.statement.node, frame) if binding.statement else ():
+            atoms = list(self.solve(binding.statement.node, frame)) if binding.statement else []
+            if len(atoms) > _MOST_ALIKE and binding.statement and not self.contexts.is_about_tools(binding.statement, atoms):
+                yield frame, TRUE
+                continue
+            for atom in atoms:
                 yield self.contexts.pinned(frame, binding, atom), TRUE
 
 

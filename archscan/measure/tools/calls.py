@@ -8,6 +8,7 @@ from msgspec import Struct
 from archscan.flow.atoms import ARGUMENT, HANDLER, MODEL, Call, Object, one, unknown
 from archscan.flow.cells import Effort
 from archscan.flow.loops import Loops
+from archscan.flow.models import says
 from archscan.flow.paths import Walker
 from archscan.flow.selection import Selection
 from archscan.flow.values import Solver
@@ -42,7 +43,7 @@ class Calls:
             offered = {offer.name: offer for offer in offers.in_requests(solver, dict.fromkeys(asking))}
             framed = offers.to_frameworks(solver)
         self.offered = offered
-        if not loops.setting.loops:
+        if not any(loops.probes[root].registered or loops.probes[root].mentioned for root in loops.setting.loops) and len(offered) != 1:
             roots = loops.find_by_other_keys(set(offered)) or roots
         self.roots = roots
         self._walk_loops(roots, offered)
@@ -71,7 +72,8 @@ class Calls:
         is_trusted = len(handled & set(offered)) * 2 >= len(handled) and bool(offered)
         for name, found in walks.items():
             is_own = any(walk.is_selected for walk in found) and any(e.hold == Hold.HANDLER for w in found for e in w.events)
-            if name in offered or (name in handled and not is_trusted) or (is_own and any(w.is_described for w in found)):
+            is_branch = not offered and any(event.hold == Hold.BRANCH and name in w.mentioned and not w.own_tests for w in found for event in w.events) and says(name, "finishing")
+            if name in offered or is_branch or (name in handled and not is_trusted) or (is_own and any(w.is_described for w in found)):
                 handlers = sorted((pair for walk in found for pair in walk.handlers), key=lambda pair: -pair[0])
                 self.tools[name] = Called(name, handlers[0][1] if handlers else sites[name], found)
 

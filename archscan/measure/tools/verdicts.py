@@ -189,7 +189,7 @@ def _inner_events(walk: Walk) -> list[Event]:
 
 def _is_bookkeeping(event: Event) -> bool:
     is_fixed = event.kind in ("file", "folder", "doubt") and not event.origin & MODEL
-    return is_fixed and any(says(site.why, "bookkeeping") for site in event.via)
+    return is_fixed and any(says(site.why, "bookkeeping") or says(site.why, "permission") for site in event.via)
 
 
 def _most_telling(ways: Sequence[Way]) -> tuple[Trace, ...]:

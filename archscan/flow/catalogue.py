@@ -1,0 +1,35 @@
+"""Every object in a tree that looks like a tool. It stands in for a registry whose filling could not be followed."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from archscan.flow.atoms import Object, Value, one
+from archscan.flow.conditions import TRUE
+from archscan.flow.models import keys, says, words_of
+from archscan.link.entities import Type
+
+if TYPE_CHECKING:
+    from archscan.flow.values import Solver
+
+
+def is_tool_class(kind: Type) -> bool:
+    names = [words_of(name) for base in kind.lineage() for name in (base.name, *base.external_bases)]
+    return any(words[-1:] == ("tool",) or (words[-2:-1] == ("tool",) and says(words[-1], "definition")) for words in names)
+
+
+def tools_of(solver: Solver) -> Value:
+    program, found = solver.program, list[Value]()
+    kinds = [kind for kind in program.symbols.types if kind.path not in program.set_aside and is_tool_class(kind)]
+    for kind in kinds:
+        made: Value = {}
+        for statement in program.calls(kind.name):
+            for frame in solver.contexts.variants(statement, solver.free(statement.code)):
+                made |= {a: TRUE for a in solver.solve(statement.node, frame) if type(a) is Object and a.kind is kind}
+        is_concrete = not kind.subclasses and not program.is_abstract(kind)
+        is_used = program.passing(kind.name) or kind.outline.decorators or not any(program.calling(k.name) for k in kinds)
+        found.append(made or (one(solver.heap.generic(kind)) if is_concrete and is_used else {}))
+    for name in keys("handlers"):
+        methods = [method for method in program.symbols.loose_methods.get(name, ()) if method.parent]
+        found += [solver.heap.literal_of(m, solver.free(program.code(m))) for m in methods if m.path not in program.set_aside]
+    return {atom: TRUE for value in found for atom in value if type(atom) is Object}
