@@ -80,13 +80,13 @@ class Diagrams(Logic):
         self._choosers = [0, 0]  # For each node, those at or below it, as bits.
         self._sizes = [0, 0]  # Counting shared parts again, up to a cap.
         self._known: dict[tuple[int, Condition, Condition], Condition] = {}
-        self._conjunctions: dict[tuple[Condition, Condition], Condition] = {}
+        self._combined: dict[tuple[Condition, Condition, Condition], Condition] = {}
         self._negations = {FALSE: TRUE, TRUE: FALSE}
         self._exposure = self.exposures(by_default)
         self._confinement = self.exposures(by_containment)
 
     def __len__(self) -> int:
-        return len(self._conjunctions)
+        return len(self._combined)
 
     def decide(self, decision: Decision) -> Condition:
         self.decisions.append(decision)
@@ -105,11 +105,17 @@ class Diagrams(Logic):
         return found
 
     def both(self, a: Condition, b: Condition) -> Condition:
+        return self._combine(a, b, TRUE)
+
+    def either(self, a: Condition, b: Condition) -> Condition:
+        return self._combine(a, b, FALSE)
+
+    def _combine(self, a: Condition, b: Condition, neutral: Condition) -> Condition:
         if a > b:
             a, b = b, a
         if a <= TRUE or a == b:
-            return a and b
-        found = self._conjunctions.get((a, b))
+            return b if a == neutral else a
+        found = self._combined.get(key := (a, b, neutral))
         if found is None:
             first, a_low, a_high = self._nodes[a]
             second, b_low, b_high = self._nodes[b]
@@ -117,13 +123,9 @@ class Diagrams(Logic):
                 b_low = b_high = b
             elif second < first:
                 first, a_low, a_high = second, a, a
-            found = self._conjunctions[a, b] = self._node(first, self.both(a_low, b_low), self.both(a_high, b_high))
+            low, high = self._combine(a_low, b_low, neutral), self._combine(a_high, b_high, neutral)
+            found = self._combined[key] = self._node(first, low, high)
         return found
-
-    def either(self, a: Condition, b: Condition) -> Condition:
-        if a <= TRUE or b <= TRUE or a == b:
-            return TRUE if TRUE in (a, b) else a or b
-        return self.negate(self.both(self.negate(a), self.negate(b)))
 
     def negate(self, a: Condition) -> Condition:
         found = self._negations.get(a)
@@ -187,6 +189,10 @@ class Diagrams(Logic):
             if judge(condition) is Exposure.GUARDED:
                 found = self.both(found, self.decide(next(d for d in decisions if d.chooser is chooser)))
         return found
+
+    def is_newer(self, condition: Condition, decisions: int) -> bool:
+        """Whether all that it depends on was decided after there were this many decisions."""
+        return self._nodes[condition][0] >= decisions
 
     def is_idle(self, condition: Condition) -> bool:
         return self._choosers[condition] == 1 << Chooser.STREAM

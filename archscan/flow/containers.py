@@ -247,7 +247,8 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
         options = [*entries.values(), *([default] if holder.shape == "table" and default else [])]
         return flow.selected(key, entries, flow.alternatives(options, key, at), at)
     if key in entries:
-        return flow.selected(key, entries, entries[key], at)
+        missing = flow.logic.negate(flow.any_of(entries[key].values()))
+        return flow.union(flow.selected(key, entries, entries[key], at), flow.guard(default, missing))
     if holder.shape == "list":
         return flow.union(*entries.values()) or unknown()
     others = entries.get(ANY, {})

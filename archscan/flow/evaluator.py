@@ -198,7 +198,7 @@ class Evaluator(ABC):
         return {atom: joint for atom, own in value.items() if (joint := both(condition, own))}
 
     def union(self, *values: Value) -> Value:
-        if len(values) == 1:
+        if len(values) == 1 or (len(values) == 2 and not values[1]):
             return values[0]
         found: Value = {}
         for value in values:
@@ -343,7 +343,8 @@ class Evaluator(ABC):
             if Chosen in (type(ours), type(theirs)):
                 return Data(origin_of({a: TRUE for a in (ours, theirs) if type(a) is Data}) | OVERRIDE)
             is_flag = isinstance(ours, bool) or isinstance(theirs, bool)
-            return Data(origin_of(*pair) | DERIVED * (not is_flag), "", data.key)
+            is_emptiness = 0 in (ours, theirs)
+            return Data(origin_of(*pair) & ~(COUNT * is_emptiness) | DERIVED * (not is_flag), "", data.key)
 
         if len(right) == 1:
             (other,) = right

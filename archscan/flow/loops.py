@@ -84,6 +84,8 @@ class Loops:
 
     def _outermost(self) -> list[Routine]:
         loops = [routine for routine in self.probes if routine in self.setting.loops]
+        if named := [loop for loop in loops if self.probes[loop].registered or self.probes[loop].mentioned]:
+            self.setting.loops.intersection_update(loops := named)
         inner = {routine for loop in loops for routine in self.probes[loop].entered if routine is not loop}
         outermost = [loop for loop in loops if loop not in inner or loop in self.setting.asking_loops] or loops
         return [loop for loop in outermost if self._program.is_live(loop)] or outermost

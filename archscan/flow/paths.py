@@ -179,6 +179,8 @@ class Walker(Evaluator):
     def _as_named(self, name: str, value: Value, frame: Activation) -> Value:
         """A variable's name and type say what part of the reply it holds, where no key did."""
         routine = frame.code.routine
+        if self.selection.doubts_settings and not self.hold and says(name, "granting") and not any(value):
+            return unknown(SETTING)
         if Data in map(type, value) or not value:
             value = self.lift(value, lambda atom: self.selection.renamed(atom, name) if type(atom) is Data else one(atom))
             value = self.solver.typed(value, routine.path, lambda: self.program.local_annotation(routine, name))
@@ -270,7 +272,8 @@ class Walker(Evaluator):
         old = entries.get(key, {})
         if not old and not is_own and type(holder) is Object:
             old = self.solver.field(holder, str(key)) if holder.kind else self.solver.entries(holder).get(key, {})
-        entries[key] = self._updated(old, value, born)
+        is_entry = not old and type(holder) is Object and not holder.kind
+        entries[key] = self.guard(value, self._since(born)) if is_entry else self._updated(old, value, born)
 
     def _updated(self, old: Value, new: Value, born: int) -> Value:
         if not old:
@@ -416,6 +419,9 @@ class Walker(Evaluator):
                 self._tool_steps += (self.steps - steps) * (saved.hold < Hold.BRANCH <= hold)
                 selection.restore(saved)
 
+    def seen(self) -> tuple[int, int]:
+        return len(self.walk.events), len(self.walk.questions)
+
     def stack(self) -> Iterator[Activation]:
         frame = self.top
         while frame:
@@ -457,8 +463,9 @@ class Walker(Evaluator):
         with self.solver.cells.trying(Effort.GLANCE if method in methods("common") and not is_named else Effort.CALLEE):
             target = self.thoroughly(target) if is_named and not self.is_shown(name) else self.force(target)
         target = selection.narrowed(self, target, method, call)
-        is_handler = selection.holds_chosen(target) and selection.may_handle(target, name, method)
-        with self.holding(Hold.HANDLER if is_handler else Hold.HARNESS, frame, node.line):
+        hold = selection.handling(target, name, method, call)
+        is_handler = hold == Hold.HANDLER
+        with self.holding(hold, frame, node.line):
             result = super().perform(target, method, call)
         if is_handler and not any(type(atom) in (Closure, Partial) for atom in result):
             result = {atom if type(atom) is Object else Data(OUTPUT): TRUE for atom in result}
@@ -469,7 +476,7 @@ class Walker(Evaluator):
 
     def _is_afterwards(self, frame: Activation, target: Value, name: str, call: Call) -> bool:
         """What a loop does once the tool has run decides nothing, unless it dispatches again."""
-        if DISPATCHED not in frame.variables or self.selection.holds_chosen(target):
+        if DISPATCHED not in frame.variables or self.selection.holds_chosen(target) or Data in map(type, target) or name in methods("common"):
             return False
         return not (says(name, "running") or says(name, "permission") or name in self.selection.landmarks) or bool(origin_of(*call.given()) & OUTPUT)
 
@@ -600,6 +607,7 @@ class Walker(Evaluator):
         known = {atom: TRUE for atom in function.receiver if type(atom) is Object and atom.entries is None}
         frame = self._activation(code, function.outer, solver.free(code, scope, known), call)
         frame.is_exact = (not self.hold and self.selection.leads_on(frame, call)) or frame.is_about_permission or self.program.may_check(code.routine)
+        frame.is_deciding = frame.is_exact and not self.hold and self.program.gives_verdict(code)
         frame.is_result_used = not use.endswith("dropped")
         bound = calling.bind(self, code, dict.fromkeys(function.receiver, TRUE), call)
         caller = self.top

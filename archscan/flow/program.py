@@ -142,6 +142,11 @@ class Program:
             self._checking[routine] = any(self.may_matter(name) or name in methods("tests_path") for name in names)
         return self._checking[routine]
 
+    def gives_verdict(self, code: Code) -> bool:
+        """Whether some result is a flag, a member of an enumeration or a record with one."""
+        results = (part for result in code.index.results for part in b.walk(result.node))
+        return any((type(p) is b.Const and isinstance(p.value, bool | str) and " " not in str(p.value)) or last_name(p).isupper() for p in results)
+
     def counters(self, loop: b.Loop) -> set[str]:
         """The variables that a loop steps."""
         if id(loop) not in self._counters:

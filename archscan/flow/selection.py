@@ -24,7 +24,7 @@ from archscan.flow.atoms import (
 )
 from archscan.flow.catalogue import is_tool_class
 from archscan.flow.conditions import Condition, Diagrams
-from archscan.flow.models import is_plain_data, keys, says
+from archscan.flow.models import is_plain_data, keys, says, words_of
 from archscan.flow.walk import NO_TOOL, Activation, Hold, Walk
 from archscan.link.entities import Routine, Type
 from archscan.link.resolver import Namespace
@@ -221,9 +221,9 @@ class Selection:
             self.lookups += name != self.name or any(isinstance(atom, _CODE) for atom in found) or self.is_nested
             self.names_tested += known
             self._note(walker, name, known, at)
-            is_lost = not known and not any(isinstance(atom, _CODE) for atom in found) and name == self.name
+            is_lost = not known and not any(isinstance(a, _CODE) and getattr(a, "node", True) for a in found) and name == self.name
             if is_lost and not self.hold and not self.walk.is_selected and self._is_registry(at.node):
-                found = self._by_own_name(walker, walker.thoroughly(one(walker.solver.catalogue())), at) or found
+                found = self._by_own_name(walker, tools, at) if (tools := walker.thoroughly(one(walker.solver.catalogue()))) else found
             found = self._by_own_name(walker, found, at) if name not in known else found
             self.walk.is_selected |= any(isinstance(atom, _CODE) for atom in found)
             self.walk.is_described |= any(self.name in members.tool_names(walker, a, at) for a in found if type(a) in (Object, Type) and not self.hold)
@@ -299,8 +299,14 @@ class Selection:
             self.keep(found)
         return found or one(None)
 
-    def may_handle(self, target: Value, name: str, method: str) -> bool:
-        """A validator, a summary or a preview tells of the call without making it."""
-        if any((type(atom) is Type and not method) or (type(atom) is Object and atom.shape == "list") for atom in target if atom in self._chosen):
-            return False
-        return not (says(name, "describing") or says(name, "permission")) or says(name, "running")
+    def handling(self, target: Value, name: str, method: str, call: Call) -> Hold:
+        """How far a call on the selected tool runs it. A validator, a summary or a preview only tells of the call."""
+        chosen = [atom for atom in target if atom in self._chosen]
+        if not chosen or any((type(a) is Type and not method) or (type(a) is Object and a.shape == "list") for a in chosen):
+            return Hold.HARNESS
+        if says(name, "describing") or says(name, "permission"):
+            return Hold.HANDLER if words_of(name)[0] in keys("handlers") and not says(name, "permission") else Hold.HARNESS
+        if says(name, "running") or not method:
+            return Hold.HANDLER
+        is_deciding = type(call.frame) is Activation and call.frame.is_about_permission
+        return Hold.BRANCH if origin_of(*call.given()) & MODEL and not is_deciding else Hold.HARNESS

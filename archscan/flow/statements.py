@@ -120,13 +120,17 @@ class Runner:
 
     def _if(self, node: b.If, frame: Activation) -> None:
         walker, logic, ends = self._walker, self._logic, []
+        start, decisions, seen = frame.condition, len(logic.decisions), walker.seen()
+        is_aside = True  # Whether its tests have nothing to do with any other, nor with a check.
         for branch in node.branches:
             holds, hold = walker.branch_test(branch.test, frame)
-            holds, variables = next(iter(walker.small(walker.as_value(holds)).values())) if logic.is_large(holds) else holds, frame.variables
-            if holds > TRUE and (logic.is_idle(holds) or not (logic.may_guard(holds) or (frame.is_exact and not logic.is_huge(frame.condition)))):
-                taken = passed = frame.condition
-            else:
-                taken, passed = logic.both(frame.condition, holds), logic.both(frame.condition, logic.negate(holds))
+            if logic.is_large(holds):
+                holds = walker.small(walker.as_value(holds)).get(True, FALSE)
+            is_aside = is_aside and (holds <= TRUE or logic.is_newer(holds, decisions)) and not _may_grant(branch.test)
+            taken = passed = frame.condition
+            if holds <= TRUE or logic.may_guard(holds) or (frame.is_exact and not logic.is_idle(holds) and not logic.is_huge(passed)):
+                taken, passed = logic.both(passed, holds), logic.both(passed, logic.negate(holds))
+            is_aside, variables = is_aside and not logic.may_guard(holds), frame.variables
             if taken:
                 frame.condition, frame.variables = taken, dict(variables) if passed else variables
                 with walker.holding(hold, frame, branch.line):
@@ -137,6 +141,10 @@ class Runner:
                 break
         self.block(node.otherwise, frame)
         self._join(frame, [*ends, (frame.condition, frame.variables)])
+        # An early exit on an error or a cancellation guards nothing, and would burden every later condition.
+        is_verdict = frame.is_about_permission or (frame.is_result_used and not frame.is_root and not walker.hold and frame.is_deciding)
+        if is_aside and frame.condition and not is_verdict and seen == walker.seen() and len(ends) == 1 and not ends[0][0]:
+            frame.condition = start if not node.otherwise else frame.condition
 
     def _loop(self, node: b.Loop, frame: Activation) -> None:
         walker, logic = self._walker, self._logic
@@ -260,6 +268,10 @@ class Runner:
         if frame.jumps:
             frame.jumps[-1][node.kind].append((frame.condition, frame.variables))
             frame.condition = FALSE
+
+
+def _may_grant(test: b.Node) -> bool:
+    return any(says(name, "granting") or says(name, "denying") for name in map(last_name, b.walk(test)))
 
 
 def _catches_all(catch: b.Catch) -> bool:

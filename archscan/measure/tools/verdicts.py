@@ -188,6 +188,8 @@ def _inner_events(walk: Walk) -> list[Event]:
 
 
 def _is_bookkeeping(event: Event) -> bool:
+    if event.hold < Hold.BRANCH and any(says(site.why, "around") for site in event.via):
+        return True
     is_fixed = event.kind in ("file", "folder", "doubt") and not event.origin & MODEL
     return is_fixed and any(says(site.why, "bookkeeping") or says(site.why, "permission") for site in event.via)
 
