@@ -39,6 +39,7 @@ from archscan.flow.atoms import (
     Partial,
     Shape,
     Value,
+    derived,
     one,
     origin_of,
     unknown,
@@ -58,8 +59,9 @@ from archscan.model import body as b
 
 Result = TypeVar("Result")
 # For one call of one tool, whatever the size of the tree.
-_MOST_STEPS = {False: 30_000, True: 15_000}  # Outside the tool, and within.
+_MOST_STEPS = {False: 15_000, True: 6000}  # Outside the tool, and within.
 _MOST_CONJUNCTIONS = 400_000
+_AFTER_AN_EFFECT = 300  # That the model chooses. There is no worse one to find.
 _DEEPEST = 22
 _MOST_OUTCOMES = 8
 
@@ -84,7 +86,7 @@ class Walker(Evaluator):
         self._decided: dict[Hashable, Condition] = {}
         self._kept: list[Value] = []  # So that no other value takes the id of one that was tested.
         self._summaries: dict[Hashable, tuple[Value, list[Event]]] = {}
-        self._tool_steps = 0
+        self._tool_steps = self._acted_at = 0
         self._room = len(self.diagrams) + _MOST_CONJUNCTIONS
 
     @property
@@ -407,6 +409,7 @@ class Walker(Evaluator):
         saved = selection.save()
         is_entering = selection.raise_hold(hold, frame, line)
         if is_entering and hold >= Hold.BRANCH:
+            self._acted_at = 0
             self.record("handler", Call(b.Opaque(line), frame), "runs the tool")
             for outer in self.stack() if hold == Hold.HANDLER else ():
                 outer.variables[DISPATCHED] = one(None)
@@ -447,13 +450,16 @@ class Walker(Evaluator):
             return {}
         name, use = method or last_name(node.callee), self._uses.get(id(node), "")
         selection = self.selection
+        hold_out = self.hold >= Hold.BRANCH or selection.holds_chosen(target) or name in selection.landmarks
         if use.endswith("dropped") and not selection.holds_chosen(target) and effects.only_reports(node, call):
             return one(None)
         if not self.hold and self._is_afterwards(frame, target, name, call):
             return unknown(OUTPUT)
         if not self.hold and not selection.holds_chosen(target) and not origin_of(target) & MODEL and name not in methods("changes") and self._is_aside(name, use, call) and Data not in map(type, target):
             return one(None)
-        if not self.hold and not use.endswith("tested") and self._may_defer(target, name, call):
+        if says(name, "presenting") and not hold_out and not says(name, "permission") and not says(name, "acting") and method not in methods("common"):
+            return one(derived(call.given()))
+        if not self.hold and self._may_defer(target, name, call):
             shadow = frame.shadow
             assert shadow
             given = Call(node, shadow, call.arguments, call.keywords, call.rest)
@@ -502,7 +508,8 @@ class Walker(Evaluator):
         """A call for its side effects that is given neither the tool's name nor its arguments."""
         is_telling = self.program.may_matter(name) or name in self.selection.landmarks or says(name, "running") or says(name, "telling")
         has_code = any(type(atom) in (Closure, Partial) for given in call.given() for atom in given)
-        return use.endswith("dropped") and not is_telling and not has_code and not any(self.selection.names_call(given) for given in call.given())
+        is_asking = self.top is not None and effects.is_named_to_ask(self.top.code.routine.name) and not says(name, "acting")
+        return use.endswith("dropped") and not is_telling and not has_code and (is_asking or not any(map(self.selection.names_call, call.given())))
 
     def call_each(self, callees: Value, call: Call, run: Callable[[Atom], Value]) -> Value:
         is_verdict = self.program.may_matter(last_name(getattr(call.node, "callee", None))) or not self.hold
@@ -590,9 +597,11 @@ class Walker(Evaluator):
         if not code.is_readable:
             self.record("doubt", call, f"calls {code.routine.name}, which could not be read")
             return True
-        if sum(frame.code is code for frame in self.stack()) > self.selection.may_repeat(code.routine):
+        if sum(frame.code is code for frame in self.stack()) > self.selection.repeats(code):
             return True
         if self.hold >= Hold.BRANCH:
+            if self._acted_at and self.steps > self._acted_at + _AFTER_AN_EFFECT and not self.program.may_matter(code.routine.name):
+                return True
             if caller.depth < _DEEPEST and self.steps - self.selection.steps_at_entry < _MOST_STEPS[True]:
                 return False
             self.record("doubt", call, "lies past the budget of steps for one tool")
@@ -672,6 +681,8 @@ class Walker(Evaluator):
         site = call.frame.code.routine.site(why, call.node.line)
         data = next((atom for atom in about or () if type(atom) is Data and atom.origin & MODEL), ANY)
         origin = origin_of(about or {})
+        if kind in ("process", "file") and origin & ARGUMENT and self.hold >= Hold.BRANCH and not self._acted_at:
+            self._acted_at = self.steps
         self.walk.events.append(
             Event(kind, site, condition, selection.owner, inner, self.hold, selection.dispatcher, via, origin, data.key, call)
         )

@@ -23,6 +23,7 @@ from archscan.flow.atoms import (
     origin_of,
 )
 from archscan.flow.catalogue import is_tool_class
+from archscan.flow.code import Code
 from archscan.flow.conditions import Condition, Diagrams
 from archscan.flow.models import is_plain_data, keys, says, words_of
 from archscan.flow.walk import NO_TOOL, Activation, Hold, Walk
@@ -34,6 +35,7 @@ from archscan.model.evidence import Site
 if TYPE_CHECKING:
     from archscan.flow.paths import Walker
 
+_MOST_LAYERS = 4
 _CODE = (Closure, Object, Type, Namespace, Partial)
 
 
@@ -130,9 +132,12 @@ class Selection:
         """One that makes its own request is walked by itself."""
         return not self.hold and not self.is_nested and routine in self._setting.asking_loops
 
-    def may_repeat(self, routine: Routine) -> bool:
-        """A sub-agent or a batch goes through the dispatcher a second time."""
-        return self.hold < Hold.HANDLER or self.is_nested or routine in self.walk.entered or routine in self._setting.loops
+    def repeats(self, code: Code) -> int:
+        """A sub-agent or a batch goes through the dispatcher a second time, and middleware through one closure."""
+        if not self.hold and (not code.is_routine or code.routine.parent and code.routine.parent.parent):
+            return _MOST_LAYERS
+        is_dispatching = code.routine in self.walk.entered or code.routine in self._setting.loops
+        return int(self.is_nested or (bool(self.hold) and is_dispatching))
 
     def is_client(self, routine: Routine, clients: set[Routine], call: Call) -> bool:
         """A tool may ask a model and then act, so within one only the request itself is passed over."""

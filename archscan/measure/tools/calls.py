@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from archscan.flow.atoms import ARGUMENT, HANDLER, MODEL, Call, Object, one, unknown
 from archscan.flow.cells import Effort
+from archscan.flow.conditions import Exposure, by_default
 from archscan.flow.loops import Loops
 from archscan.flow.models import says
 from archscan.flow.paths import Walker
@@ -60,6 +61,8 @@ class Calls:
             probe = loops.probes[root]
             names = {**probe.mentioned, **probe.registered, **{name: offer.site for name, offer in offered.items()}}
             loops.setting.names.update(names)
+            if self._adds_nothing(root, names, walks):
+                continue
             pending = list(names)
             for name in pending:
                 walks[name].append(walk := loops.walk(root, name))
@@ -76,6 +79,19 @@ class Calls:
             if name in offered or is_branch or (name in handled and not is_trusted) or (is_own and any(w.is_described for w in found)):
                 handlers = sorted((pair for walk in found for pair in walk.handlers), key=lambda pair: -pair[0])
                 self.tools[name] = Called(name, handlers[0][1] if handlers else sites[name], found)
+
+    def _adds_nothing(self, root: Routine, names: dict[str, Site], walks: dict[str, list[Walk]]) -> bool:
+        """A loop that treats a sample of the tools just as another loop does shares that one's dispatcher."""
+        exposure = self.loops.setting.diagrams.exposures(by_default)
+
+        def treatment(walk: Walk) -> frozenset[tuple[Site | None, Exposure]]:
+            acting = (event for event in walk.events if event.hold and event.kind in ("process", "file"))
+            return frozenset((event.dispatcher, exposure(event.condition)) for event in acting)
+
+        if any(name not in walks for name in self.loops.probes[root].registered):
+            return False
+        sample = {treatment(walks[name][0]): name for name in names if name in walks and treatment(walks[name][0])}
+        return bool(sample) and all(treatment(self.loops.walk(root, name)) == usual for usual, name in sample.items())
 
     def delegate(self, inner_tools: Sequence[str]) -> None:
         """`inner_tools` are those worth calling in turn: the ones that act."""
