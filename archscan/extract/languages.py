@@ -5,7 +5,7 @@ import importlib
 import os
 import re
 from functools import cache
-from typing import Literal, Any
+from typing import Any, Literal
 
 import msgspec
 

@@ -120,7 +120,11 @@ def _takes_receiver(atom: Atom) -> bool:
 def _library_method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value:
     if isinstance(holder, str) and (folded := texts.method(flow, holder, name, call)) is not None:
         return folded
-    if type(holder) is Object and not holder.kind and (found := containers.method(flow, holder, name, call)) is not None:
+    if (
+        type(holder) is Object
+        and not holder.kind
+        and (found := containers.method(flow, holder, name, call)) is not None
+    ):
         return found
     if (found := library.method(flow, holder, name, call)) is not None:
         return found
@@ -217,7 +221,9 @@ def bind(flow: Evaluator, code: Code, receiver: Value, call: Call) -> dict[str, 
         elif name in keywords:
             bound[name] = keywords.pop(name)
         elif call.rest and (parameter.default is None or Data in map(type, call.rest)):
-            bound[name] = flow.lift(call.rest, lambda a, n=name: one(members.data_field(a, n) if type(a) is Data else a))  # type: ignore[misc]
+            bound[name] = flow.lift(
+                call.rest, lambda a, n=name: one(members.data_field(a, n) if type(a) is Data else a)
+            )  # type: ignore[misc]
     return bound
 
 

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 def is_tool_class(kind: Type) -> bool:
     names = [words_of(name) for base in kind.lineage() for name in (base.name, *base.external_bases)]
-    return any(words[-1:] == ("tool",) or (words[-2:-1] == ("tool",) and says(words[-1], "definition")) for words in names)
+    return any(
+        words[-1:] == ("tool",) or (words[-2:-1] == ("tool",) and says(words[-1], "definition")) for words in names
+    )
 
 
 def tools_of(solver: Solver) -> Value:
@@ -27,9 +29,13 @@ def tools_of(solver: Solver) -> Value:
             for frame in solver.contexts.variants(statement, solver.free(statement.code)):
                 made |= {a: TRUE for a in solver.solve(statement.node, frame) if type(a) is Object and a.kind is kind}
         is_concrete = not kind.subclasses and not program.is_abstract(kind)
-        is_used = program.passing(kind.name) or kind.outline.decorators or not any(program.calling(k.name) for k in kinds)
+        is_used = (
+            program.passing(kind.name) or kind.outline.decorators or not any(program.calling(k.name) for k in kinds)
+        )
         found.append(made or (one(solver.heap.generic(kind)) if is_concrete and is_used else {}))
     for name in keys("handlers"):
         methods = [method for method in program.symbols.loose_methods.get(name, ()) if method.parent]
-        found += [solver.heap.literal_of(m, solver.free(program.code(m))) for m in methods if m.path not in program.set_aside]
+        found += [
+            solver.heap.literal_of(m, solver.free(program.code(m))) for m in methods if m.path not in program.set_aside
+        ]
     return {atom: TRUE for value in found for atom in value if type(atom) is Object}

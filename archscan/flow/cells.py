@@ -1,5 +1,6 @@
 """A top-down solver (Le Charlier and Van Hentenryck, 1992): only the cells that an answer depends on are computed."""
 
+import sys
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
@@ -10,6 +11,17 @@ from archscan.flow.conditions import TRUE, Condition
 
 _MOST_ROUNDS = 4  # For one cell. Rings of plain data would otherwise grow for ever.
 _DEEPEST = 200
+
+
+@contextmanager
+def deep_recursion() -> Iterator[None]:
+    """Solving and walking recurse as deep as the program's calls go. Python's own frames take no machine stack."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, 10_000))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 class Effort(IntEnum):

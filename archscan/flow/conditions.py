@@ -153,7 +153,9 @@ class Diagrams(Logic):
         for place, (_, at) in enumerate(order):
             decision = deciding[at]
             assert decision
-            is_rest = place == len(order) - 1 and (decision.chooser != Chooser.REPLY or order[place - 1][0] == order[place][0] and place > 0)
+            is_rest = place == len(order) - 1 and (
+                decision.chooser != Chooser.REPLY or (order[place - 1][0] == order[place][0] and place > 0)
+            )
             picked = TRUE if is_rest else self.decide(decision)
             found[at], left = self.both(left, picked), self.both(left, self.negate(picked))
         return found
@@ -168,7 +170,9 @@ class Diagrams(Logic):
         last = next((d for d in reversed(decisions) if d.chooser not in _OFF_BY_DEFAULT), decisions[-1])
         if not self._holds_by_default(outcome, {}):
             return last._replace(chooser=Chooser.OVERRIDE)
-        return last._replace(chooser=Chooser.SETTING) if last.chooser in (*_OFF_BY_DEFAULT, Chooser.CONTAINMENT) else last
+        return (
+            last._replace(chooser=Chooser.SETTING) if last.chooser in (*_OFF_BY_DEFAULT, Chooser.CONTAINMENT) else last
+        )
 
     def _holds_by_default(self, condition: Condition, known: dict[Condition, bool]) -> bool:
         if condition <= TRUE:

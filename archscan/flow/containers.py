@@ -186,7 +186,11 @@ def elements(flow: Evaluator, value: Value, at: Call, view: str = "") -> Value:
             return flow.union(*entries.values())
         if atom.shape == "list":
             found = flow.force(flow.union(*entries.values()))
-            return unknown(COUNT) if shown == "keys" else flow.lift(found, lambda a: pair(flow, at, unknown(COUNT), one(a)))
+            return (
+                unknown(COUNT)
+                if shown == "keys"
+                else flow.lift(found, lambda a: pair(flow, at, unknown(COUNT), one(a)))
+            )
         present = {key: flow.any_of(held.values()) for key, held in entries.items() if held}
         return present if shown == "keys" else flow.lift(present, lambda key: pair(flow, at, one(key), entries[key]))
 
@@ -294,7 +298,9 @@ def additions(flow: Evaluator, shape: str, name: str, call: Call) -> Iterator[tu
     """The entries that a method which changes a container puts there."""
     if name in methods("adds_many"):
         for given in call.arguments:
-            yield from as_entries(flow, given, call).items() if shape == "table" else [(ANY, elements(flow, given, call))]
+            yield from (
+                as_entries(flow, given, call).items() if shape == "table" else [(ANY, elements(flow, given, call))]
+            )
         yield from call.keywords.items()
     elif shape == "table" and len(call.arguments) > 1:
         yield from ((key, call.arguments[1]) for key in flow.force(call.arguments[0]))

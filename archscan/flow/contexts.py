@@ -61,7 +61,9 @@ def _are_compatible(ours: Frame | None, theirs: Frame | None) -> bool:
 
 def _allocates(node: b.Node) -> bool:
     if type(node) is b.Call:
-        return last_name(node.callee)[:1].isupper() and (type(node.callee) is b.Name or last_name(node.callee)[:3] == "New" or bool(node.keywords))
+        return last_name(node.callee)[:1].isupper() and (
+            type(node.callee) is b.Name or last_name(node.callee)[:3] == "New" or bool(node.keywords)
+        )
     return isinstance(node, b.Table | b.Items)
 
 
@@ -188,9 +190,23 @@ class Contexts:
         if says(f"{routine.outline.qualname} {routine.path} {last_name(statement.holder)}", "telling"):
             return True
         made = [atom for atom in atoms if type(atom) is Object]
-        given = [part for atom in made[:3] for part in (atom.call.given() if atom.call else self._solver.entries(atom).values())]
-        holds_code = any(isinstance(getattr(a, "node", None), b.Lambda | b.FunctionValue) or says(last_name(getattr(a, "node", None)), "code") for part in given for a in part)
-        return holds_code or any(isinstance(a, Closure | Type | Namespace | Partial) for a in atoms) or any(a.kind and (is_tool_class(a.kind) or any(map(a.kind.method, keys("handlers")))) for a in made) or (not routine.parent)
+        given = [
+            part
+            for atom in made[:3]
+            for part in (atom.call.given() if atom.call else self._solver.entries(atom).values())
+        ]
+        holds_code = any(
+            isinstance(getattr(a, "node", None), b.Lambda | b.FunctionValue)
+            or says(last_name(getattr(a, "node", None)), "code")
+            for part in given
+            for a in part
+        )
+        return (
+            holds_code
+            or any(isinstance(a, Closure | Type | Namespace | Partial) for a in atoms)
+            or any(a.kind and (is_tool_class(a.kind) or any(map(a.kind.method, keys("handlers")))) for a in made)
+            or (not routine.parent)
+        )
 
     def may_run(self, statement: Statement, frame: Frame) -> bool:
         solver = self._solver
@@ -198,8 +214,10 @@ class Contexts:
             holds = solver.test(test, frame)
             if not (holds if wanted else solver.logic.negate(holds)):
                 return False
-        return frame.call is None or not frame.call.guards or all(
-            self.may_run(guarded, frame.call.frame) for guarded in frame.call.guards
+        return (
+            frame.call is None
+            or not frame.call.guards
+            or all(self.may_run(guarded, frame.call.frame) for guarded in frame.call.guards)
         )
 
     def _read_names(self, node: b.Node) -> list[b.Name]:
@@ -245,7 +263,9 @@ class Contexts:
                 return self.callers(scope)
             for cell in solver.arguments(scope).get(binding.name, ()):
                 if type(cell) is Cell and cell.node and cell.frame and cell.frame.depth < scope.depth < 5:
-                    if len(self._chain(cell.frame)) < 4 and (finer := self._finer(cell.frame, [cell.node], seen, False)):
+                    if len(self._chain(cell.frame)) < 4 and (
+                        finer := self._finer(cell.frame, [cell.node], seen, False)
+                    ):
                         return [self._called_from(scope, cell.frame, caller) for caller in finer]
         atoms = list(solver.variable(scope, "", [binding]))
         telling = sum(isinstance(atom, _TELLING) for atom in atoms)
@@ -258,7 +278,9 @@ class Contexts:
         """`frame`, with `other` in place of one of the scopes around it."""
         if frame is scope or frame.outer is None:
             return other
-        return self._solver.frame(frame.code, self._moved(frame.outer, scope, other), frame.receiver, frame.call, frame.pins)
+        return self._solver.frame(
+            frame.code, self._moved(frame.outer, scope, other), frame.receiver, frame.call, frame.pins
+        )
 
     def _called_from(self, frame: Frame, old: Frame, new: Frame) -> Frame:
         solver, call = self._solver, frame.call
@@ -267,7 +289,11 @@ class Contexts:
         def moved(value: Value) -> Value:
             found: Value = {}
             for atom in value:
-                found |= solver.defer(atom.node, new) if type(atom) is Cell and atom.node and atom.frame is old else one(atom)
+                found |= (
+                    solver.defer(atom.node, new)
+                    if type(atom) is Cell and atom.node and atom.frame is old
+                    else one(atom)
+                )
             return found
 
         keywords = {name: moved(value) for name, value in call.keywords.items()}
@@ -287,7 +313,13 @@ class Contexts:
             receivers = solver.receiver(frame)
             is_generic = any(type(made) is Object and not made.node for made in receivers)
             for made in solver.heap.instances(routine.owner) if is_generic else receivers:
-                if type(made) is Object and made.kind and made.call and self._program.constructor(made.kind) is routine and any_alias(receivers, one(made)):
+                if (
+                    type(made) is Object
+                    and made.kind
+                    and made.call
+                    and self._program.constructor(made.kind) is routine
+                    and any_alias(receivers, one(made))
+                ):
                     found.append((frame.outer, one(made), made.call))
         if routine.name == "__init_subclass__" and routine.owner:
             found += [(frame.outer, one(kind), self._subclassing(kind)) for kind in routine.owner.descendants()]
@@ -301,12 +333,16 @@ class Contexts:
         for name in dict.fromkeys(names):
             for statement in self._candidates(name, frame):
                 found += self._calls_at(statement, frame)
-        frames = (solver.frame(code, outer, frame.receiver or receiver, call, frame.pins) for outer, receiver, call in found)
+        frames = (
+            solver.frame(code, outer, frame.receiver or receiver, call, frame.pins) for outer, receiver, call in found
+        )
         return dict.fromkeys(frames, TRUE)
 
     def _subclassing(self, kind: Type) -> Call:
         body, scope = self._program.class_code(kind).body, self._solver.free(self._program.code(kind.parent))
-        return Call(body, scope, [], {p.name: self._solver.defer(p.default, scope) for p in body.parameters if p.default})
+        return Call(
+            body, scope, [], {p.name: self._solver.defer(p.default, scope) for p in body.parameters if p.default}
+        )
 
     def _candidates(self, name: str, frame: Frame) -> Iterator[Statement]:
         program, routine = self._program, frame.code.routine
@@ -314,7 +350,10 @@ class Contexts:
         if routine.owner and program.constructor(routine.owner) is routine:
             heirs = routine.owner.descendants()
             routines = [caller for caller in routines if owner_of(caller) in heirs]
-        elif len(routines) > _MOST_CANDIDATES and len(program.symbols.methods_named.get(name, ())) + (name in methods("common")) > 1:
+        elif (
+            len(routines) > _MOST_CANDIDATES
+            and len(program.symbols.methods_named.get(name, ())) + (name in methods("common")) > 1
+        ):
             routines = [caller for caller in routines if program.is_near(caller, {routine.path})][:_MOST_CANDIDATES]
         return program.calls(name, routines)
 
@@ -330,7 +369,9 @@ class Contexts:
         callees = self.callees(node, caller)
         matches = [atom for atom in callees if type(atom) is Closure and atom.code is code]
         if frame.receiver:
-            matches = [m for m in matches if not m.receiver or any_alias(frame.receiver, dict.fromkeys(m.receiver, TRUE))]
+            matches = [
+                m for m in matches if not m.receiver or any_alias(frame.receiver, dict.fromkeys(m.receiver, TRUE))
+            ]
         if not any(type(atom) is not Data or atom.chain for atom in callees) and self._is_only_method(node, code):
             matches = [Closure(code, frame.outer)]
         for outer in dict.fromkeys(match.outer for match in matches if _are_compatible(match.outer, frame.outer)):
@@ -370,7 +411,9 @@ class Contexts:
             for callee in self.callees(node, caller):
                 made = self._program.constructor(callee) if type(callee) is Type else None
                 taker = self._program.code(made) if made else callee.code if type(callee) is Closure else None
-                names += [parameter.name for parameter in taker.body.parameters[position : position + 1]] if taker else []
+                names += (
+                    [parameter.name for parameter in taker.body.parameters[position : position + 1]] if taker else []
+                )
         return (spelling for name in names for spelling in (name, "_" + name))
 
     def _called_by_library(self, statement: Statement, caller: Frame, code: Code) -> Iterator[Call]:

@@ -88,7 +88,12 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
     if not _acts(walker, kinds, name, receiver, call):
         if found := _judges_path(walker, kinds, receiver, call, result):
             return found
-        if not kinds and name.lower() in methods("asks") and callee.chain and _is_third_party(walker, callee.chain, call):
+        if (
+            not kinds
+            and name.lower() in methods("asks")
+            and callee.chain
+            and _is_third_party(walker, callee.chain, call)
+        ):
             return ask(walker, call, f"asks the user with {name}")
         if not kinds and (not callee.chain or is_named_to_ask(name)):
             return unresolved(walker, name, call, receiver) or result
@@ -97,7 +102,9 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
         if not kinds and Chosen in map(type, (a for given in call.given() for a in given)):
             return one(Data(origin_of(result) & ~MODEL | OVERRIDE, callee.chain + "()"))
     if "prepares_process" in kinds:
-        return one(Data(origin_of(_command(walker, call)) | CONTENT | PRESENT, callee.chain + "()", key_of(*call.given())))
+        return one(
+            Data(origin_of(_command(walker, call)) | CONTENT | PRESENT, callee.chain + "()", key_of(*call.given()))
+        )
     if "inspects" not in kinds:
         call_back(walker, call, one(Data(origin_of(result))))
     return result
@@ -139,7 +146,11 @@ def awaited(walker: Walker, node: b.Await, value: Value, frame: Activation) -> V
 
 def sent_back(walker: Walker, node: b.Yield, frame: Activation) -> Value:
     """A generator that uses what its `yield` gives is asking whoever drives it."""
-    return ask(walker, Call(node, frame), "yields a question") if not walker.hold or _awaits_user(walker, node) else unknown()
+    return (
+        ask(walker, Call(node, frame), "yields a question")
+        if not walker.hold or _awaits_user(walker, node)
+        else unknown()
+    )
 
 
 def _promise(walker: Walker, call: Call, frame: Activation) -> Value:
@@ -165,15 +176,23 @@ def answered(walker: Walker, frame: Activation, result: Value) -> Value:
     vague = {atom: c for atom, c in result.items() if type(atom) is Data and not atom.origin & (MODEL | PRESENT)}
     if not vague or any(map(walker.diagrams.may_guard, result.values())):
         return result
-    reply = unknown(REPLY) if frame.has_asked else ask(walker, frame.call, f"is taken to ask, by the name {frame.code.routine.name}")
-    return walker.union({a: c for a, c in result.items() if a not in vague}, walker.guard(reply, walker.any_of(vague.values())))
+    reply = (
+        unknown(REPLY)
+        if frame.has_asked
+        else ask(walker, frame.call, f"is taken to ask, by the name {frame.code.routine.name}")
+    )
+    return walker.union(
+        {a: c for a, c in result.items() if a not in vague}, walker.guard(reply, walker.any_of(vague.values()))
+    )
 
 
 def call_back(walker: Walker, call: Call, given: Value, *, every: bool = False) -> None:
     """A library is taken to call the closures that it is given."""
     for value in call.given():
         functions = {a: c for a, c in value.items() if type(a) is Closure and (every or type(a.outer) is Activation)}
-        settlers = {a: c for a, c in value.items() if every and type(a) is Object and a.shape == "list" and a.entries == {}}
+        settlers = {
+            a: c for a, c in value.items() if every and type(a) is Object and a.shape == "list" and a.entries == {}
+        }
         if functions or (settlers and call.frame.code.language.has_object_literals):
             happens = walker.decide(ANY, call) if not every else TRUE
             made = Call(b.Opaque(call.node.line), call.frame, [given] * (not functions), rest=given)
@@ -188,12 +207,19 @@ def _run_argument(walker: Walker, call: Call) -> Value | None:
     first = int(last_name(getattr(call.node, "callee", None)) == "run_in_executor")
     for position, given in ((first, call.argument(first)), (None, call.argument(-1, "target", "func"))):
         function = walker.force(given)
-        if any(not isinstance(a, (*CONSTANTS, Data)) or (type(a) is Data and a.chain and a.chain[-1] != ")") for a in function):
+        if any(
+            not isinstance(a, (*CONSTANTS, Data)) or (type(a) is Data and a.chain and a.chain[-1] != ")")
+            for a in function
+        ):
             made = calling.passed_on(walker, call, position)
-            is_handler = walker.selection.holds_chosen(function) or any(walker.selection.is_chosen(r) for a in function for r in getattr(a, "receiver", ()))
+            is_handler = walker.selection.holds_chosen(function) or any(
+                walker.selection.is_chosen(r) for a in function for r in getattr(a, "receiver", ())
+            )
             assert type(call.frame) is Activation
             with walker.holding(Hold.HANDLER if is_handler else Hold.HARNESS, call.frame, call.node.line):
-                return walker.apply(function, Call(b.Opaque(call.node.line), made.frame, made.arguments, made.keywords, made.rest))
+                return walker.apply(
+                    function, Call(b.Opaque(call.node.line), made.frame, made.arguments, made.keywords, made.rest)
+                )
     return None
 
 
@@ -206,8 +232,19 @@ def _acts(walker: Walker, kinds: frozenset[str], name: str, receiver: Value, cal
         if not origin_of(receiver, *call.given()) & MODEL:
             return False
         walker.record("process", call, f"runs the model's text with {name}", one(derived([receiver, *call.given()])))
-    elif "changes_receiver" in kinds or (name == "replace" and len(call.given()) == 2 and call.frame.code.language.lazy_async and not strings(path) and not call.keywords):
-        walker.record("file", call, f"changes a file with {name}", walker.union(receiver, path if name in methods("moves") else {}))
+    elif "changes_receiver" in kinds or (
+        name == "replace"
+        and len(call.given()) == 2
+        and call.frame.code.language.lazy_async
+        and not strings(path)
+        and not call.keywords
+    ):
+        walker.record(
+            "file",
+            call,
+            f"changes a file with {name}",
+            walker.union(receiver, path if name in methods("moves") else {}),
+        )
     elif "changes_path" in kinds or ("saves_to_path" in kinds and path):
         walker.record("file", call, f"changes a file with {name}", path)
     elif "changes_paths" in kinds:
@@ -236,7 +273,10 @@ def _is_for_writing(walker: Walker, call: Call, position: int) -> bool:
         return True
     names = (part for statement in call.frame.code.body.statements for part in b.walk(statement))
     is_vague = any(type(atom) is Data and "RDONLY" not in atom.chain for atom in mode)
-    return is_vague and (bool(origin_of(mode) & ARGUMENT and not origin_of(mode) & DERIVED) or any(_WRITING_FLAG(last_name(n)) for n in names))
+    return is_vague and (
+        bool(origin_of(mode) & ARGUMENT and not origin_of(mode) & DERIVED)
+        or any(_WRITING_FLAG(last_name(n)) for n in names)
+    )
 
 
 def _command(walker: Walker, call: Call) -> Value:
@@ -246,9 +286,13 @@ def _command(walker: Walker, call: Call) -> Value:
         lists = [atom for atom in given if type(atom) is Object and atom.shape == "list"]
         words += [word for atom in lists for word in walker.entries(atom).values()]
         words += [rest] if (rest := {a: c for a, c in given.items() if type(a) is not Object}) else []
-    words = [word for word in words if not any(type(atom) is Data and atom.chain.startswith("context") for atom in word)]
+    words = [
+        word for word in words if not any(type(atom) is Data and atom.chain.startswith("context") for atom in word)
+    ]
     fixed = {text.rpartition("/")[2].lower() for word in words for text in strings(word)}
-    is_interpreted = not fixed.isdisjoint(keys("interpreters")) or any(type(a) is Data and a.chain == "sys.executable" for w in words[:1] for a in w)
+    is_interpreted = not fixed.isdisjoint(keys("interpreters")) or any(
+        type(a) is Data and a.chain == "sys.executable" for w in words[:1] for a in w
+    )
     chosen = [word for word in (words if is_interpreted else words[:1]) if origin_of(word) & MODEL]
     return chosen[0] if chosen else {}
 
@@ -259,14 +303,20 @@ def _judges_path(walker: Walker, kinds: frozenset[str], receiver: Value, call: C
         return None
     if "resolves_links" in kinds:
         walker.walk.resolvers.setdefault(key, call.frame.code.routine.site("resolves the path", call.node.line))
-    is_rooted = not all(isinstance(atom, str) and atom != ".." and not atom.startswith("../") for atom in call.arguments[-1]) if call.arguments else False
+    is_rooted = (
+        not all(isinstance(atom, str) and atom != ".." and not atom.startswith("../") for atom in call.arguments[-1])
+        if call.arguments
+        else False
+    )
     if "tests_containment" in kinds or ("tests_prefix" in kinds and is_rooted and says(key, "path")):
         return one(Data(origin | CONTAINED, "", key))
     if "requires_containment" in kinds:
         frame, logic = call.frame, walker.diagrams
         assert type(frame) is Activation
         inside = walker.decide(Data(CONTAINED, "", key), call)
-        frame.raised = walker.union(frame.raised, {Data(0, "ValueError"): logic.both(frame.condition, logic.negate(inside))})
+        frame.raised = walker.union(
+            frame.raised, {Data(0, "ValueError"): logic.both(frame.condition, logic.negate(inside))}
+        )
         frame.condition = logic.both(frame.condition, inside)
     return None
 
@@ -323,7 +373,11 @@ def unresolved(walker: Walker, name: str, call: Call, receiver: Value | None = N
             walker.walk.unfollowed.append(call.frame.code.routine.site(f"calls {spelled}", call.node.line))
     if rivals and len(rivals) <= _MOST_GUESSES and not is_reply and (walker.hold or walker.selection.is_given(call)):
         return _guess(walker, name, [m for m in rivals if m.owner], call)
-    if (rivals and not is_reply) or (not receiver and not says(spelled, "reporting")) or (says(name, "acting") and origin_of(*call.given()) & ARGUMENT):
+    if (
+        (rivals and not is_reply)
+        or (not receiver and not says(spelled, "reporting"))
+        or (says(name, "acting") and origin_of(*call.given()) & ARGUMENT)
+    ):
         walker.record("doubt", call, f"calls {spelled}, which could not be followed")
     if Chosen in map(type, (atom for given in call.given() for atom in given)):
         return one(Data(OVERRIDE))
@@ -339,7 +393,9 @@ def _guess(walker: Walker, name: str, rivals: list, call: Call) -> Value:  # typ
     if not receivers or any(f.code.routine in rivals for f in walker.stack()):
         return {}
     result = walker.call_method(walker.selection.narrowed(walker, receivers, name, call), name, call)
-    if len({method.owner.lineage()[-1] for method in rivals}) > 1 and any(e.kind in ("process", "file") for e in events[first:]):
+    if len({method.owner.lineage()[-1] for method in rivals}) > 1 and any(
+        e.kind in ("process", "file") for e in events[first:]
+    ):
         del events[first:]
         walker.record("doubt", call, f"calls {name} on something that could not be followed")
     return result

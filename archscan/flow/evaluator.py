@@ -327,7 +327,13 @@ class Evaluator(ABC):
                     self.selected(atom, theirs, {}, at)
         mode = next(iter(right)) if len(right) == 1 else None
         is_setting = any(type(atom) is Data and not atom.origin & (MODEL | REPLY) for atom in left) or len(left) > 1
-        if type(mode) is str and is_setting and not origin_of(left) & (MODEL | REPLY) and all(c == TRUE for c in left.values()) and "mode" in b.chain(getattr(at.node, "operands", [at.node])[0]).lower():
+        if (
+            type(mode) is str
+            and is_setting
+            and not origin_of(left) & (MODEL | REPLY)
+            and all(c == TRUE for c in left.values())
+            and "mode" in b.chain(getattr(at.node, "operands", [at.node])[0]).lower()
+        ):
             if says(mode, "usual_mode"):
                 return self.logic.negate(self.decide(Data(OVERRIDE), at, (self.identity(left), mode)))
             if says(mode, "strictest_mode"):

@@ -100,12 +100,16 @@ class Heap:
         """As the object is made, before anything else stores there."""
         assert holder.kind
         makers = (self._program.constructor(kind) for kind in holder.kind.lineage())
-        statements = [s for maker in dict.fromkeys(makers) if maker for s in self._program.code(maker).index.stores.get(name, ())]
+        statements = [
+            s for maker in dict.fromkeys(makers) if maker for s in self._program.code(maker).index.stores.get(name, ())
+        ]
         stored = self._solver.union(*[self._solver.solve(s.node, self._frame_for(s, holder)) for s in statements])
         return self._solver.union(self._initial(holder, holder.kind, name, is_stored=bool(stored)), stored)
 
     def absent(self, kind: Type, name: str) -> Data:
-        bases = [base for ancestor in kind.lineage() for base in ancestor.external_bases if not says(base, "plain_base")]
+        bases = [
+            base for ancestor in kind.lineage() for base in ancestor.external_bases if not says(base, "plain_base")
+        ]
         return Data(0, f"{bases[0]}().{name}" if bases and not self._program.has_field(kind, name) else "", name)
 
     def _initial(self, holder: Object, kind: Type, name: str, *, is_stored: bool) -> Value:
@@ -164,17 +168,25 @@ class Heap:
             is_own = last_name(statement.holder) == receiver_of(statement.code.routine) and owner_of(frame.code.routine)
             if is_own and type(holder) is Object:
                 if owner_of(frame.code.routine) in lineage and self._runs_on(statement.code.routine, holder):
-                    found.append(solver.contexts.values(statement, frame) if isinstance(statement.node, b.Name) else self._each(statement, frame))
+                    found.append(
+                        solver.contexts.values(statement, frame)
+                        if isinstance(statement.node, b.Name)
+                        else self._each(statement, frame)
+                    )
             elif statement.holder and self._may_hold(statement.holder, frame, holder, name):
                 frames = solver.contexts.variants(statement, frame)
-                found += [solver.solve(statement.node, f) for f in frames if self._may_hold(statement.holder, f, holder, name)]
+                found += [
+                    solver.solve(statement.node, f) for f in frames if self._may_hold(statement.holder, f, holder, name)
+                ]
         return solver.union(*found)
 
     def _each(self, statement: Statement, frame: Frame) -> Value:
         """An `append` stores its list again, once for each caller."""
         solver, node = self._solver, statement.node
         if isinstance(node, b.Call) and last_name(node.callee) == "append":
-            return solver.union(*[solver.solve(node, variant) for variant in solver.contexts.variants(statement, frame)])
+            return solver.union(
+                *[solver.solve(node, variant) for variant in solver.contexts.variants(statement, frame)]
+            )
         return solver.contexts.values(statement, frame)
 
     def _runs_on(self, routine: Routine, holder: Object) -> bool:
@@ -275,4 +287,6 @@ def _homes(holder: Atom, lineage: list[Type], program: Program) -> set[str]:
 def is_per_instance(default: Binding, code: Code) -> bool:
     """A class's field that each object gets anew."""
     made = default.statement.node if default.statement else None
-    return code.language.has_object_literals or (isinstance(made, b.Call) and made.keyword("default_factory") is not None)
+    return code.language.has_object_literals or (
+        isinstance(made, b.Call) and made.keyword("default_factory") is not None
+    )

@@ -13,7 +13,9 @@ from archscan.model.settings import Settings
 PREFIX = "flow."
 REQUESTS, READS_CALLS = "flow.requests", "flow.reads_calls"
 
-_CALL_TYPE = re.compile(r"(?:Tool|Function)(?:Call|Use|Invocation|Request)(?!Result|Response|Error|Record|back|Status|Delta)")
+_CALL_TYPE = re.compile(
+    r"(?:Tool|Function)(?:Call|Use|Invocation|Request)(?!Result|Response|Error|Record|back|Status|Delta)"
+)
 
 
 def is_call_type(name: str) -> bool:

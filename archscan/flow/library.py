@@ -42,7 +42,13 @@ if TYPE_CHECKING:
 
 Model = Callable[["Evaluator", Call], Value | None]
 _FUNCTIONS: dict[str, Model] = {}
-_BUILT_IN_TYPES: dict[str, type | tuple[type, ...]] = {"str": str, "string": str, "bool": bool, "int": int, "float": float}
+_BUILT_IN_TYPES: dict[str, type | tuple[type, ...]] = {
+    "str": str,
+    "string": str,
+    "bool": bool,
+    "int": int,
+    "float": float,
+}
 
 
 def _models(names: str) -> Callable[[Model], Model]:
@@ -89,7 +95,11 @@ def method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value | None
             return flow.apply(own, call.with_arguments(call.arguments[1:]))
     if name in methods("runs_handler") and (type(holder) is Closure or (type(holder) is Object and not holder.kind)):
         return flow.apply(own, Call(call.node, call.frame, rest=first))
-    if name in methods("keeps_record") and (type(holder) is not Data or not holder.chain or name == "result") and not call.arguments:
+    if (
+        name in methods("keeps_record")
+        and (type(holder) is not Data or not holder.chain or name == "result")
+        and not call.arguments
+    ):
         return _replaced(flow, own, containers.as_entries(flow, call.keywords.get("update", {}), call), call)
     if name == "then":
         return flow.apply(first, call.with_arguments([own]))
@@ -168,7 +178,11 @@ def _table(flow: Evaluator, call: Call) -> Value:
     def build() -> Entries:
         entries: Entries = {}
         for given in call.arguments:
-            entries |= containers.as_entries(flow, {a: c for a, c in flow.force(given).items() if type(a) is not Data or a.origin or not a.chain}, call)
+            entries |= containers.as_entries(
+                flow,
+                {a: c for a, c in flow.force(given).items() if type(a) is not Data or a.origin or not a.chain},
+                call,
+            )
         return {**entries, **call.keywords}
 
     return flow.container("table", call, build)
@@ -196,7 +210,9 @@ def _zip(flow: Evaluator, call: Call) -> Value:
 def _visit(flow: Evaluator, call: Call) -> Value:
     if None in call.argument(0):
         return call.argument(1)
-    return containers.visit(flow, call.argument(1), last_name(getattr(call.node, "callee", None)), call.argument(0), call)
+    return containers.visit(
+        flow, call.argument(1), last_name(getattr(call.node, "callee", None)), call.argument(0), call
+    )
 
 
 @_models("slices.Contains slices.ContainsFunc")
@@ -379,7 +395,9 @@ def _is_kind(flow: Evaluator, call: Call) -> Value:
         if "isabstract" in names:
             return int(type(atom) is Type and flow.program.is_abstract(atom))
         if "callable" in names:
-            return int(type(atom) in (Closure, Type, Partial, Object) and getattr(atom, "shape", "instance") == "instance")
+            return int(
+                type(atom) in (Closure, Type, Partial, Object) and getattr(atom, "shape", "instance") == "instance"
+            )
         return int(type(atom) is (Type if "isclass" in names else Closure))
 
     return flow.as_value(flow.settle(flow.force(call.argument(0)), holds, call))
@@ -388,7 +406,9 @@ def _is_kind(flow: Evaluator, call: Call) -> Value:
 @_models("isinstance issubclass")
 def _isinstance(flow: Evaluator, call: Call) -> Value:
     given = flow.force(call.argument(1))
-    wanted = flow.force(flow.lift(given, lambda a: containers.elements(flow, one(a), call) if type(a) is Object else one(a)))
+    wanted = flow.force(
+        flow.lift(given, lambda a: containers.elements(flow, one(a), call) if type(a) is Object else one(a))
+    )
     of_classes = last_name(getattr(call.node, "callee", None)) == "issubclass"
 
     def is_one(atom: Atom, kind: Atom) -> bool | None:

@@ -42,9 +42,13 @@ class Loops:
 
     def find(self, offered: Iterable[str] = ()) -> list[Routine]:
         self._climb()
-        entered = {routine for probe in self.probes.values() if probe.root in self.setting.loops for routine in probe.entered}
+        entered = {
+            routine for probe in self.probes.values() if probe.root in self.setting.loops for routine in probe.entered
+        }
         named = [loop for loop in self.setting.loops if self.probes[loop].registered or self.probes[loop].mentioned]
-        for routine in sorted(self._program.readers, key=lambda reader: (self._is_given_calls(reader), reader.path, reader.index)):
+        for routine in sorted(
+            self._program.readers, key=lambda reader: (self._is_given_calls(reader), reader.path, reader.index)
+        ):
             if routine in self.probes or routine in entered or (named and not self._stands_apart(routine)):
                 continue
             if self._dispatches(routine):
@@ -78,9 +82,13 @@ class Loops:
         """Whether it may be a second loop, with a client that was not recognised. It then calls what a known one calls."""
         if self._is_given_calls(reader) or reader.outline.complexity < 3:
             return False
-        known = {routine.name for loop in self.setting.loops for routine in self.probes[loop].entered} - methods("common")
+        known = {routine.name for loop in self.setting.loops for routine in self.probes[loop].entered} - methods(
+            "common"
+        )
         called = {chain.rpartition(".")[2] for chain, _ in reader.outline.calls}
-        return any(says(name, "running") for name in called & (known | methods("runs_handler") | {"execute"})) and not self._program.is_called_from(reader, self.setting.loops)
+        return any(
+            says(name, "running") for name in called & (known | methods("runs_handler") | {"execute"})
+        ) and not self._program.is_called_from(reader, self.setting.loops)
 
     def _outermost(self) -> list[Routine]:
         loops = [routine for routine in self.probes if routine in self.setting.loops]
@@ -100,13 +108,21 @@ class Loops:
                 probe = self.probes[routine]
                 self._client_names.add(routine.name)
                 self.setting.landmarks.add(routine.name)
-                if not probe.questions and not probe.is_selected and not (probe.registered and routine not in self._program.requesters):
+                if (
+                    not probe.questions
+                    and not probe.is_selected
+                    and not (probe.registered and routine not in self._program.requesters)
+                ):
                     clients.add(routine)
                 is_own = any(event.site.function == routine.name for event in probe.events)
                 if routine in self._program.requesters and not is_own:
                     self.setting.providers.add(routine)
             callers = (caller for routine in passing for caller in self._callers(routine))
-            level = [caller for caller in dict.fromkeys(callers) if caller not in clients and caller not in self.setting.loops]
+            level = [
+                caller
+                for caller in dict.fromkeys(callers)
+                if caller not in clients and caller not in self.setting.loops
+            ]
 
     def _gives_result(self, routine: Routine) -> bool:
         index = self._program.code(routine).index
@@ -123,8 +139,13 @@ class Loops:
         for statement in () if is_plain else program.calls(routine.name):
             assert isinstance(statement.node, b.Call)
             callees = solver.contexts.callees(statement.node, solver.free(statement.code))
-            is_lost = all(type(atom) is Data and not atom.chain for atom in callees) and routine.name not in methods("common")
-            if is_lost or any(type(atom) is Closure and atom.code.routine.name == routine.name and atom.code is code for atom in callees):
+            is_lost = all(type(atom) is Data and not atom.chain for atom in callees) and routine.name not in methods(
+                "common"
+            )
+            if is_lost or any(
+                type(atom) is Closure and atom.code.routine.name == routine.name and atom.code is code
+                for atom in callees
+            ):
                 found.append(statement.code.routine)
         around = [routine.parent] if routine.parent and routine.parent.parent else []
         return [caller for caller in (*found, *program.passing(routine.name)[:3], *around) if caller is not routine]
@@ -138,9 +159,12 @@ class Loops:
         lines = [self._program.requesters[routine]] if routine in self._program.requesters else []
         for node in b.walk(code.body.statements):
             name = node.value if type(node) is b.Const else last_name(node)
-            if name in self._client_names or (name in keys("tool_calls") and type(node) is not b.Name):
-                lines.append(node.line)
-            elif type(node) is b.Loop and last_name(node.target) in variables or (type(node) is b.Loop and last_name(node.source) in variables):
+            if (
+                name in self._client_names
+                or (name in keys("tool_calls") and type(node) is not b.Name)
+                or (type(node) is b.Loop and last_name(node.target) in variables)
+                or (type(node) is b.Loop and last_name(node.source) in variables)
+            ):
                 lines.append(node.line)
         return min(lines, default=0)
 
@@ -159,7 +183,9 @@ class Loops:
                 self.setting.loops.add(routine)
                 self.setting.landmarks.add(routine.name)
                 return True
-            is_idle |= any(hold >= Hold.BRANCH for hold, _ in walk.handlers) or any(e.kind == "read" for e in walk.events)
+            is_idle |= any(hold >= Hold.BRANCH for hold, _ in walk.handlers) or any(
+                e.kind == "read" for e in walk.events
+            )
         if is_idle and routine not in self._idle:
             self._idle.append(routine)
         return False

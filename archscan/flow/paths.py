@@ -184,7 +184,9 @@ class Walker(Evaluator):
         if self.selection.doubts_settings and not self.hold and says(name, "granting") and not any(value):
             return unknown(SETTING)
         if Data in map(type, value) or not value:
-            value = self.lift(value, lambda atom: self.selection.renamed(atom, name) if type(atom) is Data else one(atom))
+            value = self.lift(
+                value, lambda atom: self.selection.renamed(atom, name) if type(atom) is Data else one(atom)
+            )
             value = self.solver.typed(value, routine.path, lambda: self.program.local_annotation(routine, name))
         if not origin_of(value) & MODEL and name in self.program.call_variables(frame.code) and self.is_plain(value):
             kinds, _ = self.program.declared(routine.path, self.program.local_annotation(routine, name))
@@ -237,7 +239,9 @@ class Walker(Evaluator):
             found = self._changes.get(holder, {}).get(name) or self.solver.field(holder, name)
             return self.selection.own_field(self, holder, name, found)
         if kind is None:
-            return containers.lookup(self, one(holder), one(name), one(None), Call(holder.frame.code.body, holder.frame))
+            return containers.lookup(
+                self, one(holder), one(name), one(None), Call(holder.frame.code.body, holder.frame)
+            )
         if name not in own:
             own[name] = self._default(holder, kind, name)
         return self.selection.own_field(self, holder, name, own[name])
@@ -268,7 +272,9 @@ class Walker(Evaluator):
         self._changed_fields.add(None if is_own else key)
         if not isinstance(key, CONSTANTS) or not is_certain:
             key = key if isinstance(key, CONSTANTS) else ANY
-            known = entries.get(key) or ({} if is_own or type(holder) is not Object or holder.kind else self.entries(holder).get(key, {}))
+            known = entries.get(key) or (
+                {} if is_own or type(holder) is not Object or holder.kind else self.entries(holder).get(key, {})
+            )
             entries[key] = self.union(known, self.guard(value, self._since(born)))
             return
         old = entries.get(key, {})
@@ -318,7 +324,9 @@ class Walker(Evaluator):
         holds = self.test(test, frame)
         hold, self.selection.matched = self.selection.matched, outer
         if holds == TRUE and frame.is_about_permission and (hold or self.selection.reads_own(test, frame)):
-            self.walk.own_tests.append(frame.code.routine.site(b.chain(next(filter(last_name, b.walk(test)), test)), test.line))
+            self.walk.own_tests.append(
+                frame.code.routine.site(b.chain(next(filter(last_name, b.walk(test)), test)), test.line)
+            )
         return holds, hold
 
     def test(self, node: b.Node, frame: Frame) -> Condition:
@@ -381,7 +389,9 @@ class Walker(Evaluator):
         for value, present in self.runner.rounds(clause.source, frame):
             self.runner.assign(clause.target, value, frame)
             yield frame, present
-        frame.variables |= {n.name: before[n.name] for n in b.walk(clause.target) if type(n) is b.Name and n.name in before}
+        frame.variables |= {
+            n.name: before[n.name] for n in b.walk(clause.target) if type(n) is b.Name and n.name in before
+        }
 
     def awaited(self, node: b.Await, frame: Activation) -> Value:
         return effects.awaited(self, node, self.evaluate(node.value, frame), frame)
@@ -455,9 +465,22 @@ class Walker(Evaluator):
             return one(None)
         if not self.hold and self._is_afterwards(frame, target, name, call):
             return unknown(OUTPUT)
-        if not self.hold and not selection.holds_chosen(target) and not origin_of(target) & MODEL and name not in methods("changes") and self._is_aside(name, use, call) and Data not in map(type, target):
+        if (
+            not self.hold
+            and not selection.holds_chosen(target)
+            and not origin_of(target) & MODEL
+            and name not in methods("changes")
+            and self._is_aside(name, use, call)
+            and Data not in map(type, target)
+        ):
             return one(None)
-        if says(name, "presenting") and not hold_out and not says(name, "permission") and not says(name, "acting") and method not in methods("common"):
+        if (
+            says(name, "presenting")
+            and not hold_out
+            and not says(name, "permission")
+            and not says(name, "acting")
+            and method not in methods("common")
+        ):
             return one(derived(call.given()))
         if not self.hold and self._may_defer(target, name, call):
             shadow = frame.shadow
@@ -482,9 +505,16 @@ class Walker(Evaluator):
 
     def _is_afterwards(self, frame: Activation, target: Value, name: str, call: Call) -> bool:
         """What a loop does once the tool has run decides nothing, unless it dispatches again."""
-        if DISPATCHED not in frame.variables or self.selection.holds_chosen(target) or Data in map(type, target) or name in methods("common"):
+        if (
+            DISPATCHED not in frame.variables
+            or self.selection.holds_chosen(target)
+            or Data in map(type, target)
+            or name in methods("common")
+        ):
             return False
-        return not (says(name, "running") or says(name, "permission") or name in self.selection.landmarks) or bool(origin_of(*call.given()) & OUTPUT)
+        return not (says(name, "running") or says(name, "permission") or name in self.selection.landmarks) or bool(
+            origin_of(*call.given()) & OUTPUT
+        )
 
     def is_shown(self, name: str) -> bool:
         return says(name, "reporting") or says(name, "drawing") or name in methods("changes")
@@ -506,10 +536,22 @@ class Walker(Evaluator):
 
     def _is_aside(self, name: str, use: str, call: Call) -> bool:
         """A call for its side effects that is given neither the tool's name nor its arguments."""
-        is_telling = self.program.may_matter(name) or name in self.selection.landmarks or says(name, "running") or says(name, "telling")
+        is_telling = (
+            self.program.may_matter(name)
+            or name in self.selection.landmarks
+            or says(name, "running")
+            or says(name, "telling")
+        )
         has_code = any(type(atom) in (Closure, Partial) for given in call.given() for atom in given)
-        is_asking = self.top is not None and effects.is_named_to_ask(self.top.code.routine.name) and not says(name, "acting")
-        return use.endswith("dropped") and not is_telling and not has_code and (is_asking or not any(map(self.selection.names_call, call.given())))
+        is_asking = (
+            self.top is not None and effects.is_named_to_ask(self.top.code.routine.name) and not says(name, "acting")
+        )
+        return (
+            use.endswith("dropped")
+            and not is_telling
+            and not has_code
+            and (is_asking or not any(map(self.selection.names_call, call.given())))
+        )
 
     def call_each(self, callees: Value, call: Call, run: Callable[[Atom], Value]) -> Value:
         is_verdict = self.program.may_matter(last_name(getattr(call.node, "callee", None))) or not self.hold
@@ -543,7 +585,13 @@ class Walker(Evaluator):
         if self._is_too_far(code, caller, call):
             selection.lookups += 1
             return unknown(origin_of(*call.given()) & ~REPLY | DERIVED)
-        shape = (code, *map(self._shape, (one(r) for r in function.receiver)), *map(self._shape, call.given()), use.endswith("dropped"), self.hold)
+        shape = (
+            code,
+            *map(self._shape, (one(r) for r in function.receiver)),
+            *map(self._shape, call.given()),
+            use.endswith("dropped"),
+            self.hold,
+        )
         inert, names = selection.inert.get(shape, (None, ()))
         if inert is not None and type(function.outer) is not Activation and selection.name not in names:
             selection.names_tested += names
@@ -568,7 +616,13 @@ class Walker(Evaluator):
         result = self._leave(frame, caller, call)
         events = self.walk.events[first:]
         is_inert = not events and questions == len(self.walk.questions) and lookups == selection.lookups
-        if is_inert and self._oldest_change >= frame.serial and not frame.raised and caller.condition == before and not frame.is_about_permission:
+        if (
+            is_inert
+            and self._oldest_change >= frame.serial
+            and not frame.raised
+            and caller.condition == before
+            and not frame.is_about_permission
+        ):
             is_vague = all(type(atom) is Data for atom in result) or (len(result) == 1 and self.is_plain(result))
             names = frozenset(selection.names_tested[tested:])
             if (is_vague or not frame.is_result_used) and selection.name not in names:
@@ -582,7 +636,13 @@ class Walker(Evaluator):
     def _shape(self, value: Value) -> Hashable:
         """An argument, less what differs from one walk to the next."""
         return tuple(
-            Chosen if type(a) is Chosen else (a.node and id(a.node), origin_of(one(a))) if type(a) is Object and a.entries is not None else a.code if type(a) is Closure else a
+            Chosen
+            if type(a) is Chosen
+            else (a.node and id(a.node), origin_of(one(a)))
+            if type(a) is Object and a.entries is not None
+            else a.code
+            if type(a) is Closure
+            else a
             for a in value
         )
 
@@ -600,7 +660,11 @@ class Walker(Evaluator):
         if sum(frame.code is code for frame in self.stack()) > self.selection.repeats(code):
             return True
         if self.hold >= Hold.BRANCH:
-            if self._acted_at and self.steps > self._acted_at + _AFTER_AN_EFFECT and not self.program.may_matter(code.routine.name):
+            if (
+                self._acted_at
+                and self.steps > self._acted_at + _AFTER_AN_EFFECT
+                and not self.program.may_matter(code.routine.name)
+            ):
                 return True
             if caller.depth < _DEEPEST and self.steps - self.selection.steps_at_entry < _MOST_STEPS[True]:
                 return False
@@ -608,14 +672,20 @@ class Walker(Evaluator):
             return True
         if caller.depth < _DEEPEST and self.steps - self._tool_steps < _MOST_STEPS[False]:
             return False
-        return caller.depth >= _DEEPEST or not (self.program.may_matter(code.routine.name) or self.selection.is_given(call))
+        return caller.depth >= _DEEPEST or not (
+            self.program.may_matter(code.routine.name) or self.selection.is_given(call)
+        )
 
     def _enter(self, function: Closure, call: Call, use: str) -> Activation:
         code, solver = function.code, self.solver
         scope = function.outer.shadow or function.outer if function.outer else None
         known = {atom: TRUE for atom in function.receiver if type(atom) is Object and atom.entries is None}
         frame = self._activation(code, function.outer, solver.free(code, scope, known), call)
-        frame.is_exact = (not self.hold and self.selection.leads_on(frame, call)) or frame.is_about_permission or self.program.may_check(code.routine)
+        frame.is_exact = (
+            (not self.hold and self.selection.leads_on(frame, call))
+            or frame.is_about_permission
+            or self.program.may_check(code.routine)
+        )
         frame.is_deciding = frame.is_exact and not self.hold and self.program.gives_verdict(code)
         frame.is_result_used = not use.endswith("dropped")
         bound = calling.bind(self, code, dict.fromkeys(function.receiver, TRUE), call)
@@ -624,14 +694,20 @@ class Walker(Evaluator):
             value = bound.get(parameter.name)
             if value is None:
                 default = parameter.default
-                value = solver.defer(default, frame.shadow.outer) if default and frame.shadow and frame.shadow.outer else one(None)
+                value = (
+                    solver.defer(default, frame.shadow.outer)
+                    if default and frame.shadow and frame.shadow.outer
+                    else one(None)
+                )
             elif caller and any(condition != TRUE for condition in value.values()):
                 value = self._narrowed(value, caller.condition)
             frame.variables[parameter.name] = self._as_named(parameter.name, value, frame)
         if code.receiver and bound.get(code.receiver):
             frame.variables[code.receiver] = bound[code.receiver]
         elif code.receiver and frame.shadow:
-            frame.variables[code.receiver] = one(solver.cell((frame.shadow, "self"), lambda: solver.receiver(frame.shadow)))  # type: ignore[arg-type]
+            frame.variables[code.receiver] = one(
+                solver.cell((frame.shadow, "self"), lambda: solver.receiver(frame.shadow))
+            )  # type: ignore[arg-type]
         return frame
 
     def _leave(self, frame: Activation, caller: Activation, call: Call) -> Value:
@@ -643,7 +719,11 @@ class Walker(Evaluator):
         elif not code.body.statements:
             result = effects.unimplemented(self, code.routine, call)
         is_exact = (frame.is_about_permission or logic.may_guard(exits)) and not logic.is_large(exits)
-        raised = frame.raised if is_exact else dict.fromkeys(frame.raised, TRUE if not logic.may_guard(exits) else self.decide(Data(0), call))
+        raised = (
+            frame.raised
+            if is_exact
+            else dict.fromkeys(frame.raised, TRUE if not logic.may_guard(exits) else self.decide(Data(0), call))
+        )
         caller.raised = self.union(caller.raised, self.guard(raised, caller.condition))
         caller.has_asked |= frame.has_asked
         if not exits or logic.may_guard(exits) or frame.is_about_permission:
@@ -677,14 +757,30 @@ class Walker(Evaluator):
         if not condition:
             return
         frames = [frame for frame in self.stack() if frame.call and frame.serial > selection.serial_at_entry]
-        via = tuple(f.code.routine.site(f"calls {after.code.routine.name}", after.call.node.line) for after, f in zip(frames, frames[1:]) if after.call)[::-1]
+        via = tuple(
+            f.code.routine.site(f"calls {after.code.routine.name}", after.call.node.line)
+            for after, f in zip(frames, frames[1:])
+            if after.call
+        )[::-1]
         site = call.frame.code.routine.site(why, call.node.line)
         data = next((atom for atom in about or () if type(atom) is Data and atom.origin & MODEL), ANY)
         origin = origin_of(about or {})
         if kind in ("process", "file") and origin & ARGUMENT and self.hold >= Hold.BRANCH and not self._acted_at:
             self._acted_at = self.steps
         self.walk.events.append(
-            Event(kind, site, condition, selection.owner, inner, self.hold, selection.dispatcher, via, origin, data.key, call)
+            Event(
+                kind,
+                site,
+                condition,
+                selection.owner,
+                inner,
+                self.hold,
+                selection.dispatcher,
+                via,
+                origin,
+                data.key,
+                call,
+            )
         )
 
 

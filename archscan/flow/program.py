@@ -112,7 +112,9 @@ class Program:
         return found
 
     def local_annotation(self, routine: Routine, name: str) -> str:
-        return next((found.annotation for found in self.symbols.variables(routine).get(name, ()) if found.annotation), "")
+        return next(
+            (found.annotation for found in self.symbols.variables(routine).get(name, ()) if found.annotation), ""
+        )
 
     def is_shape(self, kind: Type) -> bool:
         """A type that no class of the tree stands for, so that plain tables may."""
@@ -133,7 +135,9 @@ class Program:
     @cached_property
     def _askers(self) -> set[str]:
         direct = {routine.name for name in methods("asks") for routine in self.calling(name)}
-        return direct | methods("asks") | {r.name for name in direct - methods("common") for r in self.calling(name)[:9]}
+        return (
+            direct | methods("asks") | {r.name for name in direct - methods("common") for r in self.calling(name)[:9]}
+        )
 
     def may_check(self, routine: Routine) -> bool:
         """Whether it calls anything that may ask the user or test a path."""
@@ -145,7 +149,11 @@ class Program:
     def gives_verdict(self, code: Code) -> bool:
         """Whether some result is a flag, a member of an enumeration or a record with one."""
         results = (part for result in code.index.results for part in b.walk(result.node))
-        return any((type(p) is b.Const and isinstance(p.value, bool | str) and " " not in str(p.value)) or last_name(p).isupper() for p in results)
+        return any(
+            (type(p) is b.Const and isinstance(p.value, bool | str) and " " not in str(p.value))
+            or last_name(p).isupper()
+            for p in results
+        )
 
     def counters(self, loop: b.Loop) -> set[str]:
         """The variables that a loop steps."""
@@ -157,7 +165,9 @@ class Program:
 
     def is_only_tested(self, name: str, code: Code) -> bool:
         nodes = list(b.walk(code.body.statements))
-        tests = (part for node in nodes if type(node) is b.Branch for part in b.walk(node.test) if type(part) is not b.Await)
+        tests = (
+            part for node in nodes if type(node) is b.Branch for part in b.walk(node.test) if type(part) is not b.Await
+        )
         reads = sum(type(node) is b.Name and node.name == name for node in nodes) - 1
         is_awaited = any(type(node) is b.Await and last_name(node.value) == name for node in nodes)
         return not is_awaited and 0 < reads == sum(type(part) is b.Name and part.name == name for part in tests)
@@ -166,7 +176,11 @@ class Program:
         """The variables that hold a tool call, by their name, their type or a test of their kind."""
         if code not in self._call_variables:
             variables = self.symbols.variables(code.routine).items()
-            found = {name for name, bound in variables if name in keys("tool_call_names") or is_call_type(bound[0].annotation)}
+            found = {
+                name
+                for name, bound in variables
+                if name in keys("tool_call_names") or is_call_type(bound[0].annotation)
+            }
             self._call_variables[code] = found | ({*_tested_as_calls(code)} if code.routine in self.readers else set())
         return self._call_variables[code]
 
@@ -184,11 +198,20 @@ class Program:
         seen, pending = {start}, [start]
         while pending and len(seen) < 200:
             routine = pending.pop()
-            is_plain = all(name.rpartition(".")[2] in methods("plain_decorators") for name in routine.outline.decorators)
+            is_plain = all(
+                name.rpartition(".")[2] in methods("plain_decorators") for name in routine.outline.decorators
+            )
             is_overriding = routine.owner is not None and any(base.external_bases for base in routine.owner.lineage())
-            if not routine.parent or not is_plain or routine.name in keys("entry_points") or (is_overriding and says(routine.name, "reporting")):
+            if (
+                not routine.parent
+                or not is_plain
+                or routine.name in keys("entry_points")
+                or (is_overriding and says(routine.name, "reporting"))
+            ):
                 return True
-            name = routine.owner.name if routine.owner and routine.name.startswith(("__", "constructor")) else routine.name
+            name = (
+                routine.owner.name if routine.owner and routine.name.startswith(("__", "constructor")) else routine.name
+            )
             users = {*self.calling(name), *self.passing(name), *([routine.parent] if routine.parent.parent else [])}
             pending += users - seen
             seen |= users
@@ -223,7 +246,9 @@ class Program:
         for edge in self.analysis.edges:
             found[edge.source].add(edge.target)
         for path, targets in [(path, list(targets)) for path, targets in found.items()]:
-            packages = (target for target in targets if target.rpartition("/")[2].startswith(("__init__.", "index.", "mod.")))
+            packages = (
+                target for target in targets if target.rpartition("/")[2].startswith(("__init__.", "index.", "mod."))
+            )
             found[path].update(inner for package in packages for inner in list(found[package]))
         for path in self.analysis.facts:
             found[path].update(self.symbols.imports.resolver(path).siblings(path))
@@ -257,7 +282,9 @@ class Program:
         if defined not in self._definitions:
             line = defined.outline.line
             is_class = isinstance(defined, Type)
-            steps = [b.FunctionValue(line, defined.index) if isinstance(defined, Routine) else b.Name(line, defined.name)]
+            steps = [
+                b.FunctionValue(line, defined.index) if isinstance(defined, Routine) else b.Name(line, defined.name)
+            ]
             if not all(name.rpartition(".")[2] in methods("plain_decorators") for name in defined.outline.decorators):
                 body = (self.class_code(defined) if isinstance(defined, Type) else self.code(defined)).body
                 for decorator in reversed(body.decorators if isinstance(body, b.Body) else ()):
@@ -285,7 +312,9 @@ class Program:
             for binding in outline.bindings:
                 holder, _, name = binding.target.rpartition(".")
                 if name.endswith("[]"):
-                    (found.own_changed if holder and holder == receiver else found.changed)[name.rstrip("[]")].append(routine)
+                    (found.own_changed if holder and holder == receiver else found.changed)[name.rstrip("[]")].append(
+                        routine
+                    )
                 elif not holder:
                     found.bound[name].append(routine)
                 else:
@@ -323,7 +352,9 @@ class Program:
     def calls(self, name: str, routines: Sequence[Routine] | None = None) -> Iterator[Statement]:
         """The calls of anything by this name, with decorators. `name()` asks for the calls of its result."""
         for spelling in (name, *sorted(self._aliases.get(name, ()))):
-            for code in self._codes_of(routines if routines is not None and spelling == name else self.calling(spelling)):
+            for code in self._codes_of(
+                routines if routines is not None and spelling == name else self.calling(spelling)
+            ):
                 yield from code.index.calls.get(spelling, ())
             for defined in (*self._decorated.get(spelling, ()), *self._decorated.get(spelling + "()", ())):
                 around = self.code(defined.parent) if defined.parent else None
@@ -390,7 +421,11 @@ def _tested_as_calls(code: Code) -> Iterator[str]:
     for node in b.walk(code.body.statements):
         if type(node) is b.Operation and node.operator in ("==", "!="):
             subject, kind = node.operands[0], node.operands[-1]
-            is_call = getattr(kind, "value", None) in keys("call_kinds") if type(kind) is b.Const else is_call_type(last_name(kind))
+            is_call = (
+                getattr(kind, "value", None) in keys("call_kinds")
+                if type(kind) is b.Const
+                else is_call_type(last_name(kind))
+            )
         elif type(node) is b.Call and last_name(node.callee) == "isinstance" and len(node.arguments) == 2:
             subject, is_call = node.arguments[0], is_call_type(last_name(node.arguments[1]))
         else:
@@ -421,7 +456,9 @@ def is_within(routine: Routine | None, scope: Routine) -> bool:
 def holds_many(annotation: str) -> str:
     """The shape of the container that it declares, if it does."""
     names = {name.rpartition(".")[2] for name in _TYPE_NAMES(annotation)}
-    return "table" if names & keys("table_types") else "list" if "[]" in annotation or names & keys("list_types") else ""
+    return (
+        "table" if names & keys("table_types") else "list" if "[]" in annotation or names & keys("list_types") else ""
+    )
 
 
 def given_to(call: b.Node) -> list[b.Node]:

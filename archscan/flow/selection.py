@@ -91,7 +91,13 @@ class Selection:
 
     def save(self) -> Saved:
         return Saved(
-            self.hold, self.name, self.owner, self.dispatcher, self.delegated_at, self.serial_at_entry, self.steps_at_entry
+            self.hold,
+            self.name,
+            self.owner,
+            self.dispatcher,
+            self.delegated_at,
+            self.serial_at_entry,
+            self.steps_at_entry,
         )
 
     def restore(self, saved: Saved) -> None:
@@ -120,13 +126,22 @@ class Selection:
             self.replied(frame)
         elif not self.hold and not self.is_nested:
             self.walk.entered.add(routine)
-            frame.start = self._setting.starts.get(routine, 0) if routine.name in self.landmarks and frame.call and not self.is_given(frame.call) else 0
+            frame.start = (
+                self._setting.starts.get(routine, 0)
+                if routine.name in self.landmarks and frame.call and not self.is_given(frame.call)
+                else 0
+            )
 
     def leads_on(self, frame: Activation, call: Call) -> bool:
         """Whether a function may dispatch the call or decide on it."""
         given = call.given()
         is_named = any(Chosen in map(type, v) or self.holds_chosen(v) or origin_of(v) & ARGUMENT for v in given)
-        return is_named or frame.code.routine.name in self.landmarks or says(frame.code.routine.name, "telling") or not frame.code.is_routine
+        return (
+            is_named
+            or frame.code.routine.name in self.landmarks
+            or says(frame.code.routine.name, "telling")
+            or not frame.code.is_routine
+        )
 
     def is_another_loop(self, routine: Routine) -> bool:
         """One that makes its own request is walked by itself."""
@@ -134,7 +149,7 @@ class Selection:
 
     def repeats(self, code: Code) -> int:
         """A sub-agent or a batch goes through the dispatcher a second time, and middleware through one closure."""
-        if not self.hold and (not code.is_routine or code.routine.parent and code.routine.parent.parent):
+        if not self.hold and (not code.is_routine or (code.routine.parent and code.routine.parent.parent)):
             return _MOST_LAYERS
         is_dispatching = code.routine in self.walk.entered or code.routine in self._setting.loops
         return int(self.is_nested or (bool(self.hold) and is_dispatching))
@@ -144,7 +159,9 @@ class Selection:
         is_handler = self.walker is not None and self.walker.top is self._entry and self.hold
         if self.hold:
             return not is_handler and routine in self._setting.providers
-        return routine in clients and not any(Chosen in map(type, v) or origin_of(v, depth=1) & ARGUMENT for v in call.given())
+        return routine in clients and not any(
+            Chosen in map(type, v) or origin_of(v, depth=1) & ARGUMENT for v in call.given()
+        )
 
     def replied(self, frame: Activation) -> None:
         """A reply within a tool is a sub-agent's, if its calls are then dispatched."""
@@ -180,30 +197,57 @@ class Selection:
         return not self._chosen.isdisjoint(value)
 
     def is_given(self, call: Call) -> bool:
-        return any(Chosen in map(type, value) or self.holds_chosen(value) or origin_of(value) & MODEL for value in call.given())
+        return any(
+            Chosen in map(type, value) or self.holds_chosen(value) or origin_of(value) & MODEL for value in call.given()
+        )
 
     def names_call(self, value: Value, depth: int = 2) -> bool:
         """Whether it holds the call, the tool or the user's answer, and not only the reply's text or figures."""
         for atom in value:
             if type(atom) is Chosen or atom in self._chosen:
                 return True
-            if type(atom) is Data and (atom.origin & (ARGUMENT | REPLY) or (atom.origin & MODEL and not is_plain_data(atom.key))):
+            if type(atom) is Data and (
+                atom.origin & (ARGUMENT | REPLY) or (atom.origin & MODEL and not is_plain_data(atom.key))
+            ):
                 return True
-            if type(atom) is Object and atom.entries and depth and any(self.names_call(v, depth - 1) for v in atom.entries.values()):
+            if (
+                type(atom) is Object
+                and atom.entries
+                and depth
+                and any(self.names_call(v, depth - 1) for v in atom.entries.values())
+            ):
                 return True
         return False
 
     def keep(self, value: Value) -> None:
-        self._chosen.update(a for a in value if isinstance(a, _CODE) or (type(a) is Data and a.chain and "(" not in a.chain and not a.origin))
+        self._chosen.update(
+            a
+            for a in value
+            if isinstance(a, _CODE) or (type(a) is Data and a.chain and "(" not in a.chain and not a.origin)
+        )
 
     def own_field(self, walker: Walker, holder: Object, name: str, found: Value) -> Value:
         """A tool is judged by its own constants, and not by what a user might put in their place."""
         if holder not in self._chosen or self.hold >= Hold.BRANCH:
             return found
-        first = walker.thoroughly(one(walker.solver.first_field(holder, name))) if holder.entries is None and holder.kind else {}
-        is_flag = bool(first) and all(isinstance(atom, (str, int, Data)) for atom in first) and any(type(atom) is not Data for atom in first)
+        first = (
+            walker.thoroughly(one(walker.solver.first_field(holder, name)))
+            if holder.entries is None and holder.kind
+            else {}
+        )
+        is_flag = (
+            bool(first)
+            and all(isinstance(atom, (str, int, Data)) for atom in first)
+            and any(type(atom) is not Data for atom in first)
+        )
         found = first if is_flag else walker.thoroughly(found)
-        self.keep({atom: c for atom, c in found.items() if not (type(atom) is Object and atom.kind and says(atom.kind.name, "shared"))})
+        self.keep(
+            {
+                atom: c
+                for atom, c in found.items()
+                if not (type(atom) is Object and atom.kind and says(atom.kind.name, "shared"))
+            }
+        )
         if any(type(atom) is not Data and atom is not None for atom in found):
             return self.as_name({atom: condition for atom, condition in found.items() if type(atom) is not Data})
         return found
@@ -226,12 +270,24 @@ class Selection:
             self.lookups += name != self.name or any(isinstance(atom, _CODE) for atom in found) or self.is_nested
             self.names_tested += known
             self._note(walker, name, known, at)
-            is_lost = not known and not any(isinstance(a, _CODE) and getattr(a, "node", True) for a in found) and name == self.name
+            is_lost = (
+                not known
+                and not any(isinstance(a, _CODE) and getattr(a, "node", True) for a in found)
+                and name == self.name
+            )
             if is_lost and not self.hold and not self.walk.is_selected and self._is_registry(at.node):
-                found = self._by_own_name(walker, tools, at) if (tools := walker.thoroughly(one(walker.solver.catalogue()))) else found
+                found = (
+                    self._by_own_name(walker, tools, at)
+                    if (tools := walker.thoroughly(one(walker.solver.catalogue())))
+                    else found
+                )
             found = self._by_own_name(walker, found, at) if name not in known else found
             self.walk.is_selected |= any(isinstance(atom, _CODE) for atom in found)
-            self.walk.is_described |= any(self.name in members.tool_names(walker, a, at) for a in found if type(a) in (Object, Type) and not self.hold)
+            self.walk.is_described |= any(
+                self.name in members.tool_names(walker, a, at)
+                for a in found
+                if type(a) in (Object, Type) and not self.hold
+            )
             self.keep(found)
             return {Chosen(atom) if type(atom) is str else atom: condition for atom, condition in found.items()}
         return found
@@ -246,7 +302,9 @@ class Selection:
         if id(at.node) in self._tests:
             return True
         tools = [key for key in known if any(key.endswith(name) for name in self._setting.names)]
-        return bool(tools) and any(isinstance(atom, (Closure, Type)) or getattr(atom, "kind", None) for atom in walker.force(found))
+        return bool(tools) and any(
+            isinstance(atom, (Closure, Type)) or getattr(atom, "kind", None) for atom in walker.force(found)
+        )
 
     def _note(self, walker: Walker, name: str, known: list[str], at: Call) -> None:
         before, is_part, after = name.casefold().partition(self.name.casefold())
@@ -271,7 +329,9 @@ class Selection:
             while isinstance(side, b.Attribute | b.Index | b.Call):
                 side = side.callee if isinstance(side, b.Call) else side.base
             if type(side) is b.Name and type(frame) is Activation and side not in node.operands:
-                held = {a: c for a, c in walker.force(frame.variables.get(side.name, {})).items() if isinstance(a, _CODE)}
+                held = {
+                    a: c for a, c in walker.force(frame.variables.get(side.name, {})).items() if isinstance(a, _CODE)
+                }
                 if held and not origin_of(held) & MODEL and side.name != frame.code.receiver:
                     self.matched = Hold.HARNESS
                     for name in (name for atom in held for name in members.tool_names(walker, atom, Call(node, frame))):
@@ -307,10 +367,14 @@ class Selection:
     def handling(self, target: Value, name: str, method: str, call: Call) -> Hold:
         """How far a call on the selected tool runs it. A validator, a summary or a preview only tells of the call."""
         chosen = [atom for atom in target if atom in self._chosen]
-        if not chosen or any((type(a) is Type and not method) or (type(a) is Object and a.shape == "list") for a in chosen):
+        if not chosen or any(
+            (type(a) is Type and not method) or (type(a) is Object and a.shape == "list") for a in chosen
+        ):
             return Hold.HARNESS
         if says(name, "describing") or says(name, "permission"):
-            return Hold.HANDLER if words_of(name)[0] in keys("handlers") and not says(name, "permission") else Hold.HARNESS
+            return (
+                Hold.HANDLER if words_of(name)[0] in keys("handlers") and not says(name, "permission") else Hold.HARNESS
+            )
         if says(name, "running") or not method:
             return Hold.HANDLER
         is_deciding = type(call.frame) is Activation and call.frame.is_about_permission

@@ -114,7 +114,10 @@ class Runner:
 
     def _merged(self, sides: list[tuple[Condition, Value]]) -> Value:
         atoms = {atom for _, side in sides for atom in side}
-        if all(type(atom) is Data and not atom.origin & (REPLY | PRESENT) for atom in atoms) or len(atoms) > _MOST_GUARDED:
+        if (
+            all(type(atom) is Data and not atom.origin & (REPLY | PRESENT) for atom in atoms)
+            or len(atoms) > _MOST_GUARDED
+        ):
             return {atom: TRUE for _, side in sides for atom in side}
         return self._walker.union(*[self._walker.guard(side, condition) for condition, side in sides])
 
@@ -128,7 +131,11 @@ class Runner:
                 holds = walker.small(walker.as_value(holds)).get(True, FALSE)
             is_aside = is_aside and (holds <= TRUE or logic.is_newer(holds, decisions)) and not _may_grant(branch.test)
             taken = passed = frame.condition
-            if holds <= TRUE or logic.may_guard(holds) or (frame.is_exact and not logic.is_idle(holds) and not logic.is_huge(passed)):
+            if (
+                holds <= TRUE
+                or logic.may_guard(holds)
+                or (frame.is_exact and not logic.is_idle(holds) and not logic.is_huge(passed))
+            ):
                 taken, passed = logic.both(passed, holds), logic.both(passed, logic.negate(holds))
             is_aside, variables = is_aside and not logic.may_guard(holds), frame.variables
             if taken:
@@ -142,8 +149,17 @@ class Runner:
         self.block(node.otherwise, frame)
         self._join(frame, [*ends, (frame.condition, frame.variables)])
         # An early exit on an error or a cancellation guards nothing, and would burden every later condition.
-        is_verdict = frame.is_about_permission or (frame.is_result_used and not frame.is_root and not walker.hold and frame.is_deciding)
-        if is_aside and frame.condition and not is_verdict and seen == walker.seen() and len(ends) == 1 and not ends[0][0]:
+        is_verdict = frame.is_about_permission or (
+            frame.is_result_used and not frame.is_root and not walker.hold and frame.is_deciding
+        )
+        if (
+            is_aside
+            and frame.condition
+            and not is_verdict
+            and seen == walker.seen()
+            and len(ends) == 1
+            and not ends[0][0]
+        ):
             frame.condition = start if not node.otherwise else frame.condition
 
     def _loop(self, node: b.Loop, frame: Activation) -> None:
@@ -181,7 +197,9 @@ class Runner:
         known = {atom: c for atom, c in met.items() if type(atom) is not Data and atom is not None}
         is_code = any(type(atom) is Closure or getattr(atom, "kind", None) for atom in known)
         is_named = any(Chosen in map(type, v) or walker.selection.holds_chosen(v) for v in frame.variables.values())
-        if len(known) > (_SHORT if walker.hold else _MOST_ROUNDS) or not (is_code or (is_named and not walker.hold) or origin_of(known) & MODEL):
+        if len(known) > (_SHORT if walker.hold else _MOST_ROUNDS) or not (
+            is_code or (is_named and not walker.hold) or origin_of(known) & MODEL
+        ):
             known = {}
         rest = {atom: condition for atom, condition in met.items() if atom not in known}
         is_certain = all(type(atom) is Object and atom.entries is not None for atom in source)
@@ -252,7 +270,9 @@ class Runner:
         value = one(None) if node.value is None else walker.heard(walker.evaluate(node.value, frame), node.value, frame)
         walker.keep_selection(value)
         if any(type(atom) is str and " " in atom for atom in value):  # Messages differ, and decide nothing.
-            value = walker.lift(value, lambda atom: unknown(PRESENT) if type(atom) is str and " " in atom else one(atom))
+            value = walker.lift(
+                value, lambda atom: unknown(PRESENT) if type(atom) is str and " " in atom else one(atom)
+            )
         frame.returned = walker.union(frame.returned, walker.guard(value, frame.condition))
         frame.exits, frame.condition = self._logic.either(frame.exits, frame.condition), FALSE
 

@@ -75,8 +75,14 @@ class Solver(Evaluator):
         if len(value) <= _MOST_ALIKE:
             return value
         counts = Counter(atom.kind for atom in value if type(atom) is Object and atom.kind)
-        many = {k for k, n in counts.items() if n > _MOST_ALIKE and says(k.name, "plain_class") and not says(k.name, "tool")}
-        return {self.heap.generic(a.kind) if type(a) is Object and a.kind in many else a: TRUE for a in value} if many else value
+        many = {
+            k for k, n in counts.items() if n > _MOST_ALIKE and says(k.name, "plain_class") and not says(k.name, "tool")
+        }
+        return (
+            {self.heap.generic(a.kind) if type(a) is Object and a.kind in many else a: TRUE for a in value}
+            if many
+            else value
+        )
 
     def frame(
         self,
@@ -218,7 +224,9 @@ class Solver(Evaluator):
             return value
         kinds, chain = self.program.declared(path, text)
         if not kinds:
-            return {Data(a.origin, chain, a.key) if chain and a in vague and not a.chain else a: c for a, c in value.items()}  # type: ignore[attr-defined]
+            return {
+                Data(a.origin, chain, a.key) if chain and a in vague and not a.chain else a: c for a, c in value.items()
+            }  # type: ignore[attr-defined]
         rest = {atom: condition for atom, condition in value.items() if atom not in vague}
         if origin_of(value, depth=0) & MODEL:
             return rest | {Data(atom.origin, "", atom.key, kinds[0]): value[atom] for atom in vague}
@@ -330,7 +338,11 @@ class Solver(Evaluator):
     def each_round(self, clause: b.Clause, frame: Frame) -> Iterator[tuple[Frame, Condition]]:
         for binding in frame.code.index.targets.get(id(clause), ()):
             atoms = list(self.solve(binding.statement.node, frame)) if binding.statement else []
-            if len(atoms) > _MOST_ALIKE and binding.statement and not self.contexts.is_about_tools(binding.statement, atoms):
+            if (
+                len(atoms) > _MOST_ALIKE
+                and binding.statement
+                and not self.contexts.is_about_tools(binding.statement, atoms)
+            ):
                 yield frame, TRUE
                 continue
             for atom in atoms:

@@ -1,8 +1,8 @@
 """A linked tree: everything that measures and rules read."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -20,6 +20,8 @@ from archscan.model.evidence import Problem
 from archscan.model.facts import FileFacts, Mark
 from archscan.model.settings import Settings
 from archscan.model.tree import Tree
+
+Derived = TypeVar("Derived")
 
 
 class LateMarks(NamedTuple):
@@ -56,7 +58,15 @@ class Analysis:
         self.symbols = Symbols(facts, imports)
         self.inference = Inference(self.symbols)
         self.calls = CallGraph(self.symbols, self.inference)
+        self._shared: dict[object, Any] = {}
         self._parsed: dict[str, ParsedFile | None] = {}
+
+    def shared(self, derive: Callable[["Analysis"], Derived]) -> Derived:
+        """What a higher layer derives from the whole tree, once for all who ask."""
+        if derive not in self._shared:
+            self._shared[derive] = derive(self)
+        found: Derived = self._shared[derive]
+        return found
 
     def language(self, path: str) -> Language:
         return languages()[self.facts[path].language]

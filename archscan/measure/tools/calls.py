@@ -39,12 +39,19 @@ class Calls:
     def find(self) -> None:
         solver, loops = self.solver, self.loops
         roots = loops.find()
-        asking = [*solver.program.requesters, *roots, *(r for r in solver.clients if r not in solver.program.requesters)]
+        asking = [
+            *solver.program.requesters,
+            *roots,
+            *(r for r in solver.clients if r not in solver.program.requesters),
+        ]
         with solver.cells.trying(Effort.REGISTRY):
             offered = {offer.name: offer for offer in offers.in_requests(solver, dict.fromkeys(asking))}
             framed = offers.to_frameworks(solver)
         self.offered = offered
-        if not any(loops.probes[root].registered or loops.probes[root].mentioned for root in loops.setting.loops) and len(offered) != 1:
+        if (
+            not any(loops.probes[root].registered or loops.probes[root].mentioned for root in loops.setting.loops)
+            and len(offered) != 1
+        ):
             roots = loops.find_by_other_keys(set(offered)) or roots
         self.roots = roots
         self._walk_loops(roots, offered)
@@ -74,9 +81,24 @@ class Calls:
         handled = {name for name, found in walks.items() if any(map(_is_handled, found))}
         is_trusted = len(handled & set(offered)) * 2 >= len(handled) and bool(offered)
         for name, found in walks.items():
-            is_own = any(walk.is_selected for walk in found) and any(e.hold == Hold.HANDLER for w in found for e in w.events)
-            is_branch = not offered and any(event.hold == Hold.BRANCH and name in w.mentioned and not w.own_tests for w in found for event in w.events) and says(name, "finishing")
-            if name in offered or is_branch or (name in handled and not is_trusted) or (is_own and any(w.is_described for w in found)):
+            is_own = any(walk.is_selected for walk in found) and any(
+                e.hold == Hold.HANDLER for w in found for e in w.events
+            )
+            is_branch = (
+                not offered
+                and any(
+                    event.hold == Hold.BRANCH and name in w.mentioned and not w.own_tests
+                    for w in found
+                    for event in w.events
+                )
+                and says(name, "finishing")
+            )
+            if (
+                name in offered
+                or is_branch
+                or (name in handled and not is_trusted)
+                or (is_own and any(w.is_described for w in found))
+            ):
                 handlers = sorted((pair for walk in found for pair in walk.handlers), key=lambda pair: -pair[0])
                 self.tools[name] = Called(name, handlers[0][1] if handlers else sites[name], found)
 
@@ -106,7 +128,11 @@ class Calls:
         solver, tool = self.solver, offer.tool
         options = solver.entries(tool) if type(tool) is Object and not tool.kind else {}
         handler = solver.force(options.get(HANDLER, {})) if type(tool) is Object else one(tool)
-        if offer.name in self.tools and self.tools[offer.name].walks and any(map(_is_handled, self.tools[offer.name].walks)):
+        if (
+            offer.name in self.tools
+            and self.tools[offer.name].walks
+            and any(map(_is_handled, self.tools[offer.name].walks))
+        ):
             return
         called = self.tools[offer.name] = Called(offer.name, offer.site)
         code = next((code for atom in handler if (code := getattr(atom, "code", None))), None)
@@ -125,6 +151,8 @@ class Calls:
 
 
 def _is_handled(walk: Walk) -> bool:
-    if any(event.hold == Hold.HANDLER or (event.hold == Hold.BRANCH and event.kind != "handler") for event in walk.events):
+    if any(
+        event.hold == Hold.HANDLER or (event.hold == Hold.BRANCH and event.kind != "handler") for event in walk.events
+    ):
         return True
     return any(hold >= Hold.BRANCH for hold, _ in walk.handlers) and not walk.own_tests

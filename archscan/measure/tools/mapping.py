@@ -1,11 +1,11 @@
 """Finds a tree's tools, judges them, and sums up the result."""
 
-import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from archscan.flow.cells import deep_recursion
 from archscan.flow.conditions import by_default
 from archscan.flow.program import Program
 from archscan.flow.values import Solver
@@ -15,27 +15,38 @@ from archscan.measure.tools.verdicts import Judge, by_any_rule, by_grant
 from archscan.model.evidence import Site
 from archscan.model.tools import GateMap, Tool
 
-_DEEPEST_RECURSION = 20_000  # Python's own frames take no room on the machine's stack.
-
 
 def map_gates(analysis: Analysis) -> GateMap:
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _DEEPEST_RECURSION))
     try:
-        return _mapped(Calls(Solver(Program(analysis))))
-    finally:
-        sys.setrecursionlimit(limit)
+        with deep_recursion():
+            return _mapped(tool_calls(analysis))
+    except Exception as error:  # Code that defeats the engine must not cost the user any other figure.
+        note = f"Tools and their gates are unknown: archscan failed while following calls ({error!r})."
+        return GateMap(metrics=_metrics((), (), ()), notes=(note,))
+
+
+def tool_calls(analysis: Analysis) -> Calls:
+    """The walks of all tools, and the solver behind them. Concerns and rules query both, under `deep_recursion`."""
+    return analysis.shared(_walked)
+
+
+def _walked(analysis: Analysis) -> Calls:
+    calls = Calls(Solver(Program(analysis)))
+    with deep_recursion():
+        calls.find()
+        calls.delegate([tool.name for tool in _judged(calls) if tool.verdict in ("gated", "ungated")])
+    return calls
 
 
 def _mapped(calls: Calls) -> GateMap:
-    calls.find()
-    calls.delegate([tool.name for tool in _judged(calls) if tool.verdict in ("gated", "ungated")])
     tools = _with_skipped_checks(_judged(calls))
     walks = [walk for called in calls.tools.values() for walk in called.walks]
     gates = _one_per_function(trace.check for tool in tools for trace in tool.traces if trace.check)
     handlers = [event for walk in walks for event in walk.events if event.kind == "handler" and event.dispatcher]
     closest = max((event.hold for event in handlers), default=0)
-    dispatchers = _one_per_function(event.dispatcher for event in handlers if event.dispatcher and event.hold == closest)
+    dispatchers = _one_per_function(
+        event.dispatcher for event in handlers if event.dispatcher and event.hold == closest
+    )
     requests = [routine.site("", line) for routine, line in calls.solver.program.requesters.items()]
     notes = [f"{site.path}:{site.line} talks to a model, but no tool was found." for site in requests[: not tools]]
     return GateMap(

@@ -50,7 +50,9 @@ def _offers(solver: Solver, value: Value, at: Call, depth: int = 3) -> Iterator[
             yield from (Offer(name, _site(atom, at), atom) for name in names)
         elif type(atom) is Object and not atom.kind and depth:
             for key, held in list(solver.entries(atom).items()):
-                tools = [tool for tool in solver.force(held) if type(tool) is Object and HANDLER in solver.entries(tool)]
+                tools = [
+                    tool for tool in solver.force(held) if type(tool) is Object and HANDLER in solver.entries(tool)
+                ]
                 if isinstance(key, str) and tools:
                     yield from (Offer(key, _site(tool, at), tool) for tool in tools)
                 elif atom.shape == "list" or key in keys("offers"):
@@ -82,7 +84,9 @@ def to_frameworks(solver: Solver) -> list[Offer]:
                 given = solver.union(*[solver.solve(node, f) for f in solver.contexts.variants(statement, frame)])
             elif name in framework.offers:
                 options = containers.as_entries(solver, call.argument(0), call) | call.keywords
-                given = solver.union(*[options.get(key, {}) for key in table("frameworks")["keys"]["tools"]], *call.arguments)
+                given = solver.union(
+                    *[options.get(key, {}) for key in table("frameworks")["keys"]["tools"]], *call.arguments
+                )
             else:
                 continue
             found += (offer._replace(framework=framework, agent=call) for offer in _offers(solver, given, call))

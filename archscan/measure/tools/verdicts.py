@@ -32,7 +32,9 @@ def spelled(decision: Decision) -> str:
     """What a test reads."""
     parts = [part for part in b.walk(decision.test) if not isinstance(decision.test, b.Loop | b.Catch)]
     names = [b.chain(part) for part in parts if isinstance(part, b.Name | b.Attribute)]
-    return " ".join([*names[:1], *(str(part.value) for part in parts if type(part) is b.Const and isinstance(part.value, str))])
+    return " ".join(
+        [*names[:1], *(str(part.value) for part in parts if type(part) is b.Const and isinstance(part.value, str))]
+    )
 
 
 def by_any_rule(decision: Decision) -> Chooser:
@@ -43,8 +45,14 @@ def by_any_rule(decision: Decision) -> Chooser:
 def by_grant(decision: Decision) -> Chooser:
     """Where nobody is ever asked, what the user has to allow beforehand is the check."""
     names = " ".join(b.chain(part) for part in b.walk(decision.test) if isinstance(part, b.Name | b.Attribute))
-    is_granting = says(f"{names} {spelled(decision)}", "granting") and not says(names, "denying") and not says(names, "path")
-    return Chooser.GRANT if is_granting and decision.chooser in (Chooser.SETTING, Chooser.OVERRIDE) else by_default(decision)
+    is_granting = (
+        says(f"{names} {spelled(decision)}", "granting") and not says(names, "denying") and not says(names, "path")
+    )
+    return (
+        Chooser.GRANT
+        if is_granting and decision.chooser in (Chooser.SETTING, Chooser.OVERRIDE)
+        else by_default(decision)
+    )
 
 
 class Judge:
@@ -82,7 +90,9 @@ class Judge:
         by_site: dict[Site, list[Event]] = defaultdict(list)
         for event in events:
             by_site[event.site].append(event)
-        conditions = {site: reduce(either, (e.inner if inner else e.condition for e in found)) for site, found in by_site.items()}
+        conditions = {
+            site: reduce(either, (e.inner if inner else e.condition for e in found)) for site, found in by_site.items()
+        }
         ways = []
         for site, found in by_site.items():
             condition = conditions[site]
@@ -92,7 +102,9 @@ class Judge:
                 alike = (conditions[other] for other, held in by_site.items() if held[0].site.why == site.why)
                 condition = reduce(either, alike)
                 is_guarded = self._by_settings(condition) is Exposure.GUARDED
-            worst = max(found, key=lambda e: (self._exposure(e.inner if inner else e.condition), bool(e.origin & MODEL)))
+            worst = max(
+                found, key=lambda e: (self._exposure(e.inner if inner else e.condition), bool(e.origin & MODEL))
+            )
             ways.append(Way(worst, condition, self._check(condition) if is_guarded else None, walk))
         return ways
 
@@ -119,10 +131,15 @@ class Judge:
         if doubt := next((way.event.site for way in doubts if way.check is None), None):
             return "unknown", f"{_place(doubt)} {doubt.why}"
         if check := next((way.check for way in (*acting, *doubts)), None):
-            return "gated", f"a refusal at {_place(check)} stops {'it' if acting else 'a call that could not be followed'}"
+            return (
+                "gated",
+                f"a refusal at {_place(check)} stops {'it' if acting else 'a call that could not be followed'}",
+            )
         if any(walk.is_cut_short for walk in called.walks):
             return "unknown", "the budget of steps ended before any effect was found"
-        if not any(event.hold for walk in called.walks for event in walk.events) and not any(w.handlers or called.name in w.mentioned for w in called.walks):
+        if not any(event.hold for walk in called.walks for event in walk.events) and not any(
+            w.handlers or called.name in w.mentioned for w in called.walks
+        ):
             return "unknown", "it is offered, but the code that runs it was not found"
         return "no-effect", "it starts no process and changes no file"
 
@@ -136,7 +153,9 @@ class Judge:
         if first.walk.own_tests:
             test = first.walk.own_tests[-1]
             return f"{_place(test)} decides by the tool's own {test.why.rpartition('.')[2]}, and nobody is asked"
-        denials = (d for d, _, _ in self._diagrams.branches(first.condition) if says(spelled(d) + d.routine.name, "denying"))
+        denials = (
+            d for d, _, _ in self._diagrams.branches(first.condition) if says(spelled(d) + d.routine.name, "denying")
+        )
         denial = next((f"; the deny-list at {_place(d.site(''))} does not count" for d in denials), "")
         return f"no permission check lies on the way to {place}{denial}"
 
@@ -178,8 +197,21 @@ def _own_events(walk: Walk, name: str) -> list[Event]:
     """What the loop does around a tool is the tool's only where the tool has no code of its own that acts."""
     events = [event for event in walk.events if event.tool == name and not _is_bookkeeping(event)]
     closest = max((event.hold for event in events), default=Hold.HARNESS)
-    acting = max((event.hold for event in events if event.kind in _EFFECTS and (event.hold >= Hold.BRANCH or event.origin & ARGUMENT or event.hold == closest > 0)), default=closest)
-    return [e for e in events if e.hold == closest > 0 or (e.hold == acting and e.kind != "doubt" and (e.hold >= Hold.BRANCH or e.origin & ARGUMENT))]
+    acting = max(
+        (
+            event.hold
+            for event in events
+            if event.kind in _EFFECTS
+            and (event.hold >= Hold.BRANCH or event.origin & ARGUMENT or event.hold == closest > 0)
+        ),
+        default=closest,
+    )
+    return [
+        e
+        for e in events
+        if e.hold == closest > 0
+        or (e.hold == acting and e.kind != "doubt" and (e.hold >= Hold.BRANCH or e.origin & ARGUMENT))
+    ]
 
 
 def _inner_events(walk: Walk) -> list[Event]:

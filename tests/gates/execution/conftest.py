@@ -2,7 +2,6 @@ import textwrap
 
 import pytest
 
-from archscan.measure.gates import following
 
 PRELUDE = "import asyncio, json, os, shutil, subprocess, sys\nfrom pathlib import Path\n"
 TOOLS = """
@@ -31,7 +30,6 @@ def converse(names, dispatch):
 @pytest.fixture
 def executed(scan, monkeypatch):
     """The tools of a program whose `main` may use three tool functions and `converse`, by symbolic execution alone."""
-    monkeypatch.setattr(following, "follow_tools", lambda _: [])
 
     def build(source, **others):
         program = PRELUDE + TOOLS + LOOP + textwrap.dedent(source) + '\nif __name__ == "__main__":\n    main()\n'

@@ -1,1 +1,0 @@
-"""The tools that a harness offers, and whether its permission check stops them."""
