@@ -3,31 +3,17 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from msgspec import Struct
-
-from archscan.flow.atoms import ARGUMENT, HANDLER, MODEL, Call, Object, one, unknown
 from archscan.flow.cells import Effort
 from archscan.flow.conditions import Exposure, by_default
 from archscan.flow.loops import Loops
 from archscan.flow.models import says
-from archscan.flow.paths import Walker
-from archscan.flow.selection import Selection
 from archscan.flow.values import Solver
 from archscan.flow.walk import NO_TOOL, Hold, Walk
 from archscan.link.entities import Routine
-from archscan.measure.tools import offers
+from archscan.measure.tools import frameworks, offers
+from archscan.measure.tools.called import Called
 from archscan.measure.tools.offers import Offer
-from archscan.model import body as b
 from archscan.model.evidence import Site
-
-
-class Called(Struct):
-    name: str
-    site: Site
-    walks: list[Walk] = []
-    delegated: list[Walk] = []  # Its own walks again, with each tool that it can call in its turn.
-    inner: list[Walk] = []  # Walks of other tools that call this one.
-    declared: Site | None = None  # Where a framework is told to ask.
 
 
 class Calls:
@@ -46,7 +32,7 @@ class Calls:
         ]
         with solver.cells.trying(Effort.REGISTRY):
             offered = {offer.name: offer for offer in offers.in_requests(solver, dict.fromkeys(asking))}
-            framed = offers.to_frameworks(solver)
+            framed = frameworks.to_frameworks(solver)
         self.offered = offered
         if (
             not any(loops.probes[root].registered or loops.probes[root].mentioned for root in loops.setting.loops)
@@ -55,11 +41,9 @@ class Calls:
             roots = loops.find_by_other_keys(set(offered)) or roots
         self.roots = roots
         self._walk_loops(roots, offered)
-        for offer in framed:
-            self._walk_framework(offer)
-        for offer in offered.values():
-            if offer.name not in self.tools:
-                self._walk_framework(offer)
+        for offer in (*framed, *(offer for offer in offered.values() if offer.name not in self.tools)):
+            if offer.name not in self.tools or not any(map(_is_handled, self.tools[offer.name].walks)):
+                self.tools[offer.name] = frameworks.walk_offer(loops, offer)
 
     def _walk_loops(self, roots: Sequence[Routine], offered: dict[str, Offer]) -> None:
         loops, walks = self.loops, defaultdict[str, list[Walk]](list)
@@ -123,31 +107,6 @@ class Calls:
                     nested = self.loops.walk(walk.root, called.name, name, walk.delegates or "")
                     called.delegated.append(nested)
                     self.tools[name].inner.append(nested)
-
-    def _walk_framework(self, offer: Offer) -> None:
-        solver, tool = self.solver, offer.tool
-        options = solver.entries(tool) if type(tool) is Object and not tool.kind else {}
-        handler = solver.force(options.get(HANDLER, {})) if type(tool) is Object else one(tool)
-        if (
-            offer.name in self.tools
-            and self.tools[offer.name].walks
-            and any(map(_is_handled, self.tools[offer.name].walks))
-        ):
-            return
-        called = self.tools[offer.name] = Called(offer.name, offer.site)
-        code = next((code for atom in handler if (code := getattr(atom, "code", None))), None)
-        if code is None:
-            return
-        called.site = code.routine.site("", code.body.line)
-        selection = Selection(self.loops.setting, Walk(code.routine, offer.name))
-        selection.hold = Hold.HANDLER
-        frame = solver.free(code.parent or code)
-        call = Call(b.Opaque(code.body.line), frame, rest=unknown(MODEL | ARGUMENT))
-        Walker(solver, selection).run_call(handler, call)
-        called.walks.append(selection.walk)
-        for flag in offer.framework.asks_if if offer.framework else ():
-            if any(atom not in (False, None, "never_require") for atom in solver.force(options.get(flag, {}))):
-                called.declared = code.routine.site(f"has its framework ask, by {flag}", code.body.line)
 
 
 def _is_handled(walk: Walk) -> bool:

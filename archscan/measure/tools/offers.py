@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from archscan.flow import calling, containers, members
-from archscan.flow.atoms import HANDLER, Atom, Call, Closure, Data, Object, Value
+from archscan.flow import members
+from archscan.flow.atoms import HANDLER, Atom, Call, Closure, Object, Value
 from archscan.flow.code import last_name
-from archscan.flow.frameworks import Framework, framework_of, frameworks
-from archscan.flow.models import keys, table
+from archscan.flow.frameworks import Framework
+from archscan.flow.models import keys
 from archscan.flow.values import Solver
 from archscan.link.entities import Routine
 from archscan.model import body as b
@@ -27,7 +27,7 @@ def in_requests(solver: Solver, routines: Iterable[Routine]) -> list[Offer]:
     for code in (code for routine in routines for code in solver.program.code(routine).family):
         frame = solver.free(code)
         for node in _tool_lists(code.body.statements):
-            found += _offers(solver, solver.solve(node, frame), Call(node, frame))
+            found += offers_in(solver, solver.solve(node, frame), Call(node, frame))
     return found
 
 
@@ -42,7 +42,7 @@ def _tool_lists(statements: tuple[b.Node, ...]) -> Iterator[b.Node]:
             yield from node.arguments[:1]
 
 
-def _offers(solver: Solver, value: Value, at: Call, depth: int = 3) -> Iterator[Offer]:
+def offers_in(solver: Solver, value: Value, at: Call, depth: int = 3) -> Iterator[Offer]:
     for atom in solver.force(value):
         if type(atom) is Closure:
             yield Offer(atom.code.routine.name, _site(atom, at), atom)
@@ -56,7 +56,7 @@ def _offers(solver: Solver, value: Value, at: Call, depth: int = 3) -> Iterator[
                 if isinstance(key, str) and tools:
                     yield from (Offer(key, _site(tool, at), tool) for tool in tools)
                 elif atom.shape == "list" or key in keys("offers"):
-                    yield from _offers(solver, held, at, depth - 1)
+                    yield from offers_in(solver, held, at, depth - 1)
 
 
 def _site(tool: Atom, at: Call) -> Site:
@@ -65,29 +65,3 @@ def _site(tool: Atom, at: Call) -> Site:
     if type(tool) is Object and tool.node:
         return tool.frame.code.routine.site("", tool.node.line)
     return at.frame.code.routine.site("", at.node.line)
-
-
-def to_frameworks(solver: Solver) -> list[Offer]:
-    program, found = solver.program, list[Offer]()
-    used = [known for known in frameworks() if any(map(program.imports_package, known.packages))]
-    for name in sorted({name for known in used for name in known.offers | known.registers}):
-        for statement in (*program.calls(name), *program.calls(name + "()")):
-            node, frame = statement.node, solver.free(statement.code)
-            assert isinstance(node, b.Call)
-            callee = node.callee.callee if type(node.callee) is b.Call else node.callee
-            chains = [atom.chain for atom in solver.solve(callee, frame) if type(atom) is Data]
-            framework = next((known for known in map(framework_of, chains) if known), None)
-            if framework is None:
-                continue
-            call = calling.prepare(solver, node, frame)
-            if name in framework.registers:
-                given = solver.union(*[solver.solve(node, f) for f in solver.contexts.variants(statement, frame)])
-            elif name in framework.offers:
-                options = containers.as_entries(solver, call.argument(0), call) | call.keywords
-                given = solver.union(
-                    *[options.get(key, {}) for key in table("frameworks")["keys"]["tools"]], *call.arguments
-                )
-            else:
-                continue
-            found += (offer._replace(framework=framework, agent=call) for offer in _offers(solver, given, call))
-    return found
