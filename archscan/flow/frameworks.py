@@ -12,6 +12,7 @@ from archscan.model.record import Record
 
 if TYPE_CHECKING:
     from archscan.flow.evaluator import Evaluator
+    from archscan.link.analysis import Analysis
 
 import msgspec
 
@@ -33,6 +34,16 @@ def frameworks() -> tuple[Framework, ...]:
 def framework_of(chain: str) -> Framework | None:
     package = chain.partition(".")[0].rstrip("()")
     return next((found for found in frameworks() if package in found.packages), None)
+
+
+def running_the_loop(analysis: Analysis) -> Framework | None:
+    """The framework whose agent the tree makes or runs."""
+    for path, pairs in analysis.symbols.imports.of_file.items():
+        for framework in filter(None, (framework_of(found.external) for _, found in pairs if found.external)):
+            chains = (chain for function in analysis.facts[path].functions for chain, _ in function.calls)
+            if any(chain.rpartition(".")[2].removesuffix("[]") in framework.offers for chain in chains):
+                return framework
+    return None
 
 
 def wrapped_tool(flow: Evaluator, chain: str, call: Call) -> Value | None:

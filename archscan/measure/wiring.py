@@ -4,7 +4,7 @@ networkx would do this, but importing it takes longer than scanning a typical ca
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
 from archscan.model.scan import Edge
 
@@ -37,15 +37,17 @@ class ModuleGraph:
             pairs += len(part) * bits.bit_count()
         return pairs / len(self._paths) ** 2 if self._paths else None
 
-    def metrics(self) -> dict[str, float | None]:
-        modules = len(self._paths)
+    def metrics(self, empty: Set[str] = frozenset()) -> dict[str, float | None]:
+        """The ratios leave out the `empty` modules, which hold no code, and the imports of them."""
+        paths = [path for path in self._paths if path not in empty]
+        edges = [edge for edge in self._edges if edge.source not in empty and edge.target not in empty]
         return {
             "imports": len(self._edges),
-            "imports_per_module": len(self._edges) / modules if modules else None,
+            "imports_per_module": len(edges) / len(paths) if paths else None,
             "cycles": len(self.cycles),
             "modules_in_cycles": sum(map(len, self.cycles)),
             "max_fan_in": max(self.fan_in.values(), default=0),
-            "propagation_cost": self.propagation_cost(),
+            "propagation_cost": (ModuleGraph(paths, edges) if empty else self).propagation_cost(),
         }
 
 

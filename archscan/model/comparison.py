@@ -36,6 +36,7 @@ class Footprint(Record, frozen=True, kw_only=True):
     homes: tuple[Site, ...]
     lines: dict[str, int]  # The concern's lines in each module that implements it, most first.
     duplicates: tuple[tuple[str, ...], ...]
+    framework: str | None = None  # One that runs the loop.
 
     @property
     def copies(self) -> int:

@@ -1,5 +1,7 @@
 """Where a cross-cutting concern lives."""
 
+from collections import Counter
+
 from archscan.model.evidence import Site
 from archscan.model.record import Record
 
@@ -13,7 +15,12 @@ class Concern(Record, frozen=True, kw_only=True):
     duplicates: tuple[tuple[str, ...], ...] = ()  # Groups of `path:function`, largest first.
     sites: tuple[Site, ...] = ()  # Homes first; within a module, the strongest first.
     functions: int = 0
-    lines: dict[str, int] = {}  # The concern's lines in each implementing module.
+    lines: dict[str, int] = {}  # Of the implementing functions in each module. No metric rests on them.
+    framework: str | None = None  # One that runs the loop, and so may do work that the tree does not show.
+
+    def weights(self) -> Counter[str]:
+        """The sites in each module, which reformatting does not change."""
+        return Counter(site.path for site in self.sites)
 
 
 class StrategyEvidence(Record, frozen=True, kw_only=True):

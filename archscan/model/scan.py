@@ -10,6 +10,8 @@ from archscan.model.settings import Counting
 from archscan.model.tools import Tool
 
 SCAN_SCHEMA = "archscan.scan/1"
+EDITION = 2  # Of the metrics' definitions. It rises when one changes its meaning.
+OUTDATED = "were saved under older definitions, and are left out. Scan again to include them."
 EdgeKind = Literal["load", "lazy", "type", "contains"]
 
 
@@ -80,6 +82,7 @@ class Scan(Record, frozen=True, kw_only=True):
     schema: str = SCAN_SCHEMA
     name: str
     version: str = ""  # Of archscan.
+    edition: int = 1
     digest: str = ""  # Of the counted files' paths and contents.
     counting: Counting = "standard"
     summary: Summary
@@ -103,3 +106,8 @@ class Scan(Record, frozen=True, kw_only=True):
     problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()  # Caveats on reading the figures.
     excerpts: tuple[Excerpt, ...] = ()
+
+    def outdated_metrics(self) -> tuple[str, ...]:
+        """Those that have meant something else since this scan was saved."""
+        changed = ("imports_per_module", "propagation_cost", *(f"{name}_" for name in self.concerns))
+        return tuple(name for name in self.metrics if name.startswith(changed)) if self.edition < EDITION else ()

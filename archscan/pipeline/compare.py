@@ -10,7 +10,7 @@ from archscan.model.concerns import Concern
 from archscan.model.errors import UsageError
 from archscan.model.evidence import Site
 from archscan.model.findings import SEVERITIES
-from archscan.model.scan import Scan
+from archscan.model.scan import OUTDATED, Scan
 from archscan.model.text import counted
 
 
@@ -29,11 +29,14 @@ def compare(a: Scan, b: Scan, *, versions: bool | None = None) -> Comparison:
     }
     if versions is None:
         versions = are_versions(a, b, became)
+    first, second = (
+        scan.metrics | dict.fromkeys(scan.outdated_metrics() * (a.edition != b.edition)) for scan in (a, b)
+    )
     return Comparison(
         a=_tree(a),
         b=_tree(b),
         counting=a.counting,
-        metrics={name: Pair(a.metrics.get(name), b.metrics.get(name)) for name in a.metrics | b.metrics},
+        metrics={name: Pair(first.get(name), second.get(name)) for name in first | second},
         concerns=concerns,
         context_strategy=Pair(a.context_strategy, b.context_strategy),
         tools=tools,
@@ -62,6 +65,7 @@ def _footprint(concern: Concern | None) -> Footprint | None:
         homes=tuple(first.get(path) or Site(path, 1, "", "") for path in concern.homes),
         lines=dict(sorted(lines.items(), key=lambda item: -item[1])),
         duplicates=concern.duplicates,
+        framework=concern.framework,
     )
 
 
@@ -74,6 +78,8 @@ def _notes(a: Scan, b: Scan) -> tuple[str, ...]:
     if a.version != b.version:
         notes.append(f"A was scanned by archscan {a.version} and B by {b.version}, which may cause some differences.")
     for side, scan in (("A", a), ("B", b)):
+        if a.edition != b.edition and scan.outdated_metrics():
+            notes.append(f"The concern metrics and wiring ratios of {side} {OUTDATED}")
         if scan.problems:
             first = scan.problems[0]
             notes.append(f"{side} has {counted(len(scan.problems), 'problem')}, such as {first.path}: {first.message}.")

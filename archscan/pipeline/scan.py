@@ -12,7 +12,7 @@ from archscan.measure.concerns.mapping import map_concerns
 from archscan.measure.excerpts import with_excerpts
 from archscan.measure.left_out import left_out_of
 from archscan.measure.tools.mapping import map_gates
-from archscan.model.scan import Module, Scan
+from archscan.model.scan import EDITION, Module, Scan
 from archscan.model.secrets import masked_prose
 from archscan.model.settings import RunOptions, Settings
 from archscan.model.version import VERSION
@@ -73,13 +73,14 @@ def measure(analysis: Analysis, name: str) -> Scan:
     return Scan(
         name=name,
         version=VERSION,
+        edition=EDITION,
         digest=hashlib.sha256("".join(f"{m.path}\0{m.digest}\n" for m in modules).encode()).hexdigest(),
         counting=analysis.settings.counting,
         summary=summary,
         paper_summary=size.summarize(python_files) if python_files else None,
         languages=size.by_language(files),
         metrics=size.metrics(summary)
-        | graph.metrics()
+        | graph.metrics({path for path, file in analysis.facts.items() if file.loc == 0})
         | complexity.metrics(functions, analysis.calls.summary)
         | halstead.metrics(volumes, analysis.settings)
         | concerns.metrics

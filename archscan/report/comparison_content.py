@@ -10,7 +10,7 @@ from archscan.model.evidence import Site
 from archscan.model.findings import Finding
 from archscan.model.scan import Edge
 from archscan.model.text import counted
-from archscan.report.wording import STANDINGS, deed, some, standing
+from archscan.report.wording import STANDINGS, deed, no_code, some, standing
 
 _FIGURES = {
     "loc": ("lines of code", ",.0f"),
@@ -81,7 +81,7 @@ def whereabouts(footprint: Footprint | None) -> str:
     if footprint is None:
         return "not measured"
     if not footprint.lines:
-        return "no code for it found"
+        return no_code(footprint.framework)
     homes = list(map(place, footprint.homes))
     home = f"home{'s' * (len(homes) > 1)} {', '.join(homes)}" if homes else "no home"
     copies = f"; {counted(footprint.copies, 'copy', 'copies')}" if footprint.copies else ""

@@ -7,6 +7,7 @@ from archscan.model.concerns import Concern, ErrorHandling
 from archscan.model.scan import Scan
 from archscan.model.text import counted
 from archscan.report.page import Page, place_of
+from archscan.report.wording import no_code
 
 
 def write_concern(page: Page, scan: Scan, name: str) -> None:
@@ -16,7 +17,7 @@ def write_concern(page: Page, scan: Scan, name: str) -> None:
         page.section(name.capitalize(), extent)
         _summary(page, scan, name)
     else:
-        page.section(name.capitalize(), "no code for it found")
+        page.section(name.capitalize(), no_code(concern.framework))
     if name == "context":
         _strategies(page, scan)
     if name == "errors":
@@ -32,20 +33,22 @@ def _rows(page: Page, label: str, texts: Iterable[str]) -> None:
 
 def _summary(page: Page, scan: Scan, name: str) -> None:
     concern = scan.concerns[name]
-    total = sum(concern.lines.values())
-    homes = [f"{home}, {concern.lines.get(home, 0) / max(total, 1):.0%} of its lines" for home in concern.homes]
+    weights = concern.weights()
+    total = weights.total()
+    homes = [f"{home}, {weights[home] / max(total, 1):.0%} of its sites" for home in concern.homes]
     _rows(page, "homes" if len(homes) > 1 else "home", homes or ["none: each module that needs it does it itself"])
     effective, scattering = (scan.metrics.get(f"{name}_{key}") for key in ("effective_modules", "scattering"))
     if effective is not None:
         degree = "" if scattering is None else f"; degree of scattering {scattering:.2f}"
-        page.row("spread", f"{counted(total, 'line')}, as if spread evenly over {effective:.1f} modules{degree}")
+        page.row("spread", f"{counted(total, 'site')}, as if spread evenly over {effective:.1f} modules{degree}")
     _rows(page, "bypass it", concern.bypassers)
     first = {site.path: f"{place_of(site)}: {site.why}" for site in reversed(concern.uses)}
     _rows(page, "only use it", (first.get(path, path) for path in concern.users))
 
 
 def _strategies(page: Page, scan: Scan) -> None:
-    page.section("Strategy", "" if scan.context_evidence else "none found")
+    framework = scan.concerns["context"].framework
+    page.section("Strategy", "" if scan.context_evidence else no_code(framework) if framework else "none found")
     for evidence in scan.context_evidence:
         _rows(page, evidence.strategy, (f"{place_of(site)}: {site.why}" for site in evidence.sites))
         if evidence.provider:
@@ -73,13 +76,13 @@ def _error_handling(page: Page, handling: ErrorHandling) -> None:
 def _modules(page: Page, scan: Scan, name: str) -> None:
     concern = scan.concerns[name]
     tangled = {module.path: [other for other in module.concerns if other != name] for module in scan.modules}
-    path = None
+    path, weights = None, concern.weights()
     for site in concern.sites:
         if site.path != path:
             path = site.path
             others = [f"also holds {', '.join(tangled[path])}"] if tangled.get(path) else []
             home = ["home"] if path in concern.homes else []
-            page.section(path, "; ".join([*home, counted(concern.lines.get(path, 0), "line"), *others]))
+            page.section(path, "; ".join([*home, counted(weights[path], "site"), *others]))
         page.row(f"line {site.line}", f"{site.function}: {site.why}" if site.function else site.why)
 
 

@@ -10,7 +10,7 @@ from archscan.model.text import counted
 from archscan.report.page import Page
 from archscan.report.paper import placings, table_notes
 from archscan.report.published import positions, published
-from archscan.report.wording import finding_groups, percent, some, tools_by_standing
+from archscan.report.wording import finding_groups, no_code, percent, some, tools_by_standing
 
 _FEW = 3
 
@@ -92,7 +92,7 @@ def _among_others(page: Page, scan: Scan) -> None:
 
 def _whereabouts(concern: Concern) -> str:
     if not concern.sites:
-        return "no code for it found"
+        return no_code(concern.framework)
     first = {site.path: f"{site.path}:{site.line}" for site in reversed(concern.sites)}
     homes = [first.get(path, path) for path in concern.homes]
     modules = counted(len(concern.modules), "module")

@@ -62,3 +62,7 @@ def finding_groups(scan: Scan, most: int, cited: Collection[Finding] = ()) -> li
         groups[finding.rule, finding.severity].append(finding)
     leading = {*list(groups)[:most], *((finding.rule, finding.severity) for finding in cited)}
     return [FindingGroup(findings, key in leading or key[1] == "error") for key, findings in groups.items()]
+
+
+def no_code(framework: str | None) -> str:
+    return f"no code for it here; {framework} runs the loop and may do it" if framework else "no code for it found"

@@ -16,6 +16,7 @@ class Measured(Record, frozen=True, kw_only=True):
     digest: str = ""
     content: str = ""  # Like `digest`, but blind to the names of files.
     version: str = ""
+    outdated: tuple[str, ...] = ()  # Metrics that have changed their meaning since the scan.
     counting: Counting = "standard"
     problems: int = 0  # Files that could not be fully read.
 
@@ -23,8 +24,13 @@ class Measured(Record, frozen=True, kw_only=True):
 def measure(scan: Scan, standard: Summary | None = None) -> Measured:
     """A scan by the paper's rule lacks the `standard` figures, so the caller may supply them."""
     other = standard if scan.counting == "paper" else scan.paper_summary
+    strategies = strategy_indicators(scan.context_strategy)
+    if (context := scan.concerns.get("context")) and context.framework and not context.modules:
+        strategies = dict.fromkeys(strategies)
+    outdated = scan.outdated_metrics()
     return Measured(
-        metrics=size.metrics(scan.summary) | scan.metrics | strategy_indicators(scan.context_strategy),
+        metrics=size.metrics(scan.summary) | scan.metrics | strategies,
+        outdated=(*outdated, *strategies) if outdated else (),
         other_counting=size.metrics(other) if other else {},
         digest=scan.digest,
         content=hashlib.sha256(

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from archscan.model.errors import UsageError
+from archscan.model.scan import OUTDATED
 from archscan.model.study import Missing, StudyOptions
 from archscan.model.study_text import listed
 from archscan.model.text import counted
@@ -49,6 +50,7 @@ def observe(
     taken = found.scanned | set(_ROW_LABELS)
     categories = dict.fromkeys(results.categories)
     clashes = set()
+    is_mixed = _mixes_editions(candidates)
     spellings: dict[tuple[str, str], str] = {}
     for subject in (each for each in subjects if not each.candidate.failure):
         name, measured = subject.candidate.name, subject.candidate.measured
@@ -64,6 +66,7 @@ def observe(
         values: dict[str, float | None] = {key: float(text) for key, text in parts if _PLAIN_NUMBER.fullmatch(text)}
         values |= {_unclashed(key, taken): value for key, value in entry.values.items()}
         values |= measured.metrics if measured else {}
+        values |= dict.fromkeys(measured.outdated) if measured and is_mixed else {}
         if failed := next((each for each in subject.pending if not each.keeps(_text(values, each.column))), None):
             results.dropped.append((failed.column, name))
             continue
@@ -117,6 +120,10 @@ def _score_into(entry: Entry, catalog: Catalog, options: StudyOptions) -> Score 
     return scored
 
 
+def _mixes_editions(candidates: list[Candidate]) -> bool:
+    return len({bool(candidate.measured.outdated) for candidate in candidates if candidate.measured}) > 1
+
+
 def _scan_notes(candidates: list[Candidate]) -> list[str]:
     measured = {candidate.name: candidate.measured for candidate in candidates if candidate.measured}
     if len({scan.counting for scan in measured.values()}) > 1:
@@ -125,6 +132,9 @@ def _scan_notes(candidates: list[Candidate]) -> list[str]:
     notes = []
     if len(versions := sorted({scan.version for scan in measured.values()})) > 1:
         notes.append(f"The scans come from different versions of archscan ({listed(versions)}).")
+    if _mixes_editions(candidates):
+        older = listed((name for name, scan in measured.items() if scan.outdated), 5)
+        notes.append(f"The concern metrics and wiring ratios of {older} {OUTDATED}")
     if troubled := [name for name, scan in measured.items() if scan.problems]:
         notes.append(f"Some files could not be fully read in {listed(troubled, 5)}. Scan them singly to see which.")
     return notes

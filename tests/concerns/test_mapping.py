@@ -32,12 +32,12 @@ def test_a_shared_helper_is_the_home(scan):
     assert paths.duplicates == (("odd.py:where", "shared.py:resolve"),)
     first = paths.sites[0]
     assert (first.path, first.line, first.function) == ("shared.py", 3, "resolve")
-    concentration = (5 / 7) ** 2 + (2 / 7) ** 2
+    concentration = (2 / 3) ** 2 + (1 / 3) ** 2
     assert paths_metrics(result) == pytest.approx(
         {
             "modules": 2,
             "functions": 2,
-            "home_share": 5 / 7,
+            "home_share": 2 / 3,
             "effective_modules": 1 / concentration,
             "scattering": 4 / 3 * (1 - concentration),
             "bypassers": 1,
@@ -51,22 +51,20 @@ def test_no_home_where_each_has_a_copy(scan):
     assert result.concerns["paths"].homes == ()
     assert result.concerns["paths"].duplicates == (("a.py:_resolve", "b.py:_resolve", "c.py:_resolve"),)
     metrics = paths_metrics(result)
-    assert (metrics["home_share"], metrics["bypassers"], metrics["scattering"]) == (None, None, 1)
+    assert (metrics["home_share"], metrics["bypassers"], metrics["scattering"]) == (0, 3, 1)
 
 
 def test_an_absent_concern_has_no_spread(scan):
     result = scan({"a.py": "x = 1"})
     assert list(result.concerns) == ["permissions", "paths", "errors", "context"]
-    assert paths_metrics(result) == {"modules": 0, "functions": 0} | dict.fromkeys(
-        ["home_share", "effective_modules", "scattering", "bypassers"]
-    )
+    assert list(paths_metrics(result).values()) == [0] * 6
 
 
 def test_one_module_is_home_to_all_that_it_holds(scan):
     result = scan({"a.py": OWN + "def is_retryable(error):\n    return error.status == 429\n"})
     assert result.concerns["paths"].homes == result.concerns["errors"].homes == ("a.py",)
     assert result.modules[0].concerns == ("paths", "errors")
-    assert result.metrics["paths_scattering"] is None
+    assert result.metrics["paths_scattering"] == 0
 
 
 def test_a_dialog_is_no_home_for_checks_that_each_tool_makes(scan):
@@ -106,7 +104,7 @@ def test_the_sieve_holds_back_nothing_that_matches(monkeypatch):
 def test_detail_lists_every_site_and_copy(make_tree, cli):
     tree = make_tree({"shared.py": RESOLVER % "resolve", "read.py": USER, "write.py": USER, "odd.py": REWORDED})
     text = " ".join(cli(tree, "--concern", "paths").stdout.split())
-    assert "home shared.py, 71% of its lines" in text
+    assert "home shared.py, 67% of its sites" in text
     assert "bypass it odd.py only use it read.py:" in text
     assert text.count("calls resolve() in shared.py") == 2
     assert "line 2 resolve: expands ~ in a path that it is given" in text

@@ -12,7 +12,7 @@ from archscan.measure.concerns.work import Work, declared_parts, direct_callers
 from archscan.model.evidence import Site
 
 _MOST_HOMES = 3
-_SMALL_HELPER = 12  # Lines of code. A function this short does one job, whatever it is called.
+_SMALL_HELPER = 8  # Calls. A function with so few does one job, whatever it is called.
 _NAMED_FOR_IT = 1.6  # A file that both does the work and is named for it beats one that only does it.
 _SIDELINE = 0.5  # For a file beside the main line, such as a plug-in.
 _OFF_THE_LOOP = 0.5  # For a file that the agent's loop does not use, or uses as one of several.
@@ -127,7 +127,7 @@ def _relying(analysis: Analysis, declaration: Declaration, items: Sequence[Work]
 
     def is_helper(routine: Routine) -> bool:
         is_named = declaration.names is not None and declaration.names.matches(words(routine.name))
-        return is_named or routine.outline.loc <= _SMALL_HELPER
+        return is_named or len(routine.outline.calls) <= _SMALL_HELPER
 
     pending = [item.routine for item in items if item.is_enough and (is_helper(item.routine) or not declaration.shared)]
     own = set(pending)

@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping, Sequence, Set
 
+from msgspec.structs import replace
+
+from archscan.flow.frameworks import running_the_loop
 from archscan.link.analysis import Analysis
-from archscan.measure.concerns.declaration import CENTRAL, ENOUGH, Declaration, Signal, declarations
+from archscan.measure.concerns.declaration import BUILT_IN, CENTRAL, ENOUGH, Declaration, Signal, declarations
 from archscan.measure.concerns.duplicates import duplicate_groups
 from archscan.measure.concerns.failures import error_handling
 from archscan.measure.concerns.homes import Standing, homes_among, standings
@@ -28,9 +31,12 @@ def map_concerns(analysis: Analysis, gates: GateMap) -> ConcernMap:
     # Any package can have errors of its own; the other concerns arise only around the loop.
     loops = {"errors": _loop_files(gates, work["context"])}
     concerns = {d.name: _concern(analysis, d, work[d.name], loops.get(d.name, set())) for d in declared}
+    if framework := None if gates.dispatchers else running_the_loop(analysis):
+        concerns |= {name: replace(concerns[name], framework=framework.name) for name in BUILT_IN}
+    with_code = sum(file.loc != 0 for file in analysis.facts.values())
     metrics: dict[str, float | None] = {}
     for name, concern in concerns.items():
-        metrics |= {f"{name}_{key}": value for key, value in _metrics(concern, len(analysis.facts)).items()}
+        metrics |= {f"{name}_{key}": value for key, value in _metrics(concern, with_code).items()}
     return ConcernMap(
         concerns=concerns,
         strategies=strategies(work["context"]),
@@ -60,7 +66,7 @@ def _concern(analysis: Analysis, declaration: Declaration, work: Sequence[Work],
         modules=tuple(sorted(implementers)),
         users=tuple(sorted({user for standing in ranked for user in standing.users} - implementers)),
         uses=tuple(sorted(site for standing in ranked for site in standing.uses if site.path not in implementers)),
-        bypassers=tuple(sorted(implementers - {*homes} - home_users - _used_by(homes, ranked))) if homes else (),
+        bypassers=tuple(sorted(implementers - {*homes} - home_users - _used_by(homes, ranked))),
         duplicates=duplicate_groups(analysis, [item for items in by_module.values() for item in items]),
         sites=tuple(site for path in order for item in by_module[path] for site in item.sites()),
         functions=sum(bool(item.routine.index) for items in by_module.values() for item in items),
@@ -80,14 +86,15 @@ def _lines(analysis: Analysis, declaration: Declaration, items: Sequence[Work]) 
 
 
 def _metrics(concern: Concern, module_count: int) -> Mapping[str, float | None]:
-    total = sum(concern.lines.values())
-    concentration = sum((lines / total) ** 2 for lines in concern.lines.values())
-    can_scatter = total and module_count > 1
-    return {
+    weights = concern.weights()
+    total = weights.total()
+    concentration = sum((weight / total) ** 2 for weight in weights.values())
+    found = {
         "modules": len(concern.modules),
         "functions": concern.functions,
-        "home_share": round(concern.lines[concern.homes[0]] / total, 4) if concern.homes else None,
-        "effective_modules": round(1 / concentration, 4) if total else None,
-        "scattering": round(module_count / (module_count - 1) * (1 - concentration), 4) if can_scatter else None,
-        "bypassers": len(concern.bypassers) if concern.homes else None,
+        "home_share": round(weights[concern.homes[0]] / total, 4) if concern.homes else 0.0,
+        "effective_modules": round(1 / concentration, 4) if total else 0.0,
+        "scattering": round(module_count / (module_count - 1) * (1 - concentration), 4) if len(weights) > 1 else 0.0,
+        "bypassers": len(concern.bypassers),
     }
+    return dict.fromkeys(found) if concern.framework and not total else found

@@ -16,21 +16,12 @@ _MARKERS: dict[type, str] = {
     b.Loop: " $loop",
 }
 _BRACKETS: dict[type, tuple[str, str]] = {b.Items: (" [", " ]"), b.Table: (" {", " }"), b.Comprehension: (" [", " ]")}
-_FIELDS: dict[type, list[str]] = {
-    kind: [field for field, hint in kind.__annotations__.items() if "str" not in hint and "Literal" not in hint]
-    for kind in b.Node.__subclasses__()
-} | {b.FunctionValue: []}
 
 
 def parts_of(node: b.Node) -> list[b.Node]:
     parts: list[b.Node] = []
-    for field in _FIELDS[type(node)]:
-        part = getattr(node, field)
-        if type(part) is tuple:
-            parts += part
-        elif part is not None:
-            parts.append(part)
-    return parts
+    b.push_parts(node, parts)
+    return parts[::-1]
 
 
 class Speller:

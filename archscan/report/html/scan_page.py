@@ -29,7 +29,7 @@ class Part(NamedTuple):
     """What one module does for one concern."""
 
     role: str  # home, copy, implements or uses.
-    lines: int = 0
+    sites: int = 0
     claim: str | None = None
 
 
@@ -92,10 +92,10 @@ def _parts(scan: Scan, claims: Claims) -> dict[str, dict[str, Part]]:
         copied = {site.path for group in copy_groups(concern) for site in group}
         roles = dict.fromkeys(concern.users, "uses")
         roles |= {path: "copy" if path in copied else "implements" for path in concern.modules}
-        found[name] = {}
+        found[name], weights = {}, concern.weights()
         for path, role in (roles | dict.fromkeys(concern.homes, "home")).items():
             claim = claims.add(f"{name} in {path}", "", entries[path])
-            found[name][path] = Part(role, concern.lines.get(path, 0), claim)
+            found[name][path] = Part(role, weights[path], claim)
     return found
 
 
@@ -106,7 +106,7 @@ def _matrix(scan: Scan, parts: dict[str, dict[str, Part]]) -> list[tuple[int, li
         cells = [by_path.get(module.path) for by_path in parts.values()]
         if done := [cell for cell in cells if cell and cell.role != "uses"]:
             home = next((column for column, cell in enumerate(cells) if cell and cell.role == "home"), len(cells))
-            rows.append(((home, -len(done), -sum(cell.lines for cell in done)), number, cells))
+            rows.append(((home, -len(done), -sum(cell.sites for cell in done)), number, cells))
     return [(number, cells) for _, number, cells in sorted(rows)]
 
 

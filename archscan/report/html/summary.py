@@ -12,7 +12,7 @@ from archscan.model.scan import Scan
 from archscan.model.text import counted
 from archscan.model.tools import Tool
 from archscan.report.html.claims import Claims, Entry, at, finding_entry
-from archscan.report.wording import finding_groups, percent, some, tools_by_standing
+from archscan.report.wording import finding_groups, no_code, percent, some, tools_by_standing
 
 _LEADING_RULES = 5
 # By standing: what one tool does, and what several do.
@@ -84,8 +84,9 @@ def _problems(scan: Scan, claims: Claims) -> Phrase:
 
 
 def _spread(concern: Concern) -> list[Piece]:
-    paths = sorted(concern.lines, key=lambda path: (path not in concern.homes, -concern.lines[path]))
-    return [Piece("home" * (path in concern.homes), concern.lines[path], path) for path in paths]
+    weights = concern.weights()
+    paths = sorted(weights, key=lambda path: (path not in concern.homes, -weights[path]))
+    return [Piece("home" * (path in concern.homes), weights[path], path) for path in paths]
 
 
 def rule_summaries(scan: Scan, claims: Claims, rows: Sequence[Row]) -> list[RuleSummary]:
@@ -124,7 +125,7 @@ def _tools(scan: Scan, claims: Claims) -> Iterator[Phrase]:
 
 def _concern(scan: Scan, name: str, concern: Concern, claims: Claims, names: dict[str, str]) -> Iterator[Phrase]:
     if not concern.modules:
-        yield Phrase("No code for it found")
+        yield Phrase("N" + no_code(concern.framework)[1:])
         return
     spread = counted(len(concern.modules), "module")
     yield Phrase(f"Done in {spread}", claims.add(f"{name}: every place", "", map(at, concern.sites)))
