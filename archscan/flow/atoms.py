@@ -53,6 +53,12 @@ class Chosen(str):
     __slots__ = ()
 
 
+class Member(str):
+    """The value of an enumeration's member that is no string itself."""
+
+    __slots__ = ()
+
+
 class Cell(Struct, eq=False):
     """A value that is solved only if somebody needs it."""
 

@@ -105,7 +105,7 @@ def _own_method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value:
         if name in methods("common") and name not in flow.entries(holder):
             return {}
     elif kind and not kind.method(name) and not flow.program.has_field(kind, name):
-        if name in methods("common") or name in methods("parses") or name in methods("keeps_record"):
+        if name in methods("common") or name.startswith("__") or name in methods("parses") or name in methods("keeps_record"):
             return {}
     found = flow.force(members.member(flow, holder, name, call))
     if type(holder) is Object and not kind:
@@ -180,7 +180,7 @@ def _apply_one(flow: Evaluator, callee: Atom, call: Call) -> Value:
         if callee.kind and callee.kind.method("__call__"):
             return call_method(flow, one(callee), "__call__", call)
         if callee.shape == "list":  # What settles a promise.
-            flow.put(callee, ANY, call.argument(0) or one(None))
+            flow.put(callee, ANY, call.argument(0) or call.rest or one(None))
             return one(None)
         return apply(flow, flow.field(callee, HANDLER), call)
     # A variant of a Rust enum, with its fields.

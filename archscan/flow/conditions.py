@@ -36,6 +36,7 @@ class Decision(NamedTuple):
     test: b.Node
     subject: str = ""  # The argument that is tested, if any.
     question: Site | None = None
+    refusal: bool | None = None  # How the test comes out if the user refuses, where its words say.
 
     def site(self, why: str) -> Site:
         return self.question or self.routine.site(why, self.test.line)
@@ -166,7 +167,7 @@ class Diagrams(Logic):
         replies = [decision for decision in decisions if decision.chooser is Chooser.REPLY]
         if replies:
             is_guarded = self._exposure(outcome) is Exposure.GUARDED
-            return replies[0] if is_guarded else replies[0]._replace(chooser=Chooser.CHANCE, question=None)
+            return replies[0]._replace(refusal=None) if is_guarded else replies[0]._replace(chooser=Chooser.CHANCE, question=None)
         last = next((d for d in reversed(decisions) if d.chooser not in _OFF_BY_DEFAULT), decisions[-1])
         if not self._holds_by_default(outcome, {}):
             return last._replace(chooser=Chooser.OVERRIDE)
@@ -191,7 +192,7 @@ class Diagrams(Logic):
         found = TRUE
         for chooser, judge in ((Chooser.REPLY, self._exposure), (Chooser.CONTAINMENT, self._confinement)):
             if judge(condition) is Exposure.GUARDED:
-                found = self.both(found, self.decide(next(d for d in decisions if d.chooser is chooser)))
+                found = self.both(found, self.decide(next(d for d in decisions if d.chooser is chooser)._replace(refusal=None)))
         return found
 
     def is_newer(self, condition: Condition, decisions: int) -> bool:
@@ -220,10 +221,12 @@ class Diagrams(Logic):
                 return Exposure.OPEN if condition else Exposure.UNREACHED
             if (condition, is_asked) not in known:
                 number, low, high = self._nodes[condition]
-                chooser = role(self.decisions[number])
+                chooser, refusal = role(self.decisions[number]), self.decisions[number].refusal
                 asks = chooser is Chooser.REPLY
                 sides = judge(low, is_asked or asks), judge(high, is_asked or asks)
-                if asks or (is_asked and chooser in (Chooser.SETTING, Chooser.OVERRIDE)):
+                if asks and refusal is not None:
+                    found = max(sides[refusal], Exposure.GUARDED)
+                elif asks or (is_asked and chooser in (Chooser.SETTING, Chooser.OVERRIDE)):
                     found = max(min(sides), Exposure.GUARDED)
                 elif chooser is Chooser.GRANT:
                     found = sides[0] or Exposure.GUARDED

@@ -32,9 +32,11 @@ from archscan.flow.atoms import (
     strings,
     unknown,
 )
+from archscan.flow.code import last_name
 from archscan.flow.conditions import FALSE, TRUE, Condition
 from archscan.flow.models import methods
 from archscan.link.entities import Type
+from archscan.link.resolver import Namespace
 from archscan.model import body as b
 
 if TYPE_CHECKING:
@@ -130,6 +132,8 @@ def sliced(flow: Evaluator, node: b.Slice, frame: Frame) -> Value:
 
 def combined(flow: Evaluator, sign: str, operands: list[Value], at: Call) -> Value:
     """The result of an operator on containers; nothing if these are none."""
+    if sign == "*":
+        return {atom: c for atom, c in operands[0].items() if type(atom) is Object} and listing(flow, at, partial(elements, flow, operands[0], at))
     if any(isinstance(atom, str | int) for operand in operands for atom in operand) or len(operands) < 2:
         return {}
     values = [flow.force(operand) for operand in operands]
@@ -152,6 +156,9 @@ def as_entries(flow: Evaluator, value: Value, at: Call) -> Entries:
     for atom, condition in flow.force(value).items():
         if type(atom) is Data:
             add(flow, found, ANY, {atom: condition})
+        elif type(atom) is Namespace:
+            for name in members.member_names(flow, atom):
+                add(flow, found, name, members.member(flow, atom, name, at))
         elif type(atom) is Object and atom.kind:
             for name in members.field_names(atom.kind):
                 add(flow, found, name, flow.guard(flow.field(atom, name), condition))
@@ -175,6 +182,8 @@ def elements(flow: Evaluator, value: Value, at: Call, view: str = "") -> Value:
         if type(atom) is Type:
             names = dict.fromkeys(field.target for field in atom.outline.fields)
             return flow.union(*[members.class_member(flow, atom, name, at) for name in names])
+        if type(atom) is Namespace:
+            return of(next(iter(flow.container("table", at, partial(as_entries, flow, one(atom), at), atom))))
         if type(atom) is not Object:
             return {} if atom is None else unknown()
         if atom.kind and (name := next(filter(atom.kind.method, ("__iter__", "__aiter__")), None)):
@@ -235,6 +244,8 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
         name = f"{holder.key}[{key}]" if type(key) is int and not holder.origin & ARGUMENT else holder.key
         chain = holder.chain and members.linked(holder.chain, "[]")
         return flow.read_data(Data(holder.origin & INHERITED | origin_of(one(key)), chain, name, holder.kind))
+    if type(holder) is Namespace:
+        holder = next(iter(flow.container("table", at, partial(as_entries, flow, one(holder), at), holder)))
     if type(holder) is Type:
         # A generic class with its parameters, or a member of an enumeration by its name.
         return elements(flow, one(holder), at) if members.is_enumeration(holder) else one(holder)
@@ -248,7 +259,7 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
         return members.member(flow, holder, name, at) if isinstance(name, str) else unknown()
     entries = flow.entries(holder)
     if type(key) is Data:
-        options = [*entries.values(), *([default] if holder.shape == "table" and default else [])]
+        options = [*entries.values(), *([default] if holder.shape == "table" and default and type(at.node) is not b.Index else [])]
         return flow.selected(key, entries, flow.alternatives(options, key, at), at)
     if key in entries:
         missing = flow.logic.negate(flow.any_of(entries[key].values()))
@@ -271,8 +282,8 @@ def contains(flow: Evaluator, holder: Value, sought: Value, at: Call) -> Conditi
         vague = Data(OVERRIDE) if type(key) is Chosen else derived([one(key), one(atom)])
         if isinstance(atom, str) and isinstance(key, str):
             return int(key in atom)
-        if type(atom) is Data and atom.key == "parents":
-            return Data(atom.origin | CONTAINED, "", vague.key)
+        if type(atom) is Data and last_name(getattr(at.node, "operands", [None])[-1]) == "parents":
+            return Data(atom.origin | CONTAINED, "", atom.key)
         if type(atom) is not Object:
             return FALSE if atom is None else vague if type(atom) is not Data or not atom.origin & MODEL else atom
         if atom.kind:
@@ -319,7 +330,7 @@ def method(flow: Evaluator, holder: Object, name: str, call: Call) -> Value | No
         for key_atom, value in list(additions(flow, holder.shape, name, call)):
             flow.put(holder, key_atom, value)
         return call.argument(1) if name == "setdefault" else own
-    if name in methods("reads_entry"):
+    if name in methods("reads_entry") or name == "__next__":
         if holder.shape == "list" or not first:
             return elements(flow, own, call, "values") or unknown()
         return lookup(flow, own, flow.force(first), call.argument(1, "default") or one(None), call)

@@ -257,9 +257,10 @@ class Contexts:
         if statement and not is_element:
             return self._finer(scope, [statement.node], seen, only_loops)
         if not statement:
-            if only_loops or binding.name == scope.code.receiver:
+            is_receiver = binding.name == scope.code.receiver
+            if only_loops or (is_receiver and scope.receiver):
                 return []
-            if not scope.call:
+            if not scope.call and (not is_receiver or scope.code.routine.name == "__init_subclass__"):
                 return self.callers(scope)
             for cell in solver.arguments(scope).get(binding.name, ()):
                 if type(cell) is Cell and cell.node and cell.frame and cell.frame.depth < scope.depth < 5:
@@ -331,7 +332,9 @@ class Contexts:
         if code.parent and code.parent.parent and any(self._is_this(s.node, code) for s in code.parent.index.results):
             names.append(code.parent.routine.name + "()")
         for name in dict.fromkeys(names):
-            for statement in self._candidates(name, frame):
+            statements = list(self._candidates(name, frame))
+            live = [s for s in statements if self._program.is_live(s.code.routine)] if len(statements) > 1 else []
+            for statement in live or statements:
                 found += self._calls_at(statement, frame)
         frames = (
             solver.frame(code, outer, frame.receiver or receiver, call, frame.pins) for outer, receiver, call in found

@@ -1,14 +1,17 @@
-"""What a walk makes of calls that leave the tree: effects, questions to the user, and doubts."""
+"""What a walk makes of calls that leave the tree: effects, tests of paths, and doubts."""
 
 from __future__ import annotations
 
 import re
 import sys
+from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
-from archscan.flow import calling, containers
+from msgspec.structs import replace
+
+from archscan.flow import calling, questions
 from archscan.flow.atoms import (
-    ANY,
     ARGUMENT,
     CONSTANTS,
     CONTAINED,
@@ -31,9 +34,9 @@ from archscan.flow.atoms import (
     strings,
     unknown,
 )
-from archscan.flow.code import last_name
+from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import FALSE, TRUE
-from archscan.flow.models import keys, methods, says
+from archscan.flow.models import is_named_to_ask, keys, methods, says
 from archscan.flow.walk import Activation, Hold
 from archscan.link.entities import Routine
 from archscan.model import body as b
@@ -43,240 +46,116 @@ if TYPE_CHECKING:
 
 _WRITING_MODE = re.compile(r"[rbtU]*[wax+][rbt+s]*(?:[:|]\w*)?").fullmatch
 _WRITING_FLAG = re.compile(r"O_(?:WRONLY|RDWR|CREATE?|APPEND|TRUNC)|WRITE|CREATE|APPEND").search
-_QUESTION = re.compile(r"(?i)\[y/n|\(y/n|^\W*(?:allow|approve|proceed)\b.*\?").search
 _HOSTED = re.compile(r"[\w-]+(?:\.[a-z]+)+/").match
 _MOST_GUESSES = 6
-
-
-def is_named_to_ask(name: str) -> bool:
-    return says(name, "asking") and not says(name, "not_asking")
-
-
-def only_reports(node: b.Call, call: Call) -> bool:
-    """A call whose result is dropped, and that is named for showing or logging."""
-    chain = b.chain(node.callee)
-    if says(chain, "permission") or says(chain, "asking") or says(last_name(node.callee), "acting"):
-        return False
-    return says(last_name(node.callee), "drawing") or says(chain, "bookkeeping")
 
 
 def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
     kinds, frame = calling.library_kinds(callee, call), call.frame
     assert type(frame) is Activation
-    name = callee.key or callee.chain.rpartition(".")[2]
+    name = callee.chain.rpartition(".")[2] or callee.key
     receiver = receiver or (one(callee) if callee.origin & MODEL else {})  # A bound method that was passed on.
     if "exits" in kinds:
         frame.condition = FALSE
         return {}
     if callee.chain == "Promise":
-        return _promise(walker, call, frame)
-    if _asks(walker, kinds, callee, call):
-        reply = ask(walker, call, f"asks the user with {name}", callee.chain + "()")
-        call_back(walker, call, reply, every=True)
-        return reply
-    if "waits" in kinds and _awaits_user(walker, call.node):
-        frame.has_waited = True
-        return ask(walker, call, "waits for the user's answer")
-    if "runs_argument" in kinds or (name in methods("runs_argument") and not kinds):
-        if (result := _run_argument(walker, call)) is not None:
-            return result
+        return questions.promised(walker, call)
     if "requests" in kinds or (name in methods("sends") and frame.code.routine in walker.program.requesters):
-        walker.selection.replied(frame)
-        call_back(walker, call, unknown(MODEL))
-        return unknown(MODEL)
+        return request(walker, call)
+    if (reply := questions.by_library(walker, kinds, callee, name, call)) is not None:
+        return reply
+    is_runner = "runs_argument" in kinds or (name in methods("runs_argument") and not kinds)
+    if is_runner and (ran := _run_argument(walker, name, call)) is not None:
+        return ran
+    if name in methods("hands_off") and any(getattr(a, "kind", None) and walker.selection.is_chosen(a) for a in call.argument(0)):
+        with walker.holding(Hold.HANDLER, frame, call.node.line):
+            walker.record("doubt", call, f"leaves the tool's work to {name}, which could not be followed")
     result = calling.result_of(callee, receiver, call)
-    if not _acts(walker, kinds, name, receiver, call):
-        if found := _judges_path(walker, kinds, receiver, call, result):
-            return found
-        if (
-            not kinds
-            and name.lower() in methods("asks")
-            and callee.chain
-            and _is_third_party(walker, callee.chain, call)
-        ):
-            return ask(walker, call, f"asks the user with {name}")
-        if not kinds and (not callee.chain or is_named_to_ask(name)):
-            return unresolved(walker, name, call, receiver) or result
-        if not kinds:
-            _doubt_library(walker, callee, name, call)
-        if not kinds and Chosen in map(type, (a for given in call.given() for a in given)):
-            return one(Data(origin_of(result) & ~MODEL | OVERRIDE, callee.chain + "()"))
     if "prepares_process" in kinds:
-        return one(
-            Data(origin_of(_command(walker, call)) | CONTENT | PRESENT, callee.chain + "()", key_of(*call.given()))
-        )
-    if "inspects" not in kinds:
-        call_back(walker, call, one(Data(origin_of(result))))
+        origin = origin_of(_command(walker, call)) | CONTENT | PRESENT
+        return one(Data(origin, callee.chain + "()", key_of(*call.given())))
+    if not _acts(walker, kinds, name, receiver, call):
+        if kinds:
+            result = _judges_path(walker, kinds, call, result) or result
+        elif callee.chain and not is_named_to_ask(name):
+            result = _unlisted(walker, callee, name, call) or result
+        else:
+            result = _unresolved(walker, name, receiver, call) or result
+    if "inspects" not in kinds and name not in methods("changes"):
+        questions.call_back(walker, call, unknown(origin_of(result)))
     return result
 
 
-def _asks(walker: Walker, kinds: frozenset[str], callee: Data, call: Call) -> bool:
-    if "asks" in kinds:
-        return True
-    if "asks_on_stdin" not in kinds or callee.origin & (CONTENT | MODEL):
-        return False
-    return "stdin" in callee.chain.lower() or _awaits_user(walker, call.node) or not walker.hold
+def request(walker: Walker, call: Call, client: Code | None = None) -> Value:
+    """A request to a model, by a library or by a function of the tree."""
+    assert walker.top
+    walker.selection.replied(walker.top)
+    given = dict(zip((p.name for p in client.body.parameters), call.arguments, strict=False)) if client else {}
+    if tools := (given | call.keywords).get("tools"):
+        walker.selection.offered(tools, call)
+    questions.call_back(walker, call, unknown(MODEL), every=client is not None)
+    return unknown(MODEL)
 
 
-def ask(walker: Walker, call: Call, why: str, chain: str = "") -> Value:
-    frame = walker.top
-    assert frame
-    if call.node.line < frame.start:
-        return unknown()
-    frame.has_asked = True
-    walker.walk.questions.append(call.frame.code.routine.site(why, call.node.line))
-    return one(Data(REPLY, chain))
-
-
-def _awaits_user(walker: Walker, node: b.Node) -> bool:
-    """Waiting is waiting for the user in permission code, or on something named for an approval."""
-    nearest = [frame for frame in walker.stack() if frame.code.is_routine][:2]
-    spelled = b.chain(node)
-    return any(frame.is_about_permission for frame in nearest) or says(spelled, "permission") or says(spelled, "reply")
-
-
-def awaited(walker: Walker, node: b.Await, value: Value, frame: Activation) -> Value:
-    is_future = any(type(atom) is Data and atom.chain.endswith(("create_future()", "Future()")) for atom in value)
-    is_held = type(node.value) is not b.Call and not any(type(atom) is Data and atom.origin & REPLY for atom in value)
-    is_vague = is_held and all(type(atom) is Data or atom is None for atom in walker.force(value))
-    if (is_future and not walker.hold) or ((is_future or is_vague) and _awaits_user(walker, node.value)):
-        return ask(walker, Call(node, frame), "waits for the user's answer")
-    return value
-
-
-def sent_back(walker: Walker, node: b.Yield, frame: Activation) -> Value:
-    """A generator that uses what its `yield` gives is asking whoever drives it."""
-    return (
-        ask(walker, Call(node, frame), "yields a question")
-        if not walker.hold or _awaits_user(walker, node)
-        else unknown()
-    )
-
-
-def _promise(walker: Walker, call: Call, frame: Activation) -> Value:
-    settled = walker.container("list", call, dict)
-    questions = len(walker.walk.questions)
-    walker.apply(call.argument(0), call.with_arguments([settled, walker.container("list", call, dict)]))
-    value = containers.elements(walker, settled, call)
-    is_timer = any(last_name(part) == "setTimeout" for part in b.walk(call.node)) and list(value) == [None]
-    if questions == len(walker.walk.questions) and not is_timer and _awaits_user(walker, call.node):
-        return ask(walker, call, "waits for the user's answer")
-    return value or unknown(REPLY * (questions < len(walker.walk.questions)))
-
-
-def answered(walker: Walker, frame: Activation, result: Value) -> Value:
-    """What a function that asks leaves open is the user's answer. A body that always agrees is left as it is."""
-    assert frame.call
-    if origin_of(result) & REPLY:
-        return result
-    is_named = is_named_to_ask(frame.code.routine.name) and frame.has_lost_call
-    if not frame.has_asked and not is_named:
-        return result
-    result = walker.force(result)
-    vague = {atom: c for atom, c in result.items() if type(atom) is Data and not atom.origin & (MODEL | PRESENT)}
-    if not vague or any(map(walker.diagrams.may_guard, result.values())):
-        return result
-    reply = (
-        unknown(REPLY)
-        if frame.has_asked
-        else ask(walker, frame.call, f"is taken to ask, by the name {frame.code.routine.name}")
-    )
-    return walker.union(
-        {a: c for a, c in result.items() if a not in vague}, walker.guard(reply, walker.any_of(vague.values()))
-    )
-
-
-def call_back(walker: Walker, call: Call, given: Value, *, every: bool = False) -> None:
-    """A library is taken to call the closures that it is given."""
-    for value in call.given():
-        functions = {a: c for a, c in value.items() if type(a) is Closure and (every or type(a.outer) is Activation)}
-        settlers = {
-            a: c for a, c in value.items() if every and type(a) is Object and a.shape == "list" and a.entries == {}
-        }
-        if functions or (settlers and call.frame.code.language.has_object_literals):
-            happens = walker.decide(ANY, call) if not every else TRUE
-            made = Call(b.Opaque(call.node.line), call.frame, [given] * (not functions), rest=given)
-            frame = call.frame
-            assert type(frame) is Activation
-            before, raised = frame.condition, frame.raised
-            walker.under(happens, frame, lambda: walker.apply(functions or settlers, made))  # noqa: B023
-            frame.condition, frame.raised = before, raised
-
-
-def _run_argument(walker: Walker, call: Call) -> Value | None:
-    first = int(last_name(getattr(call.node, "callee", None)) == "run_in_executor")
+def _run_argument(walker: Walker, name: str, call: Call) -> Value | None:
+    """What a thread or an executor gives. None if it is given no function."""
+    first, selection = int(name == "run_in_executor"), walker.selection
     for position, given in ((first, call.argument(first)), (None, call.argument(-1, "target", "func"))):
         function = walker.force(given)
-        if any(
-            not isinstance(a, (*CONSTANTS, Data)) or (type(a) is Data and a.chain and a.chain[-1] != ")")
-            for a in function
-        ):
-            made = calling.passed_on(walker, call, position)
-            is_handler = walker.selection.holds_chosen(function) or any(
-                walker.selection.is_chosen(r) for a in function for r in getattr(a, "receiver", ())
-            )
-            assert type(call.frame) is Activation
-            with walker.holding(Hold.HANDLER if is_handler else Hold.HARNESS, call.frame, call.node.line):
-                return walker.apply(
-                    function, Call(b.Opaque(call.node.line), made.frame, made.arguments, made.keywords, made.rest)
-                )
+        if all(isinstance(a, CONSTANTS) or (type(a) is Data and a.chain[-1:] in ("", ")")) for a in function):
+            continue
+        made = replace(calling.passed_on(walker, call, position), node=b.Opaque(call.node.line))
+        owners = (owner for atom in function for owner in (atom, *getattr(atom, "receiver", ())))
+        names = (atom.code.routine.name for atom in function if type(atom) is Closure and atom.receiver)
+        is_handler = any(map(selection.is_chosen, owners)) and all(says(name, "running") for name in names)
+        assert type(call.frame) is Activation
+        with walker.holding(Hold.HANDLER if is_handler else Hold.HARNESS, call.frame, call.node.line):
+            return walker.apply(function, made)
     return None
 
 
 def _acts(walker: Walker, kinds: frozenset[str], name: str, receiver: Value, call: Call) -> bool:
     path = call.argument(0, *keys("path_arguments")) or call.rest
+    changes = partial(walker.record, "file", call, f"changes a file with {name}")
+    # Python's `str.replace` takes two arguments, and a path's one.
+    moves = name == "replace" and len(call.given()) == 2 and call.frame.code.language.has_unbound_methods
     if "process" in kinds or "starts_prepared" in kinds:
         about = _command(walker, call) if "process" in kinds else receiver
         walker.record("process", call, f"starts a process with {name}", about)
-    elif "runs_code" in kinds:
-        if not origin_of(receiver, *call.given()) & MODEL:
-            return False
+    elif "runs_code" in kinds and origin_of(receiver, *call.given()) & MODEL:
         walker.record("process", call, f"runs the model's text with {name}", one(derived([receiver, *call.given()])))
-    elif "changes_receiver" in kinds or (
-        name == "replace"
-        and len(call.given()) == 2
-        and call.frame.code.language.lazy_async
-        and not strings(path)
-        and not call.keywords
-    ):
-        walker.record(
-            "file",
-            call,
-            f"changes a file with {name}",
-            walker.union(receiver, path if name in methods("moves") else {}),
-        )
+    elif "changes_receiver" in kinds or (moves and call.arguments and not strings(path)):
+        changes(walker.union(receiver, path if name in methods("moves") else {}))
     elif "changes_path" in kinds or ("saves_to_path" in kinds and path):
-        walker.record("file", call, f"changes a file with {name}", path)
+        changes(path)
     elif "changes_paths" in kinds:
-        walker.record("file", call, f"changes a file with {name}", walker.union(path, call.argument(1, "dst", "path")))
+        changes(path)
+        changes(call.argument(1, "dst", "path"))
     elif "opens" in kinds or "opens_receiver" in kinds:
-        is_method = "opens_receiver" in kinds
-        writes = _is_for_writing(walker, call, 0 if is_method else 1)
-        why = f"{'changes' if writes else 'reads'} a file with {name}"
-        walker.record("file" if writes else "read", call, why, receiver if is_method else path)
+        about = path if "opens" in kinds else receiver
+        if _is_for_writing(walker, call, int("opens" in kinds)):
+            changes(about)
+        elif origin_of(about) & ARGUMENT:
+            walker.record("read", call, f"reads a file with {name}", about)
     elif "makes_folder" in kinds:
         walker.record("folder", call, f"makes a folder with {name}", path if call.arguments else receiver)
-    elif "reads" in kinds:
-        about = receiver if origin_of(receiver) & ARGUMENT else path
-        if origin_of(about) & ARGUMENT:
-            walker.record("read", call, f"reads with {name}", about)
+    elif "reads" in kinds and origin_of(receiver, path) & ARGUMENT:
+        walker.record("read", call, f"reads with {name}", receiver if origin_of(receiver) & ARGUMENT else path)
     else:
         return False
     return True
 
 
 def _is_for_writing(walker: Walker, call: Call, position: int) -> bool:
-    if True in call.keywords.get("inplace", {}):
-        return True
     mode = walker.force(call.argument(position, "mode", "flags", "flag"))
-    if any(map(_WRITING_MODE, strings(mode))) or any(_WRITING_FLAG(last_name(part)) for part in b.walk(call.node)):
+    if True in call.keywords.get("inplace", {}) or any(map(_WRITING_MODE, strings(mode))):
         return True
-    names = (part for statement in call.frame.code.body.statements for part in b.walk(statement))
+    if origin_of(mode) & (ARGUMENT | DERIVED) == ARGUMENT:
+        return True
+    # Flags are often gathered in a variable first.
     is_vague = any(type(atom) is Data and "RDONLY" not in atom.chain for atom in mode)
-    return is_vague and (
-        bool(origin_of(mode) & ARGUMENT and not origin_of(mode) & DERIVED)
-        or any(_WRITING_FLAG(last_name(n)) for n in names)
-    )
+    parts = b.walk(call.frame.code.body.statements if is_vague else call.node)
+    return any(_WRITING_FLAG(last_name(part)) for part in parts)
 
 
 def _command(walker: Walker, call: Call) -> Value:
@@ -285,39 +164,29 @@ def _command(walker: Walker, call: Call) -> Value:
     for given in (*call.arguments, *(call.keywords.get(key, {}) for key in ("args", "cmd", "command")), call.rest):
         lists = [atom for atom in given if type(atom) is Object and atom.shape == "list"]
         words += [word for atom in lists for word in walker.entries(atom).values()]
-        words += [rest] if (rest := {a: c for a, c in given.items() if type(a) is not Object}) else []
-    words = [
-        word for word in words if not any(type(atom) is Data and atom.chain.startswith("context") for atom in word)
-    ]
+        words += filter(None, [{atom: c for atom, c in given.items() if type(atom) is not Object}])
+    words = words[last_name(getattr(call.node, "callee", None)) == "CommandContext" :]
     fixed = {text.rpartition("/")[2].lower() for word in words for text in strings(word)}
-    is_interpreted = not fixed.isdisjoint(keys("interpreters")) or any(
-        type(a) is Data and a.chain == "sys.executable" for w in words[:1] for a in w
-    )
-    chosen = [word for word in (words if is_interpreted else words[:1]) if origin_of(word) & MODEL]
-    return chosen[0] if chosen else {}
+    fixed |= {atom.chain for word in words[:1] for atom in word if type(atom) is Data}
+    deciding = words[:1] if fixed.isdisjoint(keys("interpreters")) else words
+    return next((word for word in deciding if origin_of(word) & MODEL), {})
 
 
-def _judges_path(walker: Walker, kinds: frozenset[str], receiver: Value, call: Call, result: Value) -> Value | None:
-    origin, key = origin_of(result), key_of(result)
+def _judges_path(walker: Walker, kinds: frozenset[str], call: Call, result: Value) -> Value | None:
+    origin, key, frame, logic = origin_of(result), key_of(result), call.frame, walker.diagrams
+    assert type(frame) is Activation
     if not origin & ARGUMENT:
         return None
     if "resolves_links" in kinds:
-        walker.walk.resolvers.setdefault(key, call.frame.code.routine.site("resolves the path", call.node.line))
-    is_rooted = (
-        not all(isinstance(atom, str) and atom != ".." and not atom.startswith("../") for atom in call.arguments[-1])
-        if call.arguments
-        else False
-    )
-    if "tests_containment" in kinds or ("tests_prefix" in kinds and is_rooted and says(key, "path")):
+        walker.walk.resolvers.setdefault(key, frame.code.routine.site("resolves the path", call.node.line))
+    prefixes = call.arguments[-1] if call.arguments else {}
+    is_against_root = any(not isinstance(atom, str) or atom.startswith("..") for atom in prefixes)
+    if "tests_containment" in kinds or ("tests_prefix" in kinds and is_against_root and says(key, "path")):
         return one(Data(origin | CONTAINED, "", key))
     if "requires_containment" in kinds:
-        frame, logic = call.frame, walker.diagrams
-        assert type(frame) is Activation
         inside = walker.decide(Data(CONTAINED, "", key), call)
-        frame.raised = walker.union(
-            frame.raised, {Data(0, "ValueError"): logic.both(frame.condition, logic.negate(inside))}
-        )
-        frame.condition = logic.both(frame.condition, inside)
+        outside: Value = {Data(0, "ValueError"): logic.both(frame.condition, logic.negate(inside))}
+        frame.raised, frame.condition = walker.union(frame.raised, outside), logic.both(frame.condition, inside)
     return None
 
 
@@ -329,15 +198,23 @@ def _is_third_party(walker: Walker, chain: str, call: Call) -> bool:
     return walker.program.imports_package(package) and not (family == "python" and package in sys.stdlib_module_names)
 
 
-def _doubt_library(walker: Walker, callee: Data, name: str, call: Call) -> None:
-    if not _is_third_party(walker, callee.chain, call):
-        return
-    for frame in list(walker.stack())[:2]:
-        frame.has_lost_call = True
-    if not origin_of(*call.given()) & ARGUMENT:
-        return
-    if not says(name, "reading") and not (name[:1].isupper() and call.frame.code.language.family != "go"):
-        walker.record("doubt", call, f"gives the model's text to {callee.chain}, whose effect is not known")
+def _unlisted(walker: Walker, callee: Data, name: str, call: Call) -> Value | None:
+    """A library's call that no model describes."""
+    origin = origin_of(*call.given())
+    if _is_third_party(walker, callee.chain, call):
+        if name.lower() in methods("asks"):
+            return questions.ask(walker, call, f"asks the user with {name}")
+        if (reply := questions.by_name(walker, name, call)) is not None:
+            return reply
+        for frame in islice(walker.stack(), 2):
+            frame.has_lost_call = True
+        is_record = name[:1].isupper() and call.frame.code.language.family != "go"
+        is_known = is_record or says(name, "reading") or (name in methods("common") and callee.chain.count(".") > 2)
+        if origin & ARGUMENT and not is_known:
+            walker.record("doubt", call, f"gives the model's text to {callee.chain}, whose effect is not known")
+    if any(Chosen in map(type, given) for given in call.given()):
+        return one(Data(origin & ~MODEL | OVERRIDE, callee.chain + "()"))
+    return None
 
 
 def unimplemented(walker: Walker, routine: Routine, call: Call) -> Value:
@@ -345,57 +222,48 @@ def unimplemented(walker: Walker, routine: Routine, call: Call) -> Value:
     if not routine.owner or not walker.program.is_abstract(routine.owner):
         return one(None)
     if is_named_to_ask(routine.name):
-        return ask(walker, call, f"is taken to ask, by the name {routine.name}")
+        return questions.ask(walker, call, f"is taken to ask, by the name {routine.name}")
     if not says(routine.name, "reporting"):
         walker.record("doubt", call, f"calls {routine.name}, of which no implementation was found")
     return unknown()
 
 
-def unresolved(walker: Walker, name: str, call: Call, receiver: Value | None = None) -> Value:
-    """A call of something that could not be followed. Gives nothing where there is nothing to say of its result."""
-    frame = walker.top
+def _unresolved(walker: Walker, name: str, receiver: Value, call: Call) -> Value | None:
+    """A call of something that could not be followed."""
+    frame, selection, program = walker.top, walker.selection, walker.program
     assert frame
-    spelled = b.chain(getattr(call.node, "callee", call.node))
-    texts = (p.value for p in b.walk(call.node) if type(p) is b.Const and isinstance(p.value, str))
-    is_reply = bool(receiver) and bool(origin_of(receiver or {}) & (REPLY | MODEL))
-    if not is_reply and name not in methods("common"):
-        is_callback = frame.is_about_permission and says(name, "callback") and not says(name, "drawing")
-        if is_named_to_ask(name) or is_callback or any(map(_QUESTION, texts)):
-            return ask(walker, call, f"is taken to ask, by the name {name}")
+    spelled, origin = b.chain(getattr(call.node, "callee", call.node)), origin_of(*call.given())
     if name in methods("common") and receiver:
-        return {}
-    rivals = [m for m in walker.program.symbols.methods_named.get(name, ()) if m.path not in walker.program.set_aside]
-    frame.has_lost_call |= not is_reply
-    if not walker.hold:
-        if is_reply and (kinds := [m.owner for m in rivals if m.owner and says(m.owner.name, "call")]):
-            return walker.call_method(one(Data(origin_of(receiver or {}), kind=kinds[0])), name, call)
-        if says(spelled, "permission") and walker.selection.is_given(call):
-            walker.walk.unfollowed.append(call.frame.code.routine.site(f"calls {spelled}", call.node.line))
-    if rivals and len(rivals) <= _MOST_GUESSES and not is_reply and (walker.hold or walker.selection.is_given(call)):
-        return _guess(walker, name, [m for m in rivals if m.owner], call)
-    if (
-        (rivals and not is_reply)
-        or (not receiver and not says(spelled, "reporting"))
-        or (says(name, "acting") and origin_of(*call.given()) & ARGUMENT)
-    ):
+        return None
+    rivals = [m for m in program.symbols.methods_named.get(name, ()) if m.path not in program.set_aside]
+    if origin_of(receiver) & (REPLY | MODEL) and not origin_of(receiver) & ARGUMENT:
+        calls = [method.owner for method in rivals if method.owner and says(method.owner.name, "call")]
+        is_own = calls and not walker.hold and not origin_of(receiver) & REPLY
+        return walker.call_method(one(Data(MODEL, kind=calls[0])), name, call) if is_own else None
+    if (reply := questions.by_name(walker, name, call)) is not None:
+        return reply
+    if origin_of(receiver) & ARGUMENT:
+        return None
+    frame.has_lost_call = True
+    if 0 < len(rivals) <= _MOST_GUESSES and (walker.hold or selection.is_given(call)):
+        return _guess(walker, name, rivals, call)
+    if not walker.hold and says(spelled, "permission") and selection.is_given(call) and walker.use_of(call.node) != "dropped":
+        walker.walk.unfollowed.append(call.frame.code.routine.site(f"calls {spelled}", call.node.line))
+    if rivals or not (receiver or says(spelled, "reporting")) or (says(name, "acting") and origin & ARGUMENT):
         walker.record("doubt", call, f"calls {spelled}, which could not be followed")
-    if Chosen in map(type, (atom for given in call.given() for atom in given)):
-        return one(Data(OVERRIDE))
-    return {}
+    return unknown(OVERRIDE) if any(Chosen in map(type, given) for given in call.given()) else None
 
 
-def _guess(walker: Walker, name: str, rivals: list, call: Call) -> Value:  # type: ignore[type-arg]
-    """Follows the tree's methods of that name. Unless there is one family of them, what they do is only a doubt."""
-    heap, events = walker.solver.heap, walker.walk.events
+def _guess(walker: Walker, name: str, rivals: list[Routine], call: Call) -> Value | None:
+    """Follows the tree's methods of that name. Unless they are of one family, what they do is only a doubt."""
+    events, owners = walker.walk.events, [method.owner for method in rivals if method.owner]
+    made = (atom for owner in owners for atom in walker.solver.heap.instances(owner))
+    receivers: Value = {atom: TRUE for atom in made if type(atom) is Object and atom.kind and atom.kind.method(name)}
+    if not receivers or any(frame.code.routine in rivals for frame in walker.stack()):
+        return None
     first = len(events)
-    receivers = walker.union(*[heap.instances(method.owner) for method in rivals])
-    receivers = {a: c for a, c in receivers.items() if type(a) is Object and a.kind and a.kind.method(name)}
-    if not receivers or any(f.code.routine in rivals for f in walker.stack()):
-        return {}
-    result = walker.call_method(walker.selection.narrowed(walker, receivers, name, call), name, call)
-    if len({method.owner.lineage()[-1] for method in rivals}) > 1 and any(
-        e.kind in ("process", "file") for e in events[first:]
-    ):
+    result = walker.call_method(walker.selection.narrowed(receivers, call), name, call)
+    if len({owner.lineage()[-1] for owner in owners}) > 1 and any(e.kind in ("process", "file") for e in events[first:]):
         del events[first:]
         walker.record("doubt", call, f"calls {name} on something that could not be followed")
     return result

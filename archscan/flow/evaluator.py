@@ -26,6 +26,7 @@ from archscan.flow.atoms import (
     Data,
     Entries,
     Frame,
+    Member,
     Object,
     Partial,
     Shape,
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_BITWISE = {"|": operator.or_, "&": operator.and_, "~": operator.or_}
 _TESTS = frozenset({"not", "==", "!=", "in", "not in", *_ORDERINGS})
 _LONGEST_TEXT = 200  # Of a string that is worth computing. Names are short.
 _MOST_TEXTS = 200
@@ -252,13 +254,26 @@ class Evaluator(ABC):
         if sign in ("and", "or"):
             return self._short_circuit(node, frame)
         operands = [self.defer(operand, frame) for operand in node.operands]
-        if sign in ("+", "|", "-", "&") and (joined := containers.combined(self, sign, operands, Call(node, frame))):
+        if sign in ("+", "|", "-", "&", "*") and (joined := containers.combined(self, sign, operands, Call(node, frame))):
             return joined
+        if (folded := self._folded(node, operands)) is not None:
+            return one(folded)
         if sign == "+" and not any(type(atom) in (int, float) for operand in operands for atom in operand):
             return self.concatenate(operands)
         if sign == "/" and not any(type(atom) in (int, float) for operand in operands for atom in operand):
             return one(derived(operands, "pathlib.Path()"))
         return unknown(origin_of(*operands) | COUNT * (sign in "+-*/%") | DERIVED)
+
+    def _folded(self, node: b.Operation, operands: list[Value]) -> int | None:
+        """Sets of flags, and the next place in a chain. Any other sum may be a counter."""
+        is_step = node.operator == "+" and self is not self.solver and all(type(o) in (b.Name, b.Const) for o in node.operands)
+        if not is_step and node.operator not in _BITWISE:
+            return None
+        numbers = [atom for operand in map(self.force, operands) for atom in operand]
+        if len(numbers) != len(operands) or not all(type(number) is int for number in numbers):
+            return None
+        folded: int = sum(numbers) if is_step else reduce(_BITWISE[node.operator], numbers)  # type: ignore[arg-type]
+        return ~folded if node.operator == "~" else folded
 
     def _short_circuit(self, node: b.Operation, frame: Frame) -> Value:
         logic, found, going = self.logic, [], TRUE
@@ -325,6 +340,8 @@ class Evaluator(ABC):
             for atom in ours:
                 if type(atom) is Chosen or (type(atom) is Data and atom.origin & MODEL):
                     self.selected(atom, theirs, {}, at)
+        if Member in map(type, left) and any(type(o) is b.Const and o.value for o in getattr(at.node, "operands", ())):
+            return FALSE
         mode = next(iter(right)) if len(right) == 1 else None
         is_setting = any(type(atom) is Data and not atom.origin & (MODEL | REPLY) for atom in left) or len(left) > 1
         if (

@@ -17,6 +17,7 @@ from archscan.flow.atoms import (
     Data,
     Entries,
     Frame,
+    Member,
     Object,
     Value,
     one,
@@ -151,7 +152,11 @@ class Heap:
         binding, code = self.default(kind, name)
         found = solver.variable(solver.free(code), "", [binding]) if binding and code else {}
         if members.is_enumeration(kind) and binding:
-            return found if all(isinstance(atom, str | int) for atom in found) else one(name.lower())
+            bases = " ".join(base for ancestor in kind.lineage() for base in ancestor.external_bases)
+            if not all(isinstance(atom, str | int) for atom in found):
+                order = [field.target for field in kind.outline.fields].index(name)
+                return one(1 << order if "Flag" in bases else order + 1 if "Int" in bases else name.lower())
+            return found if "str" in bases.lower() else {Member(a) if isinstance(a, str) else a: TRUE for a in found}
         for base in kind.lineage()[: None if not binding else kind.lineage().index(code.kind) + 1]:  # type: ignore[union-attr, arg-type]
             found = solver.union(found, solver.force(one(solver.stored(base, name))))
         if not found and isinstance(inner := kind.parent.defines.get(name), Type):

@@ -13,13 +13,8 @@ from archscan.model.settings import Settings
 PREFIX = "flow."
 REQUESTS, READS_CALLS = "flow.requests", "flow.reads_calls"
 
-_CALL_TYPE = re.compile(
-    r"(?:Tool|Function)(?:Call|Use|Invocation|Request)(?!Result|Response|Error|Record|back|Status|Delta)"
-)
 
 
-def is_call_type(name: str) -> bool:
-    return bool(name) and "=>" not in name and "Callable" not in name and _CALL_TYPE.search(name) is not None
 
 
 @cache

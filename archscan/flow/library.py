@@ -25,6 +25,7 @@ from archscan.flow.atoms import (
     Object,
     Partial,
     Value,
+    key_of,
     one,
     origin_of,
     strings,
@@ -32,7 +33,7 @@ from archscan.flow.atoms import (
 )
 from archscan.flow.code import EACH, ENTER, last_name
 from archscan.flow.conditions import TRUE, Condition
-from archscan.flow.models import kinds_of, methods, usual_name
+from archscan.flow.models import keys, kinds_of, methods, usual_name
 from archscan.link.entities import Type
 from archscan.link.resolver import Namespace
 from archscan.model import body as b
@@ -248,12 +249,15 @@ def _length(flow: Evaluator, call: Call) -> Value:
         filled = containers.is_filled(flow, atom) if type(atom) is Object and not atom.kind else ANY
         if isinstance(atom, str | None):
             return one(len(atom or ""))
+        if type(atom) is Object and not atom.kind and atom.shape == "list" and ANY not in (held := flow.entries(atom)) and held:
+            return one(len(held))
         if isinstance(filled, Data):
             origin = origin_of(one(atom))
-            return unknown(origin | DERIVED | COUNT * (origin == 0 or origin & (MODEL | ARGUMENT) == MODEL))
+            is_argument = origin & ARGUMENT and key_of(one(atom)) not in keys("arguments")
+            return unknown(origin | DERIVED | COUNT * (not is_argument))
         return flow.union(flow.guard(unknown(COUNT | PRESENT), filled), flow.guard(one(0), flow.logic.negate(filled)))
 
-    return flow.lift(call.argument(0), of)
+    return flow.lift(flow.force(call.argument(0)), of)
 
 
 @_models("range")
@@ -302,7 +306,7 @@ def _getattr(flow: Evaluator, call: Call) -> Value:
                 found = members.attribute(flow, one(holder), name, call)
                 return found if origin_of(found) & MODEL else flow.union(default, found)
             return containers.lookup(flow, one(holder), one(name), default, call)
-        names = member_names(flow, holder) if type(name) is not str else []
+        names = members.member_names(flow, holder) if type(name) is not str else []
         if not isinstance(name, str):
             found = flow.union(*[members.member(flow, holder, known, call) for known in names])
             return flow.selected(name, names, found, call) or unknown()
@@ -330,7 +334,7 @@ def _hasattr(flow: Evaluator, call: Call) -> Value:
         if type(holder) is Data or len(names) != 1 or not strings(names):
             return Data(origin_of(one(holder)) | DERIVED)
         (name,) = strings(names)
-        flow.selected(name, member_names(flow, holder), {}, call)
+        flow.selected(name, members.member_names(flow, holder), {}, call)
         if type(holder) in (Closure, Object) and not getattr(holder, "kind", None):
             return int(any(atom is not None for atom in flow.force(members.member(flow, holder, name, call))))
         return int(_has(flow, holder, name))
@@ -346,14 +350,6 @@ def _setattr(flow: Evaluator, call: Call) -> Value:
     return one(None)
 
 
-def member_names(flow: Evaluator, holder: Atom) -> list[str]:
-    if type(holder) is Namespace:
-        tops = [top for path in holder.files for top in flow.program.symbols.routines.get(path, [])[:1]]
-        return [name for top in tops for name in (*top.defines, *flow.program.symbols.variables(top))]
-    kind = holder if type(holder) is Type else getattr(holder, "kind", None)
-    return list(dict.fromkeys(name for base in (kind.lineage() if kind else ()) for name in base.methods))
-
-
 @_models("vars dir globals inspect.getmembers")
 def _members(flow: Evaluator, call: Call) -> Value:
     path, name = call.frame.code.routine.path, last_name(getattr(call.node, "callee", None))
@@ -364,7 +360,7 @@ def _members(flow: Evaluator, call: Call) -> Value:
             if name == "vars" and type(holder) in (Object, Data):
                 entries |= containers.as_entries(flow, one(holder), call)
                 continue
-            for known in member_names(flow, holder):
+            for known in members.member_names(flow, holder) if name != "globals" else flow.program.top_names(path):
                 containers.add(flow, entries, known, members.member(flow, holder, known, call))
         return entries
 

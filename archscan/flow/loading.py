@@ -8,7 +8,8 @@ import tomllib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from archscan.flow.atoms import SETTING, Call, Frame, Value, unknown
+from archscan.flow.atoms import Call, Frame, Value
+from archscan.flow.models import says
 from archscan.flow.program import Program
 from archscan.link.resolver import Namespace
 from archscan.link.symbols import Variable
@@ -55,12 +56,12 @@ def _texts(solver: Solver, node: b.Node, frame: Frame) -> list[str]:
 
 
 def data_file(solver: Solver, call: Call) -> Value | None:
-    """The contents of a file that the tree ships, if the call parses one. The user may have edited it."""
+    """The contents of a file that the tree ships, if the call parses one."""
     program = solver.program
     names = [text.rpartition("/")[2] for text in _texts(solver, call.node, call.frame) if text.endswith(_DATA_FILES)]
     for path in (path for name in names for path in program.files_named.get(name, ())):
         if node := solver.once(("data", path), lambda path=path: _literal_of(program, path, call.node.line)):  # type: ignore[misc]
-            return solver.solve(node, solver.free(program.top(call.frame.code.routine.path))) | unknown(SETTING)
+            return solver.solve(node, solver.free(program.top(call.frame.code.routine.path)))
     return None
 
 
@@ -72,10 +73,15 @@ def _literal_of(program: Program, path: str, line: int) -> b.Node | None:
         if next(budget, None) is None:
             raise ValueError(path)
         if isinstance(data, dict):
-            return b.Table(line, tuple(b.Pair(line, literal(key), literal(held)) for key, held in data.items()))
+            return b.Table(line, tuple(b.Pair(line, literal(key), setting(str(key), held)) for key, held in data.items()))
         if isinstance(data, list):
             return b.Items(line, tuple(map(literal, data)))
         return b.Const(line, data if isinstance(data, str | int | float | None) else str(data))
+
+    def setting(key: str, data: Any) -> b.Node:
+        """The user may have edited a mode or a switch."""
+        is_switch = isinstance(data, str | bool) and (says(key, "granting") or says(key, "mode"))
+        return b.Choice(line, b.Opaque(line), literal(data), b.Opaque(line)) if is_switch else literal(data)
 
     try:
         return literal(_parsed(path, text)) if text else None

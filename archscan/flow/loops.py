@@ -1,19 +1,22 @@
 """Finds the functions that get a model's reply and dispatch its tool calls, and walks them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from archscan.flow.atoms import ARGUMENT, Closure, Data
+from archscan.flow import idioms
+from archscan.flow.atoms import ARGUMENT, MODEL, Closure, Data
 from archscan.flow.code import last_name
 from archscan.flow.conditions import Diagrams
-from archscan.flow.landmarks import is_call_type
+from archscan.flow.idioms import is_call_type
 from archscan.flow.models import keys, methods, says
 from archscan.flow.paths import Walker
+from archscan.flow.program import given_to
 from archscan.flow.selection import Selection, Setting
 from archscan.flow.values import Solver
 from archscan.flow.walk import NO_TOOL, Hold, Walk
 from archscan.link.entities import Routine
 from archscan.model import body as b
+from archscan.model.evidence import Site
 
 _MOST_LEVELS = 6  # Of calls between a request and the loop.
 _MOST_TRIES = 6  # Of names, to see whether a function dispatches.
@@ -24,9 +27,11 @@ class Loops:
     def __init__(self, solver: Solver) -> None:
         self.solver = solver
         self._program = solver.program
-        self.setting = Setting(Diagrams(), set(keys("tool_name")), set(), set(), set(), {}, set(), {}, set())
+        self.setting = Setting(Diagrams(), set(keys("tool_name")))
         self.setting.landmarks.update(routine.name for routine in self._program.readers)
         self.probes: dict[Routine, Walk] = {}
+        self.offered: Collection[str] = ()
+        self._given: dict[Routine, dict[str, Data]] = {}  # The parameters that are the model's call.
         self._client_names: set[str] = set()
         self._idle: list[Routine] = []  # They tell tools apart, and none was seen to act.
 
@@ -34,13 +39,15 @@ class Loops:
         for doubts_settings in (False, True):
             selection = Selection(self.setting, Walk(root, tool), inner, inner_key)
             selection.doubts_settings = doubts_settings
-            walk = Walker(self.solver, selection).run(self._program.code(root), self.setting.starts.get(root, 0), {})
+            given = {name: selection.read(data) for name, data in self._given.get(root, {}).items()}
+            walk = Walker(self.solver, selection).run(self._program.code(root), self.setting.starts.get(root, 0), given)
             # A tool that is always refused is so for want of a setting that was not followed.
-            if not walk.is_described or inner != NO_TOOL or any(event.hold == Hold.HANDLER for event in walk.events):
+            is_run = any(event.hold >= Hold.BRANCH + walk.is_described for event in walk.events)
+            if is_run or inner != NO_TOOL or not (walk.is_described or tool in self.offered):
                 break
         return walk
 
-    def find(self, offered: Iterable[str] = ()) -> list[Routine]:
+    def find(self) -> list[Routine]:
         self._climb()
         entered = {
             routine for probe in self.probes.values() if probe.root in self.setting.loops for routine in probe.entered
@@ -55,14 +62,19 @@ class Loops:
                 entered |= self.probes[routine].entered
         return self._outermost() or self._idle
 
-    def find_by_other_keys(self, offered: set[str]) -> list[Routine]:
+    def names(self, loops: Iterable[Routine]) -> dict[str, Site]:
+        """Those that the loops test the called tool's name against, or look it up among."""
+        probes = [self.probes[loop] for loop in loops]
+        return {name: site for probe in probes for name, site in (probe.mentioned | probe.registered).items()}
+
+    def find_by_other_keys(self) -> list[Routine]:
         """Where no field is called `name`, the one that is compared with most names selects the tool."""
         counts: Counter[str] = Counter()
         unnamed, probes = set(self.setting.loops), dict(self.probes)
         self.setting.inert.clear()
         for probe in self.probes.values():
             for key, names in probe.compared.items():
-                counts[key] = max(counts[key], len(names & offered if offered else names))
+                counts[key] = max(counts[key], len(names.intersection(self.offered or names)))
         for key, count in counts.most_common(4):
             self.setting.selectors.add(key)
             for routine in [r for r, probe in probes.items() if count and key in probe.compared]:
@@ -74,6 +86,30 @@ class Loops:
             self.setting.selectors.discard(key)
             self.probes |= probes
         return []
+
+    def find_by_signature(self) -> list[Routine]:
+        """Where the way from the reply was lost: functions that take a tool's name and its arguments."""
+        program = self._program
+        if not (program.requesters or program.readers or program.names_a_model()):
+            return []
+        for routine in program.symbols.all_routines():
+            names = [parameter.name for parameter in routine.outline.parameters]
+            takes_call = not keys("tool_name").isdisjoint(names) and not keys("arguments").isdisjoint(names)
+            if takes_call and routine.path not in program.set_aside and routine.outline.calls:
+                parts = {name: Data(MODEL, "", name) for name in names if name in keys("tool_name")}
+                self._given[routine] = parts | {name: Data(MODEL | ARGUMENT, "", name) for name in names if name in keys("arguments")}
+                if self._dispatches(routine):
+                    self._climb_to_check(routine, names.index(next(iter(parts))))
+        return self._outermost()
+
+    def _climb_to_check(self, dispatcher: Routine, position: int) -> None:
+        """The check may be in its callers. What they take the name from is the model's call."""
+        for statement in list(self._program.calls(dispatcher.name))[:_MOST_CALLERS]:
+            given, routine = given_to(statement.node), statement.code.routine
+            variable = idioms.source_of(given[position], statement.code) if position < len(given) else ""
+            if variable and routine not in self._given:
+                self._program.call_variables(statement.code).add(variable)
+                self._dispatches(routine)
 
     def _is_given_calls(self, routine: Routine) -> bool:
         return any(p.name in keys("tool_call_names") or is_call_type(p.annotation) for p in routine.outline.parameters)
@@ -154,7 +190,7 @@ class Loops:
         """The first line that has anything from the model."""
         code = self._program.code(routine)
         variables = self._program.call_variables(code)
-        if any(name in variables for name in code.index.parameters):
+        if routine in self._given or any(name in variables for name in code.index.parameters):
             return 0
         lines = [self._program.requesters[routine]] if routine in self._program.requesters else []
         for node in b.walk(code.body.statements):

@@ -16,6 +16,7 @@ from archscan.flow.atoms import (
     Closure,
     Data,
     Entries,
+    Member,
     Object,
     Partial,
     Value,
@@ -69,7 +70,7 @@ def member(flow: Evaluator, holder: Atom, name: str, at: Call) -> Value:
     if type(holder) is Partial:
         return attribute(flow, holder.callee, name, at)
     # A member of an enumeration stands as its value.
-    return {} if holder is None else one(holder) if name == "value" else unknown()
+    return {} if holder is None else one(str(holder) if type(holder) is Member else holder) if name == "value" else unknown()
 
 
 def data_field(data: Data, name: str) -> Data:
@@ -78,7 +79,9 @@ def data_field(data: Data, name: str) -> Data:
         origin = MODEL
     elif origin & MODEL and name in keys("arguments"):
         origin |= ARGUMENT
-    return Data(origin, linked(data.chain, "." + name) if data.chain else "", name)
+    is_computed = data.origin & ARGUMENT and data.origin & DERIVED and data.chain.startswith("pathlib")
+    chain = linked(data.chain, "." + name) if data.chain else ""
+    return Data(data.origin & INHERITED, chain, data.key) if is_computed else Data(origin, chain, name)
 
 
 def linked(chain: str, link: str) -> str:
@@ -137,6 +140,14 @@ def _function_member(flow: Evaluator, function: Closure, name: str, at: Call) ->
             return attribute(flow, reader.value(decorator.arguments[0], function.outer), name, at)
     is_name = name in ("__name__", "__qualname__") or (name == "name" and function.code.language.has_object_literals)
     return found or (one(routine.name) if is_name and function.code.is_routine else {})
+
+
+def member_names(flow: Evaluator, holder: Atom) -> list[str]:
+    if type(holder) is Namespace:
+        tops = [top for path in holder.files for top in flow.program.symbols.routines.get(path, [])[:1]]
+        return [name for top in tops for name in (*flow.program.top_names(top.path), *flow.program.symbols.variables(top))]
+    kind = holder if type(holder) is Type else getattr(holder, "kind", None)
+    return list(dict.fromkeys(name for base in (kind.lineage() if kind else ()) for name in base.methods))
 
 
 def field_names(kind: Type) -> list[str]:

@@ -41,6 +41,10 @@ def says(text: str, kind: str) -> bool:
     return not _words(kind).isdisjoint(words_of(text))
 
 
+def is_named_to_ask(name: str) -> bool:
+    return says(name, "asking") and not says(name, "not_asking")
+
+
 @lru_cache(maxsize=50_000)
 def is_plain_data(name: str) -> bool:
     words = words_of(name)

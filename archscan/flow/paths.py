@@ -8,15 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from functools import partial
+from itertools import pairwise
+from typing import TypeVar
 
 from msgspec.structs import replace
 
-from archscan.flow import calling, containers, effects, members
+from archscan.flow import effects, idioms, questions, relevance
 from archscan.flow.atoms import (
     ANY,
     ARGUMENT,
-    CONSTANTS,
     CONTAINED,
     COUNT,
     DERIVED,
@@ -24,9 +25,7 @@ from archscan.flow.atoms import (
     MODEL,
     OUTPUT,
     OVERRIDE,
-    PRESENT,
     REPLY,
-    SETTING,
     Atom,
     Call,
     Cell,
@@ -36,20 +35,20 @@ from archscan.flow.atoms import (
     Entries,
     Frame,
     Object,
-    Partial,
     Shape,
     Value,
-    derived,
+    key_of,
     one,
     origin_of,
     unknown,
 )
 from archscan.flow.cells import Effort
 from archscan.flow.code import Code, last_name
-from archscan.flow.conditions import TRUE, Chooser, Condition, Decision
+from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
 from archscan.flow.evaluator import Evaluator
-from archscan.flow.heap import is_per_instance
-from archscan.flow.models import keys, methods, says
+from archscan.flow.invocation import STEPS_OUTSIDE_TOOL, Invoker
+from archscan.flow.models import is_named_to_ask, keys, methods, says
+from archscan.flow.objects import Objects
 from archscan.flow.selection import Selection
 from archscan.flow.statements import Runner
 from archscan.flow.values import Solver
@@ -58,11 +57,7 @@ from archscan.link.entities import Type
 from archscan.model import body as b
 
 Result = TypeVar("Result")
-# For one call of one tool, whatever the size of the tree.
-_MOST_STEPS = {False: 15_000, True: 6000}  # Outside the tool, and within.
-_MOST_CONJUNCTIONS = 400_000
-_AFTER_AN_EFFECT = 300  # That the model chooses. There is no worse one to find.
-_DEEPEST = 22
+_MOST_COMBINATIONS = 400_000  # Of conditions, in one walk.
 _MOST_OUTCOMES = 8
 
 
@@ -75,19 +70,17 @@ class Walker(Evaluator):
         self.walk = selection.walk
         selection.walker = self
         self.runner = Runner(self)
-        self.handling: list[Value] = []  # What the open handlers caught.
+        self.objects = Objects(self)
+        self._invoker = Invoker(self)
         self.top: Activation | None = None
-        self._serial = 0
-        self._changes: dict[Atom, Entries] = {}  # To objects that the walk did not make.
-        self._changed_fields: set[Atom] = set()
-        self._oldest_change = 0  # When the oldest object was made that the running call gave something of note.
+        self.serial = 0  # Of the youngest frame.
+        self.acted_at = 0  # The step of the tool's first effect that the model chooses.
         self._globals: dict[tuple[str, str], Value] = {}
         self._uses: dict[int, str] = {}
         self._decided: dict[Hashable, Condition] = {}
-        self._kept: list[Value] = []  # So that no other value takes the id of one that was tested.
-        self._summaries: dict[Hashable, tuple[Value, list[Event]]] = {}
-        self._tool_steps = self._acted_at = 0
-        self._room = len(self.diagrams) + _MOST_CONJUNCTIONS
+        self._tested: list[Value] = []  # Kept, so that no other value takes the id of one.
+        self._steps_in_tools = 0
+        self._room = len(self.diagrams) + _MOST_COMBINATIONS
 
     @property
     def hold(self) -> Hold:
@@ -95,62 +88,68 @@ class Walker(Evaluator):
 
     def run(self, code: Code, start: int, given: dict[str, Value], outer: Frame | None = None) -> Walk:
         shadow = self.solver.free(code, outer)
-        frame = self._activation(code, shadow.outer, shadow, None)
+        self.top = frame = self.activation(code, shadow.outer, shadow, None)
         frame.start, frame.is_root = start, True
         frame.variables.update(given)
-        self.top = frame
         with self.solver.cells.trying(Effort.GLANCE):
             self.runner.block(code.body.statements, frame)
         return self.walk
 
     def run_call(self, handler: Value, call: Call) -> Value:
         """For a framework's tool, whose dispatcher lies outside the tree."""
-        self.top = frame = self._activation(call.frame.code, call.frame.outer, call.frame, None)
+        self.top = frame = self.activation(call.frame.code, call.frame.outer, call.frame, None)
         frame.is_root = True
         return self.apply(handler, Call(call.node, frame, call.arguments, call.keywords, call.rest))
 
-    def _activation(self, code: Code, outer: Frame | None, shadow: Frame, call: Call | None) -> Activation:
-        self._serial += 1
+    def activation(self, code: Code, outer: Frame | None, shadow: Frame, call: Call | None) -> Activation:
+        self.serial += 1
         routine, caller = code.routine, self.top
-        frame = Activation(code, outer, call=call, shadow=shadow, caller=caller, serial=self._serial)
+        frame = Activation(code, outer, call=call, shadow=shadow, caller=caller, serial=self.serial)
         frame.depth = caller.depth + 1 if caller else 0
         is_named = says(routine.outline.qualname, "permission") or says(routine.path, "permission")
-        frame.is_about_permission = is_named or effects.is_named_to_ask(routine.name)
+        frame.is_about_permission = is_named or is_named_to_ask(routine.name)
         return frame
 
+    def stack(self) -> Iterator[Activation]:
+        frame = self.top
+        while frame:
+            yield frame
+            frame = frame.caller
+
+    def steps_outside(self) -> int:
+        return self.steps - self._steps_in_tools
+
     def is_spent(self) -> bool:
-        is_spent = self.steps - self._tool_steps > _MOST_STEPS[False] * 2 or len(self.diagrams) > self._room
+        is_spent = self.steps_outside() > STEPS_OUTSIDE_TOOL * 3 or len(self.diagrams) > self._room
         self.walk.is_cut_short |= is_spent
         return is_spent
 
-    # Variables.
-
     def name(self, node: b.Name, frame: Activation) -> Value:
-        name = node.name
+        name, routine = node.name, frame.code.routine
         scope: Frame | None = frame
         while type(scope) is Activation:
             if (value := scope.variables.get(name)) is not None:
-                if scope is frame and any(condition != TRUE for condition in value.values()):
-                    value = frame.variables[name] = self._narrowed(value, frame.condition)
+                if scope is frame:
+                    value = frame.variables[name] = self.narrowed(value, frame.condition)
                 return value
             if scope.is_root or scope.start:
                 break
             scope = scope.outer
-        routine = frame.code.routine
         if (routine.path, name) in self._globals:
             return self._globals[routine.path, name]
-        if type(scope) is not Activation:
+        if type(scope) is not Activation or not scope.shadow:
             return self.solver.outer_name(name, routine, scope)
-        assert scope.shadow
         if name in self.program.call_variables(scope.code) and name in scope.code.index.bindings:
-            return self._as_named(name, one(None), scope)
+            return self.as_named(name, one(None), scope)
         if scope is frame and id(node) in frame.code.index.reaching:
             return self.solver.defer(node, scope.shadow)
         return self.solver.outer_name(name, routine, scope.shadow)
 
-    def _narrowed(self, value: Value, condition: Condition) -> Value:
-        both = self.diagrams.both
-        joint = {atom: both(own, condition) for atom, own in value.items()}
+    def narrowed(self, value: Value, condition: Condition) -> Value:
+        """The value, given that the condition holds."""
+        if all(own == TRUE for own in value.values()):
+            return value
+        joint = {atom: self.diagrams.both(own, condition) for atom, own in value.items()}
         return {atom: TRUE if held == condition else value[atom] for atom, held in joint.items() if held}
 
     def small(self, value: Value) -> Value:
@@ -162,34 +161,30 @@ class Walker(Evaluator):
         return dict(zip(value, logic.summarised(list(value.values())), strict=True))
 
     def bind(self, name: str, value: Value, frame: Activation, *, rebinds: bool = False) -> None:
-        value = self._as_named(name, self.small(value), frame)
-        self.keep_selection(value)
-        path = frame.code.routine.path
+        value, path = self.as_named(name, self.small(value), frame), frame.code.routine.path
+        self.selection.keep_in_branch(value)
         if rebinds and name not in frame.variables and not (frame.is_root and name in frame.code.index.bindings):
             scope = frame.outer
             while type(scope) is Activation and name not in scope.variables:
                 scope = scope.outer
             if type(scope) is Activation:
-                scope.variables[name] = self._updated(scope.variables[name], value, scope.serial + 1)
+                scope.variables[name] = self.objects.updated(scope.variables[name], value, scope.serial + 1)
                 return
             if self.program.symbols.top_level(path, name) is not None:
-                self._globals[path, name] = self._updated(self.name(b.Name(0, name), frame), value, 0)
+                self._globals[path, name] = self.objects.updated(self.name(b.Name(0, name), frame), value, 0)
                 return
         if list(value) != [None] or not self.program.symbols.is_imported(path, name):
             frame.variables[name] = value
 
-    def _as_named(self, name: str, value: Value, frame: Activation) -> Value:
+    def as_named(self, name: str, value: Value, frame: Activation) -> Value:
         """A variable's name and type say what part of the reply it holds, where no key did."""
-        routine = frame.code.routine
-        if self.selection.doubts_settings and not self.hold and says(name, "granting") and not any(value):
-            return unknown(SETTING)
+        path, annotation = frame.code.routine.path, partial(self.program.local_annotation, frame.code.routine, name)
+        value = self.selection.doubted(name, value)
         if Data in map(type, value) or not value:
-            value = self.lift(
-                value, lambda atom: self.selection.renamed(atom, name) if type(atom) is Data else one(atom)
-            )
-            value = self.solver.typed(value, routine.path, lambda: self.program.local_annotation(routine, name))
-        if not origin_of(value) & MODEL and name in self.program.call_variables(frame.code) and self.is_plain(value):
-            kinds, _ = self.program.declared(routine.path, self.program.local_annotation(routine, name))
+            value = self.lift(value, lambda a: self.selection.renamed(a, name) if type(a) is Data else one(a))
+            value = self.solver.typed(value, path, annotation)
+        if name in self.program.call_variables(frame.code) and self.is_plain(value):
+            kinds, _ = self.program.declared(path, annotation())
             return one(Data(MODEL, "", "", kinds[0] if kinds else None))
         return value
 
@@ -213,311 +208,79 @@ class Walker(Evaluator):
         return unknown(origin_of(*[self.evaluate(part, frame) for part in getattr(node, "parts", ())]))
 
     def read_data(self, data: Data) -> Value:
-        return self.selection.read(data, self.top)
-
-    # Objects.
+        return self.selection.read(data)
 
     def container(self, shape: Shape, at: Call, build: Callable[[], Entries], tag: Hashable = None) -> Value:
-        return one(Object(shape, at.node, at.frame, entries=build(), born=self._serial))
+        return one(Object(shape, at.node, at.frame, entries=build(), born=self.serial))
 
     def entries(self, holder: Object) -> Entries:
-        if holder.entries is not None:
-            return holder.entries
-        entries = self.solver.entries(holder)
-        return entries | self._changes[holder] if holder in self._changes else entries
+        return self.objects.entries(holder)
 
     def member(self, holder: Atom, name: str, at: Call) -> Value:
         """A path through fields is not solved until something is done with it."""
         solver, shadow = self.solver, at.frame.shadow
-        if type(holder) is not Cell or holder.is_stable or name in self._changed_fields or not shadow:
+        if type(holder) is Data and name in self.objects.changes.get(holder, ()):
+            return self.objects.changes[holder][name]
+        if type(holder) is not Cell or holder.is_stable or name in self.objects.changed_fields or not shadow:
             return super().member(holder, name, at)
         return one(solver.cell((holder, name), lambda: solver.member(holder, name, Call(at.node, shadow))))
 
     def field(self, holder: Object, name: str) -> Value:
-        own, kind = holder.entries, holder.kind
-        if own is None:
-            found = self._changes.get(holder, {}).get(name) or self.solver.field(holder, name)
-            return self.selection.own_field(self, holder, name, found)
-        if kind is None:
-            return containers.lookup(
-                self, one(holder), one(name), one(None), Call(holder.frame.code.body, holder.frame)
-            )
-        if name not in own:
-            own[name] = self._default(holder, kind, name)
-        return self.selection.own_field(self, holder, name, own[name])
+        return self.selection.own_field(holder, name, self.objects.field(holder, name))
 
-    def _default(self, holder: Object, kind: Type, name: str) -> Value:
-        solver, call = self.solver, holder.call
-        assert call and holder.entries is not None
-        binding, code = solver.heap.default(kind, name)
-        if binding and binding.statement and code and is_per_instance(binding, code):
-            frame = self._activation(code, solver.free(code.parent or code), solver.free(code), call)
-            frame.variables[code.receiver] = one(holder)
-            return self.evaluate(binding.statement.node, frame)
-        if binding:
-            return one(solver.class_field(kind, name))
-        if found := members.embedded(self, kind, holder.entries, name, call):
-            return found
-        if call.rest:
-            return members.attribute(self, call.rest, name, call)
-        if holder.frame.code.language.has_zero_values and name in members.field_names(kind):
-            return one(None)
-        return call.keywords.get(name) or solver.field(solver.heap.generic(kind), name)
-
-    def put(self, holder: Any, key: Atom, value: Value, *, is_certain: bool = True) -> None:
-        is_own = getattr(holder, "entries", None) is not None
-        entries = holder.entries if is_own else self._changes.setdefault(holder, {})
-        born = holder.born if is_own else 0
-        self._oldest_change = min(self._oldest_change, born) if not self.is_plain(value) else self._oldest_change
-        self._changed_fields.add(None if is_own else key)
-        if not isinstance(key, CONSTANTS) or not is_certain:
-            key = key if isinstance(key, CONSTANTS) else ANY
-            known = entries.get(key) or (
-                {} if is_own or type(holder) is not Object or holder.kind else self.entries(holder).get(key, {})
-            )
-            entries[key] = self.union(known, self.guard(value, self._since(born)))
-            return
-        old = entries.get(key, {})
-        if not old and not is_own and type(holder) is Object:
-            old = self.solver.field(holder, str(key)) if holder.kind else self.solver.entries(holder).get(key, {})
-        is_entry = not old and type(holder) is Object and not holder.kind
-        entries[key] = self.guard(value, self._since(born)) if is_entry else self._updated(old, value, born)
-
-    def _updated(self, old: Value, new: Value, born: int) -> Value:
-        if not old:
-            return new
-        if all(type(atom) is Data and not atom.origin & REPLY for atom in new):
-            return self.union(new, old)
-        written = self._since(born)
-        return self.small(self.union(self.guard(new, written), self.guard(old, self.diagrams.negate(written))))
-
-    def _since(self, serial: int) -> Condition:
-        """The condition of getting here, from the frame that was running at that time."""
-        frame, condition = self.top, TRUE
-        while frame:
-            condition = self.diagrams.both(condition, frame.condition)
-            frame = frame.caller if frame.serial > serial else None
-        return condition
+    def put(self, holder: Atom, key: Atom, value: Value, *, is_certain: bool = True) -> None:
+        self.objects.put(holder, key, value, is_certain=is_certain)
 
     def construct(self, kind: Type, call: Call) -> Value:
-        constructor = self.program.constructor(kind)
-        fields = {} if constructor else members.record_fields(kind, call)
-        made = Object("instance", call.node, call.frame, kind, call, entries=fields, born=self._serial)
-        if self.selection.is_chosen(kind):
-            self.selection.keep(one(made))
-        if started := constructor or kind.method("__post_init__"):
-            given = call if constructor else call.with_arguments([])
-            self.apply(members.member(self, made, started.name, call), given)
-        return one(made)
+        return self.objects.construct(kind, call)
 
-    # Tests.
+    def since(self, serial: int) -> Condition:
+        """The condition of getting here, from the frame that was running at that time."""
+        condition = TRUE
+        for frame in self.stack():
+            condition = self.diagrams.both(condition, frame.condition)
+            if frame.serial <= serial:
+                break
+        return condition
 
     def note_use(self, node: b.Node, use: str) -> None:
         """What becomes of a call's result: it is dropped, tested, returned, or bound to this name."""
         if type(node) is b.Await:
             node, use = node.value, f"awaited {use}"
+        elif use == "dropped" and type(node) is b.Call and last_name(node.callee) in methods("starts_task"):
+            self._uses.update((id(task), "started") for task in node.arguments)
         self._uses[id(node)] = use
 
-    def branch_test(self, test: b.Node, frame: Activation) -> tuple[Condition, Hold]:
-        """The condition of a branch, and how far it makes the code the tool's own."""
-        outer, self.selection.matched = self.selection.matched, Hold.HARNESS
-        holds = self.test(test, frame)
-        hold, self.selection.matched = self.selection.matched, outer
-        if holds == TRUE and frame.is_about_permission and (hold or self.selection.reads_own(test, frame)):
-            self.walk.own_tests.append(
-                frame.code.routine.site(b.chain(next(filter(last_name, b.walk(test)), test)), test.line)
-            )
-        return holds, hold
+    def use_of(self, node: b.Node) -> str:
+        return self._uses.get(id(node), "")
+
+    def is_awaited(self, call: b.Node, caller: Activation) -> bool:
+        use = self.use_of(call)
+        if use in ("", "returned", "started", "entered") or use.startswith("awaited"):
+            return True
+        if use == "dropped":
+            return not caller.code.language.lazy_async
+        return use != "tested" and not idioms.is_only_tested(use, caller.code)
 
     def test(self, node: b.Node, frame: Frame) -> Condition:
-        self.note_use(node, "tested")
-        for operand in node.operands if type(node) is b.Operation else ():
-            self.note_use(operand, "tested")
+        for part in (node, *(node.operands if type(node) is b.Operation else ())):
+            self.note_use(part, "tested")
         holds = super().test(node, frame)
-        self.selection.tested(self, node, frame, holds)
+        if type(node) is b.Operation and "in" in node.operator and holds <= TRUE and self.selection.doubted(last_name(node.operands[-1]), {}):
+            listed = self.decide(Data(OVERRIDE), Call(node, frame))
+            holds = listed if node.operator == "in" else self.diagrams.negate(listed)
+        self.selection.tested(node, frame, holds)
         return holds
 
     def value(self, node: b.Node, frame: Frame) -> Value:
         value = self.evaluate(node, frame)
         if Cell in map(type, value):
-            is_telling = type(frame) is Activation and (frame.is_about_permission or says(b.chain(node), "telling"))
+            is_telling = getattr(frame, "is_about_permission", False) or says(b.chain(node), "telling")
             with self.solver.cells.trying(Effort.CALLEE if is_telling else Effort.GLANCE):
                 value = self.force(value)
-        if self.selection.doubts_settings and not self.hold and says(last_name(node), "granting") and not any(value):
-            value = unknown(SETTING)
-        return self.heard(value, node, frame)
-
-    def heard(self, value: Value, node: b.Node, frame: Frame) -> Value:
-        """After waiting for the user, a field may hold the answer, which another thread put there."""
-        if type(frame) is not Activation or not frame.has_waited or type(node) in (b.Const, b.Operation, b.Items):
-            return value
-        is_flag = all(isinstance(atom, (*CONSTANTS, Data)) for atom in self.force(value))
-        return unknown(REPLY) if is_flag and type(node) is not b.Name else value
-
-    def identity(self, value: Value) -> Hashable:
-        only = next(iter(value), None)
-        if len(value) == 1 and type(only) is Data and only.key and not only.origin & DERIVED:
-            if only.origin & ARGUMENT or (only.chain and "(" not in only.chain):
-                return only
-        self._kept.append(value)
-        return id(value)
-
-    def decide(self, about: Data, at: Call, identity: Hashable = None) -> Condition:
-        if identity is not None and identity in self._decided:
-            return self._decided[identity]
-        chooser = _chooser(about, at.node)
-        question = self.walk.questions[-1] if chooser is Chooser.REPLY and self.walk.questions else None
-        found = self.diagrams.decide(Decision(chooser, at.frame.code.routine, at.node, about.key, question))
-        if identity is not None:
-            self._decided[identity] = found
-        return found
-
-    def under(self, condition: Condition, frame: Frame, compute: Callable[[], Result]) -> Result:
-        if condition == TRUE or type(frame) is not Activation:
-            return compute()
-        logic, before = self.diagrams, frame.condition
-        frame.condition = taken = logic.both(before, condition)
-        try:
-            return compute()
-        finally:
-            passed = logic.both(before, logic.negate(condition))
-            frame.condition = before if frame.condition == taken else logic.either(frame.condition, passed)
-
-    def each_round(self, clause: b.Clause, frame: Frame) -> Iterator[tuple[Frame, Condition]]:
-        assert type(frame) is Activation
-        before = dict(frame.variables)
-        for value, present in self.runner.rounds(clause.source, frame):
-            self.runner.assign(clause.target, value, frame)
-            yield frame, present
-        frame.variables |= {
-            n.name: before[n.name] for n in b.walk(clause.target) if type(n) is b.Name and n.name in before
-        }
-
-    def awaited(self, node: b.Await, frame: Activation) -> Value:
-        return effects.awaited(self, node, self.evaluate(node.value, frame), frame)
-
-    def yielded(self, node: b.Yield, frame: Activation) -> Value:
-        value = self.evaluate(node.value, frame) if node.value else one(None)
-        frame.yielded = self.union(frame.yielded, self.guard(value, frame.condition))
-        return effects.sent_back(self, node, frame) if self._uses.get(id(node), "dropped") != "dropped" else unknown()
-
-    # Calls.
-
-    def selected(self, name: Atom, names: Iterable[Atom], found: Value, at: Call) -> Value:
-        return self.selection.selected(self, name, names, found, at)
-
-    def keep_selection(self, value: Value) -> None:
-        if self.hold == Hold.BRANCH:
-            self.selection.keep(value)
-
-    def frame_is_kept(self, frame: Activation) -> bool:
-        return frame.is_about_permission
-
-    @contextmanager
-    def holding(self, hold: Hold, frame: Activation, line: int) -> Iterator[None]:
-        selection, steps = self.selection, self.steps
-        saved = selection.save()
-        is_entering = selection.raise_hold(hold, frame, line)
-        if is_entering and hold >= Hold.BRANCH:
-            self._acted_at = 0
-            self.record("handler", Call(b.Opaque(line), frame), "runs the tool")
-            for outer in self.stack() if hold == Hold.HANDLER else ():
-                outer.variables[DISPATCHED] = one(None)
-            guard = next((f.catching[-1] for f in self.stack() if f.catching), None)
-            self.walk.guards += [guard] if guard else []
-        try:
-            yield
-        finally:
-            if is_entering:
-                self._tool_steps += (self.steps - steps) * (saved.hold < Hold.BRANCH <= hold)
-                selection.restore(saved)
-
-    def seen(self) -> tuple[int, int]:
-        return len(self.walk.events), len(self.walk.questions)
-
-    def stack(self) -> Iterator[Activation]:
-        frame = self.top
-        while frame:
-            yield frame
-            frame = frame.caller
-
-    def is_plain(self, value: Value) -> bool:
-        """Whether it has nothing to do with the call that is being walked."""
-        for atom, condition in value.items():
-            kind = type(atom)
-            if condition != TRUE or kind is Chosen or self.selection.is_chosen(atom) or atom in self._changes:
-                return False
-            if (kind is Data and atom.origin & (MODEL | REPLY)) or (kind is Object and atom.entries is not None):  # type: ignore[attr-defined]
-                return False
-            if kind is Closure and type(atom.outer) is Activation:  # type: ignore[attr-defined]
-                return False
-        return True
-
-    def perform(self, target: Value, method: str, call: Call) -> Value:
-        frame, node = call.frame, call.node
-        assert type(frame) is Activation and isinstance(node, b.Call)
-        if not frame.condition:
-            return {}
-        name, use = method or last_name(node.callee), self._uses.get(id(node), "")
-        selection = self.selection
-        hold_out = self.hold >= Hold.BRANCH or selection.holds_chosen(target) or name in selection.landmarks
-        if use.endswith("dropped") and not selection.holds_chosen(target) and effects.only_reports(node, call):
-            return one(None)
-        if not self.hold and self._is_afterwards(frame, target, name, call):
-            return unknown(OUTPUT)
-        if (
-            not self.hold
-            and not selection.holds_chosen(target)
-            and not origin_of(target) & MODEL
-            and name not in methods("changes")
-            and self._is_aside(name, use, call)
-            and Data not in map(type, target)
-        ):
-            return one(None)
-        if (
-            says(name, "presenting")
-            and not hold_out
-            and not says(name, "permission")
-            and not says(name, "acting")
-            and method not in methods("common")
-        ):
-            return one(derived(call.given()))
-        if not self.hold and self._may_defer(target, name, call):
-            shadow = frame.shadow
-            assert shadow
-            given = Call(node, shadow, call.arguments, call.keywords, call.rest)
-            key = (id(node), shadow, *target, call.signature())
-            return one(self.solver.cell(key, lambda: self.solver.perform(target, method, given)))
-        is_named = not self.hold and any(Chosen in map(type, given) for given in call.given())
-        with self.solver.cells.trying(Effort.GLANCE if method in methods("common") and not is_named else Effort.CALLEE):
-            target = self.thoroughly(target) if is_named and not self.is_shown(name) else self.force(target)
-        target = selection.narrowed(self, target, method, call)
-        hold = selection.handling(target, name, method, call)
-        is_handler = hold == Hold.HANDLER
-        with self.holding(hold, frame, node.line):
-            result = super().perform(target, method, call)
-        if is_handler and not any(type(atom) in (Closure, Partial) for atom in result):
-            result = {atom if type(atom) is Object else Data(OUTPUT): TRUE for atom in result}
-        if selection.holds_chosen(target) and not is_handler:
-            result = selection.as_name(self.force(result))
-            selection.keep(result)
-        return result
-
-    def _is_afterwards(self, frame: Activation, target: Value, name: str, call: Call) -> bool:
-        """What a loop does once the tool has run decides nothing, unless it dispatches again."""
-        if (
-            DISPATCHED not in frame.variables
-            or self.selection.holds_chosen(target)
-            or Data in map(type, target)
-            or name in methods("common")
-        ):
-            return False
-        return not (says(name, "running") or says(name, "permission") or name in self.selection.landmarks) or bool(
-            origin_of(*call.given()) & OUTPUT
-        )
-
-    def is_shown(self, name: str) -> bool:
-        return says(name, "reporting") or says(name, "drawing") or name in methods("changes")
+            if self.hold and not is_telling and list(value) == [None]:  # Something unseen may have filled it.
+                value = value | unknown()
+        return questions.heard(self, self.selection.doubted(last_name(node), value), node, frame)
 
     def thoroughly(self, value: Value) -> Value:
         with self.solver.cells.trying(Effort.REGISTRY):
@@ -527,264 +290,164 @@ class Walker(Evaluator):
                     self.solver.entries(atom)
             return value
 
-    def _may_defer(self, target: Value, name: str, call: Call) -> bool:
-        if any(frame.is_about_permission for frame in self.stack() if not frame.is_root):
-            return False
-        if self.program.may_matter(name) or name in self.selection.landmarks or Data in map(type, target):
-            return False
-        return self.is_plain(target) and all(map(self.is_plain, call.given()))
+    def identity(self, value: Value) -> Hashable:
+        only = next(iter(value)) if len(value) == 1 else None
+        is_read = type(only) is Data and only.key and not only.origin & DERIVED
+        if type(only) is Data and is_read and (only.origin & ARGUMENT or (only.chain and "(" not in only.chain)):
+            return only
+        self._tested.append(value)
+        return id(value)
 
-    def _is_aside(self, name: str, use: str, call: Call) -> bool:
-        """A call for its side effects that is given neither the tool's name nor its arguments."""
-        is_telling = (
-            self.program.may_matter(name)
-            or name in self.selection.landmarks
-            or says(name, "running")
-            or says(name, "telling")
-        )
-        has_code = any(type(atom) in (Closure, Partial) for given in call.given() for atom in given)
-        is_asking = (
-            self.top is not None and effects.is_named_to_ask(self.top.code.routine.name) and not says(name, "acting")
-        )
-        return (
-            use.endswith("dropped")
-            and not is_telling
-            and not has_code
-            and (is_asking or not any(map(self.selection.names_call, call.given())))
-        )
+    def decide(self, about: Data, at: Call, identity: Hashable = None) -> Condition:
+        if identity is not None and identity in self._decided:
+            return self._decided[identity]
+        decision = Decision(_chooser(about), at.frame.code.routine, at.node, about.key)
+        if decision.chooser is Chooser.REPLY:
+            question = self.walk.questions[-1] if self.walk.questions else None
+            decision = decision._replace(question=question, refusal=questions.refusal(about, at.node))
+        found = self.diagrams.decide(decision)
+        if identity is not None:
+            self._decided[identity] = found
+        return found
+
+    def under(self, condition: Condition, frame: Frame, compute: Callable[[], Result]) -> Result:
+        if condition == TRUE or type(frame) is not Activation:
+            return compute()
+        logic, before = self.diagrams, frame.condition
+        frame.condition = taken = logic.both(before, condition)
+        result = compute()
+        if frame.condition != taken:
+            before = logic.either(frame.condition, logic.both(before, logic.negate(condition)))
+        frame.condition = before
+        return result
+
+    def each_round(self, clause: b.Clause, frame: Frame) -> Iterator[tuple[Frame, Condition]]:
+        assert type(frame) is Activation
+        names = [last_name(part) for part in b.walk(clause.target)]
+        hidden = {name: frame.variables[name] for name in names if name in frame.variables}
+        for value, present in self.runner.rounds(clause.source, frame):
+            self.runner.assign(clause.target, value, frame)
+            yield frame, present
+        frame.variables |= hidden
+
+    def awaited(self, node: b.Await, frame: Activation) -> Value:
+        return questions.awaited(self, node, self.evaluate(node.value, frame), frame)
+
+    def yielded(self, node: b.Yield, frame: Activation) -> Value:
+        value = self.evaluate(node.value, frame) if node.value else one(None)
+        frame.yielded = self.union(frame.yielded, self.guard(value, frame.condition))
+        return unknown() if self.use_of(node) in ("", "dropped") else questions.sent_back(self, node, frame)
+
+    def selected(self, name: Atom, names: Iterable[Atom], found: Value, at: Call) -> Value:
+        return self.selection.selected(name, names, found, at)
+
+    @contextmanager
+    def holding(self, hold: Hold, frame: Activation, line: int) -> Iterator[None]:
+        """Within this, the code is the tool's own, that far."""
+        saved, steps = self.selection.save(), self.steps
+        if not self.selection.raise_hold(hold, frame, line):
+            yield
+            return
+        if hold >= Hold.BRANCH:
+            self.acted_at = 0
+            self.record("handler", Call(b.Opaque(line), frame), "runs the tool")
+            self.walk.guards += [outer.catching[-1] for outer in self.stack() if outer.catching][:1]
+        for outer in self.stack() if hold == Hold.HANDLER else ():
+            outer.variables[DISPATCHED] = one(None)
+        yield
+        self._steps_in_tools += (self.steps - steps) * (saved.hold < Hold.BRANCH <= hold)
+        self.selection.restore(saved)
+
+    def is_plain(self, value: Value) -> bool:
+        """Whether it has nothing to do with the call that is being walked."""
+        for atom, condition in value.items():
+            if condition != TRUE or type(atom) is Chosen or self.selection.is_chosen(atom):
+                return False
+            if type(atom) is Data and atom.origin & (MODEL | REPLY):
+                return False
+            if type(atom) is Object and (atom.entries is not None or atom in self.objects.changes):
+                return False
+            if type(atom) is Closure and type(atom.outer) is Activation:
+                return False
+        return True
+
+    def call(self, node: b.Call, frame: Activation) -> Value:
+        if type(node.callee) is b.Attribute and node.callee.name == "catch" and node.arguments:
+            return self.runner.promise_catch(node.callee.base, node.arguments[0], frame)
+        return super().call(node, frame)
+
+    def perform(self, target: Value, method: str, call: Call) -> Value:
+        frame, selection = call.frame, self.selection
+        assert type(frame) is Activation
+        name = method or last_name(getattr(call.node, "callee", None))
+        if not frame.condition:
+            return {}
+        if (result := relevance.stand_in(self, target, method, name, call)) is not None:
+            return result
+        if not self.hold and any(Chosen in map(type, given) for given in call.given()) and not says(name, "reporting"):
+            target = self.thoroughly(target)
+        with self.solver.cells.trying(Effort.GLANCE if method in methods("common") else Effort.CALLEE):
+            target = selection.narrowed(self.force(target), call)
+        hold, events = selection.handling(target, name, method, call), len(self.walk.events)
+        with self.holding(hold, frame, call.node.line):
+            result = super().perform(target, method, call)
+        if not selection.holds_chosen(target):
+            return result
+        if hold == Hold.HANDLER:
+            has_acted = any(event.kind in ("process", "file") for event in self.walk.events[events:])
+            return selection.output(result, has_acted=has_acted)
+        selection.keep(result := selection.as_name(self.force(result)))
+        return result
 
     def call_each(self, callees: Value, call: Call, run: Callable[[Atom], Value]) -> Value:
-        is_verdict = self.program.may_matter(last_name(getattr(call.node, "callee", None))) or not self.hold
-        if is_verdict and 1 < len(callees) < 8 and sum(condition == TRUE for condition in callees.values()) > 1:
-            callees = self.alternatives([{atom: c} for atom, c in callees.items()], ANY, call)
-        results = []
-        for atom, condition in callees.items():
-            condition = TRUE if len(callees) == 1 else condition
-            results.append(self.guard(self.under(condition, call.frame, lambda atom=atom: run(atom)), condition))  # type: ignore[misc]
-        return self.union(*results)
+        if len(callees) == 1:
+            return run(next(iter(callees)))
+        is_verdict = not self.hold or self.program.may_matter(last_name(getattr(call.node, "callee", None)))
+        if is_verdict and len(callees) < _MOST_OUTCOMES and list(callees.values()).count(TRUE) > 1:
+            callees = self.alternatives([{atom: condition} for atom, condition in callees.items()], ANY, call)
+        return self.union(*[self.guard(self.under(c, call.frame, partial(run, a)), c) for a, c in callees.items()])
 
     def outside(self, callee: Data, receiver: Value, call: Call) -> Value:
         result = effects.outside(self, callee, receiver, call)
         return self.lift(result, self.read_data) if callee.key == "group" else result
 
     def invoke(self, function: Closure, call: Call) -> Value:
-        code, caller, selection = function.code, self.top, self.selection
-        routine, use = code.routine, self._uses.get(id(call.node), "")
-        assert caller
-        if not caller.condition:
-            return {}
-        if code.is_routine and selection.is_another_loop(routine):
-            selection.lookups += 1
-            return unknown()
-        if code.is_routine and selection.is_client(routine, self.solver.clients, call):
-            selection.replied(caller)
-            effects.call_back(self, call, unknown(MODEL), every=True)
-            return unknown(MODEL)
-        if code.is_routine and routine.outline.is_async and not self._is_awaited(use, caller):
-            return unknown(PRESENT)
-        if self._is_too_far(code, caller, call):
-            selection.lookups += 1
-            return unknown(origin_of(*call.given()) & ~REPLY | DERIVED)
-        shape = (
-            code,
-            *map(self._shape, (one(r) for r in function.receiver)),
-            *map(self._shape, call.given()),
-            use.endswith("dropped"),
-            self.hold,
-        )
-        inert, names = selection.inert.get(shape, (None, ()))
-        if inert is not None and type(function.outer) is not Activation and selection.name not in names:
-            selection.names_tested += names
-            return dict(inert)
-        tested = len(selection.names_tested)
-        key = (code, function.outer, function.receiver, call.signature(), self.hold, selection.owner)
-        if self.hold >= Hold.BRANCH and key in self._summaries:
-            result, events = self._summaries[key]
-            self._replay(events)
-            return result
-        first, questions, saved = len(self.walk.events), len(self.walk.questions), selection.save()
-        lookups, oldest_change, self._oldest_change = selection.lookups, self._oldest_change, self._serial + 1
-        before, matched = caller.condition, selection.matched
-        frame = self._enter(function, call, use)
-        selection.entered(frame)
-        self.top = frame
-        try:
-            self.runner.block(code.body.statements, frame)
-        finally:
-            self.top, selection.matched = caller, matched
-            selection.restore(saved)
-        result = self._leave(frame, caller, call)
-        events = self.walk.events[first:]
-        is_inert = not events and questions == len(self.walk.questions) and lookups == selection.lookups
-        if (
-            is_inert
-            and self._oldest_change >= frame.serial
-            and not frame.raised
-            and caller.condition == before
-            and not frame.is_about_permission
-        ):
-            is_vague = all(type(atom) is Data for atom in result) or (len(result) == 1 and self.is_plain(result))
-            names = frozenset(selection.names_tested[tested:])
-            if (is_vague or not frame.is_result_used) and selection.name not in names:
-                selection.inert[shape] = dict.fromkeys(result, TRUE) if is_vague else one(None), names
-        self._oldest_change = min(oldest_change, self._oldest_change)
-        is_unguarded = not any(self.diagrams.may_guard(event.condition) for event in events)
-        if self.hold >= Hold.BRANCH and questions == len(self.walk.questions) and is_unguarded and not frame.raised:
-            self._summaries[key] = result, events
-        return result
+        return self._invoker.invoke(function, call)
 
-    def _shape(self, value: Value) -> Hashable:
-        """An argument, less what differs from one walk to the next."""
-        return tuple(
-            Chosen
-            if type(a) is Chosen
-            else (a.node and id(a.node), origin_of(one(a)))
-            if type(a) is Object and a.entries is not None
-            else a.code
-            if type(a) is Closure
-            else a
-            for a in value
-        )
-
-    def _is_awaited(self, use: str, caller: Activation) -> bool:
-        if use in ("", "returned") or use.startswith("awaited"):
-            return True
-        if use == "dropped":
-            return not caller.code.language.lazy_async
-        return use != "tested" and not self.program.is_only_tested(use, caller.code)
-
-    def _is_too_far(self, code: Code, caller: Activation, call: Call) -> bool:
-        if not code.is_readable:
-            self.record("doubt", call, f"calls {code.routine.name}, which could not be read")
-            return True
-        if sum(frame.code is code for frame in self.stack()) > self.selection.repeats(code):
-            return True
-        if self.hold >= Hold.BRANCH:
-            if (
-                self._acted_at
-                and self.steps > self._acted_at + _AFTER_AN_EFFECT
-                and not self.program.may_matter(code.routine.name)
-            ):
-                return True
-            if caller.depth < _DEEPEST and self.steps - self.selection.steps_at_entry < _MOST_STEPS[True]:
-                return False
-            self.record("doubt", call, "lies past the budget of steps for one tool")
-            return True
-        if caller.depth < _DEEPEST and self.steps - self._tool_steps < _MOST_STEPS[False]:
-            return False
-        return caller.depth >= _DEEPEST or not (
-            self.program.may_matter(code.routine.name) or self.selection.is_given(call)
-        )
-
-    def _enter(self, function: Closure, call: Call, use: str) -> Activation:
-        code, solver = function.code, self.solver
-        scope = function.outer.shadow or function.outer if function.outer else None
-        known = {atom: TRUE for atom in function.receiver if type(atom) is Object and atom.entries is None}
-        frame = self._activation(code, function.outer, solver.free(code, scope, known), call)
-        frame.is_exact = (
-            (not self.hold and self.selection.leads_on(frame, call))
-            or frame.is_about_permission
-            or self.program.may_check(code.routine)
-        )
-        frame.is_deciding = frame.is_exact and not self.hold and self.program.gives_verdict(code)
-        frame.is_result_used = not use.endswith("dropped")
-        bound = calling.bind(self, code, dict.fromkeys(function.receiver, TRUE), call)
-        caller = self.top
-        for parameter in code.body.parameters:
-            value = bound.get(parameter.name)
-            if value is None:
-                default = parameter.default
-                value = (
-                    solver.defer(default, frame.shadow.outer)
-                    if default and frame.shadow and frame.shadow.outer
-                    else one(None)
-                )
-            elif caller and any(condition != TRUE for condition in value.values()):
-                value = self._narrowed(value, caller.condition)
-            frame.variables[parameter.name] = self._as_named(parameter.name, value, frame)
-        if code.receiver and bound.get(code.receiver):
-            frame.variables[code.receiver] = bound[code.receiver]
-        elif code.receiver and frame.shadow:
-            frame.variables[code.receiver] = one(
-                solver.cell((frame.shadow, "self"), lambda: solver.receiver(frame.shadow))
-            )  # type: ignore[arg-type]
-        return frame
-
-    def _leave(self, frame: Activation, caller: Activation, call: Call) -> Value:
-        logic, code = self.diagrams, frame.code
-        exits = logic.either(frame.exits, frame.condition)
-        result = self.union(frame.returned, self.guard(one(None), frame.condition))
-        if frame.yielded:
-            result = self.container("list", call, lambda: {ANY: frame.yielded})
-        elif not code.body.statements:
-            result = effects.unimplemented(self, code.routine, call)
-        is_exact = (frame.is_about_permission or logic.may_guard(exits)) and not logic.is_large(exits)
-        raised = (
-            frame.raised
-            if is_exact
-            else dict.fromkeys(frame.raised, TRUE if not logic.may_guard(exits) else self.decide(Data(0), call))
-        )
-        caller.raised = self.union(caller.raised, self.guard(raised, caller.condition))
-        caller.has_asked |= frame.has_asked
-        if not exits or logic.may_guard(exits) or frame.is_about_permission:
-            caller.condition = logic.both(caller.condition, logic.passing(exits))
-        result = self.small(self._narrowed(result, exits))
-        if code.is_routine:
-            outline = code.routine.outline
-            if Data in map(type, result) and "," not in outline.returns:
-                result = self.solver.typed(result, code.routine.path, lambda: outline.returns)
-            result = effects.answered(self, frame, result)
-        return result
-
-    def _replay(self, events: list[Event]) -> None:
+    def replay(self, events: list[Event]) -> None:
         condition, inner = self._conditions()
         self.walk.events += [replace(event, condition=condition, inner=inner) for event in events if condition]
 
     def _conditions(self) -> tuple[Condition, Condition]:
-        frames, base = list(self.stack()), self.selection.delegated_at
-        condition = inner = TRUE
-        for frame in frames:
-            if frame is base:
-                inner = condition
+        """Of getting here: from the reply, and from the start of the tool that delegates."""
+        base, condition, inner = self.selection.delegated_at, TRUE, None
+        for frame in self.stack():
+            inner = condition if frame is base else inner
             condition = self.diagrams.both(condition, frame.condition)
-        return condition, inner if base else condition
+        return condition, condition if inner is None else inner
 
     def record(self, kind: EventKind, call: Call, why: str, about: Value | None = None) -> None:
+        """`about` is the command or the path."""
         selection = self.selection
-        if kind == "doubt" and not self.hold:
-            return
-        condition, inner = self._conditions()
+        condition, inner = (FALSE, FALSE) if kind == "doubt" and not self.hold else self._conditions()
         if not condition:
             return
-        frames = [frame for frame in self.stack() if frame.call and frame.serial > selection.serial_at_entry]
+        frames = [frame for frame in self.stack() if frame.serial > selection.serial_at_entry][::-1]
         via = tuple(
-            f.code.routine.site(f"calls {after.code.routine.name}", after.call.node.line)
-            for after, f in zip(frames, frames[1:])
-            if after.call
-        )[::-1]
-        site = call.frame.code.routine.site(why, call.node.line)
-        data = next((atom for atom in about or () if type(atom) is Data and atom.origin & MODEL), ANY)
-        origin = origin_of(about or {})
-        if kind in ("process", "file") and origin & ARGUMENT and self.hold >= Hold.BRANCH and not self._acted_at:
-            self._acted_at = self.steps
+            outer.code.routine.site(f"calls {called.code.routine.name}", called.call.node.line)
+            for outer, called in pairwise(frames)
+            if called.call
+        )
+        site, origin = call.frame.code.routine.site(why, call.node.line), origin_of(about or {})
+        if kind in ("process", "file") and origin & ARGUMENT and self.hold >= Hold.BRANCH:
+            self.acted_at = self.acted_at or self.steps
+        tool, dispatcher, subject = selection.owner, selection.dispatcher, key_of(about or {})
         self.walk.events.append(
-            Event(
-                kind,
-                site,
-                condition,
-                selection.owner,
-                inner,
-                self.hold,
-                selection.dispatcher,
-                via,
-                origin,
-                data.key,
-                call,
-            )
+            Event(kind, site, condition, tool, inner, self.hold, dispatcher, via, origin, subject, call)
         )
 
 
-def _chooser(about: Data, test: b.Node) -> Chooser:
+def _chooser(about: Data) -> Chooser:
     origin = about.origin
     if origin & REPLY:
         return Chooser.REPLY

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from archscan.flow.code import Code, Statement, last_name
-from archscan.flow.landmarks import READS_CALLS, REQUESTS, is_call_type
+from archscan.flow.idioms import is_call_type, tested_as_calls
+from archscan.flow.landmarks import READS_CALLS, REQUESTS
 from archscan.flow.models import keys, methods, says
 from archscan.link.analysis import Analysis
 from archscan.link.entities import External, Routine, Type
@@ -39,8 +40,8 @@ class Program:
         self._definitions: dict[Routine | Type, list[b.Node]] = {}
         self._declared: dict[tuple[str, str], tuple[list[Type], str]] = {}
         self._checking: dict[Routine, bool] = {}
+        self._live: dict[Routine, bool] = {}
         self._members: dict[Type, set[str]] = {}
-        self._counters: dict[int, set[str]] = {}
         self._call_variables: dict[Code, set[str]] = {}
         self.set_aside: set[str] = {path for path in analysis.facts if _is_example(path)}
         if len(self.set_aside) * 2 > len(analysis.facts):
@@ -120,6 +121,18 @@ class Program:
         """A type that no class of the tree stands for, so that plain tables may."""
         return not kind.subclasses and (kind.outline.is_interface or "typing.TypedDict" in kind.external_bases)
 
+    def is_declared_async(self, field: str) -> bool:
+        declared = (f.annotation for kind in self._declaring.get(field, ()) for f in kind.outline.fields if f.target == field)
+        return any("Awaitable" in annotation and "|" not in annotation.partition("Awaitable")[0] for annotation in declared)
+
+    def top_names(self, path: str) -> list[str]:
+        """The functions and classes that a file defines or imports."""
+        imported = (found.alias for found, resolution in self.symbols.imports.of_file[path] if resolution.member)
+        return [*self.symbols.routines[path][0].defines, *imported]
+
+    def names_a_model(self) -> bool:
+        return any(says(name, "model") for name in (*self._packages, *self.analysis.facts))
+
     def imports_package(self, package: str) -> bool:
         return package in self._packages
 
@@ -146,31 +159,8 @@ class Program:
             self._checking[routine] = any(self.may_matter(name) or name in methods("tests_path") for name in names)
         return self._checking[routine]
 
-    def gives_verdict(self, code: Code) -> bool:
-        """Whether some result is a flag, a member of an enumeration or a record with one."""
-        results = (part for result in code.index.results for part in b.walk(result.node))
-        return any(
-            (type(p) is b.Const and isinstance(p.value, bool | str) and " " not in str(p.value))
-            or last_name(p).isupper()
-            for p in results
-        )
 
-    def counters(self, loop: b.Loop) -> set[str]:
-        """The variables that a loop steps."""
-        if id(loop) not in self._counters:
-            sums = (n for n in b.walk(loop.statements) if type(n) is b.Assign and type(n.value) is b.Operation)
-            steps = (n for n in sums if any(type(p) is b.Const and type(p.value) is int for p in b.walk(n.value)))
-            self._counters[id(loop)] = {last_name(n.targets[0]) for n in steps if n.value.operator in "+-%"}  # type: ignore[attr-defined]
-        return self._counters[id(loop)]
 
-    def is_only_tested(self, name: str, code: Code) -> bool:
-        nodes = list(b.walk(code.body.statements))
-        tests = (
-            part for node in nodes if type(node) is b.Branch for part in b.walk(node.test) if type(part) is not b.Await
-        )
-        reads = sum(type(node) is b.Name and node.name == name for node in nodes) - 1
-        is_awaited = any(type(node) is b.Await and last_name(node.value) == name for node in nodes)
-        return not is_awaited and 0 < reads == sum(type(part) is b.Name and part.name == name for part in tests)
 
     def call_variables(self, code: Code) -> set[str]:
         """The variables that hold a tool call, by their name, their type or a test of their kind."""
@@ -181,7 +171,7 @@ class Program:
                 for name, bound in variables
                 if name in keys("tool_call_names") or is_call_type(bound[0].annotation)
             }
-            self._call_variables[code] = found | ({*_tested_as_calls(code)} if code.routine in self.readers else set())
+            self._call_variables[code] = found | ({*tested_as_calls(code)} if code.routine in self.readers else set())
         return self._call_variables[code]
 
     @cached_property
@@ -193,11 +183,18 @@ class Program:
         """With the line of the request."""
         return {found: mark.line for found, mark in self.analysis.marks(REQUESTS) if found.path not in self.set_aside}
 
-    def is_live(self, start: Routine) -> bool:
+    def is_live(self, routine: Routine) -> bool:
         """Whether, going by names, anything that runs by itself may lead to it."""
+        if routine not in self._live:
+            self._live[routine] = self._is_reached(routine)
+        return self._live[routine]
+
+    def _is_reached(self, start: Routine) -> bool:
         seen, pending = {start}, [start]
-        while pending and len(seen) < 200:
+        while pending and len(seen) < 30:
             routine = pending.pop()
+            if self._live.get(routine):
+                return True
             is_plain = all(
                 name.rpartition(".")[2] in methods("plain_decorators") for name in routine.outline.decorators
             )
@@ -417,22 +414,6 @@ class Program:
         return kinds, f"{first.name}()" if is_library and isinstance(first, External) else ""
 
 
-def _tested_as_calls(code: Code) -> Iterator[str]:
-    for node in b.walk(code.body.statements):
-        if type(node) is b.Operation and node.operator in ("==", "!="):
-            subject, kind = node.operands[0], node.operands[-1]
-            is_call = (
-                getattr(kind, "value", None) in keys("call_kinds")
-                if type(kind) is b.Const
-                else is_call_type(last_name(kind))
-            )
-        elif type(node) is b.Call and last_name(node.callee) == "isinstance" and len(node.arguments) == 2:
-            subject, is_call = node.arguments[0], is_call_type(last_name(node.arguments[1]))
-        else:
-            continue
-        if is_call:
-            names = [part.name for part in b.walk(subject) if type(part) is b.Name and part.name != "getattr"]
-            yield from (name for name in names[:1] if name != code.receiver)
 
 
 def owner_of(routine: Routine | None) -> Type | None:

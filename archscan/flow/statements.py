@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from archscan.flow import containers, library, members
+from archscan.flow import containers, idioms, library, members, questions
 from archscan.flow.atoms import (
     ANY,
     COUNT,
@@ -26,7 +26,7 @@ from archscan.flow.atoms import (
 from archscan.flow.code import last_name
 from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
 from archscan.flow.models import keys, says
-from archscan.flow.walk import Activation, State, Variables
+from archscan.flow.walk import Activation, Hold, State, Variables
 from archscan.link.entities import Type
 from archscan.model import body as b
 
@@ -42,6 +42,8 @@ class Runner:
     def __init__(self, walker: Walker) -> None:
         self._walker = walker
         self._logic = walker.diagrams
+        self._handling: list[Value] = []  # What the open handlers caught.
+        self._kept: list[b.Node] = []  # Made here, and known elsewhere by their ids.
         self._rules: dict[type, Callable[[Any, Activation], None]] = {
             b.If: self._if,
             b.Loop: self._loop,
@@ -84,7 +86,7 @@ class Runner:
         elif isinstance(target, b.Attribute | b.Index):
             names = one(target.name) if isinstance(target, b.Attribute) else walker.value(target.index, frame)
             for holder in walker.value(target.base, frame):
-                for name in names if type(holder) in (Object, Closure) else ():
+                for name in names if type(holder) in (Object, Closure) or (type(holder) is Data and holder.chain and any(map(self._logic.may_guard, value.values()))) else ():
                     walker.put(holder, name, value, is_certain=len(names) == 1)
         elif type(target) is b.Items:
             for position, part in enumerate(target.items):
@@ -122,14 +124,14 @@ class Runner:
         return self._walker.union(*[self._walker.guard(side, condition) for condition, side in sides])
 
     def _if(self, node: b.If, frame: Activation) -> None:
-        walker, logic, ends = self._walker, self._logic, []
-        start, decisions, seen = frame.condition, len(logic.decisions), walker.seen()
+        walker, logic, walk, ends = self._walker, self._logic, self._walker.walk, []
+        start, decisions, seen = frame.condition, len(logic.decisions), (len(walk.events), len(walk.questions))
         is_aside = True  # Whether its tests have nothing to do with any other, nor with a check.
         for branch in node.branches:
-            holds, hold = walker.branch_test(branch.test, frame)
+            holds, hold = self._test(branch.test, frame)
             if logic.is_large(holds):
                 holds = walker.small(walker.as_value(holds)).get(True, FALSE)
-            is_aside = is_aside and (holds <= TRUE or logic.is_newer(holds, decisions)) and not _may_grant(branch.test)
+            is_aside = is_aside and (holds <= TRUE or logic.is_newer(holds, decisions)) and not idioms.may_grant(branch.test)
             taken = passed = frame.condition
             if (
                 holds <= TRUE
@@ -149,22 +151,25 @@ class Runner:
         self.block(node.otherwise, frame)
         self._join(frame, [*ends, (frame.condition, frame.variables)])
         # An early exit on an error or a cancellation guards nothing, and would burden every later condition.
-        is_verdict = frame.is_about_permission or (
-            frame.is_result_used and not frame.is_root and not walker.hold and frame.is_deciding
-        )
-        if (
-            is_aside
-            and frame.condition
-            and not is_verdict
-            and seen == walker.seen()
-            and len(ends) == 1
-            and not ends[0][0]
-        ):
-            frame.condition = start if not node.otherwise else frame.condition
+        leaves = len(ends) == 1 and not ends[0][0] and not node.otherwise
+        if is_aside and leaves and frame.condition and seen == (len(walk.events), len(walk.questions)):
+            is_deciding = frame.is_result_used and not frame.is_root and not walker.hold and idioms.gives_verdict(frame.code)
+            frame.condition = frame.condition if frame.is_about_permission or is_deciding else start
+
+    def _test(self, test: b.Node, frame: Activation) -> tuple[Condition, Hold]:
+        """The condition of a branch, and how far it makes the code the tool's own."""
+        selection = self._walker.selection
+        outer, selection.matched = selection.matched, Hold.HARNESS
+        holds = self._walker.test(test, frame)
+        hold, selection.matched = selection.matched, outer
+        if holds == TRUE and frame.is_about_permission and (hold or selection.reads_own(test, frame)):
+            read = b.chain(next(filter(last_name, b.walk(test)), test))
+            selection.walk.own_tests.append(frame.code.routine.site(read, test.line))
+        return holds, hold
 
     def _loop(self, node: b.Loop, frame: Activation) -> None:
         walker, logic = self._walker, self._logic
-        for name in walker.program.counters(node):
+        for name in idioms.counters(node):
             if name in frame.variables:
                 frame.variables[name] = unknown(COUNT)
         rounds: list[tuple[Value, Condition]] = [({}, TRUE)]
@@ -215,13 +220,15 @@ class Runner:
         walker, logic = self._walker, self._logic
         start, before, outer, exits = frame.condition, dict(frame.variables), frame.raised, frame.exits
         catch_alls = [catch for catch in node.catches if _catches_all(catch)]
-        frame.raised = {}
+        frame.raised, events = {}, len(walker.walk.events)
         frame.catching += [frame.code.routine.site("catches whatever a tool raises", c.line) for c in catch_alls[:1]]
         self.block(node.statements, frame)
         del frame.catching[len(frame.catching) - len(catch_alls[:1]) :]
         raised, frame.raised = frame.raised, outer
         # Any call may fail. Taking that to happen at the end keeps a retry in a handler behind the check before it.
         finished = logic.either(frame.condition, logic.both(frame.exits, logic.negate(exits))) or start
+        if acts := [event.condition for event in walker.walk.events[events:] if event.kind in ("process", "file")]:
+            finished = logic.both(finished, acts[0]) if logic.may_guard(acts[0]) and not logic.is_large(acts[0]) else finished
         variables = before | frame.variables
         self.block(node.otherwise, frame)
         ends = [(frame.condition, frame.variables)]
@@ -234,9 +241,9 @@ class Runner:
             frame.variables = dict(variables)
             if catch.name:
                 frame.variables[catch.name] = caught or unknown(PRESENT)
-            walker.handling.append(caught)
+            self._handling.append(caught)
             self.block(catch.statements, frame)
-            walker.handling.pop()
+            self._handling.pop()
             if frame.condition:
                 ends = [(logic.both(condition, logic.negate(fails) or TRUE), held) for condition, held in ends]
                 ends.append((frame.condition, frame.variables))
@@ -244,31 +251,48 @@ class Runner:
         self._join(frame, ends)
         after = frame.condition
         if node.final:
-            frame.condition = after or finished
+            frame.condition = walker.any_of((after or finished, *raised.values()))
             self.block(node.final, frame)
-            frame.condition = after and frame.condition
+            frame.condition = logic.both(after, frame.condition)
+
+    def promise_catch(self, promise: b.Node, handler: b.Node, frame: Activation) -> Value:
+        line = promise.line
+        result = b.Name(line, "$settled")
+        handled = b.Assign(line, (result,), b.Call(line, handler, (b.Name(line, "$error"),)))
+        attempt = b.Assign(line, (result,), b.Await(line, promise))
+        self._kept.append(node := b.Try(line, (attempt,), (b.Catch(line, (), "$error", (handled,)),)))
+        self._try(node, frame)
+        return frame.variables.get(result.name, {})
 
     def _with(self, node: b.With, frame: Activation) -> None:
-        walker = self._walker
+        walker, managers = self._walker, list[Value]()
         for manager in node.managers:
             if type(manager.value) is b.Call and last_name(manager.value.callee) == "suppress":
                 catch = b.Catch(node.line, tuple(map(b.chain, manager.value.arguments)), "", ())
                 return self._try(b.Try(node.line, node.statements, (catch,)), frame)
-            walker.note_use(manager.value, "tested")
+            walker.note_use(manager.value, "entered")
             value = walker.evaluate(manager.value, frame)
             entered = library.enter(walker, Call(manager, frame, [value])) if type(manager.value) is b.Call else value
             if entered and any(type(atom) is Object and atom.entries and not atom.kind for atom in value):
                 frame.condition = self._logic.both(frame.condition, walker.any_of(entered.values()))
             for target in manager.targets:
                 self.assign(target, entered, frame)
-        return self.block(node.statements, frame)
+            managers.append(value)
+        start = frame.condition
+        self.block(node.statements, frame)
+        after, frame.condition = frame.condition, frame.condition or start
+        for held in (atom for value in managers for atom in value if type(atom) is Object and atom.entries):
+            if name := held.kind and next(filter(held.kind.method, ("__exit__", "__aexit__")), None):
+                walker.call_method(one(held), name, Call(b.Opaque(node.line), frame, [one(None)] * 3))
+        frame.condition = after and frame.condition
+        return None
 
     def _return(self, node: b.Return, frame: Activation) -> None:
         walker = self._walker
         if node.value is not None and frame.is_result_used:
             walker.note_use(node.value, "returned")
-        value = one(None) if node.value is None else walker.heard(walker.evaluate(node.value, frame), node.value, frame)
-        walker.keep_selection(value)
+        value = one(None) if node.value is None else questions.heard(walker, walker.evaluate(node.value, frame), node.value, frame)
+        walker.selection.keep_in_branch(value)
         if any(type(atom) is str and " " in atom for atom in value):  # Messages differ, and decide nothing.
             value = walker.lift(
                 value, lambda atom: unknown(PRESENT) if type(atom) is str and " " in atom else one(atom)
@@ -278,9 +302,9 @@ class Runner:
 
     def _raise(self, node: b.Raise, frame: Activation) -> None:
         walker, made = self._walker, node.value
-        if type(made) is b.Call and not walker.frame_is_kept(frame):
+        if type(made) is b.Call and not frame.is_about_permission:
             made = made.callee  # Only the class matters.
-        value = walker.value(made, frame) if made else walker.handling[-1] if walker.handling else {}
+        value = walker.value(made, frame) if made else self._handling[-1] if self._handling else {}
         frame.raised = walker.union(frame.raised, walker.guard(dict.fromkeys(value or [ANY], TRUE), frame.condition))
         frame.condition = FALSE
 
@@ -290,8 +314,6 @@ class Runner:
             frame.condition = FALSE
 
 
-def _may_grant(test: b.Node) -> bool:
-    return any(says(name, "granting") or says(name, "denying") for name in map(last_name, b.walk(test)))
 
 
 def _catches_all(catch: b.Catch) -> bool:

@@ -213,7 +213,7 @@ class Solver(Evaluator):
             return self.heap.literal_of(routine, frame)
         kinds = [k for k in (owner, *owner.descendants()) if frame.code.kind or k.method(routine.name) is routine]
         if "classmethod" in routine.outline.decorators or routine.name == "__init_subclass__":
-            return dict.fromkeys(kinds, TRUE)
+            return dict.fromkeys(kinds[routine.name == "__init_subclass__" :], TRUE)
         found = self.heap.instances(owner)
         return {atom: TRUE for atom in found if getattr(atom, "kind", None) in kinds} or found
 
@@ -258,7 +258,12 @@ class Solver(Evaluator):
         return self.typed(value, routine.path, lambda: self.program.local_annotation(routine, name)) or unknown()
 
     def module_member(self, module: Namespace, name: str) -> Value:
-        return self.symbol(self.program.symbols.member(module, name))
+        symbols = self.program.symbols
+        found = symbols.member(module, name)
+        if found is None and isinstance(supplier := symbols.member(module, "__getattr__"), Routine):
+            scope = self.free(self.program.top(supplier.path))
+            return self.apply(self.defined(supplier), Call(scope.code.body, scope, [one(name)]))
+        return self.symbol(found)
 
     def defined(self, routine: Routine) -> Value:
         """A function as its decorators leave it."""

@@ -20,71 +20,62 @@ class Calls:
     def __init__(self, solver: Solver) -> None:
         self.solver = solver
         self.loops = Loops(solver)
+        self.roots: list[Routine] = []
+        self.offered: dict[str, Offer] = {}
         self.tools: dict[str, Called] = {}
 
     def find(self) -> None:
         solver, loops = self.solver, self.loops
         roots = loops.find()
-        asking = [
-            *solver.program.requesters,
-            *roots,
-            *(r for r in solver.clients if r not in solver.program.requesters),
-        ]
         with solver.cells.trying(Effort.REGISTRY):
-            offered = {offer.name: offer for offer in offers.in_requests(solver, dict.fromkeys(asking))}
+            clients = sorted(solver.clients, key=lambda client: (client.path, client.index))
+            lists = offers.in_requests(solver, dict.fromkeys([*solver.program.requesters, *roots, *clients]))
             framed = frameworks.to_frameworks(solver)
-        self.offered = offered
-        if (
-            not any(loops.probes[root].registered or loops.probes[root].mentioned for root in loops.setting.loops)
-            and len(offered) != 1
-        ):
-            roots = loops.find_by_other_keys(set(offered)) or roots
+        loops.offered = {name for listed in lists for name in listed.offers}
+        if not loops.names(roots) and len(loops.offered) != 1:
+            roots = loops.find_by_other_keys() or roots
+        if not loops.setting.loops and not framed:
+            roots = loops.find_by_signature() or roots
+        # A request may offer a schema only to shape the model's answer.
+        known = loops.names(roots)
+        lists = [listed for listed in lists if not known.keys().isdisjoint(listed.offers)] or lists
         self.roots = roots
-        self._walk_loops(roots, offered)
-        for offer in (*framed, *(offer for offer in offered.values() if offer.name not in self.tools)):
+        self.offered = {name: offer for listed in lists for name, offer in listed.offers.items()}
+        self._walk_loops(is_whole=any(listed.is_whole for listed in lists))
+        for offer in (*framed, *(offer for offer in self.offered.values() if offer.name not in self.tools)):
             if offer.name not in self.tools or not any(map(_is_handled, self.tools[offer.name].walks)):
                 self.tools[offer.name] = frameworks.walk_offer(loops, offer)
 
-    def _walk_loops(self, roots: Sequence[Routine], offered: dict[str, Offer]) -> None:
-        loops, walks = self.loops, defaultdict[str, list[Walk]](list)
-        sites: dict[str, Site] = {}
-        for root in roots:
-            probe = loops.probes[root]
-            names = {**probe.mentioned, **probe.registered, **{name: offer.site for name, offer in offered.items()}}
+    def _walk_loops(self, *, is_whole: bool) -> None:
+        loops, walks, sites = self.loops, defaultdict[str, list[Walk]](list), dict[str, Site]()
+        for root in self.roots:
+            names = loops.names([root]) | {name: offer.site for name, offer in self.offered.items()}
             loops.setting.names.update(names)
-            if self._adds_nothing(root, names, walks):
-                continue
-            pending = list(names)
+            pending = [] if self._adds_nothing(root, names, walks) else list(names)
             for name in pending:
-                walks[name].append(walk := loops.walk(root, name))
-                for other, site in (*walk.registered.items(), *walk.mentioned.items()):
-                    if other not in names and NO_TOOL not in other and not walk.delegates is not None:
-                        names[other] = site
-                        pending.append(other)
+                walks[name].append(walk := self._own_walk(root, name))
+                others = walk.mentioned | walk.registered if walk.delegates is None else {}
+                pending += (other for other in others if other not in names)
+                names = others | names
             sites = names | sites
         handled = {name for name, found in walks.items() if any(map(_is_handled, found))}
-        is_trusted = len(handled & set(offered)) * 2 >= len(handled) and bool(offered)
+        # Where the offer was followed, a name that only the dispatcher knows is a leftover.
+        is_trusted = bool(self.offered) and (is_whole or len(handled & set(self.offered)) * 2 >= len(handled))
         for name, found in walks.items():
-            is_own = any(walk.is_selected for walk in found) and any(
-                e.hold == Hold.HANDLER for w in found for e in w.events
-            )
-            is_branch = (
-                not offered
-                and any(
-                    event.hold == Hold.BRANCH and name in w.mentioned and not w.own_tests
-                    for w in found
-                    for event in w.events
-                )
-                and says(name, "finishing")
-            )
-            if (
-                name in offered
-                or is_branch
-                or (name in handled and not is_trusted)
-                or (is_own and any(w.is_described for w in found))
-            ):
+            is_tool = (name in handled or _ends_the_turn(name, found)) and not is_trusted
+            is_tool = is_tool and not any(walk.is_alias for walk in found)
+            if name in self.offered or is_tool or (name in handled and any(walk.is_described for walk in found)):
                 handlers = sorted((pair for walk in found for pair in walk.handlers), key=lambda pair: -pair[0])
                 self.tools[name] = Called(name, handlers[0][1] if handlers else sites[name], found)
+
+    def _own_walk(self, root: Routine, name: str) -> Walk:
+        """A batch is walked again once it is known which argument names its steps."""
+        walk = self.loops.walk(root, name)
+        if not (key := walk.delegates):
+            return walk
+        again = self.loops.walk(root, name, NO_TOOL, key)
+        again.delegates = key
+        return again
 
     def _adds_nothing(self, root: Routine, names: dict[str, Site], walks: dict[str, list[Walk]]) -> bool:
         """A loop that treats a sample of the tools just as another loop does shares that one's dispatcher."""
@@ -115,3 +106,8 @@ def _is_handled(walk: Walk) -> bool:
     ):
         return True
     return any(hold >= Hold.BRANCH for hold, _ in walk.handlers) and not walk.own_tests
+
+
+def _ends_the_turn(name: str, walks: list[Walk]) -> bool:
+    """An action such as `finish` has a branch, and no code."""
+    return says(name, "finishing") and any(event.hold == Hold.BRANCH for walk in walks for event in walk.events)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from archscan.flow import members
-from archscan.flow.atoms import HANDLER, Atom, Call, Closure, Object, Value
+from archscan.flow import containers, members
+from archscan.flow.atoms import HANDLER, Atom, Call, Closure, Object, Value, one
 from archscan.flow.code import last_name
 from archscan.flow.frameworks import Framework
 from archscan.flow.models import keys
@@ -22,13 +22,23 @@ class Offer(NamedTuple):
     agent: Call | None = None  # The call that gives it to the framework.
 
 
-def in_requests(solver: Solver, routines: Iterable[Routine]) -> list[Offer]:
-    found: list[Offer] = []
+class ToolList(NamedTuple):
+    """What one request offers."""
+
+    offers: dict[str, Offer]
+    is_whole: bool  # Every element was followed to a name.
+
+
+def in_requests(solver: Solver, routines: Iterable[Routine]) -> list[ToolList]:
+    found = []
     for code in (code for routine in routines for code in solver.program.code(routine).family):
         frame = solver.free(code)
         for node in _tool_lists(code.body.statements):
-            found += offers_in(solver, solver.solve(node, frame), Call(node, frame))
-    return found
+            at = Call(node, frame)
+            listed = solver.force(containers.elements(solver, solver.solve(node, frame), at))
+            offers = [list(offers_in(solver, one(atom), at, depth=2)) for atom in listed if atom is not None]
+            found.append(ToolList({offer.name: offer for each in offers for offer in each}, all(offers)))
+    return [listed for listed in found if listed.offers]
 
 
 def _tool_lists(statements: tuple[b.Node, ...]) -> Iterator[b.Node]:

@@ -46,7 +46,7 @@ def by_grant(decision: Decision) -> Chooser:
     """Where nobody is ever asked, what the user has to allow beforehand is the check."""
     names = " ".join(b.chain(part) for part in b.walk(decision.test) if isinstance(part, b.Name | b.Attribute))
     is_granting = (
-        says(f"{names} {spelled(decision)}", "granting") and not says(names, "denying") and not says(names, "path")
+        says(names + " " + spelled(decision) * says(names, "telling"), "granting") and not says(names, "denying") and not says(names, "path")
     )
     return (
         Chooser.GRANT
@@ -60,6 +60,8 @@ class Judge:
         self._diagrams = diagrams
         self._role = role
         self._exposure = diagrams.exposures(role)
+        # A question about paths outside the workspace says nothing of starting a program.
+        self._of_process = diagrams.exposures(lambda d: Chooser.CHANCE if d.chooser is Chooser.CONTAINMENT else role(d))
         self._by_settings = diagrams.exposures(lambda d: Chooser.CHANCE if d.chooser is Chooser.ARGUMENT else role(d))
 
     def tool(self, called: Called) -> Tool:
@@ -96,8 +98,9 @@ class Judge:
         ways = []
         for site, found in by_site.items():
             condition = conditions[site]
-            is_guarded = self._exposure(condition) is Exposure.GUARDED
-            if not is_guarded and any(self._exposure(c) is Exposure.GUARDED for c in conditions.values()):
+            exposure = self._of_process if found[0].kind == "process" and not found[0].origin & MODEL else self._exposure
+            is_guarded = exposure(condition) is Exposure.GUARDED
+            if not is_guarded and any(exposure(c) is Exposure.GUARDED for c in conditions.values()):
                 # A mode may run the same thing by another statement.
                 alike = (conditions[other] for other, held in by_site.items() if held[0].site.why == site.why)
                 condition = reduce(either, alike)
@@ -140,7 +143,7 @@ class Judge:
         if not any(event.hold for walk in called.walks for event in walk.events) and not any(
             w.handlers or called.name in w.mentioned for w in called.walks
         ):
-            return "unknown", "it is offered, but the code that runs it was not found"
+            return "unknown", "it is offered, but no way from the reply to its code was found"
         return "no-effect", "it starts no process and changes no file"
 
     def _why_ungated(self, acting: Sequence[Way]) -> str:

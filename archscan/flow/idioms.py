@@ -1,0 +1,72 @@
+"""What a body's syntax says by itself."""
+
+import re
+from collections.abc import Iterator
+
+from archscan.flow.code import Code, last_name
+from archscan.flow.models import keys, says
+from archscan.model import body as b
+
+_CALL_TYPE = re.compile(
+    r"(?:Tool|Function)(?:Call|Use|Invocation|Request)(?!Result|Response|Error|Record|back|Status|Delta)"
+).search
+
+
+def is_call_type(name: str) -> bool:
+    return "=>" not in name and "Callable" not in name and _CALL_TYPE(name) is not None
+
+
+def tested_as_calls(code: Code) -> Iterator[str]:
+    """The variables whose kind or class is tested for being a tool call."""
+    for node in b.walk(code.body.statements):
+        if type(node) is b.Operation and node.operator in ("==", "!="):
+            subject, kind = node.operands[0], node.operands[-1]
+        elif type(node) is b.Call and last_name(node.callee) == "isinstance" and len(node.arguments) == 2:
+            subject, kind = node.arguments
+        else:
+            continue
+        if kind.value in keys("call_kinds") if type(kind) is b.Const else is_call_type(last_name(kind)):
+            names = [part.name for part in b.walk(subject) if type(part) is b.Name and part.name != "getattr"]
+            yield from (name for name in names[:1] if name != code.receiver)
+
+
+def source_of(node: b.Node, code: Code) -> str:
+    """The variable of which an expression reads a part, through any copies."""
+    variable = next((part for part in b.walk(node) if type(part) is b.Name), None)
+    if variable is not node:
+        return variable.name if variable and variable.name != code.receiver else ""
+    bound = next((binding.statement for binding in code.index.reaching.get(id(node), ()) if binding.statement), None)
+    return source_of(bound.node, code) if bound and type(bound.node) is not b.Name and b.chain(bound.node)[:1] not in "$?" else ""
+
+
+def counters(loop: b.Loop) -> Iterator[str]:
+    """The variables that a loop steps."""
+    for node in b.walk(loop.statements):
+        if type(node) is b.Assign and type(step := node.value) is b.Operation and step.operator in "+-%":
+            yield from (last_name(target) for target in node.targets if any(map(_is_number, b.walk(step))))
+
+
+def _is_number(node: b.Node) -> bool:
+    return type(node) is b.Const and type(node.value) is int
+
+
+def is_only_tested(name: str, code: Code) -> bool:
+    nodes = list(b.walk(code.body.statements))
+    tested = sum(last_name(part) == name for node in nodes if type(node) is b.Branch for part in b.walk(node.test))
+    is_awaited = any(type(node) is b.Await and last_name(node.value) == name for node in nodes)
+    return not is_awaited and 0 < tested == sum(type(node) is b.Name and node.name == name for node in nodes) - 1
+
+
+def gives_verdict(code: Code) -> bool:
+    """Whether some result is a flag, a word, a member of an enumeration, or a record with one."""
+    parts = [part for result in code.index.results for part in b.walk(result.node)]
+    constants = (part.value for part in parts if type(part) is b.Const)
+    return any(isinstance(c, bool | str) and " " not in str(c) for c in constants) or any(last_name(p).isupper() for p in parts)
+
+
+def returns_promise(code: Code) -> bool:
+    return any(last_name(getattr(result.node, "callee", None)) in ("Promise", "then") for result in code.index.results)
+
+
+def may_grant(test: b.Node) -> bool:
+    return any(says(name, "granting") or says(name, "denying") for name in map(last_name, b.walk(test)))

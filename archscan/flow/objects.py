@@ -1,0 +1,95 @@
+"""The objects of a walk: those that it makes, and its changes to those that the solver knows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from archscan.flow import containers, members
+from archscan.flow.atoms import ANY, CONSTANTS, REPLY, Atom, Call, Data, Entries, Object, Value, one
+from archscan.flow.heap import is_per_instance
+from archscan.link.entities import Type
+
+if TYPE_CHECKING:
+    from archscan.flow.paths import Walker
+
+
+class Objects:
+    def __init__(self, walker: Walker) -> None:
+        self._walker = walker
+        self._solver = walker.solver
+        self.changes: dict[Atom, Entries] = {}  # To objects that the walk did not make.
+        self.changed_fields: set[Atom] = set()
+        self.oldest_change = 0  # When the oldest object was made that the running call gave something of note.
+
+    def entries(self, holder: Object) -> Entries:
+        if holder.entries is not None:
+            return holder.entries
+        entries = self._solver.entries(holder)
+        return entries | self.changes[holder] if holder in self.changes else entries
+
+    def field(self, holder: Object, name: str) -> Value:
+        own, kind = holder.entries, holder.kind
+        if own is None:
+            return self.changes.get(holder, {}).get(name) or self._solver.field(holder, name)
+        if kind is None:
+            at = Call(holder.frame.code.body, holder.frame)
+            return containers.lookup(self._walker, one(holder), one(name), one(None), at)
+        if name not in own:
+            own[name] = self._default(holder, kind, name)
+        return own[name]
+
+    def _default(self, holder: Object, kind: Type, name: str) -> Value:
+        walker, solver, call = self._walker, self._solver, holder.call
+        assert call and holder.entries is not None
+        binding, code = solver.heap.default(kind, name)
+        if binding and binding.statement and code and is_per_instance(binding, code):
+            frame = walker.activation(code, solver.free(code.parent or code), solver.free(code), call)
+            frame.variables[code.receiver] = one(holder)
+            return walker.evaluate(binding.statement.node, frame)
+        if binding:
+            return one(solver.class_field(kind, name))
+        if found := members.embedded(walker, kind, holder.entries, name, call):
+            return found
+        if call.rest:
+            return members.attribute(walker, call.rest, name, call)
+        if holder.frame.code.language.has_zero_values and name in members.field_names(kind):
+            return one(None)
+        return call.keywords.get(name) or solver.field(solver.heap.generic(kind), name)
+
+    def put(self, holder: Atom, key: Atom, value: Value, *, is_certain: bool) -> None:
+        walker, made = self._walker, holder if type(holder) is Object else None
+        if made and made.entries is not None:
+            entries, born = made.entries, made.born
+        else:
+            entries, born = self.changes.setdefault(holder, {}), 0
+            self.changed_fields.add(key)
+        if not walker.is_plain(value):
+            self.oldest_change = min(self.oldest_change, born)
+        key = key if isinstance(key, CONSTANTS) else ANY
+        old = entries.get(key, {})
+        if not old and made and made.entries is None:
+            old = self._solver.field(made, str(key)) if made.kind else self._solver.entries(made).get(key, {})
+        if key is ANY or not is_certain or (not old and made and not made.kind):
+            entries[key] = walker.union(old, walker.guard(value, walker.since(born)))
+        else:
+            entries[key] = self.updated(old, value, born)
+
+    def updated(self, old: Value, new: Value, born: int) -> Value:
+        """What a place that was made at that time holds once the running statement has written to it."""
+        walker = self._walker
+        if not old or all(type(atom) is Data and not atom.origin & REPLY for atom in new):
+            return walker.union(new, old)
+        written = walker.since(born)
+        return walker.small(walker.union(walker.guard(new, written), walker.guard(old, walker.logic.negate(written))))
+
+    def construct(self, kind: Type, call: Call) -> Value:
+        walker = self._walker
+        constructor = walker.program.constructor(kind)
+        fields = {} if constructor else members.record_fields(kind, call)
+        made = Object("instance", call.node, call.frame, kind, call, entries=fields, born=walker.serial)
+        if walker.selection.is_chosen(kind):
+            walker.selection.keep(one(made))
+        if started := constructor or kind.method("__post_init__"):
+            given = call if constructor else call.with_arguments([])
+            walker.apply(members.member(walker, made, started.name, call), given)
+        return one(made)

@@ -1,0 +1,165 @@
+"""What counts as a question to the user, and what as their answer."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+from typing import TYPE_CHECKING
+
+from archscan.flow import containers
+from archscan.flow.atoms import (
+    ANY,
+    CONSTANTS,
+    CONTENT,
+    DERIVED,
+    MODEL,
+    PRESENT,
+    REPLY,
+    Call,
+    Closure,
+    Data,
+    Frame,
+    Object,
+    Value,
+    one,
+    origin_of,
+    unknown,
+)
+from archscan.flow.code import last_name
+from archscan.flow.conditions import TRUE
+from archscan.flow.models import is_named_to_ask, keys, says
+from archscan.flow.walk import Activation
+from archscan.model import body as b
+
+if TYPE_CHECKING:
+    from archscan.flow.paths import Walker
+
+_WORDED_AS_QUESTION = re.compile(r"(?i)\[y/n|\(y/n|^\W*(?:allow|approve|proceed)\b.*\?").search
+
+
+def ask(walker: Walker, call: Call, why: str, chain: str = "") -> Value:
+    frame = walker.top
+    assert frame
+    if call.node.line < frame.start:  # The chat's own prompt, which comes before the model's reply.
+        return unknown()
+    frame.has_asked = True
+    walker.walk.questions.append(call.frame.code.routine.site(why, call.node.line))
+    return one(Data(REPLY, chain))
+
+
+def by_library(walker: Walker, kinds: frozenset[str], callee: Data, name: str, call: Call) -> Value | None:
+    """The answer, if this call of a library asks or waits for one."""
+    frame = call.frame
+    assert type(frame) is Activation
+    if "waits" in kinds and _awaits_user(walker, call.node):
+        frame.has_waited = True
+        return ask(walker, call, "waits for the user's answer")
+    reads_line = "asks_on_stdin" in kinds and not callee.origin & (CONTENT | MODEL)
+    if reads_line and ("stdin" in callee.chain.lower() or _awaits_user(walker, call.node) or not walker.hold):
+        kinds |= {"asks"}
+    if "asks" not in kinds:
+        return None
+    reply = ask(walker, call, f"asks the user with {name}", callee.chain + "()")
+    call_back(walker, call, reply, every=True)
+    return reply
+
+
+def by_name(walker: Walker, name: str, call: Call) -> Value | None:
+    """The answer, if a call that could not be followed is named or worded as a question."""
+    frame = walker.top
+    assert frame
+    is_callback = frame.is_about_permission and says(name, "callback") and not says(name, "drawing")
+    if not (is_named_to_ask(name) or is_callback or any(map(_WORDED_AS_QUESTION, _texts(call.node)))):
+        return None
+    if not walker.is_awaited(call.node, frame) and walker.program.is_declared_async(name):
+        return unknown(PRESENT)
+    return ask(walker, call, f"is taken to ask, by the name {name}")
+
+
+def _texts(node: b.Node) -> list[str]:
+    """The strings in a call, with the gaps of a template closed."""
+    found = []
+    for part in b.walk(node):
+        pieces = part.parts if type(part) is b.Text else (part,)
+        found.append("".join(p.value for p in pieces if type(p) is b.Const and isinstance(p.value, str)))
+    return found
+
+
+def refusal(reply: Data, test: b.Node) -> bool | None:
+    """How a test of the user's reply comes out if they refuse. None where its words do not say."""
+    words = {text.strip().lower() for text in _texts(test)}
+    if reply.chain == "input()" and not reply.origin & DERIVED and (type(test) is b.Name or b.chain(test) == "input()"):
+        return True  # A typed "no" is not empty.
+    agrees, refuses = not words.isdisjoint(keys("yes")), not words.isdisjoint(keys("no"))
+    is_direct = type(test) is not b.Operation or test.operator in ("==", "!=", "in", "not in")
+    return refuses if agrees != refuses and is_direct and not any(type(n) is b.Table for n in b.walk(test)) else None
+
+
+def _awaits_user(walker: Walker, node: b.Node) -> bool:
+    """Waiting is waiting for the user in permission code, or on something named for an approval."""
+    nearest = [frame for frame in walker.stack() if frame.code.is_routine][:2]
+    spelled = b.chain(node)
+    return any(frame.is_about_permission for frame in nearest) or says(spelled, "permission") or says(spelled, "reply")
+
+
+def awaited(walker: Walker, node: b.Await, value: Value, frame: Activation) -> Value:
+    is_future = any(type(atom) is Data and atom.chain.endswith(("create_future()", "Future()")) for atom in value)
+    is_held = type(node.value) is not b.Call and not origin_of(value, depth=0) & REPLY
+    is_vague = is_held and all(type(atom) is Data or atom is None for atom in walker.force(value))
+    is_decisive = not walker.hold or walker.use_of(node.value).endswith("tested")
+    if (is_future and is_decisive) or ((is_future or is_vague) and _awaits_user(walker, node.value)):
+        return ask(walker, Call(node, frame), "waits for the user's answer")
+    return value
+
+
+def sent_back(walker: Walker, node: b.Yield, frame: Activation) -> Value:
+    """A generator that uses what its `yield` gives is asking whoever drives it."""
+    return ask(walker, Call(node, frame), "yields a question")
+
+
+def promised(walker: Walker, call: Call) -> Value:
+    """What `new Promise` is resolved with. One that is left for other code to resolve may be a question."""
+    settled, asked = walker.container("list", call, dict), len(walker.walk.questions)
+    walker.apply(call.argument(0), call.with_arguments([settled, walker.container("list", call, dict)]))
+    value, has_asked = containers.elements(walker, settled, call), asked < len(walker.walk.questions)
+    is_timer = list(value) == [None] and any(last_name(part) == "setTimeout" for part in b.walk(call.node))
+    if not has_asked and not is_timer and _awaits_user(walker, call.node):
+        return ask(walker, call, "waits for the user's answer")
+    return value or unknown(REPLY * has_asked)
+
+
+def heard(walker: Walker, value: Value, node: b.Node, frame: Frame) -> Value:
+    """After waiting for the user, a field may hold the answer, which another thread put there."""
+    if type(frame) is not Activation or not frame.has_waited or not isinstance(node, b.Attribute | b.Index | b.Call):
+        return value
+    is_flag = all(isinstance(atom, (*CONSTANTS, Data)) for atom in walker.force(value))
+    return unknown(REPLY) if is_flag else value
+
+
+def answered(walker: Walker, frame: Activation, result: Value) -> Value:
+    """What a function that asks leaves open is the user's answer. A body that always agrees is left as it is."""
+    name = frame.code.routine.name
+    if origin_of(result) & REPLY or not (frame.has_asked or (is_named_to_ask(name) and frame.has_lost_call)):
+        return result
+    result = walker.force(result)
+    vague = {atom: c for atom, c in result.items() if type(atom) is Data and not atom.origin & (MODEL | PRESENT)}
+    if not vague or not frame.call or any(map(walker.diagrams.may_guard, result.values())):
+        return result
+    reply = unknown(REPLY) if frame.has_asked else ask(walker, frame.call, f"is taken to ask, by the name {name}")
+    known = {atom: condition for atom, condition in result.items() if atom not in vague}
+    return walker.union(known, walker.guard(reply, walker.any_of(vague.values())))
+
+
+def call_back(walker: Walker, call: Call, given: Value, *, every: bool = False) -> None:
+    """A library is taken to call the closures that it is given: with `every`, any function, and for certain."""
+    frame = call.frame
+    assert type(frame) is Activation
+    for value in call.given():
+        functions = {a: c for a, c in value.items() if type(a) is Closure and (every or type(a.outer) is Activation)}
+        if every and frame.code.language.has_object_literals:  # What resolves a promise.
+            functions |= {a: c for a, c in value.items() if type(a) is Object and a.entries == {} and a.shape == "list"}
+        if functions:
+            before, raised = frame.condition, frame.raised
+            made = Call(b.Opaque(call.node.line), frame, rest=given)
+            walker.under(TRUE if every else walker.decide(ANY, call), frame, partial(walker.apply, functions, made))
+            frame.condition, frame.raised = before, raised

@@ -1,0 +1,76 @@
+"""Which calls a walk can pass over. A loop draws, saves and counts far more than it dispatches."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from archscan.flow.atoms import ARGUMENT, OUTPUT, Call, Closure, Data, Partial, Value, derived, one, origin_of, unknown
+from archscan.flow.code import last_name
+from archscan.flow.models import is_named_to_ask, keys, methods, says
+from archscan.flow.walk import DISPATCHED, Activation, Hold
+from archscan.model import body as b
+
+if TYPE_CHECKING:
+    from archscan.flow.paths import Walker
+
+
+def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) -> Value | None:
+    """The result of a call that has no bearing on the tool or its check. None if it may have one."""
+    selection, frame = walker.selection, call.frame
+    assert type(frame) is Activation
+    if selection.holds_chosen(target) or walker.program.may_matter(name):
+        return None
+    is_dropped = walker.use_of(call.node).endswith("dropped")
+    if is_dropped and _only_reports(name, call) and not (walker.hold and origin_of(*call.given()) & ARGUMENT):
+        return one(None)
+    if walker.hold >= Hold.BRANCH or Data in map(type, target) or name in methods("common"):
+        return None
+    leads_on = name in selection.landmarks or says(name, "running")
+    if DISPATCHED in frame.variables and not walker.hold and _is_afterwards(call, leads_on=leads_on):
+        return unknown(OUTPUT)
+    if leads_on:
+        return _deferred(walker, target, method, call) if name not in selection.landmarks else None
+    if says(name, "presenting") and not says(name, "acting"):
+        return one(derived(call.given()))
+    if is_dropped and not walker.hold and _is_aside(walker, target, name, call):
+        return one(None)
+    return _deferred(walker, target, method, call)
+
+
+def _only_reports(name: str, call: Call) -> bool:
+    chain = b.chain(getattr(call.node, "callee", call.node))
+    if says(chain, "permission") or says(chain, "asking") or says(name, "acting"):
+        return False
+    return says(name, "drawing") or says(chain, "bookkeeping")
+
+
+def _is_afterwards(call: Call, *, leads_on: bool) -> bool:
+    """What a loop does once the tool has run decides nothing, unless it dispatches again or acts for the tool."""
+    given = [atom for value in call.given() for atom in value if type(atom) is Data]
+    takes_argument = any(data.origin & ARGUMENT and data.key not in keys("arguments") for data in given)
+    return bool(origin_of(*call.given()) & OUTPUT) or not (leads_on or takes_argument)
+
+
+def _is_aside(walker: Walker, target: Value, name: str, call: Call) -> bool:
+    """Whether it is given neither the tool's name nor its arguments, or only shows them beside a question."""
+    if says(name, "telling") or any(type(atom) in (Closure, Partial) for given in call.given() for atom in given):
+        return False
+    if is_named_to_ask(call.frame.code.routine.name) and not says(name, "acting"):
+        return True
+    return not any(map(walker.selection.names_call, (target, *call.given())))
+
+
+def _deferred(walker: Walker, target: Value, method: str, call: Call) -> Value | None:
+    """A call that has nothing from this walk is the solver's, if its result is ever needed."""
+    if walker.hold or any(frame.is_about_permission for frame in walker.stack() if not frame.is_root):
+        return None
+    name = method or last_name(getattr(call.node, "callee", None))
+    if walker.use_of(call.node).endswith("tested") and not says(name, "describing"):
+        return None
+    if not all(map(walker.is_plain, (target, *call.given()))):
+        return None
+    solver, shadow = walker.solver, call.frame.shadow
+    assert shadow
+    given = Call(call.node, shadow, call.arguments, call.keywords, call.rest)
+    key = (id(call.node), shadow, *target, call.signature())
+    return one(solver.cell(key, lambda: solver.perform(target, method, given)))
