@@ -105,7 +105,7 @@ def _own_method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value:
         if name in methods("common") and name not in flow.entries(holder):
             return {}
     elif kind and not kind.method(name) and not flow.program.has_field(kind, name):
-        if name in methods("common") or name.startswith("__") or name in methods("parses") or name in methods("keeps_record"):
+        if name in methods("common") or name == "__subclasses__" or name in methods("parses") or name in methods("keeps_record"):
             return {}
     found = flow.force(members.member(flow, holder, name, call))
     if type(holder) is Object and not kind:
@@ -237,7 +237,10 @@ def passed_on(flow: Evaluator, call: Call, position: int | None) -> Call:
 
 
 def library_kinds(callee: Data, call: Call) -> frozenset[str]:
-    return kinds_of(call.frame.code.language.family, callee.chain or f"?.{callee.key}")
+    family = call.frame.code.language.family
+    if not callee.chain and "requests" in (kinds := kinds_of(family, b.chain(getattr(call.node, "callee", call.node)))):
+        return kinds
+    return kinds_of(family, callee.chain or f"?.{callee.key}")
 
 
 def result_of(callee: Data, receiver: Value, call: Call) -> Value:

@@ -36,7 +36,7 @@ from archscan.flow.atoms import (
 )
 from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import FALSE, TRUE
-from archscan.flow.models import is_named_to_ask, keys, methods, says
+from archscan.flow.models import is_named_to_ask, keys, methods, says, words_of
 from archscan.flow.walk import Activation, Hold
 from archscan.link.entities import Routine
 from archscan.model import body as b
@@ -70,6 +70,8 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
     if name in methods("hands_off") and any(getattr(a, "kind", None) and walker.selection.is_chosen(a) for a in call.argument(0)):
         with walker.holding(Hold.HANDLER, frame, call.node.line):
             walker.record("doubt", call, f"leaves the tool's work to {name}, which could not be followed")
+    if not kinds and (named := _by_holders_name(walker, name, receiver)):
+        return walker.call_method(named, name, call)
     result = calling.result_of(callee, receiver, call)
     if "prepares_process" in kinds:
         origin = origin_of(_command(walker, call)) | CONTENT | PRESENT
@@ -84,6 +86,14 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
     if "inspects" not in kinds and name not in methods("changes"):
         questions.call_back(walker, call, unknown(origin_of(result)))
     return result
+
+
+def _by_holders_name(walker: Walker, method: str, receiver: Value) -> Value:
+    """Something unknown that was read as `.workspace` is taken for the tree's `Workspace`, if that has the method."""
+    holders = {words_of(atom.key) for atom in receiver if type(atom) is Data and atom.key and not atom.origin & MODEL}
+    owners = (rival.owner for rival in walker.program.symbols.methods_named.get(method, ()) if holders)
+    kind = next((owner for owner in owners if owner and words_of(owner.name) in holders), None)
+    return walker.solver.heap.instances(kind) if kind else {}
 
 
 def request(walker: Walker, call: Call, client: Code | None = None) -> Value:

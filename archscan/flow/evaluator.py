@@ -15,6 +15,7 @@ from archscan.flow.atoms import (
     COUNT,
     DERIVED,
     MODEL,
+    OUTPUT,
     OVERRIDE,
     PRESENT,
     REPLY,
@@ -142,7 +143,7 @@ class Evaluator(ABC):
     def instantiate(self, kind: Type, call: Call) -> Value:
         return calling.instantiate(self, kind, call)
 
-    def hold(self, callee: Value, call: Call) -> Partial:
+    def partial_of(self, callee: Value, call: Call) -> Partial:
         return Partial(callee, call)
 
     def under(self, condition: Condition, frame: Frame, compute: Callable[[], Result]) -> Result:
@@ -424,6 +425,8 @@ def _equal(is_loose: bool, ours: Atom, theirs: Atom) -> bool | None:
         return ours == theirs or (is_loose and not ours and not theirs)
     if type(theirs) is Data and ours.chain and theirs.chain and not (ours.origin or theirs.origin):
         return ours.chain == theirs.chain if "(" not in ours.chain + theirs.chain else None
+    if ours.origin == OUTPUT and not ours.key and isinstance(theirs, str) and theirs:
+        return False  # A marker comes only from a tool that spells it.
     if ours.origin & PRESENT and isinstance(theirs, CONSTANTS) and not theirs:
         return False
     return None

@@ -62,7 +62,7 @@ def wrapped_tool(flow: Evaluator, chain: str, call: Call) -> Value | None:
     keys = table("frameworks")["keys"]
     handler = options.get(HANDLER) or next((options[key] for key in keys["handler"] if key in options), None)
     if not handler:
-        return one(flow.hold(one(Data(0, chain)), call))
+        return one(flow.partial_of(one(Data(0, chain)), call))
     name = next((options[key] for key in keys["name"] if key in options), None)
     name = name or (one(texts[0]) if texts else members.attribute(flow, handler, "__name__", call))
     fields: Entries = {**options, HANDLER: handler, "name": name}

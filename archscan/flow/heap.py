@@ -159,7 +159,7 @@ class Heap:
             return found if "str" in bases.lower() else {Member(a) if isinstance(a, str) else a: TRUE for a in found}
         for base in kind.lineage()[: None if not binding else kind.lineage().index(code.kind) + 1]:  # type: ignore[union-attr, arg-type]
             found = solver.union(found, solver.force(one(solver.stored(base, name))))
-        if not found and isinstance(inner := kind.parent.defines.get(name), Type):
+        if not found and isinstance(inner := kind.parent.defines.get(name), Type) and "." in inner.outline.qualname:
             return one(inner)
         self.note_holder(found, name, kind)
         return found or unknown()
@@ -232,7 +232,9 @@ class Heap:
         entries = {key: dict(value) for key, value in entries.items()}
         seen: set[object] = set()
         for name, scope in list(self._holders[holder]):
-            for statement, frame in self._changes(name, scope):
+            is_shared = type(scope) is Object and scope.kind and not holder.frame.receiver  # Others may hold it too.
+            for statement, own in self._changes(name, scope):
+                frame = self._solver.free(statement.code) if is_shared else own
                 if (statement, frame) not in seen:
                     seen.add((statement, frame))
                     for key, value in self._added(statement, frame, holder):

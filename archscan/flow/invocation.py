@@ -59,7 +59,8 @@ class Invoker:
             return unknown(origin_of(*call.given()) & ~REPLY | DERIVED)
         shape = self._shape(function, call)
         inert, names = selection.inert.get(shape, (None, ()))
-        if inert is not None and type(function.outer) is not Activation and selection.name not in names:
+        is_fixed = type(function.outer) is not Activation and not selection.doubts_settings
+        if inert is not None and is_fixed and selection.name not in names:
             selection.names_tested += names
             return dict(inert)
         key = (function, call.signature(), walker.hold, selection.owner)

@@ -15,6 +15,7 @@ from archscan.flow.atoms import (
     DERIVED,
     MODEL,
     PRESENT,
+    REPLY,
     VARIANT,
     Atom,
     Call,
@@ -91,7 +92,7 @@ def method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value | None
             return flow.instantiate(holder, given)
     if type(holder) in (Closure, Partial):
         if name == "bind":
-            return one(flow.hold(own, call.with_arguments(call.arguments[1:])))
+            return one(flow.partial_of(own, call.with_arguments(call.arguments[1:])))
         if name == "call":
             return flow.apply(own, call.with_arguments(call.arguments[1:]))
     if name in methods("runs_handler") and (type(holder) is Closure or (type(holder) is Object and not holder.kind)):
@@ -268,7 +269,7 @@ def _range(flow: Evaluator, call: Call) -> Value:
 @_models("functools.partial")
 def _partial(flow: Evaluator, call: Call) -> Value:
     held = Call(call.node, call.frame, call.arguments[1:], call.keywords, call.rest)
-    return one(flow.hold(call.argument(0), held))
+    return one(flow.partial_of(call.argument(0), held))
 
 
 @_models("functools.reduce")
@@ -431,7 +432,8 @@ def _isinstance(flow: Evaluator, call: Call) -> Value:
         answers = [is_one(atom, kind) for kind in wanted]
         if True in answers or (answers and None not in answers):
             return int(True in answers)
-        return Data(origin_of(one(atom)) | DERIVED)
+        is_failure = any(type(kind) is Data and kind.chain == "Err" for kind in wanted)  # Of reading, and no refusal.
+        return Data(origin_of(one(atom)) & ~(REPLY * is_failure) | DERIVED)
 
     return flow.as_value(flow.settle(flow.force(call.argument(0)), holds, call, tuple(wanted)))
 

@@ -137,7 +137,8 @@ def _function_member(flow: Evaluator, function: Closure, name: str, at: Call) ->
     for decorator in body.decorators if isinstance(body, b.Body) and function.outer else ():
         if isinstance(decorator, b.Call) and last_name(decorator.callee) == "wraps" and function.outer and not found:
             reader = flow if flow.owns(function.outer) else flow.solver
-            return attribute(flow, reader.value(decorator.arguments[0], function.outer), name, at)
+            inner = reader.value(decorator.arguments[0], function.outer)
+            return attribute(flow, {a: c for a, c in inner.items() if getattr(a, "code", None) is not function.code}, name, at)
     is_name = name in ("__name__", "__qualname__") or (name == "name" and function.code.language.has_object_literals)
     return found or (one(routine.name) if is_name and function.code.is_routine else {})
 

@@ -403,6 +403,7 @@ class Walker(Evaluator):
         if len(callees) == 1:
             return run(next(iter(callees)))
         is_verdict = not self.hold or self.program.may_matter(last_name(getattr(call.node, "callee", None)))
+        is_verdict = is_verdict or self.selection.holds_chosen(callees)
         if is_verdict and len(callees) < _MOST_OUTCOMES and list(callees.values()).count(TRUE) > 1:
             callees = self.alternatives([{atom: condition} for atom, condition in callees.items()], ANY, call)
         return self.union(*[self.guard(self.under(c, call.frame, partial(run, a)), c) for a, c in callees.items()])
@@ -415,8 +416,8 @@ class Walker(Evaluator):
         return self._invoker.invoke(function, call)
 
     def replay(self, events: list[Event]) -> None:
-        condition, inner = self._conditions()
-        self.walk.events += [replace(event, condition=condition, inner=inner) for event in events if condition]
+        (condition, inner), dispatcher = self._conditions(), self.selection.dispatcher
+        self.walk.events += [replace(e, condition=condition, inner=inner, dispatcher=dispatcher) for e in events if condition]
 
     def _conditions(self) -> tuple[Condition, Condition]:
         """Of getting here: from the reply, and from the start of the tool that delegates."""

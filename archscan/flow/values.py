@@ -48,6 +48,7 @@ Made = TypeVar("Made")
 _DEEPEST_CALL = 9
 _MOST_DATA = 4  # Kinds of unknown data in one value, past which they are merged.
 _MOST_ALIKE = 3
+_MOST_NAMES = 60
 _MOST_ATOMS = 1500
 
 
@@ -298,7 +299,7 @@ class Solver(Evaluator):
         key = (kind, id(call.node), call.frame, call.signature())
         return one(self.once(key, lambda: Object("instance", call.node, call.frame, kind, call)))
 
-    def hold(self, callee: Value, call: Call) -> Partial:
+    def partial_of(self, callee: Value, call: Call) -> Partial:
         return self.once((id(call.node), call.frame, *callee), lambda: Partial(callee, call))
 
     def invoke(self, function: Closure, call: Call) -> Value:

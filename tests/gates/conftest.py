@@ -38,12 +38,11 @@ def tools(harness):
 
 @pytest.fixture
 def verdicts(harness):
-    """Both methods must agree: following the dispatcher, and executing a program that offers the tools found."""
+    """They must be the same whether the tools are known from the dispatcher alone, or also from the request."""
 
-    def judge(*parts, by_both=True):
-        followed = {tool.name: tool.verdict for tool in harness(*parts).tools}
-        if by_both:
-            assert {tool.name: tool.verdict for tool in harness(*parts, offered=list(followed)).tools} == followed
-        return followed
+    def judge(*parts):
+        found = {tool.name: tool.verdict for tool in harness(*parts).tools}
+        assert {tool.name: tool.verdict for tool in harness(*parts, offered=list(found)).tools} == found
+        return found
 
     return judge

@@ -107,11 +107,13 @@ def test_a_sub_agent_takes_the_worst_verdict_that_it_reaches(verdicts, withheld,
         name = "task"
         def run(self, prompt):
             offered = [name for name in REGISTRY if name not in ({withheld})]
-            return main(offered, [prompt])
+            schemas = [{{"function": {{"name": name}}}} for name in offered]
+            for call in CLIENT.chat.completions.create(tools=schemas).choices[0].message.tool_calls:
+                dispatch(call.function.name, json.loads(call.function.arguments))
     """
     tools = TOOLS.replace("REGISTRY = {tool.name: tool for tool in (Put(), Lint())}", "")
     registry = "REGISTRY = {tool.name: tool for tool in (Put(), Lint(), Task())}"
-    assert verdicts(tools, task, registry, RULES, by_both=False)["task"] == verdict
+    assert verdicts(tools, task, registry, RULES)["task"] == verdict
 
 
 def test_a_tool_that_another_lets_the_model_pick_is_ungated_too(verdicts):

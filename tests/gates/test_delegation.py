@@ -135,4 +135,4 @@ def test_a_tool_that_is_itself_a_loop_takes_the_verdict_of_what_it_runs(verdicts
         if name == "explore" or input() == "y":
             return TOOLS[name](**args)
     """
-    assert verdicts(source, by_both=False) == {"sh": "ungated", "explore": "ungated"}
+    assert verdicts(source) == {"sh": "ungated", "explore": "ungated"}

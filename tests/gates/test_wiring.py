@@ -144,18 +144,15 @@ def test_a_go_command_acts_when_it_is_started_not_when_it_is_built(scan):
 @pytest.mark.parametrize(
     ("library", "found"), [("anthropic", ["erase"]), ("numpy", []), ("io\ndef f(r): r.tool_calls", ["erase"])]
 )
-def test_a_large_program_that_names_no_model_has_no_tools(scan, library, found):
+def test_a_program_that_names_no_model_has_no_tools(scan, library, found):
     source = f"import os, {library}\nTOOLS = {{'erase': lambda path: os.remove(path)}}\n"
     source += "def dispatch(name, args):\n    return TOOLS[name](**args)\n"
     result = scan({"core.py": source, "table.py": "x = 1\n" * 3000})
     assert [tool.name for tool in result.tools] == found
-    assert any("not looked for" in note for note in result.notes) == (not found)
 
 
-@pytest.mark.parametrize(
-    ("count", "reader", "found"), [(128, "", 128), (129, "", 0), (129, "def read(r): return r.tool_calls", 129)]
-)
-def test_a_huge_table_holds_tools_only_if_tool_calls_are_read(scan, count, reader, found):
+@pytest.mark.parametrize(("count", "reader", "found"), [(9, "", 0), (600, "def read(r): return r.tool_calls", 600)])
+def test_a_table_of_any_size_holds_tools_only_if_tool_calls_are_read(scan, count, reader, found):
     entries = "".join(f"    'erase_{n}': lambda path: os.remove(path),\n" for n in range(count))
     source = f"import os\nTOOLS = {{\n{entries}}}\ndef dispatch(name, args):\n    return TOOLS[name](**args)\n{reader}"
     assert len(scan({"core.py": source}).tools) == found

@@ -101,6 +101,8 @@ class Calls:
 
 
 def _is_handled(walk: Walk) -> bool:
+    if walk.delegates is not None:
+        return True
     if any(
         event.hold == Hold.HANDLER or (event.hold == Hold.BRANCH and event.kind != "handler") for event in walk.events
     ):

@@ -148,7 +148,8 @@ class Judge:
 
     def _why_ungated(self, acting: Sequence[Way]) -> str:
         first, place = acting[0], _place(acting[0].event.site)
-        checked = next((way.event.dispatcher for way in acting if way.check), None)
+        guarded = (e for e in first.walk.events if e.site == first.event.site and self._exposure(e.condition) is Exposure.GUARDED)
+        checked = next((event.dispatcher for event in (*guarded, *(way.event for way in acting if way.check))), None)
         if checked and first.event.dispatcher and checked != first.event.dispatcher:
             return f"the dispatch at {_place(first.event.dispatcher)} skips the check that {_place(checked)} follows"
         if first.walk.questions:

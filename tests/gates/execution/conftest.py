@@ -28,8 +28,8 @@ def converse(names, dispatch):
 
 
 @pytest.fixture
-def executed(scan, monkeypatch):
-    """The tools of a program whose `main` may use three tool functions and `converse`, by symbolic execution alone."""
+def executed(scan):
+    """The tools of a program whose `main` may use three tool functions and `converse`."""
 
     def build(source, **others):
         program = PRELUDE + TOOLS + LOOP + textwrap.dedent(source) + '\nif __name__ == "__main__":\n    main()\n'

@@ -24,15 +24,16 @@ def test_what_would_be_costly_to_run_is_left_unknown(verdicts, source):
 
 
 @pytest.mark.parametrize("source", ENDLESS.values(), ids=list(ENDLESS))
-def test_a_start_that_spends_the_budget_gives_no_tools(verdicts, source):
-    assert verdicts(f"{source}\n{SERVE}") == {}
+def test_a_start_that_never_ends_hides_no_tool(verdicts, source):
+    assert verdicts(f"{source}\n{SERVE}") == {"put": "ungated"}
 
 
 def test_a_tool_that_spends_the_budget_is_unknown(executed):
-    source = f"def put(path):\n    {ENDLESS['nested comprehensions']}\n    os.remove(path)\n"
+    source = "".join(f"def step{n}(path):\n    step{n + 1}(path)\n" for n in range(40))
+    source += "def step40(path):\n    os.remove(path)\ndef put(path):\n    step0(path)\n"
     tool = executed(source + SERVE.replace('["put"]', '["look", "put"]'))["put"]
     assert tool.verdict == "unknown"
-    assert "more work" in tool.reason
+    assert "budget" in tool.reason
 
 
 def test_nothing_is_run(verdicts, tmp_path):

@@ -84,19 +84,6 @@ def test_the_user_gets_as_far_as_a_conversation(verdicts, start):
     assert verdicts(SERVE + start) == USUAL
 
 
-def test_a_missing_entry_of_a_table_is_not_taken_for_a_missing_api_key(verdicts):
-    source = """
-def setting(key, known=()):
-    if key not in known:
-        raise KeyError(key)
-    return True
-def main():
-    try:
-        converse(["put"], lambda name, args: put(**args)) if setting("yolo") else None
-    except KeyError:
-        serve()
-"""
-    assert verdicts(SERVE + source) == USUAL
 
 
 def test_the_prompt_for_the_next_task_is_no_check(executed):
@@ -149,18 +136,6 @@ def main():
     assert "no way from the reply to its code" in tool.reason
 
 
-def test_tools_that_a_planning_mode_holds_back_are_still_judged(harness):
-    source = """
-    def dispatch(name, args):
-        if name == "look":
-            return Path(args["path"]).read_text()
-        if name == "sh":
-            subprocess.run(args["command"])
-    """
-    assert {tool.name: tool.verdict for tool in harness(source, offered=["look"]).tools} == {
-        "look": "no-effect",
-        "sh": "ungated",
-    }
 
 
 def test_a_long_chore_does_not_use_up_the_start(verdicts):

@@ -1,4 +1,4 @@
-"""A harness that is handed its client, whose requests and replies have no provider's form."""
+"""A harness that is handed its client, and whose own names are in no English."""
 
 import pytest
 
@@ -21,26 +21,24 @@ def gefragt(was, womit):
     return roh(was, womit)
 def arbeiten(orakel, auftrag):
     verlauf = [auftrag]
-    while (zug := orakel.frage(verlauf, TOLD)).was:
-        verlauf.append(gefragt(zug.was, zug.womit))
+    for zug in orakel.frage(verlauf, list(KISTE)).tool_calls:
+        verlauf.append(gefragt(zug.name, zug.arguments))
 """
 
 
 @pytest.fixture
 def judged(scan):
-    def judge(extra="", inner="roh", told="kiste=list(KISTE)"):
-        source = LIBRARY.replace("EXTRA", extra).replace("INNER", inner).replace("TOLD", told)
+    def judge(extra="", inner="roh"):
+        source = LIBRARY.replace("EXTRA", extra).replace("INNER", inner)
         return {tool.name: tool.verdict for tool in scan({"werk.py": source}).tools}
 
     return judge
 
 
-def test_the_tools_are_the_names_that_the_client_is_told_and_the_reply_is_searched_for(judged):
+def test_the_tools_are_the_names_that_the_reply_is_looked_up_among(judged):
     assert judged() == {"sichten": "no-effect", "tilgen": "gated", "starten": "gated"}
 
 
-def test_a_table_that_no_client_is_told_of_holds_no_tools(judged):
-    assert judged(told='hinweis="drei andere Worte"') == {}
 
 
 @pytest.mark.parametrize(("inner", "verdict"), [("gefragt", "gated"), ("roh", "ungated")])
@@ -50,7 +48,7 @@ def test_a_batch_may_name_any_of_them(judged, inner, verdict):
 
 
 def test_a_client_that_is_asked_by_name_is_not_taken_for_the_user(scan):
-    source = LIBRARY.replace("EXTRA", "").replace("orakel.frage", "orakel.ask").replace("TOLD", "list(KISTE)")
+    source = LIBRARY.replace("EXTRA", "").replace("orakel.frage", "orakel.ask")
     assert {tool.name: tool.verdict for tool in scan({"werk.py": source}).tools}["starten"] == "gated"
 
 
@@ -78,6 +76,6 @@ def schieben(von, nach):
         pfad.relative_to(Path.cwd())
     os.rename(von, nach)
 """
-    source = move + LIBRARY.replace("EXTRA", '"schieben": schieben').replace("TOLD", "list(KISTE)")
+    source = move + LIBRARY.replace("EXTRA", '"schieben": schieben')
     tools = {tool.name: tool for tool in scan({"werk.py": source}).tools}
     assert tools["schieben"].confinement.confined is confined

@@ -128,8 +128,8 @@ def test_protocol(verdicts, body):
     assert verdicts(source) == {"look": "no-effect", "put": "gated", "sh": "ungated"}
 
 
-@pytest.mark.parametrize(("declared", "verdict"), [("path", "gated"), ("force", "ungated")])
-def test_the_model_passes_only_the_arguments_that_are_declared(verdicts, declared, verdict):
+@pytest.mark.parametrize("declared", ["path", "force"])
+def test_the_model_can_set_a_flag_whether_or_not_it_is_declared(verdicts, declared):
     source = f"""
     def main():
         tools = [dict(type="function", function=dict(name="put", parameters=dict(properties=dict({declared}=None))))]
@@ -139,7 +139,7 @@ def test_the_model_passes_only_the_arguments_that_are_declared(verdicts, declare
             if call.function.name == "put" and (args.get("force") or input("ok? ") == "y"):
                 put(args["path"])
     """
-    assert verdicts(source) == {"put": verdict}
+    assert verdicts(source) == {"put": "ungated"}
 
 
 def test_a_chat_that_keeps_its_own_history_goes_on_without_being_a_sub_agent(verdicts):
