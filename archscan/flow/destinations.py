@@ -1,0 +1,182 @@
+"""Where a value goes: a forward slice, within a budget."""
+
+from typing import Literal
+
+from archscan.flow.code import last_name
+from archscan.flow.origins import MOST_CALLS, Form, Slice, Step, origins
+from archscan.flow.program import owner_of
+from archscan.flow.sketch import CallSite, Sketch, is_named, key_of, mentions, names_history, pairs_of, role_of
+from archscan.link.entities import Routine
+from archscan.model import body as b
+
+# `gate` is a test in a function that runs a tool or acts.
+# `result` is what the model gets from a tool. `unseen` is the result of a function whose callers are not known.
+Destination = Literal["request", "history", "message", "result", "field", "test", "gate", "screen", "disk", "unseen"]
+_CARRIERS = (b.Items, b.Spread, b.Await, b.Pair, b.Comprehension, b.Opaque)
+
+
+def destinations(sketch: Sketch, routine: Routine, node: b.Node) -> set[tuple[Destination, Form]]:
+    """Of an expression in the function's body, as `analysis.body` gives it."""
+    found = _Forward(sketch)
+    found.add(Step(node, routine, Form.WHOLE))
+    found.run()
+    return found.destinations
+
+
+class _Forward(Slice):
+    def __init__(self, sketch: Sketch) -> None:
+        super().__init__(sketch)
+        self.destinations: set[tuple[Destination, Form]] = set()
+
+    def _reach(self, destination: Destination, step: Step) -> None:
+        self.destinations.add((destination, step.form))
+
+    def _tested(self, step: Step) -> None:
+        self._reach("test", step)
+        if self.sketch.acts(step.routine):
+            self._reach("gate", step)
+
+    def visit(self, step: Step) -> None:
+        node, scope = step.node, self.sketch.scope(step.routine)
+        outer = scope.parents.get(id(node))
+        match outer:
+            case b.Assign() if node is outer.value:
+                for target in outer.targets:
+                    self._store(step, target, node)
+                self.follow(step, outer)
+            case b.Items() if (target := _paired(node, outer, scope.parents.get(id(outer)))) is not None:
+                self._store(step, target, None)
+            case b.Return() | b.Yield():
+                self._result(step)
+            case b.Call():
+                self._call(step, outer)
+            case b.Table():
+                self._record(step, outer)
+            case b.Attribute() if not is_named(outer.name, "measures"):
+                self.follow(step, outer, form=Form.WHOLE if _keeps(outer.name) else Form.DERIVED)
+            case b.Index() if node is outer.base:
+                self.follow(step, outer, form=Form.WHOLE if _keeps(key_of(outer)) else Form.DERIVED)
+            case b.Slice() if node is outer.base:
+                self.follow(step, outer)
+            case b.Branch() | b.Choice() | b.Loop() if node is outer.test:
+                self._tested(step)
+            case b.Loop() | b.Clause() if node is outer.source and outer.target:
+                self._store(step, outer.target, None)
+            case b.Operation() if outer.operator not in ("+", "or", "and", "??", "%", "/"):
+                self._tested(step)
+            case b.Text() | b.Raise():
+                self.follow(step, outer, form=Form.DERIVED)
+            case b.Lambda():
+                self.follow(step, outer)
+            case b.Node() if isinstance(outer, (*_CARRIERS, b.Operation, b.Choice)):
+                self.follow(step, outer)
+
+    def _store(self, step: Step, target: b.Node, value: b.Node | None) -> None:
+        """With the `value`, only the reads that this assignment reaches."""
+        sketch, scope = self.sketch, self.sketch.scope(step.routine)
+        if type(target) is b.Name:
+            for read in scope.mentions[target.name]:
+                assert isinstance(read, b.Name)
+                bound = (binding.statement.node for binding in scope.reaching(read) if binding.statement)
+                if read is not target and (value is None or any(given is value for given in bound)):
+                    self.follow(step, read)
+            is_shared = not step.routine.index or target.name not in scope.code.index.bindings
+            if is_shared and names_history(target.name):
+                self._reach("history", step)
+        elif isinstance(target, b.Items | b.Spread | b.Table):
+            for name in (part for part in b.walk(target) if type(part) is b.Name):
+                self._store(step, name, None)
+        elif isinstance(target, b.Attribute | b.Index | b.Slice):
+            holder = target.base if type(target) is b.Slice else target
+            if ("history", Form.WHOLE) in origins(sketch, step.routine, holder):
+                self._reach("history", step)
+            elif scope.is_own_field(target):
+                self._field(step, key_of(target))
+            else:
+                self._store(step if _keeps(key_of(target)) else step._replace(form=Form.DERIVED), target.base, None)
+
+    def _field(self, step: Step, name: str) -> None:
+        self._reach("field", step)
+        owner, source = owner_of(step.routine), self.sketch.program.analysis.parsed(step.routine.path)
+        for method in owner.methods.values() if owner and source else ():
+            assert source
+            if (
+                method.path == step.routine.path
+                and name.encode() in source.source[method.outline.start : method.outline.end]
+            ):
+                for read in self.sketch.scope(method).mentions["." + name]:
+                    self.add(Step(read, method, step.form))
+
+    def _result(self, step: Step) -> None:
+        routine, parents = step.routine, self.sketch.scope(step.routine).parents
+        around: b.Node | None = step.node
+        while around and type(around) is not b.Lambda:
+            around = parents.get(id(around))
+        if around:
+            self.follow(step, around)
+        elif not step.entered and self.sketch.is_handler(routine):
+            self._reach("result", step)
+        else:
+            sites = step.entered[-1:] or self.sketch.callers(routine)
+            if not sites:
+                self._reach("unseen", step)
+            for site in sites:
+                self.add(Step(site.node, site.routine, step.form, step.entered[:-1]))
+
+    def _record(self, step: Step, record: b.Node) -> None:
+        """A table or an object that takes the value as one of its parts."""
+        key, role = key_of(step.node), role_of(record)
+        is_part = type(step.node) is b.Pair
+        if is_part and key.lower().endswith(("id", "name", "title", "summary_line", "preview")):
+            return
+        if is_named(key, "request_keys") and any(key_of(pair).lower() == "model" for pair in pairs_of(record)):
+            self._reach("request", step)
+        elif role is not None:
+            self._reach("result" if role == "tool" else "message", step)
+        is_kept = _keeps(key) or (role is not None and step.form is Form.WHOLE)
+        self.follow(step, record, form=Form.WHOLE if is_kept else Form.DERIVED)
+
+    def _call(self, step: Step, call: b.Call) -> None:
+        sketch, name = self.sketch, last_name(call.callee)
+        receiver = call.callee.base if type(call.callee) is b.Attribute else None
+        if is_named(name, "measures"):
+            self._tested(step)
+        elif step.node is call.callee:
+            self.follow(step, call)
+            for function in (given for given in call.arguments if type(given) is b.Lambda):
+                for parameter in function.parameters[:1]:
+                    self._store(step, b.Name(call.line, parameter.name), None)
+        elif mentions(b.chain(call.callee), "shows") or name in ("log", "info"):
+            self._reach("screen", step)
+        elif sketch.is_request(call, step.routine):
+            self._reach("request", step)
+        elif is_named(name, "result_kinds"):
+            self._record(step, call)
+        elif (targets := sketch.targets(call, step.routine)) and len(step.entered) < MOST_CALLS:
+            self._enter(step, CallSite(step.routine, call), targets)
+        elif is_named(name, "saves"):
+            self._reach("disk", step)
+        elif receiver and is_named(name, "fills"):
+            self._store(step, receiver, None)
+        elif is_named(name, "keeps"):
+            self.follow(step, call)
+        else:
+            self._record(step, call)
+
+    def _enter(self, step: Step, site: CallSite, targets: tuple[Routine, ...]) -> None:
+        given = step.node.value if type(step.node) is b.Pair else step.node
+        for target in targets:
+            for name in (name for name, argument in site.parameters(target) if argument is given):
+                for read in self.sketch.scope(target).mentions[name]:
+                    self.add(Step(read, target, step.form, (*step.entered, site)))
+
+
+def _keeps(name: str) -> bool:
+    return is_named(name, "keeps") or names_history(name)
+
+
+def _paired(item: b.Node, items: b.Items, outer: b.Node | None) -> b.Node | None:
+    """The target that takes this item in `a, b = x, y`."""
+    pattern = outer.targets[0] if type(outer) is b.Assign and outer.value is items and outer.targets else None
+    pairs = zip(pattern.items, items.items, strict=False) if type(pattern) is b.Items else ()
+    return next((target for target, value in pairs if value is item), None)
