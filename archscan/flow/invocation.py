@@ -59,7 +59,7 @@ class Invoker:
             return unknown(origin_of(*call.given()) & ~REPLY | DERIVED)
         shape = self._shape(function, call)
         inert, names = selection.inert.get(shape, (None, ()))
-        is_fixed = type(function.outer) is not Activation and not selection.doubts_settings
+        is_fixed = type(function.outer) is not Activation and not selection.doubts_settings and not selection.is_nested
         if inert is not None and is_fixed and selection.name not in names:
             selection.names_tested += names
             return dict(inert)

@@ -271,6 +271,7 @@ class Selection:
         walker, walk = self.walker, self.walk
         self.lookups += name != self.name or self.is_nested or any(isinstance(atom, _CODE) for atom in found)
         self.names_tested += known
+        self.lookups += not known and type(at.node) is b.Call
         self._note(name, known, at)
         is_lost = not known and not any(isinstance(a, _CODE) and getattr(a, "node", True) for a in found)
         if is_lost and name == self.name and not self.hold and not walk.is_selected and _is_registry(at.node):

@@ -9,7 +9,7 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from archscan.flow import containers
-from archscan.flow.atoms import CONSTANTS, Call, Chosen, Object, Value, one
+from archscan.flow.atoms import CONSTANTS, Call, Chosen, Object, Value, one, strings
 from archscan.flow.conditions import TRUE
 
 if TYPE_CHECKING:
@@ -60,6 +60,9 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def method(flow: Evaluator, text: str, name: str, call: Call) -> Value | None:
+    if type(text) is Chosen and _METHODS.get(name) is str.startswith:
+        # A family of tools that share a branch.
+        flow.selected(text, [str(text) for start in strings(call.argument(0)) if text.startswith(start)], {}, call)
     if name in ("startswith", "endswith") and any(type(atom) is Object for atom in flow.force(call.argument(0))):
         endings = flow.force(containers.elements(flow, call.argument(0), call))
         results = _folded(flow, _METHODS[name], [one(text), endings], call)

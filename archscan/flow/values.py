@@ -123,7 +123,7 @@ class Solver(Evaluator):
         """What may have bound a name, and in which frame. Nothing for a name that its module must be asked about."""
         if reaching := frame.code.index.reaching.get(id(node)):
             return frame, reaching
-        return self._outer_bindings(node.name, frame.outer)
+        return self._outer_bindings(node.name, frame if frame.outer and not frame.code.kind else frame.outer)
 
     def _outer_bindings(self, name: str, scope: Frame | None) -> tuple[Frame | None, Sequence[Binding]]:
         while scope and (scope.outer or scope.pins):
@@ -344,8 +344,9 @@ class Solver(Evaluator):
     def each_round(self, clause: b.Clause, frame: Frame) -> Iterator[tuple[Frame, Condition]]:
         for binding in frame.code.index.targets.get(id(clause), ()):
             atoms = list(self.solve(binding.statement.node, frame)) if binding.statement else []
+            most = _MOST_NAMES if all(isinstance(atom, str) for atom in atoms) else _MOST_ALIKE
             if (
-                len(atoms) > _MOST_ALIKE
+                len(atoms) > most
                 and binding.statement
                 and not self.contexts.is_about_tools(binding.statement, atoms)
             ):
