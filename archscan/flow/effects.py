@@ -149,6 +149,8 @@ def _acts(walker: Walker, kinds: frozenset[str], name: str, receiver: Value, cal
             walker.record("read", call, f"reads a file with {name}", about)
     elif "makes_folder" in kinds:
         walker.record("folder", call, f"makes a folder with {name}", path if call.arguments else receiver)
+    elif "runs_query" in kinds and origin_of(receiver) & origin_of(path) & ARGUMENT:
+        walker.record("file", call, f"changes a database with {name}", receiver)
     elif "reads" in kinds and origin_of(receiver, path) & ARGUMENT:
         walker.record("read", call, f"reads with {name}", receiver if origin_of(receiver) & ARGUMENT else path)
     else:

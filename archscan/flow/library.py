@@ -72,7 +72,7 @@ def function(flow: Evaluator, chain: str, call: Call) -> Value | None:
         return call.argument(len(call.arguments) - 1 if chain == "typing.cast" else 0) or one(None)
     if "parses" in kinds:
         return loading.data_file(flow.solver, call) or _parsed(flow, call)
-    return texts.function(flow, chain, call) or frameworks.wrapped_tool(flow, chain, call)
+    return texts.function(flow, chain, call) or frameworks.modelled(flow, chain, call)
 
 
 def _parsed(flow: Evaluator, call: Call) -> Value | None:
@@ -103,6 +103,8 @@ def method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value | None
         and not call.arguments
     ):
         return _replaced(flow, own, containers.as_entries(flow, call.keywords.get("update", {}), call), call)
+    if (ran := frameworks.run_tool(flow, holder, name, call)) is not None:
+        return ran
     if name == "then":
         return flow.apply(first, call.with_arguments([own]))
     if name in methods("gives_value_or"):

@@ -12,4 +12,3 @@ class Called(Struct):
     walks: list[Walk] = []
     delegated: list[Walk] = []  # Its own walks again, with each tool that it can call in its turn.
     inner: list[Walk] = []  # Walks of other tools that call this one.
-    declared: Site | None = None  # Where a framework is told to ask.

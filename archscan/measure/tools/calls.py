@@ -10,8 +10,9 @@ from archscan.flow.models import says
 from archscan.flow.values import Solver
 from archscan.flow.walk import NO_TOOL, Hold, Walk
 from archscan.link.entities import Routine
-from archscan.measure.tools import frameworks, offers
+from archscan.measure.tools import offers
 from archscan.measure.tools.called import Called
+from archscan.measure.tools.frameworks.walks import Frameworks
 from archscan.measure.tools.offers import Offer
 from archscan.model.evidence import Site
 
@@ -30,11 +31,11 @@ class Calls:
         with solver.cells.trying(Effort.REGISTRY):
             clients = sorted(solver.clients, key=lambda client: (client.path, client.index))
             lists = offers.in_requests(solver, dict.fromkeys([*solver.program.requesters, *roots, *clients]))
-            framed = frameworks.to_frameworks(solver)
+        framed = Frameworks(loops)
         loops.offered = {name for listed in lists for name in listed.offers}
         if not loops.names(roots) and len(loops.offered) != 1:
             roots = loops.find_by_other_keys() or roots
-        if not loops.setting.loops and not framed:
+        if not loops.setting.loops and not framed.has_tools():
             roots = loops.find_by_signature() or roots
         # A request may offer a schema only to shape the model's answer.
         known = loops.names(roots)
@@ -42,9 +43,8 @@ class Calls:
         self.roots = roots
         self.offered = {name: offer for listed in lists for name, offer in listed.offers.items()}
         self._walk_loops(is_whole=any(listed.is_whole for listed in lists))
-        for offer in (*framed, *(offer for offer in self.offered.values() if offer.name not in self.tools)):
-            if offer.name not in self.tools or not any(map(_is_handled, self.tools[offer.name].walks)):
-                self.tools[offer.name] = frameworks.walk_offer(loops, offer)
+        handled = {name for name, called in self.tools.items() if any(map(_is_handled, called.walks))}
+        framed.add_to(self.tools, handled, self.offered.values())
 
     def _walk_loops(self, *, is_whole: bool) -> None:
         loops, walks, sites = self.loops, defaultdict[str, list[Walk]](list), dict[str, Site]()

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from archscan.flow import containers, members
 from archscan.flow.atoms import HANDLER, Atom, Call, Closure, Object, Value, one
 from archscan.flow.code import last_name
-from archscan.flow.frameworks import Framework
 from archscan.flow.models import keys
 from archscan.flow.values import Solver
 from archscan.link.entities import Routine
@@ -18,8 +17,6 @@ class Offer(NamedTuple):
     name: str
     site: Site
     tool: Atom  # Its schema, object or function.
-    framework: Framework | None = None  # The one that runs it.
-    agent: Call | None = None  # The call that gives it to the framework.
 
 
 class ToolList(NamedTuple):

@@ -69,7 +69,7 @@ class Judge:
         own = [way for walk in called.walks for way in self._ways(walk, _own_events(walk, name), inner=False)]
         below = [way for walk in called.delegated for way in self._ways(walk, _inner_events(walk), inner=False)]
         inner = [way for walk in called.inner for way in self._ways(walk, _own_events(walk, name), inner=True)]
-        ways = [way._replace(check=way.check or called.declared) for way in (*own, *below, *inner)]
+        ways = [*own, *below, *inner]
         acting = [way for way in ways if way.event.kind in _EFFECTS]
         # Making a folder counts only for a tool that does nothing else.
         acting = acting or [way for way in ways if way.event.kind == "folder" and way.event.origin & ARGUMENT]

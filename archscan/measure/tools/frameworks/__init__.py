@@ -1,0 +1,1 @@
+"""Tools whose dispatcher lies in a framework, outside the tree."""

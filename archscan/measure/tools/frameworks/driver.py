@@ -1,0 +1,168 @@
+"""A walker that calls the tree's code as a framework does."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from archscan.flow import questions
+from archscan.flow.atoms import (
+    ANY,
+    ARGUMENT,
+    MODEL,
+    PRESENT,
+    REPLY,
+    Atom,
+    Call,
+    Chosen,
+    Closure,
+    Data,
+    Entries,
+    Frame,
+    Object,
+    Partial,
+    Value,
+    one,
+    unknown,
+)
+from archscan.flow.code import Code
+from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
+from archscan.flow.frameworks import Framework, Role, framework_of, last_link, made_by, names
+from archscan.flow.loops import Loops
+from archscan.flow.models import words_of
+from archscan.flow.paths import Walker
+from archscan.flow.selection import Selection
+from archscan.flow.walk import Activation, Event, Hold, Walk
+from archscan.measure.tools.frameworks.agents import site_of
+from archscan.model import body as b
+
+PROCEEDS, RUNS_AGENT = "goes on with the call", "runs an agent"
+_PROCEED = Data(PRESENT, "$proceed")
+_ARGUMENTS = Data(MODEL | ARGUMENT, "", "arguments")
+_TYPE_NAMES = re.compile(r"[\w.]+").findall
+
+
+class Driver(Walker):
+    def __init__(self, loops: Loops, known: Framework, tool: str, at: Call, *, hold: Hold, is_heard: bool) -> None:
+        """`is_heard`: a run that pauses waits for the user."""
+        selection = Selection(replace(loops.setting, inert={}), Walk(at.frame.code.routine, tool))
+        selection.hold = hold
+        super().__init__(loops.solver, selection)
+        self.known, self.is_heard, self.is_gate = known, is_heard, False
+        top = self.program.top(at.frame.code.routine.path)  # Within a function, a call of it would be recursion.
+        self.at = Call(b.Opaque(at.node.line), self.solver.free(top))
+        self.asked: Condition = FALSE  # Under which a question is put.
+        self.ran: dict[Call, Value] = {}  # What each call that runs an agent is given.
+        self.wrapped = ""  # The method that a wrapper goes on with.
+        self.state: Entries = {"messages": unknown(MODEL), "$call": one(_ARGUMENTS), ANY: unknown()}
+        fields: Entries = {ANY: unknown()}
+        fields |= dict.fromkeys(names("call_name"), one(Chosen(tool))) | dict.fromkeys(
+            names("call_arguments"), one(_ARGUMENTS)
+        )
+        inner = self._table(fields)
+        self.record_of_call = self._table(fields | dict.fromkeys((*names("call_again"), "message"), inner))
+        self.run_call({}, self.at)
+
+    def _table(self, fields: Entries) -> Value:
+        return self.container("table", self.at, fields.copy)
+
+    def drive(self, function: Atom, roles: Sequence[Role] = ()) -> tuple[Value, Condition]:
+        """Its result, and the condition under which it returns. Parameters with no role are the model's arguments."""
+        call = Call(self.at.node, self.at.frame, rest=unknown(MODEL | ARGUMENT))
+        code = function.code if type(function) is Closure else None
+        declared = {p.name: p.annotation for p in code.routine.outline.parameters} if code and code.is_routine else {}
+        for position, parameter in enumerate(code.body.parameters if code else ()):
+            annotation = declared.get(parameter.name, "")
+            is_context = parameter.name in ("ctx", "tool_context") or any(
+                last_link(name) in names("context_types") for name in _TYPE_NAMES(annotation)
+            )
+            role = roles[position] if position < len(roles) else "context" if is_context else None
+            if role and code and not parameter.gathers:
+                call.keywords[parameter.name] = self._given(role, code.routine.path, annotation)
+        result = self.force(self.run_call(one(function), call))
+        assert self.top
+        return result, self.top.condition
+
+    def _given(self, role: Role, path: str, annotation: str) -> Value:
+        if role == "context":
+            kinds, _ = self.program.declared(path, annotation.partition("[")[2] or annotation.partition("<")[2])
+            own = self.solver.heap.instances(kinds[0]) if kinds else unknown()
+            answer = unknown(REPLY if self.is_heard else 0)
+            fields: Entries = {ANY: unknown(), "tool_name": one(Chosen(self.walk.tool))}
+            fields |= dict.fromkeys(names("context_fields"), own) | dict.fromkeys(self.known.answers, answer)
+            return unknown() if "Injected" in annotation else self._table(fields)
+        if role == "state":
+            return self._table(self.state)
+        atoms = {"name": Chosen(self.walk.tool), "arguments": _ARGUMENTS, "proceed": _PROCEED}
+        return self.record_of_call if role == "call" else one(atoms.get(role, ANY))
+
+    def activation(self, code: Code, outer: Frame | None, shadow: Frame, call: Call | None) -> Activation:
+        frame = super().activation(code, outer, shadow, call)
+        frame.is_about_permission |= self.is_gate and bool(frame.caller and frame.caller.is_root)
+        return frame
+
+    def question(self, at: Call, why: str) -> Condition:
+        """The user's yes to a question that the framework puts."""
+        if not self.is_heard:
+            return TRUE
+        self.walk.questions.append(site := site_of(at, why))
+        return self.diagrams.decide(Decision(Chooser.REPLY, at.frame.code.routine, at.node, "", site))
+
+    def marked(self, why: str) -> list[Event]:
+        return [event for event in self.walk.events if event.site.why == why]
+
+    def refusal(self, value: Value, depth: int = 4) -> Condition:
+        """The condition under which an answer says no."""
+
+        def says_no(atom: Atom) -> Condition:
+            if type(atom) is Object and not atom.kind and depth:
+                found = (
+                    self.diagrams.negate(self.truth(self.force(held), self.at))
+                    if key in names("verdicts")
+                    else self.refusal(held, depth - 1)
+                    for key, held in self.entries(atom).items()
+                )
+                return self.any_of(found)
+            text = atom if isinstance(atom, str) and " " not in atom else last_link(getattr(atom, "chain", ""))
+            return int(not set(words_of(text)).isdisjoint(names("refusals")))
+
+        return self.any_of(self.diagrams.both(c, says_no(atom)) for atom, c in self.force(value).items())
+
+    def call_method(self, receiver: Value, name: str, call: Call) -> Value:
+        if name in names("runs") and any(map(made_by, receiver := self.force(receiver))):
+            return self._run_agent(receiver, call)
+        return super().call_method(receiver, name, call)
+
+    def apply(self, callee: Value, call: Call) -> Value:
+        if any(map(made_by, callee := self.force(callee))):
+            return self._run_agent(callee, call)
+        return super().apply(callee, call) if callee or call.node is not self.at.node else {}
+
+    def _run_agent(self, agent: Value, call: Call) -> Value:
+        self.ran[call] = agent
+        self.record("handler", call, RUNS_AGENT)
+        return unknown()
+
+    def outside(self, callee: Data, receiver: Value, call: Call) -> Value:
+        name, known = callee.key or last_link(callee.chain), framework_of(callee.chain)
+        if (
+            callee.chain == _PROCEED.chain
+            or last_link(callee.chain) == self.wrapped != ""
+            or name == self.wrapped != ""
+        ):
+            self.record("handler", call, PROCEEDS)
+            return unknown()
+        if known and name in names("runs"):
+            given = self.force(self.union(call.argument(0, "starting_agent"), call.argument(-1, "options")))
+            agent = one(Partial(one(Data(0, callee.chain + "()")), call)) if name in known.agents else {}
+            if agent or any(map(made_by, given)):
+                return self._run_agent(agent | given, call)
+        if known and name == "Command":
+            return self._table({**call.keywords}) if call.keywords else call.argument(0)
+        asked, (before, _) = len(self.walk.questions), self._conditions()
+        if name in self.known.pauses and (known or Object in map(type, receiver)):
+            found = questions.ask(self, call, "pauses the run for an answer") if self.is_heard else unknown()
+        else:
+            found = super().outside(callee, receiver, call)
+        self.asked = self.diagrams.either(self.asked, before if len(self.walk.questions) > asked else FALSE)
+        return found
