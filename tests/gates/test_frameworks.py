@@ -176,7 +176,8 @@ ASKING = {
         from agents import Agent, function_tool
         async def never(ctx, params, call_id):
             return False
-        Agent(tools=[function_tool(sh, needs_approval=True), function_tool(rm, needs_approval=never), function_tool(cat)])""",
+        flags = [function_tool(sh, needs_approval=True), function_tool(rm, needs_approval=never)]
+        Agent(tools=[*flags, function_tool(cat)])""",
     "openai, a guardrail": """
         from agents import Agent, ToolGuardrailFunctionOutput, function_tool, tool_input_guardrail
         @tool_input_guardrail
@@ -381,7 +382,8 @@ GRAPHS = {
             return {"approved": True}
         graph.add_node("review", review)
         graph.add_conditional_edges("think", tools_condition, {"tools": "review", END: END})
-        graph.add_conditional_edges("review", lambda state: "go" if state["approved"] else "back", {"go": "tools", "back": "think"})""",
+        paths = {"go": "tools", "back": "think"}
+        graph.add_conditional_edges("review", lambda state: "go" if state["approved"] else "back", paths)""",
         SH_ASKS,
     ),
     "an answer in the messages": (
@@ -437,7 +439,8 @@ def test_a_sub_agent_s_calls_need_their_own_approval(python, source, asks, verdi
 
 
 CLAUDE = """
-    from claude_agent_sdk import ClaudeAgentOptions, PermissionResultAllow, PermissionResultDeny, create_sdk_mcp_server, tool
+    from claude_agent_sdk import ClaudeAgentOptions, PermissionResultAllow, PermissionResultDeny
+    from claude_agent_sdk import create_sdk_mcp_server, tool
     @tool("erase", "Removes a file", {"path": str})
     async def erase(args):
         rm(args["path"])
@@ -524,7 +527,9 @@ def test_servers_in_go_and_rust(judge):
     go = """
         package main
         import ("context"; "os"; "github.com/mark3labs/mcp-go/mcp"; "github.com/mark3labs/mcp-go/server")
-        func erase(ctx context.Context, request mcp.CallToolRequest) error { return os.Remove(request.GetString("path", "")) }
+        func erase(ctx context.Context, request mcp.CallToolRequest) error {
+            return os.Remove(request.GetString("path", ""))
+        }
         func main() {
             s := server.NewMCPServer("kit", "1")
             s.AddTool(mcp.NewTool("rm", mcp.WithDescription("Removes")), erase)
