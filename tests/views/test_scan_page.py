@@ -20,8 +20,8 @@ def table_paths(page):
     return page.locator("#table tbody th").all_text_contents()
 
 
-def test_the_command_writes_a_page_whose_claims_open_their_source(cli, make_tree, open_page, drawer_closed):
-    page = open_page(cli(make_tree(TREE), "--format", "html").stdout)
+def test_the_command_writes_a_page_whose_claims_open_their_source(command, make_tree, open_page, drawer_closed):
+    page = open_page(command("scan", make_tree(TREE), "--format", "html"))
     page.locator("#verdict").get_by_text("1 import cycle, of 2 modules").click()
     assert page.locator("#drawer mark").all_text_contents() == ["import app.b  # first half", "import app.a"]
     page.keyboard.press("Escape")
@@ -44,13 +44,13 @@ def test_every_claim_has_an_excerpt(show, sample, name):
     assert all(entries == marks > 0 for entries, marks in shown)
 
 
-def test_without_excerpts_no_source_text_remains(cli, make_tree, open_page, tmp_path):
+def test_without_excerpts_no_source_text_remains(command, make_tree, open_page, tmp_path):
     root = make_tree(TREE | {"todo.py": 'def answer():\n    return "first half not implemented yet"\n'})
     saved = tmp_path / "saved.json"
-    cli(root, "--excerpts", "-o", saved)
-    assert "first half" in cli(saved, "--format", "html").stdout
+    command("scan", root, "--excerpts", "-o", saved)
+    assert "first half" in command("scan", saved, "--format", "html")
     for source in (root, saved):
-        html = cli(source, "--format", "html", "--no-excerpts").stdout
+        html = command("scan", source, "--format", "html", "--no-excerpts")
         assert "first half" not in html
         assert "except Exception" not in html
     page = open_page(html)

@@ -37,7 +37,7 @@ function addBox(node) {
   add(box, "title", {}, label);
   add(box, "rect", { width: node.width, height: node.open ? 26 : node.height, rx: 5 });
   add(box, "text", { class: "name", x: 9, y: 17.5 }, boxLabel(node));
-  if (state === "closed") add(box, "text", { class: "count", x: 9, y: 32 }, counted(node.members.length, "module"));
+  if (state === "closed") add(box, "text", { class: "count", x: 9, y: 32 }, ` ${counted(node.members.length, "module")}`);
   box.addEventListener("click", () => activate(node));
   box.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
