@@ -191,10 +191,10 @@ def _approvals(known: Framework, code: Code) -> Iterator[b.Node]:
         if type(node) is b.Call and last_name(node.callee) in known.approves:
             given = (*node.arguments, *(pair.value for pair in node.keywords))
             yield node if last_name(node.callee) == "approve" or not given else given[0]
-        elif (type(node) is b.Pair and type(node.key) is b.Const and node.key.value in known.approves) or (type(node) is b.Assign and any(
-            last_name(getattr(t, "base", None)) in known.approves for t in node.targets
-        )):
-            yield node.value
+        elif isinstance(node, b.Pair | b.Assign):
+            places = node.targets if type(node) is b.Assign else (getattr(node, "key", None),)
+            named = (p.value if type(p) is b.Const else last_name(getattr(p, "base", None)) for p in places)
+            yield from [node.value] * any(name in known.approves for name in named)
         elif type(node) is b.Call and known.graphs and last_name(node.callee) in names("runs"):
             # A graph that is given nothing goes on from where it paused.
             yield from (given for given in node.arguments[:1] if type(given) is b.Const and given.value is None)

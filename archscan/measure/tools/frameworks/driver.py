@@ -25,6 +25,7 @@ from archscan.flow.atoms import (
     one,
     unknown,
 )
+from archscan.flow.cells import Effort
 from archscan.flow.code import Code
 from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
 from archscan.flow.frameworks import Framework, Role, framework_of, last_link, made_by, names
@@ -79,7 +80,8 @@ class Driver(Walker):
             role = roles[position] if position < len(roles) else "context" if is_context else None
             if role and code and not parameter.gathers:
                 call.keywords[parameter.name] = self._given(role, code.routine.path, annotation)
-        result = self.force(self.run_call(one(function), call))
+        with self.solver.cells.trying(Effort.GLANCE):
+            result = self.force(self.run_call(one(function), call))
         assert self.top
         return result, self.top.condition
 
@@ -100,6 +102,11 @@ class Driver(Walker):
         frame = super().activation(code, outer, shadow, call)
         frame.is_about_permission |= self.is_gate and bool(frame.caller and frame.caller.is_root)
         return frame
+
+    def concatenate(self, parts: list[Value]) -> Value:
+        """A gate may compare the tool's name with one that it puts together."""
+        texts = [atom for part in parts for atom in part if type(atom) is str and len(part) == 1]
+        return one("".join(texts)) if self.is_gate and len(texts) == len(parts) else super().concatenate(parts)
 
     def question(self, at: Call, why: str) -> Condition:
         """The user's yes to a question that the framework puts."""
