@@ -1,7 +1,7 @@
 """A walker that calls the tree's code as a framework does."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from msgspec.structs import replace
 
@@ -46,7 +46,9 @@ _TYPE_NAMES = re.compile(r"[\w.]+").findall
 class Driver(Walker):
     def __init__(self, loops: Loops, known: Framework, tool: str, at: Call, *, hold: Hold, is_heard: bool) -> None:
         """`is_heard`: a run that pauses waits for the user."""
-        selection = Selection(replace(loops.setting, inert={}), Walk(at.frame.code.routine, tool))
+        # What is inert in a walk that knows no agents may not be so here, and a gate's result depends on its state.
+        inert = loops.solver.once(Driver, dict[Hashable, tuple[Value, frozenset[str]]]) if hold else {}
+        selection = Selection(replace(loops.setting, inert=inert), Walk(at.frame.code.routine, tool))
         selection.hold = hold
         super().__init__(loops.solver, selection)
         self.known, self.is_heard, self.is_gate = known, is_heard, False
