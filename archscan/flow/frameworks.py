@@ -136,7 +136,8 @@ def as_tool(flow: Evaluator, call: Call, usual_name: str | None = None) -> Value
     name = next((options[key] for key in names("name") if key in options), None)
     if not name and (texts or usual_name):
         name = one(texts[0] if texts else usual_name)
-    fields: Entries = {**options, HANDLER: handler, "name": name or members.attribute(flow, handler, "__name__", call)}
+    fields: Entries = {**dict.fromkeys(names("handler_fields"), handler), **options, HANDLER: handler}
+    fields["name"] = name or members.attribute(flow, handler, "__name__", call)
     return flow.container("table", call, fields.copy, (HANDLER, *handler))
 
 

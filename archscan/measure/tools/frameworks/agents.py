@@ -56,6 +56,7 @@ class Agent(Struct, eq=False):
     part: Part
     tools: list[Given] = []
     is_open: bool = False  # It has tools that could not be followed.
+    runs: list[Part] = []  # Those that add tools or hooks.
 
 
 def site_of(call: Call, why: str) -> Site:
@@ -84,12 +85,12 @@ class Agents:
         for known in self.used:
             self._registered = list(self._registrations(known))
             agents = [self._agent(known, name, call) for name in known.agents for call in self._makings(known, name)]
-            given = {tool.name for agent in agents for tool in agent.tools}
             for call in (call for name in names("runs") for call in self.calls(known, name)):
-                tools = list(self._listed(known, Part("", self.options(known, "", call), call), (), 0))
-                for agent in self.among(self.receiver(call), agents) if tools else ():
-                    agent.tools += tools
-                    given.update(tool.name for tool in tools)
+                run = Part("", self.options(known, "", call), call)
+                for agent in self.among(self.receiver(call) | call.argument(0, "starting_agent"), agents):
+                    agent.runs.append(run)
+                    agent.tools += self._listed(known, run, (), 0)
+            given = {tool.name for agent in agents for tool in agent.tools}
             takers = [agent for agent in agents if agent.is_open]
             loose = [tool for _, tool in self._registered if tool.name not in given]
             if takers or not given:
@@ -140,7 +141,7 @@ class Agents:
     def calls(self, known: Framework, name: str) -> Iterator[Call]:
         for statement in self.statements(name):
             node, frame = statement.node, self.solver.free(statement.code)
-            is_idle = name in names("runs") and name not in known.agents and not _gives_tools(node)
+            is_idle = name in names("runs") and name not in known.agents and not _adds_to_agent(node)
             if isinstance(node, b.Call) and not is_idle and self._is_of(known, node, frame):
                 yield calling.prepare(self.solver, node, frame)
 
@@ -255,6 +256,9 @@ class Agents:
     ) -> Iterator[Given]:
         solver, entries = self.solver, self.solver.entries(atom)
         if handler := solver.force(entries.get(HANDLER) or entries.get("execute", {})):
+            stored = {k: solver.force(one(solver.stored(atom, k))) for k in (*names("handler_fields"), *known.asks_if)}
+            handler = solver.union(*[stored[key] for key in names("handler_fields")]) or handler
+            entries = entries | {flag: stored[flag] for flag in known.asks_if if stored[flag]}
             part = Part("", entries, Call(atom.node, atom.frame) if atom.node else at)
             named = [key] if key else strings(solver.force(entries.get("name", {})))
             for name in named:
@@ -316,5 +320,5 @@ def _is_vague(value: Value) -> bool:
     return bool(value) and all(atom is None or (type(atom) is Data and not atom.chain) for atom in value)
 
 
-def _gives_tools(node: b.Node) -> bool:
-    return isinstance(node, b.Call) and bool(node.keyword("tools") or node.keyword("toolsets"))
+def _adds_to_agent(node: b.Node) -> bool:
+    return isinstance(node, b.Call) and any(map(node.keyword, ("tools", "toolsets", "hooks", *names("parts"))))

@@ -30,7 +30,7 @@ class Approvals:
     def passing(self, driver: Driver, agent: Agent, tool: Given) -> Condition:
         known, logic, passes = agent.framework, self._logic, TRUE
         inner = [part for key in names("parts") for part in self._parts(agent.part.options.get(key, {}), agent.part.at)]
-        for part in (agent.part, *inner, *tool.around):
+        for part in (agent.part, *agent.runs, *inner, *tool.around):
             hooks = [hook for hook in known.hooks if hook.event or not part.options.keys().isdisjoint(hook.options)]
             is_exempt = self._is_exempt(known, part, tool.name)
             if not is_exempt and not any(hook.answers_flag for hook in hooks):

@@ -1,7 +1,7 @@
 """A walker that calls the tree's code as a framework does."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -26,7 +26,7 @@ from archscan.flow.atoms import (
     unknown,
 )
 from archscan.flow.cells import Effort
-from archscan.flow.code import Code
+from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
 from archscan.flow.frameworks import Framework, Role, framework_of, last_link, made_by, names
 from archscan.flow.loops import Loops
@@ -72,20 +72,26 @@ class Driver(Walker):
     def drive(self, function: Atom, roles: Sequence[Role] = ()) -> tuple[Value, Condition]:
         """Its result, and the condition under which it returns. Parameters with no role are the model's arguments."""
         call = Call(self.at.node, self.at.frame, rest=unknown(MODEL | ARGUMENT))
-        code = function.code if type(function) is Closure else None
-        declared = {p.name: p.annotation for p in code.routine.outline.parameters} if code and code.is_routine else {}
-        for position, parameter in enumerate(code.body.parameters if code else ()):
-            annotation = declared.get(parameter.name, "")
-            is_context = parameter.name in ("ctx", "tool_context") or any(
-                last_link(name) in names("context_types") for name in _TYPE_NAMES(annotation)
-            )
-            role = roles[position] if position < len(roles) else "context" if is_context else None
-            if role and code and not parameter.gathers:
-                call.keywords[parameter.name] = self._given(role, code.routine.path, annotation)
+        for code in (function.code, *self._wrapped(function)) if type(function) is Closure else ():
+            declared = {p.name: p.annotation for p in code.routine.outline.parameters if code.is_routine}
+            for position, parameter in enumerate(code.body.parameters):
+                annotation = declared.get(parameter.name, "")
+                types = map(last_link, _TYPE_NAMES(annotation))
+                is_context = parameter.name in names("context") or any(t in names("context_types") for t in types)
+                role = roles[position] if position < len(roles) else "context" if is_context else None
+                if role and not parameter.gathers:
+                    call.keywords[parameter.name] = self._given(role, code.routine.path, annotation)
         with self.solver.cells.trying(Effort.GLANCE):
             result = self.force(self.run_call(one(function), call))
         assert self.top
         return result, self.top.condition
+
+    def _wrapped(self, function: Closure) -> Iterator[Code]:
+        """The functions whose signature a decorator's wrapper has taken."""
+        for decorator in getattr(function.code.body, "decorators", ()):
+            if type(decorator) is b.Call and last_name(decorator.callee) == "wraps" and function.outer:
+                inner = (a for given in decorator.arguments for a in self.solver.solve(given, function.outer))
+                yield from (atom.code for atom in inner if type(atom) is Closure)
 
     def _given(self, role: Role, path: str, annotation: str) -> Value:
         if role == "context":
