@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from archscan.flow import calling, containers, members
-from archscan.flow.atoms import Atom, Call, Cell, Closure, Data, Frame, Object, Partial, Value, one
+from archscan.flow.atoms import HANDLER, Atom, Call, Cell, Closure, Data, Frame, Object, Partial, Value, one
 from archscan.flow.catalogue import is_tool_class
 from archscan.flow.code import EACH, Binding, Code, Statement, last_name
 from archscan.flow.conditions import TRUE, Condition
@@ -203,6 +203,7 @@ class Contexts:
         )
         return (
             holds_code
+            or any(not a.kind and HANDLER in self._solver.entries(a) for a in made[:1])
             or any(isinstance(a, Closure | Type | Namespace | Partial) for a in atoms)
             or any(a.kind and (is_tool_class(a.kind) or any(map(a.kind.method, keys("handlers")))) for a in made)
             or (not routine.parent)

@@ -23,6 +23,10 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
     is_dropped = walker.use_of(call.node).endswith("dropped")
     if is_dropped and _only_reports(name, call) and not (walker.hold and origin_of(*call.given()) & ARGUMENT):
         return one(None)
+    if is_dropped and says(name, "log_level") and not says(name, "acting") and not says(name, "exiting"):
+        return one(None)
+    if walker.hold >= Hold.BRANCH and not is_dropped and _reads_settings(walker, target, method, name, call):
+        return _solved(walker, target, method, call)
     if walker.hold >= Hold.BRANCH or Data in map(type, target) or name in methods("common"):
         return None
     leads_on = name in selection.landmarks or says(name, "running")
@@ -69,6 +73,18 @@ def _deferred(walker: Walker, target: Value, method: str, call: Call) -> Value |
         return None
     if not all(map(walker.is_plain, (target, *call.given()))):
         return None
+    return _solved(walker, target, method, call)
+
+
+def _reads_settings(walker: Walker, target: Value, method: str, name: str, call: Call) -> bool:
+    """Whatever it takes to load them is no tool's own work."""
+    if method or not says(name, "reading") or not all(map(walker.is_plain, call.given())):
+        return False
+    homes = [atom.code.routine.path if type(atom) is Closure else "" for atom in walker.force(target)]
+    return bool(homes) and all(says(path.rpartition("/")[2], "settings_file") for path in homes)
+
+
+def _solved(walker: Walker, target: Value, method: str, call: Call) -> Value:
     solver, shadow = walker.solver, call.frame.shadow
     assert shadow
     given = Call(call.node, shadow, call.arguments, call.keywords, call.rest)
