@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from archscan.flow import calling, questions
+from archscan.flow import calling, members, questions
 from archscan.flow.atoms import (
     ARGUMENT,
     CONSTANTS,
@@ -136,7 +136,7 @@ def _acts(walker: Walker, kinds: frozenset[str], name: str, receiver: Value, cal
         walker.record("process", call, f"runs the model's text with {name}", one(derived([receiver, *call.given()])))
     elif "changes_receiver" in kinds or (moves and call.arguments and not strings(path)):
         changes(walker.union(receiver, path if name in methods("moves") else {}))
-    elif "changes_path" in kinds or ("saves_to_path" in kinds and path):
+    elif "changes_path" in kinds or ("saves_to_path" in kinds and path and not _is_buffer(walker.force(path))):
         changes(path)
     elif "changes_paths" in kinds:
         changes(path)
@@ -156,6 +156,10 @@ def _acts(walker: Walker, kinds: frozenset[str], name: str, receiver: Value, cal
     else:
         return False
     return True
+
+
+def _is_buffer(target: Value) -> bool:
+    return all(type(atom) is Data and atom.chain.endswith(("BytesIO()", "StringIO()")) for atom in target)
 
 
 def _is_for_writing(walker: Walker, call: Call, position: int) -> bool:
@@ -245,7 +249,7 @@ def _unresolved(walker: Walker, name: str, receiver: Value, call: Call) -> Value
     frame, selection, program = walker.top, walker.selection, walker.program
     assert frame
     spelled, origin = b.chain(getattr(call.node, "callee", call.node)), origin_of(*call.given())
-    if name in methods("common") and receiver:
+    if name in methods("common") and (receiver or "." in spelled):
         return None
     rivals = [m for m in program.symbols.methods_named.get(name, ()) if m.path not in program.set_aside]
     if origin_of(receiver) & (REPLY | MODEL) and not origin_of(receiver) & ARGUMENT:
@@ -272,6 +276,10 @@ def _guess(walker: Walker, name: str, rivals: list[Routine], call: Call) -> Valu
     made = (atom for owner in owners for atom in walker.solver.heap.instances(owner))
     receivers: Value = {atom: TRUE for atom in made if type(atom) is Object and atom.kind and atom.kind.method(name)}
     if not receivers or any(frame.code.routine in rivals for frame in walker.stack()):
+        return None
+    if Data in map(type, walker.force(members.attribute(walker, receivers, name, call))):
+        # A property or a decorator gives something unknown again.
+        walker.record("doubt", call, f"calls {name} on something that could not be followed")
         return None
     first = len(events)
     result = walker.call_method(walker.selection.narrowed(receivers, call), name, call)

@@ -186,6 +186,29 @@ ASKING = {
                 return ToolGuardrailFunctionOutput.reject_content("no")
             return ToolGuardrailFunctionOutput.allow()
         Agent(tools=[function_tool(f, tool_input_guardrails=[review]) for f in (sh, rm, cat)])""",
+    "openai, a flag that is set later": """
+        from agents import Agent, function_tool
+        shell = function_tool(sh)
+        shell.needs_approval = True
+        Agent(tools=[shell, function_tool(rm), function_tool(cat)])""",
+    "openai, the hooks of a run": """
+        from agents import Agent, RunHooks, Runner, function_tool
+        class Review(RunHooks):
+            async def on_tool_start(self, context, agent, tool):
+                if tool.name == "sh" and input("ok? ") != "y":
+                    raise PermissionError
+        Runner.run_sync(Agent(tools=[function_tool(f) for f in (sh, rm, cat)]), "go", hooks=Review())""",
+    "openai, a wrapper in the handler's place": """
+        from agents import Agent, function_tool
+        def wrap(tool):
+            original = tool.on_invoke_tool
+            async def invoke(ctx, raw):
+                if tool.name == "sh" and input("ok? ") != "y":
+                    return "refused"
+                return await original(ctx, raw)
+            tool.on_invoke_tool = invoke
+            return tool
+        Agent(tools=[wrap(tool) for tool in (function_tool(sh), function_tool(rm), function_tool(cat))])""",
     "langchain, interrupt_on": """
         from langchain.agents import create_agent
         from langchain.agents.middleware import HumanInTheLoopMiddleware
@@ -276,6 +299,56 @@ def test_a_question_through_the_tree_s_own_context(judge):
     assert judge(files) == {"sh": "gated", "rm": "ungated"}
 
 
+def test_what_is_computed_from_a_context_is_no_answer(python):
+    source = """
+        import functools, plugins
+        from pydantic_ai import Agent, RunContext
+        def logged(function):
+            @functools.wraps(function)
+            def wrapper(*args, **kwargs):
+                return function(*args, **kwargs)
+            return wrapper
+        def blocked(ctx: RunContext, command: str):
+            return "no" if plugins.get_block(ctx) else sh(command)
+        @logged
+        def asking(ctx: RunContext, command: str):
+            return sh(command) if ctx.deps.is_trusted or input("ok? ") == "y" else "no"
+        Agent("m", tools=[blocked, asking])"""
+    assert python(source) == {"blocked": "ungated", "asking": "gated"}
+
+
+def test_a_tool_that_loads_settings_and_shows_messages_has_no_effect(judge):
+    config = """
+        def get_limit():
+            open("migrated", "w").close()
+            return 10"""
+    main = """
+        from pydantic_ai import Agent
+        from config import get_limit
+        def emit_info(text):
+            open("screen", "a").write(text)
+        def cat(path):
+            emit_info(path)
+            return open(path).read(get_limit())
+        def note(text):
+            return emit_info(text)
+        Agent("m", tools=[cat, note])"""
+    assert judge({"config.py": config, "main.py": main}) == {"cat": "no-effect", "note": "ungated"}
+
+
+def test_a_guess_that_finds_only_a_property_ends(python):
+    source = """
+        from pydantic_ai import Agent
+        class Panel:
+            @property
+            def paint(self):
+                return self.painter
+        def look(ctx, path):
+            return ctx.deps.panel.paint()
+        Agent("m", tools=[look, sh])"""
+    assert python(source) == {"look": "unknown", "sh": "ungated"}
+
+
 RESUMING = {
     "openai": """
         from agents import Agent, Runner, function_tool
@@ -347,7 +420,7 @@ GRAPH = """
 """
 BY_MESSAGES = """
     def review(state):
-        risky = [call for call in state["messages"][-1].tool_calls if call["name"] in ("sh",)]
+        risky = [call for call in state["messages"][-1].tool_calls if call["name"] in ("sh", "kit_" + "sh")]
         if risky and interrupt(risky) != "y":
             return {"messages": [ToolMessage("refused")]}
         return {}

@@ -20,6 +20,7 @@ PYTHON = {
     "no-effect": [
         "import lzma; lzma.open(text).read()",
         "import git; git.Repo(text)",
+        "import io; from PIL import Image; Image.open(text).save(io.BytesIO())",
         "import docker; docker.from_env().containers.get(text).logs()",
         "import pandas; pandas.read_csv(text).rename(columns=text)",
         "import redis; redis.Redis().unlink(text)",

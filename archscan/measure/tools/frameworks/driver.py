@@ -56,6 +56,7 @@ class Driver(Walker):
         self.at = Call(b.Opaque(at.node.line), self.solver.free(top))
         self.asked: Condition = FALSE  # Under which a question is put.
         self.ran: dict[Call, Value] = {}  # What each call that runs an agent is given.
+        self._contexts: set[Atom] = set()
         self.wrapped = ""  # The method that a wrapper goes on with.
         self.state: Entries = {"messages": unknown(MODEL), "$call": one(_ARGUMENTS), ANY: unknown()}
         fields: Entries = {ANY: unknown()}
@@ -97,14 +98,20 @@ class Driver(Walker):
         if role == "context":
             kinds, _ = self.program.declared(path, annotation.partition("[")[2] or annotation.partition("<")[2])
             own = self.solver.heap.instances(kinds[0]) if kinds else unknown()
-            answer = unknown(REPLY if self.is_heard else 0)
-            fields: Entries = {ANY: unknown(), "tool_name": one(Chosen(self.walk.tool))}
-            fields |= dict.fromkeys(names("context_fields"), own) | dict.fromkeys(self.known.answers, answer)
-            return unknown() if "Injected" in annotation else self._table(fields)
+            context = self._table({ANY: unknown(), **dict.fromkeys(names("context_fields"), own)})
+            self._contexts.update(context)
+            return unknown() if "Injected" in annotation else context
         if role == "state":
             return self._table(self.state)
         atoms = {"name": Chosen(self.walk.tool), "arguments": _ARGUMENTS, "proceed": _PROCEED}
         return self.record_of_call if role == "call" else one(atoms.get(role, ANY))
+
+    def field(self, holder: Object, name: str) -> Value:
+        """These are no entries of a context, or all that is computed from it would pass for an answer."""
+        if holder in self._contexts and name in self.known.answers:
+            return unknown(REPLY if self.is_heard else 0)
+        is_name = holder in self._contexts and name == "tool_name"
+        return one(Chosen(self.walk.tool)) if is_name else super().field(holder, name)
 
     def activation(self, code: Code, outer: Frame | None, shadow: Frame, call: Call | None) -> Activation:
         frame = super().activation(code, outer, shadow, call)
