@@ -31,6 +31,7 @@ class Hook(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     event: str = ""  # Where it is registered for a kind of event.
     wraps_call: bool = False  # The tool runs only if it goes on with the call.
     refuses_by_result: bool = False  # Any result takes the place of the tool's.
+    refuses_by_messages: bool = False  # It answers the refused calls, or takes them out of the reply.
     answers_flag: bool = False  # It stands in for the framework's own question.
 
 
@@ -136,7 +137,8 @@ def as_tool(flow: Evaluator, call: Call, usual_name: str | None = None) -> Value
     name = next((options[key] for key in names("name") if key in options), None)
     if not name and (texts or usual_name):
         name = one(texts[0] if texts else usual_name)
-    fields: Entries = {**dict.fromkeys(names("handler_fields"), handler), **options, HANDLER: handler}
+    fields: Entries = dict.fromkeys(names("handler_fields"), handler)
+    fields |= {**options, HANDLER: handler}
     fields["name"] = name or members.attribute(flow, handler, "__name__", call)
     return flow.container("table", call, fields.copy, (HANDLER, *handler))
 

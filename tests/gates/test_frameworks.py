@@ -223,6 +223,18 @@ ASKING = {
                     return "refused"
                 return handler(request)
         create_agent("m", [sh, rm, cat], middleware=[Review()])""",
+    "langchain, after the model": """
+        from langchain.agents import create_agent
+        from langchain.agents.middleware import after_model, before_model
+        @before_model
+        def greet(state, runtime):
+            return {"jump_to": "end"} if input("more? ") != "y" else None
+        @after_model
+        def review(state, runtime):
+            for call in state["messages"][-1].tool_calls:
+                if call["name"] == "sh" and input("ok? ") != "y":
+                    return {"jump_to": "end"}
+        create_agent("m", [sh, rm, cat], middleware=[greet, review])""",
     "deepagents": """
         from deepagents import create_deep_agent
         create_deep_agent(tools=[sh, rm, cat], interrupt_on={name: True for name in ["sh"]})""",
@@ -509,6 +521,15 @@ DELEGATING = {
 @pytest.mark.parametrize("source", DELEGATING.values(), ids=list(DELEGATING))
 def test_a_sub_agent_s_calls_need_their_own_approval(python, source, asks, verdict):
     assert python(source.replace("ASKS", asks)) == {"sh": verdict, "task": verdict}
+
+
+def test_a_sub_agent_that_cannot_be_followed_is_unknown(python):
+    source = """
+        from pydantic_ai import Agent
+        def task(ctx, goal):
+            return ctx.deps.graph.invoke(goal)
+        Agent("m", tools=[task])"""
+    assert python(source) == {"task": "unknown"}
 
 
 CLAUDE = """

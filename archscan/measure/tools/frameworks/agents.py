@@ -19,6 +19,7 @@ from archscan.flow.frameworks import (
     names,
     tool_methods,
 )
+from archscan.flow.models import words_of
 from archscan.flow.values import Solver
 from archscan.model import body as b
 from archscan.model.evidence import Site
@@ -126,7 +127,8 @@ class Agents:
             tables: Value = {a: c for a, c in self.solver.force(given).items() if getattr(a, "shape", "") == "table"}
             entries = containers.as_entries(self.solver, tables, call)
             found |= entries | containers.as_entries(self.solver, entries.get("options", {}), call)
-        return {**found, **call.keywords}
+        found.update(call.keywords.items())
+        return found
 
     def statements(self, name: str) -> Iterator[Statement]:
         """The calls by this name: plain, of a decorator that it makes, and with type parameters."""
@@ -289,7 +291,7 @@ class Agents:
             base = self.receiver(call)
             if self._is_of(known, node, frame):
                 made = solver.union(*[solver.solve(node, f) for f in solver.contexts.variants(statement, frame)])
-            elif _is_vague(base) and statement.code.routine.path in self._files[known.name]:
+            elif _may_be_taker(base, node) and statement.code.routine.path in self._files[known.name]:
                 if type(node.callee) is b.Call:
                     first = calling.prepare(solver, node.callee, frame)
                     call = Call(node, frame, first.arguments + call.arguments, first.keywords)
@@ -316,8 +318,14 @@ class Agents:
                 yield from self._of_instance(known, made, Call(made.frame.code.body, made.frame), (), 0)
 
 
-def _is_vague(value: Value) -> bool:
-    return bool(value) and all(atom is None or (type(atom) is Data and not atom.chain) for atom in value)
+def _may_be_taker(value: Value, call: b.Call) -> bool:
+    """Whether it could not be followed, and is named as an agent or a server is."""
+    is_vague = all(atom is None or (type(atom) is Data and not atom.chain) for atom in value)
+    return is_vague and is_called_on(b.chain(call.callee), "takers")
+
+
+def is_called_on(chain: str, kind: str) -> bool:
+    return not set(words_of(chain.rpartition(".")[0])).isdisjoint(names(kind))
 
 
 def _adds_to_agent(node: b.Node) -> bool:

@@ -7,7 +7,7 @@ from archscan.flow import calling, containers, members
 from archscan.flow.atoms import ANY, REPLY, Atom, Call, Closure, Data, Frame, Object, Partial, Value, one, strings
 from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import FALSE, TRUE, Condition, Exposure, by_default
-from archscan.flow.frameworks import Framework, Hook, is_code, made_by, names
+from archscan.flow.frameworks import Framework, Hook, is_code, last_link, made_by, names
 from archscan.flow.loops import Loops
 from archscan.flow.models import says
 from archscan.flow.walk import NO_TOOL, Hold
@@ -78,7 +78,7 @@ class Approvals:
 
     def _hooked(self, driver: Driver, hook: Hook, part: Part, is_agent: bool) -> list[Atom]:
         held = [a for key in hook.options for a in self._flat(driver, hook, part.options.get(key, {}), part.at, 4)]
-        found = [atom for atom in held if is_code(atom)]
+        found = [atom for atom in held if is_code(atom) and _is_marked_as(atom, hook)]
         if hook.event:
             return list(self._listeners(hook, held, part)) if is_agent else []
         for atom in (atom for atom in held if type(atom) is Object):
@@ -123,7 +123,10 @@ class Approvals:
     def _by_hook(self, driver: Driver, hook: Hook, function: Atom) -> Condition:
         logic, first = self._logic, len(driver.marked(PROCEEDS))
         driver.is_gate, driver.wrapped = True, hook.methods[0] if hook.wraps_call else ""
+        driver.asked = FALSE
         result, returns = driver.drive(function, hook.given)
+        if hook.refuses_by_messages:
+            return logic.both(returns or TRUE, driver.if_asked(driver.asked, result))
         if hook.wraps_call:  # One that never goes on is middleware for something else.
             return driver.any_of(event.condition for event in driver.marked(PROCEEDS)[first:]) or TRUE
         refused = driver.refusal(result)
@@ -135,6 +138,13 @@ class Approvals:
         for atom, condition in (pair for key in names("call_cancelled") for pair in fields.get(key, {}).items()):
             refused = logic.either(refused, logic.both(condition, driver.truth(one(atom), driver.at)))
         return logic.both(returns, logic.negate(refused))
+
+
+def _is_marked_as(function: Atom, hook: Hook) -> bool:
+    """One option may hold hooks of several kinds, which their decorators tell apart."""
+    chains = function.code.routine.outline.decorators if type(function) is Closure and function.code.is_routine else ()
+    marks = {last_link(chain.removesuffix("()")) for chain in chains} & set(names("hook_marks"))
+    return not marks or not marks.isdisjoint(hook.methods)
 
 
 class _Resumer(Driver):

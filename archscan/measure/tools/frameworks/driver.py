@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from archscan.flow import questions
+from archscan.flow import containers, questions
 from archscan.flow.atoms import (
     ANY,
     ARGUMENT,
@@ -23,6 +23,7 @@ from archscan.flow.atoms import (
     Partial,
     Value,
     one,
+    origin_of,
     unknown,
 )
 from archscan.flow.cells import Effort
@@ -34,7 +35,7 @@ from archscan.flow.models import words_of
 from archscan.flow.paths import Walker
 from archscan.flow.selection import Selection
 from archscan.flow.walk import Activation, Event, Hold, Walk
-from archscan.measure.tools.frameworks.agents import site_of
+from archscan.measure.tools.frameworks.agents import is_called_on, site_of
 from archscan.model import body as b
 
 PROCEEDS, RUNS_AGENT = "goes on with the call", "runs an agent"
@@ -130,6 +131,15 @@ class Driver(Walker):
         self.walk.questions.append(site := site_of(at, why))
         return self.diagrams.decide(Decision(Chooser.REPLY, at.frame.code.routine, at.node, "", site))
 
+    def if_asked(self, asked: Condition, result: Value) -> Condition:
+        """Of getting past code whose refusal travels in the messages, which are not followed."""
+        fields = containers.as_entries(self, result, self.at).values()
+        conditions = (condition for value in (result, *fields) for condition in value.values())
+        is_used = any(map(self.diagrams.may_guard, conditions)) or origin_of(result, depth=4) & REPLY
+        if not asked or not is_used:
+            return TRUE
+        return self.diagrams.either(self.diagrams.negate(asked), self.decide(Data(REPLY), self.at))
+
     def marked(self, why: str) -> list[Event]:
         return [event for event in self.walk.events if event.site.why == why]
 
@@ -179,8 +189,11 @@ class Driver(Walker):
             agent = one(Partial(one(Data(0, callee.chain + "()")), call)) if name in known.agents else {}
             if agent or any(map(made_by, given)):
                 return self._run_agent(agent | given, call)
+        spelled = b.chain(getattr(call.node, "callee", call.node))
+        if name in names("runs") and not callee.chain and is_called_on(spelled, "runners"):
+            self.record("doubt", call, f"calls {spelled}, which could not be followed")
         if known and name == "Command":
-            return self._table({**call.keywords}) if call.keywords else call.argument(0)
+            return self._table(dict(call.keywords.items())) if call.keywords else call.argument(0)
         asked, (before, _) = len(self.walk.questions), self._conditions()
         if name in self.known.pauses and (known or Object in map(type, receiver)):
             found = questions.ask(self, call, "pauses the run for an answer") if self.is_heard else unknown()

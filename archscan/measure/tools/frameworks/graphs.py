@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from archscan.flow import containers
-from archscan.flow.atoms import ANY, REPLY, Atom, Call, Closure, Data, Object, Value, one, origin_of, strings, unknown
+from archscan.flow.atoms import ANY, REPLY, Atom, Call, Closure, Data, Object, Value, one, strings, unknown
 from archscan.flow.code import last_name
 from archscan.flow.conditions import FALSE, TRUE, Condition
 from archscan.flow.frameworks import Framework
@@ -105,11 +105,8 @@ class Graph:
         passes = logic.both(returns, goes)
         if not may_ask:
             return TRUE if logic.may_guard(passes) else passes
-        is_used = any(map(logic.may_guard, result.values())) or origin_of(result, depth=4) & REPLY
-        is_used = is_used or any(logic.may_guard(c) for value in fields.values() for c in value.values())
-        if asked and is_used and not logic.may_guard(passes) and self._may_stop(source, target, set(written)):
-            # The answer travels in the messages, which are not followed.
-            passes = logic.both(passes, logic.either(logic.negate(asked), driver.decide(Data(REPLY), driver.at)))
+        if not logic.may_guard(passes) and self._may_stop(source, target, set(written)):
+            passes = logic.both(passes, driver.if_asked(asked, result))
         for kind in ("pause_before", "pause_after")[self._asks_model(source) :]:
             passes = logic.both(passes, self._pause(driver, source, kind))
         return passes

@@ -97,6 +97,9 @@ class Frameworks:
         runs = [(e.condition, driver.ran[e.call]) for e in walk.events if e.site.why == RUNS_AGENT and e.call]
         runs += [(passes, one(tool.child))] if tool.child else []
         self._children[walk] = [(condition, child) for condition, value in runs for child in self._runners(value)]
+        lost = (e for e in walk.events if e.site.why == RUNS_AGENT and e.call and not self._runners(driver.ran[e.call]))
+        why = "runs an agent whose tools were not found"
+        walk.events += [replace(event, kind="doubt", site=replace(event.site, why=why)) for event in lost]
         return [walk]
 
     def _handler(self, known: Framework, tool: Given) -> Driver:
