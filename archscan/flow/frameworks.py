@@ -138,7 +138,7 @@ def as_tool(flow: Evaluator, call: Call, usual_name: str | None = None) -> Value
     if not name and (texts or usual_name):
         name = one(texts[0] if texts else usual_name)
     fields: Entries = dict.fromkeys(names("handler_fields"), handler)
-    fields |= {**options, HANDLER: handler}
+    fields.update([*options.items(), (HANDLER, handler)])
     fields["name"] = name or members.attribute(flow, handler, "__name__", call)
     return flow.container("table", call, fields.copy, (HANDLER, *handler))
 
