@@ -9,7 +9,11 @@ from archscan.model.errors import UsageError, suggestion
 from archscan.model.findings import Severity
 from archscan.model.scan import Scan
 from archscan.rules import (
+    commands,
     context,
+    dispatch,
+    history,
+    sessions,
     dependencies,
     encoding,
     imports,
@@ -53,7 +57,20 @@ GROUPS: dict[str, tuple[Rule, ...]] = {
         undefined.undefined_name,
         dependencies.undeclared_dependency,
     ),
-    "Unsafe": (safety.ungated_tool, path_checks.weak_path_check, safety.swallowed_error),
+    "Unsafe": (
+        safety.ungated_tool,
+        path_checks.weak_path_check,
+        commands.prefix_allowlist,
+        dispatch.unconfined_tool,
+        safety.swallowed_error,
+    ),
+    "Loses work": (
+        dispatch.uncaught_tool_error,
+        history.orphaned_tool_result,
+        sessions.non_atomic_write,
+        commands.missing_timeout,
+        commands.unanchored_path,
+    ),
     "Not finished": (stubs.stub, size.unfinished, reach.unreachable_module),
     "Seen in the field": (
         keys.placeholder_key,

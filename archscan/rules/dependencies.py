@@ -21,7 +21,7 @@ def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     It is an error if the import runs as the module loads. It is a warning inside a function or a side script, or where
     the declared packages may bring it in or supply it under another name. It is a note if one is known to bring it
-    in, or if the tree has no manifest at all.
+    in, if the tree has no manifest at all, or if another import of it has had the warning.
 
     Why it matters: it works where the package happens to be installed, and fails after a clean install.
 
@@ -38,6 +38,7 @@ def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
         if resolution.external
     }
     answers: dict[tuple[str, str], tuple[Severity, str] | None] = {}
+    warned: set[str] = set()
     for path, pairs in analysis.imports.of_file.items():
         family = analysis.language(path).family
         if not (idioms := table("undeclared-dependency").get(family)):
@@ -61,6 +62,9 @@ def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
                 if beside := [other for other in ecosystem.local_files(package, key[0]) if other != path]:
                     message = f"{package} is imported as an outside package, so {beside[0]} is not found"
                     hit = hit._replace(message=message, remedy="Import it through its own package.")
+                if hit.severity == "warning" and hit.message in warned:
+                    hit = hit._replace(severity="note")
+                warned.add(hit.message)
                 yield hit
 
 

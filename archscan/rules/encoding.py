@@ -8,12 +8,15 @@ from tree_sitter import Node
 
 from archscan.extract.languages import load_object
 from archscan.extract.parsed import InspectedFile
+from archscan.flow.atoms import MODEL
 from archscan.link.analysis import Analysis
 from archscan.link.entities import External, Routine
 from archscan.model import body as b
 from archscan.model.facts import Mark
+from archscan.model.findings import Severity
 from archscan.model.scan import Scan
 from archscan.rules.python.path_objects import PathObjects
+from archscan.rules.queries import harness_of
 from archscan.rules.reading import imported_names, last_name, nodes_of, pattern, qualified, text_of
 from archscan.rules.rule import Hit, rule, table
 
@@ -99,6 +102,8 @@ def _possible_texts(node: b.Node, scope: list[b.Node]) -> list[str | None]:
 def missing_encoding(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A text file, or the output of a subprocess in text mode, is read or written with no encoding.
 
+    In a harness it is a warning where the model chooses the file or the command, and otherwise a note.
+
     Why it matters: Python then uses the machine's locale. On Windows, the first emoji or CJK character in a
     model's reply raises UnicodeEncodeError, and UTF-8 text is misread.
 
@@ -107,15 +112,27 @@ def missing_encoding(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     Not flagged: binary modes, a mode or `**options` that is only known at run time, and a method named `open`,
     `read_text` or `write_text` of anything that is not shown to be a path.
     """
+    harness = harness_of(analysis, scan)
+    chosen = {(routine.path, event.site.line) for _, event, routine in harness.effects if event.origin & MODEL}
+    is_harness = bool(scan.tools or harness.sketch.program.requesters)
     for routine, mark in text_calls(analysis):
         (mode, function), name = mark.values, last_name(mark.detail)
+        is_exposed = (routine.path, mark.line) in chosen if scan.tools else harness.sketch.is_handler(routine)
+        severity: Severity | None = None if is_exposed or not is_harness else "note"
         if function.startswith("subprocess."):
             message = f"{name}() exchanges text with a process, with no encoding"
-            yield Hit(routine.path, mark.line, message, 'Pass encoding="utf-8", errors="replace".')
+            yield Hit(routine.path, mark.line, message, 'Pass encoding="utf-8", errors="replace".', severity=severity)
         else:
             writes = not set(mode).isdisjoint("wax+")
             message = f"{name}() {'writes' if writes else 'reads'} text with no encoding"
-            yield Hit(routine.path, mark.line, message, 'Pass encoding="utf-8", or run `archscan fix`.', weight=writes)
+            yield Hit(
+                routine.path,
+                mark.line,
+                message,
+                'Pass encoding="utf-8", or run `archscan fix`.',
+                severity=severity,
+                weight=writes,
+            )
 
 
 def text_calls(analysis: Analysis) -> Iterator[tuple[Routine, Mark]]:

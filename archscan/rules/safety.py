@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from archscan.flow.atoms import MODEL
+from archscan.flow.models import says
 from archscan.link.analysis import Analysis
 from archscan.model.evidence import Site
 from archscan.model.scan import Scan
-from archscan.model.tools import Trace
-from archscan.rules.reading import pattern
+from archscan.model.tools import Tool, Trace
+from archscan.rules.queries import Harness, calls_matching, harness_of, title_words
+from archscan.rules.reading import pattern, strings_in, words
 from archscan.rules.rule import Hit, rule, table
 
 _DOES = {
@@ -23,9 +26,10 @@ _DOES = {
 def ungated_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A tool can start a process or change a file without passing a permission check.
 
-    It is an error where the model chooses the command or the path, and otherwise a note. It is also a note where the
-    tool does ask before the same effect on another of its branches, since the unchecked one may never get that far, and
-    where a file is written so far from the tool that the model's hold on its path is doubtful.
+    It is an error where the model chooses the command or the path, or a fixed command destroys or publishes work, as
+    `git push --force` does, and otherwise a note. A harness that checks no tool gets one finding for all its tools.
+
+    It is also a note where a file is written so far from the tool that the model's hold on its path is doubtful.
 
     Why it matters: the user's refusal, or a read-only mode, does not stop the action.
 
@@ -34,45 +38,49 @@ def ungated_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Not flagged: tools that only read, and those whose calls could not all be followed.
     """
-    for tool in scan.tools:
-        unchecked = [_reconsidered(analysis, trace) for trace in tool.traces if trace.check is None]
-        if tool.verdict != "ungated" or not unchecked:
-            continue
-        worst = max(unchecked, key=lambda trace: (trace.model_chosen, trace.kind == "process"))
-        doubtful = any(_is_checked_detour(trace, worst) for trace in tool.traces)
-        way = " on one of its branches" * doubtful
-        doubtful = doubtful or (worst.kind == "file" and len(worst.via) > table("ungated-tool")["most-calls"])
-        yield Hit(
-            tool.path,
-            tool.line,
-            f"tool {tool.name!r} {_DOES[worst.kind, worst.model_chosen]}, and no permission check stops it{way}",
-            "Check permission where tools are dispatched, and stop on a refusal.",
-            _route(worst),
-            severity="error" if worst.model_chosen and not doubtful else "note",
-            weight=2 * worst.model_chosen + (worst.kind == "process"),
-            subject=f"tool {tool.name}",
+    harness = harness_of(analysis, scan)
+    hits = {tool.name: hit for tool in scan.tools if (hit := _unchecked(harness, tool))}
+    if len(hits) < 2 or scan.gates:
+        yield from hits.values()
+        return
+    names = sorted(hits, key=lambda name: -hits[name].weight)
+    yield hits[names[0]]._replace(
+        message=f"no permission check stops any tool, and {len(names)} act: {', '.join(names)}",
+        evidence=tuple(replace(hits[name].evidence[0], why=f"{name} {hits[name].evidence[0].why}") for name in names),
+        subject="no permission system",
+    )
+
+
+def _unchecked(harness: Harness, tool: Tool) -> Hit | None:
+    unchecked = [trace for trace in tool.traces if trace.check is None]
+    if tool.verdict != "ungated" or not unchecked:
+        return None
+    worst = max(unchecked, key=lambda trace: (trace.model_chosen, trace.kind == "process"))
+    does, is_grave = _DOES[worst.kind, worst.model_chosen], worst.model_chosen
+    for trace in () if is_grave else unchecked:
+        if trace.kind == "process" and (command := _destructive_command(harness, trace)):
+            worst, does, is_grave = trace, f"runs `{command}`", True
+    is_grave = is_grave and (worst.kind == "process" or len(worst.via) <= table("ungated-tool")["most-calls"])
+    return Hit(
+        tool.path,
+        tool.line,
+        f"tool {tool.name!r} {does}, and no permission check stops it",
+        "Check permission where tools are dispatched, and stop on a refusal.",
+        _route(worst),
+        severity="error" if is_grave else "note",
+        weight=2 * is_grave + (worst.kind == "process"),
+        subject=f"tool {tool.name}",
+    )
+
+
+def _destructive_command(harness: Harness, trace: Trace) -> str:
+    for site in (trace.effect, *trace.via):
+        line = " ".join(
+            text for call in harness.calls(harness.around(site)) if call.line == site.line for text in strings_in(call)
         )
-
-
-def _is_checked_detour(trace: Trace, unchecked: Trace) -> bool:
-    """The tool sorts its own calls into those that ask and those that do not, and both end in one shared helper."""
-    same_ends = (trace.dispatcher, trace.effect) == (unchecked.dispatcher, unchecked.effect)
-    return trace.check is not None and same_ends and bool(unchecked.via) and trace.via != unchecked.via
-
-
-def _reconsidered(analysis: Analysis, trace: Trace) -> Trace:
-    """An id from the model, inside a file name that the harness makes up, is not a path of the model's choosing."""
-    if not trace.model_chosen or trace.kind != "file":
-        return trace
-    idioms, effect = table("ungated-tool"), trace.effect
-    routines = reversed(analysis.symbols.routines.get(effect.path, []))
-    writer = next((r for r in routines if r.outline.line <= effect.line <= r.outline.end_line), None)
-    for edge in analysis.calls.callees(writer) if writer else ():
-        if effect.line - 2 <= edge.line <= effect.line and pattern(idioms["path-helpers"]).search(edge.target.name):
-            code = (analysis.source(edge.target.path) or b"")[edge.target.outline.start : edge.target.outline.end]
-            if pattern(idioms["file-names"]).search(code.decode("latin-1")):
-                return replace(trace, model_chosen=False)
-    return trace
+        if found := pattern(table("ungated-tool")["destructive"]).search(line):
+            return found[0]
+    return ""
 
 
 def _route(trace: Trace) -> tuple[Site, ...]:
@@ -83,14 +91,39 @@ def _route(trace: Trace) -> tuple[Site, ...]:
 def swallowed_error(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A catch-all handler does not re-raise, log, use the exception or return a failure.
 
+    It is a warning where it hides the failure of a permission check, a tool's work or a save, and otherwise a note.
+
     Why it matters: the model and the user are told that a step worked when it did not, and a bug leaves no trace.
 
     What to do: catch only the exception that you expect, or report the failure.
 
     Not flagged: handlers for a named exception.
     """
-    on_tool_path = {site.path for site in (*scan.dispatchers, *scan.gates)} | {tool.path for tool in scan.tools}
+    harness = harness_of(analysis, scan)
     for site in scan.error_handling.swallowed:
+        hidden = _hidden_work(harness, site)
         message = f"a catch-all {f'in {site.function}() ' if site.function else ''}hides the failure"
         remedy = "Catch only what you expect, or log it, re-raise it or return it."
-        yield Hit(site.path, site.line, message, remedy, weight=site.path in on_tool_path)
+        if hidden:
+            yield Hit(site.path, site.line, f"{message} of {hidden.why}", remedy, (hidden,))
+        else:
+            yield Hit(site.path, site.line, message, remedy, severity="note")
+
+
+def _hidden_work(harness: Harness, handler: Site) -> Site | None:
+    idioms, routine = table("swallowed-error"), harness.around(handler)
+    if not set(words(routine.name)).isdisjoint(idioms["best-effort"]):
+        return None
+    work = dict.fromkeys(calls_matching(routine, idioms["checks"]), "a permission check")
+    if not title_words(routine).isdisjoint(idioms["records"]):
+        work |= dict.fromkeys(calls_matching(routine, idioms["saves"]), "a save")
+    work |= dict.fromkeys(calls_matching(routine, idioms["saves-session"]), "a save")
+    for tool, event, _ in harness.effects:
+        is_own = event.kind != "read" and event.origin & MODEL and not any(says(s.why, "around") for s in event.via)
+        sites = (event.site, *event.via, event.dispatcher) if is_own else ()
+        work |= {site.line: f"the tool {tool!r}" for site in sites if site and site.path == handler.path}
+    for line, what in sorted(work.items()):
+        if routine.outline.line <= line <= handler.line:
+            if any(catch.line == handler.line for node in harness.tries(routine, line)[-1:] for catch in node.catches):
+                return routine.site(what, line)
+    return None

@@ -147,7 +147,8 @@ def _is_constant(statement: b.Node) -> bool:
 def stub(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A function's body is empty, only raises "not implemented", or only gives a canned answer.
 
-    It is a note in a private class that implements the rest of an interface, where the gap is likely meant.
+    It is an error in a tool or a command, and in an unfinished function that other code calls. It is a note in a
+    leftover that nothing calls, and in a method that declines its part of an interface.
 
     Why it matters: the feature looks present, and does nothing when it is used.
 
@@ -166,17 +167,29 @@ def stub(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
         message = f"{routine.outline.qualname}() {_SAYS[mark.detail]}"
         weight = len(analysis.calls.callers(routine))
-        severity: Severity | None = "note" if stance != "admits" and _is_partial_adapter(routine) else None
+        severity: Severity | None = (
+            None if _is_offered(routine, scan) or _is_relied_on(analysis, routine, mark) else "note"
+        )
         remedy = "Write it, or remove it with whatever offers it."
         yield Hit(routine.path, mark.line, message, remedy, severity=severity, weight=weight)
 
 
-def _is_partial_adapter(routine: Routine) -> bool:
-    """A private class that fills in only as much of an interface as its own module needs."""
+def _is_offered(routine: Routine, scan: Scan) -> bool:
+    outline = routine.outline
+    if any(tool.path == routine.path and outline.line <= tool.line <= outline.end_line for tool in scan.tools):
+        return True
+    roles = {word for name in outline.decorators for word in words(name)}
+    roles.update(words(outline.owner)[-1:] if routine.name.lower() in table("stub")["main-verbs"] else ())
+    is_display = routine.owner is not None and "tool" in words(routine.name)  # As `view.tool_result()` is.
+    return (_is_command(routine.name) and not is_display) or not roles.isdisjoint(table("stub")["offered-as"])
+
+
+def _is_relied_on(analysis: Analysis, routine: Routine, mark: Mark) -> bool:
+    """An empty body that admits nothing may be meant, and so may a refusal of one method of an interface."""
     owner = routine.owner
-    if owner is None or not owner.name.startswith("_") or not (owner.bases or owner.external_bases):
+    if "admits" not in mark.values and (mark.detail == "empty" or (owner and (owner.bases or owner.external_bases))):
         return False
-    return any(method.outline.complexity > 1 for method in owner.methods.values())
+    return any(edge.exact for edge in analysis.calls.callers(routine))
 
 
 def _is_declaration(analysis: Analysis, routine: Routine) -> bool:

@@ -198,12 +198,27 @@ def test_swallowed_error(check):
 PLANTED = {
     "layered": set(),
     "one-file": {"lossy-context", "unfinished"},
-    "two-dispatchers": {"ungated-tool"},
+    "two-dispatchers": {"ungated-tool", "uncaught-tool-error"},
     "lying-flag": {"ungated-tool"},
-    "prefix-check": {"weak-path-check", "lossy-context"},
-    "per-tool-copies": {"ungated-tool", "scattered-concern", "duplicate-helper", "missing-encoding"},
-    "fragmented": {"ungated-tool", "weak-path-check", "import-cycle", "fragmented"},
-    "unfinished": {"unresolved-import", "ungated-tool", "stub", "swallowed-error", "unfinished", "missing-encoding"},
+    "prefix-check": {"weak-path-check", "lossy-context", "missing-timeout"},
+    "per-tool-copies": {
+        "ungated-tool",
+        "scattered-concern",
+        "duplicate-helper",
+        "missing-encoding",
+        "uncaught-tool-error",
+        "unconfined-tool",
+    },
+    "fragmented": {"ungated-tool", "weak-path-check", "import-cycle", "fragmented", "uncaught-tool-error"},
+    "unfinished": {
+        "unresolved-import",
+        "ungated-tool",
+        "stub",
+        "swallowed-error",
+        "unfinished",
+        "missing-encoding",
+        "missing-timeout",
+    },
 }
 
 

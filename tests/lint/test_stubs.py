@@ -234,3 +234,17 @@ def test_a_gap_in_a_private_adapter_is_a_note(check):
                 raise NotImplementedError
     """
     assert [finding.severity for finding in check("stub", source)] == ["note"]
+
+
+@pytest.mark.parametrize(
+    ("source", "severity"),
+    [
+        ("def cmd_undo(session): pass", "error"),
+        ("@tool\ndef search(query): pass", "error"),
+        ("def fork(): raise NotImplementedError\ndef main(): fork()", "error"),
+        ("def fork(): raise NotImplementedError", "note"),
+        ("class View:\n    def tool_result(self, text): pass", "note"),
+    ],
+)
+def test_only_what_is_offered_or_relied_on_is_an_error(lint, source, severity):
+    assert [finding.severity for finding in lint({"a.py": source}, select="stub").findings] == [severity]

@@ -39,8 +39,9 @@ def loop(client, messages):
         ("subprocess.run(argument, shell=True)", ["error"]),
         ("Path(argument).write_bytes(b'')", ["error"]),
         ("subprocess.run(['git', 'status'])", ["note"]),
-        ("note_path(argument).write_bytes(b'')", ["note"]),
-        ("return approved_start(argument) if argument.startswith('run') else start(argument)", ["note"]),
+        ("note_path(argument).write_bytes(b'')", ["error"]),
+        ("subprocess.run(['git', 'push', '--force'])", ["error"]),
+        ("return approved_start(argument) if argument.startswith('run') else start(argument)", []),
         ("approved_start(argument)", []),
         ("return Path(argument).read_bytes()", []),
     ],
@@ -48,3 +49,10 @@ def loop(client, messages):
 def test_severity_follows_what_the_model_controls(lint, body, severities):
     found = lint({"a.py": HARNESS.format(body=body)}, select="ungated-tool").findings
     assert [(finding.subject, finding.severity) for finding in found] == [("tool act", each) for each in severities]
+
+
+def test_a_harness_that_checks_no_tool_gets_one_finding(lint):
+    source = HARNESS.format(body="Path(argument).unlink()").replace("if approve(command):", "if command:")
+    (finding,) = lint({"a.py": source}, select="ungated-tool").findings
+    assert (finding.severity, len(finding.evidence)) == ("error", 2)
+    assert finding.message.endswith("2 act: shell, act")

@@ -10,7 +10,7 @@ from archscan.report.lint.reference import explanation, metric_entries, rule_ent
 from archscan.report.lint.sarif import sarif
 
 REPOSITORY = Path(__file__).parents[2]
-SOURCE = "def undo(session):\n    pass\n\n\ndef load(path):\n    return open(path).read()\n"
+SOURCE = "def undo(session):\n    pass  # TODO\n\n\ndef load(path):\n    undo(path)\n    return open(path).read()\n"
 TREE = {"a.py": SOURCE}
 
 
@@ -136,7 +136,7 @@ def test_a_bad_baseline_is_refused_and_left_alone(lint, tmp_path, content, said)
 
 
 def test_text_ranks_and_folds_while_json_holds_everything(cli, make_tree):
-    root = make_tree({"a.py": "open('a')\n" * 30 + "def undo(): pass"})
+    root = make_tree({"a.py": "open('a')\n" * 30 + "def cmd_undo(): pass"})
     text = cli("lint", root).stdout
     assert text.index("error stub") < text.index("warning missing-encoding (30)")
     assert (text.count("a.py:"), "and 28 more in 1 file" in text) == (3, True)
@@ -158,15 +158,15 @@ def test_sarif_locates_each_finding_from_the_current_folder(cli, make_tree):
     ]
     assert run["results"][1]["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "candidate/a%20b.py"},
-        "region": {"startLine": 6},
+        "region": {"startLine": 7},
     }
 
 
 def test_a_file_name_cannot_forge_an_annotation_or_steer_the_terminal(cli, make_tree):
-    root = make_tree({"a,b%\n::error::\x1b.py": "def undo(): pass"})
+    root = make_tree({"a,b%\n::error::\x1b.py": "def cmd_undo(): pass"})
     assert cli("lint", root, "-f", "github").stdout == (
         "::error file=a%2Cb%25%0A%3A%3Aerror%3A%3A\\x1b.py,line=1,title=stub::"
-        "undo() has an empty body%0AWrite it, or remove it with whatever offers it.\n"
+        "cmd_undo() has an empty body%0AWrite it, or remove it with whatever offers it.\n"
     )
     assert "\x1b" not in cli("lint", root).stdout
 

@@ -1,0 +1,166 @@
+"""Tools that end the loop when they fail, or that skip their siblings' check of a path."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from archscan.flow.origins import origins
+from archscan.flow.walk import Hold
+from archscan.link.analysis import Analysis
+from archscan.link.entities import Routine
+from archscan.model import body as b
+from archscan.model.evidence import Site
+from archscan.model.scan import Scan
+from archscan.rules.queries import Harness, calls_matching, harness_of, terms
+from archscan.rules.rule import Hit, rule, table
+
+_MOST_LEVELS = 4  # Of calls between a parse and the loop.
+
+
+@rule("uncaught-tool-error", "warning", whole_tree=True)
+def uncaught_tool_error(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+    """A tool's exception, or a failure to parse its arguments, leaves the loop instead of going back to the model.
+
+    Why it matters: models send cut-off JSON and name files that do not exist. Told of the error they correct it, but
+    here the turn ends, often with a call in the history that has no result.
+
+    What to do: parse the arguments and run the tool inside one handler, and return the error as the tool's result.
+
+    Not flagged: tools that handle their own failures, tools that a framework runs, and Go and Rust, where errors are
+    values.
+    """
+    harness, families = harness_of(analysis, scan), table("uncaught-tool-error")["families"]
+    hits = {(hit.path, hit.line): hit for hit in (*_unguarded_parses(harness), *_unguarded_tools(harness))}
+    first = {path: hit for (path, _), hit in sorted(hits.items(), key=lambda pair: (pair[1].weight, -pair[1].line))}
+    yield from (hit for path, hit in first.items() if analysis.language(path).family in families)
+
+
+def _unguarded_tools(harness: Harness) -> Iterator[Hit]:
+    remedy = "Catch every exception around the call, and return it to the model as the tool's result."
+    # Where tools are looked up, a branch on a tool's name is the loop's own work.
+    closest = max([Hold.BRANCH, *(effect.event.hold for effect in harness.effects)])
+    for walk in harness.walks:
+        if walk.root not in harness.loops or any(_is_recovery(harness, guard) for guard in walk.guards):
+            continue
+        for event in walk.events:
+            if event.hold < closest or not event.dispatcher or event.kind not in ("process", "file", "read"):
+                continue
+            at = (event.dispatcher.path, event.dispatcher.line)
+            own = (site for site in (*event.via, event.site) if (site.path, site.line) != at)
+            if any(harness.tries(harness.around(site), site.line) for site in own):
+                continue
+            if route := _way_out(harness, harness.around(event.dispatcher), event.dispatcher.line):
+                message = f"an exception in a tool such as {walk.tool!r} leaves the loop, and the model is not told"
+                yield Hit(route[-1].path, route[-1].line, message, remedy, (event.site, *route[:-1]), weight=1)
+                break
+
+
+def _unguarded_parses(harness: Harness) -> Iterator[Hit]:
+    idioms, program = table("uncaught-tool-error"), harness.sketch.program
+    remedy = "Catch the failure to parse, and return it to the model as the tool's result."
+    candidates = {*program.readers, *program.requesters, *(r for walk in harness.walks for r in walk.entered)}
+    for routine in sorted(candidates, key=lambda r: (r.path, r.index)) if harness.loops else ():
+        lines = calls_matching(routine, idioms["parses"])
+        for call in harness.calls(routine) if lines else ():
+            if call.line not in lines or not b.chain(call.callee).endswith(("loads", "parse")) or not call.arguments:
+                continue
+            text = call.arguments[0]
+            if terms(text).isdisjoint(idioms["arguments"]) and not _is_argument_text(harness, routine, text):
+                continue
+            if _rereads_history(harness, routine, call):
+                continue
+            if route := _way_out(harness, routine, call.line):
+                message = "arguments that are not valid JSON raise here and leave the loop, and the model is not told"
+                yield Hit(routine.path, call.line, message, remedy, route[1:])
+
+
+def _is_argument_text(harness: Harness, routine: Routine, text: b.Node) -> bool:
+    """Within the code that reads the reply, since a tool may parse anything that it is given."""
+    if harness.sketch.is_handler(routine) or type(text) is not b.Name:
+        return False
+    scope = harness.sketch.scope(routine)
+    made = [bound.statement.node for bound in scope.reaching(text) if bound.statement]
+    names = {node.name for node in b.walk(made) if type(node) is b.Name}
+    filled = [
+        c
+        for c in harness.calls(routine)
+        if b.chain(c.callee).partition("[")[0] in names and b.chain(c.callee).endswith(("append", "push"))
+    ]
+    return not terms([*made, *filled]).isdisjoint(table("uncaught-tool-error")["arguments"])
+
+
+def _rereads_history(harness: Harness, routine: Routine, call: b.Call) -> bool:
+    """Converting earlier messages for a provider parses arguments that have been through the loop already."""
+    sources = [node.source for node in harness.enclosing(routine, call) if type(node) is b.Loop and node.source]
+    return routine not in harness.loops and any(
+        o == "history" for o, _ in origins(harness.sketch, routine, *sources[-1:])
+    )
+
+
+def _way_out(harness: Harness, start: Routine, line: int) -> tuple[Site, ...]:
+    """The calls through which an exception gets from this line to a loop, with no handler that recovers."""
+    routes = [(start, (start.site("lets the exception through", line),))]
+    for routine, route in routes:
+        if any(_recovers(harness, routine, attempt) for attempt in harness.tries(routine, route[-1].line)):
+            continue
+        if routine in harness.loops:
+            return route
+        for edge in harness.analysis.calls.callers(routine) if len(route) < _MOST_LEVELS else ():
+            if edge.line != edge.caller.outline.line and all(edge.caller is not seen for seen, _ in routes):
+                routes.append((edge.caller, (*route, edge.caller.site(f"calls {routine.name}", edge.line))))
+    return ()
+
+
+def _is_recovery(harness: Harness, guard: Site) -> bool:
+    routine = harness.around(guard)
+    attempts = [n for n in harness.nodes(routine) if type(n) is b.Try and any(c.line == guard.line for c in n.catches)]
+    return all(_recovers(harness, routine, attempt) for attempt in attempts)
+
+
+def _recovers(harness: Harness, routine: Routine, attempt: b.Try) -> bool:
+    """A handler around all of the loop's rounds ends the turn, whatever it catches."""
+    if routine in harness.loops and not any(type(outer) is b.Loop for outer in harness.enclosing(routine, attempt)):
+        if any(type(node) is b.Loop for node in attempt.statements):
+            return False
+    wide = table("uncaught-tool-error")["wide-handlers"]
+    return any(not c.caught or any(name.rpartition(".")[2] in wide for name in c.caught) for c in attempt.catches)
+
+
+@rule("unconfined-tool", "warning", whole_tree=True)
+def unconfined_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+    """A tool uses the model's path without the containment check that its siblings make.
+
+    Why it matters: the harness means to keep the model in its workspace, and one tool that reads or writes anywhere
+    undoes that.
+
+    What to do: pass the path through the same check.
+
+    Not flagged: harnesses that confine no tool, and tools that reach the check on some way.
+    """
+    harness = harness_of(analysis, scan)
+    checks = {tool.name: tool.confinement.check for tool in scan.tools if tool.confinement and tool.confinement.check}
+    if not checks:
+        return
+    checkers = Counter(map(harness.around, checks.values()))
+    usual = checkers.most_common(1)[0][0]
+    sibling = next(name for name, check in checks.items() if harness.around(check) is usual)
+    reported = set()
+    for tool in scan.tools:
+        if not tool.confinement or tool.confinement.check:
+            continue
+        use, handler = tool.confinement.use, harness.routine_at(tool.path, tool.line)
+        own = [harness.around(use), *([handler] if handler.outline.line == tool.line else [])]
+        guards = table("unconfined-tool")["guards"]
+        if use in reported or any(r in checkers or calls_matching(r, guards) for r in harness.near(own, 2)):
+            continue
+        reported.add(use)
+        resolver = tool.confinement.resolver
+        place = resolver if resolver and harness.around(resolver) in own else use
+        is_shared = checkers[usual] > 1
+        yield Hit(
+            place.path,
+            place.line,
+            f"tool {tool.name!r} uses the model's path without the containment check that {sibling!r} makes",
+            f"Call `{usual.name}`, as `{sibling}` does." if is_shared else f"Test the path as `{sibling}` does.",
+            (*([use] if use != place else []), checks[sibling]),
+            subject=f"tool {tool.name}",
+        )

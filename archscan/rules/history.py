@@ -1,0 +1,190 @@
+"""Cuts in the history that part a tool's result from its call."""
+
+from collections.abc import Iterator
+
+from archscan.flow.code import last_name
+from archscan.flow.destinations import destinations
+from archscan.flow.origins import Form, origins
+from archscan.flow.sketch import names_history
+from archscan.link.analysis import Analysis
+from archscan.link.entities import Routine
+from archscan.model import body as b
+from archscan.model.scan import Scan
+from archscan.rules.queries import Harness, harness_of, terms
+from archscan.rules.reading import pattern, words
+from archscan.rules.rule import Hit, rule, table
+
+_HEAD = 2  # The system prompt and the task, which a fixed index may skip.
+
+
+@rule("orphaned-tool-result", "warning", whole_tree=True)
+def orphaned_tool_result(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+    """The history is cut by count or size, so what is kept can start with a tool's result whose call is gone.
+
+    Why it matters: providers reject such a history, and since it is kept, every later request fails too.
+
+    What to do: move the cut back to the message that made the call, or drop results whose call was removed.
+
+    Not flagged: cuts that look at roles, cuts that are only shown or summarized, harnesses with a function that
+    repairs pairs, and those that send results as plain text.
+    """
+    idioms, harness = table("orphaned-tool-result"), harness_of(analysis, scan)
+    cuts = [(routine, cut) for routine in _candidates(harness, scan) if (cut := _blind_cut(harness, routine))]
+    used = (routine for routine in analysis.symbols.all_routines() if analysis.calls.callers(routine))
+    if not cuts or any(pattern(idioms["repairs"]).search(r.name) and _reads_roles(harness, r) for r in used):
+        return
+    for path in analysis.facts:
+        if found := pattern(idioms["pairs-results"]).search(text := harness.text(path)):
+            line = text.count("\n", 0, found.start()) + 1
+            pairing = harness.routine_at(path, line).site(f"ties a result to its call with {found[0]}", line)
+            for routine, cut in cuts:
+                message = "the history is cut without a look at roles, so a tool's result can lose its call"
+                remedy = "Move the cut back while the first kept message is a tool's result."
+                yield Hit(routine.path, cut.line, message, remedy, (pairing,))
+            return
+
+
+def _candidates(harness: Harness, scan: Scan) -> list[Routine]:
+    idioms = table("orphaned-tool-result")
+    sites = (
+        site
+        for found in scan.context_evidence
+        if found.strategy in ("drop-oldest", "summarize")
+        for site in found.sites
+    )
+    found = {*map(harness.around, sites), *harness.loops}
+    cutting = (*idioms["removals"], *idioms["tails"])
+    for routine in harness.analysis.symbols.all_routines():
+        outline = routine.outline
+        calls = (chain.rpartition(".") for chain, _ in outline.calls)
+        is_cut = any(name in cutting and names_history(holder) for holder, _, name in calls)
+        is_cut = is_cut or any(
+            names_history(bound.value)
+            and names_history(bound.target)
+            and "[" not in bound.target
+            and bound.value == bound.target
+            for bound in outline.bindings
+        )
+        if is_cut or not set(words(routine.name)).isdisjoint(idioms["cutters"]):
+            found.add(routine)
+    return sorted(found, key=lambda routine: (routine.path, routine.index))
+
+
+def _blind_cut(harness: Harness, routine: Routine) -> b.Node | None:
+    sketch = harness.sketch
+    for cut, holder, is_in_place in _cuts(harness, routine):
+        if not any(origin == "history" and form < Form.DERIVED for origin, form in origins(sketch, routine, holder)):
+            continue
+        if not is_in_place:
+            ends = {end for end, form in destinations(sketch, routine, cut) if form < Form.DERIVED}
+            is_cutter = not set(words(routine.name)).isdisjoint(table("orphaned-tool-result")["cutters"])
+            if ends.isdisjoint(("history", "request", *(("unseen", "field") if is_cutter else ()))):
+                continue
+        if not _minds_roles(harness, routine, cut, holder):
+            return cut
+    return None
+
+
+def _cuts(harness: Harness, routine: Routine) -> Iterator[tuple[b.Node, b.Node, bool]]:
+    """Each removal of early elements and each tail that is taken, with the list and whether that is changed."""
+    idioms = table("orphaned-tool-result")
+    for node in harness.nodes(routine):
+        if type(node) is b.Slice and node.stop is None and node.start and not _is_head(node.start):
+            if not any(
+                type(outer) is b.Delete or (type(outer) is b.Assign and node in outer.targets)
+                for outer in harness.enclosing(routine, node)
+            ):
+                yield node, node.base, False
+        elif type(node) is b.Delete:
+            for target in node.targets:
+                if (type(target) is b.Slice and target.stop) or (type(target) is b.Index and _is_head(target.index)):
+                    yield node, target.base, True
+        elif type(node) is b.Call and type(callee := node.callee) is b.Attribute:
+            name, given = callee.name, node.arguments
+            if name in idioms["tails"] and len(given) == 1 and not _is_head(given[0]):
+                yield node, callee.base, False
+            elif name in idioms["removals"] and _removes_early(name, given):
+                yield node, callee.base, True
+
+
+def _removes_early(method: str, given: tuple[b.Node, ...]) -> bool:
+    if method == "splice":
+        return len(given) > 1 and _is_head(given[0]) and getattr(given[1], "value", None) != 0
+    if method in ("pop", "remove"):
+        return len(given) == 1 and (_is_head(given[0]) or "start" in terms(given))
+    return True
+
+
+def _is_head(index: b.Node) -> bool:
+    return type(index) is b.Const and type(index.value) is int and 0 <= index.value <= _HEAD
+
+
+def _minds_roles(harness: Harness, routine: Routine, cut: b.Node, holder: b.Node) -> bool:
+    """Whether a test of roles bears on where the cut falls, or on what it keeps."""
+    nodes, outer = list(harness.nodes(routine)), list(harness.enclosing(routine, cut))
+    assignments = [node for node in nodes if type(node) is b.Assign]
+    position = _variables(cut) - _variables(holder)
+    for assignment in reversed(assignments):
+        if assignment.line <= cut.line and not position.isdisjoint(map(b.chain, assignment.targets)):
+            position |= _variables(assignment.value) - _variables(holder)
+    if not position.isdisjoint(parameter.name for parameter in routine.outline.parameters):
+        if any(
+            _reads_roles(harness, caller)
+            for caller in harness.near([routine], 1, upward=True)[1:]
+            if caller.path == routine.path and caller not in harness.loops
+        ):
+            return True
+    kept = {b.chain(target) for node in outer if type(node) is b.Assign for target in node.targets} or {b.chain(holder)}
+    for node in nodes:
+        if isinstance(node, b.Loop | b.If) and (
+            node in outer[:3] or _changes(node, position | (kept if node.line > cut.line else set()))
+        ):
+            if _tests_roles(node):
+                return True
+        elif isinstance(node, b.Assign | b.Return) and node.value:
+            sets_position = type(node) is b.Assign and not position.isdisjoint(map(b.chain, node.targets))
+            uses_kept = node in outer or (node.line > cut.line and not kept.isdisjoint(_variables(node.value)))
+            if (sets_position or uses_kept) and _computes_by_roles(harness, routine, node.value):
+                return True
+    return False
+
+
+def _variables(node: b.Node) -> set[str]:
+    return {b.chain(part) for part in b.walk(node) if isinstance(part, b.Name | b.Attribute)} - {"len"}
+
+
+def _changes(statement: b.Node, names: set[str]) -> bool:
+    for node in b.walk(statement):
+        if type(node) is b.Assign and not names.isdisjoint(map(b.chain, node.targets)):
+            return True
+        if type(node) is b.Loop and node.target and not names.isdisjoint(_variables(node.target)):
+            return True
+        if type(node) is b.Call and type(node.callee) is b.Attribute and b.chain(node.callee.base) in names:
+            if node.callee.name in (*table("orphaned-tool-result")["removals"], "append", "push", "insert", "unshift"):
+                return True
+    return False
+
+
+def _tests_roles(code: b.Node) -> bool:
+    tests = [node.test for node in b.walk(code) if isinstance(node, b.Branch | b.Loop | b.Choice) and node.test]
+    tests += (node for node in b.walk(code) if type(node) is b.Operation and node.operator in ("==", "!=", "in"))
+    tests += (test for node in b.walk(code) if type(node) is b.Clause for test in node.conditions)
+    return not terms(tests).isdisjoint(table("orphaned-tool-result")["boundaries"])
+
+
+def _reads_roles(harness: Harness, routine: Routine) -> bool:
+    return _tests_roles(harness.sketch.program.code(routine).body)
+
+
+def _computes_by_roles(harness: Harness, routine: Routine, value: b.Node) -> bool:
+    only_reads = pattern(table("orphaned-tool-result")["readers"]).search
+    calls = (node for node in b.walk(value) if type(node) is b.Call and not only_reads(last_name(node.callee)))
+    helpers = [
+        t
+        for call in calls
+        if not harness.sketch.is_request(call, routine)
+        for t in harness.sketch.targets(call, routine)
+    ]
+    return _tests_roles(value) or any(
+        _reads_roles(harness, r) for r in harness.near(helpers, 1) if not only_reads(r.name)
+    )

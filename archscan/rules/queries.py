@@ -1,0 +1,114 @@
+"""What the rules on a harness's behaviour ask of the flow engine."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from archscan.flow.atoms import MODEL
+from archscan.flow.code import last_name
+from archscan.flow.program import Program
+from archscan.flow.sketch import Sketch
+from archscan.flow.walk import Event
+from archscan.link.analysis import Analysis
+from archscan.link.entities import Routine
+from archscan.measure.tools.calls import Calls
+from archscan.measure.tools.mapping import tool_calls
+from archscan.model import body as b
+from archscan.model.evidence import Site
+from archscan.model.scan import Scan
+from archscan.rules.reading import pattern, text_of, words
+
+_LONGEST_TERM = 30  # A longer string is prose.
+
+
+class Effect(NamedTuple):
+    tool: str
+    event: Event
+    routine: Routine
+
+
+class Harness:
+    """Candidates are picked from outlines, and only their bodies are read."""
+
+    def __init__(self, analysis: Analysis, calls: Calls | None = None) -> None:
+        self.analysis = analysis
+        self.walks = [walk for called in calls.tools.values() for walk in called.walks] if calls else []
+        self.loops = {walk.root for walk in self.walks if calls and walk.root in calls.loops.setting.loops}
+        self.sketch = Sketch(calls.solver.program if calls else Program(analysis))
+
+    def routine_at(self, path: str, line: int) -> Routine:
+        """The innermost."""
+        routines = self.analysis.symbols.routines[path]
+        return next((r for r in reversed(routines) if r.outline.line <= line <= r.outline.end_line), routines[0])
+
+    def around(self, site: Site) -> Routine:
+        return self.routine_at(site.path, site.line)
+
+    def nodes(self, routine: Routine) -> Iterator[b.Node]:
+        return b.walk(self.sketch.program.code(routine).body.statements)
+
+    def calls(self, routine: Routine) -> Iterator[b.Call]:
+        return (node for node in self.nodes(routine) if type(node) is b.Call)
+
+    def enclosing(self, routine: Routine, node: b.Node) -> Iterator[b.Node]:
+        parents = self.sketch.scope(routine).parents
+        while id(node) in parents:
+            yield (node := parents[id(node)])
+
+    def tries(self, routine: Routine, line: int) -> list[b.Try]:
+        """The statements whose handlers catch a failure on this line."""
+        attempts = (node for node in self.nodes(routine) if type(node) is b.Try and node.catches)
+        return [node for node in attempts if any(part.line == line for part in b.walk(node.statements))]
+
+    def near(self, start: Iterable[Routine], levels: int, *, upward: bool = False) -> list[Routine]:
+        """These, and what they call or, with `upward`, what calls them."""
+        found, edges = dict.fromkeys(start), self.analysis.calls.callers if upward else self.analysis.calls.callees
+        for _ in range(levels):
+            found |= dict.fromkeys(e.caller if upward else e.target for routine in found for e in edges(routine))
+        return list(found)
+
+    def text(self, path: str) -> str:
+        return (self.analysis.source(path) or b"").decode("utf-8", "replace")
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        """Each tool's own, once for each place and origin."""
+        found = {
+            (walk.tool, event.site, event.origin & MODEL): event
+            for walk in self.walks
+            for event in walk.events
+            if event.hold and event.tool == walk.tool and event.kind in ("process", "file", "read")
+        }
+        return [Effect(tool, event, self.around(site)) for (tool, site, _), event in found.items()]
+
+    @cached_property
+    def commands(self) -> list[Effect]:
+        """The places that run a command of the model's choosing."""
+        chosen = (e for e in reversed(self.effects) if e.event.kind == "process" and e.event.origin & MODEL)
+        return list({effect.event.site: effect for effect in chosen}.values())
+
+
+def harness_of(analysis: Analysis, scan: Scan) -> Harness:
+    """With no walks where no tool was found, which is also so if the engine failed."""
+    return analysis.shared(_with_walks if scan.tools else Harness)
+
+
+def _with_walks(analysis: Analysis) -> Harness:
+    return Harness(analysis, tool_calls(analysis))
+
+
+def terms(nodes: b.Node | Iterable[b.Node]) -> set[str]:
+    """The words of the names, keys and short strings in some code."""
+    texts = (last_name(node) or text_of(node) or "" for node in b.walk(nodes))
+    return {word for text in texts if len(text) <= _LONGEST_TERM for word in words(text)}
+
+
+def calls_matching(routine: Routine, expression: str) -> list[int]:
+    """The lines, going by its outline alone."""
+    search = pattern(expression).search
+    return [line for chain, line in routine.outline.calls if search(chain)]
+
+
+def title_words(routine: Routine) -> set[str]:
+    """Of its name, its class's and its file's."""
+    return set(words(f"{routine.outline.qualname} {routine.path.rpartition('/')[2].rpartition('.')[0]}"))

@@ -1,0 +1,150 @@
+"""Each case changes one part of a sound harness."""
+
+import textwrap
+
+import pytest
+
+SOUND = {
+    "paths": """
+        WORKSPACE = Path(os.environ["WORKSPACE"]).resolve()
+        def locate(name):
+            target = (WORKSPACE / name).resolve()
+            if not target.is_relative_to(WORKSPACE):
+                raise PermissionError(name)
+            return target
+        def read(path):
+            return locate(path).read_text(encoding="utf-8")
+    """,
+    "write": """
+        def write(path, text):
+            locate(path).write_text(text, encoding="utf-8")
+    """,
+    "shell": """
+        def shell(command):
+            return subprocess.run(command, shell=True, cwd=WORKSPACE, timeout=9)
+    """,
+    "trust": """
+        def is_safe(command):
+            return command == "ls"
+    """,
+    "dispatch": """
+        def dispatch(call):
+            try:
+                return run_tool(call.function.name, json.loads(call.function.arguments))
+            except Exception as error:
+                return str(error)
+    """,
+    "compact": """
+        def compact(messages):
+            return messages
+    """,
+    "save": """
+        def save_session(messages):
+            print(messages)
+    """,
+    "loop": """
+        TOOLS = {"read": read, "write": write, "shell": shell}
+        def load_session():
+            return json.loads(Path("s.json").read_bytes())
+        def run_tool(name, arguments):
+            if (name == "shell" and is_safe(arguments["command"])) or input("Allow? ") == "y":
+                return TOOLS[name](**arguments)
+        def main(client):
+            messages = load_session()
+            while True:
+                messages = compact(messages)
+                save_session(messages)
+                reply = client.chat.completions.create(messages=messages, tools=[]).choices[0].message
+                for call in reply.tool_calls:
+                    result = dispatch(call)
+                    messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+    """,
+}
+SAVE, COMPACT = "def save_session(messages):\n", "def compact(messages):\n"
+TRUST, SHELL = "def is_safe(command):\n", "def shell(command):\n"
+CASES = [
+    ("non-atomic-write", "save", SAVE + "  Path('s.json').write_text(json.dumps(messages)) <-"),
+    ("non-atomic-write", "save", SAVE + "  with open('s.json', 'w') as f: <-\n    json.dump(messages, f)"),
+    ("non-atomic-write", "save", SAVE + "  with open('s.json', 'a') as f:\n    json.dump(messages, f)"),
+    ("non-atomic-write", "save", SAVE + "  Path('n').write_text(json.dumps(messages))\n  os.replace('n', 's.json')"),
+    ("orphaned-tool-result", "compact", COMPACT + "  return messages[:1] + messages[-8:] <-"),
+    ("orphaned-tool-result", "compact", COMPACT + "  while len(messages) > 8:\n    messages.pop(1) <-"),
+    ("orphaned-tool-result", "compact", COMPACT + "  del messages[1:-8] <-\n  return messages"),
+    ("orphaned-tool-result", "compact", COMPACT + "  print(messages[-8:])\n  return messages"),
+    (
+        "orphaned-tool-result",
+        "compact",
+        COMPACT + "  kept = messages[-8:]\n  while kept[0]['role'] == 'tool':\n    kept.pop(0)\n  return kept",
+    ),
+    (
+        "orphaned-tool-result",
+        "compact",
+        COMPACT + "  cut = max(i for i, m in enumerate(messages) if m['role'] == 'user')\n  return messages[cut:]",
+    ),
+    ("prefix-allowlist", "trust", TRUST + "  return command.startswith(SAFE) <-"),
+    ("prefix-allowlist", "trust", TRUST + "  return command.split()[0] in SAFE <-"),
+    ("prefix-allowlist", "trust", TRUST + "  return all(c.startswith(SAFE) for c in re.split(';|&&', command)) <-"),
+    (
+        "prefix-allowlist",
+        "trust",
+        TRUST + "  return not re.search(r'[;&|`$\\n]', command) and command.startswith(SAFE)",
+    ),
+    ("prefix-allowlist", "trust", TRUST + "  return not command.startswith(DANGEROUS)"),
+    ("missing-timeout", "shell", SHELL + "  return subprocess.run(command, shell=True) <-"),
+    ("missing-timeout", "shell", SHELL + "  return subprocess.Popen(command, shell=True).communicate() <-"),
+    ("missing-timeout", "shell", SHELL + "  return subprocess.Popen(command, shell=True).communicate(timeout=9)"),
+    ("missing-timeout", "shell", SHELL + "  return subprocess.Popen(command, shell=True).pid"),
+    ("missing-timeout", "shell", SHELL + "  return subprocess.run(['git', 'status'])"),
+    ("unanchored-path", "shell", SHELL + "  return subprocess.run(command, shell=True) <-"),
+    ("unanchored-path", "shell", SHELL + "  os.chdir('x')\n  return subprocess.run(command, shell=True)"),
+    ("unconfined-tool", "write", "def write(path, text):\n  (WORKSPACE / path).write_text(text) <-"),
+    ("unconfined-tool", "write", "def write(path, text):\n  (WORKSPACE / 'notes').write_text(text)"),
+    (
+        "uncaught-tool-error",
+        "dispatch",
+        "def dispatch(call):\n  given = json.loads(call.function.arguments) <-\n"
+        "  try:\n    return run_tool(call.function.name, given)\n  except Exception as error:\n    return str(error)",
+    ),
+]
+
+
+def harness(**parts):
+    return "import json, os, re, subprocess\nfrom pathlib import Path\n" + "\n".join(
+        map(textwrap.dedent, (SOUND | parts).values())
+    )
+
+
+@pytest.mark.parametrize(("rule", "part", "source"), CASES)
+def test_one_change(check, rule, part, source):
+    check(rule, harness(**{part: source}))
+
+
+def test_the_sound_harness_has_none_of_them(lint):
+    assert lint({"a.py": harness()}, select=[rule for rule, _, _ in CASES]).findings == ()
+
+
+def test_a_tools_exception_is_traced_to_the_loop(check):
+    dispatch = "def dispatch(call):\n  return run_tool(call.function.name, call.function.arguments)"
+    source = harness(dispatch=dispatch).replace("= dispatch(call)", "= dispatch(call) <-")
+    (finding,) = check("uncaught-tool-error", source)
+    assert [site.function for site in finding.evidence][1:] == ["run_tool", "dispatch"]
+
+
+@pytest.mark.parametrize(
+    ("part", "head", "work", "severity"),
+    [
+        ("save", SAVE, "Path('s.json').write_text(json.dumps(messages))", "warning"),
+        ("write", "def write(path, text):\n", "locate(path).write_text(text)", "warning"),
+        ("trust", TRUST, "return check_permission(command)", "warning"),
+        ("compact", COMPACT, "print(messages)", "note"),
+    ],
+)
+def test_a_swallowed_error_counts_by_what_it_hides(lint, part, head, work, severity):
+    source = harness(**{part: f"{head}  try:\n    {work}\n  except Exception:\n    pass"})
+    assert [finding.severity for finding in lint({"a.py": source}, select="swallowed-error").findings] == [severity]
+
+
+def test_a_missing_encoding_counts_where_the_model_chooses_the_file(lint):
+    source = harness(write="def write(path, text):\n  locate(path).write_text(text)\nopen('VERSION')")
+    findings = lint({"a.py": source}, select="missing-encoding").findings
+    assert [(f.severity, f.message.split()[0]) for f in findings] == [("warning", "write_text()"), ("note", "open()")]
