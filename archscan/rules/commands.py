@@ -66,9 +66,9 @@ def _prefix_test(harness: Harness, routine: Routine) -> b.Node | None:
         return None
     for node in nodes:
         if type(node) is b.Call and pattern(idioms["matches"]).search(b.chain(node.callee)):
-            if any(map(text_of, node.arguments)) and not any(
-                str(text_of(a))[:1].isalpha() and " " in str(text_of(a)) for a in node.arguments
-            ):
+            # A fixed prefix of one word is a flag, a marker or a path; `git status` is a command.
+            fixed = list(filter(None, map(text_of, node.arguments)))
+            if fixed and not any(text[0].isalpha() and " " in text for text in fixed):
                 continue
         elif not _looks_up_first_word(node, nodes):
             continue
@@ -77,9 +77,9 @@ def _prefix_test(harness: Harness, routine: Routine) -> b.Node | None:
         sources += (clause.source for o in outer if type(o) is b.Comprehension for clause in o.clauses)
         sources += (o.callee for o in outer if type(o) is b.Call)
         said = terms([node, *sources])
-        if said.isdisjoint((*idioms["refusing"], "tool", "name") if is_matcher else idioms["refusing"]):
-            if is_matcher or not (said | named).isdisjoint(idioms["allowing"]):
-                return node
+        is_other = not said.isdisjoint((*idioms["refusing"], "tool", "name") if is_matcher else idioms["refusing"])
+        if not is_other and (is_matcher or not (said | named).isdisjoint(idioms["allowing"])):
+            return node
     return None
 
 

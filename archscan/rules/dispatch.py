@@ -118,9 +118,9 @@ def _is_recovery(harness: Harness, guard: Site) -> bool:
 
 def _recovers(harness: Harness, routine: Routine, attempt: b.Try) -> bool:
     """A handler around all of the loop's rounds ends the turn, whatever it catches."""
-    if routine in harness.loops and not any(type(outer) is b.Loop for outer in harness.enclosing(routine, attempt)):
-        if any(type(node) is b.Loop for node in attempt.statements):
-            return False
+    is_in_round = any(type(outer) is b.Loop for outer in harness.enclosing(routine, attempt))
+    if routine in harness.loops and not is_in_round and b.Loop in map(type, attempt.statements):
+        return False
     wide = table("uncaught-tool-error")["wide-handlers"]
     return any(not c.caught or any(name.rpartition(".")[2] in wide for name in c.caught) for c in attempt.catches)
 

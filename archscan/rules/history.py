@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from archscan.flow.code import last_name
 from archscan.flow.destinations import destinations
+from archscan.flow.models import methods
 from archscan.flow.origins import Form, origins
 from archscan.flow.sketch import names_history
 from archscan.link.analysis import Analysis
@@ -127,13 +128,10 @@ def _minds_roles(harness: Harness, routine: Routine, cut: b.Node, holder: b.Node
     for assignment in reversed(assignments):
         if assignment.line <= cut.line and not position.isdisjoint(map(b.chain, assignment.targets)):
             position |= _variables(assignment.value) - _variables(holder)
-    if not position.isdisjoint(parameter.name for parameter in routine.outline.parameters):
-        if any(
-            _reads_roles(harness, caller)
-            for caller in harness.near([routine], 1, upward=True)[1:]
-            if caller.path == routine.path and caller not in harness.loops
-        ):
-            return True
+    is_given = not position.isdisjoint(parameter.name for parameter in routine.outline.parameters)
+    callers = (r for r in harness.near([routine], 1, upward=True)[1:] if r.path == routine.path)
+    if is_given and any(_reads_roles(harness, caller) for caller in callers if caller not in harness.loops):
+        return True
     kept = {b.chain(target) for node in outer if type(node) is b.Assign for target in node.targets} or {b.chain(holder)}
     for node in nodes:
         if isinstance(node, b.Loop | b.If) and (
@@ -159,9 +157,9 @@ def _changes(statement: b.Node, names: set[str]) -> bool:
             return True
         if type(node) is b.Loop and node.target and not names.isdisjoint(_variables(node.target)):
             return True
-        if type(node) is b.Call and type(node.callee) is b.Attribute and b.chain(node.callee.base) in names:
-            if node.callee.name in (*table("orphaned-tool-result")["removals"], "append", "push", "insert", "unshift"):
-                return True
+        holder, _, method = b.chain(node.callee).rpartition(".") if type(node) is b.Call else ("", "", "")
+        if holder in names and method in methods("changes").union(table("orphaned-tool-result")["removals"]):
+            return True
     return False
 
 

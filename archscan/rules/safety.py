@@ -123,7 +123,7 @@ def _hidden_work(harness: Harness, handler: Site) -> Site | None:
         sites = (event.site, *event.via, event.dispatcher) if is_own else ()
         work |= {site.line: f"the tool {tool!r}" for site in sites if site and site.path == handler.path}
     for line, what in sorted(work.items()):
-        if routine.outline.line <= line <= handler.line:
-            if any(catch.line == handler.line for node in harness.tries(routine, line)[-1:] for catch in node.catches):
-                return routine.site(what, line)
+        nearest = harness.tries(routine, line)[-1:] if routine.outline.line <= line <= handler.line else ()
+        if any(catch.line == handler.line for attempt in nearest for catch in attempt.catches):
+            return routine.site(what, line)
     return None

@@ -11,7 +11,6 @@ from archscan.rules.queries import Harness, calls_matching, harness_of, terms, t
 from archscan.rules.reading import pattern, text_of, words
 from archscan.rules.rule import Hit, rule, table
 
-
 _MODES = ("w", "wb", "wt", "w+")
 
 
