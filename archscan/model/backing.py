@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from archscan.model.findings import SEVERITIES, Finding, Severity
 from archscan.model.scan import Scan
 from archscan.model.tools import Tool, Trace
+
+ALL_TOOLS = "all tools"  # The subject of the one finding for a harness that checks none.
 
 
 def gravest(findings: Iterable[Finding]) -> Severity | None:
@@ -17,7 +21,13 @@ def findings_of(scan: Scan, *rules: str) -> list[Finding]:
 
 def tool_findings(scan: Scan, *tools: Tool) -> list[Finding]:
     subjects = {(tool.path, f"tool {tool.name}") for tool in tools}
-    return [finding for finding in findings_of(scan, "ungated-tool") if (finding.path, finding.subject) in subjects]
+    found = [finding for finding in findings_of(scan, "ungated-tool") if (finding.path, finding.subject) in subjects]
+    unchecked = [tool for tool in tools if tool.verdict == "ungated"]
+    for finding in findings_of(scan, "ungated-tool") if unchecked else ():
+        if finding.subject == ALL_TOOLS:
+            is_grave = any(is_steered(t) or (t.path, t.line) == (finding.path, finding.line) for t in unchecked)
+            found.append(finding if is_grave else replace(finding, severity="note"))
+    return found
 
 
 def worst_first(tool: Tool) -> list[Trace]:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from archscan.flow.atoms import MODEL
 from archscan.flow.models import says
 from archscan.link.analysis import Analysis
+from archscan.model.backing import ALL_TOOLS
 from archscan.model.evidence import Site
 from archscan.model.scan import Scan
 from archscan.model.tools import Tool, Trace
@@ -47,7 +48,7 @@ def ungated_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     yield hits[names[0]]._replace(
         message=f"no permission check stops any tool, and {len(names)} act: {', '.join(names)}",
         evidence=tuple(replace(hits[name].evidence[0], why=f"{name} {hits[name].evidence[0].why}") for name in names),
-        subject="no permission system",
+        subject=ALL_TOOLS,
     )
 
 
