@@ -121,7 +121,7 @@ def modelled(flow: Evaluator, chain: str, call: Call) -> Value | None:
 
 def as_tool(flow: Evaluator, call: Call, usual_name: str | None = None) -> Value:
     """A table of the tool's options, with its name and handler. Nothing for a decorator that has no function yet."""
-    options: Entries = {**call.keywords}
+    options: Entries = dict(call.keywords.items())
     texts: list[str] = []
     for given in map(flow.force, call.arguments):
         texts += [text for text in strings(given) if " " not in text]  # A description is no name.
@@ -137,8 +137,8 @@ def as_tool(flow: Evaluator, call: Call, usual_name: str | None = None) -> Value
     name = next((options[key] for key in names("name") if key in options), None)
     if not name and (texts or usual_name):
         name = one(texts[0] if texts else usual_name)
-    fields: Entries = dict.fromkeys(names("handler_fields"), handler)
-    fields.update([*options.items(), (HANDLER, handler)])
+    fields: Entries = {HANDLER: handler}
+    fields.update([*((key, handler) for key in names("handler_fields")), *options.items()])
     fields["name"] = name or members.attribute(flow, handler, "__name__", call)
     return flow.container("table", call, fields.copy, (HANDLER, *handler))
 

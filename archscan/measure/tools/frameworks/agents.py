@@ -86,7 +86,7 @@ class Agents:
         for known in self.used:
             self._registered = list(self._registrations(known))
             agents = [self._agent(known, name, call) for name in known.agents for call in self._makings(known, name)]
-            for call in (call for name in names("runs") for call in self.calls(known, name)):
+            for call in (call for name in names("runs") if agents for call in self.calls(known, name)):
                 run = Part("", self.options(known, "", call), call)
                 for agent in self.among(self.receiver(call) | call.argument(0, "starting_agent"), agents):
                     agent.runs.append(run)
