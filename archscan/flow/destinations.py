@@ -3,9 +3,9 @@
 from typing import Literal
 
 from archscan.flow.code import last_name
-from archscan.flow.origins import MOST_CALLS, Form, Slice, Step, origins
+from archscan.flow.origins import MOST_CALLS, Backward, Form, Slice, Step
 from archscan.flow.program import owner_of
-from archscan.flow.sketch import CallSite, Sketch, is_named, key_of, mentions, names_history, pairs_of, role_of
+from archscan.flow.sketch import CallSite, Sketch, ends_as, is_named, key_of, mentions, names_history, pairs_of, role_of
 from archscan.link.entities import Routine
 from archscan.model import body as b
 
@@ -17,24 +17,14 @@ _CARRIERS = (b.Items, b.Spread, b.Await, b.Pair, b.Comprehension, b.Opaque)
 
 def destinations(sketch: Sketch, routine: Routine, node: b.Node) -> set[tuple[Destination, Form]]:
     """Of an expression in the function's body, as `analysis.body` gives it."""
-    found = _Forward(sketch)
-    found.add(Step(node, routine, Form.WHOLE))
-    found.run()
-    return found.destinations
+    return set(Forward(sketch).run(routine, [node]))
 
 
-class _Forward(Slice):
-    def __init__(self, sketch: Sketch) -> None:
-        super().__init__(sketch)
-        self.destinations: set[tuple[Destination, Form]] = set()
-
-    def _reach(self, destination: Destination, step: Step) -> None:
-        self.destinations.add((destination, step.form))
-
+class Forward(Slice[Destination]):
     def _tested(self, step: Step) -> None:
-        self._reach("test", step)
+        self.reach("test", step)
         if self.sketch.acts(step.routine):
-            self._reach("gate", step)
+            self.reach("gate", step)
 
     def visit(self, step: Step) -> None:
         node, scope = step.node, self.sketch.scope(step.routine)
@@ -82,21 +72,23 @@ class _Forward(Slice):
                     self.follow(step, read)
             is_shared = not step.routine.index or target.name not in scope.code.index.bindings
             if is_shared and names_history(target.name):
-                self._reach("history", step)
+                self.reach("history", step)
         elif isinstance(target, b.Items | b.Spread | b.Table):
             for name in (part for part in b.walk(target) if type(part) is b.Name):
                 self._store(step, name, None)
         elif isinstance(target, b.Attribute | b.Index | b.Slice):
             holder = target.base if type(target) is b.Slice else target
-            if ("history", Form.WHOLE) in origins(sketch, step.routine, holder):
-                self._reach("history", step)
+            if ("history", Form.WHOLE) in Backward(sketch, Form.WHOLE).run(step.routine, [holder]):
+                self.reach("history", step)
             elif scope.is_own_field(target):
                 self._field(step, key_of(target))
             else:
                 self._store(step if _keeps(key_of(target)) else step._replace(form=Form.DERIVED), target.base, None)
 
     def _field(self, step: Step, name: str) -> None:
-        self._reach("field", step)
+        if ends_as(name, "label"):
+            return
+        self.reach("field", step)
         owner, source = owner_of(step.routine), self.sketch.program.analysis.parsed(step.routine.path)
         for method in owner.methods.values() if owner and source else ():
             assert source
@@ -108,31 +100,31 @@ class _Forward(Slice):
                     self.add(Step(read, method, step.form))
 
     def _result(self, step: Step) -> None:
-        routine, parents = step.routine, self.sketch.scope(step.routine).parents
-        around: b.Node | None = step.node
-        while around and type(around) is not b.Lambda:
-            around = parents.get(id(around))
-        if around:
-            self.follow(step, around)
+        routine, scope = step.routine, self.sketch.scope(step.routine)
+        if (function := scope.lambda_around(step.node)) and scope.is_tool(function):
+            self.reach("result", step)
+        elif function:
+            self.follow(step, function)
         elif not step.entered and self.sketch.is_handler(routine):
-            self._reach("result", step)
+            self.reach("result", step)
         else:
             sites = step.entered[-1:] or self.sketch.callers(routine)
             if not sites:
-                self._reach("unseen", step)
+                self.reach("unseen", step)
             for site in sites:
                 self.add(Step(site.node, site.routine, step.form, step.entered[:-1]))
 
     def _record(self, step: Step, record: b.Node) -> None:
         """A table or an object that takes the value as one of its parts."""
-        key, role = key_of(step.node), role_of(record)
-        is_part = type(step.node) is b.Pair
-        if is_part and key.lower().endswith(("id", "name", "title", "summary_line", "preview")):
+        key, role = key_of(step.node) if type(step.node) is b.Pair else "", role_of(record)
+        if ends_as(key, "label") and role is not None:
             return
         if is_named(key, "request_keys") and any(key_of(pair).lower() == "model" for pair in pairs_of(record)):
-            self._reach("request", step)
+            outer = self.sketch.scope(step.routine).parents.get(id(record))
+            if not any(is_named(last_name(getattr(call, "callee", None)), "serializes") for call in (outer, record)):
+                self.reach("request", step)
         elif role is not None:
-            self._reach("result" if role == "tool" else "message", step)
+            self.reach("result" if role == "tool" else "message", step)
         is_kept = _keeps(key) or (role is not None and step.form is Form.WHOLE)
         self.follow(step, record, form=Form.WHOLE if is_kept else Form.DERIVED)
 
@@ -142,25 +134,27 @@ class _Forward(Slice):
         if is_named(name, "measures"):
             self._tested(step)
         elif step.node is call.callee:
-            self.follow(step, call)
+            self.follow(step, call, form=Form.WHOLE if _keeps(name) else Form.DERIVED)
             for function in (given for given in call.arguments if type(given) is b.Lambda):
                 for parameter in function.parameters[:1]:
                     self._store(step, b.Name(call.line, parameter.name), None)
         elif mentions(b.chain(call.callee), "shows") or name in ("log", "info"):
-            self._reach("screen", step)
+            self.reach("screen", step)
         elif sketch.is_request(call, step.routine):
-            self._reach("request", step)
+            self.reach("request", step)
         elif is_named(name, "result_kinds"):
             self._record(step, call)
         elif (targets := sketch.targets(call, step.routine)) and len(step.entered) < MOST_CALLS:
             self._enter(step, CallSite(step.routine, call), targets)
         elif is_named(name, "saves"):
-            self._reach("disk", step)
+            self.reach("disk", step)
         elif receiver and is_named(name, "fills"):
+            if names_history(key_of(receiver)) and step.form is Form.DERIVED:
+                self.reach("history", step)
             self._store(step, receiver, None)
         elif is_named(name, "keeps"):
             self.follow(step, call)
-        else:
+        elif not is_named(name, "consumes") or any(key_of(pair) == "model" for pair in call.keywords):
             self._record(step, call)
 
     def _enter(self, step: Step, site: CallSite, targets: tuple[Routine, ...]) -> None:

@@ -7,8 +7,9 @@ The solver widens such plain data to unknown, so it is followed here by a backwa
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from archscan.flow.code import Binding, Statement, last_name
 from archscan.flow.program import given_to, owner_of
@@ -18,8 +19,9 @@ from archscan.link.symbols import Variable
 from archscan.model import body as b
 
 # `argument` and `reply` are the model's. `unseen` is a parameter of a function whose callers are not known.
-Origin = Literal["argument", "reply", "user", "setting", "history", "output", "unseen"]
-BUDGET = 400  # Expressions.
+Origin = Literal["argument", "reply", "user", "setting", "history", "output", "file", "unseen"]
+Label = TypeVar("Label", bound=str)
+BUDGET = 300  # Expressions.
 MOST_CALLS = 3  # That are entered, one within another.
 
 
@@ -38,18 +40,23 @@ class Step(NamedTuple):
     entered: tuple[CallSite, ...] = ()  # The calls that the slice is within.
 
 
-class Slice:
-    """A worklist of expressions, nearest first."""
+class Slice(Generic[Label]):
+    """A worklist of expressions, nearest first. It follows no value beyond the `loosest` form."""
 
-    def __init__(self, sketch: Sketch, budget: int = BUDGET) -> None:
+    def __init__(self, sketch: Sketch, loosest: Form = Form.DERIVED) -> None:
         self.sketch = sketch
-        self._budget = budget
+        self._loosest = loosest
+        self._found: list[tuple[Label, Form]] = []
         self._pending: deque[Step] = deque()
         self._seen: set[tuple[int, Form, int]] = set()
 
+    def reach(self, label: Label, step: Step) -> None:
+        if (label, step.form) not in self._found:
+            self._found.append((label, step.form))
+
     def add(self, step: Step) -> None:
         key = (id(step.node), step.form, id(step.entered[-1].node) if step.entered else 0)
-        if key not in self._seen:
+        if key not in self._seen and step.form <= self._loosest:
             self._seen.add(key)
             self._pending.append(step)
 
@@ -57,13 +64,16 @@ class Slice:
         for node in filter(None, nodes):
             self.add(Step(node, step.routine, max(form, step.form), step.entered))
 
-    def run(self) -> bool:
-        """Whether it reached its end within the budget."""
-        for _ in range(self._budget):
+    def run(self, routine: Routine, nodes: Iterable[b.Node], budget: int = BUDGET) -> Iterator[tuple[Label, Form]]:
+        """It goes only as far as its findings are read."""
+        for node in nodes:
+            self.add(Step(node, routine, Form.WHOLE))
+        for _ in range(budget):
             if not self._pending:
                 break
+            known = len(self._found)
             self.visit(self._pending.popleft())
-        return not self._pending
+            yield from self._found[known:]
 
     def visit(self, step: Step) -> None:
         raise NotImplementedError
@@ -71,22 +81,14 @@ class Slice:
 
 def origins(sketch: Sketch, routine: Routine, *nodes: b.Node) -> set[tuple[Origin, Form]]:
     """Of expressions in the function's body, as `analysis.body` gives it."""
-    found = Backward(sketch)
-    for node in nodes:
-        found.add(Step(node, routine, Form.WHOLE))
-    found.run()
-    return found.origins
+    return set(Backward(sketch).run(routine, nodes))
 
 
-class Backward(Slice):
-    def __init__(self, sketch: Sketch, budget: int = BUDGET) -> None:
-        super().__init__(sketch, budget)
-        self.origins: set[tuple[Origin, Form]] = set()
-
+class Backward(Slice[Origin]):
     def visit(self, step: Step) -> None:
         node = step.node
-        if origin := _by_name(node):
-            self.origins.add((origin, step.form))
+        if (origin := _by_name(node)) and (origin != "history" or self.sketch.is_history(node, step.routine)):
+            self.reach(origin, step)
             if origin != "history" or type(node) is not b.Name:
                 return
         match node:
@@ -107,7 +109,8 @@ class Backward(Slice):
                 if isinstance(node.element, b.Name | b.Table | b.Choice):
                     self.follow(step, *(clause.source for clause in node.clauses), form=Form.PART)
             case b.Operation() if node.operator in ("+", "or", "and", "??", "/", "%"):
-                self.follow(step, *node.operands)
+                is_path = node.operator in "/%"
+                self.follow(step, *node.operands, form=Form.DERIVED if is_path else Form.WHOLE)
             case b.Items():
                 for item in node.items:
                     self.follow(step, item, form=Form.WHOLE if isinstance(item, b.Spread | b.Slice) else Form.DERIVED)
@@ -151,17 +154,32 @@ class Backward(Slice):
             self.follow(step, binding.statement.node)
         elif scope.code.index.parameters.get(binding.name) is binding:
             self._parameter(step, binding.name)
+        else:
+            self._of_lambda(step)
+
+    def _of_lambda(self, step: Step) -> None:
+        """A lambda's parameter is a tool's argument, or an element of what the lambda is applied to."""
+        scope = self.sketch.scope(step.routine)
+        function = scope.lambda_around(step.node)
+        outer = scope.parents.get(id(function))
+        if function and scope.is_tool(function):
+            self.reach("argument", step)
+        elif type(outer) is b.Call and type(outer.callee) is b.Attribute:
+            self.follow(step, outer.callee.base, form=Form.DERIVED)
 
     def _parameter(self, step: Step, name: str) -> None:
         sketch, routine = self.sketch, step.routine
         self.follow(step, *(p.default for p in sketch.scope(routine).code.body.parameters if p.name == name))
         if not step.entered and sketch.is_handler(routine):
-            self.origins.add(("argument", step.form))
+            if not ends_as(name, "harness"):
+                self.reach("argument", step)
             return
+        if not step.entered and name in ("args", "arguments") and not sketch.callers(routine):
+            self.reach("argument", step)
         sites = step.entered[-1:] or sketch.callers(routine)
         if not sites:
             chains = (chain.removesuffix("()").rpartition(".")[2] for chain in routine.outline.decorators)
-            self.origins.add(("user" if any(is_named(chain, "commands") for chain in chains) else "unseen", step.form))
+            self.reach("user" if any(is_named(chain, "commands") for chain in chains) else "unseen", step)
         for site in sites:
             for parameter, given in site.parameters(routine):
                 if parameter == name:
@@ -172,8 +190,8 @@ class Backward(Slice):
         node = change.node
         is_call = change.key is None and type(node) is b.Call
         for given in given_to(node) if is_call else [node]:
-            if role_of(given) is not None:
-                self.origins.add(("history", step.form))
+            if role_of(given) is not None or is_named(key_of(given), "one_message"):
+                self.reach("history", step)
             is_many = type(given) is b.Spread or (type(node) is b.Call and is_named(key_of(node.callee), "fills_many"))
             self.add(Step(given, change.code.routine, step.form if is_many else Form.DERIVED, entered))
 
@@ -209,16 +227,20 @@ class Backward(Slice):
         sketch, name = self.sketch, last_name(call.callee)
         receiver = call.callee.base if type(call.callee) is b.Attribute else None
         if origin := _by_callee(call) or ("reply" if sketch.is_request(call, step.routine) else None):
-            self.origins.add((origin, step.form))
+            self.reach(origin, step)
         elif (targets := sketch.targets(call, step.routine)) and len(step.entered) < MOST_CALLS:
             entered = (*step.entered, CallSite(step.routine, call))
             for target in targets:
+                if sketch.is_handler(target):
+                    self.reach("output", step)
+                    continue
                 index = sketch.scope(target).code.index
                 for result in (*index.results, *index.yields):
                     self.add(Step(result.node, target, step.form, entered))
         elif not is_named(name, "measures"):
             is_kept = is_named(name, "keeps") and not name.startswith("$each")
-            self.follow(step, receiver, *given_to(call), form=Form.WHOLE if is_kept else Form.DERIVED)
+            form = Form.WHOLE if is_kept else Form.PART if "group" in name.lower() else Form.DERIVED
+            self.follow(step, receiver, *given_to(call), form=form)
 
 
 def _by_name(node: b.Node) -> Origin | None:
@@ -245,5 +267,7 @@ def _by_callee(call: b.Call) -> Origin | None:
         return "setting"
     if is_named(name, "reads_output") or is_named(name, "runs_tool"):
         return "output"
+    if is_named(name, "reads_file"):
+        return "file"
     is_lookup = name == "get" and call.arguments
     return _by_name(b.Index(call.line, call.callee, call.arguments[0])) if is_lookup else None

@@ -3,6 +3,7 @@
 It rests on the call graph of the outlines, so it needs no solver and works where no loop or tool was recognised.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property, lru_cache
@@ -11,12 +12,13 @@ from typing import NamedTuple
 from archscan.flow.code import Binding, last_name
 from archscan.flow.models import table, words_of
 from archscan.flow.program import Program, receiver_of
+from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.model import body as b
 
+_CONVERSES = re.compile(rb"essage|[rR]ole|[cC]onversation|okens").search
 _MOST_TARGETS = 3
-_MOST_CALLERS = 12
-_CLIENT_LEVELS = 2  # Of functions around a request that still count as one.
+_MOST_CALLERS = 6
 
 
 @cache
@@ -61,11 +63,12 @@ def role_of(node: b.Node) -> str | None:
     kinds = [pair.value for key, pair in pairs.items() if key in ("role", "type")]
     said = [str(kind.value) if type(kind) is b.Const else last_name(kind) for kind in kinds]
     maker = last_name(node.callee) if type(node) is b.Call else ""
+    family = last_name(node.callee.base) if type(node) is b.Call and type(node.callee) is b.Attribute else ""
     if any(is_named(text, "result_kinds") for text in (*said, maker) if text != "function" or "role" in pairs):
         return "tool" if maker not in ("tool", "Tool") else None
     if any(is_named(key_of(pair), "result_keys") for pair in pairs.values()):
         return "tool"
-    if "role" in pairs or (maker[:1].isupper() and ends_as(maker, "message")):
+    if "role" in pairs or (maker[:1].isupper() and any(ends_as(name, "message") for name in (maker, family))):
         return " ".join(words_of(" ".join((*said, maker))))
     return None
 
@@ -89,18 +92,43 @@ class Scope:
         self.code = program.code(routine)
         self.receiver = receiver_of(routine)
         self.indexes = [code.index for code in self.code.family]
-        self.parents: dict[int, b.Node] = {}
-        self.mentions: dict[str, list[b.Node]] = defaultdict(list)  # Of variables, and of fields after a dot.
+
+    @cached_property
+    def parents(self) -> dict[int, b.Node]:
+        return self._layout[0]
+
+    @cached_property
+    def mentions(self) -> dict[str, list[b.Node]]:
+        """Of variables, and of fields after a dot."""
+        return self._layout[1]
+
+    @cached_property
+    def _layout(self) -> tuple[dict[int, b.Node], dict[str, list[b.Node]]]:
+        parents: dict[int, b.Node] = {}
+        named: dict[str, list[b.Node]] = defaultdict(list)
         nodes: list[b.Node] = [self.code.body]
         for node in nodes:
-            first = len(nodes)
-            b.push_parts(node, nodes)
-            for part in nodes[first:]:
-                self.parents[id(part)] = node
             if type(node) is b.Name:
-                self.mentions[node.name].append(node)
-            elif type(node) is b.Attribute:
-                self.mentions["." + node.name].append(node)
+                named[node.name].append(node)
+            elif type(node) is not b.Const:
+                first = len(nodes)
+                b.push_parts(node, nodes)
+                for part in nodes[first:]:
+                    parents[id(part)] = node
+                if type(node) is b.Attribute:
+                    named["." + node.name].append(node)
+        return parents, named
+
+    def lambda_around(self, start: b.Node) -> b.Lambda | None:
+        node = start if len(self.indexes) > 1 else None
+        while node and type(node) is not b.Lambda:
+            node = self.parents.get(id(node))
+        return node
+
+    def is_tool(self, function: b.Lambda) -> bool:
+        """Whether it is an entry of a table of tools."""
+        routine = self.code.routine
+        return type(self.parents.get(id(function))) is b.Pair and (not routine.index or mentions(repr(routine), "tool"))
 
     def reaching(self, read: b.Name) -> Iterable[Binding]:
         found = next((index.reaching[id(read)] for index in self.indexes if id(read) in index.reaching), None)
@@ -111,10 +139,11 @@ class Scope:
 
 
 class Sketch:
-    def __init__(self, program: Program, handlers: Iterable[Routine] = ()) -> None:
+    def __init__(self, program: Program) -> None:
         self.program = program
         self._calls = program.analysis.calls
-        self._handlers = dict.fromkeys(handlers, True)
+        self.handlers: dict[Routine, bool] = {}  # Whoever knows the tools may fill this in.
+        self._converses: dict[str, bool] = {}
         self._scopes: dict[Routine, Scope] = {}
         self._callers: dict[Routine, list[CallSite]] = {}
         self._targets: dict[int, tuple[Routine, ...]] = {}
@@ -157,9 +186,9 @@ class Sketch:
 
     def is_handler(self, routine: Routine) -> bool:
         """Whether the model calls it as a tool, or it runs such calls."""
-        if routine not in self._handlers:
-            self._handlers[routine] = bool(routine.index) and self._looks_like_handler(routine)
-        return self._handlers[routine]
+        if routine not in self.handlers:
+            self.handlers[routine] = bool(routine.index) and self._looks_like_handler(routine)
+        return self.handlers[routine]
 
     def _looks_like_handler(self, routine: Routine) -> bool:
         outline, owner = routine.outline, routine.owner
@@ -170,7 +199,18 @@ class Sketch:
             return any(mentions(text, "tool") for text in around)
         # Among the tools, a function that is handed on and never called is in some table of them.
         is_handed_on = bool(self.program.passing(routine.name)) and not self.program.calling(routine.name)
-        return is_handed_on and mentions(f"{routine.path} {outline.qualname}", "tool")
+        users = self.program.passing(routine.name) if is_handed_on else ()
+        tables = (bound.target for user in users for bound in user.outline.bindings if bound.value == routine.name)
+        return is_handed_on and any(mentions(text, "tool") for text in (routine.path, *tables))
+
+    def is_history(self, node: b.Node, routine: Routine) -> bool:
+        """For what is named like it. In a file that never speaks of messages, `history` is one of something else."""
+        if words_of(key_of(node)) != ("history",):
+            return True
+        if routine.path not in self._converses:
+            parsed = self.program.analysis.parsed(routine.path)
+            self._converses[routine.path] = parsed is not None and _CONVERSES(parsed.source) is not None
+        return self._converses[routine.path]
 
     def acts(self, routine: Routine) -> bool:
         """Whether it is a tool, runs one, or starts a process or writes a file."""
@@ -184,12 +224,9 @@ class Sketch:
             return is_named(callee.name, "request_methods")
         if is_named(last_name(callee), "asks_model"):
             return not mentions(b.chain(callee), "tool")
-        return not self._clients.isdisjoint(self.targets(call, routine))
+        return any(target in self.program.requesters for target in self.targets(call, routine))
 
-    @cached_property
-    def _clients(self) -> set[Routine]:
-        found = set(self.program.requesters)
-        for _ in range(_CLIENT_LEVELS - 1):
-            found |= {edge.caller for client in found for edge in self._calls.callers(client) if edge.exact}
-        # One that is given the history and named for something else does more than ask, so it is followed.
-        return {client for client in found if is_named(client.name, "asks_model") or client in self.program.requesters}
+
+def sketch_of(analysis: Analysis) -> Sketch:
+    """For `analysis.shared`."""
+    return Sketch(analysis.shared(Program))

@@ -18,6 +18,7 @@ from archscan.link.analysis import LateMarks, with_late_marks
 from archscan.measure.concerns.declaration import declarations
 from archscan.measure.concerns.inspect import inspect_concerns
 from archscan.measure.halstead import inspect_halstead
+from archscan.measure.prompts import inspect_prompts
 from archscan.model.evidence import Problem
 from archscan.model.facts import FileFacts
 from archscan.model.settings import RunOptions, Settings
@@ -28,7 +29,7 @@ from archscan.rules.inspect import inspect_rules
 # The gates read only the first inspector's marks, so the others can run while the main process links and follows tools.
 _EARLY_PREFIX = PREFIX
 _EARLY: tuple[Inspector, ...] = (inspect_flow,)
-_LATE: tuple[Inspector, ...] = (inspect_concerns, inspect_rules, inspect_halstead)
+_LATE: tuple[Inspector, ...] = (inspect_concerns, inspect_prompts, inspect_rules, inspect_halstead)
 # In bytes of source.
 _WORTH_A_WORKER = 150_000
 _WORTH_ISOLATING = 4_000_000  # In one file. The parser aborts its process when memory runs out.

@@ -6,8 +6,9 @@ import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from archscan.flow.sketch import sketch_of
 from archscan.link.analysis import Analysis
-from archscan.measure import complexity, halstead, size, wiring
+from archscan.measure import complexity, halstead, prompts, size, wiring
 from archscan.measure.concerns.mapping import map_concerns
 from archscan.measure.excerpts import with_excerpts
 from archscan.measure.left_out import left_out_of
@@ -84,7 +85,8 @@ def measure(analysis: Analysis, name: str) -> Scan:
         | complexity.metrics(functions, analysis.calls.summary)
         | halstead.metrics(volumes, analysis.settings)
         | concerns.metrics
-        | gates.metrics,
+        | gates.metrics
+        | prompts.metrics(analysis.shared(sketch_of)),
         modules=modules,
         edges=tuple(edge for edge in analysis.edges if edge.source in listed and edge.target in listed),
         cycles=graph.cycles,

@@ -38,6 +38,18 @@ def test_a_changed_declaration_is_not_answered_from_the_cache(make_tree):
         assert archscan.api.scan(tree).concerns["usage"].modules == expected
 
 
+def test_a_step_asks_where_its_value_comes_from_and_goes(scan):
+    signal = 'why = "w"\nneeds = [{ call = "scrub(", from = "user & !setting", to = "request" }]'
+    send = "def send(client, text):\n    client.messages.create(model='m', messages=[text])\n"
+    files = {
+        "send.py": send,
+        "typed.py": "from send import send\ndef f(c):\n    send(c, scrub(input()))",
+        "shown.py": "def f():\n    print(scrub(input()))",
+        "set.py": "from send import send\ndef f(c):\n    send(c, scrub(os.environ['A']))",
+    }
+    assert scan(declared(signal) | files).concerns["usage"].modules == ("typed.py",)
+
+
 GOOD = 'why = "w"\nneeds = [{ call = "x" }]'
 FAULTS = {
     "no reason": (declared('needs = [{ call = "x" }]'), r"'concerns.usage.signals\[0\]'.*`why`"),
@@ -46,6 +58,7 @@ FAULTS = {
     "misspelt kind": (declared('why = "w"\nneeds = [{ cal = "x" }]'), r"needs\[0\].cal'.*Did you mean 'call'"),
     "two kinds": (declared('why = "w"\nneeds = [{ call = "x", test = "y" }]'), "exactly one of"),
     "facet of no use": (declared('why = "w"\nneeds = [{ name = "x", when = "y" }]'), r"needs\[0\].when'"),
+    "unknown origin": (declared('why = "w"\nneeds = [{ call = "x", from = "modle" }]'), r"needs\[0\].from'.*'modle'"),
     "unknown list": (declared('why = "w"\nneeds = [{ call = "@nope" }]'), r"needs\[0\].call'.*'@nope'"),
     "empty phrase": (declared('why = "w"\nneeds = [{ call = "x |" }]'), "no phrase"),
     "ring of lists": (declared('why = "w"\nneeds = [{ call = "@a" }]', extra='words.a = ["@a"]'), "includes itself"),

@@ -44,6 +44,11 @@ PERMISSIONS = {
     "dangerous commands": """
         def is_dangerous(command):
             return any(re.search(pattern, command) for pattern in DANGEROUS_PATTERNS)""",
+    "confirms for an action that no known tool makes": """
+        def step(self, action):
+            if self.state.confirmation_mode and action.runnable:
+                action.confirmation_state = Status.AWAITING_CONFIRMATION
+            self.stream.add(action)""",
     "sandbox": 'def wrap(argv):\n    return ["bwrap", "--unshare-net", *argv]',
 }
 NOT_PERMISSIONS = {
@@ -70,6 +75,7 @@ NOT_PATHS = {
     "from the environment": "def home_path():\n    return Path(os.environ['AGENT_HOME']).expanduser().resolve()",
     "made-up name": "def session_path(self, name):\n    return self.root / f'{name}.json'",
     "shown": "def tidy(r, p):\n    try:\n        return p.relative_to(r)\n    except ValueError:\n        return p",
+    "passed a fixed folder": "def tidy(p):\n    return p.expanduser().resolve()\ntidy(Path(__file__).parent)",
     "a future": "def answer(request, path):\n    request.resolve(path)",
 }
 ERRORS = {
@@ -135,7 +141,7 @@ OTHER_LANGUAGES = [
     ("context", "a.ts", "class A { add(m) { this.messages.push(m); this.messages = this.messages.slice(-40); } }"),
     ("context", "a.js", "function add(messages) { while (messages.length > MAX) { messages.shift(); } }"),
     ("context", "a.go", "func (a *A) Add() { if len(a.messages) > max { a.messages = a.messages[cut:] } }"),
-    ("context", "a.rs", "impl A { fn add(&mut self) { while self.history.len() > MAX { self.history.remove(0); } } }"),
+    ("context", "a.rs", "impl A { fn add(&mut self) { while self.turns.len() > MAX { self.turns.remove(0); } } }"),
 ]  # fmt: skip
 
 

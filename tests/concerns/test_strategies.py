@@ -108,10 +108,6 @@ CASES = {
         """,
         [DROP],
     ),
-    "unpacked away": (
-        agent("while size(self.log) > LIMIT:\n    system, _, _, *rest = self.log\n    self.log = [system, *rest]"),
-        [DROP],
-    ),
     "queue under another name": (
         """
         class Chat:

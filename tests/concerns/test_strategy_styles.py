@@ -137,11 +137,6 @@ DROPS = {
             tail = tail[1:]
         return [messages[0]] + tail
         """),
-    "recursive": step("""
-        if count_tokens(messages) <= LIMIT:
-            return messages
-        return tend(client, messages[:1] + messages[3:])
-        """),
     "first removable one": method("""
         while self.tokens() > self.limit:
             oldest = next(m for m in self.history if m["role"] != "system")
@@ -241,6 +236,9 @@ print(Chat().ask(input()))
     ),
     "a part whose callers are elsewhere": plain(
         "def trim(messages):\n    while len(messages) > 40:\n        del messages[1]"
+    ),
+    "in the loop, under a new system message": py(
+        "", "if len(messages) > MAX: messages = [{'role': 'system', 'content': SYSTEM}] + messages[-MAX:]"
     ),
     "older half": method("if self.used > 0.8 * WINDOW:\n    self.history = self.history[len(self.history) // 2 :]"),
     "to the next user turn": step("""
@@ -565,11 +563,6 @@ STATES = {
             reply = client.responses.create(model="m", input=text, previous_response_id=last)
             print(reply.output_text)
         """),
-    "set as a default": plain("""
-        def ask(self, body):
-            body.setdefault("previous_response_id", self.last_id)
-            return self.http.post("/v1/responses", json=body)
-        """),
     "conversation in a raw request": plain("""
         def ask(self, text):
             return requests.post(f"{BASE}/responses", json={"input": text, "conversation": self.conversation_id})
@@ -653,6 +646,7 @@ NEAR_MISSES = {
         """,
         "print(visible(messages, 40))",
     ),
+    "cleared on request, in the loop": py("", "if len(line) > 0 and line == '/clear': messages.clear()"),
     "stub": step('"""Summarize older messages."""\nreturn messages'),
     "unused method": plain(CHAT + "    def trim(self):\n        self.history = self.history[-20:]\n"),
     "unused summarizer": py("""

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 
 from archscan.measure.concerns.phrases import Pattern, Vocabulary
+from archscan.measure.concerns.tracing import FORMS, LABELS
 from archscan.model.data import data_path, load_toml
 from archscan.model.errors import UsageError, suggestion
 from archscan.model.record import Record
@@ -18,9 +19,9 @@ ENOUGH = 2  # The weight at which a function does a concern's work.
 CENTRAL = 5  # The weight of work that is done once for a whole harness, so that it makes a home unaided.
 OUTLINE_KINDS = ("name", "file", "class")
 KINDS = ("call", "test", "compare", "result", "assign", "cut", "text", "loop", "catch", *OUTLINE_KINDS)
-FACETS = ("of", "last", "when", "into")
+FLOWS = ("from", "to")  # They need the whole tree.
+FACETS = ("of", "last", "when", "into", *FLOWS)
 Strategy = Literal["drop-oldest", "summarize", "truncate-tool-output", "provider-state"]
-Result = Literal["tool-message", "history", "not-shown"]
 _NAME = re.compile(r"[a-z][a-z0-9_-]*").fullmatch
 
 
@@ -32,7 +33,6 @@ class _WrittenSignal(Record, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     job: str = ""
     strategy: Strategy | None = None
     provider: str | None = None
-    result: Result | None = None
 
 
 class _Written(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -49,6 +49,7 @@ class Need(NamedTuple):
     kind: str
     subject: Pattern
     facets: tuple[tuple[str, Pattern], ...]
+    flows: tuple[tuple[str, Pattern], ...] = ()
 
 
 class Signal(NamedTuple):
@@ -59,7 +60,6 @@ class Signal(NamedTuple):
     job: str = ""  # Functions with the same job are duplicates.
     strategy: str | None = None
     provider: str | None = None
-    result: str | None = None  # Where its callers must put what the function returns.
     needs: tuple[Need, ...] = ()
     unless: tuple[Need, ...] = ()
     outline_needs: tuple[Need, ...] = ()  # Those of `needs` that can be judged without a body.
@@ -116,7 +116,7 @@ def _read(name: str, table: Mapping[str, Any]) -> Declaration:
         cause, _, place = str(error).partition(" - at `$")
         raise _fault(name + place.rstrip("`"), cause[0].lower() + cause[1:]) from error
     for number, signal in enumerate(written.signals):
-        for field in ("strategy", "provider", "result"):
+        for field in ("strategy", "provider"):
             if name != "context" and getattr(signal, field):
                 raise _fault(f"{name}.signals[{number}].{field}", "only the context concern has it", "Remove it.")
     vocabulary = Vocabulary({**common_words(), **written.words})
@@ -134,7 +134,6 @@ def _read(name: str, table: Mapping[str, Any]) -> Declaration:
             signal.job,
             signal.strategy,
             signal.provider,
-            signal.result,
             wanted := needs(f"signals[{number}].needs", signal.needs),
             never + needs(f"signals[{number}].unless", signal.unless),
             tuple(need for need in wanted if need.kind in OUTLINE_KINDS),
@@ -157,7 +156,15 @@ def _need(key: str, table: Mapping[str, str], vocabulary: Vocabulary) -> Need:
         if field != "of" or kinds[0] == "file":
             raise _fault(f"{key}.{field}", f"does not go with `{kinds[0]}`", "Remove it.")
     patterns = {field: _pattern(f"{key}.{field}", text, vocabulary) for field, text in table.items()}
-    return Need(kinds[0], patterns.pop(kinds[0]), tuple(patterns.items()))
+    flows = tuple((field, patterns.pop(field)) for field in table if field in FLOWS)
+    for field, pattern in flows:
+        known = LABELS[field]
+        phrases = (phrase for group in (*pattern.wanted, *pattern.banned) for phrase in group.phrases)
+        if wrong := [word for phrase in phrases for word in phrase.split() if word not in (*known, *FORMS)]:
+            raise _fault(f"{key}.{field}", f"{wrong[0]!r} is not known", f"Use {', '.join(known)}.")
+        if kinds[0] == "catch":
+            raise _fault(f"{key}.{field}", "does not go with `catch`", "Remove it.")
+    return Need(kinds[0], patterns.pop(kinds[0]), tuple(patterns.items()), flows)
 
 
 def _pattern(key: str, text: str, vocabulary: Vocabulary) -> Pattern:

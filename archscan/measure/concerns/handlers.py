@@ -44,7 +44,7 @@ def _outcome(catch: b.Catch, file: InspectedFile) -> str:
     returned = [item for value in results for item in (value.items if type(value) is b.Items else [value])]
     if any(_is_name(value, catch.name) for value in returned):
         return "re-raise"
-    spell = Speller({})
+    spell = Speller()
     if any(_is_name(node, catch.name) for node in b.walk(results)) or any(_is_failure(v, spell) for v in returned):
         return "convert"
     callees = [spell.callee(node) for node in nodes if type(node) is b.Call]

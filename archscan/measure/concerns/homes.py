@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
-from archscan.measure.concerns.declaration import CENTRAL, Declaration, Signal
+from archscan.measure.concerns.declaration import CENTRAL, ENOUGH, Declaration, Signal
 from archscan.measure.concerns.phrases import words
-from archscan.measure.concerns.work import Work, declared_parts, direct_callers
+from archscan.measure.concerns.work import Work, callers, declared_parts, direct_callers
 from archscan.model.evidence import Site
 
 _MOST_HOMES = 3
@@ -65,10 +65,17 @@ def homes_among(ranked: Sequence[Standing], declaration: Declaration) -> tuple[s
     def is_home(standing: Standing) -> bool:
         if declaration.shared:
             is_called = bool(standing.users) or standing.local_callers >= min(len(ranked), 2)
-            return len(standing.users) > 1 or (is_called and standing.score * 2 > total)
+            is_thorough = standing.main_part.weight > ENOUGH  # It does more than a library's one call would.
+            leads = standing.score * 2 > total and (is_thorough or len(ranked) < _SEVERAL)
+            return (
+                len(standing.users) > 1
+                or (is_thorough and bool(standing.users) and standing.score * 4 > total)
+                or (is_called and leads)
+            )
         rivals = sum(other.score for other in ranked[1:] if other.main_part.why == standing.main_part.why)
         stands_out = standing is ranked[0] and standing.score > _CLEAR_LEAD * rivals
-        return bool(standing.users) or stands_out or standing.main_part.weight >= CENTRAL
+        is_named = standing.main_part.weight > ENOUGH and _name_factor(declaration, standing.path) == _NAMED_FOR_IT
+        return bool(standing.users) or stands_out or is_named or standing.main_part.weight >= CENTRAL
 
     homes = [standing for standing in ranked if is_home(standing)][:_MOST_HOMES]
     return tuple(home.path for home in homes if home.rank >= _RUNNER_UP * homes[0].rank)
@@ -125,15 +132,22 @@ def _call(analysis: Analysis, caller: Routine, target: Routine) -> Site:
 def _relying(analysis: Analysis, declaration: Declaration, items: Sequence[Work]) -> dict[Routine, Routine]:
     """Those that call the work, directly or through the module's own wrappers for it, each with what it calls."""
 
-    def is_helper(routine: Routine) -> bool:
-        is_named = declaration.names is not None and declaration.names.matches(words(routine.name))
-        return is_named or len(routine.outline.calls) <= _SMALL_HELPER
+    def is_named(routine: Routine) -> bool:
+        return declaration.names is not None and declaration.names.matches(words(routine.name))
 
-    pending = [item.routine for item in items if item.is_enough and (is_helper(item.routine) or not declaration.shared)]
+    def is_helper(routine: Routine) -> bool:
+        return is_named(routine) or len(routine.outline.calls) <= _SMALL_HELPER
+
+    def is_offered(item: Work) -> bool:
+        """A function that makes one library call on the way to something else is no helper for it."""
+        return is_named(item.routine) or (item.weight > ENOUGH and is_helper(item.routine))
+
+    pending = [item.routine for item in items if item.is_enough and (not declaration.shared or is_offered(item))]
     own = set(pending)
     found: dict[Routine, Routine] = {}
     for routine in pending:
-        for caller in direct_callers(analysis, routine):
+        is_handed_on = declaration.shared and not routine.owner and is_named(routine)
+        for caller in (callers if is_handed_on else direct_callers)(analysis, routine):
             found.setdefault(caller, routine)
             if caller.path == routine.path and caller not in own and is_helper(caller):
                 own.add(caller)

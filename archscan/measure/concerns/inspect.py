@@ -1,8 +1,7 @@
 """The part that needs only one file, and runs during its one pass."""
 
-import re
-from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from collections.abc import Iterable
+from functools import lru_cache
 from itertools import takewhile
 
 import msgspec
@@ -14,13 +13,11 @@ from archscan.measure.concerns.phrases import words
 from archscan.measure.concerns.sieve import SHORT, Sieve, Source
 from archscan.measure.concerns.steps import Steps
 from archscan.model.body import Catch
-from archscan.model.data import load_toml
 from archscan.model.errors import UsageError
 from archscan.model.facts import Function, Mark
 from archscan.model.settings import Settings
 
 SIGNAL = "concerns.signal."
-_NEAR = 100  # Bytes.
 
 
 def inspect_concerns(file: InspectedFile, settings: Settings) -> Iterable[Mark]:
@@ -28,19 +25,15 @@ def inspect_concerns(file: InspectedFile, settings: Settings) -> Iterable[Mark]:
     if sieve is None:
         return
     yield from handler_marks(file)
-    aliases = aliases_in(file.code)
-    renamed = {name.encode(): spelled.replace(" ", "_").encode() for name, spelled in aliases.items()}
     catches: dict[int, list[Catch]] = {}
     for index, catch in file.catches():
         catches.setdefault(index, []).append(catch)
     spelled_path = words(file.facts.path)
     screens = sieve.screens_for(spelled_path)
     for index, code in enumerate(_own_code(file)):
-        for name, renaming in renamed.items():
-            code = re.sub(rb"%b\b(?<!\w%b)" % (name, name), renaming, code) if name in code else code
         function = file.facts.functions[index]
         if passing := sieve.passing(screens, function, code, has_handler=index in catches):
-            subject = _Subject(file, index, spelled_path, aliases, catches.get(index, ()))
+            subject = _Subject(file, index, spelled_path, catches.get(index, ()))
             source = Source(sieve, function, code)
             for screen in passing:
                 signal = screen.signal
@@ -68,42 +61,15 @@ def _own_code(file: InspectedFile) -> list[bytes]:
     return [b" ".join([*pieces[i], file.code[reached[i] : function.end]]) for i, function in enumerate(functions)]
 
 
-@cache
-def _alias_rules() -> list[tuple[bytes, re.Pattern[bytes], str]]:
-    rules = load_toml("metrics", "concerns/spellings.toml")["aliases"]
-    return [(rule["clue"].encode(), re.compile(rule["pattern"].encode()), rule["means"]) for rule in rules]
-
-
-def aliases_in(code: bytes) -> dict[str, str]:
-    """Names whose use shows what they hold, such as any list that gains an entry with a role."""
-    found = {}
-    for clue, pattern, meaning in _alias_rules():
-        lines = (code[max(at - _NEAR, 0) : at + _NEAR] for at in _offsets(code, clue))
-        for name in (name.decode() for line in lines for name in pattern.findall(line)):
-            if meaning not in words(name):
-                found[name] = f" {meaning}{words(name)}"
-    return found
-
-
-def _offsets(code: bytes, clue: bytes) -> Iterator[int]:
-    at = code.find(clue)
-    while at >= 0:
-        yield at
-        at = code.find(clue, at + 1)
-
-
 class _Subject:
     """One function, whose body is built only once its outline and its text have not ruled a signal out."""
 
-    def __init__(
-        self, file: InspectedFile, index: int, spelled_path: str, aliases: dict[str, str], catches: Iterable[Catch]
-    ) -> None:
+    def __init__(self, file: InspectedFile, index: int, spelled_path: str, catches: Iterable[Catch]) -> None:
         self._catches = catches
         self._file = file
         self._index = index
         self._function = file.facts.functions[index]
         self._spelled = {"file": spelled_path, "name": words(self._function.name) + " ("}
-        self._aliases = aliases
         self._steps: Steps | None = None
 
     def fits_outline(self, signal: Signal) -> bool:
@@ -114,7 +80,8 @@ class _Subject:
             if any(self._line(need) for need in signal.unless if need.kind in OUTLINE_KINDS):
                 return None
             lines = list(takewhile(bool, map(self._line, signal.needs)))
-            return lines[0] if len(lines) == len(signal.needs) and not any(map(self._line, signal.unless)) else None
+            is_met = len(lines) == len(signal.needs)
+            return lines[0] if is_met and not any(self._line(n) for n in signal.unless if not n.flows) else None
         except RecursionError:
             return None
 
@@ -122,7 +89,7 @@ class _Subject:
         if need.kind in OUTLINE_KINDS:
             return self._outline_line(need)
         if self._steps is None and (body := self._file.body(self._index)):
-            self._steps = Steps(body, self._aliases, self._catches)
+            self._steps = Steps(body, self._catches)
         return self._steps.line_of(need) if self._steps else None
 
     def _outline_line(self, need: Need) -> int | None:

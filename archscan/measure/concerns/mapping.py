@@ -1,11 +1,13 @@
 """From the marks of every file to the map of where each concern lives."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from msgspec.structs import replace
 
 from archscan.flow.frameworks import running_the_loop
+from archscan.flow.sketch import sketch_of
 from archscan.link.analysis import Analysis
+from archscan.link.entities import Routine
 from archscan.measure.concerns.declaration import BUILT_IN, CENTRAL, ENOUGH, Declaration, Signal, declarations
 from archscan.measure.concerns.duplicates import duplicate_groups
 from archscan.measure.concerns.failures import error_handling
@@ -22,12 +24,14 @@ _LONGEST_SHARE = 40  # Lines of code. A longer function does other things too, a
 
 def map_concerns(analysis: Analysis, gates: GateMap) -> ConcernMap:
     declared = declarations(analysis.settings)
-    work = {declaration.name: find_work(analysis, declaration) for declaration in declared}
+    sketch = analysis.shared(sketch_of)
+    sketch.handlers |= dict.fromkeys(_handlers(analysis, gates), True)
+    work = {declaration.name: find_work(sketch, declaration) for declaration in declared}
     work["permissions"] = with_traced(analysis, work["permissions"], _GATE, gates.gates)
     dispatchers = {(site.path, site.function) for site in gates.dispatchers}
     guards = (site for site in gates.guarded_dispatch if (site.path, site.function) in dispatchers)
     work["errors"] = with_traced(analysis, work["errors"], _GUARD, guards)
-    work["context"] = confirmed(analysis, gates, work["context"])
+    work["context"] = confirmed(sketch, work["context"])
     # Any package can have errors of its own; the other concerns arise only around the loop.
     loops = {"errors": _loop_files(gates, work["context"])}
     concerns = {d.name: _concern(analysis, d, work[d.name], loops.get(d.name, set())) for d in declared}
@@ -43,6 +47,14 @@ def map_concerns(analysis: Analysis, gates: GateMap) -> ConcernMap:
         error_handling=error_handling(analysis, gates, work["errors"]),
         metrics=metrics,
     )
+
+
+def _handlers(analysis: Analysis, gates: GateMap) -> Iterator[Routine]:
+    """The functions that were found to be tools."""
+    for tool in gates.tools:
+        for routine in analysis.symbols.routines.get(tool.path, ())[1:]:
+            if 0 <= routine.outline.line - tool.line <= len(routine.outline.decorators):
+                yield routine
 
 
 def _loop_files(gates: GateMap, context: Sequence[Work]) -> set[str]:

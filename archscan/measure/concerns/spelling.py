@@ -1,6 +1,6 @@
 """Writes a body's nodes back as spelled text, the same for every language."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from archscan.measure.concerns.phrases import words
 from archscan.model import body as b
@@ -25,19 +25,15 @@ def parts_of(node: b.Node) -> list[b.Node]:
 
 
 class Speller:
-    def __init__(self, aliases: Mapping[str, str]) -> None:
-        self._aliases = aliases  # Names that the file shows to mean something else, with that meaning.
+    def __init__(self) -> None:
         self._spelled: dict[int, str] = {}
-
-    def name(self, name: str) -> str:
-        return self._aliases.get(name) or words(name)
 
     def all(self, nodes: Iterable[b.Node | None]) -> str:
         return " ,".join([self.one(node) for node in nodes if node is not None])
 
     def one(self, node: b.Node) -> str:
         if type(node) is b.Name:
-            return self.name(node.name)
+            return words(node.name)
         if id(node) not in self._spelled:
             self._spelled[id(node)] = self._spell(node)
         return self._spelled[id(node)]
@@ -46,8 +42,8 @@ class Speller:
         """Without earlier calls of the same chain, and with only as much of the arguments as tells idioms apart."""
         text, node = "", call.callee
         while type(node) is b.Attribute:
-            text, node = f" .{self.name(node.name)}{text}", node.base
-        root = self.name(node.name) if type(node) is b.Name else ' "' if type(node) is b.Const else ""
+            text, node = f" .{words(node.name)}{text}", node.base
+        root = words(node.name) if type(node) is b.Name else ' "' if type(node) is b.Const else ""
         first = call.arguments[0] if call.arguments else None
         if type(first) is b.Const and type(first.value) is int:
             return f"{root}{text} (" + (" $last" if first.value < 0 else self.one(first))
@@ -56,7 +52,7 @@ class Speller:
     def _spell(self, node: b.Node) -> str:
         match node:
             case b.Attribute():
-                return f"{self.one(node.base)} .{self.name(node.name)}"
+                return f"{self.one(node.base)} .{words(node.name)}"
             case b.Const():
                 return _constant(node.value)
             case b.Call():

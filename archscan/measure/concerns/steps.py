@@ -2,12 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
+from archscan.flow.code import last_name
 from archscan.measure.concerns.declaration import Need
-from archscan.measure.concerns.phrases import words
+from archscan.measure.concerns.phrases import Pattern, words
 from archscan.measure.concerns.spelling import Speller, cut_markers, parts_of
+from archscan.measure.concerns.tracing import Tracer
 from archscan.model import body as b
 
 _COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!=", "in", "not in"})
@@ -22,8 +24,8 @@ _Step = tuple[b.Node, str]
 
 
 class Steps:
-    def __init__(self, body: b.Body, aliases: Mapping[str, str], catches: Iterable[b.Catch] = ()) -> None:
-        self._spell = Speller(aliases)
+    def __init__(self, body: b.Body | b.Lambda, catches: Iterable[b.Catch] = ()) -> None:
+        self._spell = Speller()
         self._inputs = {parameter.name for parameter in body.parameters}
         self._parent: dict[int, b.Node] = {}
         self._nodes: dict[type, list[b.Node]] = defaultdict(list)
@@ -34,9 +36,11 @@ class Steps:
         order: list[b.Node] = [body]
         for node in order:
             self._nodes[type(node)].append(node)
-            for part in parts_of(node):
-                self._parent[id(part)] = node
-                order.append(part)
+            if type(node) is not b.Name and type(node) is not b.Const:
+                first = len(order)
+                b.push_parts(node, order)
+                for part in order[first:]:
+                    self._parent[id(part)] = node
         self._tested: dict[int, b.Node] = {}
         held = {node.line for node in self._nodes[b.Catch]}
         if others := [catch for catch in catches if catch.line not in held]:
@@ -55,21 +59,32 @@ class Steps:
                 self._parent[id(catch)] = self._parent[id(anchor)]
                 self._tested[id(catch)] = anchor
 
-    def line_of(self, need: Need) -> int | None:
-        """The first line with a step that meets the need."""
+    def line_of(self, need: Need, tracer: Tracer | None = None) -> int | None:
+        """The first line with a step that meets the need. Without a tracer, its `from` and `to` are taken as met."""
         if need.kind not in self._steps:
             self._steps[need.kind] = sorted(self._of_kind(need.kind), key=lambda step: step[0].line)
         for node, subject in self._steps[need.kind]:
-            if need.subject.matches(subject) and all(
-                pattern.matches(self.facet(node, facet)) for facet, pattern in need.facets
+            if (
+                need.subject.matches(subject)
+                and all(pattern.matches(self._facet(node, facet)) for facet, pattern in need.facets)
+                and (not tracer or all(self._flows(node, *flow, tracer) for flow in need.flows))
             ):
                 return node.line
         return None
 
-    def calls_at(self, line: int) -> list[b.Call]:
-        return [node for node in self._nodes[b.Call] if node.line == line and isinstance(node, b.Call)]
+    def _flows(self, node: b.Node, way: str, pattern: Pattern, tracer: Tracer) -> bool:
+        value = node.value if isinstance(node, b.Assign | b.Pair | b.Return | b.Raise | b.Yield) else node
+        nodes = [value]
+        if way == "to" and type(node) is b.Call and last_name(node.callee) in _FILLS:
+            nodes = list(node.arguments[-1:])
+        elif way == "from" and isinstance(node, b.Slice | b.Index):
+            nodes = [node.base]
+        elif way == "from" and value is node:
+            parts = node.operands if type(node) is b.Operation else self._operands(node)
+            nodes = [part.value if type(part) is b.Pair else part for part in parts[-1 if _is_join(node) else 0 :]]
+        return tracer.meets(way, pattern, [part for part in nodes if part])
 
-    def facet(self, node: b.Node, facet: str) -> str:
+    def _facet(self, node: b.Node, facet: str) -> str:
         key = (id(node), facet)
         if key not in self._facets:
             if facet == "when":
@@ -252,6 +267,13 @@ class Steps:
         return "".join(spell.one(p) if type(p.value) is b.Const else f"{spell.key(p)} =" for p in pairs)
 
 
+def _is_join(node: b.Node) -> bool:
+    """Of paths, where what counts is the part that is added."""
+    if type(node) is b.Call:
+        return last_name(node.callee).lower() in ("join", "joinpath")
+    return type(node) is b.Operation and node.operator == "/"
+
+
 def _by_name(pairs: Iterable[tuple[str, b.Node]]) -> dict[str, list[b.Node]]:
     found: dict[str, list[b.Node]] = {}
     for name, node in sorted(pairs, key=lambda pair: pair[1].line):
@@ -277,7 +299,7 @@ def _bound_by(node: b.Node) -> Iterator[tuple[str, b.Node]]:
             yield from ((t.name, v) for t, v in zip(target.items, value.items, strict=True) if type(t) is b.Name)
         elif type(target) in (b.Items, b.Table):
             targets += parts_of(target)
-        elif type(target) is b.Pair:
+        elif isinstance(target, b.Pair | b.Spread):
             targets.append(target.value)
 
 

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import takewhile
 
+from archscan.flow.sketch import Sketch
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.measure.concerns.declaration import ENOUGH, Declaration, Signal, built_in
 from archscan.measure.concerns.inspect import SIGNAL
 from archscan.measure.concerns.phrases import words
+from archscan.measure.concerns.steps import Steps
+from archscan.measure.concerns.tracing import Tracer
 from archscan.model.evidence import Site
 
 
@@ -33,16 +38,29 @@ class Work:
         return [self.routine.site(signal.why, line) for signal, line in self.hits if signal.job == job]
 
 
-def find_work(analysis: Analysis, declaration: Declaration) -> list[Work]:
-    found: dict[Routine, dict[tuple[str, str | None], tuple[Signal, int]]] = {}
-    kind = SIGNAL + declaration.name
-    for routine, mark in analysis.marks(kind):
-        if mark.kind == kind:
-            signal = declaration.signals[int(mark.detail)]
-            # Signals that give one reason are spellings of one thing, and count once. Those with a `result` may yet
-            # fail, so they do not displace the others.
-            found.setdefault(routine, {}).setdefault((signal.why, signal.result), (signal, mark.line))
+def find_work(sketch: Sketch, declaration: Declaration) -> list[Work]:
+    found: dict[Routine, dict[str, tuple[Signal, int]]] = {}
+    kind, steps = SIGNAL + declaration.name, cache(lambda routine: Steps(sketch.scope(routine).code.body))
+    for routine, mark in sketch.program.analysis.marks(kind):
+        signal = declaration.signals[int(mark.detail)] if mark.kind == kind else None
+        # Signals that give one reason are spellings of one thing, and count once.
+        if not signal or signal.why in found.get(routine, ()):
+            continue
+        asks_flow = any(need.flows for need in (*signal.needs, *signal.unless))
+        try:
+            line = _traced_line(signal, steps(routine), Tracer(sketch, routine), mark.line) if asks_flow else mark.line
+        except RecursionError:
+            continue
+        if line:
+            found.setdefault(routine, {})[signal.why] = signal, line
     return [Work(routine, sorted(hits.values(), key=lambda hit: -hit[0].weight)) for routine, hits in found.items()]
+
+
+def _traced_line(signal: Signal, steps: Steps, tracer: Tracer, marked: int) -> int | None:
+    """Settles the steps with `from` or `to`, which the pass over the one file had to leave open."""
+    lines = list(takewhile(bool, (steps.line_of(need, tracer) if need.flows else marked for need in signal.needs)))
+    is_met = len(lines) == len(signal.needs) and not any(steps.line_of(n, tracer) for n in signal.unless if n.flows)
+    return lines[0] if is_met else None
 
 
 def with_traced(analysis: Analysis, work: Sequence[Work], signal: Signal, sites: Iterable[Site]) -> list[Work]:

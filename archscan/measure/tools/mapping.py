@@ -31,7 +31,7 @@ def tool_calls(analysis: Analysis) -> Calls:
 
 
 def _walked(analysis: Analysis) -> Calls:
-    calls = Calls(Solver(Program(analysis)))
+    calls = Calls(Solver(analysis.shared(Program)))
     with deep_recursion():
         calls.find()
         calls.delegate([tool.name for tool in _judged(calls) if tool.verdict in ("gated", "ungated")])
