@@ -34,8 +34,8 @@ class Forward(Slice[Destination]):
                 for target in outer.targets:
                     self._store(step, target, node)
                 self.follow(step, outer)
-            case b.Items() if (target := _paired(node, outer, scope.parents.get(id(outer)))) is not None:
-                self._store(step, target, None)
+            case b.Items() if (paired := _paired(node, outer, scope.parents.get(id(outer)))) is not None:
+                self._store(step, paired, None)
             case b.Return() | b.Yield():
                 self._result(step)
             case b.Call():

@@ -123,7 +123,7 @@ class Scope:
         node = start if len(self.indexes) > 1 else None
         while node and type(node) is not b.Lambda:
             node = self.parents.get(id(node))
-        return node
+        return node if type(node) is b.Lambda else None
 
     def is_tool(self, function: b.Lambda) -> bool:
         """Whether it is an entry of a table of tools."""

@@ -94,7 +94,8 @@ class _Texts(Backward):
             super().visit(step)
 
     def _add(self, text: str) -> None:
-        tree, paths = self.sketch.program.analysis.tree, self.sketch.program.files_named.get(text.rpartition("/")[2], [])
+        program = self.sketch.program
+        tree, paths = program.analysis.tree, program.files_named.get(text.rpartition("/")[2], [])
         # A file at the root, such as AGENTS.md, is one that the harness looks for in its user's project.
         shipped = [path for path in paths if path.endswith(_TEXT_FILES) and ("/" in path or "prompt" in path.lower())]
         if len(shipped) == 1 and tree.files[shipped[0]].size <= _LARGEST_FILE:

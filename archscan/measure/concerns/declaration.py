@@ -158,10 +158,10 @@ def _need(key: str, table: Mapping[str, str], vocabulary: Vocabulary) -> Need:
     patterns = {field: _pattern(f"{key}.{field}", text, vocabulary) for field, text in table.items()}
     flows = tuple((field, patterns.pop(field)) for field in table if field in FLOWS)
     for field, pattern in flows:
-        known = LABELS[field]
+        labels = LABELS[field]
         phrases = (phrase for group in (*pattern.wanted, *pattern.banned) for phrase in group.phrases)
-        if wrong := [word for phrase in phrases for word in phrase.split() if word not in (*known, *FORMS)]:
-            raise _fault(f"{key}.{field}", f"{wrong[0]!r} is not known", f"Use {', '.join(known)}.")
+        if wrong := [word for phrase in phrases for word in phrase.split() if word not in (*labels, *FORMS)]:
+            raise _fault(f"{key}.{field}", f"{wrong[0]!r} is not known", f"Use {', '.join(labels)}.")
         if kinds[0] == "catch":
             raise _fault(f"{key}.{field}", "does not go with `catch`", "Remove it.")
     return Need(kinds[0], patterns.pop(kinds[0]), tuple(patterns.items()), flows)
