@@ -14,7 +14,7 @@ ORIGINS = {
     "a reply": ("def f(c):\n    probe(c.messages.create(model='m').content)", {"reply"}),
     "typed": ("def ask():\n    return input().strip()\ndef f():\n    probe(ask())", {"user"}),
     "a setting kept in a field": (
-        "class A:\n    def __init__(self):\n        self.at = os.environ['X']\n    def f(self):\n        probe(self.at)",
+        "class A:\n    def __init__(self):\n        self.at = getenv('X')\n    def f(self):\n        probe(self.at)",
         {"setting"},
     ),
     "a list of messages": ("def f():\n    log = []\n    log.append({'role': 'user'})\n    probe(log)", {"history"}),
