@@ -1,6 +1,5 @@
 """Tests that a path stays inside a root, and that a sibling folder or a link can defeat."""
 
-import contextlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,11 +11,11 @@ from archscan.model.facts import Mark
 from archscan.model.scan import Scan
 from archscan.rules.path_comparisons import Comparison, comparison_at
 from archscan.rules.path_values import PathValues
+from archscan.rules.queries import Harness, calls_matching, harness_of
 from archscan.rules.reading import functions_with, last_name, pattern, strings_in, words
 from archscan.rules.rule import Hit, rule, table
 
 _MARK = "lint.path"
-_DEEPEST_CALL = 3
 Statements = tuple[b.Node, ...]
 
 
@@ -39,35 +38,13 @@ def _candidates(file: InspectedFile) -> list[int]:
 
 
 def mark_path_checks(file: InspectedFile) -> Iterator[Mark]:
-    # A path that cannot be followed is unknown, and must not cost the file its other facts.
-    with contextlib.suppress(RecursionError):
-        yield from _marks(file)
-
-
-def _marks(file: InspectedFile) -> Iterator[Mark]:
-    idioms = table("weak-path-check")
-    functions = file.facts.functions
-    cache: dict[int, PathValues] = {}
     for index in _candidates(file):
         code = file.function_code(index).decode("latin-1")
-        if not pattern(idioms["about-paths"]).search(code) or not (body := file.body(index)):
-            continue
-        reader = _Guards(PathValues(file, index, cache), functions[index].name)
-        reader.read(body.statements, ())
-        for node in b.walk(body):
-            # A one-line callback has been read with the test that it is part of, or only filters a list.
-            if isinstance(node, b.Lambda) and len(node.statements) > 1:
-                reader.read(node.statements, ())
-        # One sound test, or a look at the links themselves, makes up for a quick test before it.
-        minds_links = pattern(idioms["minds-links"]).search(code) is not None
-        resolved = minds_links or any(found.subject.links == "resolved" for found in reader.guards)
-        for found in reader.guards:
-            links = "unknown" if resolved else found.subject.links
-            helper = "" if resolved else found.subject.helper
-            by_prefix = found.by_prefix and not pattern(idioms["minds-boundary"]).search(code)
-            role = "answers" if found.line in reader.answers else "refuses"
-            if by_prefix or helper or links in ("kept", "given"):
-                yield Mark(_MARK, index, found.line, "prefix" if by_prefix else "", (links, helper, role))
+        if pattern(table("weak-path-check")["about-paths"]).search(code):
+            minded = [
+                key for key in ("minds-links", "minds-boundary") if pattern(table("weak-path-check")[key]).search(code)
+            ]
+            yield Mark(_MARK, index, file.facts.functions[index].line, values=tuple(minded))
 
 
 class _Test(NamedTuple):
@@ -102,8 +79,6 @@ class _Guards:
         elif isinstance(node, b.Try):
             self._attempt(node, rest)
         elif isinstance(node, b.Loop | b.With):
-            for part in node.managers if isinstance(node, b.With) else (node,):
-                self._values.note(part)
             self.read(node.statements, rest)
         elif isinstance(node, b.Return) and isinstance(choice := node.value, b.Choice):
             inside = b.Branch(node.line, choice.test, (b.Return(node.line, choice.then),))
@@ -115,7 +90,6 @@ class _Guards:
                     self.answers.add(comparison.line)
         elif isinstance(node, b.Assign) and node.targets:
             self._held[b.chain(node.targets[0])] = list(self._tests(node.value, True))
-            self._values.note(node)
         elif isinstance(node, b.Call) and last_name(b.chain(node.callee)) in self._idioms["raises-outside"]:
             self.guards += filter(None, [self._raising(node)])
 
@@ -148,8 +122,6 @@ class _Guards:
             for argument in node.arguments:
                 yield from self._tests(argument, sense)
         elif isinstance(node, b.Comprehension):
-            for clause in node.clauses:
-                self._values.note(clause)
             yield from self._tests(node.element, sense)
         elif isinstance(node, b.Lambda) and node.statements and isinstance(last := node.statements[-1], b.Return):
             self.read(node.statements[:-1], ())
@@ -188,56 +160,57 @@ def weak_path_check(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     whole components, as `is_relative_to` does.
 
     Not flagged: a prefix that ends in a separator, on a resolved path; comparisons that refuse nothing, such as those
-    that shorten a path for display; and a path whose origin cannot be followed.
+    that shorten a path for display; code that looks at links in a later step; and a path whose origin cannot be followed.
     """
+    harness = harness_of(analysis, scan)
     for routine, mark in analysis.marks(_MARK):
-        links, helper, role = mark.values
-        if helper:
-            keeps_links = _helper_keeps_links(analysis, routine, helper, tidied=links == "kept")
-        else:
-            keeps_links = links == "kept" or (links == "given" and _callers_keep_links(analysis, routine))
-        faults = ["compares a string prefix, which a sibling folder with a longer name also has"] * bool(mark.detail)
-        faults += ["never resolves links, so one inside the root can lead out of it"] * keeps_links
-        if faults:
-            remedy = "Resolve links in both paths, then compare whole components."
-            is_guard = mark.detail or role == "refuses" or _serves_a_guard(analysis, routine)
-            message = f"this check {', and '.join(faults)}"
-            yield Hit(
-                routine.path, mark.line, message, remedy, severity=None if is_guard else "note", weight=len(faults)
+        reader = _Guards(PathValues(harness.sketch, routine), routine.name)
+        reader.read(harness.sketch.program.code(routine).body.statements, ())
+        for node in harness.nodes(routine):
+            # A one-line callback has been read with the test that it is part of, or only filters a list.
+            if isinstance(node, b.Lambda) and len(node.statements) > 1:
+                reader.read(node.statements, ())
+        # One sound test, or a look at the links themselves, makes up for a quick test before it.
+        is_sound = "minds-links" in mark.values or any(found.subject.links == "resolved" for found in reader.guards)
+        for found in reader.guards:
+            by_prefix = found.by_prefix and "minds-boundary" not in mark.values
+            keeps_links = (
+                found.subject.links == "kept" and not is_sound and not _minds_links_later(harness, routine, found.line)
             )
+            faults = ["compares a string prefix, which a sibling folder with a longer name also has"] * by_prefix
+            faults += ["never resolves links, so one inside the root can lead out of it"] * keeps_links
+            if faults:
+                is_guard = by_prefix or found.line not in reader.answers or _serves_a_guard(harness, routine)
+                yield Hit(
+                    routine.path,
+                    found.line,
+                    f"this check {', and '.join(faults)}",
+                    "Resolve links in both paths, then compare whole components.",
+                    severity=None if is_guard else "note",
+                    weight=len(faults),
+                )
 
 
-def _serves_a_guard(analysis: Analysis, routine: Routine) -> bool:
+def _minds_links_later(harness: Harness, routine: Routine, line: int) -> bool:
+    """In the function itself, or in each of its callers."""
+    calls, minds = harness.analysis.calls, table("weak-path-check")["looks-at-links"]
+
+    def is_minded_after(user: Routine, start: int) -> bool:
+        helpers = harness.near((edge.target for edge in calls.callees(user) if edge.line > start), 1)
+        return any(at > start for at in calls_matching(user, minds)) or any(calls_matching(r, minds) for r in helpers)
+
+    callers = calls.callers(routine)
+    return is_minded_after(routine, line) or (bool(callers) and all(is_minded_after(e.caller, e.line) for e in callers))
+
+
+def _serves_a_guard(harness: Harness, routine: Routine) -> bool:
     """A test of containment may only sort or label paths, where links do no harm."""
-    users = [routine, *(edge.caller for edge in analysis.calls.callers(routine))]
+    users = harness.near([routine], 1, upward=True)
     named = {word for user in users for word in words(user.outline.qualname)}
-    return len(users) == 1 or not named.isdisjoint(table("weak-path-check")["access-words"])
-
-
-def _around(analysis: Analysis, start: list[Routine], *, upward: bool) -> list[Routine]:
-    found = dict.fromkeys(start)
-    for _ in range(_DEEPEST_CALL):
-        edges = (
-            edge for r in list(found) for edge in (analysis.calls.callers if upward else analysis.calls.callees)(r)
-        )
-        found.update(dict.fromkeys([edge.caller if upward else edge.target for edge in edges]))
-    return list(found)
-
-
-def _calls_any(routines: list[Routine], names: str) -> bool:
-    return any(pattern(names).search(callee) for routine in routines for callee, _ in routine.outline.calls)
-
-
-def _helper_keeps_links(analysis: Analysis, routine: Routine, helper: str, *, tidied: bool) -> bool:
-    """It must be seen that the path is only tidied, here or in the helper, and that the helper resolves nothing."""
-    idioms = table("weak-path-check")
-    reached = _around(analysis, list(analysis.calls.resolve(routine, helper).targets), upward=False)
-    tidies = _calls_any(reached, rf"(^|\.)({'|'.join(idioms['normalizes'])})$")
-    return (tidied or tidies) and not _calls_any(reached, idioms["may-resolve"])
-
-
-def _callers_keep_links(analysis: Analysis, routine: Routine) -> bool:
-    """Only if it has callers, and nothing near them resolves a path at all."""
-    callers = _around(analysis, [routine], upward=True)[1:]
-    nearby = _around(analysis, callers, upward=False)
-    return bool(callers) and not _calls_any(nearby, table("weak-path-check")["may-resolve"])
+    if len(users) == 1 or not named.isdisjoint(table("weak-path-check")["access-words"]):
+        return True
+    branches = (node for user in users for node in harness.nodes(user) if type(node) is b.Branch)
+    asking = (branch for branch in branches if any(b.chain(n).endswith(routine.name) for n in b.walk(branch.test)))
+    return any(b.Raise in map(type, branch.statements) for branch in asking) or any(
+        map(harness.sketch.is_handler, users)
+    )

@@ -1,14 +1,20 @@
 """What is known of a path at the point where it is compared: whether its links were resolved, and how it ends."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from archscan.extract.parsed import InspectedFile
+from archscan.flow.code import EACH, Binding
+from archscan.flow.program import owner_of
+from archscan.flow.sketch import CallSite, Sketch
+from archscan.link.entities import Routine
+from archscan.link.symbols import Variable
 from archscan.model import body as b
-from archscan.model.facts import Function
 from archscan.rules.reading import last_name, pattern, text_of, words
 from archscan.rules.rule import table
 
-Links = Literal["resolved", "kept", "given", "unknown"]  # `given`: as the caller passed it.
+Links = Literal["resolved", "kept", "given", "unknown"]  # `given`: by a caller that is not known.
+_MOST_CALLS = 4  # Entered or left, one after another.
+_BUDGET = 400  # Expressions, for one question.
 
 
 class PathValue(NamedTuple):
@@ -16,54 +22,45 @@ class PathValue(NamedTuple):
     is_path: bool = False  # It came out of a path operation, which is surer than its name.
     ends_in_separator: bool = False
     is_text: bool = False  # Turned into a string, where paths have a type of their own.
-    helper: str = ""  # The call, to another file, that decides whether its links are resolved.
     relative_of: "PathValue | None" = None  # It is this path, made relative to a root.
 
 
 class PathValues:
-    """The values of one function's names, updated as its statements are read in order."""
+    """Follows a path backwards, through the engine's reaching definitions, fields, callees and callers."""
 
-    def __init__(self, file: InspectedFile, index: int, cache: "dict[int, PathValues]") -> None:
-        self._file = file
-        self._index = index
-        self._cache = cache
+    def __init__(
+        self, sketch: Sketch, routine: Routine, asker: "PathValues | None" = None, call: CallSite | None = None
+    ) -> None:
+        self._sketch = sketch
+        self._routine = routine
+        self._asker = asker
+        self._call = call  # By which the asker entered this function.
+        self._depth: int = asker._depth + 1 if asker else 0
+        self._first: PathValues = asker._first if asker else self
+        self._open: set[int] = set()
+        self._steps = 0
         self._idioms = table("weak-path-check")
-        self._names = {
-            parameter.name: PathValue("given", is_path="Path" in parameter.annotation)
-            for parameter in file.facts.functions[index].parameters
-        }
-        self._origins: dict[str, b.Node] = {}
-        self.results: list[PathValue] = []
 
     def origin(self, node: b.Node) -> b.Node:
         """The expression that a name was last given, or that it loops over."""
-        return self._origins.get(node.name, node) if isinstance(node, b.Name) else node
-
-    def note(self, node: b.Node) -> None:
-        if isinstance(node, b.Assign) and node.targets:
-            target = node.targets[0]
-            # Go returns a value together with an error.
-            first = target.items[0] if isinstance(target, b.Items) and target.items else target
-            self._names[b.chain(first)] = self.of(node.value)
-            self._origins[b.chain(first)] = node.value
-        elif isinstance(node, b.Loop | b.Clause) and node.target and node.source:
-            self._names[b.chain(node.target)] = self.of(node.source)._replace(links="unknown", helper="")
-            self._origins[b.chain(node.target)] = node.source
-        elif isinstance(node, b.Return) and node.value and not isinstance(node.value, b.Const):
-            value = node.value
-            self.results.append(self.of(value.items[0] if isinstance(value, b.Items) and value.items else value))
-
-    def _finished(self, index: int) -> "PathValues":
-        if index not in self._cache:
-            values = self._cache[index] = PathValues(self._file, index, self._cache)
-            nodes = list(b.walk(self._file.body(index) or ()))
-            fallbacks = {id(part) for node in nodes if isinstance(node, b.Catch) for part in b.walk(node)}
-            for node in nodes:
-                if id(node) not in fallbacks:
-                    values.note(node)
-        return self._cache[index]
+        bindings = self._sketch.scope(self._routine).reaching(node) if type(node) is b.Name else ()
+        return next((bound.statement.node for bound in reversed(list(bindings)) if bound.statement), node)
 
     def of(self, node: b.Node) -> PathValue:
+        first = self._first
+        first._steps = first._steps + 1 if first._open else 0
+        if id(node) in self._open or first._steps > _BUDGET or self._depth > _MOST_CALLS:
+            return PathValue("given" if id(node) in self._open else "unknown")
+        self._open.add(id(node))
+        try:
+            return self._of(node)
+        finally:
+            self._open.discard(id(node))
+
+    def _within(self, routine: Routine, call: CallSite | None = None) -> "PathValues":
+        return PathValues(self._sketch, routine, self, call)
+
+    def _of(self, node: b.Node) -> PathValue:
         if isinstance(node, b.Await):
             return self.of(node.value)
         if isinstance(node, b.Call):
@@ -84,21 +81,42 @@ class PathValues:
             return self.of(node.element)
         if isinstance(node, b.Attribute) and node.name == "parent":
             return self.of(node.base)
-        if isinstance(node, b.Name | b.Attribute):
-            return self._of_name(b.chain(node))
+        if isinstance(node, b.Name) and not self._is_separator(node):
+            return self._of_name(node)
+        if isinstance(node, b.Attribute) and self._sketch.scope(self._routine).is_own_field(node):
+            owner = owner_of(self._routine)
+            stores = self._sketch.program.stores(node.name, owner.lineage(), ()) if owner else ()
+            return _held(self._within(store.code.routine).of(store.node) for store in stores)
+        # Go returns a value together with an error.
+        if isinstance(node, b.Index) and not b.chain(node.base) and getattr(node.index, "value", None) == 0:
+            return self.of(node.base)
         return PathValue(ends_in_separator=self._is_separator(node))
 
-    def _of_name(self, chain: str) -> PathValue:
-        if chain in self._names:
-            return self._names[chain]
-        functions = self._file.facts.functions
-        own = functions[self._index]
-        if own.receiver and chain.startswith(own.receiver + "."):
-            setters = (i for i, f in enumerate(functions) if f.owner == own.owner and _binds(f, chain))
-            found = next((self._finished(index)._names.get(chain) for index in setters), None)
+    def _of_name(self, node: b.Name) -> PathValue:
+        sketch, routine = self._sketch, self._routine
+        if bindings := list(sketch.scope(routine).reaching(node)):
+            return _either(map(self._of_binding, bindings))
+        if routine.parent and routine.parent.index:
+            return _held([self._within(routine.parent).of(node)])
+        symbol = sketch.program.symbols.top_level(routine.path, node.name)
+        if isinstance(symbol, Variable) and symbol.scope is not routine:
+            return _held([self._within(symbol.scope).of(b.Name(0, symbol.name))])
+        return PathValue()
+
+    def _of_binding(self, binding: Binding) -> PathValue:
+        if binding.statement:
+            return self.of(binding.statement.node)
+        routine, name = self._routine, binding.name
+        is_path = any(p.name == name and "Path" in p.annotation for p in routine.outline.parameters)
+        if self._call and self._asker:
+            given = [self._asker.of(node) for parameter, node in self._call.parameters(routine) if parameter == name]
+        elif self._sketch.is_handler(routine):
+            given = [PathValue("kept")]
         else:
-            found = self._finished(own.parent)._of_name(chain) if self._index and "." not in chain else None
-        return found._replace(links="unknown") if found and found.links == "given" else found or PathValue()
+            sites = self._sketch.callers(routine)
+            given = [self._within(s.routine).of(node) for s in sites for p, node in s.parameters(routine) if p == name]
+        value = _either(given or [PathValue("given")])
+        return value._replace(is_path=is_path or value.is_path, is_text=value.is_text and not is_path)
 
     def _is_separator(self, node: b.Node) -> bool:
         if (text := text_of(node)) is not None:
@@ -130,8 +148,10 @@ class PathValues:
         takes_a_path = any(not isinstance(argument, b.Const) for argument in call.arguments)
         if (name == "resolve" and not takes_a_path and receiver) or pattern(idioms["resolves"]).search(chain):
             return PathValue("resolved", True)
-        if (index := self._own_function(chain)) is not None and self._makes_paths(index):
-            return self._result(index, call)
+        if name == EACH:
+            return self.of(call.arguments[0])._replace(links="unknown")
+        if targets := self._sketch.targets(call, self._routine):
+            return _either(self._result(target, call) for target in targets)
         # `path.resolve(a, b)` and `path.join(a, b)` are Node's; with one argument `path` may be a variable.
         on_variable = receiver is not None and (not is_function or not takes_a_path)
         operands = (receiver, *call.arguments) if receiver and on_variable else call.arguments
@@ -146,41 +166,26 @@ class PathValues:
         value = self.of(operands[0])
         if name in idioms["normalizes"]:
             links: Links = "resolved" if value.links == "resolved" else "kept"
-            return PathValue(links, True, helper=value.helper, relative_of=value.relative_of)
+            return PathValue(links, True, relative_of=value.relative_of)
         if name in idioms["passes-on"]:
             return value._replace(is_text=value.is_text or name in idioms["stringifies"])
-        return PathValue(helper=chain)
+        return PathValue()
 
-    def _makes_paths(self, index: int) -> bool:
-        """Following every helper would cost more than all the other rules."""
-        is_short = self._file.facts.functions[index].loc <= self._idioms["longest-helper"]
-        return is_short and bool(
-            pattern(self._idioms["makes-paths"]).search(self._file.function_code(index).decode("latin-1"))
-        )
-
-    def _own_function(self, chain: str) -> int | None:
-        functions = self._file.facts.functions
-        own = functions[self._index]
-        receiver, _, name = chain.rpartition(".")
-        if receiver and receiver != own.receiver:
-            return None
-        return next((i for i, f in enumerate(functions) if f.name == name and bool(f.owner) == bool(receiver)), None)
-
-    def _result(self, index: int, call: b.Call) -> PathValue:
-        results = self._finished(index).results
-        value = _either(results) if results else PathValue()
-        if value.links == "given" or any(self.of(argument).links == "resolved" for argument in call.arguments[-1:]):
-            return value._replace(links="resolved" if value.links == "resolved" else "unknown")
-        return value
+    def _result(self, target: Routine, call: b.Call) -> PathValue:
+        inner = self._within(target, CallSite(self._routine, call))
+        results = (result.node for result in self._sketch.program.code(target).index.results)
+        firsts = (node.items[0] if type(node) is b.Items and node.items else node for node in results)
+        return _either(inner.of(node) for node in firsts if type(node) is not b.Const)
 
 
-def _binds(function: Function, chain: str) -> bool:
-    return any(binding.target == chain for binding in function.bindings)
+def _held(values: Iterable[PathValue]) -> PathValue:
+    value = _either(values)
+    return value._replace(links="unknown") if value.links == "given" else value
 
 
-def _either(values: list[PathValue]) -> PathValue:
+def _either(alternatives: Iterable[PathValue]) -> PathValue:
     """Gives the benefit of the doubt."""
-    order = ("resolved", "unknown", "kept", "given")
+    order, values = ("resolved", "unknown", "kept", "given"), list(alternatives) or [PathValue()]
     best = min(values, key=lambda value: order.index(value.links))
     return best._replace(
         is_path=any(value.is_path for value in values),

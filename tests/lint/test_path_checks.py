@@ -164,6 +164,17 @@ CASES = {
                     raise PermissionError(name)
         """,
     },
+    "links are rejected in a later step": """
+        import os
+        def refuse_links(path):
+            if os.path.islink(path):
+                raise PermissionError(path)
+        def locate(root, name):
+            path = os.path.abspath(os.path.join(root, name))
+            if not path.startswith(root + os.sep):
+                raise PermissionError(name)
+            refuse_links(path)
+    """,
     "a parameter is as good as its callers make it": """
         def ensure(root, path):
             if not path.is_relative_to(root): <-
@@ -253,3 +264,15 @@ CASES = {
 @pytest.mark.parametrize("files", CASES.values(), ids=list(CASES))
 def test_weak_path_check(check, files):
     check("weak-path-check", files)
+
+
+@pytest.mark.parametrize(("then", "severity"), [("throw new Error(name);", "error"), ("label(name);", "note")])
+def test_an_answer_counts_by_what_its_caller_does(lint, then, severity):
+    source = f"""
+        import path from "node:path";
+        function contains(root: string, full: string) {{ return !path.relative(root, full).startsWith(".."); }}
+        export function place(root: string, name: string) {{
+          if (!contains(root, path.resolve(root, name))) {then}
+        }}
+    """
+    assert [finding.severity for finding in lint({"a.ts": source}, select="weak-path-check").findings] == [severity]
