@@ -37,6 +37,13 @@ def prefix_allowlist(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     for routine in analysis.symbols.all_routines():
         if routine.path in reported or not routine.index or title_words(routine).isdisjoint(idioms["deciding"]):
             continue
+        own = [
+            effect
+            for effect in harness.effects
+            if effect.routine.path == routine.path and effect.event.kind == "process"
+        ]
+        if own and not any(_uses_shell(harness, effect) for effect in own):
+            continue
         if (test := _prefix_test(harness, routine)) and (passing := _unhandled_operators(harness, routine)):
             reported.add(routine.path)
             yield Hit(
@@ -62,7 +69,8 @@ def _prefix_test(harness: Harness, routine: Routine) -> b.Node | None:
         return None
     nodes = list(harness.nodes(routine))
     is_matcher = not named.isdisjoint(("match", "matches")) and not named.isdisjoint(idioms["rules"])
-    if not is_matcher and (named | terms(nodes)).isdisjoint(idioms["commands"]):
+    callers = (word for caller in harness.near([routine], 1, upward=True) for word in words(caller.name))
+    if not is_matcher and terms(nodes).union(callers).isdisjoint(idioms["commands"]):
         return None
     for node in nodes:
         if type(node) is b.Call and pattern(idioms["matches"]).search(b.chain(node.callee)):
@@ -157,7 +165,7 @@ def unanchored_path(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     loose = [
         effect
         for effect in harness.commands
-        if "starts a process" in effect.event.site.why and not _has_hidden_options(effect)
+        if calls_matching(effect.routine, table("missing-timeout")["waits"]) and not _has_hidden_options(effect)
         if all(terms(harness.nodes(r)).isdisjoint(idioms["anchors"]) for r in harness.near([effect.routine], 1))
     ]
     if not loose or any(harness.sketch.program.calling(name) for name in ("chdir", "Chdir", "set_current_dir")):

@@ -11,6 +11,7 @@ from archscan.model import body as b
 from archscan.model.evidence import Site
 from archscan.model.scan import Scan
 from archscan.rules.queries import Harness, calls_matching, harness_of, terms
+from archscan.rules.reading import pattern
 from archscan.rules.rule import Hit, rule, table
 
 _MOST_LEVELS = 4  # Of calls between a parse and the loop.
@@ -42,16 +43,23 @@ def _unguarded_tools(harness: Harness) -> Iterator[Hit]:
         if walk.root not in harness.loops or any(_is_recovery(harness, guard) for guard in walk.guards):
             continue
         for event in walk.events:
-            if event.hold < closest or not event.dispatcher or event.kind not in ("process", "file", "read"):
+            if event.hold < closest or not event.dispatcher or event.kind not in ("process", "file", "folder", "read"):
                 continue
             at = (event.dispatcher.path, event.dispatcher.line)
             own = (site for site in (*event.via, event.site) if (site.path, site.line) != at)
-            if any(harness.tries(harness.around(site), site.line) for site in own):
+            is_handled = any(harness.tries(harness.around(site), site.line) for site in own)
+            if is_handled and not _spreads_arguments(harness, event.dispatcher):
                 continue
             if route := _way_out(harness, harness.around(event.dispatcher), event.dispatcher.line):
                 message = f"an exception in a tool such as {walk.tool!r} leaves the loop, and the model is not told"
                 yield Hit(route[-1].path, route[-1].line, message, remedy, (event.site, *route[:-1]), weight=1)
                 break
+
+
+def _spreads_arguments(harness: Harness, dispatcher: Site) -> bool:
+    """In `tool(**arguments)` a wrong name raises before any handler of the tool's own is entered."""
+    calls = (call for call in harness.calls(harness.around(dispatcher)) if call.line == dispatcher.line)
+    return any(pair.key is None for call in calls for pair in call.keywords)
 
 
 def _unguarded_parses(harness: Harness) -> Iterator[Hit]:
@@ -98,7 +106,7 @@ def _rereads_history(harness: Harness, routine: Routine, call: b.Call) -> bool:
 
 def _way_out(harness: Harness, start: Routine, line: int) -> tuple[Site, ...]:
     """The calls through which an exception gets from this line to a loop, with no handler that recovers."""
-    routes = [(start, (start.site("lets the exception through", line),))]
+    routes: list[tuple[Routine, tuple[Site, ...]]] = [(start, (start.site("lets the exception through", line),))]
     for routine, route in routes:
         if any(_recovers(harness, routine, attempt) for attempt in harness.tries(routine, route[-1].line)):
             continue
@@ -117,10 +125,13 @@ def _is_recovery(harness: Harness, guard: Site) -> bool:
 
 
 def _recovers(harness: Harness, routine: Routine, attempt: b.Try) -> bool:
-    """A handler around all of the loop's rounds ends the turn, whatever it catches."""
-    is_in_round = any(type(outer) is b.Loop for outer in harness.enclosing(routine, attempt))
-    if routine in harness.loops and not is_in_round and b.Loop in map(type, attempt.statements):
-        return False
+    """A handler around all the rounds, or all the calls of one, ends the turn if it leaves the loop."""
+    if routine in harness.loops and b.Loop in map(type, b.walk(attempt.statements)):
+        is_in_round = any(type(outer) is b.Loop for outer in harness.enclosing(routine, attempt))
+        ends = [catch.statements[-1] if catch.statements else None for catch in attempt.catches]
+        leaves = all(isinstance(end, b.Return | b.Raise) or getattr(end, "kind", "") == "break" for end in ends)
+        if leaves if is_in_round else b.Loop in map(type, attempt.statements):
+            return False
     wide = table("uncaught-tool-error")["wide-handlers"]
     return any(not c.caught or any(name.rpartition(".")[2] in wide for name in c.caught) for c in attempt.catches)
 
@@ -143,14 +154,20 @@ def unconfined_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     checkers = Counter(map(harness.around, checks.values()))
     usual = checkers.most_common(1)[0][0]
     sibling = next(name for name, check in checks.items() if harness.around(check) is usual)
-    reported = set()
+    reported, places = set(), Counter((tool.path, tool.line) for tool in scan.tools)
+    delegating = {walk.tool for walk in harness.walks if walk.delegates is not None}
     for tool in scan.tools:
-        if not tool.confinement or tool.confinement.check:
+        if not tool.confinement or tool.confinement.check or tool.name in delegating:
             continue
         use, handler = tool.confinement.use, harness.routine_at(tool.path, tool.line)
-        own = [harness.around(use), *([handler] if handler.outline.line == tool.line else [])]
-        guards = table("unconfined-tool")["guards"]
-        if use in reported or any(r in checkers or calls_matching(r, guards) for r in harness.near(own, 2)):
+        is_own = handler.outline.line == tool.line and places[tool.path, tool.line] == 1
+        way = (site for name, event, _ in harness.effects if name == tool.name for site in event.via)
+        own = [
+            harness.around(use),
+            *[handler] * is_own,
+            *(harness.around(site) for site in way if site.path == use.path),
+        ]
+        if use in reported or any(r in checkers or _is_guard(harness, r) for r in harness.near(own, 2)):
             continue
         reported.add(use)
         resolver = tool.confinement.resolver
@@ -164,3 +181,9 @@ def unconfined_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             (*([use] if use != place else []), checks[sibling]),
             subject=f"tool {tool.name}",
         )
+
+
+def _is_guard(harness: Harness, routine: Routine) -> bool:
+    idioms = table("unconfined-tool")
+    is_named = pattern(idioms["guards"]).search(routine.name) is not None
+    return is_named and any(calls_matching(helper, idioms["compares"]) for helper in harness.near([routine], 1))

@@ -30,7 +30,13 @@ def orphaned_tool_result(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     repairs pairs, and those that send results as plain text.
     """
     idioms, harness = table("orphaned-tool-result"), harness_of(analysis, scan)
-    cuts = [(routine, cut) for routine in _candidates(harness, scan) if (cut := _blind_cut(harness, routine))]
+    cuts = {routine: cut.line for routine in _candidates(harness, scan) if (cut := _blind_cut(harness, routine))}
+    for site in (site for found in scan.context_evidence if found.strategy == "drop-oldest" for site in found.sites):
+        nearby = (*harness.near([routine := harness.around(site)], 1), *harness.near([routine], 1, upward=True))
+        if not any(_reads_roles(harness, other) for other in nearby if other is routine or other not in harness.loops):
+            cuts.setdefault(routine, site.line)
+    speaks = pattern(idioms["of-messages"]).search  # Other lists are called a history too.
+    cuts = {routine: line for routine, line in cuts.items() if speaks(harness.text(routine.path))}
     used = (routine for routine in analysis.symbols.all_routines() if analysis.calls.callers(routine))
     if not cuts or any(pattern(idioms["repairs"]).search(r.name) and _reads_roles(harness, r) for r in used):
         return
@@ -38,10 +44,10 @@ def orphaned_tool_result(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
         if found := pattern(idioms["pairs-results"]).search(text := harness.text(path)):
             line = text.count("\n", 0, found.start()) + 1
             pairing = harness.routine_at(path, line).site(f"ties a result to its call with {found[0]}", line)
-            for routine, cut in cuts:
+            for routine, at in cuts.items():
                 message = "the history is cut without a look at roles, so a tool's result can lose its call"
                 remedy = "Move the cut back while the first kept message is a tool's result."
-                yield Hit(routine.path, cut.line, message, remedy, (pairing,))
+                yield Hit(routine.path, at, message, remedy, (pairing,))
             return
 
 
@@ -66,9 +72,9 @@ def _candidates(harness: Harness, scan: Scan) -> list[Routine]:
             and bound.value == bound.target
             for bound in outline.bindings
         )
-        if is_cut or not set(words(routine.name)).isdisjoint(idioms["cutters"]):
+        if is_cut or _is_cutter(routine):
             found.add(routine)
-    return sorted(found, key=lambda routine: (routine.path, routine.index))
+    return sorted(filter(harness.sketch.program.is_live, found), key=lambda routine: (routine.path, routine.index))
 
 
 def _blind_cut(harness: Harness, routine: Routine) -> b.Node | None:
@@ -78,11 +84,50 @@ def _blind_cut(harness: Harness, routine: Routine) -> b.Node | None:
             continue
         if not is_in_place:
             ends = {end for end, form in destinations(sketch, routine, cut) if form < Form.DERIVED}
-            is_cutter = not set(words(routine.name)).isdisjoint(table("orphaned-tool-result")["cutters"])
-            if ends.isdisjoint(("history", "request", *(("unseen", "field") if is_cutter else ()))):
+            if ends.isdisjoint(("history", "request")) and not (
+                _is_cutter(routine) and _is_returned(harness, routine, cut)
+            ):
                 continue
         if not _minds_roles(harness, routine, cut, holder):
             return cut
+    return _budget_loop(harness, routine) if _is_cutter(routine) and not _reads_roles(harness, routine) else None
+
+
+def _is_cutter(routine: Routine) -> bool:
+    return not set(words(routine.name)).isdisjoint(table("orphaned-tool-result")["cutters"])
+
+
+def _is_returned(harness: Harness, routine: Routine, cut: b.Node) -> bool:
+    """As messages, perhaps in a new list or a record, and not as text."""
+    scope, pending = harness.sketch.scope(routine), [cut]
+    for node in pending:
+        outer, names = scope.parents.get(id(node)), []
+        if type(outer) is b.Return:
+            return True
+        if type(outer) is b.Assign and node is outer.value:
+            names = list(map(b.chain, outer.targets))
+        elif type(outer) is b.Call and last_name(outer.callee) in ("push", "extend", "append", "concat"):
+            names = [b.chain(outer.callee).partition(".")[0]] if node is not outer.callee else []
+            pending.append(outer)
+        elif isinstance(outer, b.Spread | b.Items | b.Pair | b.Table) or getattr(outer, "operator", "") == "+":
+            pending += filter(None, [outer])
+        pending += [
+            read for name in names for read in scope.mentions[name] if not any(read is seen for seen in pending)
+        ]
+    return False
+
+
+def _budget_loop(harness: Harness, routine: Routine) -> b.Node | None:
+    """Collects messages from the newest on, until a limit is reached."""
+    for loop in (node for node in harness.nodes(routine) if type(node) is b.Loop):
+        inner = list(b.walk(loop))
+        stops = any(type(node) is b.Jump and node.kind == "break" for node in inner)
+        sources = filter(None, (loop.source, *(node.base for node in inner if type(node) is b.Index)))
+        is_reversed = not terms(loop).isdisjoint(("reversed", "unshift", "appendleft", "insert", "rev"))
+        for call in (node for node in inner if stops and is_reversed and type(node) is b.Call):
+            if last_name(call.callee) in methods("changes") and b.Name in map(type, call.arguments[-1:]):
+                found = origins(harness.sketch, routine, *sources)
+                return call if any(origin == "history" and form < Form.DERIVED for origin, form in found) else None
     return None
 
 
@@ -90,7 +135,7 @@ def _cuts(harness: Harness, routine: Routine) -> Iterator[tuple[b.Node, b.Node, 
     """Each removal of early elements and each tail that is taken, with the list and whether that is changed."""
     idioms = table("orphaned-tool-result")
     for node in harness.nodes(routine):
-        if type(node) is b.Slice and node.stop is None and node.start and not _is_head(node.start):
+        if type(node) is b.Slice and node.stop is None and node.start and _starts_tail(node.start):
             if not any(
                 type(outer) is b.Delete or (type(outer) is b.Assign and node in outer.targets)
                 for outer in harness.enclosing(routine, node)
@@ -102,7 +147,7 @@ def _cuts(harness: Harness, routine: Routine) -> Iterator[tuple[b.Node, b.Node, 
                     yield node, target.base, True
         elif type(node) is b.Call and type(callee := node.callee) is b.Attribute:
             name, given = callee.name, node.arguments
-            if name in idioms["tails"] and len(given) == 1 and not _is_head(given[0]):
+            if name in idioms["tails"] and len(given) == 1 and _starts_tail(given[0]):
                 yield node, callee.base, False
             elif name in idioms["removals"] and _removes_early(name, given):
                 yield node, callee.base, True
@@ -114,6 +159,14 @@ def _removes_early(method: str, given: tuple[b.Node, ...]) -> bool:
     if method in ("pop", "remove"):
         return len(given) == 1 and (_is_head(given[0]) or "start" in terms(given))
     return True
+
+
+def _starts_tail(index: b.Node) -> bool:
+    """Neither a skip of the head nor a look at the last message."""
+    return not _is_head(index) and (
+        bool(terms(index))
+        or any(abs(n.value) > 1 for n in b.walk(index) if type(n) is b.Const and type(n.value) is int)
+    )
 
 
 def _is_head(index: b.Node) -> bool:

@@ -160,7 +160,8 @@ def weak_path_check(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     whole components, as `is_relative_to` does.
 
     Not flagged: a prefix that ends in a separator, on a resolved path; comparisons that refuse nothing, such as those
-    that shorten a path for display; code that looks at links in a later step; and a path whose origin cannot be followed.
+    that shorten a path for display; code that looks at links in a later step; and a path
+    whose origin cannot be followed.
     """
     harness = harness_of(analysis, scan)
     for routine, mark in analysis.marks(_MARK):

@@ -162,7 +162,7 @@ class PathValues:
             return PathValue(relative_of=self.of(subject))
         if name in idioms["joins"] and (is_function or name != "resolve") and text_of(receiver) is None:
             joined = self._joined(operands)
-            return joined._replace(links="kept") if name == "resolve" and joined.links == "given" else joined
+            return joined._replace(links="kept") if name == "resolve" and joined.links != "resolved" else joined
         value = self.of(operands[0])
         if name in idioms["normalizes"]:
             links: Links = "resolved" if value.links == "resolved" else "kept"

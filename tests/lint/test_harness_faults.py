@@ -81,6 +81,12 @@ CASES = [
         "compact",
         COMPACT + "  cut = max(i for i, m in enumerate(messages) if m['role'] == 'user')\n  return messages[cut:]",
     ),
+    (
+        "orphaned-tool-result",
+        "compact",
+        COMPACT + "  kept = []\n  for m in reversed(messages):\n    if size(kept) > 9:\n      break\n"
+        "    kept.insert(0, m) <-\n  return kept",
+    ),
     ("prefix-allowlist", "trust", TRUST + "  return command.startswith(SAFE) <-"),
     ("prefix-allowlist", "trust", TRUST + "  return command.split()[0] in SAFE <-"),
     ("prefix-allowlist", "trust", TRUST + "  return all(c.startswith(SAFE) for c in re.split(';|&&', command)) <-"),
