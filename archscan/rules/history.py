@@ -109,6 +109,8 @@ def _is_returned(harness: Harness, routine: Routine, cut: b.Node) -> bool:
         elif type(outer) is b.Call and last_name(outer.callee) in ("push", "extend", "append", "concat"):
             names = [b.chain(outer.callee).partition(".")[0]] if node is not outer.callee else []
             pending.append(outer)
+        elif type(outer) is b.Clause and type(copy := scope.parents[id(outer)]) is b.Comprehension:
+            pending += [copy] if isinstance(copy.element, b.Name | b.Table) else []
         elif isinstance(outer, b.Spread | b.Items | b.Pair | b.Table) or getattr(outer, "operator", "") == "+":
             pending += filter(None, [outer])
         pending += [
@@ -217,7 +219,7 @@ def _changes(statement: b.Node, names: set[str]) -> bool:
 
 
 def _tests_roles(code: b.Node) -> bool:
-    tests = [node.test for node in b.walk(code) if isinstance(node, b.Branch | b.Loop | b.Choice) and node.test]
+    tests = [node.test for node in b.walk(code) if isinstance(node, b.Branch | b.Loop) and node.test]
     tests += (node for node in b.walk(code) if type(node) is b.Operation and node.operator in ("==", "!=", "in"))
     tests += (test for node in b.walk(code) if type(node) is b.Clause for test in node.conditions)
     return not terms(tests).isdisjoint(table("orphaned-tool-result")["boundaries"])

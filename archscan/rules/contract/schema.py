@@ -121,7 +121,7 @@ class Profile(Section, frozen=True):
     hard_coded: tuple[HardCoded, ...] = ()
 
 
-_REMEDY = "docs/profiles.md lists each key."
+_REMEDY = "docs/lint.md lists each key."
 
 
 def built_in_profiles() -> dict[str, Path]:
