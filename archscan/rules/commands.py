@@ -10,7 +10,7 @@ from archscan.link.symbols import Variable
 from archscan.model import body as b
 from archscan.model.scan import Scan
 from archscan.rules.queries import Effect, Harness, calls_matching, harness_of, terms, title_words
-from archscan.rules.reading import pattern, text_of, words
+from archscan.rules.reading import pattern, strings_in, text_of, words
 from archscan.rules.rule import Hit, rule, table
 
 # A string or a regular expression on one line.
@@ -166,6 +166,7 @@ def unanchored_path(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
         effect
         for effect in harness.commands
         if calls_matching(effect.routine, table("missing-timeout")["waits"]) and not _has_hidden_options(effect)
+        if not _has_fixed_program(effect)
         if all(terms(harness.nodes(r)).isdisjoint(idioms["anchors"]) for r in harness.near([effect.routine], 1))
     ]
     if not loose or any(harness.sketch.program.calling(name) for name in ("chdir", "Chdir", "set_current_dir")):
@@ -177,6 +178,13 @@ def unanchored_path(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
                 message = f"tool {tool!r} runs in the process's folder, while {sibling.name!r} works in {root}"
                 yield Hit(routine.path, event.site.line, message, f"Start the process in {root}.", (check,))
             return
+
+
+def _has_fixed_program(effect: Effect) -> bool:
+    """Such as `["node", "--check", path]`, which works from any folder."""
+    given = getattr(effect.event.call.node, "arguments", ()) if effect.event.call else ()
+    is_list = bool(given) and type(given[0]) is b.Items
+    return is_list and not {"-c", "-lc"} & set(strings_in(given[0]))
 
 
 def _chosen_root(harness: Harness, routine: Routine) -> str:

@@ -16,7 +16,7 @@ from archscan.model.facts import Mark
 from archscan.model.findings import Severity
 from archscan.model.scan import Scan
 from archscan.rules.python.path_objects import PathObjects
-from archscan.rules.queries import harness_of
+from archscan.rules.queries import calls_matching, harness_of
 from archscan.rules.reading import imported_names, last_name, nodes_of, pattern, qualified, text_of
 from archscan.rules.rule import Hit, rule, table
 
@@ -102,7 +102,8 @@ def _possible_texts(node: b.Node, scope: list[b.Node]) -> list[str | None]:
 def missing_encoding(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A text file, or the output of a subprocess in text mode, is read or written with no encoding.
 
-    In a harness it is a warning where the model chooses the file or the command, and otherwise a note.
+    It is a warning where the model chooses the file or the command, and otherwise a note. In a tree with no model
+    and no tools, any file but JSON gets the warning.
 
     Why it matters: Python then uses the machine's locale. On Windows, the first emoji or CJK character in a
     model's reply raises UnicodeEncodeError, and UTF-8 text is misread.
@@ -118,7 +119,8 @@ def missing_encoding(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     for routine, mark in text_calls(analysis):
         (mode, function), name = mark.values, last_name(mark.detail)
         is_exposed = (routine.path, mark.line) in chosen if scan.tools else harness.sketch.is_handler(routine)
-        severity: Severity | None = None if is_exposed or not is_harness else "note"
+        is_minor = is_harness or function.startswith("subprocess.") or bool(calls_matching(routine, r"^json\."))
+        severity: Severity | None = "note" if is_minor and not is_exposed else None
         if function.startswith("subprocess."):
             message = f"{name}() exchanges text with a process, with no encoding"
             yield Hit(routine.path, mark.line, message, 'Pass encoding="utf-8", errors="replace".', severity=severity)

@@ -138,7 +138,8 @@ def unreachable_module(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Entry points are `__main__` blocks and files, scripts, files named like `main` or `cli`, the top of each package,
     modules that a manifest, a script or a string names, and the setting `lint.entry-points`. Tests are not.
-    It is a note in a project that imports generated code, whose own imports are not read.
+    It is a note in a project that imports generated code, whose own imports are not read, and for a module that only
+    another unreachable one imports.
 
     Why it matters: a feature that was written but never wired in does not exist for the user.
 
@@ -170,7 +171,15 @@ def unreachable_module(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             size = facts.loc or 0
             doubt = unseen.get(_project(analysis, path)) if unseen else None
             message = f"{counted(size, 'line')} never loaded{f', unless by {doubt}' if doubt else ''}: {why}"
-            yield Hit(path, 1, message, remedy, severity="note" if doubt else None, weight=size, subject=path)
+            yield Hit(
+                path,
+                1,
+                message,
+                remedy,
+                severity="note" if doubt or path in importers else None,
+                weight=size,
+                subject=path,
+            )
 
 
 def _projects_with_unread_code(analysis: Analysis, live: set[str]) -> dict[str, str]:

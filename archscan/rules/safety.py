@@ -30,7 +30,8 @@ def ungated_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     It is an error where the model chooses the command or the path, or a fixed command destroys or publishes work, as
     `git push --force` does, and otherwise a note. A harness that checks no tool gets one finding for all its tools.
 
-    It is also a note where a file is written so far from the tool that the model's hold on its path is doubtful.
+    It is also a note in an MCP server, whose client does the asking, for a user's hook, and
+    where a file is written so far from the tool that the model's hold on its path is doubtful.
 
     Why it matters: the user's refusal, or a read-only mode, does not stop the action.
 
@@ -62,6 +63,7 @@ def _unchecked(harness: Harness, tool: Tool) -> Hit | None:
         if trace.kind == "process" and (command := _destructive_command(harness, trace)):
             worst, does, is_grave = trace, f"runs `{command}`", True
     is_grave = is_grave and (worst.kind == "process" or len(worst.via) <= table("ungated-tool")["most-calls"])
+    is_grave = is_grave and "hook" not in worst.effect.function.lower() and not _is_served(harness, worst)
     return Hit(
         tool.path,
         tool.line,
@@ -72,6 +74,13 @@ def _unchecked(harness: Harness, tool: Tool) -> Hit | None:
         weight=2 * is_grave + (worst.kind == "process"),
         subject=f"tool {tool.name}",
     )
+
+
+def _is_served(harness: Harness, trace: Trace) -> bool:
+    if harness.loops and not (trace.dispatcher and "mcp" in words(trace.dispatcher.path)):
+        return False
+    modules = (imported.module for facts in harness.analysis.facts.values() for imported in facts.imports)
+    return any(map(pattern(table("ungated-tool")["servers"]).search, modules))
 
 
 def _destructive_command(harness: Harness, trace: Trace) -> str:

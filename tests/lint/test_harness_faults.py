@@ -103,6 +103,7 @@ CASES = [
     ("missing-timeout", "shell", SHELL + "  return subprocess.run(['git', 'status'])"),
     ("unanchored-path", "shell", SHELL + "  return subprocess.run(command, shell=True) <-"),
     ("unanchored-path", "shell", SHELL + "  os.chdir('x')\n  return subprocess.run(command, shell=True)"),
+    ("unanchored-path", "shell", SHELL + "  return subprocess.run(['bash', '-n', locate(command)])"),
     ("unconfined-tool", "write", "def write(path, text):\n  (WORKSPACE / path).write_text(text) <-"),
     ("unconfined-tool", "write", "def write(path, text):\n  (WORKSPACE / 'notes').write_text(text)"),
     (

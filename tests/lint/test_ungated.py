@@ -56,3 +56,15 @@ def test_a_harness_that_checks_no_tool_gets_one_finding(lint):
     (finding,) = lint({"a.py": source}, select="ungated-tool").findings
     assert (finding.severity, len(finding.evidence)) == ("error", 2)
     assert finding.message.endswith("2 act: shell, act")
+
+
+def test_a_server_leaves_the_asking_to_its_client(lint):
+    source = """
+        import subprocess
+        from mcp.server.fastmcp import FastMCP
+        server = FastMCP("shell")
+        @server.tool()
+        def shell(command):
+            return subprocess.run(command, shell=True)
+    """
+    assert [finding.severity for finding in lint({"a.py": source}, select="ungated-tool").findings] == ["note"]
