@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from archscan.flow.cells import deep_recursion
 from archscan.link.analysis import Analysis
 from archscan.model.findings import SEVERITIES, Finding
 from archscan.model.scan import Scan
@@ -36,7 +37,9 @@ def run_rules(analysis: Analysis, scan: Scan, names: Collection[str], others: It
     found = list(others)
     for rule in RULES.values():
         if rule.name in names and not (rule.whole_tree and is_lone_file(analysis)):
-            hits = sorted(rule.check(analysis, scan), key=lambda hit: (-hit.weight, hit.path, hit.line, hit.message))
+            with deep_recursion():
+                hits = list(rule.check(analysis, scan))
+            hits.sort(key=lambda hit: (-hit.weight, hit.path, hit.line, hit.message))
             found += _distinct(_finding(rule, hit) for hit in hits)
     found.sort(key=lambda finding: (SEVERITIES.index(finding.severity), _RANKS.get(finding.rule, _AFTER_SYNTAX)))
     suppressions = Suppressions(analysis)

@@ -189,6 +189,9 @@ CASES = {
     """,
     "helpers too deep to follow": "".join(f"def h{n}(p):\n    return h{n + 1}(os.path.join(p))\n" for n in range(400))
     + "def check(root, p):\n    if not h0(p).startswith(root + '/'):\n        raise PermissionError(p)",
+    "a path made in too many steps": "def check(root, p):\n"
+    + "    p = os.path.join(p, 'a')\n" * 900
+    + "    if not p.startswith(root + '/'):\n        raise PermissionError(p)",
     "TypeScript": {
         "a.ts": """
             import path from "node:path";
