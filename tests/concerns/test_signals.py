@@ -123,6 +123,10 @@ NOT_CONTEXT = {
 OTHER_LANGUAGES = [
     ("paths", "a.ts", "function locate(root: string, p: string) { return path.resolve(root, p); }"),
     ("paths", "a.ts", "function at(p: string) { return path.isAbsolute(p) ? p : path.join(process.cwd(), p); }"),
+    ("paths", "a.ts", "function at(p: string) { return p.startsWith('~') ? os.homedir() + p.slice(1) : p; }"),
+    ("paths", "tools.ts", "export function execute(args) { return readFile(resolve(cwd, args.path)); }"),
+    ("paths", "a.go", 'func At(p string) string { if strings.HasPrefix(p, "~/") { h, _ := os.UserHomeDir(); '
+     "return h + p[1:] }; return p }"),
     ("paths", "a.js", "function ok(r, p) { const rel = path.relative(r, p); return !rel.startsWith('..'); }"),
     ("paths", "a.go", "func At(d, p string) string { if filepath.IsAbs(p) { return p }; return filepath.Join(d, p) }"),
     ("paths", "a.go", 'func Ok(r, p string) bool { s, _ := filepath.Rel(r, p); return !strings.HasPrefix(s, "..") }'),

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
+from archscan.flow import sketch
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.measure.concerns.declaration import CENTRAL, ENOUGH, Declaration, Signal
@@ -139,7 +140,12 @@ def _relying(analysis: Analysis, declaration: Declaration, items: Sequence[Work]
         return is_named(routine) or len(routine.outline.calls) <= _SMALL_HELPER
 
     def is_offered(item: Work) -> bool:
-        """A function that makes one library call on the way to something else is no helper for it."""
+        """One that goes on to open the file, or makes one call on the way to something else, is no path helper."""
+        if declaration.name != "paths":
+            return is_helper(item.routine)
+        called = (chain.rpartition(".")[2] for chain, _ in item.routine.outline.calls)
+        if any(sketch.is_named(name, kind) for name in called for kind in ("reads_file", "saves")):
+            return False
         return is_named(item.routine) or (item.weight > ENOUGH and is_helper(item.routine))
 
     pending = [item.routine for item in items if item.is_enough and (not declaration.shared or is_offered(item))]

@@ -27,7 +27,10 @@ def map_concerns(analysis: Analysis, gates: GateMap) -> ConcernMap:
     sketch = analysis.shared(sketch_of)
     sketch.handlers |= dict.fromkeys(_handlers(analysis, gates), True)
     work = {declaration.name: find_work(sketch, declaration) for declaration in declared}
-    work["permissions"] = with_traced(analysis, work["permissions"], _GATE, gates.gates)
+    # A tool's check is often only where the question is put, so it adds no module to those that reach a verdict.
+    deciding = {item.routine.path for item in work["permissions"]}
+    checks = (site for site in gates.gates if site.path in deciding or not deciding)
+    work["permissions"] = with_traced(analysis, work["permissions"], _GATE, checks)
     dispatchers = {(site.path, site.function) for site in gates.dispatchers}
     guards = (site for site in gates.guarded_dispatch if (site.path, site.function) in dispatchers)
     work["errors"] = with_traced(analysis, work["errors"], _GUARD, guards)

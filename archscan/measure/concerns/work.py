@@ -53,7 +53,11 @@ def find_work(sketch: Sketch, declaration: Declaration) -> list[Work]:
             continue
         if line:
             found.setdefault(routine, {})[signal.why] = signal, line
-    return [Work(routine, sorted(hits.values(), key=lambda hit: -hit[0].weight)) for routine, hits in found.items()]
+    return [Work(routine, sorted(hits.values(), key=_strongest_first)) for routine, hits in found.items()]
+
+
+def _strongest_first(hit: tuple[Signal, int]) -> int:
+    return -hit[0].weight
 
 
 def _traced_line(signal: Signal, steps: Steps, tracer: Tracer, marked: int) -> int | None:
@@ -72,8 +76,8 @@ def with_traced(analysis: Analysis, work: Sequence[Work], signal: Signal, sites:
         routine = next((r for r in routines if r.outline.line <= site.line <= r.outline.end_line), None)
         if routine and not shown.matches(words(f"{site.path} {site.function}")):
             known = found.get(routine) or Work(routine, [])
-            if all(other.weight < signal.weight for other, _ in known.hits):
-                found[routine] = Work(routine, [(signal, site.line), *known.hits])
+            if all(other.why != signal.why for other, _ in known.hits):
+                found[routine] = Work(routine, sorted([*known.hits, (signal, site.line)], key=_strongest_first))
     return list(found.values())
 
 
