@@ -182,9 +182,9 @@ def unanchored_path(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
 def _has_fixed_program(effect: Effect) -> bool:
     """Such as `["node", "--check", path]`, which works from any folder."""
-    given = getattr(effect.event.call.node, "arguments", ()) if effect.event.call else ()
-    is_list = bool(given) and type(given[0]) is b.Items
-    return is_list and not {"-c", "-lc"} & set(strings_in(given[0]))
+    call = effect.event.call.node if effect.event.call else None
+    first = call.arguments[0] if type(call) is b.Call and call.arguments else None
+    return type(first) is b.Items and not {"-c", "-lc"} & set(strings_in(first))
 
 
 def _chosen_root(harness: Harness, routine: Routine) -> str:

@@ -30,13 +30,7 @@ def orphaned_tool_result(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     repairs pairs, and those that send results as plain text.
     """
     idioms, harness = table("orphaned-tool-result"), harness_of(analysis, scan)
-    cuts = {routine: cut.line for routine in _candidates(harness, scan) if (cut := _blind_cut(harness, routine))}
-    for site in (site for found in scan.context_evidence if found.strategy == "drop-oldest" for site in found.sites):
-        nearby = (*harness.near([routine := harness.around(site)], 1), *harness.near([routine], 1, upward=True))
-        if not any(_reads_roles(harness, other) for other in nearby if other is routine or other not in harness.loops):
-            cuts.setdefault(routine, site.line)
-    speaks = pattern(idioms["of-messages"]).search  # Other lists are called a history too.
-    cuts = {routine: line for routine, line in cuts.items() if speaks(harness.text(routine.path))}
+    cuts = _blind_cuts(harness, scan)
     used = (routine for routine in analysis.symbols.all_routines() if analysis.calls.callers(routine))
     if not cuts or any(pattern(idioms["repairs"]).search(r.name) and _reads_roles(harness, r) for r in used):
         return
@@ -49,6 +43,17 @@ def orphaned_tool_result(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
                 remedy = "Move the cut back while the first kept message is a tool's result."
                 yield Hit(routine.path, at, message, remedy, (pairing,))
             return
+
+
+def _blind_cuts(harness: Harness, scan: Scan) -> dict[Routine, int]:
+    """With the line of each. A drop that the context concern found counts in any form, if nothing near reads roles."""
+    cuts = {routine: cut.line for routine in _candidates(harness, scan) if (cut := _blind_cut(harness, routine))}
+    for site in (site for found in scan.context_evidence if found.strategy == "drop-oldest" for site in found.sites):
+        nearby = (*harness.near([routine := harness.around(site)], 1), *harness.near([routine], 1, upward=True))
+        if not any(_reads_roles(harness, other) for other in nearby if other is routine or other not in harness.loops):
+            cuts.setdefault(routine, site.line)
+    speaks = pattern(table("orphaned-tool-result")["of-messages"]).search  # Other lists are called a history too.
+    return {routine: line for routine, line in cuts.items() if speaks(harness.text(routine.path))}
 
 
 def _candidates(harness: Harness, scan: Scan) -> list[Routine]:
@@ -65,14 +70,9 @@ def _candidates(harness: Harness, scan: Scan) -> list[Routine]:
         outline = routine.outline
         calls = (chain.rpartition(".") for chain, _ in outline.calls)
         is_cut = any(name in cutting and names_history(holder) for holder, _, name in calls)
-        is_cut = is_cut or any(
-            names_history(bound.value)
-            and names_history(bound.target)
-            and "[" not in bound.target
-            and bound.value == bound.target
-            for bound in outline.bindings
-        )
-        if is_cut or _is_cutter(routine):
+        # In an outline, `messages = messages[-8:]` binds a name to itself.
+        is_rebound = any(bound.value == bound.target and names_history(bound.target) for bound in outline.bindings)
+        if is_cut or is_rebound or _is_cutter(routine):
             found.add(routine)
     return sorted(filter(harness.sketch.program.is_live, found), key=lambda routine: (routine.path, routine.index))
 

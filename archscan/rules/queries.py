@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from archscan.flow.atoms import MODEL
 from archscan.flow.code import last_name
-from archscan.flow.program import Program
-from archscan.flow.sketch import Sketch
+from archscan.flow.sketch import sketch_of
 from archscan.flow.walk import Event
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
@@ -34,7 +33,7 @@ class Harness:
         self.analysis = analysis
         self.walks = [walk for called in calls.tools.values() for walk in called.walks] if calls else []
         self.loops = {walk.root for walk in self.walks if calls and walk.root in calls.loops.setting.loops}
-        self.sketch = Sketch(calls.solver.program if calls else Program(analysis))
+        self.sketch = analysis.shared(sketch_of)
 
     def routine_at(self, path: str, line: int) -> Routine:
         """The innermost."""
