@@ -228,7 +228,7 @@ def lookup(flow: Evaluator, holder: Value, key: Value, default: Value, at: Call)
     if len(key) == 1 and members.gives_calls(holder, name := next(iter(key))):
         return one(Data(MODEL, "", str(name)))
     holder = _without_overrides(flow, holder, key)
-    if flow is flow.solver and strings(key):  # A default, beside whatever a user might put in its place.
+    if strings(key) if flow is flow.solver else Chosen in map(type, key):  # A default, beside whatever a user might put in its place.
         key = {atom: c for atom, c in key.items() if type(atom) is not Data or atom.origin & MODEL}
     return flow.lift(holder, lambda atom: flow.lift(key, lambda name: _item(flow, atom, name, default, at)))
 

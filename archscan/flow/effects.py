@@ -53,7 +53,7 @@ _MOST_GUESSES = 6
 def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
     kinds, frame = calling.library_kinds(callee, call), call.frame
     assert type(frame) is Activation
-    name = callee.chain.rpartition(".")[2] or callee.key
+    name = callee.chain.rpartition(".")[2] or callee.key or last_name(getattr(call.node, "callee", None))
     receiver = receiver or (one(callee) if callee.origin & MODEL else {})  # A bound method that was passed on.
     if "exits" in kinds:
         frame.condition = FALSE

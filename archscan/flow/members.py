@@ -45,7 +45,16 @@ def gives_calls(holder: Value, name: Atom) -> bool:
 def attribute(flow: Evaluator, holder: Value, name: str, at: Call) -> Value:
     if gives_calls(holder, name):
         return one(Data(MODEL, "", name))
+    if len(holder) > 1:  # Some test that was not kept must rule out the objects that have no such member.
+        holder = {atom: c for atom, c in holder.items() if not _lacks(flow, atom, name)} or holder
     return flow.lift(holder, lambda atom: flow.member(atom, name, at))
+
+
+def _lacks(flow: Evaluator, atom: Atom, name: str) -> bool:
+    kind = atom.kind if type(atom) is Object and atom.entries is not None and name not in atom.entries else None
+    if kind is None or name in flow.program.member_names(kind):
+        return False
+    return not any(base.external_bases for base in kind.lineage())
 
 
 def member(flow: Evaluator, holder: Atom, name: str, at: Call) -> Value:
