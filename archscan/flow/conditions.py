@@ -6,6 +6,7 @@ drops out of that place's condition by itself, so no ways need be listed or merg
 
 from collections.abc import Callable, Iterator
 from enum import IntEnum, auto
+from functools import cache
 from typing import NamedTuple
 
 from archscan.link.entities import Routine
@@ -194,6 +195,28 @@ class Diagrams(Logic):
             if judge(condition) is Exposure.GUARDED:
                 found = self.both(found, self.decide(next(d for d in decisions if d.chooser is chooser)._replace(refusal=None)))
         return found
+
+    def refuses_where(self, condition: Condition, asking: Condition) -> bool:
+        """Whether `condition` fails when the tests come out as they do on the plainest way to a question in `asking`."""
+        outcomes: dict[int, bool] = {}
+        while asking > TRUE and (decision := self.decisions[self._nodes[asking][0]]).chooser is not Chooser.REPLY:
+            _, low, high = self._nodes[asking]
+            takes_high = not self._choosers[low] & 1 << Chooser.REPLY
+            outcomes.setdefault(id(decision.test), takes_high)
+            asking = high if takes_high else low
+
+        policy = {d.routine.path for d, _, _ in self.branches(condition) if id(d.test) in outcomes}
+
+        @cache
+        def holds(node: Condition) -> bool:
+            if node <= TRUE:
+                return bool(node)
+            number, *sides = self._nodes[node]
+            decision = self.decisions[number]
+            outcome = outcomes.get(id(decision.test), False if decision.routine.path in policy else None)
+            return any(map(holds, sides)) if outcome is None else holds(sides[outcome])
+
+        return asking > TRUE and not holds(condition)
 
     def is_newer(self, condition: Condition, decisions: int) -> bool:
         """Whether all that it depends on was decided after there were this many decisions."""

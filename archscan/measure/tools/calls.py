@@ -48,10 +48,13 @@ class Calls:
 
     def _walk_loops(self, *, is_whole: bool) -> None:
         loops, walks, sites = self.loops, defaultdict[str, list[Walk]](list), dict[str, Site]()
+        tested: set[str] = set()
         for root in self.roots:
             names = loops.names([root]) | {name: offer.site for name, offer in self.offered.items()}
             loops.setting.names.update(names)
-            pending = [] if self._adds_nothing(root, names, walks) else list(names)
+            own = [name for name in loops.probes[root].mentioned if name not in tested]
+            pending = own if self._adds_nothing(root, names, walks) else list(names)
+            tested.update(loops.probes[root].mentioned)
             for name in pending:
                 walks[name].append(walk := self._own_walk(root, name))
                 others = walk.mentioned | walk.registered if walk.delegates is None else {}
