@@ -142,6 +142,7 @@ class Partial(Struct, eq=False):
 
 ANY = Data()
 HANDLER, VARIANT = "$handler", "$variant"  # Fields that no source can spell.
+_MOST_OPENED = 8  # Objects at one depth that are searched for an origin.
 CONSTANTS = (str, int, float, type(None))
 
 
@@ -159,14 +160,14 @@ def strings(value: Value) -> list[str]:
 
 def origin_of(*values: Value, depth: int = 2) -> int:
     """The origins of what is at hand. Nothing is solved for it."""
-    origin = 0
+    origin, room = 0, _MOST_OPENED
     for value in values:
         for atom in value:
             if type(atom) is Data:
                 origin |= atom.origin
             elif type(atom) is Chosen:
                 origin |= MODEL
-            elif type(atom) is Object and atom.entries and depth:
+            elif type(atom) is Object and atom.entries and depth and (room := room - 1) >= 0:
                 origin |= origin_of(*atom.entries.values(), depth=depth - 1)
     return origin & INHERITED
 

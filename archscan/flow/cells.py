@@ -4,11 +4,12 @@ import sys
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
-from typing import Any
+from typing import Any, TypeVar
 
 from archscan.flow.atoms import ANY, Cell
 from archscan.flow.conditions import TRUE, Condition
 
+Result = TypeVar("Result")
 _MOST_ROUNDS = 4  # For one cell. Rings of plain data would otherwise grow for ever.
 _DEEPEST = 200
 
@@ -57,6 +58,22 @@ class Cells:
             yield
         finally:
             self.effort = outer
+
+    def bounded(self, compute: Callable[[], Result], otherwise: Result, most: int = 0) -> Result:
+        """Keeps one part of a question from using up the whole: it gets `most` cells, or else half of what is left."""
+        if not self._stack:
+            return compute()
+        outer = self._limit
+        share = max((outer - self.solved) // 2, 1)
+        self._limit = self.solved + min(share, most or share)
+        try:
+            return compute()
+        except _SpentError:
+            if self.solved >= outer:
+                raise
+            return otherwise
+        finally:
+            self._limit = outer
 
     def read(self, cell: Cell) -> dict[Any, Condition]:
         """Within a ring this is what is known so far, and the reader is solved again when that changes."""

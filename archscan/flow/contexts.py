@@ -14,7 +14,7 @@ from archscan.flow import calling, containers, members
 from archscan.flow.atoms import HANDLER, Atom, Call, Cell, Closure, Data, Frame, Object, Partial, Value, one
 from archscan.flow.catalogue import is_tool_class
 from archscan.flow.code import EACH, Binding, Code, Statement, last_name
-from archscan.flow.conditions import TRUE, Condition
+from archscan.flow.conditions import MAYBE, TRUE, Condition
 from archscan.flow.models import is_plain_data, keys, methods, says
 from archscan.flow.program import given_to, owner_of
 from archscan.link.entities import Type
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from archscan.flow.values import Solver
 
 _MOST_VARIANTS = 700
+_MOST_FOR_GUARD = 200  # Cells.
 _MOST_IDLE_SPLITS = 3  # In a row, with no change in what the statement reads.
 _MOST_CANDIDATES = 60  # Calls of one name that are resolved to find a function's callers, unless the name is its alone.
 _TELLING = (str, Object, Closure, Type, Namespace, Partial)
@@ -212,7 +213,7 @@ class Contexts:
     def may_run(self, statement: Statement, frame: Frame) -> bool:
         solver = self._solver
         for test, wanted in statement.guards:
-            holds = solver.test(test, frame)
+            holds = solver.cells.bounded(partial(solver.test, test, frame), MAYBE, _MOST_FOR_GUARD)
             if not (holds if wanted else solver.logic.negate(holds)):
                 return False
         return (
@@ -387,7 +388,7 @@ class Contexts:
         callee = node.callee
         if type(callee) is b.Attribute and type(callee.base) is b.Call and last_name(callee.base.callee) == "super":
             return members.inherited(self._solver, callee.name, Call(node, frame))
-        return self._solver.solve(callee, frame)
+        return self._solver.glance(callee, frame)
 
     def _is_only_method(self, node: b.Call, code: Code) -> bool:
         """A call on something unknown is taken for the one method of the tree that has its name."""

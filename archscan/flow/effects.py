@@ -256,6 +256,8 @@ def _unresolved(walker: Walker, name: str, receiver: Value, call: Call) -> Value
         calls = [method.owner for method in rivals if method.owner and says(method.owner.name, "call")]
         is_own = calls and not walker.hold and not origin_of(receiver) & REPLY
         return walker.call_method(one(Data(MODEL, kind=calls[0])), name, call) if is_own else None
+    if not walker.solver.clients.isdisjoint(rivals) and not walker.hold and not selection.is_given_call(call):
+        return request(walker, call)
     if (reply := questions.by_name(walker, name, call)) is not None:
         return reply
     if origin_of(receiver) & ARGUMENT:

@@ -34,6 +34,8 @@ from archscan.model import body as b
 if TYPE_CHECKING:
     from archscan.flow.values import Solver
 
+_ANYTHING: list[tuple[Atom, Value]] = [(ANY, unknown())]
+_MOST_FOR_KEY = 400  # Cells.
 _MOST_INSTANCES = 12  # Of one class, where all are wanted.
 
 
@@ -167,23 +169,21 @@ class Heap:
     def stored(self, holder: Atom, name: str) -> Value:
         """What statements anywhere put in this field."""
         solver, kind = self._solver, holder if type(holder) is Type else getattr(holder, "kind", None)
-        lineage, found = kind.lineage() if kind else [], []
-        for statement in self._program.stores(name, lineage, _homes(holder, lineage, self._program)):
-            frame = self._frame_for(statement, holder)
-            is_own = last_name(statement.holder) == receiver_of(statement.code.routine) and owner_of(frame.code.routine)
-            if is_own and type(holder) is Object:
-                if owner_of(frame.code.routine) in lineage and self._runs_on(statement.code.routine, holder):
-                    found.append(
-                        solver.contexts.values(statement, frame)
-                        if isinstance(statement.node, b.Name)
-                        else self._each(statement, frame)
-                    )
-            elif statement.holder and self._may_hold(statement.holder, frame, holder, name):
-                frames = solver.contexts.variants(statement, frame)
-                found += [
-                    solver.solve(statement.node, f) for f in frames if self._may_hold(statement.holder, f, holder, name)
-                ]
-        return solver.union(*found)
+        lineage = kind.lineage() if kind else []
+        statements = self._program.stores(name, lineage, _homes(holder, lineage, self._program))
+        stores = (partial(self._stored_by, statement, holder, name, lineage) for statement in statements)
+        return solver.union(*[solver.cells.bounded(store, unknown()) for store in stores])
+
+    def _stored_by(self, statement: Statement, holder: Atom, name: str, lineage: list[Type]) -> Value:
+        solver, frame, place = self._solver, self._frame_for(statement, holder), statement.holder
+        owner = owner_of(frame.code.routine)
+        if owner and type(holder) is Object and last_name(place) == receiver_of(statement.code.routine):
+            is_run = owner in lineage and self._runs_on(statement.code.routine, holder)
+            return self._each(statement, frame) if is_run else {}
+        if not place or not self._may_hold(place, frame, holder, name):
+            return {}
+        frames = (f for f in solver.contexts.variants(statement, frame) if self._may_hold(place, f, holder, name))
+        return solver.union(*[solver.solve(statement.node, variant) for variant in frames])
 
     def _each(self, statement: Statement, frame: Frame) -> Value:
         """An `append` stores its list again, once for each caller."""
@@ -208,7 +208,7 @@ class Heap:
         return solver.free(statement.code, holder.frame if type(holder) is Object else None)
 
     def _may_hold(self, node: b.Node, frame: Frame, holder: Atom, field: str) -> bool:
-        value = self._solver.solve(node, frame)
+        value = self._solver.glance(node, frame)
         if any_alias(value, one(holder)):
             return True
         # Where the holder could not be followed, a field that only one class has tells which it is.
@@ -237,7 +237,8 @@ class Heap:
                 frame = self._solver.free(statement.code) if is_shared else own
                 if (statement, frame) not in seen:
                     seen.add((statement, frame))
-                    for key, value in self._added(statement, frame, holder):
+                    added = self._solver.cells.bounded(partial(list, self._added(statement, frame, holder)), _ANYTHING)
+                    for key, value in added:
                         containers.add(self._solver, entries, key, value)
         return {(key, atom): TRUE for key, value in entries.items() for atom in value}
 
@@ -269,7 +270,7 @@ class Heap:
 
     def _added(self, statement: Statement, frame: Frame, holder: Object) -> Iterator[tuple[Atom, Value]]:
         solver, node, place = self._solver, statement.node, statement.holder
-        if place is None or not any_alias(solver.solve(place, frame), one(holder)):
+        if place is None or not any_alias(solver.glance(place, frame), one(holder)):
             return
         if says(last_name(place), "remembering"):
             yield ANY, unknown(SETTING)  # The user's answers, of which there are none at first.
@@ -278,7 +279,7 @@ class Heap:
             if not any_alias(solver.solve(place, variant), one(holder)):
                 continue
             if statement.key is not None:
-                yield from ((key, solver.defer(node, variant)) for key in solver.solve(statement.key, variant))
+                yield from ((key, solver.defer(node, variant)) for key in solver.glance(statement.key, variant, _MOST_FOR_KEY))
             elif isinstance(node, b.Call):
                 call = calling.prepare(solver, node, variant)
                 yield from containers.additions(solver, holder.shape, last_name(node.callee), call)

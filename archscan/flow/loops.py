@@ -137,8 +137,8 @@ class Loops:
     def _climb(self) -> None:
         """From each request, through the callers that only pass the reply on."""
         level, clients = list(self._program.requesters), self.solver.clients
-        for _ in range(_MOST_LEVELS):
-            passing = [routine for routine in level if not self._dispatches(routine) and self._gives_result(routine)]
+        for height in range(_MOST_LEVELS):
+            passing = [r for r in level if not self._dispatches(r) and self._gives_result(r, is_near=height < 2)]
             self.setting.asking_loops.update(routine for routine in level if routine in self.setting.loops)
             for routine in passing:
                 probe = self.probes[routine]
@@ -160,10 +160,12 @@ class Loops:
                 if caller not in clients and caller not in self.setting.loops
             ]
 
-    def _gives_result(self, routine: Routine) -> bool:
+    def _gives_result(self, routine: Routine, *, is_near: bool) -> bool:
+        """Near the request, the reply is often put together in ways that are not followed."""
         index = self._program.code(routine).index
         calls_back = any(name in index.parameters for name in index.calls) or "send" in index.calls
-        return bool(index.yields) or calls_back or any(type(result.node) is not b.Const for result in index.results)
+        has_result = bool(index.yields) or any(type(result.node) is not b.Const for result in index.results)
+        return calls_back or (has_result and (is_near or self.probes[routine].gives_reply))
 
     def _callers(self, routine: Routine) -> list[Routine]:
         program, solver, code = self._program, self.solver, self._program.code(routine)

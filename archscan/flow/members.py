@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from archscan.flow.atoms import (
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from archscan.flow.evaluator import Evaluator
 
 _MOST_LINKS = 6
+_MOST_FOR_NAME = 150  # Cells.
 
 
 def gives_calls(holder: Value, name: Atom) -> bool:
@@ -190,7 +191,7 @@ def tool_names(flow: Evaluator, atom: Atom, at: Call, depth: int = 3) -> list[st
     kind = atom if type(atom) is Type else getattr(atom, "kind", None)
     own = flow.program.member_names(kind) if kind else flow.entries(atom) if type(atom) is Object else _name_keys()
     for key in [key for key in _name_keys() if key in own]:
-        found = _read(flow, atom, key, at)
+        found = flow.solver.cells.bounded(partial(_read, flow, atom, key, at), unknown(), _MOST_FOR_NAME)
         if key in keys("tool_name") and (names := [name for name in strings(found) if name]):
             return names
         for inner in found:

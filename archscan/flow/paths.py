@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
-from typing import TypeVar
+from typing import TypeGuard, TypeVar
 
 from msgspec.structs import replace
 
@@ -93,6 +93,7 @@ class Walker(Evaluator):
         frame.variables.update(given)
         with self.solver.cells.trying(Effort.GLANCE):
             self.runner.block(code.body.statements, frame)
+        self.walk.gives_reply = bool(origin_of(frame.returned, frame.yielded) & MODEL)
         return self.walk
 
     def run_call(self, handler: Value, call: Call) -> Value:
@@ -154,6 +155,8 @@ class Walker(Evaluator):
 
     def small(self, value: Value) -> Value:
         logic = self.diagrams
+        if len(value) > _MOST_OUTCOMES and self.hold >= Hold.BRANCH:  # One object for each place that makes them.
+            value = dict({(id(a.node) if _is_made(a) else a): (a, c) for a, c in value.items()}.values())
         if not any(map(logic.is_large, value.values())):
             return value
         if len(value) > _MOST_OUTCOMES and not any(map(logic.may_guard, value.values())):
@@ -446,6 +449,10 @@ class Walker(Evaluator):
         self.walk.events.append(
             Event(kind, site, condition, tool, inner, self.hold, dispatcher, via, origin, subject, call)
         )
+
+
+def _is_made(atom: Atom) -> TypeGuard[Object]:
+    return type(atom) is Object and atom.entries is not None
 
 
 def _chooser(about: Data) -> Chooser:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 from functools import cached_property
 from typing import NamedTuple
 
@@ -67,6 +68,12 @@ class Program:
 
     def constructor(self, kind: Type) -> Routine | None:
         return kind.method(self.analysis.language(kind.path).constructor)
+
+    def is_singleton(self, path: str, annotation: str) -> bool:
+        """Whether a declared type says which object it is, since only one function makes any."""
+        kinds = self.declared(path, annotation)[0] if annotation and not holds_many(annotation) else []
+        is_service = len(kinds) == 1 and not kinds[0].subclasses and not says(kinds[0].name, "definition")
+        return is_service and len(list(islice(self.calls(kinds[0].name), 2))) == 1 and len(kinds[0].methods) > 2
 
     def has_field(self, kind: Type, name: str) -> bool:
         return name in self.member_names(kind) and not kind.method(name)

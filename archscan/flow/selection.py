@@ -151,8 +151,10 @@ class Selection:
         """A tool may ask a model and then act, so within one only the request itself is passed over."""
         if self.hold:
             return self.walker.top is not self._entry and routine in self._setting.providers
-        is_given_call = (Chosen in map(type, v) or origin_of(v, depth=1) & ARGUMENT for v in call.given())
-        return routine in self.walker.solver.clients and not any(is_given_call)
+        return routine in self.walker.solver.clients and not self.is_given_call(call)
+
+    def is_given_call(self, call: Call) -> bool:
+        return any(Chosen in map(type, given) or origin_of(given, depth=1) & ARGUMENT for given in call.given())
 
     def replied(self, frame: Activation) -> None:
         """A reply within a tool is a sub-agent's, if its calls are then dispatched."""

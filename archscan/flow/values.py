@@ -47,6 +47,7 @@ from archscan.model import body as b
 Made = TypeVar("Made")
 _DEEPEST_CALL = 9
 _MOST_DATA = 4  # Kinds of unknown data in one value, past which they are merged.
+_MOST_ASIDE = 100  # Cells.
 _MOST_ALIKE = 3
 _MOST_NAMES = 60
 _MOST_ATOMS = 1500
@@ -118,6 +119,10 @@ class Solver(Evaluator):
 
     def solve(self, node: b.Node, frame: Frame) -> Value:
         return self.force(self.defer(node, frame))
+
+    def glance(self, node: b.Node, frame: Frame, most: int = _MOST_ASIDE) -> Value:
+        """For a side question, such as whether a statement is about some object at all."""
+        return self.cells.bounded(lambda: self.solve(node, frame), unknown(), most)
 
     def bindings(self, node: b.Name, frame: Frame) -> tuple[Frame | None, Sequence[Binding]]:
         """What may have bound a name, and in which frame. Nothing for a name that its module must be asked about."""
@@ -195,11 +200,15 @@ class Solver(Evaluator):
             value = self.force(self.arguments(scope).get(name, absent))
         elif name in keys("tool_call_names"):
             value = unknown(MODEL)
+        elif not default and self.program.is_singleton(routine.path, self.program.local_annotation(routine, name)):
+            value = unknown()
         else:
-            callers = self.contexts.callers(scope)
-            given = [self.variable(frame, "", [code.index.parameters[name]]) for frame in callers]
-            value = self.union(*given) or self.union(self.force(absent) if default else {}, unknown())
+            value = self.cells.bounded(partial(self._given, code.index.parameters[name], scope), {})
+            value = value or self.union(self.force(absent) if default else {}, unknown())
         return self.typed(value, routine.path, lambda: self.program.local_annotation(routine, name))
+
+    def _given(self, parameter: Binding, scope: Frame) -> Value:
+        return self.union(*[self.variable(frame, "", [parameter]) for frame in self.contexts.callers(scope)])
 
     def arguments(self, frame: Frame) -> dict[str, Value]:
         call = frame.call

@@ -78,6 +78,7 @@ class Walk(Struct, eq=False):
     compared: dict[str, set[str]] = {}  # The same for the reply's other fields, by key.
     handlers: list[tuple[Hold, Site]] = []  # The functions that the dispatcher calls for it.
     entered: set[Routine] = set()
+    gives_reply: bool = False  # The function returns or yields something of the model's.
     is_selected: bool = False
     is_alias: bool = False  # Its name is turned into another tool's.
     is_described: bool = False  # What was selected bears the name itself, so it is its own schema.

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from archscan.flow.atoms import ARGUMENT
 from archscan.flow.cells import Effort
 from archscan.flow.conditions import Exposure, by_default
 from archscan.flow.loops import Loops
@@ -52,7 +53,8 @@ class Calls:
         for root in self.roots:
             names = loops.names([root]) | {name: offer.site for name, offer in self.offered.items()}
             loops.setting.names.update(names)
-            own = [name for name in loops.probes[root].mentioned if name not in tested]
+            own = [name for name in names if name in loops.probes[root].mentioned and name not in tested]
+            own += (name for name in names if name not in own and not any(map(_is_handled, walks.get(name, ()))))
             pending = own if self._adds_nothing(root, names, walks) else list(names)
             tested.update(loops.probes[root].mentioned)
             for name in pending:
@@ -84,9 +86,9 @@ class Calls:
         """A loop that treats a sample of the tools just as another loop does shares that one's dispatcher."""
         exposure = self.loops.setting.diagrams.exposures(by_default)
 
-        def treatment(walk: Walk) -> frozenset[tuple[Site | None, Exposure]]:
+        def treatment(walk: Walk) -> frozenset[tuple[Site | None, Exposure, str, int]]:
             acting = (event for event in walk.events if event.hold and event.kind in ("process", "file"))
-            return frozenset((event.dispatcher, exposure(event.condition)) for event in acting)
+            return frozenset((e.dispatcher, exposure(e.condition), e.kind, e.origin & ARGUMENT) for e in acting)
 
         if any(name not in walks for name in self.loops.probes[root].registered):
             return False
