@@ -18,7 +18,7 @@ from archscan.link.entities import Routine
 from archscan.model import body as b
 from archscan.model.evidence import Site
 
-_MOST_LEVELS = 6  # Of calls between a request and the loop.
+_MOST_LEVELS = 8  # Of calls between a request and the loop.
 _MOST_TRIES = 6  # Of names, to see whether a function dispatches.
 _MOST_CALLERS = 40
 
@@ -154,11 +154,10 @@ class Loops:
                 if routine in self._program.requesters and not is_own:
                     self.setting.providers.add(routine)
             callers = (caller for routine in passing for caller in self._callers(routine))
-            level = [
-                caller
-                for caller in dict.fromkeys(callers)
-                if caller not in clients and caller not in self.setting.loops
-            ]
+            # A dispatcher is no loop of its own for running a hook that asks a model.
+            entered = {inner for loop in self.setting.loops if height for inner in self.probes[loop].entered}
+            known = clients | self.setting.loops | entered
+            level = [caller for caller in dict.fromkeys(callers) if caller not in known]
 
     def _gives_result(self, routine: Routine, *, is_near: bool) -> bool:
         """Near the request, the reply is often put together in ways that are not followed."""
@@ -170,7 +169,7 @@ class Loops:
     def _callers(self, routine: Routine) -> list[Routine]:
         program, solver, code = self._program, self.solver, self._program.code(routine)
         named = program.calling(routine.name)
-        is_plain = len(named) <= 3 and routine.name not in methods("common")
+        is_plain = len(named) <= 3 and routine.name not in methods("common") and bool(routine.owner)
         found = list(named) if is_plain else []
         if not is_plain and len(named) > _MOST_CALLERS:
             return [frame.call.frame.code.routine for frame in solver.contexts.callers(solver.free(code)) if frame.call]
@@ -186,7 +185,9 @@ class Loops:
             ):
                 found.append(statement.code.routine)
         around = [routine.parent] if routine.parent and routine.parent.parent else []
-        return [caller for caller in (*found, *program.passing(routine.name)[:3], *around) if caller is not routine]
+        passing = program.passing(routine.name)  # Where there are many, they read a field of the same name.
+        passing = [user for user in passing if len(passing) <= 3 and program.is_near(user, {routine.path})]
+        return [caller for caller in (*found, *passing, *around) if caller is not routine]
 
     def _start(self, routine: Routine) -> int:
         """The first line that has anything from the model."""
@@ -195,10 +196,11 @@ class Loops:
         if routine in self._given or any(name in variables for name in code.index.parameters):
             return 0
         lines = [self._program.requesters[routine]] if routine in self._program.requesters else []
+        calls_client = not self._client_names.isdisjoint(code.index.calls)
         for node in b.walk(code.body.statements):
             name = node.value if type(node) is b.Const else last_name(node)
             if (
-                name in self._client_names
+                (last_name(getattr(node, "callee", None)) if calls_client else name) in self._client_names
                 or (name in keys("tool_calls") and type(node) is not b.Name)
                 or (type(node) is b.Loop and last_name(node.target) in variables)
                 or (type(node) is b.Loop and last_name(node.source) in variables)

@@ -405,6 +405,9 @@ class Walker(Evaluator):
     def call_each(self, callees: Value, call: Call, run: Callable[[Atom], Value]) -> Value:
         if len(callees) == 1:
             return run(next(iter(callees)))
+        for callee in callees:  # Any other that fits a client's interface is a client too, or is not meant.
+            if type(callee) is Closure and self.selection.is_client(callee.code.routine, call):
+                return run(callee)
         is_verdict = not self.hold or self.program.may_matter(last_name(getattr(call.node, "callee", None)))
         is_verdict = is_verdict or self.selection.holds_chosen(callees)
         if is_verdict and len(callees) < _MOST_OUTCOMES and list(callees.values()).count(TRUE) > 1:
