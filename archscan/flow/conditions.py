@@ -83,6 +83,7 @@ class Diagrams(Logic):
         self._sizes = [0, 0]  # Counting shared parts again, up to a cap.
         self._known: dict[tuple[int, Condition, Condition], Condition] = {}
         self._combined: dict[tuple[Condition, Condition, Condition], Condition] = {}
+        self._stand_ins: dict[Condition, Condition] = {}
         self._negations = {FALSE: TRUE, TRUE: FALSE}
         self._exposure = self.exposures(by_default)
         self._confinement = self.exposures(by_containment)
@@ -107,10 +108,19 @@ class Diagrams(Logic):
         return found
 
     def both(self, a: Condition, b: Condition) -> Condition:
-        return self._combine(a, b, TRUE)
+        return self._combine(self._workable(a), self._workable(b), TRUE) if min(a, b) > TRUE else min(a, b) and max(a, b)
 
     def either(self, a: Condition, b: Condition) -> Condition:
-        return self._combine(a, b, FALSE)
+        return self._combine(self._workable(a), self._workable(b), FALSE) if min(a, b) > TRUE else min(a, b) or max(a, b)
+
+    def _workable(self, condition: Condition) -> Condition:
+        """Diagrams can grow exponentially, so one decision stands in for one that has grown too far."""
+        if self._sizes[condition] < _UNWORKABLE:
+            return condition
+        if condition not in self._stand_ins:
+            is_guard = self.may_guard(condition) and (guards := self.passing(condition)) != TRUE
+            self._stand_ins[condition] = guards if is_guard else self.decide(self._deciding(condition))
+        return self._stand_ins[condition]
 
     def _combine(self, a: Condition, b: Condition, neutral: Condition) -> Condition:
         if a > b:
@@ -264,6 +274,7 @@ class Diagrams(Logic):
 
 
 _LARGE = 120
+_UNWORKABLE = 30_000
 _OFF_BY_DEFAULT = (Chooser.OVERRIDE, Chooser.FAILURE)
 _PRECEDENCE = [
     Chooser.OVERRIDE,

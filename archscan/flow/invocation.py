@@ -9,6 +9,7 @@ from archscan.flow import calling, effects, idioms, questions
 from archscan.flow.atoms import (
     ANY,
     DERIVED,
+    MODEL,
     PRESENT,
     REPLY,
     Atom,
@@ -50,6 +51,8 @@ class Invoker:
             return {}
         if code.is_routine and selection.is_client(code.routine, call):
             return effects.request(walker, call, code)
+        if code.is_routine and (kind := selection.parsed_call(code.routine, call)):
+            return one(Data(MODEL, kind=kind))
         if code.is_routine and code.routine.outline.is_async and not walker.is_awaited(call.node, caller):
             return unknown(PRESENT)
         if walker.use_of(call.node) == "dropped" and any("contextmanager" in name for name in code.routine.outline.decorators):

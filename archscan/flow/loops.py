@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from archscan.flow import idioms
-from archscan.flow.atoms import ARGUMENT, MODEL, Closure, Data
-from archscan.flow.code import last_name
+from archscan.flow.atoms import ARGUMENT, MODEL, Closure, Data, Value, one
+from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import Diagrams
 from archscan.flow.idioms import is_call_type
 from archscan.flow.models import keys, methods, says
@@ -19,7 +19,8 @@ from archscan.model import body as b
 from archscan.model.evidence import Site
 
 _MOST_LEVELS = 8  # Of calls between a request and the loop.
-_MOST_TRIES = 6  # Of names, to see whether a function dispatches.
+_NEAR = 2  # Levels.
+_MOST_TRIES = 4  # Of names, to see whether a function dispatches.
 _MOST_CALLERS = 40
 
 
@@ -48,6 +49,7 @@ class Loops:
         return walk
 
     def find(self) -> list[Routine]:
+        self._find_in_call_classes()
         self._climb()
         entered = {
             routine for probe in self.probes.values() if probe.root in self.setting.loops for routine in probe.entered
@@ -102,6 +104,20 @@ class Loops:
                     self._climb_to_check(routine, names.index(next(iter(parts))))
         return self._outermost()
 
+    def _find_in_call_classes(self) -> None:
+        """A class for the model's call may run the call itself. The check may then be in its users."""
+        program = self._program
+        for method in (m for name in sorted(keys("handlers")) for m in program.symbols.methods_named.get(name, ())):
+            kind = method.owner
+            if kind and is_call_type(kind.name) and kind.path not in program.set_aside:
+                self._given[method] = {method.outline.receiver: Data(MODEL, kind=kind)}
+                for user in program.calling(method.name) if self._dispatches(method) else ():
+                    if any(is_call_type(bound[0].annotation) for bound in program.symbols.variables(user).values()):
+                        self._dispatches(user)
+
+    def _has_named_loop(self) -> bool:
+        return bool(self.names(self.setting.loops))
+
     def _climb_to_check(self, dispatcher: Routine, position: int) -> None:
         """The check may be in its callers. What they take the name from is the model's call."""
         for statement in list(self._program.calls(dispatcher.name))[:_MOST_CALLERS]:
@@ -138,7 +154,7 @@ class Loops:
         """From each request, through the callers that only pass the reply on."""
         level, clients = list(self._program.requesters), self.solver.clients
         for height in range(_MOST_LEVELS):
-            passing = [r for r in level if not self._dispatches(r) and self._gives_result(r, is_near=height < 2)]
+            passing = [r for r in level if not self._dispatches(r) and self._gives_result(r, is_near=height < _NEAR)]
             self.setting.asking_loops.update(routine for routine in level if routine in self.setting.loops)
             for routine in passing:
                 probe = self.probes[routine]
@@ -153,6 +169,8 @@ class Loops:
                 is_own = any(event.site.function == routine.name for event in probe.events)
                 if routine in self._program.requesters and not is_own:
                     self.setting.providers.add(routine)
+            if height >= _NEAR and self._has_named_loop():
+                passing = [routine for routine in passing if self.probes[routine].gives_reply and height < _NEAR * 2]
             callers = (caller for routine in passing for caller in self._callers(routine))
             # A dispatcher is no loop of its own for running a hook that asks a model.
             entered = {inner for loop in self.setting.loops if height for inner in self.probes[loop].entered}
@@ -179,10 +197,8 @@ class Loops:
             is_lost = all(type(atom) is Data and not atom.chain for atom in callees) and routine.name not in methods(
                 "common"
             )
-            if is_lost or any(
-                type(atom) is Closure and atom.code.routine.name == routine.name and atom.code is code
-                for atom in callees
-            ):
+            meant = one(Closure(code, None)) | solver.force(solver.defined(routine))  # With its decorators.
+            if is_lost or not _codes(callees).isdisjoint(_codes(meant)):
                 found.append(statement.code.routine)
         around = [routine.parent] if routine.parent and routine.parent.parent else []
         passing = program.passing(routine.name)  # Where there are many, they read a field of the same name.
@@ -221,6 +237,7 @@ class Loops:
             acts = any(e.kind in ("process", "file") and (e.hold or e.origin & ARGUMENT) for e in walk.events)
             if acts or any(event.hold == Hold.HANDLER for event in walk.events):
                 self.setting.loops.add(routine)
+                self.setting.inert.clear()
                 self.setting.landmarks.add(routine.name)
                 return True
             is_idle |= any(hold >= Hold.BRANCH for hold, _ in walk.handlers) or any(
@@ -229,3 +246,7 @@ class Loops:
         if is_idle and routine not in self._idle:
             self._idle.append(routine)
         return False
+
+
+def _codes(value: Value) -> set[Code]:
+    return {atom.code for atom in value if type(atom) is Closure}

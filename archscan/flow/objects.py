@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from archscan.flow import containers, members
-from archscan.flow.atoms import ANY, CONSTANTS, REPLY, Atom, Call, Data, Entries, Object, Value, one
+from archscan.flow.atoms import ANY, CONSTANTS, MODEL, REPLY, Atom, Call, Data, Entries, Object, Value, one, origin_of
 from archscan.flow.heap import is_per_instance
 from archscan.link.entities import Type
 
@@ -19,6 +19,7 @@ class Objects:
         self._solver = walker.solver
         self.changes: dict[Atom, Entries] = {}  # To objects that the walk did not make.
         self.changed_fields: set[Atom] = set()
+        self.holds_reply = False  # In a field of one of those.
         self.oldest_change = 0  # When the oldest object was made that the running call gave something of note.
 
     def entries(self, holder: Object) -> Entries:
@@ -64,6 +65,7 @@ class Objects:
         else:
             entries, born = self.changes.setdefault(holder, {}), 0
             self.changed_fields.add(key)
+            self.holds_reply |= bool(origin_of(value) & MODEL and type(key) is str)
         if not walker.is_plain(value):
             self.oldest_change = min(self.oldest_change, born)
         key = key if isinstance(key, CONSTANTS) else ANY

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import islice
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from archscan.flow.code import Code, Statement, last_name
@@ -74,6 +74,10 @@ class Program:
         kinds = self.declared(path, annotation)[0] if annotation and not holds_many(annotation) else []
         is_service = len(kinds) == 1 and not kinds[0].subclasses and not says(kinds[0].name, "definition")
         return is_service and len(list(islice(self.calls(kinds[0].name), 2))) == 1 and len(kinds[0].methods) > 2
+
+    @cached_property
+    def function_names(self) -> set[str]:
+        return {routine.name for routine in self.symbols.all_routines()}
 
     def has_field(self, kind: Type, name: str) -> bool:
         return name in self.member_names(kind) and not kind.method(name)

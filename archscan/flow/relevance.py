@@ -4,7 +4,20 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from archscan.flow.atoms import ARGUMENT, OUTPUT, Call, Closure, Data, Partial, Value, derived, one, origin_of, unknown
+from archscan.flow.atoms import (
+    ARGUMENT,
+    MODEL,
+    OUTPUT,
+    Call,
+    Closure,
+    Data,
+    Partial,
+    Value,
+    derived,
+    one,
+    origin_of,
+    unknown,
+)
 from archscan.flow.code import last_name
 from archscan.flow.models import is_named_to_ask, keys, methods, says
 from archscan.flow.walk import DISPATCHED, Activation, Hold
@@ -18,7 +31,11 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
     """The result of a call that has no bearing on the tool or its check. None if it may have one."""
     selection, frame = walker.selection, call.frame
     assert type(frame) is Activation
-    if selection.holds_chosen(target) or walker.program.may_matter(name):
+    if selection.holds_chosen(target):
+        return None
+    if selection.is_searching and not walker.hold and _is_without_reply(walker, target, name, call):
+        return _deferred(walker, target, method, call) or unknown()
+    if walker.program.may_matter(name):
         return None
     is_dropped = walker.use_of(call.node).endswith("dropped")
     if is_dropped and _only_reports(name, call) and not (walker.hold and origin_of(*call.given()) & ARGUMENT):
@@ -39,6 +56,17 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
     if is_dropped and not walker.hold and _is_aside(walker, target, name, call):
         return one(None)
     return _deferred(walker, target, method, call)
+
+
+def _is_without_reply(walker: Walker, target: Value, name: str, call: Call) -> bool:
+    """Whether a function of the tree has no way to the model's reply, and so cannot be what dispatches it."""
+    if name in walker.selection.landmarks or name in methods("common") or says(name, "running") or says(name, "telling"):
+        return False
+    if name not in walker.program.function_names or walker.program.may_matter(name) or walker.objects.holds_reply:
+        return False
+    given = (target, *call.given())
+    is_closure = any(type(atom) is Closure and type(atom.outer) is Activation for value in given for atom in value)
+    return not is_closure and not origin_of(*given) & MODEL and not any(map(walker.selection.holds_chosen, given))
 
 
 def _only_reports(name: str, call: Call) -> bool:

@@ -30,6 +30,7 @@ from archscan.flow.atoms import (
 from archscan.flow.catalogue import is_tool_class
 from archscan.flow.code import Code
 from archscan.flow.conditions import TRUE, Condition, Diagrams
+from archscan.flow.idioms import is_call_type
 from archscan.flow.models import is_plain_data, keys, says, words_of
 from archscan.flow.walk import NO_TOOL, Activation, Hold, Walk
 from archscan.link.entities import Routine, Type
@@ -92,6 +93,11 @@ class Selection:
         self.serial_at_entry = self.steps_at_entry = 0
 
     @property
+    def is_searching(self) -> bool:
+        """Whether it is still open if the walk's function dispatches at all."""
+        return self.walk.root not in self._setting.loops
+
+    @property
     def is_nested(self) -> bool:
         return self.delegated_at is not None
 
@@ -152,6 +158,16 @@ class Selection:
         if self.hold:
             return self.walker.top is not self._entry and routine in self._setting.providers
         return routine in self.walker.solver.clients and not self.is_given_call(call)
+
+    def parsed_call(self, routine: Routine, call: Call) -> Type | None:
+        """The class of the tool calls that a function is declared to make of the model's text."""
+        returns = routine.outline.returns
+        if self.hold or not is_call_type(returns) or "uple" in returns or returns.startswith("("):
+            return None
+        program, is_text = self.walker.program, origin_of(*call.given()) & MODEL and not self.is_given_call(call)
+        kinds = program.declared(routine.path, returns)[0] if is_text else []
+        named = (kind for kind in kinds if not program.member_names(kind).isdisjoint(self._setting.selectors))
+        return next(named, None)
 
     def is_given_call(self, call: Call) -> bool:
         return any(Chosen in map(type, given) or origin_of(given, depth=1) & ARGUMENT for given in call.given())
