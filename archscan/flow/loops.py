@@ -55,9 +55,8 @@ class Loops:
             routine for probe in self.probes.values() if probe.root in self.setting.loops for routine in probe.entered
         }
         named = [loop for loop in self.setting.loops if self.probes[loop].registered or self.probes[loop].mentioned]
-        for routine in sorted(
-            self._program.readers, key=lambda reader: (self._is_given_calls(reader), reader.path, reader.index)
-        ):
+        readers = sorted(self._program.readers, key=lambda r: (not r.parent, self._is_given_calls(r), r.path, r.index))
+        for routine in readers:
             if routine in self.probes or routine in entered or (named and not self._stands_apart(routine)):
                 continue
             if self._dispatches(routine):

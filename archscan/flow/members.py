@@ -188,6 +188,8 @@ def tool_names(flow: Evaluator, atom: Atom, at: Call, depth: int = 3) -> list[st
     """The name in a tool's object, class or schema."""
     if type(atom) not in (Object, Type, Namespace) or not depth:
         return []
+    flow = flow.solver if getattr(atom, "entries", None) is None else flow
+    at = Call(at.node, at.frame.shadow) if flow is flow.solver and at.frame.shadow else at
     kind = atom if type(atom) is Type else getattr(atom, "kind", None)
     own = flow.program.member_names(kind) if kind else flow.entries(atom) if type(atom) is Object else _name_keys()
     for key in [key for key in _name_keys() if key in own]:

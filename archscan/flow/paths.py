@@ -14,7 +14,7 @@ from typing import TypeGuard, TypeVar
 
 from msgspec.structs import replace
 
-from archscan.flow import effects, idioms, questions, relevance
+from archscan.flow import containers, effects, idioms, questions, relevance
 from archscan.flow.atoms import (
     ANY,
     ARGUMENT,
@@ -227,6 +227,13 @@ class Walker(Evaluator):
         if type(holder) is not Cell or holder.is_stable or name in self.objects.changed_fields or not shadow:
             return super().member(holder, name, at)
         return one(solver.cell((holder, name), lambda: solver.member(holder, name, Call(at.node, shadow))))
+
+    def _index(self, node: b.Index, frame: Frame) -> Value:
+        holder = self.evaluate(node.base, frame)
+        found = containers.lookup(self, holder, self.value(node.index, frame), one(None), Call(node, frame))
+        if self.hold < Hold.BRANCH and self.selection.holds_chosen(self.force(holder)):  # A row of the tools' table.
+            self.selection.keep(found := self.thoroughly(found))
+        return found
 
     def field(self, holder: Object, name: str) -> Value:
         return self.selection.own_field(holder, name, self.objects.field(holder, name))

@@ -276,7 +276,8 @@ class Selection:
         known = [key for key in names if isinstance(key, str) and type(key) is not Chosen]
         if type(name) is Chosen:
             return self._by_name(name, known, self.walker.thoroughly(found), at)
-        if type(name) is Data and name.origin & ARGUMENT and self.hold and self._is_dispatch(known, found, at):
+        is_step = type(name) is Data and name.origin & ARGUMENT and self.hold and says(name.key, "step")
+        if type(name) is Data and is_step and self._is_dispatch(known, found, at):
             self.lookups += 1
             self.walk.delegates = self.walk.delegates or name.key
             return {}

@@ -232,8 +232,9 @@ def _inner_events(walk: Walk) -> list[Event]:
 def _is_bookkeeping(event: Event) -> bool:
     if event.hold < Hold.BRANCH and any(says(site.why, "around") for site in event.via):
         return True
-    is_fixed = event.kind in ("file", "folder", "doubt") and not event.origin & MODEL
-    return is_fixed and any(says(site.why, "bookkeeping") or says(site.why, "permission") for site in event.via)
+    topics = ("drawing",) if event.kind == "process" else ("drawing", "bookkeeping", "permission")
+    is_fixed = event.kind in (*_EFFECTS, "folder", "doubt") and not event.origin & MODEL
+    return is_fixed and any(says(site.why, topic) for site in event.via for topic in topics)
 
 
 def _most_telling(ways: Sequence[Way]) -> tuple[Trace, ...]:
