@@ -70,6 +70,8 @@ class Cell(Struct, eq=False):
     is_stable: bool = False
     is_active: bool = False
     rounds: int = 0
+    allowance: int = 0  # The cells that were left when it was last solved.
+    is_partial: bool = False  # Some part of it was given up for want of more.
     spent: int = 0  # The greatest effort that did not suffice.
 
 

@@ -33,6 +33,7 @@ from archscan.flow.atoms import (
     one,
     origin_of,
 )
+from archscan.flow.cells import Effort
 from archscan.flow.code import Code, last_name
 from archscan.flow.models import kinds_of, methods
 from archscan.link.entities import Type
@@ -107,7 +108,8 @@ def _own_method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value:
     elif kind and not kind.method(name) and not flow.program.has_field(kind, name):
         if name in methods("common") or name == "__subclasses__" or name in methods("parses") or name in methods("keeps_record"):
             return {}
-    found = flow.force(members.member(flow, holder, name, call))
+    with flow.solver.cells.trying(max(Effort.CALLEE, flow.solver.cells.effort)):
+        found = flow.force(members.member(flow, holder, name, call))
     if type(holder) is Object and not kind:
         return {Closure(a.code, a.outer, (holder,)) if _takes_receiver(a) else a: c for a, c in found.items()}  # type: ignore[attr-defined]
     return found

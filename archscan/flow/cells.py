@@ -12,6 +12,7 @@ from archscan.flow.conditions import TRUE, Condition
 Result = TypeVar("Result")
 _MOST_ROUNDS = 4  # For one cell. Rings of plain data would otherwise grow for ever.
 _DEEPEST = 200
+_WORTH_AGAIN = 4  # A partial answer is solved again when there is this many times the budget.
 
 
 @contextmanager
@@ -71,6 +72,7 @@ class Cells:
         except _SpentError:
             if self.solved >= outer:
                 raise
+            self._stack[-1].is_partial |= not most or share < most
             return otherwise
         finally:
             self._limit = outer
@@ -78,6 +80,8 @@ class Cells:
     def read(self, cell: Cell) -> dict[Any, Condition]:
         """Within a ring this is what is known so far, and the reader is solved again when that changes."""
         stack = self._stack
+        if cell.is_partial and (self._limit - self.solved if stack else self.effort) > cell.allowance * _WORTH_AGAIN:
+            cell.is_stable, cell.rounds = cell.is_stable and cell.is_active, 0
         if not cell.is_stable and not cell.is_active and cell.rounds < _MOST_ROUNDS:
             if not stack:
                 return self._answer(cell)
@@ -88,6 +92,7 @@ class Cells:
             self._solve(cell)
         if stack:
             cell.readers[stack[-1]] = None
+            stack[-1].is_partial |= cell.is_partial
         return cell.value
 
     def _answer(self, cell: Cell) -> dict[Any, Condition]:
@@ -100,7 +105,7 @@ class Cells:
         return cell.value
 
     def _solve(self, cell: Cell) -> None:
-        cell.is_active = True
+        cell.is_active, cell.is_partial, cell.allowance = True, False, self._limit - self.solved
         self._stack.append(cell)
         try:
             while not cell.is_stable and cell.rounds < _MOST_ROUNDS:

@@ -60,7 +60,8 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
         return {}
     if callee.chain == "Promise":
         return questions.promised(walker, call)
-    if "requests" in kinds or (name in methods("sends") and frame.code.routine in walker.program.requesters):
+    is_sent = name in methods("sends") and frame.code.routine in walker.program.requesters
+    if "requests" in kinds or (is_sent and not any(Chosen in map(type, given) for given in call.given())):
         return request(walker, call)
     if (reply := questions.by_library(walker, kinds, callee, name, call)) is not None:
         return reply

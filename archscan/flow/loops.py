@@ -95,8 +95,7 @@ class Loops:
             return []
         for routine in program.symbols.all_routines():
             names = [parameter.name for parameter in routine.outline.parameters]
-            takes_call = not keys("tool_name").isdisjoint(names) and not keys("arguments").isdisjoint(names)
-            if takes_call and routine.path not in program.set_aside and routine.outline.calls:
+            if _takes_call(routine) and routine.path not in program.set_aside and routine.outline.calls:
                 parts = {name: Data(MODEL, "", name) for name in names if name in keys("tool_name")}
                 self._given[routine] = parts | {name: Data(MODEL | ARGUMENT, "", name) for name in names if name in keys("arguments")}
                 if self._dispatches(routine):
@@ -208,7 +207,7 @@ class Loops:
         """The first line that has anything from the model."""
         code = self._program.code(routine)
         variables = self._program.call_variables(code)
-        if routine in self._given or any(name in variables for name in code.index.parameters):
+        if routine in self._given or _takes_call(routine) or any(name in variables for name in code.index.parameters):
             return 0
         lines = [self._program.requesters[routine]] if routine in self._program.requesters else []
         calls_client = not self._client_names.isdisjoint(code.index.calls)
@@ -249,3 +248,8 @@ class Loops:
 
 def _codes(value: Value) -> set[Code]:
     return {atom.code for atom in value if type(atom) is Closure}
+
+
+def _takes_call(routine: Routine) -> bool:
+    names = [parameter.name for parameter in routine.outline.parameters]
+    return not keys("tool_name").isdisjoint(names) and not keys("arguments").isdisjoint(names)

@@ -256,8 +256,10 @@ class Selection:
 
     def own_field(self, holder: Object, name: str, found: Value) -> Value:
         """A tool is judged by its own constants, and not by what a user might put in their place."""
-        if holder not in self._chosen or self.hold >= Hold.BRANCH:
+        if holder not in self._chosen:
             return found
+        if self.hold >= Hold.BRANCH:
+            return self.walker.thoroughly(found) if says(name, "code") else found
         walker = self.walker
         is_given = holder.entries is None and holder.kind and holder not in walker.objects.changes
         first = walker.thoroughly(one(walker.solver.first_field(holder, name))) if is_given else {}
@@ -303,6 +305,15 @@ class Selection:
         walk.is_alias |= name == walk.tool and len(found) == 1 and next(iter(found)) in self._setting.names - {name}
         self.keep(found)
         return {Chosen(atom) if type(atom) is str else atom: condition for atom, condition in found.items()}
+
+    def or_catalogue(self, listed: Value, at: Call) -> Value:
+        """Where a search for the called tool meets none whose name is known, the way to its registry was lost."""
+        is_search = not self.hold and not self.walk.is_selected and _is_registry(at.node)
+        if not is_search or any(type(a) is Closure or members.tool_names(self.walker, a, at) for a in listed):
+            return listed
+        is_of_tools = all(type(a) is Data or is_tool_class(a.kind) for a in listed if getattr(a, "kind", type(a) is Data))
+        is_plain = origin_of(listed) & MODEL or any(isinstance(atom, str) for atom in listed)
+        return self.walker.thoroughly(one(self.walker.solver.catalogue())) or listed if is_of_tools and not is_plain else listed
 
     def _is_dispatch(self, known: list[str], found: Value, at: Call) -> bool:
         if id(at.node) in self._tests:

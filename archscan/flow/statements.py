@@ -199,9 +199,10 @@ class Runner:
         force = walker.thoroughly if not walker.hold and says(b.chain(node), "telling") else walker.force
         source, at = force(walker.evaluate(node, frame)), Call(node, frame)
         met = force(containers.elements(walker, source, at))
+        is_named = any(Chosen in map(type, v) or walker.selection.holds_chosen(v) for v in frame.variables.values())
+        met = walker.selection.or_catalogue(met, at) if is_named else met
         known = {atom: c for atom, c in met.items() if type(atom) is not Data and atom is not None}
         is_code = any(type(atom) is Closure or getattr(atom, "kind", None) for atom in known)
-        is_named = any(Chosen in map(type, v) or walker.selection.holds_chosen(v) for v in frame.variables.values())
         if len(known) > (_SHORT if walker.hold else _MOST_ROUNDS) or not (
             is_code or (is_named and not walker.hold) or origin_of(known) & MODEL
         ):
