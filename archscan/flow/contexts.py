@@ -14,7 +14,7 @@ from archscan.flow import calling, containers, members
 from archscan.flow.atoms import HANDLER, Atom, Call, Cell, Closure, Data, Frame, Object, Partial, Value, one
 from archscan.flow.catalogue import is_tool_class
 from archscan.flow.code import EACH, Binding, Code, Statement, last_name
-from archscan.flow.conditions import MAYBE, TRUE, Condition
+from archscan.flow.conditions import TRUE, Condition
 from archscan.flow.models import is_plain_data, keys, methods, says
 from archscan.flow.program import given_to, owner_of
 from archscan.link.entities import Type
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from archscan.flow.values import Solver
 
 _MOST_VARIANTS = 700
-_MOST_FOR_GUARD = 200  # Cells.
 _MOST_IDLE_SPLITS = 3  # In a row, with no change in what the statement reads.
 _MOST_CANDIDATES = 60  # Calls of one name that are resolved to find a function's callers, unless the name is its alone.
 _TELLING = (str, Object, Closure, Type, Namespace, Partial)
@@ -213,7 +212,7 @@ class Contexts:
     def may_run(self, statement: Statement, frame: Frame) -> bool:
         solver = self._solver
         for test, wanted in statement.guards:
-            holds = solver.cells.bounded(partial(solver.test, test, frame), MAYBE, _MOST_FOR_GUARD)
+            holds = solver.test(test, frame)
             if not (holds if wanted else solver.logic.negate(holds)):
                 return False
         return (

@@ -172,7 +172,7 @@ class Heap:
         lineage = kind.lineage() if kind else []
         statements = self._program.stores(name, lineage, _homes(holder, lineage, self._program))
         stores = (partial(self._stored_by, statement, holder, name, lineage) for statement in statements)
-        return solver.union(*[solver.cells.bounded(store, unknown()) for store in stores])
+        return solver.union(*[solver.search(store, unknown(), name) for store in stores])
 
     def _stored_by(self, statement: Statement, holder: Atom, name: str, lineage: list[Type]) -> Value:
         solver, frame, place = self._solver, self._frame_for(statement, holder), statement.holder
@@ -237,8 +237,8 @@ class Heap:
                 frame = self._solver.free(statement.code) if is_shared else own
                 if (statement, frame) not in seen:
                     seen.add((statement, frame))
-                    added = self._solver.cells.bounded(partial(list, self._added(statement, frame, holder)), _ANYTHING)
-                    for key, value in added:
+                    added, place = partial(list, self._added(statement, frame, holder)), statement.code.routine
+                    for key, value in self._solver.search(added, _ANYTHING, name, place.outline.qualname):
                         containers.add(self._solver, entries, key, value)
         return {(key, atom): TRUE for key, value in entries.items() for atom in value}
 

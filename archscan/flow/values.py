@@ -48,6 +48,7 @@ Made = TypeVar("Made")
 _DEEPEST_CALL = 9
 _MOST_DATA = 4  # Kinds of unknown data in one value, past which they are merged.
 _MOST_ASIDE = 100  # Cells.
+_MOST_FOR_DATA = 150
 _MOST_ALIKE = 3
 _MOST_NAMES = 60
 _MOST_ATOMS = 1500
@@ -123,6 +124,11 @@ class Solver(Evaluator):
     def glance(self, node: b.Node, frame: Frame, most: int = _MOST_ASIDE) -> Value:
         """For a side question, such as whether a statement is about some object at all."""
         return self.cells.bounded(lambda: self.solve(node, frame), unknown(), most)
+
+    def search(self, compute: Callable[[], Made], otherwise: Made, *names: str) -> Made:
+        """For one place among many that may add to an answer. Unless it is named for code, it holds plain data."""
+        is_telling = any(says(name, topic) for name in names for topic in ("telling", "code", "plug_in"))
+        return self.cells.bounded(compute, otherwise, 0 if is_telling else _MOST_FOR_DATA)
 
     def bindings(self, node: b.Name, frame: Frame) -> tuple[Frame | None, Sequence[Binding]]:
         """What may have bound a name, and in which frame. Nothing for a name that its module must be asked about."""
@@ -203,7 +209,7 @@ class Solver(Evaluator):
         elif not default and self.program.is_singleton(routine.path, self.program.local_annotation(routine, name)):
             value = unknown()
         else:
-            value = self.cells.bounded(partial(self._given, code.index.parameters[name], scope), {})
+            value = self.search(partial(self._given, code.index.parameters[name], scope), {}, name, routine.name)
             value = value or self.union(self.force(absent) if default else {}, unknown())
         return self.typed(value, routine.path, lambda: self.program.local_annotation(routine, name))
 
@@ -348,7 +354,9 @@ class Solver(Evaluator):
 
     def test(self, node: b.Node, frame: Frame) -> Condition:
         """Only a context can settle a test, so others are not solved."""
-        return super().test(node, frame) if self.contexts.bears_on(node, frame) else MAYBE
+        if not self.contexts.bears_on(node, frame):
+            return MAYBE
+        return self.cells.bounded(partial(super().test, node, frame), MAYBE, _MOST_ASIDE)
 
     def each_round(self, clause: b.Clause, frame: Frame) -> Iterator[tuple[Frame, Condition]]:
         for binding in frame.code.index.targets.get(id(clause), ()):
