@@ -114,8 +114,11 @@ class Diagrams(Logic):
         return self._combine(self._workable(a), self._workable(b), FALSE) if min(a, b) > TRUE else min(a, b) or max(a, b)
 
     def _workable(self, condition: Condition) -> Condition:
-        """Diagrams can grow exponentially, so one decision stands in for one that has grown too far."""
-        if self._sizes[condition] < _UNWORKABLE:
+        return condition if self._sizes[condition] < _UNWORKABLE else self.brief(condition)
+
+    def brief(self, condition: Condition) -> Condition:
+        """Diagrams can grow exponentially, so one decision stands in for one that has grown large."""
+        if not self.is_large(condition):
             return condition
         if condition not in self._stand_ins:
             is_guard = self.may_guard(condition) and (guards := self.passing(condition)) != TRUE
@@ -274,7 +277,7 @@ class Diagrams(Logic):
 
 
 _LARGE = 120
-_UNWORKABLE = 30_000
+_UNWORKABLE = 6000
 _OFF_BY_DEFAULT = (Chooser.OVERRIDE, Chooser.FAILURE)
 _PRECEDENCE = [
     Chooser.OVERRIDE,

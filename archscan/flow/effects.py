@@ -259,7 +259,8 @@ def _unresolved(walker: Walker, name: str, receiver: Value, call: Call) -> Value
         return walker.call_method(one(Data(MODEL, kind=calls[0])), name, call) if is_own else None
     if not walker.solver.clients.isdisjoint(rivals) and not walker.hold and not selection.is_given_call(call):
         return request(walker, call)
-    if (reply := questions.by_name(walker, name, call)) is not None:
+    variable = spelled if is_named_to_ask(spelled) and spelled.isidentifier() else name
+    if (reply := questions.by_name(walker, variable, call)) is not None:
         return reply
     if origin_of(receiver) & ARGUMENT:
         return None

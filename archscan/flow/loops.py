@@ -113,9 +113,6 @@ class Loops:
                     if any(is_call_type(bound[0].annotation) for bound in program.symbols.variables(user).values()):
                         self._dispatches(user)
 
-    def _has_named_loop(self) -> bool:
-        return bool(self.names(self.setting.loops))
-
     def _climb_to_check(self, dispatcher: Routine, position: int) -> None:
         """The check may be in its callers. What they take the name from is the model's call."""
         for statement in list(self._program.calls(dispatcher.name))[:_MOST_CALLERS]:
@@ -167,8 +164,8 @@ class Loops:
                 is_own = any(event.site.function == routine.name for event in probe.events)
                 if routine in self._program.requesters and not is_own:
                     self.setting.providers.add(routine)
-            if height >= _NEAR and self._has_named_loop():
-                passing = [routine for routine in passing if self.probes[routine].gives_reply and height < _NEAR * 2]
+            if height and self.names(self.setting.loops):  # Any other loop is then looked for only nearby.
+                passing = [routine for routine in passing if self.probes[routine].gives_reply and height <= _NEAR]
             callers = (caller for routine in passing for caller in self._callers(routine))
             # A dispatcher is no loop of its own for running a hook that asks a model.
             entered = {inner for loop in self.setting.loops if height for inner in self.probes[loop].entered}

@@ -248,7 +248,7 @@ class Walker(Evaluator):
         """The condition of getting here, from the frame that was running at that time."""
         condition = TRUE
         for frame in self.stack():
-            condition = self.diagrams.both(condition, frame.condition)
+            condition = self.diagrams.both(condition, self.diagrams.brief(frame.condition))
             if frame.serial <= serial:
                 break
         return condition

@@ -308,12 +308,13 @@ class Selection:
 
     def or_catalogue(self, listed: Value, at: Call) -> Value:
         """Where a search for the called tool meets none whose name is known, the way to its registry was lost."""
-        is_search = not self.hold and not self.walk.is_selected and _is_registry(at.node)
-        if not is_search or any(type(a) is Closure or members.tool_names(self.walker, a, at) for a in listed):
+        is_search = not self.hold and _is_registry(at.node)
+        if not is_search or origin_of(listed) & MODEL or not all(map(_may_be_tool, listed)):
             return listed
-        is_of_tools = all(type(a) is Data or is_tool_class(a.kind) for a in listed if getattr(a, "kind", type(a) is Data))
-        is_plain = origin_of(listed) & MODEL or any(isinstance(atom, str) for atom in listed)
-        return self.walker.thoroughly(one(self.walker.solver.catalogue())) or listed if is_of_tools and not is_plain else listed
+        if not any(members.tool_names(self.walker, atom, at) for atom in listed):
+            listed = self.walker.thoroughly(one(self.walker.solver.catalogue())) or listed
+        bearing = {atom: c for atom, c in listed.items() if self.name in members.tool_names(self.walker, atom, at)}
+        return bearing or listed
 
     def _is_dispatch(self, known: list[str], found: Value, at: Call) -> bool:
         if id(at.node) in self._tests:
@@ -396,3 +397,7 @@ def _is_registry(lookup: b.Node) -> bool:
     chain = b.chain(lookup)
     holder = chain.rstrip("()[]").removesuffix(".get").rpartition(".")[2]
     return type(lookup) is not b.Operation and says(holder, "tool") and not says(chain, "setting")
+
+
+def _may_be_tool(atom: Atom) -> bool:
+    return atom is None or type(atom) is Data or (type(atom) is Object and bool(atom.kind and is_tool_class(atom.kind)))
