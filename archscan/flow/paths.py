@@ -93,6 +93,7 @@ class Walker(Evaluator):
         frame.variables.update(given)
         with self.solver.cells.trying(Effort.GLANCE):
             self.runner.block(code.body.statements, frame)
+        self.walk.steps = self.steps
         self.walk.gives_reply = bool(origin_of(frame.returned, frame.yielded) & MODEL)
         return self.walk
 

@@ -317,10 +317,18 @@ class Selection:
         return bearing or listed
 
     def _is_dispatch(self, known: list[str], found: Value, at: Call) -> bool:
-        if id(at.node) in self._tests:
+        if id(at.node) in self._tests and not self._only_looks_up():
             return True
         is_code = (type(atom) in (Closure, Type) or getattr(atom, "kind", None) for atom in self.walker.force(found))
-        return any(key.endswith(tuple(self._setting.names)) for key in known) and any(is_code)
+        is_lookup = any(key.endswith(tuple(self._setting.names)) for key in known)
+        return is_lookup and not self._only_looks_up() and any(is_code)
+
+    def _only_looks_up(self) -> bool:
+        """A tool may look another up to describe it or switch it on. One that runs it calls something that runs."""
+        frames = [frame for frame in self.walker.stack() if frame.serial > self.serial_at_entry]
+        calls = (chain.rpartition(".")[2] for frame in frames for chain, _ in frame.code.routine.outline.calls)
+        is_dispatcher = any(frame.code.routine in self.walk.entered and says(frame.code.routine.name, "running") for frame in frames)
+        return bool(frames) and not is_dispatcher and not any(says(name, "running") or "[" in name or name in ("tool", "") for name in calls)
 
     def _note(self, name: str, known: list[str], at: Call) -> None:
         """`name` may be the tool's with a prefix or a suffix, as in `do_{name}`."""

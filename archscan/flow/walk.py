@@ -87,4 +87,5 @@ class Walk(Struct, eq=False):
     resolvers: dict[str, Site] = {}  # By argument.
     own_tests: list[Site] = []  # Tests in permission code that the tool's own constants settled.
     unfollowed: list[Site] = []  # Permission code that could not be resolved.
+    steps: int = 0
     is_cut_short: bool = False

@@ -17,6 +17,8 @@ from archscan.measure.tools.frameworks.walks import Frameworks
 from archscan.measure.tools.offers import Offer
 from archscan.model.evidence import Site
 
+_STEPS_FOR_INNER_TOOLS = 40_000  # For all those that one tool may call in turn.
+
 
 class Calls:
     def __init__(self, solver: Solver) -> None:
@@ -99,10 +101,14 @@ class Calls:
         """`inner_tools` are those worth calling in turn: the ones that act."""
         for called in self.tools.values():
             for walk in [walk for walk in called.walks if walk.delegates is not None]:
-                for name in (name for name in inner_tools if name != called.name):
+                work = 0
+                for name in sorted(set(inner_tools) - {called.name}, key=lambda n: (not says(n, "acting_tool"), n)):
                     nested = self.loops.walk(walk.root, called.name, name, walk.delegates or "")
                     called.delegated.append(nested)
                     self.tools[name].inner.append(nested)
+                    if (work := work + nested.steps) > _STEPS_FOR_INNER_TOOLS:
+                        walk.is_cut_short = True
+                        break
 
 
 def _is_handled(walk: Walk) -> bool:
