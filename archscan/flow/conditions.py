@@ -9,6 +9,7 @@ from enum import IntEnum, auto
 from functools import cache
 from typing import NamedTuple
 
+from archscan.flow.models import says
 from archscan.link.entities import Routine
 from archscan.model import body as b
 from archscan.model.evidence import Site
@@ -218,7 +219,8 @@ class Diagrams(Logic):
             outcomes.setdefault(id(decision.test), takes_high)
             asking = high if takes_high else low
 
-        policy = {d.routine.path for d, _, _ in self.branches(condition) if id(d.test) in outcomes}
+        shared = (d.routine for d, _, _ in self.branches(condition) if id(d.test) in outcomes)
+        policy = {routine.path for routine in shared if says(routine.path, "permission")}
 
         @cache
         def holds(node: Condition) -> bool:
@@ -229,7 +231,7 @@ class Diagrams(Logic):
             outcome = outcomes.get(id(decision.test), False if decision.routine.path in policy else None)
             return any(map(holds, sides)) if outcome is None else holds(sides[outcome])
 
-        return asking > TRUE and not holds(condition)
+        return asking > TRUE and bool(policy) and not holds(condition)
 
     def is_newer(self, condition: Condition, decisions: int) -> bool:
         """Whether all that it depends on was decided after there were this many decisions."""

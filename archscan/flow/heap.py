@@ -171,8 +171,8 @@ class Heap:
         solver, kind = self._solver, holder if type(holder) is Type else getattr(holder, "kind", None)
         lineage = kind.lineage() if kind else []
         statements = self._program.stores(name, lineage, _homes(holder, lineage, self._program))
-        stores = (partial(self._stored_by, statement, holder, name, lineage) for statement in statements)
-        return solver.union(*[solver.search(store, unknown(), name) for store in stores])
+        stores = ((partial(self._stored_by, s, holder, name, lineage), s.code.routine.outline.owner) for s in statements)
+        return solver.union(*[solver.search(store, unknown(), name, owner) for store, owner in stores])
 
     def _stored_by(self, statement: Statement, holder: Atom, name: str, lineage: list[Type]) -> Value:
         solver, frame, place = self._solver, self._frame_for(statement, holder), statement.holder

@@ -175,6 +175,9 @@ class Walker(Evaluator):
                 scope.variables[name] = self.objects.updated(scope.variables[name], value, scope.serial + 1)
                 return
             if self.program.symbols.top_level(path, name) is not None:
+                if list(value) == [True] and self.diagrams.may_guard(frame.condition) and self.hold >= Hold.BRANCH:
+                    at = Call(frame.code.body, frame)
+                    self.record("doubt", at, f"leaves what was approved to the code that reads {name}")
                 self._globals[path, name] = self.objects.updated(self.name(b.Name(0, name), frame), value, 0)
                 return
         if list(value) != [None] or not self.program.symbols.is_imported(path, name):

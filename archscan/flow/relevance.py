@@ -35,7 +35,8 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
         return None
     if selection.is_searching and not walker.hold and _is_without_reply(walker, target, name, call):
         return _deferred(walker, target, method, call) or unknown()
-    if walker.program.may_matter(name):
+    is_late = DISPATCHED in frame.variables and not walker.hold and not is_named_to_ask(name)
+    if walker.program.may_matter(name) and (not is_late or origin_of(*call.given()) & MODEL):
         return None
     is_dropped = walker.use_of(call.node).endswith("dropped")
     if is_dropped and _only_reports(name, call) and not (walker.hold and origin_of(*call.given()) & ARGUMENT):

@@ -314,6 +314,7 @@ class Selection:
         if not any(members.tool_names(self.walker, atom, at) for atom in listed):
             listed = self.walker.thoroughly(one(self.walker.solver.catalogue())) or listed
         bearing = {atom: c for atom, c in listed.items() if self.name in members.tool_names(self.walker, atom, at)}
+        self.lookups += bool(listed)
         return bearing or listed
 
     def _is_dispatch(self, known: list[str], found: Value, at: Call) -> bool:

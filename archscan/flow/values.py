@@ -209,7 +209,7 @@ class Solver(Evaluator):
         elif not default and self.program.is_singleton(routine.path, self.program.local_annotation(routine, name)):
             value = unknown()
         else:
-            value = self.search(partial(self._given, code.index.parameters[name], scope), {}, name, routine.name)
+            value = self.search(partial(self._given, code.index.parameters[name], scope), {}, name, routine.outline.qualname)
             value = value or self.union(self.force(absent) if default else {}, unknown())
         return self.typed(value, routine.path, lambda: self.program.local_annotation(routine, name))
 

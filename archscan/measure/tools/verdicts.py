@@ -70,7 +70,7 @@ class Judge:
         below = [way for walk in called.delegated for way in self._ways(walk, _inner_events(walk), inner=False)]
         inner = [way for walk in called.inner for way in self._ways(walk, _own_events(walk, name), inner=True)]
         ways = [*own, *below, *inner]
-        ways = [way if way.check else way._replace(check=self._refusal(way, ways)) for way in ways]
+        ways = [way if way.check else way._replace(check=self._refusal(way, own)) for way in ways]
         acting = [way for way in ways if way.event.kind in _EFFECTS]
         # Making a folder counts only for a tool that does nothing else.
         acting = acting or [way for way in ways if way.event.kind == "folder" and way.event.origin & ARGUMENT]
@@ -115,6 +115,7 @@ class Judge:
     def _refusal(self, way: Way, ways: Sequence[Way]) -> Site | None:
         """A loop that cannot ask may refuse whatever another loop asks about."""
         asking = (other for other in ways if other.check and other.event.site == way.event.site)
+        asking = (other for other in asking if other.walk is not way.walk)
         return next((w.check for w in asking if self._diagrams.refuses_where(way.condition, w.condition)), None)
 
     def _check(self, condition: Condition) -> Site:
