@@ -441,6 +441,10 @@ CUTS = {
         """,
         result="middle_out(result)",
     ),
+    "by a bound with any name": py(
+        "def cap(text):\n    if len(text) > ROOM:\n        text = text[:ROOM] + ' (truncated)'\n    return text",
+        result="cap(result)",
+    ),
     "by tokens": py("def fit(text):\n    return ENC.decode(ENC.encode(text)[:MAX_TOKENS])", result="fit(result)"),
     "spilled to a file": py(
         """

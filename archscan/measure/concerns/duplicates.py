@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
+from archscan.flow.sketch import sketch_of
 from archscan.link.analysis import Analysis
 from archscan.measure.concerns.phrases import words
 from archscan.measure.concerns.work import Work
@@ -11,7 +12,9 @@ from archscan.measure.concerns.work import Work
 def duplicate_groups(analysis: Analysis, work: Sequence[Work]) -> tuple[tuple[str, ...], ...]:
     alike: dict[Hashable, list[Work]] = {}
     for item in work:
-        if item.routine.index:
+        # Tools that each clip their own output are no copies of one another.
+        clips_itself = item.hits[0][0].strategy and analysis.shared(sketch_of).is_handler(item.routine)
+        if item.routine.index and not clips_itself:
             for key in _likenesses(item):
                 alike.setdefault(key, []).append(item)
     groups: list[set[str]] = []
