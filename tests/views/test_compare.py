@@ -16,7 +16,7 @@ SAMPLES = Path(__file__).parents[2] / "samples" / "harnesses"
 
 
 def swallows(name):
-    return f"def {name}(x):\n    try:\n        x.{name}()\n    except Exception:\n        pass\n"
+    return f"def {name}(x):\n    try:\n        x.{name}.authorize()\n    except Exception:\n        pass\n"
 
 
 BASE = {
