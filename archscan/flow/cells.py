@@ -45,6 +45,7 @@ class Cells:
         self._known: dict[Hashable, Cell] = {}
         self._stack: list[Cell] = []
         self._limit = 0
+        self._asked = self.effort  # Of the question that is being answered.
 
     def at(self, key: Hashable, compute: Callable[[], dict[Any, Condition]]) -> Cell:
         found = self._known.get(key)
@@ -65,7 +66,8 @@ class Cells:
         if not self._stack:
             return compute()
         outer = self._limit
-        share = max((outer - self.solved) // 2, 1)
+        if (share := (outer - self.solved) // 2) < Effort.GLANCE and self._asked <= Effort.GLANCE:
+            return compute()
         self._limit = self.solved + min(share, most or share)
         try:
             return compute()
@@ -97,7 +99,7 @@ class Cells:
 
     def _answer(self, cell: Cell) -> dict[Any, Condition]:
         if cell.spent < self.effort:
-            self._limit = self.solved + self.effort
+            self._limit, self._asked = self.solved + self.effort, self.effort
             try:
                 self._solve(cell)
             except _SpentError:

@@ -278,7 +278,7 @@ class Selection:
         known = [key for key in names if isinstance(key, str) and type(key) is not Chosen]
         if type(name) is Chosen:
             return self._by_name(name, known, self.walker.thoroughly(found), at)
-        is_step = type(name) is Data and name.origin & ARGUMENT and self.hold and says(name.key, "step")
+        is_step = type(name) is Data and name.origin & ARGUMENT and self.hold and not says(name.key, "target")
         if type(name) is Data and is_step and self._is_dispatch(known, found, at):
             self.lookups += 1
             self.walk.delegates = self.walk.delegates or name.key
@@ -295,6 +295,7 @@ class Selection:
         self.lookups += not known and type(at.node) is b.Call
         self._note(name, known, at)
         is_lost = not known and not any(isinstance(a, _CODE) and getattr(a, "node", True) for a in found)
+        is_lost |= not known and all(map(_may_be_tool, found)) and not self._any_named(found, at)
         if is_lost and name == self.name and not self.hold and not walk.is_selected and _is_registry(at.node):
             found = walker.thoroughly(one(walker.solver.catalogue())) or found
         if name not in known:
@@ -311,11 +312,14 @@ class Selection:
         is_search = not self.hold and _is_registry(at.node)
         if not is_search or origin_of(listed) & MODEL or not all(map(_may_be_tool, listed)):
             return listed
-        if not any(members.tool_names(self.walker, atom, at) for atom in listed):
+        if not self._any_named(listed, at):
             listed = self.walker.thoroughly(one(self.walker.solver.catalogue())) or listed
         bearing = {atom: c for atom, c in listed.items() if self.name in members.tool_names(self.walker, atom, at)}
         self.lookups += bool(listed)
         return bearing or listed
+
+    def _any_named(self, tools: Value, at: Call) -> bool:
+        return any(members.tool_names(self.walker, atom, at) for atom in tools)
 
     def _is_dispatch(self, known: list[str], found: Value, at: Call) -> bool:
         if id(at.node) in self._tests and not self._only_looks_up():
@@ -329,7 +333,7 @@ class Selection:
         frames = [frame for frame in self.walker.stack() if frame.serial > self.serial_at_entry]
         calls = (chain.rpartition(".")[2] for frame in frames for chain, _ in frame.code.routine.outline.calls)
         is_dispatcher = any(frame.code.routine in self.walk.entered and says(frame.code.routine.name, "running") for frame in frames)
-        return bool(frames) and not is_dispatcher and not any(says(name, "running") or "[" in name or name in ("tool", "") for name in calls)
+        return bool(frames) and not is_dispatcher and not any(says(name, "running") or not name.isidentifier() or name in ("tool", "") for name in calls)
 
     def _note(self, name: str, known: list[str], at: Call) -> None:
         """`name` may be the tool's with a prefix or a suffix, as in `do_{name}`."""

@@ -23,6 +23,7 @@ from archscan.flow.atoms import (
     origin_of,
     unknown,
 )
+from archscan.flow.cells import Effort
 from archscan.flow.code import last_name
 from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
 from archscan.flow.models import keys, says
@@ -197,9 +198,10 @@ class Runner:
         """The value of each round, and the condition under which it happens."""
         walker = self._walker
         force = walker.thoroughly if not walker.hold and says(b.chain(node), "telling") else walker.force
-        source, at = force(walker.evaluate(node, frame)), Call(node, frame)
-        met = force(containers.elements(walker, source, at))
         is_named = any(Chosen in map(type, v) or walker.selection.holds_chosen(v) for v in frame.variables.values())
+        with walker.solver.cells.trying(Effort.CALLEE if is_named and not walker.hold else Effort.GLANCE):
+            source, at = force(walker.evaluate(node, frame)), Call(node, frame)
+            met = force(containers.elements(walker, source, at))
         met = walker.selection.or_catalogue(met, at) if is_named else met
         known = {atom: c for atom, c in met.items() if type(atom) is not Data and atom is not None}
         is_code = any(type(atom) is Closure or getattr(atom, "kind", None) for atom in known)
