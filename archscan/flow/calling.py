@@ -256,6 +256,8 @@ def result_of(callee: Data, receiver: Value, call: Call) -> Value:
     origin = data.origin | callee.origin & INHERITED | sum(_ORIGINS.get(kind, 0) for kind in kinds)
     if "reads" in kinds or "process" in kinds or ("opens" in kinds and "/dev/tty" not in call.argument(0)):
         origin = origin & SETTING | CONTENT
+    if chain == "re.compile()" and type(text := next(iter(call.argument(0)), None)) is str:
+        return one(Data(origin, chain, text))
     if callee.key == "group" and (number := next(iter(call.argument(0)), None)) and not origin & ARGUMENT:
         return one(Data(origin, chain, f"group({number})" if type(number) is int else str(number)))
     return one(Data(origin, chain, data.key))

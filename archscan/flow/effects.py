@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from archscan.flow import calling, members, questions
+from archscan.flow import calling, members, questions, tags
 from archscan.flow.atoms import (
     ARGUMENT,
     CONSTANTS,
@@ -58,6 +58,8 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
     if "exits" in kinds:
         frame.condition = FALSE
         return {}
+    if walker.selection.reads_tags and (found := tags.patterns(walker, callee, receiver, call)) is not None:
+        return found
     if callee.chain == "Promise":
         return questions.promised(walker, call)
     is_sent = name in methods("sends") and frame.code.routine in walker.program.requesters

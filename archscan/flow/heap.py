@@ -96,6 +96,8 @@ class Heap:
             found = solver.union(solver.force(self._initial(holder, kind, name, is_stored=bool(stored))), stored)
             path, annotation = self._program.annotation_of(kind, name)
             found = solver.typed(found, path, lambda: annotation) or one(self.absent(kind, name))
+            if kind.method("__new__") and all(isinstance(atom, bool | None) for atom in found):
+                found = found | one(Data(SETTING, "", name))  # What that stores is not followed.
         self.note_holder(found, name, holder)
         return found
 

@@ -19,6 +19,7 @@ from archscan.model import body as b
 from archscan.model.evidence import Site
 
 _MOST_LEVELS = 8  # Of calls between a request and the loop.
+_MOST_WORK = 150_000  # Steps of the search for loops. A third as many once one is found.
 _NEAR = 2  # Levels.
 _MOST_TRIES = 4  # Of names, to see whether a function dispatches.
 _MOST_CALLERS = 40
@@ -33,6 +34,7 @@ class Loops:
         self.probes: dict[Routine, Walk] = {}
         self.offered: Collection[str] = ()
         self._given: dict[Routine, dict[str, Data]] = {}  # The parameters that are the model's call.
+        self._work = 0
         self._client_names: set[str] = set()
         self._idle: list[Routine] = []  # They tell tools apart, and none was seen to act.
 
@@ -88,6 +90,19 @@ class Loops:
             self.probes |= probes
         return []
 
+    def find_by_tags(self) -> list[Routine]:
+        """Where no field selects the tool, a pattern for each may."""
+        loops, probes = set(self.setting.loops), dict(self.probes)
+        self.setting.reads_tags = True
+        self.setting.inert.clear()
+        for routine in probes:
+            self.setting.loops.discard(routine)
+            self._dispatches(routine)
+        if self.names(self.setting.loops):
+            return self._outermost()
+        self.setting.reads_tags, self.setting.loops, self.probes = False, loops, probes
+        return []
+
     def find_by_signature(self) -> list[Routine]:
         """Where the way from the reply was lost: functions that take a tool's name and its arguments."""
         program = self._program
@@ -126,16 +141,14 @@ class Loops:
         return any(p.name in keys("tool_call_names") or is_call_type(p.annotation) for p in routine.outline.parameters)
 
     def _stands_apart(self, reader: Routine) -> bool:
-        """Whether it may be a second loop, with a client that was not recognised. It then calls what a known one calls."""
+        """Whether it may be a second loop, with a client that was not recognised."""
         if self._is_given_calls(reader) or reader.outline.complexity < 3:
             return False
-        known = {routine.name for loop in self.setting.loops for routine in self.probes[loop].entered} - methods(
-            "common"
-        )
-        called = {chain.rpartition(".")[2] for chain, _ in reader.outline.calls}
-        return any(
-            says(name, "running") for name in called & (known | methods("runs_handler") | {"execute"})
-        ) and not self._program.is_called_from(reader, self.setting.loops)
+        known = {routine.name for loop in self.setting.loops for routine in self.probes[loop].entered}
+        known = known - methods("common") | methods("runs_handler") | {"execute"}
+        called = (chain.rpartition(".")[2] for chain, _ in reader.outline.calls)
+        runs_tool = any(says(name, "running") and (name in known or says(name, "tool")) for name in called)
+        return runs_tool and not self._program.is_called_from(reader, self.setting.loops)
 
     def _outermost(self) -> list[Routine]:
         loops = [routine for routine in self.probes if routine in self.setting.loops]
@@ -221,6 +234,9 @@ class Loops:
 
     def _dispatches(self, routine: Routine) -> bool:
         self.setting.starts[routine] = self._start(routine)
+        if self._work > _MOST_WORK // (3 if self.names(self.setting.loops) else 1):
+            self.probes.setdefault(routine, Walk(routine, NO_TOOL, is_cut_short=True))
+            return routine in self.setting.loops
         for shape in [shape for shape, (_, names) in self.setting.inert.items() if names]:
             del self.setting.inert[shape]  # So that this probe hears of the names too.
         probe = self.probes[routine] = self.walk(routine, NO_TOOL)
@@ -229,6 +245,7 @@ class Loops:
         is_idle = False
         for walk in (probe, *walks) if not names else walks:
             probe.entered |= walk.entered
+            self._work += walk.steps
             acts = any(e.kind in ("process", "file") and (e.hold or e.origin & ARGUMENT) for e in walk.events)
             if acts or any(event.hold == Hold.HANDLER for event in walk.events):
                 self.setting.loops.add(routine)

@@ -50,6 +50,7 @@ class Setting(Struct):
 
     diagrams: Diagrams
     selectors: set[str]  # The keys under which the reply names the tool.
+    reads_tags: bool = False  # The reply names it by a tag instead.
     names: set[str] = set()
     loops: set[Routine] = set()  # The functions that get the model's reply and dispatch.
     asking_loops: set[Routine] = set()  # Those of them that make the request themselves.
@@ -76,7 +77,7 @@ class Selection:
     def __init__(self, setting: Setting, walk: Walk, inner: str = NO_TOOL, inner_key: str = "") -> None:
         """`inner` is the tool that a sub-agent calls in its turn, or that a batch names under `inner_key`."""
         self.diagrams, self.landmarks, self.inert = setting.diagrams, setting.landmarks, setting.inert
-        self.walk = walk
+        self.walk, self.reads_tags = walk, setting.reads_tags
         self._setting = setting
         self._inner, self._inner_key = inner, inner_key
         self._chosen: set[Atom] = set()
@@ -300,6 +301,8 @@ class Selection:
             found = walker.thoroughly(one(walker.solver.catalogue())) or found
         if name not in known:
             found = self._by_own_name(found, at)
+        elif len(found) > 1:  # A table whose keys were not kept with their tools.
+            found = self._bearing_name(found, at) or found
         walk.is_selected |= any(isinstance(atom, _CODE) for atom in found)
         if not self.hold and not walk.is_described:
             walk.is_described = any(self.name in members.tool_names(walker, atom, at) for atom in found)
@@ -314,9 +317,11 @@ class Selection:
             return listed
         if not self._any_named(listed, at):
             listed = self.walker.thoroughly(one(self.walker.solver.catalogue())) or listed
-        bearing = {atom: c for atom, c in listed.items() if self.name in members.tool_names(self.walker, atom, at)}
         self.lookups += bool(listed)
-        return bearing or listed
+        return self._bearing_name(listed, at) or listed
+
+    def _bearing_name(self, tools: Value, at: Call) -> Value:
+        return {atom: c for atom, c in tools.items() if self.name in members.tool_names(self.walker, atom, at)}
 
     def _any_named(self, tools: Value, at: Call) -> bool:
         return any(members.tool_names(self.walker, atom, at) for atom in tools)

@@ -27,6 +27,7 @@ from archscan.flow.cells import Effort
 from archscan.flow.code import last_name
 from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
 from archscan.flow.models import keys, says
+from archscan.flow.tags import MATCH
 from archscan.flow.walk import Activation, Hold, State, Variables
 from archscan.link.entities import Type
 from archscan.model import body as b
@@ -163,6 +164,8 @@ class Runner:
         outer, selection.matched = selection.matched, Hold.HARNESS
         holds = self._walker.test(test, frame)
         hold, selection.matched = selection.matched, outer
+        if holds == TRUE and any(MATCH in frame.variables.get(last_name(part), ()) for part in b.walk(test)):
+            hold = Hold.BRANCH
         if holds == TRUE and frame.is_about_permission and (hold or selection.reads_own(test, frame)):
             read = b.chain(next(filter(last_name, b.walk(test)), test))
             selection.walk.own_tests.append(frame.code.routine.site(read, test.line))
@@ -185,7 +188,8 @@ class Runner:
             if node.target is not None and frame.condition:
                 self.assign(node.target, value, frame)
             frame.jumps.append({"break": breaks, "continue": []})
-            self.block(node.statements, frame)
+            with walker.holding(Hold.BRANCH if MATCH in value else Hold.HARNESS, frame, node.line):
+                self.block(node.statements, frame)
             self._join(frame, [(frame.condition, frame.variables), *frame.jumps.pop()["continue"], skipped])
         is_endless = node.source is None and (node.test is None or type(node.test) is b.Const)
         if is_endless and not breaks and not frame.start:

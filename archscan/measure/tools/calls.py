@@ -17,7 +17,7 @@ from archscan.measure.tools.frameworks.walks import Frameworks
 from archscan.measure.tools.offers import Offer
 from archscan.model.evidence import Site
 
-_STEPS_FOR_INNER_TOOLS = 40_000  # For all those that one tool may call in turn.
+_STEPS_FOR_INNER_TOOLS = 25_000  # For all those that one tool may call in turn.
 
 
 class Calls:
@@ -37,7 +37,7 @@ class Calls:
         framed = Frameworks(loops)
         loops.offered = {name for listed in lists for name in listed.offers}
         if not loops.names(roots) and len(loops.offered) != 1:
-            roots = loops.find_by_other_keys() or roots
+            roots = loops.find_by_other_keys() or loops.find_by_tags() or roots
         if not loops.setting.loops and not framed.has_tools():
             roots = loops.find_by_signature() or roots
         # A request may offer a schema only to shape the model's answer.

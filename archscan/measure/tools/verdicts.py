@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from archscan.flow.atoms import ARGUMENT, MODEL, RESOLVED
 from archscan.flow.conditions import Chooser, Condition, Decision, Diagrams, Exposure, by_containment, by_default
-from archscan.flow.models import says
+from archscan.flow.models import keys, says, words_of
 from archscan.flow.walk import Event, Hold, Walk
 from archscan.measure.tools.calls import Called
 from archscan.model import body as b
@@ -151,6 +151,8 @@ class Judge:
             w.handlers or called.name in w.mentioned for w in called.walks
         ):
             return "unknown", "it is offered, but no way from the reply to its code was found"
+        if words_of(called.name)[:1] in [(word,) for word in keys("acting_names")] and not says(called.name, "notes"):
+            return "unknown", "its name says that it acts, but no effect was found"
         return "no-effect", "it starts no process and changes no file"
 
     def _why_ungated(self, acting: Sequence[Way]) -> str:
