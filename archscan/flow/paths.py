@@ -280,9 +280,10 @@ class Walker(Evaluator):
         for part in (node, *(node.operands if type(node) is b.Operation else ())):
             self.note_use(part, "tested")
         holds = super().test(node, frame)
-        if type(node) is b.Operation and "in" in node.operator and holds <= TRUE and self.selection.doubted(last_name(node.operands[-1]), {}):
+        is_unlisted = type(node) is b.Operation and (node.operator, holds) in (("in", FALSE), ("not in", TRUE))
+        if is_unlisted and self.selection.doubts_settings and not self.hold:
             listed = self.decide(Data(OVERRIDE), Call(node, frame))
-            holds = listed if node.operator == "in" else self.diagrams.negate(listed)
+            holds = self.diagrams.negate(listed) if holds else listed
         self.selection.tested(node, frame, holds)
         return holds
 
