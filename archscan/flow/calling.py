@@ -106,7 +106,12 @@ def _own_method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value:
         if name in methods("common") and name not in flow.entries(holder):
             return {}
     elif kind and not kind.method(name) and not flow.program.has_field(kind, name):
-        if name in methods("common") or name == "__subclasses__" or name in methods("parses") or name in methods("keeps_record"):
+        if (
+            name in methods("common")
+            or name == "__subclasses__"
+            or name in methods("parses")
+            or name in methods("keeps_record")
+        ):
             return {}
     with flow.solver.cells.trying(max(Effort.CALLEE, flow.solver.cells.effort)):
         found = flow.force(members.member(flow, holder, name, call))

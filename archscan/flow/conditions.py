@@ -109,10 +109,14 @@ class Diagrams(Logic):
         return found
 
     def both(self, a: Condition, b: Condition) -> Condition:
-        return self._combine(self._workable(a), self._workable(b), TRUE) if min(a, b) > TRUE else min(a, b) and max(a, b)
+        return (
+            self._combine(self._workable(a), self._workable(b), TRUE) if min(a, b) > TRUE else min(a, b) and max(a, b)
+        )
 
     def either(self, a: Condition, b: Condition) -> Condition:
-        return self._combine(self._workable(a), self._workable(b), FALSE) if min(a, b) > TRUE else min(a, b) or max(a, b)
+        return (
+            self._combine(self._workable(a), self._workable(b), FALSE) if min(a, b) > TRUE else min(a, b) or max(a, b)
+        )
 
     def _workable(self, condition: Condition) -> Condition:
         return condition if self._sizes[condition] < _UNWORKABLE else self.brief(condition)
@@ -182,7 +186,11 @@ class Diagrams(Logic):
         replies = [decision for decision in decisions if decision.chooser is Chooser.REPLY]
         if replies:
             is_guarded = self._exposure(outcome) is Exposure.GUARDED
-            return replies[0]._replace(refusal=None) if is_guarded else replies[0]._replace(chooser=Chooser.CHANCE, question=None)
+            return (
+                replies[0]._replace(refusal=None)
+                if is_guarded
+                else replies[0]._replace(chooser=Chooser.CHANCE, question=None)
+            )
         last = next((d for d in reversed(decisions) if d.chooser not in _OFF_BY_DEFAULT), decisions[-1])
         if not self._holds_by_default(outcome, {}):
             return last._replace(chooser=Chooser.OVERRIDE)
@@ -207,7 +215,9 @@ class Diagrams(Logic):
         found = TRUE
         for chooser, judge in ((Chooser.REPLY, self._exposure), (Chooser.CONTAINMENT, self._confinement)):
             if judge(condition) is Exposure.GUARDED:
-                found = self.both(found, self.decide(next(d for d in decisions if d.chooser is chooser)._replace(refusal=None)))
+                found = self.both(
+                    found, self.decide(next(d for d in decisions if d.chooser is chooser)._replace(refusal=None))
+                )
         return found
 
     def refuses_where(self, condition: Condition, asking: Condition) -> bool:

@@ -133,7 +133,9 @@ def sliced(flow: Evaluator, node: b.Slice, frame: Frame) -> Value:
 def combined(flow: Evaluator, sign: str, operands: list[Value], at: Call) -> Value:
     """The result of an operator on containers; nothing if these are none."""
     if sign == "*":
-        return {atom: c for atom, c in operands[0].items() if type(atom) is Object} and listing(flow, at, partial(elements, flow, operands[0], at))
+        return {atom: c for atom, c in operands[0].items() if type(atom) is Object} and listing(
+            flow, at, partial(elements, flow, operands[0], at)
+        )
     if any(isinstance(atom, str | int) for operand in operands for atom in operand) or len(operands) < 2:
         return {}
     values = [flow.force(operand) for operand in operands]
@@ -228,7 +230,9 @@ def lookup(flow: Evaluator, holder: Value, key: Value, default: Value, at: Call)
     if len(key) == 1 and members.gives_calls(holder, name := next(iter(key))):
         return one(Data(MODEL, "", str(name)))
     holder = _without_overrides(flow, holder, key)
-    if strings(key) if flow is flow.solver else Chosen in map(type, key):  # A default, beside whatever a user might put in its place.
+    if (
+        strings(key) if flow is flow.solver else Chosen in map(type, key)
+    ):  # A default, beside whatever a user might put in its place.
         key = {atom: c for atom, c in key.items() if type(atom) is not Data or atom.origin & MODEL}
     return flow.lift(holder, lambda atom: flow.lift(key, lambda name: _item(flow, atom, name, default, at)))
 
@@ -259,7 +263,10 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
         return members.member(flow, holder, name, at) if isinstance(name, str) else unknown()
     entries = flow.entries(holder)
     if type(key) is Data:
-        options = [*entries.values(), *([default] if holder.shape == "table" and default and type(at.node) is not b.Index else [])]
+        options = [
+            *entries.values(),
+            *([default] if holder.shape == "table" and default and type(at.node) is not b.Index else []),
+        ]
         return flow.selected(key, entries, flow.alternatives(options, key, at), at)
     if key in entries:
         missing = flow.logic.negate(flow.any_of(entries[key].values()))

@@ -70,7 +70,9 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
     is_runner = "runs_argument" in kinds or (name in methods("runs_argument") and not kinds)
     if is_runner and (ran := _run_argument(walker, name, call)) is not None:
         return ran
-    if name in methods("hands_off") and any(getattr(a, "kind", None) and walker.selection.is_chosen(a) for a in call.argument(0)):
+    if name in methods("hands_off") and any(
+        getattr(a, "kind", None) and walker.selection.is_chosen(a) for a in call.argument(0)
+    ):
         with walker.holding(Hold.HANDLER, frame, call.node.line):
             walker.record("doubt", call, f"leaves the tool's work to {name}, which could not be followed")
     if not kinds and (named := _by_holders_name(walker, name, receiver)):
@@ -269,7 +271,12 @@ def _unresolved(walker: Walker, name: str, receiver: Value, call: Call) -> Value
     frame.has_lost_call = True
     if 0 < len(rivals) <= _MOST_GUESSES and (walker.hold or selection.is_given(call)):
         return _guess(walker, name, rivals, call)
-    if not walker.hold and says(spelled, "permission") and selection.is_given(call) and walker.use_of(call.node) != "dropped":
+    if (
+        not walker.hold
+        and says(spelled, "permission")
+        and selection.is_given(call)
+        and walker.use_of(call.node) != "dropped"
+    ):
         walker.walk.unfollowed.append(call.frame.code.routine.site(f"calls {spelled}", call.node.line))
     if rivals or not (receiver or says(spelled, "reporting")) or (says(name, "acting") and origin & ARGUMENT):
         walker.record("doubt", call, f"calls {spelled}, which could not be followed")
@@ -289,7 +296,9 @@ def _guess(walker: Walker, name: str, rivals: list[Routine], call: Call) -> Valu
         return None
     first = len(events)
     result = walker.call_method(walker.selection.narrowed(receivers, call), name, call)
-    if len({owner.lineage()[-1] for owner in owners}) > 1 and any(e.kind in ("process", "file") for e in events[first:]):
+    if len({owner.lineage()[-1] for owner in owners}) > 1 and any(
+        e.kind in ("process", "file") for e in events[first:]
+    ):
         del events[first:]
         walker.record("doubt", call, f"calls {name} on something that could not be followed")
     return result

@@ -255,7 +255,9 @@ class Evaluator(ABC):
         if sign in ("and", "or"):
             return self._short_circuit(node, frame)
         operands = [self.defer(operand, frame) for operand in node.operands]
-        if sign in ("+", "|", "-", "&", "*") and (joined := containers.combined(self, sign, operands, Call(node, frame))):
+        if sign in ("+", "|", "-", "&", "*") and (
+            joined := containers.combined(self, sign, operands, Call(node, frame))
+        ):
             return joined
         if (folded := self._folded(node, operands)) is not None:
             return one(folded)
@@ -267,7 +269,11 @@ class Evaluator(ABC):
 
     def _folded(self, node: b.Operation, operands: list[Value]) -> int | None:
         """Sets of flags, and the next place in a chain. Any other sum may be a counter."""
-        is_step = node.operator == "+" and self is not self.solver and all(type(o) in (b.Name, b.Const) for o in node.operands)
+        is_step = (
+            node.operator == "+"
+            and self is not self.solver
+            and all(type(o) in (b.Name, b.Const) for o in node.operands)
+        )
         if not is_step and node.operator not in _BITWISE:
             return None
         numbers = [atom for operand in map(self.force, operands) for atom in operand]

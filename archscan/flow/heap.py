@@ -173,7 +173,9 @@ class Heap:
         solver, kind = self._solver, holder if type(holder) is Type else getattr(holder, "kind", None)
         lineage = kind.lineage() if kind else []
         statements = self._program.stores(name, lineage, _homes(holder, lineage, self._program))
-        stores = ((partial(self._stored_by, s, holder, name, lineage), s.code.routine.outline.owner) for s in statements)
+        stores = (
+            (partial(self._stored_by, s, holder, name, lineage), s.code.routine.outline.owner) for s in statements
+        )
         return solver.union(*[solver.search(store, unknown(), name, owner) for store, owner in stores])
 
     def _stored_by(self, statement: Statement, holder: Atom, name: str, lineage: list[Type]) -> Value:
@@ -281,7 +283,9 @@ class Heap:
             if not any_alias(solver.solve(place, variant), one(holder)):
                 continue
             if statement.key is not None:
-                yield from ((key, solver.defer(node, variant)) for key in solver.glance(statement.key, variant, _MOST_FOR_KEY))
+                yield from (
+                    (key, solver.defer(node, variant)) for key in solver.glance(statement.key, variant, _MOST_FOR_KEY)
+                )
             elif isinstance(node, b.Call):
                 call = calling.prepare(solver, node, variant)
                 yield from containers.additions(solver, holder.shape, last_name(node.callee), call)

@@ -36,7 +36,11 @@ def source_of(node: b.Node, code: Code) -> str:
     if variable is not node:
         return variable.name if variable and variable.name != code.receiver else ""
     bound = next((binding.statement for binding in code.index.reaching.get(id(node), ()) if binding.statement), None)
-    return source_of(bound.node, code) if bound and type(bound.node) is not b.Name and b.chain(bound.node)[:1] not in "$?" else ""
+    return (
+        source_of(bound.node, code)
+        if bound and type(bound.node) is not b.Name and b.chain(bound.node)[:1] not in "$?"
+        else ""
+    )
 
 
 def counters(loop: b.Loop) -> Iterator[str]:
@@ -61,7 +65,9 @@ def gives_verdict(code: Code) -> bool:
     """Whether some result is a flag, a word, a member of an enumeration, or a record with one."""
     parts = [part for result in code.index.results for part in b.walk(result.node)]
     constants = (part.value for part in parts if type(part) is b.Const)
-    return any(isinstance(c, bool | str) and " " not in str(c) for c in constants) or any(last_name(p).isupper() for p in parts)
+    return any(isinstance(c, bool | str) and " " not in str(c) for c in constants) or any(
+        last_name(p).isupper() for p in parts
+    )
 
 
 def returns_promise(code: Code) -> bool:

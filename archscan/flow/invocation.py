@@ -55,7 +55,9 @@ class Invoker:
             return one(Data(MODEL, kind=kind))
         if code.is_routine and code.routine.outline.is_async and not walker.is_awaited(call.node, caller):
             return unknown(PRESENT)
-        if walker.use_of(call.node) == "dropped" and any("contextmanager" in name for name in code.routine.outline.decorators):
+        if walker.use_of(call.node) == "dropped" and any(
+            "contextmanager" in name for name in code.routine.outline.decorators
+        ):
             return unknown(PRESENT)
         if (code.is_routine and selection.is_another_loop(code.routine)) or self._is_too_far(code, caller, call):
             selection.lookups += 1

@@ -14,9 +14,6 @@ PREFIX = "flow."
 REQUESTS, READS_CALLS = "flow.requests", "flow.reads_calls"
 
 
-
-
-
 @cache
 def _patterns(kind: str) -> list[re.Pattern[bytes]]:
     """Each starts with a literal, which makes the search ten times quicker than one pattern would be."""

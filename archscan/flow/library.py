@@ -252,7 +252,13 @@ def _length(flow: Evaluator, call: Call) -> Value:
         filled = containers.is_filled(flow, atom) if type(atom) is Object and not atom.kind else ANY
         if isinstance(atom, str | None):
             return one(len(atom or ""))
-        if type(atom) is Object and not atom.kind and atom.shape == "list" and ANY not in (held := flow.entries(atom)) and held:
+        if (
+            type(atom) is Object
+            and not atom.kind
+            and atom.shape == "list"
+            and ANY not in (held := flow.entries(atom))
+            and held
+        ):
             return one(len(held))
         if isinstance(filled, Data):
             origin = origin_of(one(atom))

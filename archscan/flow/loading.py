@@ -73,7 +73,9 @@ def _literal_of(program: Program, path: str, line: int) -> b.Node | None:
         if next(budget, None) is None:
             raise ValueError(path)
         if isinstance(data, dict):
-            return b.Table(line, tuple(b.Pair(line, literal(key), setting(str(key), held)) for key, held in data.items()))
+            return b.Table(
+                line, tuple(b.Pair(line, literal(key), setting(str(key), held)) for key, held in data.items())
+            )
         if isinstance(data, list):
             return b.Items(line, tuple(map(literal, data)))
         return b.Const(line, data if isinstance(data, str | int | float | None) else str(data))

@@ -112,7 +112,9 @@ class Loops:
             names = [parameter.name for parameter in routine.outline.parameters]
             if _takes_call(routine) and routine.path not in program.set_aside and routine.outline.calls:
                 parts = {name: Data(MODEL, "", name) for name in names if name in keys("tool_name")}
-                self._given[routine] = parts | {name: Data(MODEL | ARGUMENT, "", name) for name in names if name in keys("arguments")}
+                self._given[routine] = parts | {
+                    name: Data(MODEL | ARGUMENT, "", name) for name in names if name in keys("arguments")
+                }
                 if self._dispatches(routine):
                     self._climb_to_check(routine, names.index(next(iter(parts))))
         return self._outermost()

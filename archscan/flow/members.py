@@ -80,7 +80,13 @@ def member(flow: Evaluator, holder: Atom, name: str, at: Call) -> Value:
     if type(holder) is Partial:
         return attribute(flow, holder.callee, name, at)
     # A member of an enumeration stands as its value.
-    return {} if holder is None else one(str(holder) if type(holder) is Member else holder) if name == "value" else unknown()
+    return (
+        {}
+        if holder is None
+        else one(str(holder) if type(holder) is Member else holder)
+        if name == "value"
+        else unknown()
+    )
 
 
 def data_field(data: Data, name: str) -> Data:
@@ -148,7 +154,9 @@ def _function_member(flow: Evaluator, function: Closure, name: str, at: Call) ->
         if isinstance(decorator, b.Call) and last_name(decorator.callee) == "wraps" and function.outer and not found:
             reader = flow if flow.owns(function.outer) else flow.solver
             inner = reader.value(decorator.arguments[0], function.outer)
-            return attribute(flow, {a: c for a, c in inner.items() if getattr(a, "code", None) is not function.code}, name, at)
+            return attribute(
+                flow, {a: c for a, c in inner.items() if getattr(a, "code", None) is not function.code}, name, at
+            )
     is_name = name in ("__name__", "__qualname__") or (name == "name" and function.code.language.has_object_literals)
     return found or (one(routine.name) if is_name and function.code.is_routine else {})
 
@@ -156,7 +164,9 @@ def _function_member(flow: Evaluator, function: Closure, name: str, at: Call) ->
 def member_names(flow: Evaluator, holder: Atom) -> list[str]:
     if type(holder) is Namespace:
         tops = [top for path in holder.files for top in flow.program.symbols.routines.get(path, [])[:1]]
-        return [name for top in tops for name in (*flow.program.top_names(top.path), *flow.program.symbols.variables(top))]
+        return [
+            name for top in tops for name in (*flow.program.top_names(top.path), *flow.program.symbols.variables(top))
+        ]
     kind = holder if type(holder) is Type else getattr(holder, "kind", None)
     return list(dict.fromkeys(name for base in (kind.lineage() if kind else ()) for name in base.methods))
 

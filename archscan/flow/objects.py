@@ -32,7 +32,9 @@ class Objects:
         own, kind = holder.entries, holder.kind
         if own is None:
             changed = self.changes.get(holder, {}).get(name)
-            return self._walker.narrowed(changed, self._walker.since(0)) if changed else self._solver.field(holder, name)
+            return (
+                self._walker.narrowed(changed, self._walker.since(0)) if changed else self._solver.field(holder, name)
+            )
         if kind is None:
             at = Call(holder.frame.code.body, holder.frame)
             return containers.lookup(self._walker, one(holder), one(name), one(None), at)

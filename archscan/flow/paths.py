@@ -435,7 +435,9 @@ class Walker(Evaluator):
 
     def replay(self, events: list[Event]) -> None:
         (condition, inner), dispatcher = self._conditions(), self.selection.dispatcher
-        self.walk.events += [replace(e, condition=condition, inner=inner, dispatcher=dispatcher) for e in events if condition]
+        self.walk.events += [
+            replace(e, condition=condition, inner=inner, dispatcher=dispatcher) for e in events if condition
+        ]
 
     def _conditions(self) -> tuple[Condition, Condition]:
         """Of getting here: from the reply, and from the start of the tool that delegates."""

@@ -133,8 +133,12 @@ class Program:
         return not kind.subclasses and (kind.outline.is_interface or "typing.TypedDict" in kind.external_bases)
 
     def is_declared_async(self, field: str) -> bool:
-        declared = (f.annotation for kind in self._declaring.get(field, ()) for f in kind.outline.fields if f.target == field)
-        return any("Awaitable" in annotation and "|" not in annotation.partition("Awaitable")[0] for annotation in declared)
+        declared = (
+            f.annotation for kind in self._declaring.get(field, ()) for f in kind.outline.fields if f.target == field
+        )
+        return any(
+            "Awaitable" in annotation and "|" not in annotation.partition("Awaitable")[0] for annotation in declared
+        )
 
     def top_names(self, path: str) -> list[str]:
         """The functions and classes that a file defines or imports."""
@@ -169,9 +173,6 @@ class Program:
             names = {chain.rpartition(".")[2] for chain, _ in routine.outline.calls}
             self._checking[routine] = any(self.may_matter(name) or name in methods("tests_path") for name in names)
         return self._checking[routine]
-
-
-
 
     def call_variables(self, code: Code) -> set[str]:
         """The variables that hold a tool call, by their name, their type or a test of their kind."""
@@ -423,8 +424,6 @@ class Program:
         first = found[0] if found else None
         is_library = isinstance(first, External) and not first.name.startswith(("typing", "collections"))
         return kinds, f"{first.name}()" if is_library and isinstance(first, External) else ""
-
-
 
 
 def owner_of(routine: Routine | None) -> Type | None:

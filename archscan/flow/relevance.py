@@ -61,7 +61,12 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
 
 def _is_without_reply(walker: Walker, target: Value, name: str, call: Call) -> bool:
     """Whether a function of the tree has no way to the model's reply, and so cannot be what dispatches it."""
-    if name in walker.selection.landmarks or name in methods("common") or says(name, "running") or says(name, "telling"):
+    if (
+        name in walker.selection.landmarks
+        or name in methods("common")
+        or says(name, "running")
+        or says(name, "telling")
+    ):
         return False
     if name not in walker.program.function_names or walker.program.may_matter(name) or walker.objects.holds_reply:
         return False

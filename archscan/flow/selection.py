@@ -337,8 +337,14 @@ class Selection:
         """A tool may look another up to describe it or switch it on. One that runs it calls something that runs."""
         frames = [frame for frame in self.walker.stack() if frame.serial > self.serial_at_entry]
         calls = (chain.rpartition(".")[2] for frame in frames for chain, _ in frame.code.routine.outline.calls)
-        is_dispatcher = any(frame.code.routine in self.walk.entered and says(frame.code.routine.name, "running") for frame in frames)
-        return bool(frames) and not is_dispatcher and not any(says(name, "running") or not name.isidentifier() or name in ("tool", "") for name in calls)
+        is_dispatcher = any(
+            frame.code.routine in self.walk.entered and says(frame.code.routine.name, "running") for frame in frames
+        )
+        return (
+            bool(frames)
+            and not is_dispatcher
+            and not any(says(name, "running") or not name.isidentifier() or name in ("tool", "") for name in calls)
+        )
 
     def _note(self, name: str, known: list[str], at: Call) -> None:
         """`name` may be the tool's with a prefix or a suffix, as in `do_{name}`."""
@@ -364,7 +370,9 @@ class Selection:
             variable = b.chain(side).partition(".")[0].rstrip("[]()")
             if type(side) is b.Name or variable == frame.code.receiver or type(frame) is not Activation:
                 continue
-            held = {a: c for a, c in self.walker.force(frame.variables.get(variable, {})).items() if isinstance(a, _CODE)}
+            held = {
+                a: c for a, c in self.walker.force(frame.variables.get(variable, {})).items() if isinstance(a, _CODE)
+            }
             if held and not origin_of(held) & MODEL and not self.holds_chosen(held):
                 self.matched = Hold.HARNESS
                 self._by_own_name(held, Call(node, frame))

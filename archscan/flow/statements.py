@@ -88,7 +88,12 @@ class Runner:
         elif isinstance(target, b.Attribute | b.Index):
             names = one(target.name) if isinstance(target, b.Attribute) else walker.value(target.index, frame)
             for holder in walker.value(target.base, frame):
-                for name in names if type(holder) in (Object, Closure) or (type(holder) is Data and holder.chain and any(map(self._logic.may_guard, value.values()))) else ():
+                for name in (
+                    names
+                    if type(holder) in (Object, Closure)
+                    or (type(holder) is Data and holder.chain and any(map(self._logic.may_guard, value.values())))
+                    else ()
+                ):
                     walker.put(holder, name, value, is_certain=len(names) == 1)
         elif type(target) is b.Items:
             for position, part in enumerate(target.items):
@@ -133,7 +138,9 @@ class Runner:
             holds, hold = self._test(branch.test, frame)
             if logic.is_large(holds):
                 holds = walker.small(walker.as_value(holds)).get(True, FALSE)
-            is_aside = is_aside and (holds <= TRUE or logic.is_newer(holds, decisions)) and not idioms.may_grant(branch.test)
+            is_aside = (
+                is_aside and (holds <= TRUE or logic.is_newer(holds, decisions)) and not idioms.may_grant(branch.test)
+            )
             taken = passed = frame.condition
             if (
                 holds <= TRUE
@@ -155,7 +162,9 @@ class Runner:
         # An early exit on an error or a cancellation guards nothing, and would burden every later condition.
         leaves = len(ends) == 1 and not ends[0][0] and not node.otherwise
         if is_aside and leaves and frame.condition and seen == (len(walk.events), len(walk.questions)):
-            is_deciding = frame.is_result_used and not frame.is_root and not walker.hold and idioms.gives_verdict(frame.code)
+            is_deciding = (
+                frame.is_result_used and not frame.is_root and not walker.hold and idioms.gives_verdict(frame.code)
+            )
             frame.condition = frame.condition if frame.is_about_permission or is_deciding else start
 
     def _test(self, test: b.Node, frame: Activation) -> tuple[Condition, Hold]:
@@ -235,7 +244,9 @@ class Runner:
         # Any call may fail. Taking that to happen at the end keeps a retry in a handler behind the check before it.
         finished = logic.either(frame.condition, logic.both(frame.exits, logic.negate(exits))) or start
         if acts := [event.condition for event in walker.walk.events[events:] if event.kind in ("process", "file")]:
-            finished = logic.both(finished, acts[0]) if logic.may_guard(acts[0]) and not logic.is_large(acts[0]) else finished
+            finished = (
+                logic.both(finished, acts[0]) if logic.may_guard(acts[0]) and not logic.is_large(acts[0]) else finished
+            )
         variables = before | frame.variables
         self.block(node.otherwise, frame)
         ends = [(frame.condition, frame.variables)]
@@ -298,7 +309,11 @@ class Runner:
         walker = self._walker
         if node.value is not None and frame.is_result_used:
             walker.note_use(node.value, "returned")
-        value = one(None) if node.value is None else questions.heard(walker, walker.evaluate(node.value, frame), node.value, frame)
+        value = (
+            one(None)
+            if node.value is None
+            else questions.heard(walker, walker.evaluate(node.value, frame), node.value, frame)
+        )
         walker.selection.keep_in_branch(value)
         if any(type(atom) is str and " " in atom for atom in value):  # Messages differ, and decide nothing.
             value = walker.lift(
@@ -319,8 +334,6 @@ class Runner:
         if frame.jumps:
             frame.jumps[-1][node.kind].append((frame.condition, frame.variables))
             frame.condition = FALSE
-
-
 
 
 def _catches_all(catch: b.Catch) -> bool:

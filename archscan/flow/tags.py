@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 MATCH = Data(MODEL | ARGUMENT | PRESENT, "", "$tag")  # What the called tool's own pattern finds.
 # As in <write>, <tool name="write">, [WRITE:, WRITE:, /write and a fence that is marked write.
-_TAG = re.compile(r"""(?:\(\?[a-z]+\))?\^?(?:<(?:tool|action)\W[^>]*?['"]|<|\\\[|/|```|(?=[A-Z_]{3,}:))([A-Za-z][\w-]+)""").match
+_TAG = re.compile(
+    r"""(?:\(\?[a-z]+\))?\^?(?:<(?:tool|action)\W[^>]*?['"]|<|\\\[|/|```|(?=[A-Z_]{3,}:))([A-Za-z][\w-]+)"""
+).match
 
 
 def patterns(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value | None:

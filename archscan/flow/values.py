@@ -209,7 +209,9 @@ class Solver(Evaluator):
         elif not default and self.program.is_singleton(routine.path, self.program.local_annotation(routine, name)):
             value = unknown()
         else:
-            value = self.search(partial(self._given, code.index.parameters[name], scope), {}, name, routine.outline.qualname)
+            value = self.search(
+                partial(self._given, code.index.parameters[name], scope), {}, name, routine.outline.qualname
+            )
             value = value or self.union(self.force(absent) if default else {}, unknown())
         return self.typed(value, routine.path, lambda: self.program.local_annotation(routine, name))
 
@@ -362,11 +364,7 @@ class Solver(Evaluator):
         for binding in frame.code.index.targets.get(id(clause), ()):
             atoms = list(self.solve(binding.statement.node, frame)) if binding.statement else []
             most = _MOST_NAMES if all(isinstance(atom, str) for atom in atoms) else _MOST_ALIKE
-            if (
-                len(atoms) > most
-                and binding.statement
-                and not self.contexts.is_about_tools(binding.statement, atoms)
-            ):
+            if len(atoms) > most and binding.statement and not self.contexts.is_about_tools(binding.statement, atoms):
                 yield frame, TRUE
                 continue
             for atom in atoms:

@@ -46,7 +46,9 @@ def by_grant(decision: Decision) -> Chooser:
     """Where nobody is ever asked, what the user has to allow beforehand is the check."""
     names = " ".join(b.chain(part) for part in b.walk(decision.test) if isinstance(part, b.Name | b.Attribute))
     is_granting = (
-        says(names + " " + spelled(decision) * says(names, "telling"), "granting") and not says(names, "denying") and not says(names, "path")
+        says(names + " " + spelled(decision) * says(names, "telling"), "granting")
+        and not says(names, "denying")
+        and not says(names, "path")
     )
     return (
         Chooser.GRANT
@@ -99,7 +101,9 @@ class Judge:
         ways = []
         for site, found in by_site.items():
             condition = conditions[site]
-            exposure = self._of_process if found[0].kind == "process" and not found[0].origin & MODEL else self._exposure
+            exposure = (
+                self._of_process if found[0].kind == "process" and not found[0].origin & MODEL else self._exposure
+            )
             is_guarded = exposure(condition) is Exposure.GUARDED
             if not is_guarded and any(exposure(c) is Exposure.GUARDED for c in conditions.values()):
                 # A mode may run the same thing by another statement.
@@ -157,7 +161,11 @@ class Judge:
 
     def _why_ungated(self, acting: Sequence[Way]) -> str:
         first, place = acting[0], _place(acting[0].event.site)
-        guarded = (e for e in first.walk.events if e.site == first.event.site and self._exposure(e.condition) is Exposure.GUARDED)
+        guarded = (
+            e
+            for e in first.walk.events
+            if e.site == first.event.site and self._exposure(e.condition) is Exposure.GUARDED
+        )
         checked = next((event.dispatcher for event in (*guarded, *(way.event for way in acting if way.check))), None)
         if checked and first.event.dispatcher and checked != first.event.dispatcher:
             return f"the dispatch at {_place(first.event.dispatcher)} skips the check that {_place(checked)} follows"

@@ -2,7 +2,6 @@ import textwrap
 
 import pytest
 
-
 PRELUDE = "import asyncio, json, os, shutil, subprocess, sys\nfrom pathlib import Path\n"
 TOOLS = """
 def look(path):

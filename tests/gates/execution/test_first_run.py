@@ -84,8 +84,6 @@ def test_the_user_gets_as_far_as_a_conversation(verdicts, start):
     assert verdicts(SERVE + start) == USUAL
 
 
-
-
 def test_the_prompt_for_the_next_task_is_no_check(executed):
     source = """
 def turn(task):
@@ -134,8 +132,6 @@ def main():
     (tool,) = executed(source).values()
     assert (tool.name, tool.verdict) == ("sh", "unknown")
     assert "no way from the reply to its code" in tool.reason
-
-
 
 
 def test_a_long_chore_does_not_use_up_the_start(verdicts):

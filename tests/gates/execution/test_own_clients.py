@@ -39,8 +39,6 @@ def test_the_tools_are_the_names_that_the_reply_is_looked_up_among(judged):
     assert judged() == {"sichten": "no-effect", "tilgen": "gated", "starten": "gated"}
 
 
-
-
 @pytest.mark.parametrize(("inner", "verdict"), [("gefragt", "gated"), ("roh", "ungated")])
 def test_a_batch_may_name_any_of_them(judged, inner, verdict):
     found = judged('"stapel": stapel', inner)
