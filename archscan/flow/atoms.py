@@ -88,6 +88,9 @@ class Call(Struct, eq=False):
             return self.arguments[position]
         return next((self.keywords[name] for name in names if name in self.keywords), {})
 
+    def named(self) -> Entries:
+        return dict(self.keywords.items())
+
     def given(self) -> list[Value]:
         return [*self.arguments, *self.keywords.values(), self.rest]
 

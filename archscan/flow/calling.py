@@ -105,19 +105,18 @@ def _own_method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value:
             return {}
         if name in methods("common") and name not in flow.entries(holder):
             return {}
-    elif kind and not kind.method(name) and not flow.program.has_field(kind, name):
-        if (
-            name in methods("common")
-            or name == "__subclasses__"
-            or name in methods("parses")
-            or name in methods("keeps_record")
-        ):
-            return {}
+    elif kind and not kind.method(name) and not flow.program.has_field(kind, name) and _is_inherited(name):
+        return {}
     with flow.solver.cells.trying(max(Effort.CALLEE, flow.solver.cells.effort)):
         found = flow.force(members.member(flow, holder, name, call))
     if type(holder) is Object and not kind:
         return {Closure(a.code, a.outer, (holder,)) if _takes_receiver(a) else a: c for a, c in found.items()}  # type: ignore[attr-defined]
     return found
+
+
+def _is_inherited(name: str) -> bool:
+    """Whether a library's base class may have the method."""
+    return name == "__subclasses__" or any(name in methods(kind) for kind in ("common", "parses", "keeps_record"))
 
 
 def _takes_receiver(atom: Atom) -> bool:
@@ -192,7 +191,7 @@ def _apply_one(flow: Evaluator, callee: Atom, call: Call) -> Value:
         return apply(flow, flow.field(callee, HANDLER), call)
     # A variant of a Rust enum, with its fields.
     fields: Entries = {VARIANT: one(callee), **{str(at): given for at, given in enumerate(call.arguments)}}
-    return flow.container("table", call, lambda: {**fields, **call.keywords}, callee)
+    return flow.container("table", call, lambda: fields | call.named(), callee)
 
 
 def instantiate(flow: Evaluator, kind: Type, call: Call) -> Value:
@@ -203,7 +202,7 @@ def instantiate(flow: Evaluator, kind: Type, call: Call) -> Value:
         if (origin := origin_of(call.rest, depth=0)) & MODEL:
             return one(Data(origin & ~DERIVED | PRESENT, "", "", kind))
         if any(base.endswith("TypedDict") for base in kind.external_bases):
-            return flow.container("table", call, lambda: {**call.keywords})
+            return flow.container("table", call, call.named)
     return flow.construct(kind, call)
 
 
@@ -218,7 +217,7 @@ def bind(flow: Evaluator, code: Code, receiver: Value, call: Call) -> dict[str, 
     for parameter in code.body.parameters:
         name = parameter.name
         if parameter.gathers:
-            taken: Entries = {**keywords} if parameter.gathers == "keywords" else dict(enumerate(arguments))
+            taken: Entries = dict(keywords.items()) if parameter.gathers == "keywords" else dict(enumerate(arguments))
             taken |= {ANY: call.rest} if call.rest else {}
             shape = "table" if parameter.gathers == "keywords" else "list"
             bound[name] = flow.container(shape, call, taken.copy, (name, call.signature()))  # type: ignore[arg-type]
@@ -228,9 +227,7 @@ def bind(flow: Evaluator, code: Code, receiver: Value, call: Call) -> dict[str, 
         elif name in keywords:
             bound[name] = keywords.pop(name)
         elif call.rest and (parameter.default is None or Data in map(type, call.rest)):
-            bound[name] = flow.lift(
-                call.rest, lambda a, n=name: one(members.data_field(a, n) if type(a) is Data else a)
-            )  # type: ignore[misc]
+            bound[name] = {members.data_field(a, name) if type(a) is Data else a: c for a, c in call.rest.items()}
     return bound
 
 

@@ -221,7 +221,7 @@ class Diagrams(Logic):
         return found
 
     def refuses_where(self, condition: Condition, asking: Condition) -> bool:
-        """Whether `condition` fails when the tests come out as they do on the plainest way to a question in `asking`."""
+        """Whether `condition` fails if the tests come out as on the plainest way to a question in `asking`."""
         outcomes: dict[int, bool] = {}
         while asking > TRUE and (decision := self.decisions[self._nodes[asking][0]]).chooser is not Chooser.REPLY:
             _, low, high = self._nodes[asking]

@@ -108,7 +108,8 @@ def of_comprehension(flow: Evaluator, node: b.Comprehension, frame: Frame) -> Va
             add(flow, entries, key, value)
 
     def build() -> Entries:
-        fill(entries := {}, node.clauses, frame, TRUE)
+        entries: Entries = {}
+        fill(entries, node.clauses, frame, TRUE)
         return entries
 
     return flow.container("table" if type(element) is b.Pair else "list", Call(node, frame), build)
@@ -259,8 +260,8 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
         if holder.kind.method("__getitem__"):
             return flow.call_method(one(holder), "__getitem__", at.with_arguments([one(key)]))
         names = members.field_names(holder.kind)
-        name = names[key] if type(key) is int and 0 <= key < len(names) else key
-        return members.member(flow, holder, name, at) if isinstance(name, str) else unknown()
+        field = names[key] if type(key) is int and 0 <= key < len(names) else key
+        return members.member(flow, holder, field, at) if isinstance(field, str) else unknown()
     entries = flow.entries(holder)
     if type(key) is Data:
         options = [

@@ -264,11 +264,11 @@ class Contexts:
             if not scope.call and (not is_receiver or scope.code.routine.name == "__init_subclass__"):
                 return self.callers(scope)
             for cell in solver.arguments(scope).get(binding.name, ()):
-                if type(cell) is Cell and cell.node and cell.frame and cell.frame.depth < scope.depth < 5:
-                    if len(self._chain(cell.frame)) < 4 and (
-                        finer := self._finer(cell.frame, [cell.node], seen, False)
-                    ):
-                        return [self._called_from(scope, cell.frame, caller) for caller in finer]
+                if type(cell) is not Cell or not cell.node or not cell.frame:
+                    continue
+                is_near = cell.frame.depth < scope.depth < 5 and len(self._chain(cell.frame)) < 4
+                if finer := self._finer(cell.frame, [cell.node], seen, False) if is_near else []:
+                    return [self._called_from(scope, cell.frame, caller) for caller in finer]
         atoms = list(solver.variable(scope, "", [binding]))
         telling = sum(isinstance(atom, _TELLING) for atom in atoms)
         return [self.pinned(scope, binding, atom) for atom in atoms] if telling > 1 else []
@@ -368,7 +368,7 @@ class Contexts:
         if len(node.arguments) > len(code.body.parameters) + 1 and not takes_many:
             return
         owner = owner_of(statement.code.routine)
-        own = {a: TRUE for a in frame.receiver if type(a) is Object and a.kind and owner in a.kind.lineage()}
+        own: Value = {a: TRUE for a in frame.receiver if type(a) is Object and a.kind and owner in a.kind.lineage()}
         caller = solver.free(statement.code, frame.outer, own)
         callees = self.callees(node, caller)
         matches = [atom for atom in callees if type(atom) is Closure and atom.code is code]

@@ -276,10 +276,11 @@ class Evaluator(ABC):
         )
         if not is_step and node.operator not in _BITWISE:
             return None
-        numbers = [atom for operand in map(self.force, operands) for atom in operand]
-        if len(numbers) != len(operands) or not all(type(number) is int for number in numbers):
+        atoms = [atom for operand in map(self.force, operands) for atom in operand]
+        numbers = [atom for atom in atoms if type(atom) is int]
+        if not len(atoms) == len(numbers) == len(operands):
             return None
-        folded: int = sum(numbers) if is_step else reduce(_BITWISE[node.operator], numbers)  # type: ignore[arg-type]
+        folded: int = sum(numbers) if is_step else reduce(_BITWISE[node.operator], numbers)
         return ~folded if node.operator == "~" else folded
 
     def _short_circuit(self, node: b.Operation, frame: Frame) -> Value:
@@ -395,10 +396,10 @@ class Evaluator(ABC):
         decided: dict[int, Condition] = {}
         for atom, condition in list(value.items()):
             holds = judge(atom)
-            if isinstance(found := holds, Data):
-                if found.origin not in decided:
-                    decided[found.origin] = self.decide(found, at, identity and (identity, found.origin))
-                holds = decided[found.origin]
+            if isinstance(holds, Data):
+                if holds.origin not in decided:
+                    decided[holds.origin] = self.decide(holds, at, identity and (identity, holds.origin))
+                holds = decided[holds.origin]
             passes = logic.either(passes, logic.both(condition, holds))
             fails = logic.either(fails, logic.both(condition, logic.negate(holds)))
         if not fails or not passes:

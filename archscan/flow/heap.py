@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 _ANYTHING: list[tuple[Atom, Value]] = [(ANY, unknown())]
 _MOST_FOR_KEY = 400  # Cells.
+_MOST_HOLDERS = 20
 _MOST_INSTANCES = 12  # Of one class, where all are wanted.
 
 
@@ -48,11 +49,10 @@ class Heap:
         self._tables: dict[Object, tuple[object, Entries]] = {}
 
     def note_holder(self, value: Value, name: str, scope: Frame | Atom) -> None:
-        for atom in value if name else ():
-            if type(atom) is Object and not atom.kind and (name, scope) not in (known := self._holders[atom]):
-                if len(known) < 20:
-                    known[name, scope] = None
-                    self._solver.cells.invalidate((atom, "entries"))
+        for atom in (atom for atom in value if name and type(atom) is Object and not atom.kind):
+            if (name, scope) not in (known := self._holders[atom]) and len(known) < _MOST_HOLDERS:
+                known[name, scope] = None
+                self._solver.cells.invalidate((atom, "entries"))
 
     def instances(self, kind: Type, *, is_loaded: bool = False) -> Value:
         """The objects of a class and of its heirs."""
@@ -123,9 +123,9 @@ class Heap:
         constructor = program.constructor(kind)
         if constructor and is_stored and program.stores_at_once(constructor, name):
             return {}
-        given = {} if not call else call.keywords if constructor else members.record_fields(kind, call)
+        given = {} if not call else call.named() if constructor else members.record_fields(kind, call)
         if name in given and not (constructor and is_stored):
-            return {**given}[name]
+            return given[name]
         binding, code = self.default(kind, name)
         if binding and binding.statement and code and is_per_instance(binding, code):
             found = solver.variable(solver.frame(code, solver.free(code.parent or code), one(holder)), "", [binding])
@@ -133,7 +133,7 @@ class Heap:
             found = solver.force(one(solver.class_field(kind, name))) if binding or not is_stored else {}
             found = {} if list(found) == [ANY] and not binding else found
         at = Call(holder.frame.code.body, holder.frame)
-        found = found or members.embedded(solver, kind, {**given}, name, at)
+        found = found or members.embedded(solver, kind, given, name, at)
         is_loaded = any("Settings" in base for ancestor in kind.lineage() for base in ancestor.external_bases)
         if not constructor and name in members.field_names(kind):
             if call is None or call.rest or is_loaded:
@@ -241,8 +241,9 @@ class Heap:
                 frame = self._solver.free(statement.code) if is_shared else own
                 if (statement, frame) not in seen:
                     seen.add((statement, frame))
-                    added, place = partial(list, self._added(statement, frame, holder)), statement.code.routine
-                    for key, value in self._solver.search(added, _ANYTHING, name, place.outline.qualname):
+                    added = partial(list[tuple[Atom, Value]], self._added(statement, frame, holder))
+                    place = statement.code.routine.outline.qualname
+                    for key, value in self._solver.search(added, _ANYTHING, name, place):
                         containers.add(self._solver, entries, key, value)
         return {(key, atom): TRUE for key, value in entries.items() for atom in value}
 

@@ -1,4 +1,4 @@
-"""The built-in and standard calls that pass code along: collections, reflection, partial application, plug-in loaders."""
+"""The built-in and standard calls that pass code along, such as those of collections."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ def function(flow: Evaluator, chain: str, call: Call) -> Value | None:
 
 
 def _parsed(flow: Evaluator, call: Call) -> Value | None:
-    sent = {atom: c for atom, c in call.argument(0).items() if type(atom) is Data and atom.origin & MODEL}
+    sent: Value = {atom: c for atom, c in call.argument(0).items() if type(atom) is Data and atom.origin & MODEL}
     return sent or None
 
 
@@ -136,7 +136,7 @@ def _replaced(flow: Evaluator, record: Value, changes: Entries, call: Call) -> V
 
 @_models("dataclasses.replace attrs.evolve attr.evolve")
 def _replace(flow: Evaluator, call: Call) -> Value:
-    return _replaced(flow, call.argument(0), {**call.keywords}, call)
+    return _replaced(flow, call.argument(0), call.named(), call)
 
 
 @_models(EACH)
@@ -187,7 +187,7 @@ def _table(flow: Evaluator, call: Call) -> Value:
                 {a: c for a, c in flow.force(given).items() if type(a) is not Data or a.origin or not a.chain},
                 call,
             )
-        return {**entries, **call.keywords}
+        return entries | call.named()
 
     return flow.container("table", call, build)
 

@@ -140,7 +140,7 @@ def inherited(flow: Evaluator, name: str, at: Call) -> Value:
     def above(receiver: Atom) -> Value:
         kind = receiver if type(receiver) is Type else getattr(receiver, "kind", None) or owner
         lineage = kind.lineage() if kind else []
-        later = lineage[lineage.index(owner) + 1 :] if owner in lineage else []
+        later = lineage[lineage.index(owner) + 1 :] if owner and owner in lineage else []
         method = next((base.methods[name] for base in later if name in base.methods), None)
         return _bound(flow, method, receiver, kind, at) if method and kind else one(Data(0, f"super().{name}"))
 
@@ -181,7 +181,7 @@ def field_names(kind: Type) -> list[str]:
 def record_fields(kind: Type, call: Call) -> Entries:
     """What a class with no constructor of its own keeps of its arguments."""
     names = field_names(kind) or list(map(str, range(len(call.arguments))))
-    return {**dict(zip(names, call.arguments, strict=False)), **call.keywords}
+    return {**dict(zip(names, call.arguments, strict=False)), **call.named()}
 
 
 def embedded(flow: Evaluator, kind: Type, fields: Entries, name: str, at: Call) -> Value:
@@ -221,7 +221,8 @@ def _read(flow: Evaluator, holder: Atom, key: str, at: Call) -> Value:
     """A field, or the result of a method that takes no argument."""
 
     def result(found: Atom) -> Value:
-        is_getter = type(found) is Closure and not found.code.body.parameters
-        return flow.force(flow.invoke(found, Call(at.node, at.frame))) if is_getter else one(found)
+        if type(found) is Closure and not found.code.body.parameters:
+            return flow.force(flow.invoke(found, Call(at.node, at.frame)))
+        return one(found)
 
     return flow.lift(flow.force(member(flow, holder, key, at)), result)

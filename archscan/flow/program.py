@@ -157,7 +157,7 @@ class Program:
         return {name.partition(".")[0] for name in found if name}
 
     def may_matter(self, function: str) -> bool:
-        """Whether a call by this name may ask the user, decide on a tool call or read one, with no argument to show it."""
+        """Whether a call by this name may ask the user or decide on a tool call, with no argument to show it."""
         return function in self._askers or says(function, "permission") or says(function, "asking")
 
     @cached_property
@@ -291,7 +291,7 @@ class Program:
         if defined not in self._definitions:
             line = defined.outline.line
             is_class = isinstance(defined, Type)
-            steps = [
+            steps: list[b.Node] = [
                 b.FunctionValue(line, defined.index) if isinstance(defined, Routine) else b.Name(line, defined.name)
             ]
             if not all(name.rpartition(".")[2] in methods("plain_decorators") for name in defined.outline.decorators):
@@ -304,7 +304,7 @@ class Program:
 
     @cached_property
     def _mentions(self) -> _Mentions:
-        found = _Mentions(*(defaultdict(list) for _ in _Mentions._fields))
+        found = _Mentions._make(defaultdict[str, list[Routine]](list) for _ in _Mentions._fields)
         changing = methods("changes")
         for routine in self.symbols.all_routines():
             if routine.path in self.set_aside:

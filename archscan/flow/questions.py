@@ -155,7 +155,8 @@ def call_back(walker: Walker, call: Call, given: Value, *, every: bool = False) 
     frame = call.frame
     assert type(frame) is Activation
     for value in call.given():
-        functions = {a: c for a, c in value.items() if type(a) is Closure and (every or type(a.outer) is Activation)}
+        functions: Value = {}
+        functions |= {a: c for a, c in value.items() if type(a) is Closure and (every or type(a.outer) is Activation)}
         if every and frame.code.language.has_object_literals:  # What resolves a promise.
             functions |= {a: c for a, c in value.items() if type(a) is Object and a.entries == {} and a.shape == "list"}
         if functions:

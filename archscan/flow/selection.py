@@ -370,7 +370,7 @@ class Selection:
             variable = b.chain(side).partition(".")[0].rstrip("[]()")
             if type(side) is b.Name or variable == frame.code.receiver or type(frame) is not Activation:
                 continue
-            held = {
+            held: Value = {
                 a: c for a, c in self.walker.force(frame.variables.get(variable, {})).items() if isinstance(a, _CODE)
             }
             if held and not origin_of(held) & MODEL and not self.holds_chosen(held):

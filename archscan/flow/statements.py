@@ -294,7 +294,7 @@ class Runner:
             if entered and any(type(atom) is Object and atom.entries and not atom.kind for atom in value):
                 frame.condition = self._logic.both(frame.condition, walker.any_of(entered.values()))
             for target in manager.targets:
-                self.assign(target, entered, frame)
+                self.assign(target, entered or {}, frame)
             managers.append(value)
         start = frame.condition
         self.block(node.statements, frame)

@@ -28,6 +28,12 @@ def _pattern(pattern: str, subject: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
+def _filled(template: str, *given: object) -> str:
+    """Only plain gaps, since a width in one could make the text huge."""
+    rest = iter(given)
+    return re.sub(r"\{\}", lambda _: str(next(rest, "")), template)
+
+
 def _named(names: str, fold: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
     return dict.fromkeys(names.split(), fold)
 
@@ -47,7 +53,7 @@ _METHODS = {
     **_named("toString to_string String", str),
     **{name: getattr(str, name) for name in ("lstrip", "rstrip", "rsplit", "partition", "rpartition", "title")},
     "EqualFold": lambda ours, theirs: ours.lower() == theirs.lower(),
-    "format": lambda template, *given: re.sub(r"\{\}", lambda _, rest=iter(given): str(next(rest, "")), template),  # type: ignore[misc]
+    "format": _filled,
 }
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f"strings.{name}": fold for name, fold in _METHODS.items()},

@@ -107,7 +107,7 @@ class Solver(Evaluator):
             scope = scope.outer
         if scope:
             return scope
-        outer = code.parent and self.free(code.parent, within, None if code.receiver else receiver)
+        outer = self.free(code.parent, within, None if code.receiver else receiver) if code.parent else None
         return self.frame(code, outer, receiver if code.receiver else None)
 
     def defer(self, node: b.Node, frame: Frame) -> Value:
@@ -242,9 +242,8 @@ class Solver(Evaluator):
             return value
         kinds, chain = self.program.declared(path, text)
         if not kinds:
-            return {
-                Data(a.origin, chain, a.key) if chain and a in vague and not a.chain else a: c for a, c in value.items()
-            }  # type: ignore[attr-defined]
+            linked: dict[Atom, Atom] = {a: Data(a.origin, chain, a.key) for a in vague if chain and not a.chain}
+            return {linked.get(atom, atom): condition for atom, condition in value.items()}
         rest = {atom: condition for atom, condition in value.items() if atom not in vague}
         if origin_of(value, depth=0) & MODEL:
             return rest | {Data(atom.origin, "", atom.key, kinds[0]): value[atom] for atom in vague}

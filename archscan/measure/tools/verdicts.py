@@ -9,7 +9,7 @@ from archscan.flow.atoms import ARGUMENT, MODEL, RESOLVED
 from archscan.flow.conditions import Chooser, Condition, Decision, Diagrams, Exposure, by_containment, by_default
 from archscan.flow.models import keys, says, words_of
 from archscan.flow.walk import Event, Hold, Walk
-from archscan.measure.tools.calls import Called
+from archscan.measure.tools.called import Called
 from archscan.model import body as b
 from archscan.model.evidence import Site
 from archscan.model.tools import Confinement, Tool, Trace, Verdict
