@@ -12,6 +12,7 @@ from archscan.flow.conditions import TRUE, Condition
 Result = TypeVar("Result")
 _MOST_ROUNDS = 4  # For one cell. Rings of plain data would otherwise grow for ever.
 _DEEPEST = 200
+_HALVING = 16_000  # Each time that this many cells are solved, later questions get half as many.
 _WORTH_AGAIN = 4  # A partial answer is solved again when there is this many times the budget.
 
 
@@ -82,7 +83,7 @@ class Cells:
     def read(self, cell: Cell) -> dict[Any, Condition]:
         """Within a ring this is what is known so far, and the reader is solved again when that changes."""
         stack = self._stack
-        if cell.is_partial and (self._limit - self.solved if stack else self.effort) > cell.allowance * _WORTH_AGAIN:
+        if cell.is_partial and self._room() > cell.allowance * _WORTH_AGAIN:
             cell.is_stable, cell.rounds = cell.is_stable and cell.is_active, 0
         if not cell.is_stable and not cell.is_active and cell.rounds < _MOST_ROUNDS:
             if not stack:
@@ -97,9 +98,15 @@ class Cells:
             stack[-1].is_partial |= cell.is_partial
         return cell.value
 
+    def _room(self) -> int:
+        """What matters most is asked first, and a tangle must not cost as much for each later question."""
+        if self._stack:
+            return self._limit - self.solved
+        return max(self.effort >> min(self.solved // _HALVING, 4), Effort.GLANCE)
+
     def _answer(self, cell: Cell) -> dict[Any, Condition]:
         if cell.spent < self.effort:
-            self._limit, self._asked = self.solved + self.effort, self.effort
+            self._limit, self._asked = self.solved + self._room(), self.effort
             try:
                 self._solve(cell)
             except _SpentError:

@@ -23,6 +23,7 @@ from archscan.flow.atoms import (
     one,
     unknown,
 )
+from archscan.flow.cells import Effort
 from archscan.flow.code import Binding, Code, Statement, last_name
 from archscan.flow.conditions import TRUE, Condition
 from archscan.flow.contexts import any_alias
@@ -173,10 +174,15 @@ class Heap:
         solver, kind = self._solver, holder if type(holder) is Type else getattr(holder, "kind", None)
         lineage = kind.lineage() if kind else []
         statements = self._program.stores(name, lineage, _homes(holder, lineage, self._program))
-        stores = (
-            (partial(self._stored_by, s, holder, name, lineage), s.code.routine.outline.owner) for s in statements
-        )
-        return solver.union(*[solver.search(store, unknown(), name, owner) for store, owner in stores])
+        is_given = type(holder) is Object and holder.call and name in holder.call.keywords
+        found = []
+        for statement in statements:
+            store, routine = partial(self._stored_by, statement, holder, name, lineage), statement.code.routine
+            # Where a record was given the field, another class seldom puts anything new there.
+            is_foreign = is_given and owner_of(routine) not in lineage
+            bounded = solver.cells.bounded(store, {}, Effort.GLANCE) if is_foreign else None
+            found.append(solver.search(store, unknown(), name, routine.outline.owner) if bounded is None else bounded)
+        return solver.union(*found)
 
     def _stored_by(self, statement: Statement, holder: Atom, name: str, lineage: list[Type]) -> Value:
         solver, frame, place = self._solver, self._frame_for(statement, holder), statement.holder

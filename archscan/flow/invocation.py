@@ -42,6 +42,7 @@ class Invoker:
         self._walker = walker
         self._selection = walker.selection
         self._program = walker.program
+        self._verdicts: dict[Hashable, tuple[Value, bool]] = {}
         self._summaries: dict[Hashable, tuple[Value, list[Event]]] = {}
 
     def invoke(self, function: Closure, call: Call) -> Value:
@@ -68,7 +69,12 @@ class Invoker:
         if inert is not None and is_fixed and selection.name not in names:
             selection.names_tested += names
             return dict(inert)
-        key = (function, call.signature(), walker.hold, selection.owner)
+        key = (function, call.signature(), walker.hold, selection.owner, selection.name, walker.use_of(call.node))
+        if key in self._verdicts:  # A policy is often consulted on several branches, and answers alike on each.
+            result, has_asked = self._verdicts[key]
+            caller.has_asked |= has_asked
+            selection.lookups += 1
+            return result
         if key in self._summaries:
             result, events = self._summaries[key]
             walker.replay(events)
@@ -98,6 +104,8 @@ class Invoker:
                 selection.inert[shape] = dict.fromkeys(result, TRUE) if is_vague else one(None), names
         if is_quiet and walker.hold >= Hold.BRANCH and not any(walker.diagrams.may_guard(e.condition) for e in events):
             self._summaries[key] = result, events
+        elif changes_nothing and not events and not frame.raised and frame.is_about_permission and not walker.hold:
+            self._verdicts[key] = result, frame.has_asked
         return result
 
     def _shape(self, function: Closure, call: Call) -> Hashable:

@@ -163,7 +163,7 @@ class Selection:
     def parsed_call(self, routine: Routine, call: Call) -> Type | None:
         """The class of the tool calls that a function is declared to make of the model's text."""
         returns = routine.outline.returns
-        if self.hold or not is_call_type(returns) or "uple" in returns or returns.startswith("("):
+        if self.hold or not is_call_type(returns) or says(routine.name, "running") or "Event" in returns or "uple" in returns or returns.startswith("("):
             return None
         program, is_text = self.walker.program, origin_of(*call.given()) & MODEL and not self.is_given_call(call)
         kinds = program.declared(routine.path, returns)[0] if is_text else []
@@ -268,7 +268,8 @@ class Selection:
         found = first if is_flag else walker.thoroughly(found)
         self.keep({a: TRUE for a in found if not (type(a) is Object and a.kind and says(a.kind.name, "shared"))})
         if any(type(atom) is not Data and atom is not None for atom in found):
-            return self.as_name({atom: condition for atom, condition in found.items() if type(atom) is not Data})
+            found = {atom: condition for atom, condition in found.items() if type(atom) is not Data}
+            return found if says(name, "classifying") else self.as_name(found)
         return found
 
     def as_name(self, value: Value) -> Value:

@@ -55,7 +55,12 @@ class Type(Struct, eq=False):
     def method(self, name: str) -> Routine | None:
         if name in self.methods or not self.bases:
             return self.methods.get(name)
-        return next((kind.methods[name] for kind in self.lineage() if name in kind.methods), None)
+        for kind in self.lineage():
+            if name in kind.methods:
+                return kind.methods[name]
+            if any(field.target == name and (field.value or field.constant) for field in kind.outline.fields):
+                return None  # A class's own value stands in for an inherited property.
+        return None
 
     def __repr__(self) -> str:
         return f"{self.path}:{self.outline.qualname}"
