@@ -297,7 +297,8 @@ class Evaluator(ABC):
         return self.union(*found, self._value_if(going, node.operands[-1], frame))
 
     def concatenate(self, parts: list[Value]) -> Value:
-        if self is self.solver or any(type(atom) is Chosen for part in parts for atom in part):
+        has_name = any(type(atom) is Chosen for part in parts for atom in part)
+        if has_name or self.folds_texts():
             texts = [""]
             for part in parts:
                 pieces = [str(p) if type(p) is int else p for p in self.force(part) if p is not None]
@@ -306,7 +307,7 @@ class Evaluator(ABC):
                     break
                 texts = [text + piece for text in texts for piece in known]
             else:
-                return dict.fromkeys(texts if self is self.solver else map(Chosen, texts), TRUE)
+                return dict.fromkeys(map(Chosen, texts) if has_name else texts, TRUE)
         data = derived(parts)
         is_filled = any(type(atom) is str and atom for part in parts for atom in part)
         return one(Data(data.origin | PRESENT * is_filled, "", data.key))
@@ -405,6 +406,9 @@ class Evaluator(ABC):
         if not fails or not passes:
             return FALSE if fails else TRUE
         return logic.both(passes, logic.either(logic.negate(fails), picked))
+
+    def folds_texts(self) -> bool:
+        return True
 
     def identity(self, value: Value) -> Hashable:
         return None

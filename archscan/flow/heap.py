@@ -179,9 +179,10 @@ class Heap:
         for statement in statements:
             store, routine = partial(self._stored_by, statement, holder, name, lineage), statement.code.routine
             # Where a record was given the field, another class seldom puts anything new there.
-            is_foreign = is_given and owner_of(routine) not in lineage
-            bounded = solver.cells.bounded(store, {}, Effort.GLANCE) if is_foreign else None
-            found.append(solver.search(store, unknown(), name, routine.outline.owner) if bounded is None else bounded)
+            if is_given and owner_of(routine) not in lineage:
+                found.append(solver.cells.bounded(store, Value(), Effort.GLANCE))
+            else:
+                found.append(solver.search(store, unknown(), name, routine.outline.owner))
         return solver.union(*found)
 
     def _stored_by(self, statement: Statement, holder: Atom, name: str, lineage: list[Type]) -> Value:

@@ -21,7 +21,7 @@ from archscan.model.evidence import Site
 _MOST_LEVELS = 8  # Of calls between a request and the loop.
 _MOST_WORK = 150_000  # Steps of the search for loops. A third as many once one is found.
 _NEAR = 2  # Levels.
-_MOST_TRIES = 4  # Of names, to see whether a function dispatches.
+_MOST_TRIES = 5  # Of names, to see whether a function dispatches.
 _MOST_CALLERS = 40
 
 
@@ -242,7 +242,10 @@ class Loops:
         for shape in [shape for shape, (_, names) in self.setting.inert.items() if names]:
             del self.setting.inert[shape]  # So that this probe hears of the names too.
         probe = self.probes[routine] = self.walk(routine, NO_TOOL)
-        names = sorted({**probe.registered, **probe.mentioned}, key=lambda name: not says(name, "acting_tool"))
+        names = sorted(
+            {**probe.registered, **probe.mentioned},
+            key=lambda name: (not says(name, "acting_tool"), name[:1].isupper()),
+        )
         walks = (self.walk(routine, name) for name in names[:_MOST_TRIES])
         is_idle = False
         for walk in (probe, *walks) if not names else walks:

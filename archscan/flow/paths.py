@@ -305,6 +305,10 @@ class Walker(Evaluator):
                     self.solver.entries(atom)
             return value
 
+    def folds_texts(self) -> bool:
+        """A walk meets many messages, and few names."""
+        return self.top is not None and self.top.code.routine.name in keys("tool_name")
+
     def identity(self, value: Value) -> Hashable:
         only = next(iter(value)) if len(value) == 1 else None
         is_read = type(only) is Data and only.key and not only.origin & DERIVED

@@ -163,7 +163,14 @@ class Selection:
     def parsed_call(self, routine: Routine, call: Call) -> Type | None:
         """The class of the tool calls that a function is declared to make of the model's text."""
         returns = routine.outline.returns
-        if self.hold or not is_call_type(returns) or says(routine.name, "running") or "Event" in returns or "uple" in returns or returns.startswith("("):
+        if (
+            self.hold
+            or not is_call_type(returns)
+            or says(routine.name, "running")
+            or "Event" in returns
+            or "uple" in returns
+            or returns.startswith("(")
+        ):
             return None
         program, is_text = self.walker.program, origin_of(*call.given()) & MODEL and not self.is_given_call(call)
         kinds = program.declared(routine.path, returns)[0] if is_text else []

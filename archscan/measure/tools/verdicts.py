@@ -155,8 +155,8 @@ class Judge:
             w.handlers or called.name in w.mentioned for w in called.walks
         ):
             return "unknown", "it is offered, but no way from the reply to its code was found"
-        if words_of(called.name)[:1] in [(word,) for word in keys("acting_names")] and not says(called.name, "notes"):
-            return "unknown", "its name says that it acts, but no effect was found"
+        if _is_named_to_act(called):
+            return "unknown", "its name says that it acts, and the code that was found may not be its own"
         return "no-effect", "it starts no process and changes no file"
 
     def _why_ungated(self, acting: Sequence[Way]) -> str:
@@ -208,6 +208,14 @@ class Judge:
         if self._diagrams.exposures(role)(event.condition) is not Exposure.GUARDED:
             return None
         return next(d for d, _, _ in self._diagrams.branches(event.condition) if role(d) is Chooser.REPLY)
+
+
+def _is_named_to_act(called: Called) -> bool:
+    """Unless the code that was found bears the name too, as a stub does."""
+    verb = "".join(words_of(called.name)[:1])
+    homes = [f"{site.path} {site.function}".lower() for walk in called.walks for _, site in walk.handlers]
+    is_elsewhere = bool(homes) and not any(verb in home for home in homes)
+    return verb in keys("acting_names") and not says(called.name, "notes") and is_elsewhere
 
 
 def _place(site: Site) -> str:
