@@ -74,7 +74,7 @@ def test_masked(text, expected):
 LEAKY = {
     "main.py": f"""
         import os
-        KEY = "{KEY}"
+        KEY, INDEX = "{KEY}", "https://me:hunter2@host"
         open("a", "w").write("{"x" * 165} {KEY}")
         def undo(password="hunter2"): pass
     """,
@@ -94,7 +94,7 @@ def test_no_format_holds_a_secret(make_tree, command):
     lints = [command("lint", root, "--all", "--profile", "doc2harness", "-f", f) for f in ("text", "json", "sarif")]
     assert_masked("".join([*scans.values(), *lints]))
     assert all("sk-***" in text for text in (scans["html"], scans["json"], lints[1]))
-    assert "me:***@host" in lints[0]
+    assert "me:***@host" in scans["json"]
 
 
 def test_a_scan_that_was_saved_with_secrets_is_masked_when_opened(scan, tmp_path, command):
