@@ -159,6 +159,9 @@ class Diagrams(Logic):
         """Whether it depends on a reply or a test of containment."""
         return bool(self._choosers[condition] & _GUARDS)
 
+    def is_guarded(self, condition: Condition) -> bool:
+        return self._exposure(condition) is Exposure.GUARDED
+
     def is_large(self, condition: Condition) -> bool:
         return self._sizes[condition] > _LARGE
 
@@ -209,8 +212,11 @@ class Diagrams(Logic):
 
     def passing(self, condition: Condition) -> Condition:
         """A small condition for getting past a call: only the guards in it that work."""
-        if not self.is_large(condition):
-            return condition
+        return self.guards_in(condition) if self.is_large(condition) else condition
+
+    def guards_in(self, condition: Condition) -> Condition:
+        if not self.may_guard(condition):
+            return TRUE
         decisions = [decision for decision, _, _ in self.branches(condition)]
         found = TRUE
         for chooser, judge in ((Chooser.REPLY, self._exposure), (Chooser.CONTAINMENT, self._confinement)):

@@ -42,6 +42,7 @@ class Invoker:
         self._walker = walker
         self._selection = walker.selection
         self._program = walker.program
+        self._dispatches: dict[Hashable, tuple[Hashable, Value, list[Event]]] = {}
         self._verdicts: dict[Hashable, tuple[Value, bool]] = {}
         self._summaries: dict[Hashable, tuple[Value, list[Event]]] = {}
 
@@ -70,6 +71,11 @@ class Invoker:
             selection.names_tested += names
             return dict(inert)
         key = (function, call.signature(), walker.hold, selection.owner, selection.name, walker.use_of(call.node))
+        # The same dispatch is often reached again, as on the serial and the parallel branch of a loop.
+        if (known := self._dispatches.get((shape, selection.name))) and known[0] == walker.way_here():
+            selection.lookups += 1
+            walker.repeat(known[2])
+            return known[1]
         if key in self._verdicts:  # A policy is often consulted on several branches, and answers alike on each.
             result, has_asked = self._verdicts[key]
             caller.has_asked |= has_asked
@@ -94,6 +100,9 @@ class Invoker:
             walker.top, selection.matched = caller, matched
             selection.restore(saved)
         result, events = self._leave(frame, caller, call), walk.events[first:]
+        has_dispatched = walker.hold != Hold.BRANCH and any(event.hold == Hold.HANDLER for event in events)
+        if has_dispatched and caller.condition == before and (way := walker.way_here()):
+            self._dispatches[shape, selection.name] = way, result, events
         is_quiet = asked == len(walk.questions) and not frame.raised and not frame.is_about_permission
         changes_nothing = objects.oldest_change >= frame.serial and caller.condition == before
         objects.oldest_change = min(oldest_change, objects.oldest_change)

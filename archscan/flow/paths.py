@@ -443,6 +443,22 @@ class Walker(Evaluator):
             replace(e, condition=condition, inner=inner, dispatcher=dispatcher) for e in events if condition
         ]
 
+    def repeat(self, events: list[Event]) -> None:
+        """Records them for the way that leads here, each with the guards that held it back before."""
+        logic, (condition, inner) = self.diagrams, self._conditions()
+        guards = {held: logic.guards_in(held) for event in events for held in (event.condition, event.inner)}
+        for event in events if condition else ():
+            outer, own = logic.both(condition, guards[event.condition]), logic.both(inner, guards[event.inner])
+            self.walk.events.append(replace(event, condition=outer, inner=own))
+
+    def way_here(self) -> Hashable:
+        """What of the way so far bears on a verdict. None if a check lies on only a part of it."""
+        condition = self._conditions()[0]
+        is_guarded = self.diagrams.is_guarded(condition)
+        if self.diagrams.may_guard(condition) and not is_guarded:
+            return None
+        return is_guarded, self.selection.dispatcher, self.selection.is_nested
+
     def _conditions(self) -> tuple[Condition, Condition]:
         """Of getting here: from the reply, and from the start of the tool that delegates."""
         base, condition, inner = self.selection.delegated_at, TRUE, None
