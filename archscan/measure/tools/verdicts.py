@@ -151,9 +151,9 @@ class Judge:
             )
         if any(walk.is_cut_short for walk in called.walks):
             return "unknown", "the budget of steps ended before any effect was found"
-        if not any(event.hold for walk in called.walks for event in walk.events) and not any(
-            w.handlers or called.name in w.mentioned for w in called.walks
-        ):
+        is_run = any(walk.handlers or any(event.hold for event in walk.events) for walk in called.walks)
+        is_named_only = any(called.name in walk.mentioned and not walk.is_selected for walk in called.walks)
+        if not is_run and not is_named_only:
             return "unknown", "it is offered, but no way from the reply to its code was found"
         if _is_named_to_act(called):
             return "unknown", "its name says that it acts, and the code that was found may not be its own"
