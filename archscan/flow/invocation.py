@@ -12,6 +12,7 @@ from archscan.flow.atoms import (
     MODEL,
     PRESENT,
     REPLY,
+    SETTING,
     Atom,
     Call,
     Chosen,
@@ -25,6 +26,7 @@ from archscan.flow.atoms import (
 )
 from archscan.flow.code import Code
 from archscan.flow.conditions import TRUE
+from archscan.flow.models import says, words_of
 from archscan.flow.walk import Activation, Event, Hold
 
 if TYPE_CHECKING:
@@ -64,6 +66,8 @@ class Invoker:
         if (code.is_routine and selection.is_another_loop(code.routine)) or self._is_too_far(code, caller, call):
             selection.lookups += 1
             return unknown(origin_of(*call.given()) & ~REPLY | DERIVED)
+        if walker.hold and _loads_settings(code.routine.name) and all(map(walker.is_plain, call.given())):
+            return walker.solver.typed(unknown(SETTING), code.routine.path, lambda: code.routine.outline.returns)
         shape = self._shape(function, call)
         inert, names = selection.inert.get(shape, (None, ()))
         is_fixed = type(function.outer) is not Activation and not selection.doubts_settings and not selection.is_nested
@@ -186,6 +190,11 @@ class Invoker:
         if Data in map(type, result) and "," not in returns:
             result = walker.solver.typed(result, code.routine.path, lambda: returns)
         return questions.answered(walker, frame, result)
+
+
+def _loads_settings(function: str) -> bool:
+    """What that does, such as writing a default file, is the harness's doing and no tool's."""
+    return says(function, "settings_file") and words_of(function)[:1] == ("load",)
 
 
 def _lasting(atom: Atom) -> Hashable:

@@ -70,7 +70,7 @@ class Frameworks:
                     called.walks.append(walk)
                     called.delegated += self._delegated(walk, {agent})
         for known in self._agents.used:
-            for hook in known.dispatchers:
+            for hook in known.dispatchers if not own else ():  # Otherwise it only serves the loop's tools to others.
                 tools.update((called.name, called) for called in self._dispatched(known, hook))
 
     def _alone(self, offer: Offer) -> Called:
