@@ -187,9 +187,8 @@ class Walker(Evaluator):
         """A variable's name and type say what part of the reply it holds, where no key did."""
         path, annotation = frame.code.routine.path, partial(self.program.local_annotation, frame.code.routine, name)
         value = self.selection.doubted(name, value)
-        if ANY in value and self.selection.holds_chosen(value):  # The same tool, by a way that was not followed.
-            tool = next(filter(self.selection.is_chosen, value))
-            value = self.union({a: c for a, c in value.items() if a != ANY}, {tool: value[ANY]})
+        if Data in map(type, value) and self.selection.holds_chosen(value):
+            value = self.lift(value, partial(self.selection.as_tool, value))
         if Data in map(type, value) or not value:
             value = self.lift(value, lambda a: self.selection.renamed(a, name) if type(a) is Data else one(a))
             value = self.solver.typed(value, path, annotation)

@@ -245,6 +245,11 @@ class Selection:
             if is_function or isinstance(atom, _CODE):
                 self._chosen.add(atom)
 
+    def as_tool(self, options: Value, atom: Atom) -> Value:
+        """Something unknown beside the called tool is that tool again, or a plug-in with another name."""
+        is_vague = type(atom) is Data and not atom.origin & MODEL and not self.is_chosen(atom)
+        return one(next((a for a in options if is_vague and type(a) is not Data and self.is_chosen(a)), atom))
+
     def keep_in_branch(self, value: Value) -> None:
         """A branch on the name may only prepare what is run later."""
         if self.hold == Hold.BRANCH:
