@@ -13,6 +13,7 @@ from archscan.model.errors import UsageError
 from archscan.model.settings import Limits
 
 _EMPTY_FILE = b"e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+_SECONDS_FOR_GIT = 300
 
 
 def split_revision(given: Path) -> tuple[Path, str] | None:
@@ -63,8 +64,13 @@ def _git(given: Path, folder: Path, *arguments: str, text: bytes = b"") -> bytes
     # A hook's GIT_INDEX_FILE would point at the user's index. With no protocol, a partial clone fetches nothing.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     command = ["git", "-C", str(folder), "--no-pager", "-c", "core.fsmonitor=", *arguments]
+    environment["GIT_ALLOW_PROTOCOL"] = ""
     try:
-        done = subprocess.run(command, input=text, capture_output=True, env=environment | {"GIT_ALLOW_PROTOCOL": ""})
+        done = subprocess.run(command, input=text, capture_output=True, env=environment, timeout=_SECONDS_FOR_GIT)
+    except subprocess.TimeoutExpired as error:
+        raise UsageError(
+            f"{given}: git gave no answer in {_SECONDS_FOR_GIT} seconds. Give a folder instead."
+        ) from error
     except OSError as error:
         raise UsageError(f"{given}: git cannot be run ({error.strerror}). Install it, or give a folder.") from error
     if done.returncode:

@@ -466,7 +466,9 @@ class Walker(Evaluator):
         base, condition, inner = self.selection.delegated_at, TRUE, None
         for frame in self.stack():
             inner = condition if frame is base else inner
-            condition = self.diagrams.both(condition, frame.condition)
+            joint = self.diagrams.both(condition, frame.condition)
+            # Where a tool could otherwise never run, a contradiction comes from what was merged on the way.
+            condition = joint or (condition if frame.condition and self.selection.doubts_settings else FALSE)
         return condition, condition if inner is None else inner
 
     def record(self, kind: EventKind, call: Call, why: str, about: Value | None = None) -> None:

@@ -133,7 +133,7 @@ class Judge:
             sides = {self._exposure(low), self._exposure(high)}
             if decision.chooser in (Chooser.SETTING, Chooser.OVERRIDE) and sides == {Exposure.OPEN, Exposure.GUARDED}:
                 found[decision.site(spelled(decision))] = None
-        return tuple(site for site in found if site.why)
+        return tuple(site for site in found if says(site.why, "mode") or says(site.why, "waiving"))
 
     def _verdict(self, called: Called, acting: Sequence[Way], doubts: Sequence[Way]) -> tuple[Verdict, str]:
         if acting and acting[0].check is None:

@@ -86,7 +86,7 @@ class Machine:
         if (
             path in (HOME, "/tmp")
             or re.fullmatch(rf"{SYSTEM_BIN}/(python|pip)3?", path)
-            or (path in ON_PATH and not path.startswith(HOME))
+            or (path in ON_PATH and not path.startswith(f"{HOME}/"))
         ):
             return True
         is_empty_place = inside is not None or path.startswith((f"{HOME}/", f"{SYSTEM_BIN}/"))
