@@ -21,6 +21,9 @@ from archscan.pipeline.analysis import analyse
 from archscan.pipeline.opening import tree_name
 from archscan.rules.engine import with_findings
 
+_MOST_GARBAGE = 1_000_000  # Objects.
+_made_by_scans: list[int] = []
+
 
 def scan_tree(root: Path, settings: Settings, run: RunOptions, *, name: str | None = None) -> Scan:
     """Scan `root` under exactly these settings; the tree's own are not read here."""
@@ -34,10 +37,14 @@ def scan_tree(root: Path, settings: Settings, run: RunOptions, *, name: str | No
 def collector_paused() -> Iterator[None]:
     """A scan builds one large live structure, which the collector would walk again and again to no end."""
     was_enabled = gc.isenabled()
+    if was_enabled and sum(_made_by_scans) > _MOST_GARBAGE:  # It seldom runs by itself between one scan and the next.
+        _made_by_scans.clear()
+        gc.collect()
     gc.disable()
     try:
         yield
     finally:
+        _made_by_scans.append(gc.get_count()[0])
         if was_enabled:
             gc.enable()
 
