@@ -33,9 +33,10 @@ from archscan.flow.atoms import (
     one,
     origin_of,
 )
+from archscan.flow.catalogue import is_tool_class
 from archscan.flow.cells import Effort
 from archscan.flow.code import Code, last_name
-from archscan.flow.models import kinds_of, methods
+from archscan.flow.models import keys, kinds_of, methods
 from archscan.link.entities import Type
 from archscan.model import body as b
 
@@ -99,6 +100,9 @@ def _own_method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value:
     if isinstance(holder, CONSTANTS) or (type(holder) is Data and not (holder.kind and holder.kind.method(name))):
         return {}
     kind = holder if type(holder) is Type else getattr(holder, "kind", None)
+    if kind and name in keys("handlers") and name not in flow.program.member_names(kind) and is_tool_class(kind):
+        # A library's base class for tools checks the arguments, and then runs the subclass's own method.
+        name = next(filter(kind.method, ("__call__", "_run", "_arun", "forward")), name)
     if type(holder) is Object and not kind:
         is_record = holder.shape == "table" and not call.frame.code.language.has_unbound_methods
         if not (is_record or holder.shape == "instance"):

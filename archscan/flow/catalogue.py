@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def is_tool_class(kind: Type) -> bool:
-    names = [words_of(name) for base in kind.lineage() for name in (base.name, *base.external_bases)]
+    names = [words_of(name.rstrip("0123456789")) for base in kind.lineage() for name in (base.name, *base.external_bases)]
     return any(
         words[-1:] == ("tool",) or (words[-2:-1] == ("tool",) and says(words[-1], "definition")) for words in names
     )
@@ -23,15 +23,14 @@ def is_tool_class(kind: Type) -> bool:
 def tools_of(solver: Solver) -> Value:
     program, found = solver.program, list[Value]()
     kinds = [kind for kind in program.symbols.types if kind.path not in program.set_aside and is_tool_class(kind)]
+    are_loaded = sum(bool(program.calling(kind.name)) for kind in kinds) * 2 < len(kinds)  # Few are made by name.
     for kind in kinds:
         made: Value = {}
         for statement in program.calls(kind.name):
             for frame in solver.contexts.variants(statement, solver.free(statement.code)):
                 made |= {a: TRUE for a in solver.solve(statement.node, frame) if type(a) is Object and a.kind is kind}
         is_concrete = not kind.subclasses and not program.is_abstract(kind)
-        is_used = (
-            program.passing(kind.name) or kind.outline.decorators or not any(program.calling(k.name) for k in kinds)
-        )
+        is_used = program.passing(kind.name) or kind.outline.decorators or are_loaded
         found.append(made or (one(solver.heap.generic(kind)) if is_concrete and is_used else {}))
     for name in keys("handlers"):
         methods = [method for method in program.symbols.loose_methods.get(name, ()) if method.parent]

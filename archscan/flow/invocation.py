@@ -134,7 +134,7 @@ class Invoker:
         if sum(frame.code is code for frame in walker.stack()) > selection.repeats(code):
             return True
         if walker.hold < Hold.BRANCH:
-            is_wanted = self._program.may_matter(name) or selection.is_given(call)
+            is_wanted = self._program.may_matter(name) or selection.is_given(call) or code in caller.code.family
             return caller.depth >= _DEEPEST or (walker.steps_outside() >= STEPS_OUTSIDE_TOOL and not is_wanted)
         if walker.acted_at and walker.steps > walker.acted_at + _STEPS_AFTER_EFFECT:
             return not self._program.may_matter(name) or caller.depth >= _DEEPEST

@@ -133,12 +133,14 @@ class Program:
         return not kind.subclasses and (kind.outline.is_interface or "typing.TypedDict" in kind.external_bases)
 
     def is_declared_async(self, field: str) -> bool:
-        declared = (
-            f.annotation for kind in self._declaring.get(field, ()) for f in kind.outline.fields if f.target == field
-        )
-        return any(
-            "Awaitable" in annotation and "|" not in annotation.partition("Awaitable")[0] for annotation in declared
-        )
+        declared = [(k, f.annotation) for k in self._declaring.get(field, ()) for f in k.outline.fields if f.target == field]
+        for kind, annotation in declared:
+            aliases = self.top(kind.path).index.bindings.get(annotation.partition(" ")[0], ())
+            parts = (last_name(part) for alias in aliases if alias.statement for part in b.walk(alias.statement.node))
+            spelled = " ".join(parts) or annotation
+            if "Awaitable" in spelled and "|" not in annotation.partition("Awaitable")[0] * ("Awaitable" in annotation):
+                return True
+        return False
 
     def top_names(self, path: str) -> list[str]:
         """The functions and classes that a file defines or imports."""

@@ -30,6 +30,7 @@ from archscan.flow.atoms import (
 from archscan.flow.catalogue import is_tool_class
 from archscan.flow.code import Code
 from archscan.flow.conditions import TRUE, Condition, Diagrams
+from archscan.flow.contexts import any_alias
 from archscan.flow.idioms import is_call_type
 from archscan.flow.models import is_plain_data, keys, says, words_of
 from archscan.flow.walk import NO_TOOL, Activation, Hold, Walk
@@ -131,7 +132,8 @@ class Selection:
             self.replied(frame)
         elif frame.code.is_routine and not self.hold and not self.is_nested:
             self.walk.entered.add(routine)
-            frame.start = 0 if frame.call and self.is_given(frame.call) else self._setting.starts.get(routine, 0)
+            has_reply = type(frame.outer) is Activation or (frame.call and self.is_given(frame.call))
+            frame.start = 0 if has_reply else self._setting.starts.get(routine, 0)
 
     def leads_on(self, frame: Activation, call: Call) -> bool:
         """Whether a function may dispatch the call or decide on it."""
@@ -312,7 +314,9 @@ class Selection:
         is_lost |= not known and all(map(_may_be_tool, found)) and not self._any_named(found, at)
         if is_lost and name == self.name and not self.hold and not walk.is_selected and _is_registry(at.node):
             found = walker.thoroughly(one(walker.solver.catalogue())) or found
-        if name not in known:
+        if (own := self._own_handler(found, at)) and not any_alias(own, found):
+            found = own
+        elif name not in known:
             found = self._by_own_name(found, at)
         elif len(found) > 1:  # A table whose keys were not kept with their tools.
             found = self._bearing_name(found, at) or found
@@ -332,6 +336,17 @@ class Selection:
             listed = self.walker.thoroughly(one(self.walker.solver.catalogue())) or listed
         self.lookups += bool(listed)
         return self._bearing_name(listed, at) or listed
+
+    def _own_handler(self, found: Value, at: Call) -> Value:
+        """Where a table of functions was not followed, the tool's definition may hold the function too."""
+        if self.hold or Closure not in map(type, found):
+            return {}
+        walker, handlers = self.walker, list[Value]()
+        definitions = self._bearing_name({atom: TRUE for atom in self._chosen if type(atom) is Object}, at)
+        for definition in sorted(definitions, key=lambda atom: getattr(getattr(atom, "node", None), "line", 0)):
+            given = definition.call.keywords if type(definition) is Object and definition.call else {}
+            handlers += (walker.thoroughly(value) for key, value in given.items() if key.lower() in keys("handlers"))
+        return {atom: TRUE for value in handlers for atom in value if type(atom) is Closure}
 
     def _bearing_name(self, tools: Value, at: Call) -> Value:
         return {atom: c for atom, c in tools.items() if self.name in members.tool_names(self.walker, atom, at)}

@@ -225,6 +225,11 @@ class Runner:
         rest = {atom: condition for atom, condition in met.items() if atom not in known}
         is_certain = all(type(atom) is Object and atom.entries is not None for atom in source)
         rounds = [(one(a), c if len(known) < 3 or self._logic.may_guard(c) else TRUE) for a, c in known.items()]
+        for position, (atom, condition) in enumerate(known.items()):
+            # A record that only some ways make, such as a hook's objection, must not end every way.
+            is_made = type(atom) is Object and atom.entries is not None and not self._logic.may_guard(condition)
+            if is_made and rounds[position][1] == TRUE and (condition != TRUE or len(source) > 1):
+                rounds[position] = one(atom), walker.decide(ANY, at)
         if rest or not (rounds or is_certain):
             present = walker.any_of(rest.values()) if rest else TRUE
             if not is_certain and frame.is_exact:

@@ -62,7 +62,8 @@ def _mapped(calls: Calls) -> GateMap:
 def _judged(calls: Calls) -> list[Tool]:
     """By the strictest reading under which the harness checks anything."""
     tools: list[Tool] = []
-    for role in (by_default, by_any_rule, by_grant):
+    asks = any(walk.questions for called in calls.tools.values() for walk in called.walks)
+    for role in (by_default, by_any_rule) if asks else (by_default, by_any_rule, by_grant):
         judge = Judge(calls.loops.setting.diagrams, role)
         tools = [judge.tool(calls.tools[name]) for name in sorted(calls.tools)]
         if any(trace.check for tool in tools for trace in tool.traces):

@@ -151,7 +151,10 @@ class Judge:
             )
         if any(walk.is_cut_short for walk in called.walks):
             return "unknown", "the budget of steps ended before any effect was found"
-        is_run = any(walk.handlers or any(event.hold for event in walk.events) for walk in called.walks)
+        # A policy's branch on the tool's name is not the tool's code.
+        places = [event.site for walk in called.walks for event in walk.events if event.hold]
+        places += (site for walk in called.walks for _, site in walk.handlers)
+        is_run = not all(says(site.path, "permission") or says(site.path, "security") for site in places)
         is_named_only = any(called.name in walk.mentioned and not walk.is_selected for walk in called.walks)
         if not is_run and not is_named_only:
             return "unknown", "it is offered, but no way from the reply to its code was found"
