@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 
 def is_tool_class(kind: Type) -> bool:
-    names = [words_of(name.rstrip("0123456789")) for base in kind.lineage() for name in (base.name, *base.external_bases)]
+    names = [
+        words_of(name.rstrip("0123456789")) for base in kind.lineage() for name in (base.name, *base.external_bases)
+    ]
     return any(
         words[-1:] == ("tool",) or (words[-2:-1] == ("tool",) and says(words[-1], "definition")) for words in names
     )

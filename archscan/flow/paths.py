@@ -437,7 +437,12 @@ class Walker(Evaluator):
         return self.lift(result, self.read_data) if callee.key == "group" else result
 
     def invoke(self, function: Closure, call: Call) -> Value:
-        return self._invoker.invoke(function, call)
+        # The handler may have been put in a record of the dispatcher's own.
+        is_named = says(last_name(getattr(call.node, "callee", None)), "running")
+        if self.hold or not is_named or not self.selection.is_chosen(function) or type(call.frame) is not Activation:
+            return self._invoker.invoke(function, call)
+        with self.holding(Hold.HANDLER, call.frame, call.node.line):
+            return self._invoker.invoke(function, call)
 
     def replay(self, events: list[Event]) -> None:
         (condition, inner), dispatcher = self._conditions(), self.selection.dispatcher

@@ -133,7 +133,9 @@ class Program:
         return not kind.subclasses and (kind.outline.is_interface or "typing.TypedDict" in kind.external_bases)
 
     def is_declared_async(self, field: str) -> bool:
-        declared = [(k, f.annotation) for k in self._declaring.get(field, ()) for f in k.outline.fields if f.target == field]
+        declared = [
+            (k, f.annotation) for k in self._declaring.get(field, ()) for f in k.outline.fields if f.target == field
+        ]
         for kind, annotation in declared:
             aliases = self.top(kind.path).index.bindings.get(annotation.partition(" ")[0], ())
             parts = (last_name(part) for alias in aliases if alias.statement for part in b.walk(alias.statement.node))

@@ -31,8 +31,8 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
     """The result of a call that has no bearing on the tool or its check. None if it may have one."""
     selection, frame = walker.selection, call.frame
     assert type(frame) is Activation
-    if selection.holds_chosen(target):
-        return None
+    if selection.holds_chosen(target) or any(type(a) is Closure and type(a.outer) is Activation for a in target):
+        return None  # A closure may have the call from the frame around it.
     if selection.is_searching and not walker.hold and _is_without_reply(walker, target, name, call):
         return _deferred(walker, target, method, call) or unknown()
     is_late = DISPATCHED in frame.variables and not walker.hold and not is_named_to_ask(name)

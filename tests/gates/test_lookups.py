@@ -117,3 +117,29 @@ def test_a_failure_of_the_engine_costs_no_other_figure(scan, monkeypatch):
     assert result.metrics["tools"] is None
     assert result.metrics["modules"] == 1
     assert any("failed while following calls" in note for note in result.notes)
+
+
+def test_a_closure_that_is_given_nothing_may_still_dispatch(verdicts):
+    source = """
+    TOOLS = {"look": lambda a: open(a["path"]).read(), "drop": lambda a: os.remove(a["path"])}
+    def dispatch(name, args):
+        def work():
+            TOOLS[name](args)
+        if input() == "y":
+            work()
+    """
+    assert verdicts(source) == ASKED
+
+
+def test_a_library_s_base_class_runs_the_subclass_s_method(verdicts):
+    source = """
+    from toolkit import CallableTool2
+    class Drop(CallableTool2):
+        name = "drop"
+        def __call__(self, args):
+            os.remove(args["path"])
+    TOOLS = {tool.name: tool for tool in [Drop()]}
+    def dispatch(name, args):
+        return TOOLS[name].call(args)
+    """
+    assert verdicts(source) == {"drop": "ungated"}
