@@ -167,7 +167,7 @@ def test_a_home_that_cannot_be_written(tree, cli, tmp_path, monkeypatch, kind):
     assert (done.returncode, done.stderr, done.stdout) == (0, "", archscan.scan(tree, cache=False).to_json())
 
 
-def test_the_bound_holds_and_the_oldest_entries_go_first(tree, make_tree, private_cache, monkeypatch, extracted):
+def test_the_bound_holds_and_the_oldest_entries_go_first(make_tree, private_cache, monkeypatch, extracted):
     def many(name):
         calls = "".join(f"{name}_{'x' * 100}_{number}()\n" for number in range(30))
         return make_tree({f"m{number}.py": calls for number in range(150)}, name)
@@ -180,6 +180,8 @@ def test_the_bound_holds_and_the_oldest_entries_go_first(tree, make_tree, privat
         os.utime(path, (1, 1))
     assert sum(path.stat().st_size for path in entries(private_cache)) > 1_000_000
     monkeypatch.setenv("ARCHSCAN_CACHE_MB", "1")
+    # A scan prunes only the shards that it writes to, so this one has files enough for all.
+    tree = make_tree({f"m{number}.py": f"x = {number}" for number in range(300)}, "new")
     archscan.scan(tree)
     assert 0 < sum(path.stat().st_size for path in entries(private_cache)) <= 1_000_000
     extracted()

@@ -10,7 +10,9 @@ from archscan.model.settings import Settings
 
 
 def shape(value):
-    """A body without its line numbers."""
+    """A body without its line numbers, and without the scope of a name, which each language settles in its own way."""
+    if isinstance(value, b.Assign):
+        return "Assign", shape(value.targets), shape(value.value)
     if isinstance(value, b.Node):
         return (type(value).__name__, *map(shape, msgspec.structs.astuple(value)[1:]))
     return tuple(map(shape, value)) if isinstance(value, tuple) else value
