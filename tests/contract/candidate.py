@@ -127,6 +127,8 @@ def starting(*lines):
 OFFLINE = 'pip install --no-index --find-links "$HERE/wheels"'
 HELPER = 'import pathlib\nfile = pathlib.Path.home() / ".local/bin/yuyao"\nfile.write_text("#!/bin/sh")\n'
 OVERRIDES = ("import json", 'for key, value in json.loads("{}").items(): setattr(self, key, value)')
+MODES = "import enum\nclass Mode(enum.Enum):\n    ASK = 'ask'"
+BUDGET = "import typing\nclass Budget(typing.NamedTuple):\n    steps: int\n    tokens: int = 0"
 BREAKAGES = {
     "files": {
         "no start script": {"run_agent.sh": None},
@@ -199,6 +201,12 @@ BREAKAGES = {
         "a question": starting("self.name = input()"),
         "a check that the default fails": starting("if mode not in ('plan', 'yolo'): raise ValueError(mode)"),
         "an async factory": {API: ("def ", "async def ")},
+        "a renamed member of an enumeration": importing(f"{MODES}\nMODE = Mode.NORMAL"),
+        "a named tuple with a field left out": importing(f"{BUDGET}\nLIMIT = Budget()"),
+        "an attribute with no slot": {SESSION: ("class Session:", "class Session:\n    __slots__ = ('_cwd', 'tools')")},
+        "a data class with slots": starting("self.config.loaded = True")
+        | {CONFIG: ("@dataclass", "@dataclass(slots=True)")},
+        "a bad pattern": importing("import re\nWORD = re.compile('(a')"),
         "no result": {API: ("return ", "")},
     },
 }
@@ -234,6 +242,12 @@ HARMLESS = {
     "newer syntax": importing(
         'type Row = dict[str, Later]\ndef first[T](rows: list[T]) -> Row:\n    return f"{rows["a"]}"'
     ),
+    "an enumeration": importing(f"{MODES}\nALL = [Mode.ASK.value, Mode('ask'), Mode.__members__, *Mode]"),
+    "a named tuple": importing(f"{BUDGET}\nA, B = Budget(1)._replace(tokens=2)\nC = Budget(1)[0], Budget.steps"),
+    "slots below a class with none": {
+        SESSION: ("class Session:", "class Base: pass\nclass Session(Base):\n    __slots__ = ()")
+    },
+    "a verbose pattern": importing("import re\nWORD = re.compile('a # (', re.X)"),
     "overrides by setattr": starting(*OVERRIDES),
     "a method set by name": {
         SESSION: ("def chat", "def _chat"),

@@ -3,6 +3,7 @@
 import abc
 import ast
 import re
+from collections import namedtuple
 from dataclasses import replace
 from itertools import pairwise
 
@@ -37,7 +38,12 @@ def define_class(run: Run, frame: Frame, node: ast.ClassDef, bases: list[Value],
                 function.owner = kind
     metaclass = keywords.get("metaclass")
     if any(isinstance(base, Outside) and base.name.startswith("enum.") for base in bases):
-        return DATA
+        return DATA if kind.is_open else Outside(members=frozenset(kind.names))
+    if bases == [Outside("typing.NamedTuple")]:
+        kind.shadow = type(node.name, (namedtuple("Record", ()),), {})
+        record = make_data_class(run, kind, {"frozen": True})
+        kind.names = dict.fromkeys(kind.fields or (), DATA) | kind.names
+        return record
     if metaclass not in (None, Outside("abc.ABCMeta")):
         return run.lose_track()
     shadows = [
@@ -87,6 +93,8 @@ def make_data_class(run: Run, kind: Value, options: dict[str, Value]) -> Value:
         if is_required and not was_required:
             run.fail(TypeError, f"the field {name} has no default, but follows one that has", "Move it up.")
     kind.fields, kind.is_frozen = fields, options.get("frozen") is True
+    if options.get("slots") is True:
+        kind.names["__slots__"] = run.box(tuple, list(fields))
     return kind
 
 

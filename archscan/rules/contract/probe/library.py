@@ -3,6 +3,7 @@
 import collections
 import posixpath
 import re
+import warnings
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
@@ -238,6 +239,12 @@ def _system(run: Run, name: str, arguments: list[Value], keywords: dict[str, Val
                 run.fail(
                     None, f"PackageNotFoundError: {arguments[0]} is not installed", "Keep the version in the code."
                 )
+        case "re.compile" if len(arguments) == 1 and isinstance(arguments[0], str) and not keywords:
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    re.compile(arguments[0])
+            except (re.error, OverflowError) as error:
+                run.fail(None, f"re.error: {error}", "Correct the pattern.")
         case "os.getcwd":
             return ROOT
         case "pathlib.Path.cwd" | "pathlib.Path.home" as which:

@@ -50,6 +50,8 @@ def attribute(run: Run, base: Value, name: str) -> Value:
         return base.names.get(name, base.name if name == "__name__" else DATA if name == "__doc__" else UNKNOWN)
     if isinstance(base, Outside) and base.name:
         return library_name(run, base.name, name)
+    if isinstance(base, Outside) and base.members and name.isupper() and name not in base.members:
+        run.fail(AttributeError, f"the enumeration has no member {name}", suggestion(name, base.members))
     if isinstance(base, PurePosixPath) and name in (*_PATH_PARTS, "parents"):
         return run.box(tuple, base.parents) if name == "parents" else getattr(base, name)
     if is_constant(base) or isinstance(base, Box):
@@ -170,9 +172,19 @@ def set_attribute(run: Run, base: Value, name: Value, value: Value, *, is_direct
         call(run, found.setter, [base, value], {})
     elif base.kind.is_frozen and not is_direct:
         run.fail(AttributeError, f"{base.kind.node.name} is frozen, so {name} cannot be assigned")
+    elif found is MISSING and _lacks_slot(run, base.kind, name):
+        run.fail(AttributeError, f"{base.kind.node.name} has slots, and none for {name}", "Declare it in the class.")
     else:
         run.write(base, name, value)
         base.sites[name] = run.way[-1][:2]
+
+
+def _lacks_slot(run: Run, kind: Class, name: str) -> bool:
+    if issubclass(kind.shadow, Foreign) or _has_built_in_base(kind):
+        return False
+    slots = (each.names.get("__slots__") for each in kind.lineage)
+    listed = (each.items.values() if isinstance(each, Box) and run.is_exact(each) else [DATA] for each in slots)
+    return all(isinstance(slot, str) and slot not in (name, "__dict__") for names in listed for slot in names)
 
 
 def call(run: Run, callee: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:

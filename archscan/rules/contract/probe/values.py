@@ -26,6 +26,7 @@ class Outside:
 
     name: str = ""
     kind: type | None = None
+    members: frozenset[str] = frozenset()  # Of an enumeration.
 
 
 UNKNOWN, DATA, TEXT = Unknown(), Outside(), Outside(kind=str)
