@@ -34,8 +34,17 @@ def prefix_allowlist(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     if shell is None and harness.commands:
         return
     reported = set()
+    constants = (
+        (top.path, bound.target)
+        for top in analysis.symbols.all_routines()
+        if not top.index
+        for bound in top.outline.bindings
+    )
+    with_lists = {path for path, name in constants if pattern(idioms["lists"]).search(name)}
     for routine in analysis.symbols.all_routines():
-        if routine.path in reported or not routine.index or title_words(routine).isdisjoint(idioms["deciding"]):
+        if routine.path in reported or not routine.index:
+            continue
+        if title_words(routine).isdisjoint(idioms["deciding"]) and routine.path not in with_lists:
             continue
         own = [
             effect
@@ -63,9 +72,8 @@ def _uses_shell(harness: Harness, effect: Effect) -> bool:
 
 def _prefix_test(harness: Harness, routine: Routine) -> b.Node | None:
     idioms, named = table("prefix-allowlist"), set(words(routine.name))
-    if not named.isdisjoint(idioms["refusing"]) or not calls_matching(
-        routine, f"{idioms['matches']}|{idioms['splits']}"
-    ):
+    takes_apart = (calls_matching(r, f"{idioms['matches']}|{idioms['splits']}") for r in harness.near([routine], 1))
+    if not named.isdisjoint(idioms["refusing"]) or not any(takes_apart):
         return None
     nodes = list(harness.nodes(routine))
     is_matcher = not named.isdisjoint(("match", "matches")) and not named.isdisjoint(idioms["rules"])
@@ -76,9 +84,9 @@ def _prefix_test(harness: Harness, routine: Routine) -> b.Node | None:
         if type(node) is b.Call and pattern(idioms["matches"]).search(b.chain(node.callee)):
             # A fixed prefix of one word is a flag, a marker or a path; `git status` is a command.
             fixed = list(filter(None, map(text_of, node.arguments)))
-            if fixed and not any(text[0].isalpha() and " " in text for text in fixed):
+            if fixed and not any(map(pattern(idioms["fixed-commands"]).search, fixed)):
                 continue
-        elif not _looks_up_first_word(node, nodes):
+        elif not _looks_up_first_word(harness, routine, node):
             continue
         outer = list(harness.enclosing(routine, node))
         sources = [o.source for o in outer if type(o) is b.Loop and o.source]
@@ -91,15 +99,14 @@ def _prefix_test(harness: Harness, routine: Routine) -> b.Node | None:
     return None
 
 
-def _looks_up_first_word(node: b.Node, nodes: list[b.Node]) -> bool:
+def _looks_up_first_word(harness: Harness, routine: Routine, node: b.Node) -> bool:
     if type(node) is b.Operation and node.operator in ("in", "not in"):
         word = node.operands[0]
     elif type(node) is b.Call and last_name(node.callee) in ("has", "includes", "contains") and node.arguments:
         word = node.arguments[0]
     else:
         return False
-    made = [n.value for n in nodes if type(n) is b.Assign and b.chain(word) in map(b.chain, n.targets)]
-    return any(type(n) is b.Index and getattr(n.index, "value", None) == 0 for n in b.walk([word, *made]))
+    return any(type(n) is b.Index and getattr(n.index, "value", None) == 0 for n in harness.sources(routine, word))
 
 
 def _unhandled_operators(harness: Harness, routine: Routine) -> list[str]:
@@ -122,18 +129,21 @@ def _unhandled_operators(harness: Harness, routine: Routine) -> list[str]:
 def missing_timeout(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A command that the model chose is awaited with no time limit.
 
-    Why it matters: a server, a pager or a prompt for a password never ends, and the agent hangs with it.
+    Why it matters: a server, a pager or a prompt for a password never ends, and the agent hangs with it. A
+    limit on `wait` does not help if all the output is read first.
 
     What to do: give the wait a limit, end the process when it passes, and tell the model.
 
-    Not flagged: fixed commands, background processes, and a limit that a caller enforces.
+    Not flagged: fixed commands, searches and syntax checks, background processes, and a limit that a caller enforces.
     """
     idioms, harness = table("missing-timeout"), harness_of(analysis, scan)
-    for effect in harness.commands:
+    hits: dict[Routine, Hit] = {}
+    for effect in sorted(harness.commands, key=lambda effect: -effect.event.site.line):
         tool, event, routine = effect
-        if not calls_matching(routine, idioms["waits"]) or _has_hidden_options(effect):
+        drain = _blocking_read(harness, routine)
+        if not (drain or _is_awaited(effect)) or _has_hidden_options(effect):
             continue
-        if any(
+        if not drain and any(
             not terms(harness.nodes(r)).isdisjoint(idioms["limits"])
             for r in harness.near([routine], 1)
             if calls_matching(r, idioms["waits"]) or calls_matching(r, idioms["enforces"])
@@ -143,7 +153,31 @@ def missing_timeout(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
         if not any(calls_matching(r, idioms["enforces"]) for r in (routine, *above)):
             message = f"tool {tool!r} waits for the model's command with no time limit"
             remedy = "Limit the wait, end the process when the limit passes, and tell the model."
-            yield Hit(routine.path, event.site.line, message, remedy, event.via)
+            reading = [routine.site("reads until the process closes its output", drain.line)] if drain else []
+            hits[routine] = Hit(routine.path, event.site.line, message, remedy, (*reading, *event.via))
+    yield from hits.values()
+
+
+def _blocking_read(harness: Harness, routine: Routine) -> b.Node | None:
+    """A read of all the output, which a limit on a later `wait` does not end."""
+    if calls_matching(routine, r"(^|\.)(Thread|select|create_task|alarm)$"):
+        return None
+    for node in harness.nodes(routine):
+        reads = type(node) is b.Loop and node.source and b.chain(node.source).endswith(".stdout")
+        reads = reads or (type(node) is b.Call and b.chain(node.callee).endswith(".stdout.read"))
+        if reads and terms(node).isdisjoint(table("missing-timeout")["limits"]):
+            return node
+    return None
+
+
+def _is_awaited(effect: Effect) -> bool:
+    """A call that both starts and awaits a process counts only for its own."""
+    routine, idioms = effect.routine, table("missing-timeout")
+    return effect.event.site.line in calls_matching(routine, idioms["waits"]) or any(
+        pattern(idioms["waits"]).search(chain) and not chain.startswith(("subprocess.", "os."))
+        for chain, line in routine.outline.calls
+        if line >= effect.event.site.line or chain.endswith("Promise")
+    )
 
 
 def _has_hidden_options(effect: Effect) -> bool:
@@ -165,7 +199,7 @@ def unanchored_path(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     loose = [
         effect
         for effect in harness.commands
-        if calls_matching(effect.routine, table("missing-timeout")["waits"]) and not _has_hidden_options(effect)
+        if _is_awaited(effect) and not _has_hidden_options(effect)
         if not _has_fixed_program(effect)
         if all(terms(harness.nodes(r)).isdisjoint(idioms["anchors"]) for r in harness.near([effect.routine], 1))
     ]

@@ -50,7 +50,7 @@ def _unguarded_tools(harness: Harness) -> Iterator[Hit]:
             is_handled = any(harness.tries(harness.around(site), site.line) for site in own)
             if is_handled and not _spreads_arguments(harness, event.dispatcher):
                 continue
-            if route := _way_out(harness, harness.around(event.dispatcher), event.dispatcher.line):
+            if route := _way_out(harness, harness.around(event.dispatcher), event.dispatcher.line, "catch-tools"):
                 message = f"an exception in a tool such as {walk.tool!r} leaves the loop, and the model is not told"
                 yield Hit(route[-1].path, route[-1].line, message, remedy, (event.site, *route[:-1]), weight=1)
                 break
@@ -76,7 +76,7 @@ def _unguarded_parses(harness: Harness) -> Iterator[Hit]:
                 continue
             if _rereads_history(harness, routine, call):
                 continue
-            if route := _way_out(harness, routine, call.line):
+            if route := _way_out(harness, routine, call.line, "catch-parses"):
                 message = "arguments that are not valid JSON raise here and leave the loop, and the model is not told"
                 yield Hit(routine.path, call.line, message, remedy, route[1:])
 
@@ -87,6 +87,8 @@ def _is_argument_text(harness: Harness, routine: Routine, text: b.Node) -> bool:
         return False
     scope = harness.sketch.scope(routine)
     made = [bound.statement.node for bound in scope.reaching(text) if bound.statement]
+    sites = () if made else harness.sketch.callers(routine)
+    made += (given for site in sites for name, given in site.parameters(routine) if name == text.name)
     names = {node.name for node in b.walk(made) if type(node) is b.Name}
     filled = [
         c
@@ -104,11 +106,11 @@ def _rereads_history(harness: Harness, routine: Routine, call: b.Call) -> bool:
     )
 
 
-def _way_out(harness: Harness, start: Routine, line: int) -> tuple[Site, ...]:
+def _way_out(harness: Harness, start: Routine, line: int, catching: str) -> tuple[Site, ...]:
     """The calls through which an exception gets from this line to a loop, with no handler that recovers."""
     routes: list[tuple[Routine, tuple[Site, ...]]] = [(start, (start.site("lets the exception through", line),))]
     for routine, route in routes:
-        if any(_recovers(harness, routine, attempt) for attempt in harness.tries(routine, route[-1].line)):
+        if any(_recovers(harness, routine, attempt, catching) for attempt in harness.tries(routine, route[-1].line)):
             continue
         if routine in harness.loops:
             return route
@@ -121,10 +123,10 @@ def _way_out(harness: Harness, start: Routine, line: int) -> tuple[Site, ...]:
 def _is_recovery(harness: Harness, guard: Site) -> bool:
     routine = harness.around(guard)
     attempts = [n for n in harness.nodes(routine) if type(n) is b.Try and any(c.line == guard.line for c in n.catches)]
-    return all(_recovers(harness, routine, attempt) for attempt in attempts)
+    return all(_recovers(harness, routine, attempt, "catch-tools") for attempt in attempts)
 
 
-def _recovers(harness: Harness, routine: Routine, attempt: b.Try) -> bool:
+def _recovers(harness: Harness, routine: Routine, attempt: b.Try, catching: str) -> bool:
     """A handler around all the rounds, or all the calls of one, ends the turn if it leaves the loop."""
     if routine in harness.loops and b.Loop in map(type, b.walk(attempt.statements)):
         is_in_round = any(type(outer) is b.Loop for outer in harness.enclosing(routine, attempt))
@@ -132,8 +134,14 @@ def _recovers(harness: Harness, routine: Routine, attempt: b.Try) -> bool:
         leaves = all(isinstance(end, b.Return | b.Raise) or getattr(end, "kind", "") == "break" for end in ends)
         if leaves if is_in_round else b.Loop in map(type, attempt.statements):
             return False
-    wide = table("uncaught-tool-error")["wide-handlers"]
-    return any(not c.caught or any(name.rpartition(".")[2] in wide for name in c.caught) for c in attempt.catches)
+    wide = table("uncaught-tool-error")[catching]
+    catches = (c for c in attempt.catches if not c.caught or any(name.rpartition(".")[2] in wide for name in c.caught))
+    return not all(map(_raises_again, catches))
+
+
+def _raises_again(catch: b.Catch) -> bool:
+    ends = [node for node in b.walk(catch.statements) if isinstance(node, b.Return | b.Jump | b.Raise)]
+    return len(ends) == 1 and ends[0] is catch.statements[-1] and type(ends[0]) is b.Raise and not ends[0].value
 
 
 @rule("unconfined-tool", "warning", whole_tree=True)
@@ -141,7 +149,7 @@ def unconfined_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A tool uses the model's path without the containment check that its siblings make.
 
     Why it matters: the harness means to keep the model in its workspace, and one tool that reads or writes anywhere
-    undoes that.
+    undoes that. Tools that only read get one finding together, since leaving them free may be one decision.
 
     What to do: pass the path through the same check.
 
@@ -155,6 +163,7 @@ def unconfined_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     usual = checkers.most_common(1)[0][0]
     sibling = next(name for name, check in checks.items() if harness.around(check) is usual)
     reported, places = set(), Counter((tool.path, tool.line) for tool in scan.tools)
+    writers, readers = {name for name, event, _ in harness.effects if event.kind != "read"}, dict[str, Hit]()
     delegating = {walk.tool for walk in harness.walks if walk.delegates is not None}
     for tool in scan.tools:
         if not tool.confinement or tool.confinement.check or tool.name in delegating:
@@ -173,7 +182,7 @@ def unconfined_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
         resolver = tool.confinement.resolver
         place = resolver if resolver and harness.around(resolver) in own else use
         is_shared = checkers[usual] > 1
-        yield Hit(
+        hit = Hit(
             place.path,
             place.line,
             f"tool {tool.name!r} uses the model's path without the containment check that {sibling!r} makes",
@@ -181,6 +190,15 @@ def unconfined_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             (*([use] if use != place else []), checks[sibling]),
             subject=f"tool {tool.name}",
         )
+        if tool.name in writers:
+            yield hit
+        else:
+            readers[tool.name] = hit
+    for name, hit in list(readers.items())[:1]:
+        others = {other: each for other, each in readers.items() if other != name}
+        sites = (Site(each.path, each.line, "", f"{other} does not make it either") for other, each in others.items())
+        message = f"{hit.message}; likewise {', '.join(map(repr, others))}" if others else hit.message
+        yield hit._replace(message=message, evidence=(*hit.evidence, *sites))
 
 
 def _is_guard(harness: Harness, routine: Routine) -> bool:

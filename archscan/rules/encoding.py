@@ -114,7 +114,8 @@ def missing_encoding(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     `read_text` or `write_text` of anything that is not shown to be a path.
     """
     harness = harness_of(analysis, scan)
-    chosen = {(routine.path, event.site.line) for _, event, routine in harness.effects if event.origin & MODEL}
+    files = (effect for effect in harness.effects if effect.event.kind != "process" and effect.event.origin & MODEL)
+    chosen = {(routine.path, event.site.line) for _, event, routine in (*files, *harness.commands)}
     is_harness = bool(scan.tools or harness.sketch.program.requesters)
     for routine, mark in text_calls(analysis):
         (mode, function), name = mark.values, last_name(mark.detail)

@@ -1,6 +1,8 @@
 """Cuts in the history that part a tool's result from its call."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
 
 from archscan.flow.code import last_name
 from archscan.flow.destinations import destinations
@@ -34,6 +36,8 @@ def orphaned_tool_result(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     used = (routine for routine in analysis.symbols.all_routines() if analysis.calls.callers(routine))
     if not cuts or any(pattern(idioms["repairs"]).search(r.name) and _reads_roles(harness, r) for r in used):
         return
+    if not any(pattern(idioms["makes-results"]).search(harness.text(path)) for path in analysis.facts):
+        return
     for path in analysis.facts:
         if found := pattern(idioms["pairs-results"]).search(text := harness.text(path)):
             line = text.count("\n", 0, found.start()) + 1
@@ -49,11 +53,20 @@ def _blind_cuts(harness: Harness, scan: Scan) -> dict[Routine, int]:
     """With the line of each. A drop that the context concern found counts in any form, if nothing near reads roles."""
     cuts = {routine: cut.line for routine in _candidates(harness, scan) if (cut := _blind_cut(harness, routine))}
     for site in (site for found in scan.context_evidence if found.strategy == "drop-oldest" for site in found.sites):
-        nearby = (*harness.near([routine := harness.around(site)], 1), *harness.near([routine], 1, upward=True))
+        nearby = harness.near([routine := harness.around(site)], 1)
+        slices = (node for node in harness.nodes(routine) if type(node) is b.Slice and node.line == site.line)
+        if any(_rejoins(outer, tail) for tail in slices for outer in harness.enclosing(routine, tail)):
+            continue
         if not any(_reads_roles(harness, other) for other in nearby if other is routine or other not in harness.loops):
             cuts.setdefault(routine, site.line)
-    speaks = pattern(table("orphaned-tool-result")["of-messages"]).search  # Other lists are called a history too.
-    return {routine: line for routine, line in cuts.items() if speaks(harness.text(routine.path))}
+    return {routine: line for routine, line in cuts.items() if _cuts_messages(harness.text(routine.path), line)}
+
+
+def _cuts_messages(text: str, line: int) -> bool:
+    """Other lists are called a history too, and a list of whole turns may be cut anywhere."""
+    idioms = table("orphaned-tool-result")
+    is_grouped = pattern(idioms["groups"]).search(text.split("\n")[line - 1].rpartition("=")[2])
+    return pattern(idioms["pairs-results" if is_grouped else "of-messages"]).search(text) is not None
 
 
 def _candidates(harness: Harness, scan: Scan) -> list[Routine]:
@@ -105,7 +118,7 @@ def _is_returned(harness: Harness, routine: Routine, cut: b.Node) -> bool:
         if type(outer) is b.Return:
             return True
         if type(outer) is b.Assign and node is outer.value:
-            names = list(map(b.chain, outer.targets))
+            names = [name for target in outer.targets for name in _variables(target)]
         elif type(outer) is b.Call and last_name(outer.callee) in ("push", "extend", "append", "concat"):
             names = [b.chain(outer.callee).partition(".")[0]] if node is not outer.callee else []
             pending.append(outer)
@@ -139,10 +152,19 @@ def _cuts(harness: Harness, routine: Routine) -> Iterator[tuple[b.Node, b.Node, 
     for node in harness.nodes(routine):
         if type(node) is b.Slice and node.stop is None and node.start and _starts_tail(node.start):
             if not any(
-                type(outer) is b.Delete or (type(outer) is b.Assign and node in outer.targets)
+                type(outer) is b.Delete or (type(outer) is b.Assign and node in outer.targets) or _rejoins(outer, node)
                 for outer in harness.enclosing(routine, node)
             ):
                 yield node, node.base, False
+        elif type(node) is b.Assign:
+            for target in node.targets:
+                if (
+                    type(target) is b.Slice
+                    and target.stop
+                    and target.start != target.stop
+                    and _starts_tail(target.stop)
+                ):
+                    yield node, target.base, True
         elif type(node) is b.Delete:
             for target in node.targets:
                 if (type(target) is b.Slice and target.stop) or (type(target) is b.Index and _is_head(target.index)):
@@ -153,6 +175,20 @@ def _cuts(harness: Harness, routine: Routine) -> Iterator[tuple[b.Node, b.Node, 
                 yield node, callee.base, False
             elif name in idioms["removals"] and _removes_early(name, given):
                 yield node, callee.base, True
+
+
+def _rejoins(outer: b.Node, tail: b.Slice) -> bool:
+    """As in `[*messages[:at], new, *messages[at + 1 :]]`, which drops no stretch."""
+    position = _variables(tail.start) if tail.start else set()
+    joined: Sequence[b.Node] = ()
+    if type(outer) is b.Items:
+        joined = [item.value for item in outer.items if type(item) is b.Spread]
+    elif type(outer) is b.Operation:
+        joined = outer.operands
+    elif type(outer) is b.Call and b.chain(outer.callee) == "append":
+        joined = outer.arguments
+    stops = (part.stop for part in joined if type(part) is b.Slice and not part.start)
+    return any(type(stop) is b.Name and {stop.name} == position for stop in stops)
 
 
 def _removes_early(method: str, given: tuple[b.Node, ...]) -> bool:
@@ -187,17 +223,30 @@ def _minds_roles(harness: Harness, routine: Routine, cut: b.Node, holder: b.Node
     callers = (r for r in harness.near([routine], 1, upward=True)[1:] if r.path == routine.path)
     if is_given and any(_reads_roles(harness, caller) for caller in callers if caller not in harness.loops):
         return True
-    kept = {b.chain(target) for node in outer if type(node) is b.Assign for target in node.targets} or {b.chain(holder)}
+    targets = (target for node in outer if type(node) is b.Assign for target in node.targets)
+    kept = {b.chain(t.items[-1] if type(t) is b.Items else t) for t in targets} or {b.chain(holder)}
     for node in nodes:
-        if isinstance(node, b.Loop | b.If) and (
-            node in outer[:3] or _changes(node, position | (kept if node.line > cut.line else set()))
-        ):
-            if _tests_roles(node):
+        if isinstance(node, b.Loop | b.If):
+            is_around = node in outer
+            bears = (
+                node in outer[:3] if is_around else _changes(node, position | (kept if node.line > cut.line else set()))
+            )
+            parts = (
+                [replace(branch, statements=()) for branch in node.branches]
+                if is_around and type(node) is b.If
+                else [node]
+            )
+            if bears and any(map(_tests_roles, parts)):
                 return True
         elif isinstance(node, b.Assign | b.Return) and node.value:
             sets_position = type(node) is b.Assign and not position.isdisjoint(map(b.chain, node.targets))
             uses_kept = node in outer or (node.line > cut.line and not kept.isdisjoint(_variables(node.value)))
-            if (sets_position or uses_kept) and _computes_by_roles(harness, routine, node.value):
+            fills = (
+                type(node) is b.Assign and type(node.value) is b.Call and b.chain(holder) in map(b.chain, node.targets)
+            )
+            if (sets_position or uses_kept or (fills and node.line < cut.line)) and _computes_by_roles(
+                harness, routine, node.value
+            ):
                 return True
     return False
 

@@ -16,6 +16,7 @@ from archscan.model import body as b
 from archscan.model.evidence import Site
 from archscan.model.scan import Scan
 from archscan.rules.reading import pattern, text_of, words
+from archscan.rules.rule import table
 
 _LONGEST_TERM = 30  # A longer string is prose.
 
@@ -54,6 +55,16 @@ class Harness:
         while id(node) in parents:
             yield (node := parents[id(node)])
 
+    def sources(self, routine: Routine, node: b.Node, levels: int = 3) -> Iterator[b.Node]:
+        """The parts of an expression, of what its variables were given, and of what its calls return."""
+        for part in b.walk(node):
+            yield part
+            for bound in self.sketch.scope(routine).reaching(part) if levels and type(part) is b.Name else ():
+                yield from self.sources(routine, bound.statement.node, levels - 1) if bound.statement else ()
+            for target in self.sketch.targets(part, routine) if levels and type(part) is b.Call else ():
+                for result in self.sketch.program.code(target).index.results:
+                    yield from self.sources(target, result.node, levels - 1)
+
     def tries(self, routine: Routine, line: int) -> list[b.Try]:
         """The statements whose handlers catch a failure on this line."""
         attempts = (node for node in self.nodes(routine) if type(node) is b.Try and node.catches)
@@ -83,8 +94,22 @@ class Harness:
     @cached_property
     def commands(self) -> list[Effect]:
         """The places that run a command of the model's choosing."""
-        chosen = (e for e in reversed(self.effects) if e.event.kind == "process" and e.event.origin & MODEL)
-        return list({effect.event.site: effect for effect in chosen}.values())
+        started = (e for e in reversed(self.effects) if e.event.kind == "process" and e.event.origin & MODEL)
+        return list({e.event.site: e for e in started if not self.only_inspects(e.event.site, e.event.via)}.values())
+
+    def fixed_words(self, site: Site) -> list[str]:
+        """The strings that the calls on a line are given, directly or in a variable."""
+        routine = self.around(site)
+        given = (
+            node for call in self.calls(routine) if call.line == site.line for node in (call.callee, *call.arguments)
+        )
+        parts = (part for node in given for part in self.sources(routine, node, 2))
+        return list(dict.fromkeys(filter(None, map(text_of, parts))))
+
+    def only_inspects(self, start: Site, via: Iterable[Site]) -> bool:
+        """Whether the process is a search, a syntax check or a look at a repository, whatever its arguments."""
+        line = "\n".join(word for site in (start, *via) for word in self.fixed_words(site))
+        return pattern(table("ungated-tool")["inspects"]).match(line) is not None
 
 
 def harness_of(analysis: Analysis, scan: Scan) -> Harness:

@@ -138,8 +138,8 @@ def unreachable_module(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Entry points are `__main__` blocks and files, scripts, files named like `main` or `cli`, the top of each package,
     modules that a manifest, a script or a string names, and the setting `lint.entry-points`. Tests are not.
-    It is a note in a project that imports generated code, whose own imports are not read, and for a module that only
-    another unreachable one imports.
+    It is a note in a project that imports generated code, whose own imports are not read, for a small module, and for
+    one that only another unreachable one imports.
 
     Why it matters: a feature that was written but never wired in does not exist for the user.
 
@@ -176,7 +176,7 @@ def unreachable_module(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
                 1,
                 message,
                 remedy,
-                severity="note" if doubt or path in importers else None,
+                severity="note" if doubt or path in importers or size < idioms["warn-at-lines"] else None,
                 weight=size,
                 subject=path,
             )

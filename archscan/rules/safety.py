@@ -12,7 +12,7 @@ from archscan.model.evidence import Site
 from archscan.model.scan import Scan
 from archscan.model.tools import Tool, Trace
 from archscan.rules.queries import Harness, calls_matching, harness_of, title_words
-from archscan.rules.reading import pattern, strings_in, words
+from archscan.rules.reading import pattern, words
 from archscan.rules.rule import Hit, rule, table
 
 _DOES = {
@@ -30,8 +30,9 @@ def ungated_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     It is an error where the model chooses the command or the path, or a fixed command destroys or publishes work, as
     `git push --force` does, and otherwise a note. A harness that checks no tool gets one finding for all its tools.
 
-    It is also a note in an MCP server, whose client does the asking, for a user's hook, and
-    where a file is written so far from the tool that the model's hold on its path is doubtful.
+    It is also a note in an MCP server, whose client does the asking, for a user's hook, for a search, a syntax check
+    or `git diff` with the model's arguments, and where a file is written so far from the tool that the model's hold on
+    its path is doubtful.
 
     Why it matters: the user's refusal, or a read-only mode, does not stop the action.
 
@@ -54,7 +55,13 @@ def ungated_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
 
 def _unchecked(harness: Harness, tool: Tool) -> Hit | None:
-    unchecked = [trace for trace in tool.traces if trace.check is None]
+    unchecked = [
+        replace(trace, model_chosen=False)
+        if trace.kind == "process" and harness.only_inspects(trace.effect, trace.via)
+        else trace
+        for trace in tool.traces
+        if trace.check is None
+    ]
     if tool.verdict != "ungated" or not unchecked:
         return None
     worst = max(unchecked, key=lambda trace: (trace.model_chosen, trace.kind == "process"))
@@ -64,11 +71,16 @@ def _unchecked(harness: Harness, tool: Tool) -> Hit | None:
             worst, does, is_grave = trace, f"runs `{command}`", True
     is_grave = is_grave and (worst.kind == "process" or len(worst.via) <= table("ungated-tool")["most-calls"])
     is_grave = is_grave and "hook" not in worst.effect.function.lower() and not _is_served(harness, worst)
+    message = f"tool {tool.name!r} {does}, and no permission check stops it"
+    remedy = "Check permission where tools are dispatched, and stop on a refusal."
+    if check := next((trace.check for trace in tool.traces if trace.check), None):
+        message += " on one of its ways"
+        remedy = f"Make every way pass the check at {check.path}:{check.line}, as the others do."
     return Hit(
         tool.path,
         tool.line,
-        f"tool {tool.name!r} {does}, and no permission check stops it",
-        "Check permission where tools are dispatched, and stop on a refusal.",
+        message,
+        remedy,
         _route(worst),
         severity="error" if is_grave else "note",
         weight=2 * is_grave + (worst.kind == "process"),
@@ -85,10 +97,7 @@ def _is_served(harness: Harness, trace: Trace) -> bool:
 
 def _destructive_command(harness: Harness, trace: Trace) -> str:
     for site in (trace.effect, *trace.via):
-        line = " ".join(
-            text for call in harness.calls(harness.around(site)) if call.line == site.line for text in strings_in(call)
-        )
-        if found := pattern(table("ungated-tool")["destructive"]).search(line):
+        if found := pattern(table("ungated-tool")["destructive"]).search(" ".join(harness.fixed_words(site))):
             return found[0]
     return ""
 

@@ -11,7 +11,7 @@ from archscan.rules.queries import Harness, calls_matching, harness_of, terms, t
 from archscan.rules.reading import pattern, text_of, words
 from archscan.rules.rule import Hit, rule, table
 
-_MODES = ("w", "wb", "wt", "w+")
+_MODES = {"w", "wb", "wt", "w+"}
 
 
 @rule("non-atomic-write", "warning", whole_tree=True)
@@ -47,46 +47,47 @@ def non_atomic_write(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
 
 def _saving_call(harness: Harness, routine: Routine) -> b.Call | None:
-    idioms = table("non-atomic-write")
-    named = set(words(routine.name))
-    if named.isdisjoint(idioms["savers"]) or not named.isdisjoint(idioms["others"]):
+    """In a function that saves a session, or in the helper through which one does."""
+    idioms, named = table("non-atomic-write"), set(words(routine.name))
+    savers = [caller for caller in harness.near([routine], 1, upward=True)[1:] if _saves_session(caller)]
+    if (named.isdisjoint(idioms["savers"]) and not savers) or not named.isdisjoint(idioms["others"]):
         return None
-    if not any(calls_matching(r, idioms["serializes"]) for r in harness.near([routine], 1)):
+    if not any(calls_matching(r, idioms["serializes"]) for r in (*harness.near([routine], 1), *savers)):
         return None
     if harness.sketch.is_handler(routine):
         return None
-    is_named = not title_words(routine).isdisjoint(idioms["sessions"])
-    if "history" in title_words(routine):  # It may be that of typed lines, or of a file's versions.
-        is_named = is_named or pattern(idioms["of-messages"]).search(harness.text(routine.path)) is not None
-    callers = (set(words(caller.outline.qualname)) for caller in harness.near([routine], 1, upward=True)[1:])
-    is_helper = any(said.intersection(idioms["sessions"]) and said.intersection(idioms["savers"]) for said in callers)
     nodes = list(harness.nodes(routine))
-    holds_messages = not terms(nodes).isdisjoint(("messages", "conversation"))
-    for call in (node for node in nodes if type(node) is b.Call and _overwrites(node)):
-        is_method = (
-            last_name(call.callee) in ("write_text", "write_bytes")
-            or text_of(next(iter(call.arguments), None)) in _MODES
-        )
-        path = call.callee if is_method or not call.arguments else call.arguments[0]
-        path = path.base if path is call.callee and type(path) is b.Attribute else path
+    is_named = not title_words(routine).isdisjoint(idioms["sessions"])
+    is_named |= not terms(nodes).isdisjoint(("messages", "conversation"))
+    if "history" in title_words(routine):  # It may be that of typed lines, or of a file's versions.
+        is_named |= pattern(idioms["of-messages"]).search(harness.text(routine.path)) is not None
+    given = {parameter.name for parameter in routine.outline.parameters} if savers else set()
+    for call, path in filter(None, map(_overwriting, nodes)):
         made = [node.value for node in nodes if type(node) is b.Assign and b.chain(path) in map(b.chain, node.targets)]
         place = terms([path, *made])
         tests = [node.test for node in harness.enclosing(routine, call) if type(node) is b.Branch]
-        if (
-            not terms(path).isdisjoint(idioms["others"])
-            or {"tmp", "temp"} & place
-            or {"exist", "exists"} & terms(tests)
-        ):
+        if terms(path) & set(idioms["others"]) or {"tmp", "temp"} & place or {"exist", "exists"} & terms(tests):
             continue
-        is_given = not routine.owner and any(p.name == b.chain(path) for p in routine.outline.parameters)
-        if is_named or holds_messages or not place.isdisjoint(idioms["sessions"]) or (is_helper and is_given):
+        is_given = any(type(node) is b.Name and node.name in given for node in b.walk(path))
+        if is_named or is_given or not place.isdisjoint(idioms["sessions"]):
             return call
     return None
 
 
-def _overwrites(call: b.Call) -> bool:
-    if not pattern(table("non-atomic-write")["overwrites"]).search(b.chain(call.callee)):
-        return False
-    if last_name(call.callee) != "open":
-        return bool(call.arguments)
-    return any(text_of(mode) in _MODES for mode in (*call.arguments[:2], call.keyword("mode")))
+def _saves_session(routine: Routine) -> bool:
+    idioms, said = table("non-atomic-write"), set(words(routine.outline.qualname))
+    is_named = not said.isdisjoint(idioms["sessions"]) and not said.isdisjoint(idioms["savers"])
+    return is_named and said.isdisjoint(idioms["others"]) and not calls_matching(routine, idioms["renames"])
+
+
+def _overwriting(call: b.Node) -> tuple[b.Call, b.Node] | None:
+    """The call and its path, if it empties a file."""
+    if type(call) is not b.Call or not pattern(table("non-atomic-write")["overwrites"]).search(b.chain(call.callee)):
+        return None
+    name, first = last_name(call.callee), next(iter(call.arguments), None)
+    modes = map(text_of, (*call.arguments[:2], call.keyword("mode")))
+    if name == "open" and _MODES.isdisjoint(modes) and "trunc" not in terms(call.arguments):
+        return None
+    is_method = name in ("write_text", "write_bytes") or first is None or text_of(first) in _MODES
+    path = call.callee.base if is_method and type(call.callee) is b.Attribute else first
+    return (call, path) if path else None

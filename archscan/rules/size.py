@@ -8,7 +8,7 @@ from archscan.model.text import counted
 from archscan.rules.rule import Hit, rule, table
 
 
-@rule("unfinished", "warning", whole_tree=True)
+@rule("unfinished", "note", whole_tree=True)
 def unfinished(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """The harness is tiny, and most of it is one file.
 

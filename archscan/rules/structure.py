@@ -1,7 +1,8 @@
 """Work that is done in several places, and modules that cannot be told apart."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
@@ -16,7 +17,8 @@ from archscan.rules.rule import Hit, rule, table
 def scattered_concern(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """Several modules each implement a concern for themselves, and none is its home.
 
-    It is a note where there is a home but several other modules repeat one piece of the work.
+    It is a warning where those modules hold tools or repeat one piece of the work, and otherwise a note. It is also a
+    note where there is a home but several other modules repeat one piece.
 
     Why it matters: a fix or a policy reaches only some of the copies, so tools that should agree do not.
 
@@ -25,6 +27,7 @@ def scattered_concern(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     Not flagged: modules that only call or configure the concern, and error handling, which belongs near each failure.
     """
     limits = table("scattered-concern")
+    of_tools = {tool.path for tool in scan.tools} | {t.confinement.use.path for t in scan.tools if t.confinement}
     for name, concern in scan.concerns.items():
         if name in limits["local-by-nature"]:
             continue
@@ -35,13 +38,14 @@ def scattered_concern(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
         paths = sorted(first_sites.keys() & repeated - set(concern.homes) if concern.homes else first_sites)
         if len(paths) < limits["fewest-modules"]:
             continue
-        first, *others = (first_sites[path] for path in paths)
+        first, *others = (first_sites[path] for path in sorted(paths, key=lambda path: path not in of_tools))
         if concern.homes:
             message = f"{name}: {len(paths)} modules do like work outside its home, {concern.homes[0]}"
         else:
             message = f"{name}: {len(paths)} modules each implement it, and none is its home"
         remedy = "Give the concern one module, and have the others call it."
-        severity: Severity | None = "note" if concern.homes else None
+        alike = max(len(of_tools.intersection(paths)), len(repeated))
+        severity: Severity | None = "note" if concern.homes or alike < limits["fewest-modules"] else None
         yield Hit(first.path, first.line, message, remedy, tuple(others), severity, len(paths), subject=name)
 
 
@@ -49,7 +53,7 @@ def scattered_concern(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 def duplicate_helper(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """Functions in different modules have the same body, apart from comments and layout.
 
-    It is a note for a single pair of short functions.
+    It is a note for a pair of short functions, and where the same modules have had the warning for a longer one.
 
     Why it matters: the next fix reaches one copy and misses the others.
 
@@ -64,19 +68,21 @@ def duplicate_helper(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     for routine in routines:
         if repeats[routine.outline.digest] > 1 and _is_helper(analysis, routine):
             groups[routine.outline.digest, analysis.language(routine.path).family].append(routine)
-    for (digest, _), copies in groups.items():
+    warned = set()
+    for (digest, _), copies in sorted(groups.items(), key=lambda group: -group[1][0].outline.loc):
         first, *others = copies
-        if len({copy.path for copy in copies}) < 2:
+        if len(paths := frozenset(copy.path for copy in copies)) < 2:
             continue
         repeated = len(others) * first.outline.loc
-
+        is_grave = repeated >= limits["warn-at-lines" if others[1:] else "warn-of-a-pair-at"] and paths not in warned
+        warned.add(paths)
         yield Hit(
             first.path,
             first.outline.line,
             f"{first.name}() has {counted(len(others), 'identical copy', 'identical copies')}",
             "Keep one and import it; `archscan fix` merges Python copies where that is safe.",
             tuple(copy.site(f"the same body, as {copy.name}()") for copy in others),
-            severity=None if repeated >= limits["warn-at-lines"] else "note",
+            severity=None if is_grave else "note",
             weight=repeated,
             subject=f"body {digest}",
         )
@@ -97,6 +103,8 @@ def import_cycle(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """Modules import one another as they load, directly or through others.
 
     Importing a Python submodule from outside its package first loads that package's `__init__.py`, which counts.
+    It is a note within one package whose `__init__.py` takes part and defines in time what the others take from it,
+    since that file always loads first.
 
     Why it matters: whether they load depends on which is imported first, and none can be read or tested alone.
 
@@ -120,9 +128,23 @@ def import_cycle(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             f"import cycle: {route}{tangle}",
             "Move the part that they share into a module below them all.",
             tuple(Site(edge.source, edge.line, "", f"imports {edge.target}") for edge in rest),
+            severity="note" if _has_one_order(analysis, cycle, loop) else None,
             weight=len(cycle),
             subject=f"cycle through {cycle[0]}",
         )
+
+
+def _has_one_order(analysis: Analysis, cycle: Sequence[str], loop: list[Edge]) -> bool:
+    for into, out in zip(loop, [*loop[1:], loop[0]], strict=True):
+        folder = out.source.removesuffix("__init__.py")
+        if folder != out.source and all(path.startswith(folder) for path in cycle):
+            above = b"\n".join((analysis.source(out.source) or b"").split(b"\n")[: out.line - 1]).decode(
+                errors="replace"
+            )
+            pairs = analysis.imports.of_file[into.source]
+            taken = {to.member for each, to in pairs if each.kind == "load" and to.member and out.source in to.files}
+            return taken <= set(re.findall(r"\w+", above))
+    return False
 
 
 def _shortest_loop(start: str, loads: dict[str, list[Edge]]) -> list[Edge]:

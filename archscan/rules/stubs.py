@@ -100,7 +100,7 @@ def _kind(function: Function, body: b.Body, remarks: str, *, admits: bool) -> st
     nodes = list(b.walk(statements))
     if any(isinstance(node, b.Loop | b.If | b.Yield | b.FunctionValue | b.With) for node in nodes):
         return None
-    if any(isinstance(node, b.Assign) and not isinstance(node.targets[0], b.Name) for node in nodes):
+    if any(type(target) is not b.Name for node in nodes if isinstance(node, b.Assign) for target in node.targets):
         return None
     if any(isinstance(node, b.Operation) and node.operator not in ("+", "%") for node in nodes):
         return None

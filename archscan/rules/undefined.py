@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from archscan.extract.parsed import InspectedFile
 from archscan.link.analysis import Analysis
 from archscan.model.errors import suggestion
+from archscan.model.evidence import Site
 from archscan.model.facts import Mark
 from archscan.model.scan import Scan
 from archscan.rules.rule import Hit, rule
@@ -89,7 +90,8 @@ def _kinds_of_place(module: ast.Module) -> dict[tuple[int, int], str]:
 def undefined_name(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """Python code uses a name that is not defined, or a local variable before it is set.
 
-    It is a note in an annotation that never runs. pyflakes does the check, which a plain scan skips.
+    A file gets one finding for each name, which is a note in an annotation that never runs. pyflakes does the check,
+    which a plain scan skips.
 
     Why it matters: the line raises NameError. Behind a catch-all, a tool can fail on every call and nobody sees why.
 
@@ -98,6 +100,14 @@ def undefined_name(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     Not flagged: a name under a handler for NameError or one that the tree adds to `builtins`, and a file that has
     `import *` or makes names through `globals()`.
     """
+    uses: dict[tuple[str, str], list[Hit]] = {}
+    for hit in _uses(analysis):
+        uses.setdefault((hit.path, hit.message), []).append(hit)
+    for first, *others in uses.values():
+        yield first._replace(evidence=tuple(Site(hit.path, hit.line, "", "uses it too") for hit in others))
+
+
+def _uses(analysis: Analysis) -> Iterator[Hit]:
     given = {mark.detail for _, mark in analysis.marks(_GIVEN)}
     seen = set()
     for routine, mark in sorted(analysis.marks(MARK), key=lambda pair: (pair[1].values, pair[1].line)):

@@ -63,11 +63,15 @@ def test_unreachable_module(check, files):
 
 
 def test_generated_code_may_load_any_module_of_its_own_project(lint):
-    idle = "export function idle() { return 1; }"
+    idle = "export function idle() {\n" + "  idle();\n" * 40 + "}"
     files = {"rpc/package.json": "{}", "rpc/main.ts": "import './generated/routes';", "rpc/idle.ts": idle}
-    files |= {"ui/package.json": "{}", "ui/idle.ts": idle}
+    files |= {"ui/package.json": "{}", "ui/idle.ts": idle, "ui/small.ts": "export function small() { return 1; }"}
     found = lint(files, select="unreachable-module").findings
-    assert {f.path: f.severity for f in found} == {"rpc/idle.ts": "note", "ui/idle.ts": "warning"}
+    assert {f.path: f.severity for f in found} == {
+        "rpc/idle.ts": "note",
+        "ui/idle.ts": "warning",
+        "ui/small.ts": "note",
+    }
 
 
 def module(lines):
@@ -107,6 +111,25 @@ def test_a_cycle_shows_its_shortest_loop(check):
     files = {"a.py": "import b <-", "b.py": "import c\nimport a", "c.py": "import a", "d.py": "def f():\n    import d2"}
     (finding,) = check("import-cycle", files | {"d2.py": "import d"})
     assert finding.message == "import cycle: a.py -> b.py -> a.py, in a tangle of 3 modules"
+
+
+@pytest.mark.parametrize(
+    ("package", "severity"), [("LIMIT = 1\nfrom .a import run", "note"), ("from .a import run\nLIMIT = 1", "warning")]
+)
+def test_a_cycle_through_a_package_counts_if_a_name_comes_too_late(lint, package, severity):
+    files = {"app/__init__.py": package, "app/a.py": "from . import LIMIT\ndef run(): return LIMIT"}
+    assert [finding.severity for finding in lint(files, select="import-cycle").findings] == [severity]
+
+
+def test_a_copied_module_gets_one_warning(lint):
+    source = "".join(f"def f{size}():\n" + "    work()\n" * size for size in (16, 20))
+    source = {"a.py": source, "b.py": source, "c.py": module(9), "d.py": module(9)}
+    found = lint(source, select="duplicate-helper").findings
+    assert [(f.message.split("(")[0], f.severity) for f in found] == [
+        ("f20", "warning"),
+        ("f16", "note"),
+        ("work", "note"),
+    ]
 
 
 def test_rust_may_have_cycles(check):

@@ -67,6 +67,75 @@ CASES = [
     ("non-atomic-write", "save", SAVE + "  with open('s.json', 'w') as f: <-\n    json.dump(messages, f)"),
     ("non-atomic-write", "save", SAVE + "  with open('s.json', 'a') as f:\n    json.dump(messages, f)"),
     ("non-atomic-write", "save", SAVE + "  Path('n').write_text(json.dumps(messages))\n  os.replace('n', 's.json')"),
+    ("non-atomic-write", "save", SAVE + "  put('s', json.dumps(messages))\ndef put(p, t):\n  Path(p).write_text(t) <-"),
+    (
+        "non-atomic-write",
+        "save",
+        SAVE + "  put('n', json.dumps(messages))\n  os.replace('n', 's')\ndef put(p, t):\n  Path(p).write_text(t)",
+    ),
+    (
+        "non-atomic-write",
+        "save",
+        SAVE + "  to = os.open('s', os.O_WRONLY | os.O_TRUNC) <-\n  os.write(to, json.dumps(messages))",
+    ),
+    ("orphaned-tool-result", "compact", COMPACT + "  messages[1:-6] = [note()] <-"),
+    (
+        "orphaned-tool-result",
+        "compact",
+        COMPACT + "  old, new = messages[:n], messages[n:] <-\n  return [note(old)] + new",
+    ),
+    ("orphaned-tool-result", "compact", COMPACT + "  return [note(messages[:n]), *messages[n:]] <-"),
+    ("orphaned-tool-result", "compact", COMPACT + "  return [*messages[:n], note(), *messages[n + 1 :]]"),
+    (
+        "orphaned-tool-result",
+        "compact",
+        COMPACT + "  if size(messages) > 9:\n    print([m for m in messages if m['role'] == 'tool'])\n"
+        "    del messages[1:-8] <-",
+    ),
+    ("orphaned-tool-result", "compact", COMPACT + "  if messages[1]['role'] != 'assistant':\n    del messages[1]"),
+    (
+        "orphaned-tool-result",
+        "compact",
+        COMPACT + "  parts = split(messages)\n  return parts[-8:]\ndef split(messages):\n"
+        "  return [messages[i:] for i in range(9) if messages[i]['role'] == 'user']",
+    ),
+    ("prefix-allowlist", "trust", TRUST + "  head, *_ = command.split()\n  return head.lower() in SAFE <-"),
+    (
+        "prefix-allowlist",
+        "trust",
+        TRUST + "  return program(command) in SAFE <-\ndef program(c):\n  return c.split()[0]",
+    ),
+    ("prefix-allowlist", "trust", TRUST + "  return re.match('(ls|cat) ', command) <-"),
+    ("prefix-allowlist", "trust", TRUST + "  return any(re.search(p, command) for p in SAFE) <-"),
+    (
+        "prefix-allowlist",
+        "trust",
+        TRUST + "  return risk(command)\nSAFE_COMMANDS = ['ls']\ndef risk(command):\n"
+        "  return command.split()[0] in SAFE_COMMANDS <-",
+    ),
+    ("prefix-allowlist", "trust", TRUST + "  return command.strip() in SAFE"),
+    (
+        "missing-timeout",
+        "shell",
+        SHELL + "  p = subprocess.Popen(command, shell=True) <-\n  for line in p.stdout:\n    print(line)\n"
+        "  p.wait(timeout=9)",
+    ),
+    (
+        "missing-timeout",
+        "shell",
+        SHELL
+        + "  p = subprocess.Popen(command, shell=True)\n  threading.Timer(9, p.kill).start()\n  return p.stdout.read()",
+    ),
+    ("missing-timeout", "shell", SHELL + "  subprocess.Popen(command, shell=True)\n  subprocess.run(['date'])"),
+    ("missing-timeout", "shell", SHELL + "  line = ['git', '-C', command, 'diff']\n  return subprocess.run(line)"),
+    ("missing-timeout", "shell", SHELL + "  return subprocess.run('git diff ' + command, shell=True) <-"),
+    (
+        "uncaught-tool-error",
+        "dispatch",
+        "def dispatch(call):\n  return run(call.function.name, call.function.arguments)\ndef run(name, raw):\n"
+        "  given = json.loads(raw) <-\n"
+        "  try:\n    return run_tool(name, given)\n  except Exception as error:\n    return str(error)",
+    ),
     ("orphaned-tool-result", "compact", COMPACT + "  return messages[:1] + messages[-8:] <-"),
     ("orphaned-tool-result", "compact", COMPACT + "  while len(messages) > 8:\n    messages.pop(1) <-"),
     ("orphaned-tool-result", "compact", COMPACT + "  del messages[1:-8] <-\n  return messages"),
@@ -128,6 +197,25 @@ def test_one_change(check, rule, part, source):
 
 def test_the_sound_harness_has_none_of_them(lint):
     assert lint({"a.py": harness()}, select=[rule for rule, _, _ in CASES]).findings == ()
+
+
+@pytest.mark.parametrize("handler", ["json.JSONDecodeError:\n    return 'bad'", "Exception:\n    print(1)\n    raise"])
+def test_a_handler_that_lets_a_tools_exception_through(check, handler):
+    run = "run_tool(call.function.name, json.loads(call.function.arguments))"
+    source = harness(dispatch=f"def dispatch(call):\n  try:\n    return {run}\n  except {handler}")
+    check("uncaught-tool-error", source.replace("= dispatch(call)", "= dispatch(call) <-"))
+
+
+def test_results_that_go_back_as_text_cannot_be_orphaned(check):
+    source = harness(compact=COMPACT + "  return messages[-8:]")
+    check("orphaned-tool-result", source.replace('"role": "tool"', '"role": "user"'))
+
+
+def test_unconfined_readers_share_one_finding(lint):
+    tools = "def write(path):\n  return os.listdir(path)\ndef peek(path):\n  return open(path).read()"
+    source = harness(write=tools).replace('"shell": shell', '"shell": shell, "peek": peek')
+    (finding,) = lint({"a.py": source}, select="unconfined-tool").findings
+    assert (finding.subject, finding.message.rpartition("; ")[2]) == ("tool peek", "likewise 'write'")
 
 
 def test_a_tools_exception_is_traced_to_the_loop(check):

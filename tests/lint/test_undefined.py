@@ -60,3 +60,8 @@ def test_the_remedy_names_where_the_name_is(lint):
         "Import it, as paths.py does.",
         "Did you mean 'helper'?",
     ]
+
+
+def test_later_uses_of_a_name_are_evidence(check):
+    (finding,) = check("undefined-name", "click.echo(1) <-\ndef f():\n    click.echo(2)")
+    assert [site.line for site in finding.evidence] == [3]
