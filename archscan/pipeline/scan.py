@@ -93,7 +93,7 @@ def measure(analysis: Analysis, name: str) -> Scan:
         | halstead.metrics(volumes, analysis.settings)
         | concerns.metrics
         | gates.metrics
-        | prompts.metrics(analysis.shared(sketch_of)),
+        | prompts.metrics(analysis.shared(sketch_of), gates.tools),
         modules=modules,
         edges=tuple(edge for edge in analysis.edges if edge.source in listed and edge.target in listed),
         cycles=graph.cycles,
