@@ -100,8 +100,9 @@ def remarks(entry: Association, study: Study) -> list[str]:
 def method_note(study: Study) -> str:
     tested = sum(entry.p is not None for entry in study.associations)
     clustered = study.method == "cluster-jackknife"
-    test = "a cluster jackknife, as one group's results are not independent" if clustered else "the textbook t-test"
+    test = "a cluster jackknife over groups" if clustered else "the textbook t-test"
     if not study.group_summaries:
+        test = "a cluster jackknife over trees" if clustered else test
         test += ", which takes candidates as independent (if several come from one model, give --group)"
     effect = "partial r, or r for a control" if study.controls else "r"
     effect += f" ({control_note(study)})" if study.fixed_effects else ""

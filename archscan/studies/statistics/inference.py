@@ -14,6 +14,9 @@ from archscan.studies.statistics.variance import split_variance
 
 _ALMOST_ONE = 1 - 1e-15
 _COUPLED_GROUPS = 200  # Lighter groups than these barely covary, and an eigenproblem's cost is cubic.
+# Unusual groups may be noisier too, and a few groups cannot show it. So a group's variance is taken to rise by this
+# share for each squared standard deviation that its metric lies from the expected.
+_EXTRA_NOISE = 0.25
 
 
 class Inference(Record, frozen=True):
@@ -51,11 +54,12 @@ def jackknife_test(x: Floats, y: Floats, basis: Floats, groups: Labels) -> Infer
 
 def _null_distribution(design: Floats, weights: Floats, groups: Labels, icc: float) -> NormalRatio:
     """That of the slope over its jackknife error, for normal errors whose correlation within a group is `icc`."""
-    spread_design = (1 - icc) * design + icc * group_sums(design, groups)[groups]
+    noise = 1 + _EXTRA_NOISE * len(groups) * np.bincount(groups, design[:, -1] ** 2) / np.bincount(groups)
+    spread_design = noise[groups, None] * ((1 - icc) * design + icc * group_sums(design, groups)[groups])
     covariance = design.T @ spread_design
     identity = np.eye(len(covariance))
     # The covariance of the groups' jackknife terms is diag(own) + outer @ inner @ outer.T.
-    own = (1 - icc) * np.bincount(groups, weights**2) + icc * np.bincount(groups, weights) ** 2
+    own = noise * ((1 - icc) * np.bincount(groups, weights**2) + icc * np.bincount(groups, weights) ** 2)
     outer = group_sums(weights[:, None] * np.hstack([design, spread_design]), groups)
     inner = np.block([[covariance, -identity], [-identity, 0 * identity]])
     with_slope = outer[:, -1] - outer[:, : len(covariance)] @ covariance[:, -1]
