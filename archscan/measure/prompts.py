@@ -109,17 +109,16 @@ def _descriptions(body: b.Node, place: str) -> Iterator[b.Node]:
         callee = b.chain(node.callee) if type(node) is b.Call else ""
         given = {" ".join(words_of(key_of(pair))): pair.value for pair in pairs_of(node)}
         if "description" in given and (is_for_tools or mentions(callee, "tool") or _has_schema(given)):
-            yield from (pair.value for inner in b.walk(node) for pair in pairs_of(inner) if _is_description(pair))
+            yield from (pair.value for inner in b.walk(node) for pair in pairs_of(inner) if _describes(pair))
         elif type(node) is b.Call and callee.endswith(".describe"):  # As Zod has it.
             yield from node.arguments
-        elif is_for_tools and type(node) is b.Assign and any(map(_is_description, node.targets)):
-            yield node.value
-        elif is_for_tools and type(node) is b.Return and node.value and words_of(place)[-1] == "description":
-            yield node.value
+        elif is_for_tools and isinstance(node, b.Assign | b.Return) and node.value:
+            names = map(key_of, node.targets) if type(node) is b.Assign else words_of(place)[-1:]
+            yield from (node.value for name in names if name.lower() == "description")
 
 
-def _is_description(node: b.Node) -> bool:
-    return key_of(node).lower() == "description"
+def _describes(pair: b.Pair) -> bool:
+    return key_of(pair).lower() == "description"
 
 
 def _has_schema(given: dict[str, b.Node]) -> bool:

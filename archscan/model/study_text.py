@@ -18,7 +18,8 @@ def p_text(p: float | None) -> str:
 
 def held_equal(study: Study, controls: Iterable[str] | None = None) -> str:
     names = study.controls if controls is None else controls
-    return " and ".join(name if name in study.fixed_effects else measured(study, name) for name in names)
+    shown = [name if name in study.fixed_effects else measured(study, name) for name in names]
+    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
 
 
 def measured(study: Study, column: str) -> str:

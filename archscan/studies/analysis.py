@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 from msgspec.structs import replace
 
 from archscan.model.definitions import metric_definitions
@@ -123,6 +124,9 @@ def _notes(data: Dataset, results: Results) -> list[str]:
         row.candidate.name for row in roots if not is_absent(row.labels.get(design.parent_column or "", ""))
     ]:
         notes.append(f"Their parent is not in the study, so each starts a lineage: {listed(orphans, 5)}.")
+    firsts = np.unique(design.trees, return_index=True)[1][design.trees]
+    if of_runs := [key for key in data.metrics if (abs(data.columns[key] - data.columns[key][firsts]) > 0).any()]:
+        notes.append(f"These differ between the rows of one tree, so they describe its runs: {listed(of_runs, 5)}.")
     from_files = [
         key for key in data.metrics if key in results.columns and any(key in each.values for each in results.entries)
     ]

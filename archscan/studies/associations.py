@@ -15,6 +15,7 @@ from archscan.studies.statistics.variance import split_variance
 
 FEWEST_GROUPS = 5
 FEWEST_DIFFERING_GROUPS = 4
+_LEAST_OWN_VARIANCE = 1e-4  # What the controls leave below this is rounding, or the bend of a curve in them.
 _SAME_FINDING = 0.95
 _SAME_SAMPLE = 0.9
 _CLEAR_SIGN = 0.1  # A change of sign between two values nearer to zero than this is no news.
@@ -119,6 +120,8 @@ def _undefined(sample: _Sample, known: Floats, data: Dataset, controls: list[str
         return f"{data.outcome} is constant"
     if not sample.x.any():
         return f"fully determined by {', '.join(controls)}"
+    if float(sample.x @ correlation.standardized(sample.values)) ** 2 < _LEAST_OWN_VARIANCE:
+        return f"all but determined by {', '.join(controls)}"
     if not sample.y.any():
         return f"{data.outcome} is fully determined by {', '.join(controls)}"
     return None

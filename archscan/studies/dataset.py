@@ -1,6 +1,6 @@
 """Gives each column its part: outcome, control, category or metric."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -180,11 +180,12 @@ def _metrics(
     return list(dict.fromkeys(chosen))
 
 
-def _require(name: str, flag: str, keys: list[str], others: Iterable[str]) -> str:
+def _require(name: str, flag: str, keys: list[str], others: Collection[str]) -> str:
     if key := names.find_named(keys, name):
         return key
     known = sorted({*keys, *others} - {names.column_key(name)})
-    hint = suggestion(name, known, f"The columns are {listed(known, 30)}.")
+    written = [key for key in known if key != "pass_rate" or key in others]  # A rate may be worked out from others.
+    hint = suggestion(name, known, f"The columns are {listed(written, 30)}.")
     noun = {"--category": "category", "--control": "column"}.get(flag, "numeric column")
     raise UsageError(f"{flag}: there is no {noun} {name!r}. {hint}")
 

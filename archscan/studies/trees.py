@@ -9,7 +9,8 @@ from archscan.model.definitions import metric_definitions
 from archscan.studies.observations import Observation
 from archscan.studies.statistics.correlation import Floats, Labels
 
-_ENOUGH_OWN_METRICS = 3
+_ENOUGH_METRICS = 3
+_FINE = 5  # Distinct values. Fewer may be no more than flags that go together.
 _BEYOND_CHANCE = 5  # Times as many equal pairs of rows as chance would give.
 
 
@@ -35,11 +36,22 @@ def trees_by_metrics(rows: list[Observation], columns: dict[str, Floats]) -> Lab
         if np.array_equal(column, column[firsts][names], equal_nan=True) and len(_distinct(column)) > 1
     }
     own = [traits[key] for key in traits if key in metric_definitions()]
-    chosen = own if len(own) >= _ENOUGH_OWN_METRICS else list(traits.values())
+    chosen = own if len(own) >= _ENOUGH_METRICS else _agreeing(list(traits.values()))
     if not chosen:
         return names
     trees = numbered(name if np.isnan(row).all() else row.tobytes() for name, row in enumerate(np.column_stack(chosen)))
     return trees[names] if _are_repeats(trees, chosen) else names
+
+
+def _agreeing(columns: list[Floats]) -> list[Floats]:
+    """Copies of a tree tie in its metrics, fine ones too, and not in a run's cost or seed. Those are left out."""
+    for column in sorted(columns, key=lambda each: -len(_distinct(each))):
+        _, firsts, ties = np.unique(column, return_index=True, return_inverse=True)
+        copies = np.flatnonzero((firsts[ties] != np.arange(len(column))) & ~np.isnan(column))
+        same = [each for each in columns if 2 * (each[copies] == each[firsts[ties[copies]]]).sum() > len(copies)]
+        if min(len(same), len(copies)) >= _ENOUGH_METRICS and len(firsts) >= _FINE and 2 * len(same) >= len(columns):
+            return same
+    return columns
 
 
 def _are_repeats(trees: Labels, columns: list[Floats]) -> bool:

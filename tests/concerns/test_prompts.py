@@ -39,7 +39,8 @@ CASES = {
         len(TEXT),
     ),
     "a file of prompts, read by a computed key": (
-        {"prompts.json": f'{{"plan for a task": "{TEXT}"}}', "a.py": LOADS % "prompts.json" + ASK % "system=texts[task]"},
+        {"prompts.json": f'{{"plan for a task": "{TEXT}"}}',
+         "a.py": LOADS % "prompts.json" + ASK % "system=texts[task]"},
         len(TEXT),
     ),
     "a folder of TOML files that name their prompts": (

@@ -75,6 +75,29 @@ def test_a_table_knows_repeats_by_their_metrics(table, trees):
     assert figures(table(trees.to_dict("list"))) == {key: value.expected for key, value in figures(result).items()}
 
 
+def test_the_cost_of_a_run_hides_no_repeats(table, trees):
+    trees = trees.assign(y=trees.x**2)
+    copies = pd.concat([trees.assign(candidate=f"{seed}" + trees.candidate, seed=seed) for seed in range(3)])
+    result = table(copies.assign(cost=np.arange(36) * 7 % 36).to_dict("list"))
+    assert (result.n, result.trees) == (36, 12)
+    assert by_metric(result)["x"].p == pytest.approx(by_metric(table(trees.to_dict("list")))["x"].p)
+    assert "so they describe its runs: seed, cost." in result.notes[-1]
+
+
+def test_a_few_columns_about_the_builder_make_no_repeats(table):
+    rng = np.random.default_rng(1)
+    own = {key: rng.random(30) for key in ("pass_rate", "loc", "a", "b", "c")}
+    assert table(own | {key: rng.random(10).repeat(3) for key in ("price", "window", "weights")}).trees == 30
+
+
+def test_a_slight_curve_in_the_control_is_not_tested(table):
+    added = np.arange(12) ** 2
+    share = (900 + added) / (5000 + added)
+    result = table({"pass_rate": added % 7 / 7, "loc": 5000 + added, "share": share, "bent": added**2})
+    assert by_metric(result)["share"].withheld == "all but determined by loc"
+    assert by_metric(result)["bent"].p is not None
+
+
 def test_ties_in_a_coarse_metric_are_no_repeats(table):
     result = table({"pass_rate": np.linspace(0, 1, 30), "flag": [0, 1] * 15, "depth": [1, 2, 3] * 10}, control="none")
     assert result.trees == 30

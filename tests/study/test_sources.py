@@ -76,6 +76,16 @@ def test_a_value_without_a_column_is_not_called_one(scored):
         scored('{"a": 0.5, "b": "soon"}')
 
 
+def test_one_score_of_zero_makes_no_map_of_tasks(scored):
+    with pytest.raises(UsageError, match="no pass rate among the columns candidate, fitness, loc"):
+        scored('{"a": {"fitness": 0}, "b": {"fitness": 0.4}, "c": {"fitness": 0.7}}', "scores.json")
+
+
+def test_a_refusal_lists_no_column_that_was_worked_out(scored):
+    with pytest.raises(UsageError, match=r"The columns are accuracy, candidate, loc\."):
+        scored("candidate,accuracy\na,0.1\nb,0.2\nc,0.4\n", outcome="zzz")
+
+
 def test_code_in_a_column(write, tmp_path):
     def agent(name, lines, median):
         fitness = f"95% Bootstrap Confidence Interval: (1.0%, 99.0%), Median: {median}%"

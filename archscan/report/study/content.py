@@ -1,5 +1,6 @@
 """What every report says, as plain text and tables, before any markup."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -48,6 +49,13 @@ def definition(study: Study, metric: str) -> str:
 
 def definitions(study: Study, entries: Iterable[Association]) -> list[str]:
     return [f"{entry.metric}: {text}" for entry in entries if (text := definition(study, entry.metric))]
+
+
+def concluded_definitions(study: Study) -> list[str]:
+    """Of the metrics that the conclusions say something about, without those that they only list as weaker."""
+    claims = (each for each in study.summary if not each.startswith(("Also", "The sign", "There is no")))
+    words = set(re.findall(r"\w+", " ".join(claims)))
+    return definitions(study, (entry for entry in study.associations if entry.metric in words))
 
 
 def is_partly_known(entry: Association, study: Study) -> bool:

@@ -25,14 +25,10 @@ _MARKS = {
 
 
 def render_text(study: Study, width: int) -> str:
-    claims = " ".join(
-        sentence for sentence in study.summary if "goes with" in sentence or "nearest" in sentence
-    ).split()
-    named = [entry for entry in study.associations if entry.metric in claims]
     blocks = [
         _wrapped(f"{study.name}: {content.headline(study)}", width),
         _bullets("Conclusions", study.summary, width),
-        _bullets("Metrics named above", content.definitions(study, named), width),
+        _bullets("Metrics named above", content.concluded_definitions(study), width),
         _bullets("Not in the analysis", content.omissions(study, _MOST_LISTED), width),
         _bullets("Notes", content.some_notes(study, _MOST_LISTED), width),
         _table(_associations(study, width), width) if content.measurable(study) else "",

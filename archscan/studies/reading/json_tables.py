@@ -78,7 +78,7 @@ def _records(document: Any, request: Request, *, is_own: bool = False) -> list[P
             return _records([about | row for row in inner], request)
         return [(place, about | record) for place, record in _keyed(inner, request)]
     if not by_name and (is_own or names.find(document, _NAMING) or _has_outcome(document, request)):
-        return [("line 1", _own(document, request))]
+        return [("line 1", {"results": document} if _is_task_map(document, request) else document)]
     for key, value in document.items() if not by_name else ():
         if isinstance(value, dict) and (key in _WRAPPERS or any(map(request.is_name, value))):
             return _records(value, request)
@@ -119,17 +119,23 @@ def _is_own_case(row: JsonObject) -> bool:
 
 def _keyed(document: JsonObject, request: Request) -> list[Placed]:
     """Records under their candidates' names. Plain values beside them, such as a date, are no candidates."""
+    records = {name: {"cases": value} if is_rows(value) else value for name, value in document.items()}
+    records = {name: record for name, record in records.items() if isinstance(record, dict)}
+    # One record's score of 0 or 1 is no verdict where the others have other numbers.
+    are_maps = all(
+        _is_task_map(each, request)
+        for name, each in records.items()
+        if each and (request.is_name(name) or not request.known)
+    )
     return [
-        (f"key {name!r}", {"candidate": name} | ({"cases": value} if is_rows(value) else _own(value, request)))
-        for name, value in document.items()
-        if isinstance(value, dict) or is_rows(value)
+        (f"key {name!r}", {"candidate": name} | ({"results": record} if are_maps else record))
+        for name, record in records.items()
     ]
 
 
-def _own(record: JsonObject, request: Request) -> JsonObject:
-    """One candidate's record, which may be nothing but a map of task to result."""
-    is_map = holds_verdicts(record) and request.expected.isdisjoint(map(names.loose, record))
-    return {"results": record} if is_map else record
+def _is_task_map(record: JsonObject, request: Request) -> bool:
+    """Whether a candidate's record is nothing but a map of task to result."""
+    return holds_verdicts(record) and request.expected.isdisjoint(map(names.loose, record))
 
 
 def _pandas_rows(document: JsonObject, expected: frozenset[str]) -> list[Any]:
