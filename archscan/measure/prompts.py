@@ -155,7 +155,7 @@ def _add_data(said: "_Texts", described: "_Texts") -> None:
 
 def _loaded_files(program: Program) -> list[str]:
     """The data files that the code names, or whose folder it names beside a computed name."""
-    tree, found = program.analysis.tree, set()
+    tree, found = program.analysis.tree, set[str]()
     for routine, mark in program.analysis.marks(_LOADS):
         for name in mark.values if routine.path not in program.set_aside else ():
             found.update(program.files_named.get(name, ()))
@@ -204,6 +204,8 @@ class _Texts(Backward):
         elif not ends_as(key_of(node), "history") and key_of(node) not in ("error", "result", "output"):
             if type(node) is b.Attribute and (owner := owner_of(step.routine)):
                 self._class_field(owner, node.name)
+            if type(node) is b.Attribute and type(node.base) is b.Name:
+                self._parameter_field(step, node.base.name, node.name)
             if type(node) is b.Call and type(node.callee) is b.Attribute:
                 self.follow(step, node.callee.base)  # A method may put together what its object was made with.
             super().visit(step)
@@ -241,6 +243,17 @@ class _Texts(Backward):
         for binding in self.sketch.program.code(variable.scope).index.bindings.get(variable.name, ()):
             if binding.statement:
                 self.add(Step(binding.statement.node, variable.scope, Form.DERIVED))
+
+    def _parameter_field(self, step: Step, parameter: str, name: str) -> None:
+        """What the parameter's declared class puts into the field itself."""
+        program = self.sketch.program
+        annotation = next((each.annotation for each in step.routine.outline.parameters if each.name == parameter), "")
+        for kind in program.declared(step.routine.path, annotation)[0] if annotation else ():
+            self._class_field(kind, name)
+            self.field(step, kind, name)
+            for change in program.changes(name, None, kind.lineage()):
+                if owner_of(change.code.routine) in kind.lineage():
+                    self._filled(change, step)
 
     def _class_field(self, owner: Type, name: str) -> None:
         for kind in (*owner.lineage(), *owner.descendants()):

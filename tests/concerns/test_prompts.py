@@ -26,6 +26,11 @@ CASES = {
     "white space counts once": ({"a.py": ASK % f"system='''{TEXT.replace(' ', '   ')}'''"}, len(TEXT)),
     "TypeScript": ({"a.ts": f"const rules = `{TEXT}`;\nsend([{{ role: 'system', content: rules }}]);"}, len(TEXT)),
     "named as an instruction": ({"a.py": f"def f(agent):\n    cot_instruction = '{TEXT}'"}, len(TEXT)),
+    "a field that its own class fills": (
+        {"a.py": f"class Task:\n    def __post_init__(self):\n        self.hints.append('{TEXT}')\n"
+         "        self.label = 'Shown to the user alone.'\n" + ASK.replace("task", "task: Task") % "system=task.hints"},
+        len(TEXT),
+    ),
     "a setting in YAML": (
         {"agent.yaml": f"agent:\n  opening: {TEXT}\n  banner: Welcome to the agent.\n", "a.py": SETTINGS},
         len(TEXT),

@@ -105,14 +105,15 @@ def _label(text: str, most: int = 44) -> str:
 def _scatter(study: Study, entry: Association) -> Figure:
     groups = marked_groups(study)
     parts = panels(study, entry)
-    columns = 5 if len(parts) > 1 else 3
-    figure = Figure((7.0 if len(parts) > 1 else 4.4, 3.2 + 0.14 * -(-len(groups) // columns)))
+    width = 7.0 if len(parts) > 1 else 4.4
+    labels = [_label(group, 40) for group in groups]
+    columns = min(5, int(width / (0.5 + 0.062 * max(map(len, labels), default=0))))  # Inches for a mark and a letter.
+    figure = Figure((width, 3.2 + 0.14 * -(-len(groups) // columns)))
     figure.set_layout_engine("constrained", wspace=0.06)
     for index, panel in enumerate(parts, 1):
         _draw_panel(figure.add_subplot(1, len(parts), index), panel, study, groups, entry)
     if groups:
         handles = [Line2D([], [], **_mark(number)) for number in range(len(groups))]
-        labels = [_label(group, 20) for group in groups]
         legend = figure.legend(handles, ["-"] * len(groups), loc="outside lower center", ncols=columns)
         for text, label in zip(legend.get_texts(), labels, strict=True):
             text.set_text(label)  # Given directly, a label that starts with an underscore is dropped.
