@@ -1,5 +1,6 @@
 """Where a value goes: a forward slice, within a budget."""
 
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from archscan.flow.code import last_name
@@ -10,8 +11,11 @@ from archscan.link.entities import Routine
 from archscan.model import body as b
 
 # `gate` is a test in a function that runs a tool or acts.
+# `answer` is a message in the model's own voice.
 # `result` is what the model gets from a tool. `unseen` is the result of a function whose callers are not known.
-Destination = Literal["request", "history", "message", "result", "field", "test", "gate", "screen", "disk", "unseen"]
+Destination = Literal[
+    "request", "history", "message", "answer", "result", "field", "test", "gate", "screen", "disk", "unseen"
+]
 _CARRIERS = (b.Items, b.Spread, b.Await, b.Pair, b.Comprehension, b.Opaque)
 
 
@@ -21,6 +25,15 @@ def destinations(sketch: Sketch, routine: Routine, node: b.Node) -> set[tuple[De
 
 
 class Forward(Slice[Destination]):
+    def after_change(self, routine: Routine, holders: Iterable[b.Node]) -> Iterator[tuple[Destination, Form]]:
+        """Where variables or fields go whose value is changed in place."""
+        for holder in holders:
+            if any(origin == "history" for origin, _ in Backward(self.sketch, Form.PART).run(routine, [holder])):
+                self.reach("history", Step(holder, routine, Form.WHOLE))
+            self._store(Step(holder, routine, Form.WHOLE), holder, None)
+        yield from tuple(self._found)
+        yield from self.run(routine, ())
+
     def _tested(self, step: Step) -> None:
         self.reach("test", step)
         if self.sketch.acts(step.routine):
@@ -64,7 +77,9 @@ class Forward(Slice[Destination]):
     def _store(self, step: Step, target: b.Node, value: b.Node | None) -> None:
         """With the `value`, only the reads that this assignment reaches."""
         sketch, scope = self.sketch, self.sketch.scope(step.routine)
-        if type(target) is b.Name:
+        if type(target) is b.Name and step.form is Form.DERIVED and ends_as(target.name, "prompt"):
+            self.reach("message", step)  # What the model answers to it is another value.
+        elif type(target) is b.Name:
             for read in scope.mentions[target.name]:
                 assert isinstance(read, b.Name)
                 bound = (binding.statement.node for binding in scope.reaching(read) if binding.statement)
@@ -125,6 +140,8 @@ class Forward(Slice[Destination]):
                 self.reach("request", step)
         elif role is not None:
             self.reach("result" if role == "tool" else "message", step)
+            if "assistant" in role.split():
+                self.reach("answer", step)
         is_kept = _keeps(key) or (role is not None and step.form is Form.WHOLE)
         self.follow(step, record, form=Form.WHOLE if is_kept else Form.DERIVED)
 
@@ -146,7 +163,7 @@ class Forward(Slice[Destination]):
             self._record(step, call)
         elif (targets := sketch.targets(call, step.routine)) and len(step.entered) < MOST_CALLS:
             self._enter(step, CallSite(step.routine, call), targets)
-        elif is_named(name, "saves"):
+        elif is_named(name, "saves") and (receiver or call.arguments[1:]):
             self.reach("disk", step)
         elif receiver and is_named(name, "fills"):
             if names_history(key_of(receiver)) and step.form is Form.DERIVED:

@@ -41,11 +41,17 @@ class Step(NamedTuple):
 
 
 class Slice(Generic[Label]):
-    """A worklist of expressions, nearest first. It follows no value beyond the `loosest` form."""
+    """A worklist of expressions, nearest first.
 
-    def __init__(self, sketch: Sketch, loosest: Form = Form.DERIVED) -> None:
+    It follows no value beyond the `loosest` form, nor through more functions than `farthest` after the first.
+    """
+
+    def __init__(self, sketch: Sketch, loosest: Form = Form.DERIVED, farthest: int = BUDGET) -> None:
         self.sketch = sketch
         self._loosest = loosest
+        self._farthest = farthest
+        self._distances: dict[Routine, int] = {}
+        self._distance = 0  # Of any function that the present step leads into.
         self._found: list[tuple[Label, Form]] = []
         self._pending: deque[Step] = deque()
         self._seen: set[tuple[int, Form, int]] = set()
@@ -56,7 +62,8 @@ class Slice(Generic[Label]):
 
     def add(self, step: Step) -> None:
         key = (id(step.node), step.form, id(step.entered[-1].node) if step.entered else 0)
-        if key not in self._seen and step.form <= self._loosest:
+        distance = self._distances.setdefault(step.routine, self._distance)
+        if key not in self._seen and step.form <= self._loosest and distance <= self._farthest:
             self._seen.add(key)
             self._pending.append(step)
 
@@ -72,7 +79,9 @@ class Slice(Generic[Label]):
             if not self._pending:
                 break
             known = len(self._found)
-            self.visit(self._pending.popleft())
+            step = self._pending.popleft()
+            self._distance = self._distances[step.routine] + 1
+            self.visit(step)
             yield from self._found[known:]
 
     def visit(self, step: Step) -> None:
@@ -108,9 +117,10 @@ class Backward(Slice[Origin]):
                 self.follow(step, node.element, form=Form.DERIVED)
                 if isinstance(node.element, b.Name | b.Table | b.Choice):
                     self.follow(step, *(clause.source for clause in node.clauses), form=Form.PART)
-            case b.Operation() if node.operator in ("+", "or", "and", "??", "/", "%"):
-                is_path = node.operator in "/%"
-                self.follow(step, *node.operands, form=Form.DERIVED if is_path else Form.WHOLE)
+            case b.Operation() if node.operator in ("+", "or", "and", "??"):
+                self.follow(step, *node.operands)
+            case b.Operation() if node.operator in ("/", "%", "-"):
+                self.follow(step, *node.operands, form=Form.DERIVED)
             case b.Items():
                 for item in node.items:
                     self.follow(step, item, form=Form.WHOLE if isinstance(item, b.Spread | b.Slice) else Form.DERIVED)

@@ -16,7 +16,7 @@ from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.model import body as b
 
-_CONVERSES = re.compile(rb"essage|[rR]ole|[cC]onversation|okens").search
+_CONVERSES = re.compile(rb"essages|[rR]ole|[cC]onversation|okens").search
 _MOST_TARGETS = 3
 _MOST_CALLERS = 6
 

@@ -18,8 +18,8 @@ BUILT_IN = ("permissions", "paths", "errors", "context")
 ENOUGH = 2  # The weight at which a function does a concern's work.
 CENTRAL = 5  # The weight of work that is done once for a whole harness, so that it makes a home unaided.
 OUTLINE_KINDS = ("name", "file", "class")
-KINDS = ("call", "test", "compare", "result", "assign", "cut", "text", "loop", "catch", *OUTLINE_KINDS)
-FLOWS = ("from", "to")  # They need the whole tree.
+KINDS = ("call", "test", "compare", "result", "assign", "cut", "drop", "text", "loop", "catch", *OUTLINE_KINDS)
+FLOWS = ("from", "to", "by")  # They need the whole tree.
 FACETS = ("of", "last", "when", "into", *FLOWS)
 Strategy = Literal["drop-oldest", "summarize", "truncate-tool-output", "provider-state"]
 _NAME = re.compile(r"[a-z][a-z0-9_-]*").fullmatch
@@ -162,8 +162,8 @@ def _need(key: str, table: Mapping[str, str], vocabulary: Vocabulary) -> Need:
         phrases = (phrase for group in (*pattern.wanted, *pattern.banned) for phrase in group.phrases)
         if wrong := [word for phrase in phrases for word in phrase.split() if word not in (*labels, *FORMS)]:
             raise _fault(f"{key}.{field}", f"{wrong[0]!r} is not known", f"Use {', '.join(labels)}.")
-        if kinds[0] == "catch":
-            raise _fault(f"{key}.{field}", "does not go with `catch`", "Remove it.")
+        if kinds[0] == "catch" or (field == "by" and kinds[0] != "drop"):
+            raise _fault(f"{key}.{field}", f"does not go with `{kinds[0]}`", "Remove it.")
     return Need(kinds[0], patterns.pop(kinds[0]), tuple(patterns.items()), flows)
 
 

@@ -36,7 +36,7 @@ def duplicate_groups(analysis: Analysis, work: Sequence[Work]) -> tuple[tuple[st
 def _likenesses(item: Work) -> Iterator[Hashable]:
     outline, strongest = item.routine.outline, item.hits[0][0]
     yield "text", outline.digest
-    if job := next((signal.job for signal, _ in item.hits if signal.job and signal.weight), None):
-        yield "job", job
+    if jobs := dict.fromkeys(signal.job for signal, _ in item.hits if signal.job and signal.weight):
+        yield from (("job", job) for job in jobs)
     elif len(words(outline.name).split()) > 1:  # `run` and `execute` are shared by unlike functions.
         yield "name", words(outline.name), strongest.why

@@ -97,8 +97,9 @@ class Sieve(dict[bytes, int]):
                     in_text |= _IS_SHORT if group.phrases == (" $short ",) else self._trace(group)[0]
             if need.kind in OUTLINE_KINDS:
                 continue
-            in_text |= {"catch": _HAS_HANDLER, "cut": _HAS_CUT}.get(need.kind, 0)
-            for part, pattern in ((need.kind, need.subject), *need.facets):
+            kind = "cut" if need.kind == "drop" and any(map(_is_partial, need.subject.wanted)) else need.kind
+            in_text |= {"catch": _HAS_HANDLER, "cut": _HAS_CUT}.get(kind, 0)
+            for part, pattern in ((kind, need.subject), *need.facets):
                 for group in pattern.wanted:
                     bits, check = self._trace(group)
                     in_text |= bits
@@ -172,6 +173,11 @@ class Sieve(dict[bytes, int]):
         if wants_cut and not any(pattern.search(code) for pattern in self.scopes["cut"]):
             found = [screen for screen in found if not screen.in_text & _HAS_CUT]
         return sorted(found, key=_NUMBER) if len(found) > 1 else found
+
+
+def _is_partial(group: Group) -> bool:
+    """Whether it asks for the loss of a part, which shows in the text as a cut does."""
+    return all(phrase.strip() in ("$front", "$back", "$skip", "$trim") for phrase in group.phrases)
 
 
 def _in_source(phrase: str) -> str:

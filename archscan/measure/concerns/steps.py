@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
 from archscan.flow.code import last_name
+from archscan.flow.sketch import key_of
 from archscan.measure.concerns.declaration import Need
+from archscan.measure.concerns.losses import Loss, loss_at
 from archscan.measure.concerns.phrases import Pattern, words
 from archscan.measure.concerns.spelling import Speller, cut_markers, parts_of
 from archscan.measure.concerns.tracing import Tracer
@@ -30,7 +32,8 @@ class Steps:
         self._parent: dict[int, b.Node] = {}
         self._nodes: dict[type, list[b.Node]] = defaultdict(list)
         self._steps: dict[str, list[_Step]] = {}
-        self._facets: dict[tuple[int, str], str] = {}
+        self._facets: dict[tuple[int, str, bool], str] = {}
+        self._losses: dict[int, Loss] = {}
         self._values: dict[str, list[b.Node]] | None = None
         self._uses: dict[str, list[b.Node]] | None = None
         order: list[b.Node] = [body]
@@ -64,15 +67,18 @@ class Steps:
         if need.kind not in self._steps:
             self._steps[need.kind] = sorted(self._of_kind(need.kind), key=lambda step: step[0].line)
         for node, subject in self._steps[need.kind]:
+            loss = self._losses[id(node)] if need.kind == "drop" else None
             if (
                 need.subject.matches(subject)
-                and all(pattern.matches(self._facet(node, facet)) for facet, pattern in need.facets)
-                and (not tracer or all(self._flows(node, *flow, tracer) for flow in need.flows))
+                and all(pattern.matches(self._facet(node, facet, loss)) for facet, pattern in need.facets)
+                and (not tracer or all(self._flows(node, loss, *flow, tracer) for flow in need.flows))
             ):
                 return node.line
         return None
 
-    def _flows(self, node: b.Node, way: str, pattern: Pattern, tracer: Tracer) -> bool:
+    def _flows(self, node: b.Node, loss: Loss | None, way: str, pattern: Pattern, tracer: Tracer) -> bool:
+        if loss and (way != "to" or loss.in_place):
+            return tracer.meets(way, pattern, loss.bounds if way == "by" else [loss.base], in_place=loss.in_place)
         value = node.value if isinstance(node, b.Assign | b.Pair | b.Return | b.Raise | b.Yield) else node
         nodes = [value]
         if way == "to" and type(node) is b.Call and last_name(node.callee) in _FILLS:
@@ -84,21 +90,27 @@ class Steps:
             nodes = [part.value if type(part) is b.Pair else part for part in parts[-1 if _is_join(node) else 0 :]]
         return tracer.meets(way, pattern, [part for part in nodes if part])
 
-    def _facet(self, node: b.Node, facet: str) -> str:
-        key = (id(node), facet)
+    def _facet(self, node: b.Node, facet: str, loss: Loss | None) -> str:
+        key = (id(node), facet, loss is None)
         if key not in self._facets:
             if facet == "when":
                 self._facets[key] = self._conditions(node)
             elif facet == "into":
-                self._facets[key] = self._destinations(node)
+                self._facets[key] = self._destinations(node) + " $itself" * bool(loss and loss.in_place)
             else:
-                self._facets[key] = self._traced(self._operands(node)[-1 if facet == "last" else 0 :], node)
+                operands = [loss.base, *loss.bounds] if loss else self._operands(node)
+                self._facets[key] = self._traced(operands[-1 if facet == "last" else 0 :], node)
+                self._facets[key] += " $constant" * any(key_of(n).isupper() for n in (loss.bounds if loss else ()))
         return self._facets[key]
 
     def _of_kind(self, kind: str) -> Iterator[_Step]:
         spell = self._spell
         for node in (node for node_type in _KINDS[kind] for node in self._nodes[node_type]):
             match node:
+                case _ if kind == "drop":
+                    if loss := loss_at(node, self._parent.get(id(node)), is_first=self._is_first_value(node)):
+                        self._losses[id(node)] = loss
+                        yield node, spell.one(loss.base) + loss.part + " $inplace" * loss.in_place
                 case b.Call():
                     yield node, spell.callee(node)
                 case b.Operation():
@@ -124,6 +136,12 @@ class Steps:
                 case _:
                     if type(node) is not b.Const or isinstance(node.value, str):
                         yield node, spell.one(node)
+
+    def _is_first_value(self, node: b.Node) -> bool:
+        match node:
+            case b.Assign(targets=(b.Name(name=name),), rebinds=False):
+                return name not in self._inputs and not self._values_until(name, node.line - 1)
+        return False
 
     def _operands(self, node: b.Node) -> list[b.Node]:
         match node:
@@ -310,6 +328,7 @@ _KINDS: dict[str, tuple[type, ...]] = {
     "result": (b.Return, b.Raise, b.Yield, b.Jump),
     "assign": (b.Assign, b.Pair),
     "cut": (b.Slice, b.Delete),
+    "drop": (b.Slice, b.Index, b.Call, b.Comprehension, b.Assign),
     "text": (b.Const,),
     "loop": (b.Loop,),
     "catch": (b.Catch,),

@@ -10,7 +10,9 @@ from archscan.link.entities import Routine
 from archscan.measure.concerns.phrases import Pattern
 from archscan.model import body as b
 
-LABELS: dict[str, tuple[str, ...]] = {"from": ("model", *get_args(Origin)), "to": get_args(Destination)}
+_ORIGINS = ("model", *get_args(Origin))
+LABELS: dict[str, tuple[str, ...]] = {"from": _ORIGINS, "by": _ORIGINS, "to": get_args(Destination)}
+_FARTHEST = 3
 FORMS = ("$whole", "$part")
 
 
@@ -18,13 +20,16 @@ class Tracer(NamedTuple):
     sketch: Sketch
     routine: Routine
 
-    def meets(self, way: str, pattern: Pattern, nodes: Sequence[b.Node]) -> bool:
+    def meets(self, way: str, pattern: Pattern, nodes: Sequence[b.Node], *, in_place: bool = False) -> bool:
         """Follows the values no further than it takes to tell."""
         phrases = [phrase for group in (*pattern.wanted, *pattern.banned) for phrase in group.phrases]
         loosest = Form.PART if all("$" in phrase for phrase in phrases) else Form.DERIVED
-        found = (Backward if way == "from" else Forward)(self.sketch, loosest).run(self.routine, nodes)
+        onward = Forward(self.sketch, loosest, _FARTHEST)
+        follow = (
+            Backward(self.sketch, loosest, 5).run if way != "to" else onward.after_change if in_place else onward.run
+        )
         text, allows = "", Pattern((), pattern.banned).matches
-        for label, form in found:
+        for label, form in follow(self.routine, nodes):
             for name in (label, "model") if label in ("argument", "reply") else (label,):
                 text += f" {FORMS[form]} {name} ," if form < Form.DERIVED else f" {name} ,"
             if not allows(text) or (not pattern.banned and pattern.matches(text)):
