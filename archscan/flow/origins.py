@@ -124,7 +124,7 @@ class Backward(Slice[Origin]):
             case b.Items():
                 for item in node.items:
                     self.follow(step, item, form=Form.WHOLE if isinstance(item, b.Spread | b.Slice) else Form.DERIVED)
-            case b.Spread() | b.Await() | b.Assign():
+            case b.Spread() | b.Await() | b.Assign() | b.Pair():
                 self.follow(step, node.value)
             case b.Table():
                 self.follow(step, *(pair.value for pair in node.pairs), form=Form.DERIVED)

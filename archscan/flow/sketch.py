@@ -205,7 +205,7 @@ class Sketch:
 
     def is_history(self, node: b.Node, routine: Routine) -> bool:
         """For what is named like it. In a file that never speaks of messages, `history` is one of something else."""
-        if words_of(key_of(node)) != ("history",):
+        if words_of(key_of(node))[-1:] != ("history",) or mentions(key_of(node), "conversation"):
             return True
         if routine.path not in self._converses:
             parsed = self.program.analysis.parsed(routine.path)

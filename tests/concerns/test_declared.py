@@ -50,6 +50,20 @@ def test_a_step_asks_where_its_value_comes_from_and_goes(scan):
     assert scan(declared(signal) | files).concerns["usage"].modules == ("typed.py",)
 
 
+def test_a_drop_is_any_way_of_shortening(scan):
+    signal = 'why = "w"\nneeds = [{ drop = "jobs & $front", by = "setting" }]'
+    ways = {
+        "sliced": "return jobs[-config.n :]",
+        "deleted": "del jobs[: -config.n]",
+        "bounded": "return deque(jobs, maxlen=config.n)",
+        "head": "return jobs[: config.n]",
+        "tail_deleted": "del jobs[config.n :]",
+        "fixed": "return jobs[-9:]",
+    }
+    files = {f"{name}.py": f"def f(jobs, config):\n    {line}" for name, line in ways.items()}
+    assert scan(declared(signal) | files).concerns["usage"].modules == ("bounded.py", "deleted.py", "sliced.py")
+
+
 GOOD = 'why = "w"\nneeds = [{ call = "x" }]'
 FAULTS = {
     "no reason": (declared('needs = [{ call = "x" }]'), r"'concerns.usage.signals\[0\]'.*`why`"),
@@ -59,6 +73,7 @@ FAULTS = {
     "two kinds": (declared('why = "w"\nneeds = [{ call = "x", test = "y" }]'), "exactly one of"),
     "facet of no use": (declared('why = "w"\nneeds = [{ name = "x", when = "y" }]'), r"needs\[0\].when'"),
     "unknown origin": (declared('why = "w"\nneeds = [{ call = "x", from = "modle" }]'), r"needs\[0\].from'.*'modle'"),
+    "bounds of a call": (declared('why = "w"\nneeds = [{ call = "x", by = "user" }]'), r"needs\[0\].by'.*`call`"),
     "unknown list": (declared('why = "w"\nneeds = [{ call = "@nope" }]'), r"needs\[0\].call'.*'@nope'"),
     "empty phrase": (declared('why = "w"\nneeds = [{ call = "x |" }]'), "no phrase"),
     "ring of lists": (declared('why = "w"\nneeds = [{ call = "@a" }]', extra='words.a = ["@a"]'), "includes itself"),

@@ -137,6 +137,7 @@ DROPS = {
             tail = tail[1:]
         return [messages[0]] + tail
         """),
+    "deleted whatever its size": method("del self.history[:-50]"),
     "first removable one": method("""
         while self.tokens() > self.limit:
             oldest = next(m for m in self.history if m["role"] != "system")
@@ -380,6 +381,11 @@ SUMMARIES = {
         note := a.client.Complete(ctx, append(a.messages[:cut:cut], Message{Role: "user", Content: prompt}))
         a.messages = append([]Message{{Role: "user", Content: note.Text}}, a.messages[cut:]...)
         """),
+    "handed to a setter": plain("""
+        def compact(agent, llm):
+            agent.set_messages([llm.complete(BRIEF)])
+        compact(Agent(), Model())
+        """),
     "by a framework": plain("agent = Agent(model, condenser=LLMSummarizingCondenser(llm=model))"),
     "written by a helper, swapped by its caller": py(
         """
@@ -553,6 +559,18 @@ CUTS = {
                 result = f"Output too long; saved to {save(result)}"
             messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
         """),
+    "gathered until full, with a notice": py(
+        """
+        def head(text):
+            kept = ""
+            for line in text.splitlines():
+                if len(kept) > ROOM:
+                    return kept + "[truncated]"
+                kept += line
+            return kept
+        """,
+        result="head(result)",
+    ),
     "TypeScript substring": ts(result="output.substring(0, 4000)"),
 }
 
@@ -765,6 +783,35 @@ NEAR_MISSES = {
         """,
         sent="with_sources(client, messages)",
     ),
+    "as long as the model asks": py("""
+        def tail(path, max_bytes):
+            return open(path).read()[-max_bytes:]
+        @tool
+        def output(path, size):
+            return tail(path, size)
+        """),
+    "cut for a sub-agent's prompt": py("""
+        @tool
+        def delegate(task):
+            prompt = f"{task} {git_status()[:MAX_STATUS]}"
+            return child.work(prompt)
+        """),
+    "calls capped": py("""
+        def run_tool(reply):
+            return [start(call) for call in reply.tool_calls[:MAX_CALLS]]
+        """),
+    "fresh messages for a side request": plain("""
+        def describe(llm, diff):
+            messages = [{"role": "user", "content": diff}]
+            summary = llm.complete(messages)
+            return Report(summary, {"role": "user", "content": summary})
+        """),
+    "history of something else": plain("""
+        def sample(self, reading):
+            self.memory_history.append(reading)
+            if len(self.memory_history) > 60:
+                self.memory_history.pop(0)
+        """),
     "parsed arguments": py("def name_of(text):\n    return text[len(PREFIX) :]", result="name_of(result)"),
     "cache marks on the last few": method(
         "for message in self.history[-2:]:\n    message['cache_control'] = EPHEMERAL"

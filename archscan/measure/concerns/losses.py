@@ -28,8 +28,8 @@ def loss_at(node: b.Node, outer: b.Node | None, *, is_first: bool) -> Loss | Non
             return Loss(node.base, " $skip", in_place=True)
         case b.Call():
             return _by_call(node, outer)
-        case b.Comprehension() if _filters_by_position(node.clauses[0]):
-            return Loss(node.clauses[0].source, " $front", node.clauses[0].conditions)
+        case b.Comprehension(clauses=(clause, *_)) if _filters_by_position(clause):
+            return Loss(clause.source, " $front", clause.conditions)
         case b.Assign(targets=(target,), value=value):
             is_fresh = type(value) is b.Items and not any(isinstance(item, b.Spread | b.Slice) for item in value.items)
             return Loss(target, " $all" if is_fresh and not is_first else " $replace", (value,), in_place=True)

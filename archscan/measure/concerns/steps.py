@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
 from archscan.flow.code import last_name
-from archscan.flow.sketch import key_of
 from archscan.measure.concerns.declaration import Need
 from archscan.measure.concerns.losses import Loss, loss_at
 from archscan.measure.concerns.phrases import Pattern, words
@@ -100,7 +99,6 @@ class Steps:
             else:
                 operands = [loss.base, *loss.bounds] if loss else self._operands(node)
                 self._facets[key] = self._traced(operands[-1 if facet == "last" else 0 :], node)
-                self._facets[key] += " $constant" * any(key_of(n).isupper() for n in (loss.bounds if loss else ()))
         return self._facets[key]
 
     def _of_kind(self, kind: str) -> Iterator[_Step]:

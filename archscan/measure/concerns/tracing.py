@@ -1,4 +1,4 @@
-"""Spells where a step's values come from and where they go, for its `from` and `to`."""
+"""Spells where a step's values come from and where they go, for its `from`, `by` and `to`."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, get_args
@@ -12,7 +12,8 @@ from archscan.model import body as b
 
 _ORIGINS = ("model", *get_args(Origin))
 LABELS: dict[str, tuple[str, ...]] = {"from": _ORIGINS, "by": _ORIGINS, "to": get_args(Destination)}
-_FARTHEST = 3
+# In functions. Farther on, most values have been mixed with others, and what they reach says little of them.
+_ONWARD, _BACK = 3, 5
 FORMS = ("$whole", "$part")
 
 
@@ -24,9 +25,13 @@ class Tracer(NamedTuple):
         """Follows the values no further than it takes to tell."""
         phrases = [phrase for group in (*pattern.wanted, *pattern.banned) for phrase in group.phrases]
         loosest = Form.PART if all("$" in phrase for phrase in phrases) else Form.DERIVED
-        onward = Forward(self.sketch, loosest, _FARTHEST)
+        onward = Forward(self.sketch, loosest, _ONWARD)
         follow = (
-            Backward(self.sketch, loosest, 5).run if way != "to" else onward.after_change if in_place else onward.run
+            Backward(self.sketch, loosest, _BACK).run
+            if way != "to"
+            else onward.after_change
+            if in_place
+            else onward.run
         )
         text, allows = "", Pattern((), pattern.banned).matches
         for label, form in follow(self.routine, nodes):
