@@ -9,6 +9,7 @@ from archscan.model.scan import Scan
 from archscan.model.tools import Tool, Trace
 
 ALL_TOOLS = "all tools"  # The subject of the one finding for a harness that checks none.
+SOME_TOOLS = "tools"  # Followed by their names, for a dispatcher that runs several unchecked.
 
 
 def gravest(findings: Iterable[Finding]) -> Severity | None:
@@ -24,7 +25,10 @@ def tool_findings(scan: Scan, *tools: Tool) -> list[Finding]:
     found = [finding for finding in findings_of(scan, "ungated-tool") if (finding.path, finding.subject) in subjects]
     unchecked = [tool for tool in tools if tool.verdict == "ungated"]
     for finding in findings_of(scan, "ungated-tool") if unchecked else ():
-        if finding.subject == ALL_TOOLS:
+        kind, *names = finding.subject.split(" ")
+        if kind == SOME_TOOLS and any(tool.name in names for tool in unchecked):
+            found.append(finding)
+        elif finding.subject == ALL_TOOLS:
             is_grave = any(is_steered(t) or (t.path, t.line) == (finding.path, finding.line) for t in unchecked)
             found.append(finding if is_grave else replace(finding, severity="note"))
     return found

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from archscan.config import load_settings, overridden
 from archscan.extract.discover import TESTS
 from archscan.link.analysis import Analysis
+from archscan.model.backing import ALL_TOOLS, SOME_TOOLS
 from archscan.model.errors import UsageError
 from archscan.model.evidence import Problem
 from archscan.model.findings import SEVERITIES, FailOn, Finding, Gate, LintReport, LintSettings
@@ -84,8 +85,9 @@ def lint(
         split = baselines.Split((), split.new, 0)
     elif accepted is not None:
         split = baselines.split_by(accepted, split.new, names)
-    elsewhere = sum(finding.severity == "error" and finding.path not in only for finding in split.new) if only else 0
-    split = baselines.Split(_within(only, split.new), _within(only, split.known), 0 if only else split.gone)
+    new = tuple(finding for finding in split.new if not only or not only.isdisjoint(_files_of(finding)))
+    elsewhere = sum(finding.severity == "error" and finding not in new for finding in split.new) if only else 0
+    split = baselines.Split(new, _within(only, split.known), 0 if only else split.gone)
     failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
     reported = {finding.path for finding in (*found.open, *found.suppressed) if finding.rule == "syntax-error"}
     report = LintReport(
@@ -109,6 +111,12 @@ def lint(
 
 def _within(only: set[str], placed: Iterable[Placed]) -> tuple[Placed, ...]:
     return tuple(each for each in placed if not only or each.path in only)
+
+
+def _files_of(finding: Finding) -> list[str]:
+    """One on several tools belongs to the file of each."""
+    is_shared = finding.subject == ALL_TOOLS or finding.subject.startswith(f"{SOME_TOOLS} ")
+    return [finding.path, *(site.path for site in finding.evidence if is_shared)]
 
 
 def _unchecked(analysis: Analysis, only: set[str]) -> Iterator[Problem]:

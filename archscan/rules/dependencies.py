@@ -20,8 +20,8 @@ def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A module imports an outside package that no manifest declares.
 
     It is an error if the import runs as the module loads. It is a warning inside a function or a side script, or where
-    the declared packages may bring it in or supply it under another name. It is a note if one is known to bring it
-    in, if the tree has no manifest at all, or if another import of it has had the warning.
+    the declared packages may bring it in or supply it under another name. It is a note if both hold, if one is
+    known to bring it in, if the tree has no manifest at all, or if another import of it has had the warning.
 
     Why it matters: it works where the package happens to be installed, and fails after a clean install.
 
@@ -109,8 +109,8 @@ def _is_script(path: str) -> bool:
 
 
 def _hit(path: str, imported: Import, package: str, severity: Severity, why: str, *, is_script: bool) -> Hit:
-    if severity == "error" and (imported.kind != "load" or is_script):
-        severity = "warning"
+    if imported.kind != "load" or is_script:
+        severity = "warning" if severity == "error" else "note"
     remedy = "Add the package to the manifest, or use the standard library."
     subject = f"{path}: {package}"
     return Hit(path, imported.line, f"{package} is imported, but {why}", remedy, severity=severity, subject=subject)

@@ -8,6 +8,7 @@ from archscan.flow.walk import Hold
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.model import body as b
+from archscan.model.backing import SOME_TOOLS
 from archscan.model.evidence import Site
 from archscan.model.scan import Scan
 from archscan.rules.queries import Harness, calls_matching, harness_of, terms
@@ -39,7 +40,13 @@ def _unguarded_tools(harness: Harness) -> Iterator[Hit]:
     remedy = "Catch every exception around the call, and return it to the model as the tool's result."
     # Where tools are looked up, a branch on a tool's name is the loop's own work.
     closest = max([Hold.BRANCH, *(effect.event.hold for effect in harness.effects)])
+    guarded = {r for walk in harness.walks if walk.guards for r in walk.entered if r is not walk.root}
     for walk in harness.walks:
+        # A closure, or a step within a tool, runs under the handlers of whatever calls it.
+        if walk.root in guarded or (
+            walk.root.parent and walk.root.parent.index and not _has_request(harness, walk.root)
+        ):
+            continue
         if walk.root not in harness.loops or any(_is_recovery(harness, guard) for guard in walk.guards):
             continue
         for event in walk.events:
@@ -54,6 +61,10 @@ def _unguarded_tools(harness: Harness) -> Iterator[Hit]:
                 message = f"an exception in a tool such as {walk.tool!r} leaves the loop, and the model is not told"
                 yield Hit(route[-1].path, route[-1].line, message, remedy, (event.site, *route[:-1]), weight=1)
                 break
+
+
+def _has_request(harness: Harness, routine: Routine) -> bool:
+    return any(harness.sketch.is_request(call, routine) for call in harness.calls(routine))
 
 
 def _spreads_arguments(harness: Harness, dispatcher: Site) -> bool:
@@ -194,11 +205,15 @@ def unconfined_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             yield hit
         else:
             readers[tool.name] = hit
-    for name, hit in list(readers.items())[:1]:
-        others = {other: each for other, each in readers.items() if other != name}
-        sites = (Site(each.path, each.line, "", f"{other} does not make it either") for other, each in others.items())
-        message = f"{hit.message}; likewise {', '.join(map(repr, others))}" if others else hit.message
-        yield hit._replace(message=message, evidence=(*hit.evidence, *sites))
+    if len(readers) < 2:
+        yield from readers.values()
+        return
+    (_, first), *others = readers.items()
+    yield first._replace(
+        message=f"{first.message}; likewise {', '.join(repr(name) for name, _ in others)}",
+        evidence=(*first.evidence, *(Site(hit.path, hit.line, "", f"{name} skips it too") for name, hit in others)),
+        subject=" ".join([SOME_TOOLS, *readers]),
+    )
 
 
 def _is_guard(harness: Harness, routine: Routine) -> bool:

@@ -16,8 +16,8 @@ from archscan.model.facts import Mark
 from archscan.model.findings import Severity
 from archscan.model.scan import Scan
 from archscan.rules.python.path_objects import PathObjects
-from archscan.rules.queries import calls_matching, harness_of
-from archscan.rules.reading import imported_names, last_name, nodes_of, pattern, qualified, text_of
+from archscan.rules.queries import Harness, calls_matching, harness_of, terms
+from archscan.rules.reading import imported_names, last_name, nodes_of, pattern, qualified, text_of, words
 from archscan.rules.rule import Hit, rule, table
 
 MARK = "lint.encoding"
@@ -102,8 +102,8 @@ def _possible_texts(node: b.Node, scope: list[b.Node]) -> list[str | None]:
 def missing_encoding(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A text file, or the output of a subprocess in text mode, is read or written with no encoding.
 
-    It is a warning where the model chooses the file or the command, and otherwise a note. In a tree with no model
-    and no tools, any file but JSON gets the warning.
+    It is a warning where the model chooses the file or the command, or a conversation is written unescaped, and
+    otherwise a note.
 
     Why it matters: Python then uses the machine's locale. On Windows, the first emoji or CJK character in a
     model's reply raises UnicodeEncodeError, and UTF-8 text is misread.
@@ -116,17 +116,17 @@ def missing_encoding(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     harness = harness_of(analysis, scan)
     files = (effect for effect in harness.effects if effect.event.kind != "process" and effect.event.origin & MODEL)
     chosen = {(routine.path, event.site.line) for _, event, routine in (*files, *harness.commands)}
-    is_harness = bool(scan.tools or harness.sketch.program.requesters)
     for routine, mark in text_calls(analysis):
         (mode, function), name = mark.values, last_name(mark.detail)
         is_exposed = (routine.path, mark.line) in chosen if scan.tools else harness.sketch.is_handler(routine)
-        is_minor = is_harness or function.startswith("subprocess.") or bool(calls_matching(routine, r"^json\."))
-        severity: Severity | None = "note" if is_minor and not is_exposed else None
+        writes = not set(mode).isdisjoint("wax+")
+        severity: Severity | None = (
+            None if is_exposed or (writes and _writes_talk(harness, routine, mark.line)) else "note"
+        )
         if function.startswith("subprocess."):
             message = f"{name}() exchanges text with a process, with no encoding"
             yield Hit(routine.path, mark.line, message, 'Pass encoding="utf-8", errors="replace".', severity=severity)
         else:
-            writes = not set(mode).isdisjoint("wax+")
             message = f"{name}() {'writes' if writes else 'reads'} text with no encoding"
             yield Hit(
                 routine.path,
@@ -136,6 +136,15 @@ def missing_encoding(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
                 severity=severity,
                 weight=writes,
             )
+
+
+def _writes_talk(harness: Harness, routine: Routine, line: int) -> bool:
+    """`json` escapes whatever is not ASCII, unless it is told not to."""
+    said = terms([n for n in harness.nodes(routine) if n.line == line and isinstance(n, b.Call | b.With)]).union(
+        words(routine.name)
+    )
+    is_escaped = calls_matching(routine, r"^json\.dump") and "ascii" not in said
+    return not is_escaped and not said.isdisjoint(table("missing-encoding")["talk"])
 
 
 def text_calls(analysis: Analysis) -> Iterator[tuple[Routine, Mark]]:

@@ -9,7 +9,7 @@ from archscan.flow.sketch import CallSite, Sketch
 from archscan.link.entities import Routine
 from archscan.link.symbols import Variable
 from archscan.model import body as b
-from archscan.rules.reading import last_name, pattern, text_of, words
+from archscan.rules.reading import last_name, pattern, strings_in, text_of, words
 from archscan.rules.rule import table
 
 Links = Literal["resolved", "kept", "given", "unknown"]  # `given`: by a caller that is not known.
@@ -164,7 +164,7 @@ class PathValues:
             joined = self._joined(operands)
             return joined._replace(links="kept") if name == "resolve" and joined.links != "resolved" else joined
         value = self.of(operands[0])
-        if name in idioms["normalizes"]:
+        if name in idioms["normalizes"] and not any(text.startswith("NF") for text in strings_in(call.arguments)):
             links: Links = "resolved" if value.links == "resolved" else "kept"
             return PathValue(links, True, relative_of=value.relative_of)
         if name in idioms["passes-on"]:

@@ -138,8 +138,8 @@ def unreachable_module(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Entry points are `__main__` blocks and files, scripts, files named like `main` or `cli`, the top of each package,
     modules that a manifest, a script or a string names, and the setting `lint.entry-points`. Tests are not.
-    It is a note in a project that imports generated code, whose own imports are not read, for a small module, and for
-    one that only another unreachable one imports.
+    It is a note in a project that imports generated code, whose own imports are not read, for a small module that
+    is no tool, command or part of a concern, and for one that only another unreachable one imports.
 
     Why it matters: a feature that was written but never wired in does not exist for the user.
 
@@ -163,12 +163,15 @@ def unreachable_module(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     reach.add(path for path in judged if _is_top_package(analysis, path))
     importers = {edge.target: edge.source for edge in reversed(analysis.edges)}
     unseen = _projects_with_unread_code(analysis, reach.live)
+    working = {path for concern in scan.concerns.values() for path in concern.modules}
     for path in judged:
         facts = analysis.facts[path]
         if path not in reach.live and (len(facts.functions) > 1 or facts.classes):
             why = f"only unreachable code imports it ({importers[path]})" if path in importers else "nothing imports it"
             remedy = "Import it where it is needed, delete it, or list it in lint.entry-points."
             size = facts.loc or 0
+            has_role = path in working or not set(path.split("/")).isdisjoint(idioms["feature-folders"])
+            is_feature = size >= idioms["fewest-lines" if has_role else "warn-at-lines"]
             doubt = unseen.get(_project(analysis, path)) if unseen else None
             message = f"{counted(size, 'line')} never loaded{f', unless by {doubt}' if doubt else ''}: {why}"
             yield Hit(
@@ -176,7 +179,7 @@ def unreachable_module(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
                 1,
                 message,
                 remedy,
-                severity="note" if doubt or path in importers or size < idioms["warn-at-lines"] else None,
+                severity="note" if doubt or path in importers or not is_feature else None,
                 weight=size,
                 subject=path,
             )

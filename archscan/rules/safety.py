@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from archscan.flow.atoms import MODEL
 from archscan.flow.models import says
 from archscan.link.analysis import Analysis
-from archscan.model.backing import ALL_TOOLS
+from archscan.model.backing import ALL_TOOLS, SOME_TOOLS
 from archscan.model.evidence import Site
 from archscan.model.scan import Scan
 from archscan.model.tools import Tool, Trace
@@ -28,7 +28,8 @@ def ungated_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A tool can start a process or change a file without passing a permission check.
 
     It is an error where the model chooses the command or the path, or a fixed command destroys or publishes work, as
-    `git push --force` does, and otherwise a note. A harness that checks no tool gets one finding for all its tools.
+    `git push --force` does, and otherwise a note. A harness that checks no tool gets one finding for all its tools,
+    and so does a dispatcher that runs three or more unchecked.
 
     It is also a note in an MCP server, whose client does the asking, for a user's hook, for a search, a syntax check
     or `git diff` with the model's arguments, and where a file is written so far from the tool that the model's hold on
@@ -43,14 +44,28 @@ def ungated_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """
     harness = harness_of(analysis, scan)
     hits = {tool.name: hit for tool in scan.tools if (hit := _unchecked(harness, tool))}
-    if len(hits) < 2 or scan.gates:
-        yield from hits.values()
+    if len(hits) > 1 and not scan.gates:
+        yield _together(hits, f"no permission check stops any tool, and {len(hits)} act")._replace(subject=ALL_TOOLS)
         return
+    by_way: dict[Site, list[Tool]] = {}
+    for tool in (tool for tool in scan.tools if tool.name in hits and hits[tool.name].severity == "error"):
+        if way := next((trace.dispatcher for trace in tool.traces if trace.dispatcher and not trace.check), None):
+            by_way.setdefault(way, []).append(tool)
+    for way, tools in by_way.items():
+        if len(tools) >= table("ungated-tool")["fewest-together"]:
+            some = "on one of their ways " * all(any(trace.check for trace in tool.traces) for tool in tools)
+            message = f"{len(tools)} tools that act are run from here {some}with no permission check"
+            hit = _together({tool.name: hits.pop(tool.name) for tool in tools}, message)
+            # With every name in the subject, no baseline excuses a further tool.
+            yield hit._replace(path=way.path, line=way.line, subject=" ".join([SOME_TOOLS, *(t.name for t in tools)]))
+    yield from hits.values()
+
+
+def _together(hits: dict[str, Hit], message: str) -> Hit:
     names = sorted(hits, key=lambda name: -hits[name].weight)
-    yield hits[names[0]]._replace(
-        message=f"no permission check stops any tool, and {len(names)} act: {', '.join(names)}",
+    return hits[names[0]]._replace(
+        message=f"{message}: {', '.join(names)}",
         evidence=tuple(replace(hits[name].evidence[0], why=f"{name} {hits[name].evidence[0].why}") for name in names),
-        subject=ALL_TOOLS,
     )
 
 

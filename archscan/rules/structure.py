@@ -53,7 +53,8 @@ def scattered_concern(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 def duplicate_helper(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """Functions in different modules have the same body, apart from comments and layout.
 
-    It is a note for a pair of short functions, and where the same modules have had the warning for a longer one.
+    It is a note for short functions, unless three or more serve a concern, and where the same modules share a
+    longer one.
 
     Why it matters: the next fix reaches one copy and misses the others.
 
@@ -68,13 +69,17 @@ def duplicate_helper(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     for routine in routines:
         if repeats[routine.outline.digest] > 1 and _is_helper(analysis, routine):
             groups[routine.outline.digest, analysis.language(routine.path).family].append(routine)
-    warned = set()
+    warned, of_concerns = (
+        set(),
+        {copy for each in scan.concerns.values() for group in each.duplicates for copy in group},
+    )
     for (digest, _), copies in sorted(groups.items(), key=lambda group: -group[1][0].outline.loc):
         first, *others = copies
         if len(paths := frozenset(copy.path for copy in copies)) < 2:
             continue
         repeated = len(others) * first.outline.loc
-        is_grave = repeated >= limits["warn-at-lines" if others[1:] else "warn-of-a-pair-at"] and paths not in warned
+        serves = len(copies) > 2 and f"{first.path}:{first.outline.qualname}" in of_concerns
+        is_grave = (serves or repeated >= limits["warn-at-lines"]) and paths not in warned
         warned.add(paths)
         yield Hit(
             first.path,

@@ -63,7 +63,7 @@ def test_unreachable_module(check, files):
 
 
 def test_generated_code_may_load_any_module_of_its_own_project(lint):
-    idle = "export function idle() {\n" + "  idle();\n" * 40 + "}"
+    idle = "export function idle() {\n" + "  idle();\n" * 150 + "}"
     files = {"rpc/package.json": "{}", "rpc/main.ts": "import './generated/routes';", "rpc/idle.ts": idle}
     files |= {"ui/package.json": "{}", "ui/idle.ts": idle, "ui/small.ts": "export function small() { return 1; }"}
     found = lint(files, select="unreachable-module").findings
@@ -104,7 +104,7 @@ def test_identical_helpers_are_one_finding(check):
         "d.py": "def find" + body.format("").replace("exists", "is_file"),
     }
     (finding,) = check("duplicate-helper", files)
-    assert (finding.severity, [site.path for site in finding.evidence]) == ("warning", ["b.py", "c.py"])
+    assert (finding.severity, [site.path for site in finding.evidence]) == ("note", ["b.py", "c.py"])
 
 
 def test_a_cycle_shows_its_shortest_loop(check):

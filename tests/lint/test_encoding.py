@@ -203,3 +203,12 @@ def test_each_call_is_marked_once(analyse):
 def test_writes_come_before_reads(check):
     findings = check("missing-encoding", "open('a') <-\nopen('a', 'w') <-")
     assert [finding.line for finding in findings] == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "severity"),
+    [("json.dumps(messages)", "note"), ("json.dumps(messages, ensure_ascii=False)", "warning"), ("version", "note")],
+)
+def test_a_write_counts_if_it_holds_unescaped_talk(lint, text, severity):
+    source = f"import json\ndef save(messages, version):\n    open('a', 'w').write({text})"
+    assert [finding.severity for finding in lint({"a.py": source}, select="missing-encoding").findings] == [severity]

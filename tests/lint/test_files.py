@@ -11,7 +11,7 @@ PROJECT = {
     "archscan.toml": "lint.select = ['unresolved-import', 'missing-encoding', 'contract-*']",
     "agent/__init__.py": "",
     "agent/loop.py": "from agent.tools import gone\nfrom agent.tools import run\n",
-    "agent/tools.py": "import agent.nowhere\nrun = open('a')\n",
+    "agent/tools.py": "import agent.nowhere\nrun = open('a', 'w').write(agent.messages)\n",
     "agent/clean.py": "from . import tools\n",
     "tests/test_loop.py": "open('a')\n",
 }

@@ -215,7 +215,7 @@ def test_unconfined_readers_share_one_finding(lint):
     tools = "def write(path):\n  return os.listdir(path)\ndef peek(path):\n  return open(path).read()"
     source = harness(write=tools).replace('"shell": shell', '"shell": shell, "peek": peek')
     (finding,) = lint({"a.py": source}, select="unconfined-tool").findings
-    assert (finding.subject, finding.message.rpartition("; ")[2]) == ("tool peek", "likewise 'write'")
+    assert (finding.subject, finding.message.rpartition("; ")[2]) == ("tools peek write", "likewise 'write'")
 
 
 def test_a_tools_exception_is_traced_to_the_loop(check):

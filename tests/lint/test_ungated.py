@@ -1,5 +1,7 @@
 import pytest
 
+from archscan.pipeline.lint import lint as lint_tree
+
 HARNESS = """
 import json, subprocess
 from pathlib import Path
@@ -72,3 +74,27 @@ def test_a_server_leaves_the_asking_to_its_client(lint):
             return subprocess.run(command, shell=True)
     """
     assert [finding.severity for finding in lint({"a.py": source}, select="ungated-tool").findings] == ["note"]
+
+
+def test_a_dispatcher_that_skips_the_check_gets_one_finding(lint):
+    tools = "".join(f"def {name}(path):\n    Path(path).unlink()\n" for name in "abc")
+    loop = """
+def {}(client, messages):
+    for call in client.chat.completions.create(messages=messages, tools=[]).choices[0].message.tool_calls:
+        if {}:
+            TOOLS[call.function.name](**json.loads(call.function.arguments))
+"""
+    source = f"import json\nfrom pathlib import Path\n{tools}TOOLS = dict(a=a, b=b, c=c)"
+    source += loop.format("chat", "input('Allow? ') == 'y'") + loop.format("retry", "call.id")
+    (finding,) = lint({"a.py": source}, select="ungated-tool").findings
+    assert (finding.severity, finding.line) == ("error", source.count("\n"))
+    assert finding.subject == "tools a b c"
+    assert "on one of their ways" in finding.message
+
+
+def test_a_finding_on_several_tools_is_reported_for_each_ones_file(make_tree):
+    source = HARNESS.format(body="store.drop(argument)").replace("if approve(command):", "if command:")
+    files = {"main.py": f"import store{source}", "store.py": "import os\ndef drop(path):\n    os.remove(path)"}
+    root = make_tree(files | {"other.py": "import main"})
+    reports = [lint_tree(root, files=[root / name], select="ungated-tool") for name in ("store.py", "other.py")]
+    assert [[finding.subject for finding in report.findings] for report in reports] == [["all tools"], []]

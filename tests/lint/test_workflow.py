@@ -43,7 +43,8 @@ def test_a_plain_scan_obeys_settings_and_comments(scan):
     [
         ((), 1, ""),
         (("--ignore", "stub"), 0, ""),
-        (("--ignore", "stub", "--fail-on", "warning"), 1, ""),
+        (("--ignore", "stub", "--fail-on", "warning"), 0, ""),
+        (("--ignore", "stub", "--fail-on", "note"), 1, ""),
         (("--fail-on", "never"), 0, ""),
         (("--select", "stubs"), 2, "--select names an unknown rule, 'stubs'. Did you mean 'stub'?"),
         (("--select", "contract-*"), 2, "Add --profile"),
@@ -136,7 +137,7 @@ def test_a_bad_baseline_is_refused_and_left_alone(lint, tmp_path, content, said)
 
 
 def test_text_ranks_and_folds_while_json_holds_everything(cli, make_tree):
-    root = make_tree({"a.py": "open('a')\n" * 30 + "def cmd_undo(): pass"})
+    root = make_tree({"a.py": "open('a', 'w').write(input().reply)\n" * 30 + "def cmd_undo(): pass"})
     text = cli("lint", root).stdout
     assert text.index("error stub") < text.index("warning missing-encoding (30)")
     assert (text.count("a.py:"), "and 28 more in 1 file" in text) == (3, True)
@@ -154,7 +155,7 @@ def test_sarif_locates_each_finding_from_the_current_folder(cli, make_tree):
     assert log["version"] == "2.1.0"
     assert [(rules[r["ruleIndex"]]["id"], r["ruleId"], r["level"]) for r in run["results"]] == [
         ("stub", "stub", "error"),
-        ("missing-encoding", "missing-encoding", "warning"),
+        ("missing-encoding", "missing-encoding", "note"),
     ]
     assert run["results"][1]["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "candidate/a%20b.py"},
