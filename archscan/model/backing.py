@@ -20,13 +20,18 @@ def findings_of(scan: Scan, *rules: str) -> list[Finding]:
     return [finding for finding in scan.findings if finding.rule in rules]
 
 
+def named_tools(finding: Finding) -> list[str]:
+    """Of a finding on one tool, or on some."""
+    kind, _, names = finding.subject.partition(" ")
+    return names.split(" ") if kind == SOME_TOOLS else [names] * (kind == "tool")
+
+
 def tool_findings(scan: Scan, *tools: Tool) -> list[Finding]:
     subjects = {(tool.path, f"tool {tool.name}") for tool in tools}
     found = [finding for finding in findings_of(scan, "ungated-tool") if (finding.path, finding.subject) in subjects]
     unchecked = [tool for tool in tools if tool.verdict == "ungated"]
     for finding in findings_of(scan, "ungated-tool") if unchecked else ():
-        kind, *names = finding.subject.split(" ")
-        if kind == SOME_TOOLS and any(tool.name in names for tool in unchecked):
+        if finding not in found and any(tool.name in named_tools(finding) for tool in unchecked):
             found.append(finding)
         elif finding.subject == ALL_TOOLS:
             is_grave = any(is_steered(t) or (t.path, t.line) == (finding.path, finding.line) for t in unchecked)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from archscan.config import load_settings, overridden
 from archscan.extract.discover import TESTS
 from archscan.link.analysis import Analysis
-from archscan.model.backing import ALL_TOOLS, SOME_TOOLS
+from archscan.model.backing import ALL_TOOLS, named_tools
 from archscan.model.errors import UsageError
 from archscan.model.evidence import Problem
 from archscan.model.findings import SEVERITIES, FailOn, Finding, Gate, LintReport, LintSettings
@@ -115,7 +115,7 @@ def _within(only: set[str], placed: Iterable[Placed]) -> tuple[Placed, ...]:
 
 def _files_of(finding: Finding) -> list[str]:
     """One on several tools belongs to the file of each."""
-    is_shared = finding.subject == ALL_TOOLS or finding.subject.startswith(f"{SOME_TOOLS} ")
+    is_shared = finding.subject == ALL_TOOLS or len(named_tools(finding)) > 1
     return [finding.path, *(site.path for site in finding.evidence if is_shared)]
 
 

@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from archscan.link.analysis import Analysis
+from archscan.model.backing import named_tools
 from archscan.model.errors import UsageError
 from archscan.model.files import write_atomically
 from archscan.model.findings import LINT_SCHEMA, SEVERITIES, Finding, LintReport, Severity
@@ -54,8 +55,7 @@ class Fingerprinter:
         if finding.rule.startswith(CONTRACT_PREFIX):
             # Several can share a line, such as the first of a file that lacks something.
             place.append(re.sub(r"\d+", "", finding.message))
-        identity = "\0".join([finding.rule, *([finding.subject] if finding.subject else place)])
-        fingerprint = hashlib.sha256(identity.encode("utf-8", "replace")).hexdigest()[:16]
+        fingerprint = _digest(finding.rule, *([finding.subject] if finding.subject else place))
         return replace(finding, source=masked(text.strip())[:_LONGEST_SOURCE], fingerprint=fingerprint)
 
     def _line(self, path: str, line: int) -> str:
@@ -71,8 +71,17 @@ class Fingerprinter:
         return next((f.qualname for f in functions if f.line <= finding.line <= f.end_line), "")
 
 
+def _digest(*identity: str) -> str:
+    return hashlib.sha256("\0".join(identity).encode("utf-8", "replace")).hexdigest()[:16]
+
+
+def _entries(finding: Finding) -> list[str]:
+    """A finding on several tools is accepted tool by tool, so that mending one does not raise the others anew."""
+    return [_digest(finding.rule, f"tool {name}") for name in named_tools(finding)] or [finding.fingerprint]
+
+
 def _accepted(findings: Iterable[Finding]) -> tuple[Accepted, ...]:
-    return tuple(sorted(Accepted(f.path, f.rule, f.severity, f.fingerprint) for f in findings))
+    return tuple(sorted(Accepted(f.path, f.rule, f.severity, entry) for f in findings for entry in _entries(f)))
 
 
 def read_baseline(path: Path) -> Baseline:
@@ -113,9 +122,7 @@ def split_by(baseline: Baseline, findings: Iterable[Finding], rules_run: Sequenc
     new, known = [], []
     for finding in findings:
         as_severe = SEVERITIES[: SEVERITIES.index(finding.severity) + 1]
-        if severity := next((s for s in reversed(as_severe) if left[finding.fingerprint, s]), None):
-            left[finding.fingerprint, severity] -= 1
-            known.append(finding)
-        else:
-            new.append(finding)
+        excuses = [next(((e, s) for s in reversed(as_severe) if left[e, s]), None) for e in _entries(finding)]
+        left.subtract(filter(None, excuses))
+        (known if all(excuses) else new).append(finding)
     return Split(tuple(new), tuple(known), left.total())

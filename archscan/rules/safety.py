@@ -56,7 +56,6 @@ def ungated_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             some = "on one of their ways " * all(any(trace.check for trace in tool.traces) for tool in tools)
             message = f"{len(tools)} tools that act are run from here {some}with no permission check"
             hit = _together({tool.name: hits.pop(tool.name) for tool in tools}, message)
-            # With every name in the subject, no baseline excuses a further tool.
             yield hit._replace(path=way.path, line=way.line, subject=" ".join([SOME_TOOLS, *(t.name for t in tools)]))
     yield from hits.values()
 

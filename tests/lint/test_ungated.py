@@ -76,20 +76,29 @@ def test_a_server_leaves_the_asking_to_its_client(lint):
     assert [finding.severity for finding in lint({"a.py": source}, select="ungated-tool").findings] == ["note"]
 
 
-def test_a_dispatcher_that_skips_the_check_gets_one_finding(lint):
-    tools = "".join(f"def {name}(path):\n    Path(path).unlink()\n" for name in "abc")
+def with_second_dispatcher(names):
     loop = """
 def {}(client, messages):
     for call in client.chat.completions.create(messages=messages, tools=[]).choices[0].message.tool_calls:
         if {}:
             TOOLS[call.function.name](**json.loads(call.function.arguments))
 """
-    source = f"import json\nfrom pathlib import Path\n{tools}TOOLS = dict(a=a, b=b, c=c)"
-    source += loop.format("chat", "input('Allow? ') == 'y'") + loop.format("retry", "call.id")
-    (finding,) = lint({"a.py": source}, select="ungated-tool").findings
-    assert (finding.severity, finding.line) == ("error", source.count("\n"))
-    assert finding.subject == "tools a b c"
+    tools = "".join(f"def {name}(path):\n    os.remove(path)\n" for name in names)
+    source = f"import json, os\n{tools}TOOLS = dict({', '.join(f'{name}={name}' for name in names)})"
+    return {"a.py": source + loop.format("chat", "input('Allow? ') == 'y'") + loop.format("retry", "call.id")}
+
+
+def test_a_dispatcher_that_skips_the_check_gets_one_finding(lint):
+    (finding,) = lint(with_second_dispatcher("abc"), select="ungated-tool").findings
+    assert (finding.severity, finding.line, finding.subject) == ("error", 17, "tools a b c")
     assert "on one of their ways" in finding.message
+
+
+@pytest.mark.parametrize(("names", "new"), [("abcd", 0), ("abc", 0), ("ab", 0), ("abce", 1)])
+def test_a_baseline_accepts_it_tool_by_tool(lint, tmp_path, names, new):
+    lint(with_second_dispatcher("abcd"), select="ungated-tool", write_baseline=tmp_path / "b.json")
+    report = lint(with_second_dispatcher(names), select="ungated-tool", baseline=tmp_path / "b.json")
+    assert len(report.findings) == new
 
 
 def test_a_finding_on_several_tools_is_reported_for_each_ones_file(make_tree):
