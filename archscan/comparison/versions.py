@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from archscan.comparison.findings import findings_delta
+from archscan.model.backing import named_tools
 from archscan.model.comparison import Changes, Delta, Regression, ToolPair
 from archscan.model.findings import Finding
 from archscan.model.scan import Edge, Scan
@@ -14,7 +15,7 @@ def changes(a: Scan, b: Scan, became: Mapping[str, str], tools: Sequence[ToolPai
     digests = {became[module.path]: module.digest for module in a.modules if module.path in became}
     cycles, findings = _cycles(a, b, became), findings_delta(a, b, became)
     worse = [*_lost_gates(tools), *_new_cycles(b, cycles.added)]
-    worse += _new_findings(findings.added, worse)
+    worse += _new_findings(a, findings.added, worse)
     worse += _new_problems(a, b, became, findings.added)
     return Changes(
         modules=Delta(
@@ -69,12 +70,15 @@ def _new_cycles(b: Scan, cycles: Sequence[tuple[str, ...]]) -> Iterator[Regressi
                 yield Regression(kind="cycle", path=finding.path, line=finding.line, message=finding.message)
 
 
-def _new_findings(findings: Sequence[Finding], reported: Sequence[Regression]) -> list[Regression]:
+def _new_findings(a: Scan, findings: Sequence[Finding], reported: Sequence[Regression]) -> list[Regression]:
     tools = {(_TOOL_RULE, worse.path, worse.line) for worse in reported if worse.kind == "tool"}
+    # A finding on several tools takes another form as they are mended.
+    old = {(each.rule, name) for each in a.findings if each.severity != "note" for name in named_tools(each)}
     return [
         Regression(kind="finding", path=new.path, line=new.line, message=f"{new.message} [{new.rule}]")
         for new in findings
         if new.severity != "note" and new.rule != _CYCLE_RULE and (new.rule, new.path, new.line) not in tools
+        if not named_tools(new) or not old.issuperset((new.rule, name) for name in named_tools(new))
     ]
 
 

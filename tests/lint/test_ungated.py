@@ -1,5 +1,6 @@
 import pytest
 
+import archscan
 from archscan.pipeline.lint import lint as lint_tree
 
 HARNESS = """
@@ -99,6 +100,13 @@ def test_a_baseline_accepts_it_tool_by_tool(lint, tmp_path, names, new):
     lint(with_second_dispatcher("abcd"), select="ungated-tool", write_baseline=tmp_path / "b.json")
     report = lint(with_second_dispatcher(names), select="ungated-tool", baseline=tmp_path / "b.json")
     assert len(report.findings) == new
+
+
+def test_mending_one_of_its_tools_is_no_regression(make_tree):
+    three, two = (archscan.scan(make_tree(with_second_dispatcher(names)), cache=False) for names in ("abc", "ab"))
+    assert [
+        len(archscan.compare(*pair, versions=True).changes.regressions) for pair in ((three, two), (two, three))
+    ] == [0, 1]
 
 
 def test_a_finding_on_several_tools_is_reported_for_each_ones_file(make_tree):
