@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from msgspec import Struct
@@ -48,11 +48,10 @@ class Code:
     """A function, a lambda, a class's body or a file's top level."""
 
     def __init__(
-        self, routine: Routine, body: b.Body | b.Lambda | None, parent: Code | None, language: Language
+        self, routine: Routine, lower: Callable[[], b.Body | b.Lambda | None], parent: Code | None, language: Language
     ) -> None:
         self.routine = routine  # Itself, or the nearest one around it.
-        self.is_readable = body is not None
-        self.body = body or b.Body(routine.outline.line, (), (), ())
+        self._lower = lower
         self.parent = parent
         self.language = language
         self.is_routine = parent is None or parent.routine is not routine
@@ -60,9 +59,17 @@ class Code:
         self.receiver = routine.outline.receiver if self.is_routine else ""
         self._lambdas: dict[int, Code] = {}
 
+    @cached_property
+    def body(self) -> b.Body | b.Lambda:
+        return self._lower() or b.Body(self.routine.outline.line, (), (), ())
+
+    @cached_property
+    def is_readable(self) -> bool:
+        return bool(self.body.statements) or self._lower() is not None
+
     def of_lambda(self, node: b.Lambda) -> Code:
         if id(node) not in self._lambdas:
-            self._lambdas[id(node)] = Code(self.routine, node, self, self.language)
+            self._lambdas[id(node)] = Code(self.routine, lambda: node, self, self.language)
         return self._lambdas[id(node)]
 
     @cached_property

@@ -4,7 +4,7 @@ Each test that constants do not settle is a *decision*. A decision that has no b
 drops out of that place's condition by itself, so no ways need be listed or merged.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from enum import IntEnum, auto
 from functools import cache
 from typing import NamedTuple
@@ -39,6 +39,7 @@ class Decision(NamedTuple):
     subject: str = ""  # The argument that is tested, if any.
     question: Site | None = None
     refusal: bool | None = None  # How the test comes out if the user refuses, where its words say.
+    identity: Hashable = None  # Tests with the same one come out alike.
 
     def site(self, why: str) -> Site:
         return self.question or self.routine.site(why, self.test.line)
@@ -85,6 +86,7 @@ class Diagrams(Logic):
         self._known: dict[tuple[int, Condition, Condition], Condition] = {}
         self._combined: dict[tuple[Condition, Condition, Condition], Condition] = {}
         self._stand_ins: dict[Condition, Condition] = {}
+        self._last_guard = -1
         self._negations = {FALSE: TRUE, TRUE: FALSE}
         self._exposure = self.exposures(by_default)
         self._confinement = self.exposures(by_containment)
@@ -93,8 +95,34 @@ class Diagrams(Logic):
         return len(self._combined)
 
     def decide(self, decision: Decision) -> Condition:
+        if 1 << decision.chooser & _GUARDS:
+            self._last_guard = len(self.decisions)
         self.decisions.append(decision)
         return self._node(len(self.decisions) - 1, FALSE, TRUE)
+
+    def has_guard_since(self, decisions: int) -> bool:
+        return self._last_guard >= decisions
+
+    def decided_again(
+        self, conditions: Iterable[Condition], decide: Callable[[Decision], Condition]
+    ) -> Callable[[Condition], Condition]:
+        """Gives each of the conditions over new decisions, which keep their order."""
+        nodes = self._below(conditions)
+        fresh = {number: decide(self.decisions[number]) for number in sorted({self._nodes[n][0] for n in nodes})}
+        copies = {FALSE: FALSE, TRUE: TRUE}
+        for node in sorted(nodes):
+            number, low, high = self._nodes[node]
+            holds = self._combine(fresh[number], copies[high], TRUE)
+            copies[node] = self._combine(holds, self._combine(self.negate(fresh[number]), copies[low], TRUE), FALSE)
+        return copies.__getitem__
+
+    def _below(self, conditions: Iterable[Condition]) -> set[Condition]:
+        seen, pending = set(), list(conditions)
+        while pending:
+            if (node := pending.pop()) > TRUE and node not in seen:
+                seen.add(node)
+                pending += self._nodes[node][1:]
+        return seen
 
     def _node(self, number: int, low: Condition, high: Condition) -> Condition:
         if low == high:
@@ -181,6 +209,10 @@ class Diagrams(Logic):
             )
             picked = TRUE if is_rest else self.decide(decision)
             found[at], left = self.both(left, picked), self.both(left, self.negate(picked))
+        # What is left is a refusal, and belongs to the outcome that one leads to.
+        refused = [at for rank, at in order if self.may_guard(outcomes[at]) and _PRECEDENCE[rank] is not Chooser.REPLY]
+        for at in refused[-1:]:
+            found[at] = self.either(found[at], left)
         return found
 
     def _deciding(self, outcome: Condition) -> Decision:
@@ -195,11 +227,15 @@ class Diagrams(Logic):
                 else replies[0]._replace(chooser=Chooser.CHANCE, question=None)
             )
         last = next((d for d in reversed(decisions) if d.chooser not in _OFF_BY_DEFAULT), decisions[-1])
-        if not self._holds_by_default(outcome, {}):
+        if not self.is_usual(outcome):
             return last._replace(chooser=Chooser.OVERRIDE)
         return (
             last._replace(chooser=Chooser.SETTING) if last.chooser in (*_OFF_BY_DEFAULT, Chooser.CONTAINMENT) else last
         )
+
+    def is_usual(self, condition: Condition) -> bool:
+        """Whether it can hold with no entry in the user's rules and no failure."""
+        return self._holds_by_default(condition, {})
 
     def _holds_by_default(self, condition: Condition, known: dict[Condition, bool]) -> bool:
         if condition <= TRUE:
@@ -258,12 +294,7 @@ class Diagrams(Logic):
 
     def branches(self, condition: Condition) -> Iterator[tuple[Decision, Condition, Condition]]:
         """Each decision in it, oldest first, with what remains if it comes out false and true."""
-        seen, pending = set(), [condition]
-        while pending:
-            if (node := pending.pop()) > TRUE and node not in seen:
-                seen.add(node)
-                pending += self._nodes[node][1:]
-        for number, low, high in sorted(self._nodes[node] for node in seen):
+        for number, low, high in sorted(self._nodes[node] for node in self._below([condition])):
             yield self.decisions[number], low, high
 
     def exposures(self, role: Callable[[Decision], Chooser]) -> Callable[[Condition], Exposure]:

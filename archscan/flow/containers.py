@@ -289,6 +289,8 @@ def contains(flow: Evaluator, holder: Value, sought: Value, at: Call) -> Conditi
     def holds(atom: Atom, key: Atom) -> Condition | Data:
         vague = Data(OVERRIDE) if type(key) is Chosen else derived([one(key), one(atom)])
         if isinstance(atom, str) and isinstance(key, str):
+            if Chosen in (type(atom), type(key)):
+                flow.depends_on_name()
             return int(key in atom)
         if type(atom) is Data and last_name(getattr(at.node, "operands", [None])[-1]) == "parents":
             return Data(atom.origin | CONTAINED, "", atom.key)

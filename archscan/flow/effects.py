@@ -199,7 +199,7 @@ def _judges_path(walker: Walker, kinds: frozenset[str], call: Call, result: Valu
     if not origin & ARGUMENT:
         return None
     if "resolves_links" in kinds:
-        walker.walk.resolvers.setdefault(key, frame.code.routine.site("resolves the path", call.node.line))
+        walker.note_resolver(key, frame.code.routine.site("resolves the path", call.node.line))
     prefixes = call.arguments[-1] if call.arguments else {}
     is_against_root = any(not isinstance(atom, str) or atom.startswith("..") for atom in prefixes)
     if "tests_containment" in kinds or ("tests_prefix" in kinds and is_against_root and says(key, "path")):

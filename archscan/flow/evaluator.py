@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from archscan.flow import calling, containers, members
 from archscan.flow.atoms import (
     ANY,
+    ARGUMENT,
     CONSTANTS,
     COUNT,
     DERIVED,
@@ -152,6 +153,9 @@ class Evaluator(ABC):
     def put(self, holder: Object, key: Atom, value: Value) -> None:  # noqa: B027
         """Changes a container or a field."""
 
+    def depends_on_name(self) -> None:  # noqa: B027
+        """Hears that the tool's name was taken apart."""
+
     def read_data(self, data: Data) -> Value:
         return {data: TRUE}
 
@@ -265,7 +269,8 @@ class Evaluator(ABC):
             return self.concatenate(operands)
         if sign == "/" and not any(type(atom) in (int, float) for operand in operands for atom in operand):
             return one(derived(operands, "pathlib.Path()"))
-        return unknown(origin_of(*operands) | COUNT * (sign in "+-*/%") | DERIVED)
+        origin = origin_of(*operands)
+        return unknown(origin | COUNT * (sign in "+-*/%" and not origin & ARGUMENT) | DERIVED)
 
     def _folded(self, node: b.Operation, operands: list[Value]) -> int | None:
         """Sets of flags, and the next place in a chain. Any other sum may be a counter."""

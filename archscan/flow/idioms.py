@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from archscan.flow.code import Code, last_name
-from archscan.flow.models import keys, says
+from archscan.flow.models import keys, methods, says
 from archscan.model import body as b
 
 _CALL_TYPE = re.compile(
@@ -41,6 +42,16 @@ def source_of(node: b.Node, code: Code) -> str:
         if bound and type(bound.node) is not b.Name and b.chain(bound.node)[:1] not in "$?"
         else ""
     )
+
+
+def chat_loop(code: Code) -> b.Loop | None:
+    """An endless loop that begins by reading what the user types."""
+    for node in b.walk(code.body.statements):
+        if type(node) is b.Loop and node.source is None:
+            calls = (last_name(part.callee) for part in b.walk(node.statements) if type(part) is b.Call)
+            if not methods("asks").isdisjoint(islice(calls, 4)):
+                return node
+    return None
 
 
 def counters(loop: b.Loop) -> Iterator[str]:

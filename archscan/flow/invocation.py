@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from archscan.flow import calling, effects, idioms, questions
 from archscan.flow.atoms import (
     ANY,
@@ -13,11 +15,10 @@ from archscan.flow.atoms import (
     PRESENT,
     REPLY,
     SETTING,
-    Atom,
     Call,
-    Chosen,
     Closure,
     Data,
+    Frame,
     Object,
     Value,
     one,
@@ -25,8 +26,9 @@ from archscan.flow.atoms import (
     unknown,
 )
 from archscan.flow.code import Code
-from archscan.flow.conditions import TRUE
+from archscan.flow.conditions import TRUE, Condition
 from archscan.flow.models import says, words_of
+from archscan.flow.summaries import Inputs, Outcome, Summary
 from archscan.flow.walk import Activation, Event, Hold
 
 if TYPE_CHECKING:
@@ -37,6 +39,7 @@ STEPS_OUTSIDE_TOOL = 15_000
 _STEPS_IN_TOOL = 8000
 _STEPS_AFTER_EFFECT = 300  # One that the model chooses. There is no worse one to find.
 _DEEPEST = 22
+_MOST_CHANGES = 30  # In a call that is summarised.
 
 
 class Invoker:
@@ -45,8 +48,6 @@ class Invoker:
         self._selection = walker.selection
         self._program = walker.program
         self._dispatches: dict[Hashable, tuple[Hashable, Value, list[Event]]] = {}
-        self._verdicts: dict[Hashable, tuple[Value, bool]] = {}
-        self._summaries: dict[Hashable, tuple[Value, list[Event]]] = {}
 
     def invoke(self, function: Closure, call: Call) -> Value:
         walker, selection, code, caller = self._walker, self._selection, function.code, self._walker.top
@@ -64,38 +65,56 @@ class Invoker:
         ):
             return unknown(PRESENT)
         if (code.is_routine and selection.is_another_loop(code.routine)) or self._is_too_far(code, caller, call):
-            selection.lookups += 1
+            selection.lookups += bool(walker.acted_at) or caller.depth >= _DEEPEST
             return unknown(origin_of(*call.given()) & ~REPLY | DERIVED)
         if walker.hold and _loads_settings(code.routine.name) and all(map(walker.is_plain, call.given())):
             return walker.solver.typed(unknown(SETTING), code.routine.path, lambda: code.routine.outline.returns)
-        shape = self._shape(function, call)
-        inert, names = selection.inert.get(shape, (None, ()))
-        is_fixed = type(function.outer) is not Activation and not selection.doubts_settings and not selection.is_nested
-        if inert is not None and is_fixed and selection.name not in names:
-            selection.names_tested += names
-            return dict(inert)
-        key = (function, call.signature(), walker.hold, selection.owner, selection.name, walker.use_of(call.node))
+        selection.note_handler(code, caller)
+        inputs = Inputs(walker, function, call)
+        is_dropped = walker.use_of(call.node).endswith("dropped")
+        key = (code, _lasting(function.outer), inputs.key, is_dropped, walker.hold, selection.manner())
         # The same dispatch is often reached again, as on the serial and the parallel branch of a loop.
-        if (known := self._dispatches.get((shape, selection.name))) and known[0] == walker.way_here():
+        if (known := self._dispatches.get((key, selection.name))) and known[0] == walker.way_here():
             selection.lookups += 1
             walker.repeat(known[2])
             return known[1]
-        if key in self._verdicts:  # A policy is often consulted on several branches, and answers alike on each.
-            result, has_asked = self._verdicts[key]
-            caller.has_asked |= has_asked
-            selection.lookups += 1
-            return result
-        if key in self._summaries:
-            result, events = self._summaries[key]
-            walker.replay(events)
-            return result
-        return self._run(function, call, caller, shape, key)
+        outcome = self._recalled(code, key, inputs, call) or self._run(function, call, caller, key, inputs)
+        caller.has_asked |= outcome.has_asked
+        if walker.use_of(call.node) != "started":  # What a task raises does not reach the code that started it.
+            caller.raised = walker.union(caller.raised, walker.guard(outcome.raised, caller.condition))
+            caller.condition = walker.diagrams.both(caller.condition, outcome.passes)
+        if outcome.has_asked and idioms.returns_promise(code) and not walker.is_awaited(call.node, caller):
+            return unknown(PRESENT)
+        return outcome.result
 
-    def _run(self, function: Closure, call: Call, caller: Activation, shape: Hashable, key: Hashable) -> Value:
+    def _recalled(self, code: Code, key: Hashable, inputs: Inputs, call: Call) -> Outcome | None:
+        walker, selection = self._walker, self._selection
+        known = selection.summaries.get(key)
+        if not known or selection.name in known.names or not known.reads.isdisjoint(walker.objects.notable):
+            return None
+        if not inputs.stand_apart_from(known.outcome.result):
+            return None
+        conditions: list[Condition] = []
+        known.copy(walker, inputs.made, lambda condition: conditions.append(condition) or condition)
+        summary = known.copy(walker, inputs.made, walker.diagrams.decided_again(conditions, walker.decided_again))
+        assert summary
+        selection.names_tested += known.names
+        walker.objects.reads += known.reads
+        walker.walk.questions += known.questions
+        walker.walk.unfollowed += known.unfollowed
+        for holder, name, value in summary.changes:
+            walker.put(holder, name, value, is_certain=False)
+        for argument, site in known.resolvers:
+            walker.note_resolver(argument, site)
+        walker.replay(known.events, code.routine.name, call)
+        return summary.outcome
+
+    def _run(self, function: Closure, call: Call, caller: Activation, key: Hashable, inputs: Inputs) -> Outcome:
         walker, selection, walk, objects = self._walker, self._selection, self._walker.walk, self._walker.objects
-        first, asked, tested = len(walk.events), len(walk.questions), len(selection.names_tested)
-        saved, matched, lookups, before = selection.save(), selection.matched, selection.lookups, caller.condition
-        oldest_change, objects.oldest_change = objects.oldest_change, walker.serial + 1
+        logs = (walk.events, walk.questions, walk.unfollowed, walker.resolved, selection.names_tested, objects.reads)
+        starts, changed, decided = list(map(len, logs)), len(objects.log), len(walker.diagrams.decisions)
+        saved, matched, lookups, notable = selection.save(), selection.matched, selection.lookups, {*objects.notable}
+        oldest, objects.oldest = objects.oldest, walker.serial + 1
         frame = walker.top = self._enter(function, call, caller)
         selection.entered(frame)
         try:
@@ -103,28 +122,42 @@ class Invoker:
         finally:
             walker.top, selection.matched = caller, matched
             selection.restore(saved)
-        result, events = self._leave(frame, caller, call), walk.events[first:]
+        outcome = self._leave(frame, call)
+        is_apart, objects.oldest = objects.oldest >= frame.serial, min(oldest, objects.oldest)
+        events, questions, unfollowed, resolvers, names, reads = (
+            log[at:] for log, at in zip(logs, starts, strict=True)
+        )
         has_dispatched = walker.hold != Hold.BRANCH and any(event.hold == Hold.HANDLER for event in events)
-        if has_dispatched and caller.condition == before and (way := walker.way_here()):
-            self._dispatches[shape, selection.name] = way, result, events
-        is_quiet = asked == len(walk.questions) and not frame.raised and not frame.is_about_permission
-        changes_nothing = objects.oldest_change >= frame.serial and caller.condition == before
-        objects.oldest_change = min(oldest_change, objects.oldest_change)
-        if is_quiet and changes_nothing and not events and lookups == selection.lookups:
-            is_vague = all(type(atom) is Data for atom in result) or (len(result) == 1 and walker.is_plain(result))
-            names = frozenset(selection.names_tested[tested:])
-            if (is_vague or not frame.is_result_used) and selection.name not in names:
-                selection.inert[shape] = dict.fromkeys(result, TRUE) if is_vague else one(None), names
-        if is_quiet and walker.hold >= Hold.BRANCH and not any(walker.diagrams.may_guard(e.condition) for e in events):
-            self._summaries[key] = result, events
-        elif changes_nothing and not events and not frame.raised and frame.is_about_permission and not walker.hold:
-            self._verdicts[key] = result, frame.has_asked
-        return result
-
-    def _shape(self, function: Closure, call: Call) -> Hashable:
-        """The call, less what differs from one walk to the next."""
-        given = tuple(tuple(map(_lasting, value)) for value in (function.receiver, *call.given()))
-        return function.code, given, self._walker.use_of(call.node).endswith("dropped"), self._walker.hold
+        if has_dispatched and outcome.passes == TRUE and (way := walker.way_here()):
+            self._dispatches[key, selection.name] = way, outcome.result, events
+        if lookups != selection.lookups or not is_apart or selection.name in names or walk.is_cut_short:
+            return outcome
+        logic, changes = walker.diagrams, objects.log[changed:]
+        has_guard = logic.has_guard_since(decided)
+        is_aside = not frame.is_result_used and not has_guard and not frame.is_about_permission and not walker.hold
+        if (has_guard and (events or changes)) or not (is_aside or notable.isdisjoint(reads)):
+            return outcome
+        kept = outcome if frame.is_result_used else outcome._replace(result=one(None))
+        if not inputs.stand_apart_from(kept.result):
+            return outcome
+        depth = len(walker.via()) + (caller.serial > selection.serial_at_entry) if events else 0
+        events = [replace(event, via=event.via[depth:]) for event in events]
+        depends = frozenset(() if is_aside else reads)
+        summary = Summary(
+            kept,
+            selection.name,
+            inputs.made,
+            frozenset(names),
+            depends,
+            changes,
+            events,
+            questions,
+            unfollowed,
+            resolvers,
+        )
+        if len(changes) <= _MOST_CHANGES and (lasting := summary.copy(walker, inputs.made, int)):
+            selection.summaries[key] = lasting
+        return outcome
 
     def _is_too_far(self, code: Code, caller: Activation, call: Call) -> bool:
         walker, selection, name = self._walker, self._selection, code.routine.name
@@ -164,25 +197,22 @@ class Invoker:
             frame.variables[code.receiver] = own
         return frame
 
-    def _leave(self, frame: Activation, caller: Activation, call: Call) -> Value:
-        walker, logic, code = self._walker, self._walker.diagrams, frame.code
-        exits = logic.either(frame.exits, frame.condition)
+    def _leave(self, frame: Activation, call: Call) -> Outcome:
+        walker, logic = self._walker, self._walker.diagrams
+        exits, raised = logic.either(frame.exits, frame.condition), frame.raised
+        may_refuse = frame.is_about_permission or logic.may_guard(exits)
+        if raised and (not may_refuse or logic.is_large(exits)):
+            raised = dict.fromkeys(raised, walker.decide(ANY, call) if may_refuse else TRUE)
+        passes = logic.passing(exits) if may_refuse or not exits else TRUE
+        return Outcome(self._result(frame, call, exits), raised, passes, frame.has_asked)
+
+    def _result(self, frame: Activation, call: Call, exits: Condition) -> Value:
+        walker, code = self._walker, frame.code
         result = walker.union(frame.returned, walker.guard(one(None), frame.condition))
         if frame.yielded:
             result = walker.container("list", call, lambda: {ANY: frame.yielded})
         elif not code.body.statements:
             result = effects.unimplemented(walker, code.routine, call)
-        caller.has_asked |= frame.has_asked
-        if walker.use_of(call.node) != "started":  # What a task raises does not reach the code that started it.
-            may_refuse = frame.is_about_permission or logic.may_guard(exits)
-            raised = frame.raised
-            if not may_refuse or logic.is_large(exits):
-                raised = dict.fromkeys(raised, walker.decide(ANY, call) if may_refuse else TRUE)
-            caller.raised = walker.union(caller.raised, walker.guard(raised, caller.condition))
-            if may_refuse or not exits:
-                caller.condition = logic.both(caller.condition, logic.passing(exits))
-        if frame.has_asked and not walker.is_awaited(call.node, caller) and idioms.returns_promise(code):
-            return unknown(PRESENT)
         result = walker.small(walker.narrowed(result, exits))
         if not code.is_routine:
             return result
@@ -197,7 +227,6 @@ def _loads_settings(function: str) -> bool:
     return says(function, "settings_file") and words_of(function)[:1] == ("load",)
 
 
-def _lasting(atom: Atom) -> Hashable:
-    if type(atom) is Object and atom.entries is not None:
-        return id(atom.node), origin_of(one(atom))
-    return Chosen if type(atom) is Chosen else atom.code if type(atom) is Closure else atom
+def _lasting(scope: Frame | None) -> Frame | None:
+    """The scope, unless only the solver's stands for it in other walks."""
+    return scope if type(scope) is not Activation else scope.shadow

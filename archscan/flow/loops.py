@@ -34,11 +34,14 @@ class Loops:
         self.probes: dict[Routine, Walk] = {}
         self.offered: Collection[str] = ()
         self._given: dict[Routine, dict[str, Data]] = {}  # The parameters that are the model's call.
+        self._heeded: dict[Routine, frozenset[str]] = {}  # The only names for which a function does anything.
         self._work = 0
         self._client_names: set[str] = set()
         self._idle: list[Routine] = []  # They tell tools apart, and none was seen to act.
 
     def walk(self, root: Routine, tool: str, inner: str = NO_TOOL, inner_key: str = "") -> Walk:
+        if tool != NO_TOOL and tool not in self._heeded.get(root, (tool,)):
+            return Walk(root, tool)
         for doubts_settings in (False, True):
             selection = Selection(self.setting, Walk(root, tool), inner, inner_key)
             selection.doubts_settings = doubts_settings
@@ -48,6 +51,8 @@ class Loops:
             is_run = any(event.hold >= Hold.BRANCH + walk.is_described for event in walk.events)
             if is_run or inner != NO_TOOL or not (walk.is_described or walk.handlers or tool in self.offered):
                 break
+        if tool != NO_TOOL and not selection.lookups and tool not in selection.names_tested:
+            self._heeded[root] = frozenset(selection.names_tested)
         return walk
 
     def find(self) -> list[Routine]:
@@ -74,7 +79,7 @@ class Loops:
         """Where no field is called `name`, the one that is compared with most names selects the tool."""
         counts: Counter[str] = Counter()
         unnamed, probes = set(self.setting.loops), dict(self.probes)
-        self.setting.inert.clear()
+        self.setting.summaries.clear()
         for probe in self.probes.values():
             for key, names in probe.compared.items():
                 counts[key] = max(counts[key], len(names.intersection(self.offered or names)))
@@ -94,7 +99,7 @@ class Loops:
         """Where no field selects the tool, a pattern for each may."""
         loops, probes = set(self.setting.loops), dict(self.probes)
         self.setting.reads_tags = True
-        self.setting.inert.clear()
+        self.setting.summaries.clear()
         for routine in probes:
             self.setting.loops.discard(routine)
             self._dispatches(routine)
@@ -232,15 +237,18 @@ class Loops:
                 or (type(node) is b.Loop and last_name(node.source) in variables)
             ):
                 lines.append(node.line)
-        return min(lines, default=0)
+        chat = idioms.chat_loop(code)  # A request before it only prepares the session.
+        is_within = chat and any(chat.line < line <= max(part.line for part in b.walk(chat)) for line in lines)
+        return min((line for line in lines if not (chat and is_within) or line > chat.line), default=0)
 
     def _dispatches(self, routine: Routine) -> bool:
         self.setting.starts[routine] = self._start(routine)
+        self._heeded.clear()
         if self._work > _MOST_WORK // (3 if self.names(self.setting.loops) else 1):
             self.probes.setdefault(routine, Walk(routine, NO_TOOL, is_cut_short=True))
             return routine in self.setting.loops
-        for shape in [shape for shape, (_, names) in self.setting.inert.items() if names]:
-            del self.setting.inert[shape]  # So that this probe hears of the names too.
+        for key in [key for key, summary in self.setting.summaries.items() if summary.names]:
+            del self.setting.summaries[key]  # So that this probe hears of the names too.
         probe = self.probes[routine] = self.walk(routine, NO_TOOL)
         names = sorted(
             {**probe.registered, **probe.mentioned},
@@ -254,7 +262,7 @@ class Loops:
             acts = any(e.kind in ("process", "file") and (e.hold or e.origin & ARGUMENT) for e in walk.events)
             if acts or any(event.hold == Hold.HANDLER for event in walk.events):
                 self.setting.loops.add(routine)
-                self.setting.inert.clear()
+                self.setting.summaries.clear()
                 self.setting.landmarks.add(routine.name)
                 return True
             is_idle |= any(hold >= Hold.BRANCH for hold, _ in walk.handlers) or any(

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from archscan.flow import containers, members
 from archscan.flow.atoms import ANY, CONSTANTS, MODEL, REPLY, Atom, Call, Data, Entries, Object, Value, one, origin_of
+from archscan.flow.conditions import TRUE
 from archscan.flow.heap import is_per_instance
+from archscan.flow.idioms import is_call_type
+from archscan.flow.summaries import Change
 from archscan.link.entities import Type
 
 if TYPE_CHECKING:
@@ -20,17 +24,25 @@ class Objects:
         self.changes: dict[Atom, Entries] = {}  # To objects that the walk did not make.
         self.changed_fields: set[Atom] = set()
         self.holds_reply = False  # In a field of one of those.
-        self.oldest_change = 0  # When the oldest object was made that the running call gave something of note.
+        self.notable: set[Hashable] = set()  # Those of their fields and containers that got something of this call.
+        self.log: list[Change] = []  # Those changes, in order.
+        self.reads: list[Hashable] = []
+        self.oldest = 0  # When the oldest frame or object was made that the running call has shared in.
+
+    def depends_on(self, serial: int) -> None:
+        self.oldest = min(self.oldest, serial)
 
     def entries(self, holder: Object) -> Entries:
         if holder.entries is not None:
             return holder.entries
         entries = self._solver.entries(holder)
+        self.reads.append(holder)
         return entries | self.changes[holder] if holder in self.changes else entries
 
     def field(self, holder: Object, name: str) -> Value:
         own, kind = holder.entries, holder.kind
         if own is None:
+            self.reads.append(name)
             changed = self.changes.get(holder, {}).get(name)
             return (
                 self._walker.narrowed(changed, self._walker.since(0)) if changed else self._solver.field(holder, name)
@@ -64,18 +76,21 @@ class Objects:
         walker, made = self._walker, holder if type(holder) is Object else None
         if made and made.entries is not None:
             entries, born = made.entries, made.born
+            self.depends_on(born)
         else:
             entries, born = self.changes.setdefault(holder, {}), 0
             self.changed_fields.add(key)
             self.holds_reply |= bool(origin_of(value) & MODEL and type(key) is str)
-        if not walker.is_plain(value):
-            self.oldest_change = min(self.oldest_change, born)
+            if not walker.is_plain(value) or walker.may_be_guarded():
+                self.notable.add(key if not made or made.kind else holder)
+                self.log.append((holder, key, value))
         key = key if isinstance(key, CONSTANTS) else ANY
         old = entries.get(key, {})
         if not old and made and made.entries is None:
             old = self._solver.field(made, str(key)) if made.kind else self._solver.entries(made).get(key, {})
         if key is ANY or not is_certain or (not old and made and not made.kind):
-            entries[key] = walker.union(old, walker.guard(value, walker.since(born)))
+            is_exact = born or key is not ANY or walker.may_be_guarded()
+            entries[key] = walker.union(old, walker.guard(value, walker.since(born) if is_exact else TRUE))
         else:
             entries[key] = self.updated(old, value, born)
 
@@ -90,6 +105,8 @@ class Objects:
     def construct(self, kind: Type, call: Call) -> Value:
         walker = self._walker
         constructor = walker.program.constructor(kind)
+        if not walker.hold and is_call_type(kind.name):
+            call = walker.selection.as_call(kind, call)
         fields = {} if constructor else members.record_fields(kind, call)
         made = Object("instance", call.node, call.frame, kind, call, entries=fields, born=walker.serial)
         if walker.selection.is_chosen(kind):

@@ -14,7 +14,7 @@ from typing import TypeGuard, TypeVar
 
 from msgspec.structs import replace
 
-from archscan.flow import containers, effects, idioms, questions, relevance
+from archscan.flow import containers, effects, idioms, members, questions, relevance
 from archscan.flow.atoms import (
     ANY,
     ARGUMENT,
@@ -55,6 +55,7 @@ from archscan.flow.values import Solver
 from archscan.flow.walk import DISPATCHED, Activation, Event, EventKind, Hold, Walk
 from archscan.link.entities import Type
 from archscan.model import body as b
+from archscan.model.evidence import Site
 
 Result = TypeVar("Result")
 _MOST_COMBINATIONS = 400_000  # Of conditions, in one walk.
@@ -75,6 +76,7 @@ class Walker(Evaluator):
         self.top: Activation | None = None
         self.serial = 0  # Of the youngest frame.
         self.acted_at = 0  # The step of the tool's first effect that the model chooses.
+        self.resolved: list[tuple[str, Site]] = []  # Each time that an argument's links were followed.
         self._globals: dict[tuple[str, str], Value] = {}
         self._uses: dict[int, str] = {}
         self._decided: dict[Hashable, Condition] = {}
@@ -107,7 +109,7 @@ class Walker(Evaluator):
         self.serial += 1
         routine, caller = code.routine, self.top
         frame = Activation(code, outer, call=call, shadow=shadow, caller=caller, serial=self.serial)
-        frame.depth = caller.depth + 1 if caller else 0
+        frame.depth, frame.first_event = caller.depth + 1 if caller else 0, len(self.walk.events)
         is_named = says(routine.outline.qualname, "permission") or says(routine.path, "permission")
         frame.is_about_permission = is_named or is_named_to_ask(routine.name)
         return frame
@@ -133,11 +135,14 @@ class Walker(Evaluator):
             if (value := scope.variables.get(name)) is not None:
                 if scope is frame:
                     value = frame.variables[name] = self.narrowed(value, frame.condition)
+                elif self.hold or not all(type(atom) in (Cell, Closure) or atom is ANY for atom in value):
+                    self.objects.depends_on(scope.serial)
                 return value
             if scope.is_root or scope.start:
                 break
             scope = scope.outer
         if (routine.path, name) in self._globals:
+            self.selection.lookups += not self.is_plain(self._globals[routine.path, name])
             return self._globals[routine.path, name]
         if type(scope) is not Activation or not scope.shadow:
             return self.solver.outer_name(name, routine, scope)
@@ -156,7 +161,8 @@ class Walker(Evaluator):
 
     def small(self, value: Value) -> Value:
         logic = self.diagrams
-        if len(value) > _MOST_OUTCOMES and self.hold >= Hold.BRANCH:  # One object for each place that makes them.
+        if len(value) > _MOST_OUTCOMES * (1 if self.hold >= Hold.BRANCH else 3):
+            # One object for each place that makes them.
             value = dict({(id(a.node) if _is_made(a) else a): (a, c) for a, c in value.items()}.values())
         if not any(map(logic.is_large, value.values())):
             return value
@@ -172,12 +178,14 @@ class Walker(Evaluator):
             while type(scope) is Activation and name not in scope.variables:
                 scope = scope.outer
             if type(scope) is Activation:
+                self.objects.depends_on(scope.serial)
                 scope.variables[name] = self.objects.updated(scope.variables[name], value, scope.serial + 1)
                 return
             if self.program.symbols.top_level(path, name) is not None:
                 if list(value) == [True] and self.diagrams.may_guard(frame.condition) and self.hold >= Hold.BRANCH:
                     at = Call(frame.code.body, frame)
                     self.record("doubt", at, f"leaves what was approved to the code that reads {name}")
+                self.selection.lookups += not self.is_plain(value) or self.may_be_guarded()
                 self._globals[path, name] = self.objects.updated(self.name(b.Name(0, name), frame), value, 0)
                 return
         if list(value) != [None] or not self.program.symbols.is_imported(path, name):
@@ -186,7 +194,7 @@ class Walker(Evaluator):
     def as_named(self, name: str, value: Value, frame: Activation) -> Value:
         """A variable's name and type say what part of the reply it holds, where no key did."""
         path, annotation = frame.code.routine.path, partial(self.program.local_annotation, frame.code.routine, name)
-        value = self.selection.doubted(name, value)
+        value = self.selection.among_names(name, self.selection.only_name(self.selection.doubted(name, value)))
         if Data in map(type, value) and self.selection.holds_chosen(value):
             value = self.lift(value, partial(self.selection.as_tool, value))
         if Data in map(type, value) or not value:
@@ -216,6 +224,9 @@ class Walker(Evaluator):
     def opaque(self, node: b.Node, frame: Frame) -> Value:
         return unknown(origin_of(*[self.evaluate(part, frame) for part in getattr(node, "parts", ())]))
 
+    def depends_on_name(self) -> None:
+        self.selection.lookups += 1
+
     def read_data(self, data: Data) -> Value:
         return self.selection.read(data)
 
@@ -228,7 +239,12 @@ class Walker(Evaluator):
     def member(self, holder: Atom, name: str, at: Call) -> Value:
         """A path through fields is not solved until something is done with it."""
         solver, shadow = self.solver, at.frame.shadow
+        if type(holder) is Chosen and holder not in (tool := self.selection.as_object(one(holder), name, at)):
+            return members.attribute(self, tool, name, at)
+        if type(holder) is Cell:
+            self.objects.reads.append(name)
         if type(holder) is Data and name in self.objects.changes.get(holder, ()):
+            self.selection.lookups += 1
             return self.objects.changes[holder][name]
         if type(holder) is not Cell or holder.is_stable or name in self.objects.changed_fields or not shadow:
             return super().member(holder, name, at)
@@ -297,7 +313,8 @@ class Walker(Evaluator):
                 value = self.force(value)
             if self.hold and not is_telling and list(value) == [None]:  # Something unseen may have filled it.
                 value = value | unknown()
-        return questions.heard(self, self.selection.doubted(last_name(node), value), node, frame)
+        value = self.selection.only_name(self.selection.doubted(last_name(node), value))
+        return questions.heard(self, value, node, frame)
 
     def thoroughly(self, value: Value) -> Value:
         with self.solver.cells.trying(Effort.REGISTRY):
@@ -323,13 +340,29 @@ class Walker(Evaluator):
         if identity is not None and identity in self._decided:
             return self._decided[identity]
         decision = Decision(_chooser(about), at.frame.code.routine, at.node, about.key)
+        if decision.chooser is Chooser.SETTING and questions.is_answered(at.frame):
+            decision = decision._replace(chooser=Chooser.REPLY)
         if decision.chooser is Chooser.REPLY:
             question = self.walk.questions[-1] if self.walk.questions else None
             decision = decision._replace(question=question, refusal=questions.refusal(about, at.node))
-        found = self.diagrams.decide(decision)
+        found = self.diagrams.decide(decision._replace(identity=identity) if _is_lasting(identity) else decision)
         if identity is not None:
             self._decided[identity] = found
         return found
+
+    def decided_again(self, decision: Decision) -> Condition:
+        if decision.identity is None:
+            return self.diagrams.decide(decision)
+        if decision.identity not in self._decided:
+            self._decided[decision.identity] = self.diagrams.decide(decision)
+        return self._decided[decision.identity]
+
+    def may_be_guarded(self) -> bool:
+        return any(self.diagrams.may_guard(frame.condition) for frame in self.stack())
+
+    def note_resolver(self, argument: str, site: Site) -> None:
+        self.resolved.append((argument, site))
+        self.walk.resolvers.setdefault(argument, site)
 
     def under(self, condition: Condition, frame: Frame, compute: Callable[[], Result]) -> Result:
         if condition == TRUE or type(frame) is not Activation:
@@ -403,6 +436,7 @@ class Walker(Evaluator):
         name = method or last_name(getattr(call.node, "callee", None))
         if not frame.condition:
             return {}
+        target = selection.as_object(target, method, call) if method else target
         if (result := relevance.stand_in(self, target, method, name, call)) is not None:
             return result
         if not self.hold and any(Chosen in map(type, given) for given in call.given()) and not says(name, "reporting"):
@@ -444,11 +478,17 @@ class Walker(Evaluator):
         with self.holding(Hold.HANDLER, call.frame, call.node.line):
             return self._invoker.invoke(function, call)
 
-    def replay(self, events: list[Event]) -> None:
-        (condition, inner), dispatcher = self._conditions(), self.selection.dispatcher
-        self.walk.events += [
-            replace(e, condition=condition, inner=inner, dispatcher=dispatcher) for e in events if condition
-        ]
+    def replay(self, events: list[Event], callee: str, call: Call) -> None:
+        """Records what a like call did, which had no guard of its own."""
+        condition, inner = self._conditions() if events else (FALSE, FALSE)
+        if condition:
+            step = call.frame.code.routine.site(f"calls {callee}", call.node.line)
+            via = (*self.via(), step) if self.top and self.top.serial > self.selection.serial_at_entry else ()
+            tool, dispatcher = self.selection.owner, self.selection.dispatcher
+            for e in events:
+                self._add(
+                    replace(e, condition=condition, inner=inner, tool=tool, dispatcher=dispatcher, via=via + e.via)
+                )
 
     def repeat(self, events: list[Event]) -> None:
         """Records them for the way that leads here, each with the guards that held it back before."""
@@ -482,19 +522,28 @@ class Walker(Evaluator):
         condition, inner = (FALSE, FALSE) if kind == "doubt" and not self.hold else self._conditions()
         if not condition:
             return
-        frames = [frame for frame in self.stack() if frame.serial > selection.serial_at_entry][::-1]
-        via = tuple(
+        site, origin = call.frame.code.routine.site(why, call.node.line), origin_of(about or {})
+        tool, dispatcher, subject = selection.owner, selection.dispatcher, key_of(about or {})
+        self._add(Event(kind, site, condition, tool, inner, self.hold, dispatcher, self.via(), origin, subject, call))
+
+    def _add(self, event: Event) -> None:
+        if event.kind in ("process", "file") and event.origin & ARGUMENT and self.hold >= Hold.BRANCH:
+            self.acted_at = self.acted_at or self.steps
+        self.walk.events.append(event)
+
+    def via(self) -> tuple[Site, ...]:
+        """The calls from the tool's own code to here."""
+        frames = [frame for frame in self.stack() if frame.serial > self.selection.serial_at_entry][::-1]
+        return tuple(
             outer.code.routine.site(f"calls {called.code.routine.name}", called.call.node.line)
             for outer, called in pairwise(frames)
             if called.call
         )
-        site, origin = call.frame.code.routine.site(why, call.node.line), origin_of(about or {})
-        if kind in ("process", "file") and origin & ARGUMENT and self.hold >= Hold.BRANCH:
-            self.acted_at = self.acted_at or self.steps
-        tool, dispatcher, subject = selection.owner, selection.dispatcher, key_of(about or {})
-        self.walk.events.append(
-            Event(kind, site, condition, tool, inner, self.hold, dispatcher, via, origin, subject, call)
-        )
+
+
+def _is_lasting(identity: Hashable) -> bool:
+    """Whether it names the same test in another walk."""
+    return _is_lasting(identity[0]) if type(identity) is tuple else type(identity) is Data
 
 
 def _is_made(atom: Atom) -> TypeGuard[Object]:

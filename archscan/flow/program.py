@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -52,13 +52,15 @@ class Program:
         if routine not in self._codes:
             parent = self.code(routine.parent) if routine.parent else None
             language = self.analysis.language(routine.path)
-            self._codes[routine] = Code(routine, self.analysis.body(routine), parent, language)
+            self._codes[routine] = Code(routine, partial(self.analysis.body, routine), parent, language)
         return self._codes[routine]
 
     def class_code(self, kind: Type) -> Code:
         if kind not in self._codes:
             parsed, parent = self.analysis.parsed(kind.path), self.code(kind.parent)
-            code = Code(kind.parent, parsed.class_body(kind.outline) if parsed else None, parent, parent.language)
+            code = Code(
+                kind.parent, lambda: parsed.class_body(kind.outline) if parsed else None, parent, parent.language
+            )
             code.kind, code.receiver = kind, "this" if code.language.has_object_literals else ""
             self._codes[kind] = code
         return self._codes[kind]

@@ -13,6 +13,7 @@ from archscan.flow.atoms import (
     CONTENT,
     DERIVED,
     MODEL,
+    OUTPUT,
     PRESENT,
     REPLY,
     Call,
@@ -40,11 +41,16 @@ _WORDED_AS_QUESTION = re.compile(r"(?i)\[y/n|\(y/n|^\W*(?:allow|approve|proceed)
 def ask(walker: Walker, call: Call, why: str, chain: str = "") -> Value:
     frame = walker.top
     assert frame
-    if call.node.line < frame.start:  # The chat's own prompt, which comes before the model's reply.
+    if call.node.line < frame.start:  # The chat's own prompt.
         return unknown()
     frame.has_asked = True
     walker.walk.questions.append(call.frame.code.routine.site(why, call.node.line))
     return one(Data(REPLY, chain))
+
+
+def is_answered(frame: Frame) -> bool:
+    """Whatever permission code leaves open once it has asked is taken to follow from the answer."""
+    return type(frame) is Activation and frame.has_asked and is_named_to_ask(frame.code.routine.name)
 
 
 def by_library(walker: Walker, kinds: frozenset[str], callee: Data, name: str, call: Call) -> Value | None:
@@ -142,8 +148,11 @@ def answered(walker: Walker, frame: Activation, result: Value) -> Value:
     if origin_of(result) & REPLY or not (frame.has_asked or (is_named_to_ask(name) and frame.has_lost_call)):
         return result
     result = walker.force(result)
-    vague = {atom: c for atom, c in result.items() if type(atom) is Data and not atom.origin & (MODEL | PRESENT)}
-    if not vague or not frame.call or any(map(walker.diagrams.may_guard, result.values())):
+    vague = {
+        atom: c for atom, c in result.items() if type(atom) is Data and not atom.origin & (MODEL | PRESENT | OUTPUT)
+    }
+    has_acted = any(event.kind != "read" for event in walker.walk.events[frame.first_event :])
+    if not vague or not frame.call or (has_acted and any(map(walker.diagrams.may_guard, result.values()))):
         return result
     reply = unknown(REPLY) if frame.has_asked else ask(walker, frame.call, f"is taken to ask, by the name {name}")
     known = {atom: condition for atom, condition in result.items() if atom not in vague}

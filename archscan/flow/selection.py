@@ -6,8 +6,9 @@ from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from archscan.flow import containers, members
+from archscan.flow import children, containers, members
 from archscan.flow.atoms import (
     ARGUMENT,
     MODEL,
@@ -32,7 +33,8 @@ from archscan.flow.code import Code
 from archscan.flow.conditions import TRUE, Condition, Diagrams
 from archscan.flow.contexts import any_alias
 from archscan.flow.idioms import is_call_type
-from archscan.flow.models import is_plain_data, keys, says, words_of
+from archscan.flow.models import is_plain_data, keys, methods, says, words_of
+from archscan.flow.summaries import Summary
 from archscan.flow.walk import NO_TOOL, Activation, Hold, Walk
 from archscan.link.entities import Routine, Type
 from archscan.link.resolver import Namespace
@@ -58,8 +60,7 @@ class Setting(Struct):
     starts: dict[Routine, int] = {}  # The line of the reply, in those and in functions that pass it on.
     landmarks: set[str] = set()  # The names of all those, and of the clients.
     providers: set[Routine] = set()  # The clients that do nothing but make the request.
-    # The results of calls that neither act nor ask, each with the tools for which that may be otherwise.
-    inert: dict[Hashable, tuple[Value, frozenset[str]]] = {}
+    summaries: dict[Hashable, Summary] = {}
 
 
 class Saved(NamedTuple):
@@ -77,7 +78,7 @@ class Selection:
 
     def __init__(self, setting: Setting, walk: Walk, inner: str = NO_TOOL, inner_key: str = "") -> None:
         """`inner` is the tool that a sub-agent calls in its turn, or that a batch names under `inner_key`."""
-        self.diagrams, self.landmarks, self.inert = setting.diagrams, setting.landmarks, setting.inert
+        self.diagrams, self.landmarks, self.summaries = setting.diagrams, setting.landmarks, setting.summaries
         self.walk, self.reads_tags = walk, setting.reads_tags
         self._setting = setting
         self._inner, self._inner_key = inner, inner_key
@@ -103,6 +104,11 @@ class Selection:
     def is_nested(self) -> bool:
         return self.delegated_at is not None
 
+    def manner(self) -> Hashable:
+        """What else than its arguments decides how a call is walked."""
+        is_new_level = self.is_nested and self.walk.delegates is None and not self._inner_key
+        return self.doubts_settings, self.is_searching, self._inner_key, self.is_nested, is_new_level
+
     def save(self) -> Saved:
         entry = self.serial_at_entry, self.steps_at_entry
         return Saved(self.hold, self.name, self.owner, self.dispatcher, self.delegated_at, *entry)
@@ -116,17 +122,21 @@ class Selection:
         if not hold or (hold <= self.hold and not (self.name != self.owner and hold >= Hold.BRANCH)):
             return False
         self.hold, self.owner = hold, self.name
+        self.lookups += 1
         self.dispatcher = frame.code.routine.site("runs the tool that the model names", line)
         self.serial_at_entry, self.steps_at_entry = frame.serial, self.walker.steps
         if not self.is_nested:
             self._entry = frame
         return True
 
+    def note_handler(self, code: Code, caller: Activation) -> None:
+        if self.hold and caller is self._entry and not self.is_nested:
+            self.walk.handlers.append((self.hold, code.routine.site("", code.body.line)))
+
     def entered(self, frame: Activation) -> None:
         routine = frame.code.routine
-        if self.hold and frame.caller is self._entry and not self.is_nested:
-            self.walk.handlers.append((self.hold, routine.site("", frame.code.body.line)))
         if self.is_nested and self.name != self.owner and routine in self.walk.entered:
+            self.lookups += 1
             self.hold = Hold.HARNESS  # A batch is back in the dispatcher.
         elif frame.code.is_routine and self.hold >= Hold.BRANCH:
             self.replied(frame)
@@ -152,7 +162,7 @@ class Selection:
         """A sub-agent or a batch goes through the dispatcher a second time, and middleware through one closure."""
         routine = code.routine
         if not self.hold and (not code.is_routine or (routine.parent and routine.parent.parent)):
-            return _MOST_LAYERS
+            return 0 if code.is_routine and says(routine.name, "reading") else _MOST_LAYERS
         is_dispatching = routine in self.walk.entered or routine in self._setting.loops or routine.name == "__call__"
         return int(self.is_nested or (bool(self.hold) and is_dispatching))
 
@@ -179,6 +189,17 @@ class Selection:
         named = (kind for kind in kinds if not program.member_names(kind).isdisjoint(self._setting.selectors))
         return next(named, None)
 
+    def as_call(self, kind: Type, call: Call) -> Call:
+        """A class for tool calls says what its fields hold, however the reply was taken apart."""
+
+        def named(key: str, value: Value) -> Value:
+            if key in self._setting.selectors and key in keys("tool_name") and Data in map(type, value):
+                return one(Chosen(self.name)) if not self.walker.program.holds_object(kind, key) else value
+            is_lost = key in keys("arguments") and all(type(a) is Data and not a.origin & MODEL for a in value)
+            return one(Data(MODEL | ARGUMENT, "", key)) if is_lost else value
+
+        return replace(call, keywords={key: named(key, value) for key, value in call.keywords.items()})
+
     def is_given_call(self, call: Call) -> bool:
         return any(Chosen in map(type, given) or origin_of(given, depth=1) & ARGUMENT for given in call.given())
 
@@ -187,11 +208,16 @@ class Selection:
         if self.hold >= Hold.BRANCH and frame.code.routine in self._setting.loops:
             self.lookups += 1
             self.name = NO_TOOL if self.is_nested else self._inner
-            self.hold, self.delegated_at = Hold.HARNESS, self._entry
+            own = (f for f in self.walker.stack() if f.serial > self.serial_at_entry)
+            starters = [f for f in own if f.code.routine not in self.walk.entered | self._setting.loops]
+            if self.name != NO_TOOL and children.is_withheld(self.name, self.walker, starters, self._setting.names):
+                self.name = NO_TOOL
+            self.hold, self.delegated_at, frame.is_exact = Hold.HARNESS, self._entry, True
 
     def offered(self, tools: Value, at: Call) -> None:
         """A sub-agent does not call a tool that it is not told of."""
         walker = self.walker
+        self.lookups += 1
         if self.is_nested and self.name != NO_TOOL and not self.hold:
             listed = walker.thoroughly(containers.elements(walker, walker.thoroughly(tools), at))
             names = [members.tool_names(walker, atom, at) for atom in listed]
@@ -202,6 +228,7 @@ class Selection:
         if data.origin & (MODEL | ARGUMENT) == MODEL and data.key in self._setting.selectors:
             return one(Chosen(self.name))
         if data.origin & ARGUMENT and data.key == self._inner_key != "" and self.hold:
+            self.lookups += 1
             self.name, self.delegated_at = NO_TOOL if self.owner != self.walk.tool else self._inner, self._entry
             return one(Chosen(self.name))
         return one(data)
@@ -246,6 +273,7 @@ class Selection:
             is_function = type(atom) is Data and atom.chain and "(" not in atom.chain and not atom.origin
             if is_function or isinstance(atom, _CODE):
                 self._chosen.add(atom)
+                self.lookups += 1
 
     def as_tool(self, options: Value, atom: Atom) -> Value:
         """Something unknown beside the called tool is that tool again, or a plug-in with another name."""
@@ -273,6 +301,7 @@ class Selection:
         """A tool is judged by its own constants, and not by what a user might put in their place."""
         if holder not in self._chosen:
             return found
+        self.lookups += not self.hold
         if self.hold >= Hold.BRANCH:
             return self.walker.thoroughly(found) if says(name, "code") else found
         walker = self.walker
@@ -288,6 +317,39 @@ class Selection:
 
     def as_name(self, value: Value) -> Value:
         return one(Chosen(self.name)) if list(value) == [self.name] else value
+
+    def only_name(self, value: Value) -> Value:
+        """Beside the called tool's name, another name is another call, and something unknown is the name again."""
+        if len(value) < 2 or Chosen not in map(type, value):
+            return value
+        name = next(atom for atom in value if type(atom) is Chosen)
+        if name != self.name:
+            return value
+        return self.walker.lift(value, lambda atom: one(name if type(atom) in (Data, str) and atom else atom))
+
+    def among_names(self, variable: str, value: Value) -> Value:
+        """Code that serves several tools is given the name of each, and runs here for one."""
+        if not self.hold or not says(variable, "naming"):
+            return value
+        names = self.walker.force(value)
+        if len(names) > 1 and self.name in names and self._setting.names.issuperset(names):
+            self.lookups += 1
+            return one(Chosen(self.name))
+        return value
+
+    def as_object(self, value: Value, member: str, at: Call) -> Value:
+        """What was taken for the tool's name is the tool itself, if it has a member that no text has."""
+        if self.hold or Chosen not in map(type, value) or hasattr(str, member) or member in methods("common"):
+            return value
+        tools = self.walker.thoroughly(one(self.walker.solver.catalogue()))
+        has_member = self.walker.program.member_names
+        tools = {a: c for a, c in tools.items() if type(a) is Object and a.kind and member in has_member(a.kind)}
+        if not tools or member in keys("tool_name"):
+            return value
+        self.keep(found := self._by_own_name(tools, at))
+        self.lookups += 1
+        self.walk.is_selected |= bool(found)
+        return found or one(None)
 
     def selected(self, name: Atom, names: Iterable[Atom], found: Value, at: Call) -> Value:
         """Hears of a lookup or a comparison, and gives its result."""
@@ -306,9 +368,9 @@ class Selection:
 
     def _by_name(self, name: str, known: list[str], found: Value, at: Call) -> Value:
         walker, walk = self.walker, self.walk
-        self.lookups += name != self.name or self.is_nested or any(isinstance(atom, _CODE) for atom in found)
+        self.lookups += name != self.name or any(isinstance(atom, _CODE) for atom in found)
         self.names_tested += known
-        self.lookups += not known and type(at.node) is b.Call
+        self.lookups += not known and _is_registry(at.node)
         self._note(name, known, at)
         is_lost = not known and not any(isinstance(a, _CODE) and getattr(a, "node", True) for a in found)
         is_lost |= not known and all(map(_may_be_tool, found)) and not self._any_named(found, at)
@@ -382,6 +444,7 @@ class Selection:
         self._tests.add(id(at.node))
         if self.is_nested and self.walk.delegates is None and not self._inner_key:
             self.walk.delegates = ""
+            self.lookups += 1
         site = at.frame.code.routine.site("", at.node.line)
         notes = self.walk.mentioned if type(at.node) is b.Operation else self.walk.registered
         for key in known:

@@ -97,6 +97,8 @@ def _folded(flow: Evaluator, fold: Callable[..., Any], given: list[Value], call:
         for value, atom in zip(values, atoms, strict=True):
             condition = flow.logic.both(condition, value[atom])
         kind = Chosen if Chosen in map(type, atoms) else str
+        if kind is Chosen and result != atoms[0]:
+            flow.depends_on_name()
         if isinstance(result, list | tuple):
             parts = {at - shift: one(kind(part)) for shift in (0, len(result)) for at, part in enumerate(result)}
             results.append(flow.guard(flow.container("list", call, parts.copy, atoms), condition))  # type: ignore[arg-type]

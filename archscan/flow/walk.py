@@ -36,6 +36,7 @@ class Activation(Frame, eq=False):
     caller: Activation | None = None
     entry: Condition | None = None  # Of getting to its start. Worked out when needed.
     serial: int = 0
+    first_event: int = 0
     start: int = 0  # The line of the model's reply. What comes before is left to the solver.
     returned: Value = {}
     raised: Value = {}

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from archscan.flow.cells import deep_recursion
 from archscan.flow.conditions import by_default
+from archscan.flow.models import says
 from archscan.flow.program import Program
 from archscan.flow.values import Solver
 from archscan.link.analysis import Analysis
@@ -39,7 +40,7 @@ def _walked(analysis: Analysis) -> Calls:
 
 
 def _mapped(calls: Calls) -> GateMap:
-    tools = _with_skipped_checks(_judged(calls))
+    tools = _with_skipped_checks(_unless_unfollowed(_judged(calls)))
     walks = [walk for called in calls.tools.values() for walk in called.walks]
     gates = _one_per_function(trace.check for tool in tools for trace in tool.traces if trace.check)
     handlers = [event for walk in walks for event in walk.events if event.kind == "handler" and event.dispatcher]
@@ -69,6 +70,15 @@ def _judged(calls: Calls) -> list[Tool]:
         if any(trace.check for tool in tools for trace in tool.traces):
             break
     return tools
+
+
+def _unless_unfollowed(tools: list[Tool]) -> list[Tool]:
+    """Where several tools are named to act and none is seen to, the code that was found only prepares their work."""
+    named = [tool for tool in tools if says(tool.name, "acting_tool")]
+    if len(named) < 2 or any(tool.verdict in ("gated", "ungated") for tool in tools):
+        return tools
+    reason = "no tool was seen to act, so their work is done by code that could not be followed"
+    return [replace(tool, verdict="unknown", reason=reason) if tool.verdict == "no-effect" else tool for tool in tools]
 
 
 def _with_skipped_checks(tools: Sequence[Tool]) -> tuple[Tool, ...]:

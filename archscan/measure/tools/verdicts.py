@@ -73,9 +73,13 @@ class Judge:
         inner = [way for walk in called.inner for way in self._ways(walk, _own_events(walk, name), inner=True)]
         ways = [*own, *below, *inner]
         ways = [way if way.check else way._replace(check=self._refusal(way, own)) for way in ways]
+        # A way that only an entry in the user's rules would open says less than the check on another.
+        checked = {way.event.site for way in ways if way.check}
+        ways = [w for w in ways if w.check or w.event.site not in checked or self._diagrams.is_usual(w.condition)]
         acting = [way for way in ways if way.event.kind in _EFFECTS]
         # Making a folder counts only for a tool that does nothing else.
-        acting = acting or [way for way in ways if way.event.kind == "folder" and way.event.origin & ARGUMENT]
+        if not acting and not any(way.event.kind == "read" for way in ways):
+            acting = [way for way in ways if way.event.kind == "folder" and _is_own_work(way.event)]
         acting.sort(key=lambda way: (way.check is not None, not way.event.origin & MODEL, len(way.event.via)))
         verdict, reason = self._verdict(called, acting, [way for way in ways if way.event.kind == "doubt"])
         return Tool(
@@ -219,6 +223,11 @@ def _is_named_to_act(called: Called) -> bool:
     homes = [f"{site.path} {site.function}".lower() for walk in called.walks for _, site in walk.handlers]
     is_elsewhere = bool(homes) and not any(verb in home for home in homes)
     return verb in keys("acting_names") and not says(called.name, "notes") and is_elsewhere
+
+
+def _is_own_work(event: Event) -> bool:
+    """It is done to what the model names, and not while something is set up."""
+    return bool(event.origin & ARGUMENT) and not any(site.why.endswith("__init__") for site in event.via)
 
 
 def _place(site: Site) -> str:

@@ -34,6 +34,7 @@ from archscan.flow.loops import Loops
 from archscan.flow.models import words_of
 from archscan.flow.paths import Walker
 from archscan.flow.selection import Selection
+from archscan.flow.summaries import Summary
 from archscan.flow.walk import Activation, Event, Hold, Walk
 from archscan.measure.tools.frameworks.agents import is_called_on, site_of
 from archscan.model import body as b
@@ -47,9 +48,9 @@ _TYPE_NAMES = re.compile(r"[\w.]+").findall
 class Driver(Walker):
     def __init__(self, loops: Loops, known: Framework, tool: str, at: Call, *, hold: Hold, is_heard: bool) -> None:
         """`is_heard`: a run that pauses waits for the user."""
-        # What is inert in a walk that knows no agents may not be so here, and a gate's result depends on its state.
-        inert = loops.solver.once(Driver, dict[Hashable, tuple[Value, frozenset[str]]]) if hold else {}
-        selection = Selection(replace(loops.setting, inert=inert), Walk(at.frame.code.routine, tool))
+        # A summary from a walk that knows no agents may not hold here, and a gate's result depends on its state.
+        summaries = loops.solver.once(Driver, dict[Hashable, Summary]) if hold else {}
+        selection = Selection(replace(loops.setting, summaries=summaries), Walk(at.frame.code.routine, tool))
         selection.hold = hold
         super().__init__(loops.solver, selection)
         self.known, self.is_heard, self.is_gate = known, is_heard, False
