@@ -502,9 +502,9 @@ class Walker(Evaluator):
         """What of the way so far bears on a verdict. None if a check lies on only a part of it."""
         condition = self._conditions()[0]
         is_guarded = self.diagrams.is_guarded(condition)
-        if self.diagrams.may_guard(condition) and not is_guarded:
+        if self.selection.is_nested or (self.diagrams.may_guard(condition) and not is_guarded):
             return None
-        return is_guarded, self.selection.dispatcher, self.selection.is_nested
+        return is_guarded, self.selection.dispatcher
 
     def _conditions(self) -> tuple[Condition, Condition]:
         """Of getting here: from the reply, and from the start of the tool that delegates."""

@@ -71,6 +71,7 @@ class Saved(NamedTuple):
     delegated_at: Activation | None
     serial_at_entry: int
     steps_at_entry: int
+    chosen: set[Atom]
 
 
 class Selection:
@@ -110,12 +111,12 @@ class Selection:
         return self.doubts_settings, self.is_searching, self._inner_key, self.is_nested, is_new_level
 
     def save(self) -> Saved:
-        entry = self.serial_at_entry, self.steps_at_entry
+        entry = self.serial_at_entry, self.steps_at_entry, self._chosen
         return Saved(self.hold, self.name, self.owner, self.dispatcher, self.delegated_at, *entry)
 
     def restore(self, saved: Saved) -> None:
         self.hold, self.name, self.owner, self.dispatcher, self.delegated_at = saved[:5]
-        self.serial_at_entry, self.steps_at_entry = saved[5:]
+        self.serial_at_entry, self.steps_at_entry, self._chosen = saved[5:]
 
     def raise_hold(self, hold: Hold, frame: Activation, line: int) -> bool:
         """Whether the code becomes more the tool's own than it was, or another tool's."""
@@ -213,6 +214,7 @@ class Selection:
             if self.name != NO_TOOL and children.is_withheld(self.name, self.walker, starters, self._setting.names):
                 self.name = NO_TOOL
             self.hold, self.delegated_at, frame.is_exact = Hold.HARNESS, self._entry, True
+            self._chosen = set()
 
     def offered(self, tools: Value, at: Call) -> None:
         """A sub-agent does not call a tool that it is not told of."""
@@ -354,6 +356,10 @@ class Selection:
     def selected(self, name: Atom, names: Iterable[Atom], found: Value, at: Call) -> Value:
         """Hears of a lookup or a comparison, and gives its result."""
         known = [key for key in names if isinstance(key, str) and type(key) is not Chosen]
+        if type(name) is Chosen and isinstance(names, dict) and _only_renames(names):
+            self.names_tested += known
+            self.walk.is_alias |= name == self.walk.tool and not self._setting.names.isdisjoint(found.keys() - {name})
+            return {Chosen(atom) if type(atom) is str else atom: condition for atom, condition in found.items()}
         if type(name) is Chosen:
             return self._by_name(name, known, self.walker.thoroughly(found), at)
         is_step = type(name) is Data and name.origin & ARGUMENT and self.hold and not says(name.key, "target")
@@ -508,6 +514,13 @@ class Selection:
             return Hold.HANDLER
         is_deciding = getattr(call.frame, "is_about_permission", False)
         return Hold.BRANCH if origin_of(target, *call.given()) & MODEL and not is_deciding else Hold.HARNESS
+
+
+def _only_renames(table: dict[Atom, object]) -> bool:
+    """A table of aliases or labels gives several keys one text, so its keys are no list of the tools."""
+    held = [atom for value in table.values() if isinstance(value, dict) for atom in value]
+    texts = [getattr(getattr(atom, "node", None), "value", atom) for atom in held]
+    return all(type(text) is str for text in texts) and len(set(texts)) * 3 < len(texts) * 2
 
 
 def _is_registry(lookup: b.Node) -> bool:
