@@ -10,7 +10,7 @@ from archscan.link.symbols import Variable
 from archscan.model import body as b
 from archscan.model.scan import Scan
 from archscan.rules.queries import Effect, Harness, calls_matching, harness_of, terms, title_words
-from archscan.rules.reading import pattern, strings_in, text_of, words
+from archscan.rules.reading import pattern, text_of, words
 from archscan.rules.rule import Hit, rule, table
 
 # A string or a regular expression on one line.
@@ -134,7 +134,7 @@ def missing_timeout(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     What to do: give the wait a limit, end the process when it passes, and tell the model.
 
-    Not flagged: fixed commands, searches and syntax checks, background processes, and a limit that a caller enforces.
+    Not flagged: fixed programs, background processes, and a limit that a caller enforces.
     """
     idioms, harness = table("missing-timeout"), harness_of(analysis, scan)
     hits: dict[Routine, Hit] = {}
@@ -200,7 +200,6 @@ def unanchored_path(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
         effect
         for effect in harness.commands
         if _is_awaited(effect) and not _has_hidden_options(effect)
-        if not _has_fixed_program(effect)
         if all(terms(harness.nodes(r)).isdisjoint(idioms["anchors"]) for r in harness.near([effect.routine], 1))
     ]
     if not loose or any(harness.sketch.program.calling(name) for name in ("chdir", "Chdir", "set_current_dir")):
@@ -212,13 +211,6 @@ def unanchored_path(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
                 message = f"tool {tool!r} runs in the process's folder, while {sibling.name!r} works in {root}"
                 yield Hit(routine.path, event.site.line, message, f"Start the process in {root}.", (check,))
             return
-
-
-def _has_fixed_program(effect: Effect) -> bool:
-    """Such as `["node", "--check", path]`, which works from any folder."""
-    call = effect.event.call.node if effect.event.call else None
-    first = call.arguments[0] if type(call) is b.Call and call.arguments else None
-    return type(first) is b.Items and not {"-c", "-lc"} & set(strings_in(first))
 
 
 def _chosen_root(harness: Harness, routine: Routine) -> str:

@@ -12,6 +12,7 @@ from archscan.model.findings import Severity
 from archscan.model.scan import Scan
 from archscan.rules.manifests import Ecosystem
 from archscan.rules.reach import ENTRY
+from archscan.rules.reading import is_aside
 from archscan.rules.rule import Hit, rule, table
 
 
@@ -58,7 +59,7 @@ def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             if (key := (posixpath.dirname(path), package)) not in answers:
                 answers[key] = _judge(ecosystem, ecosystem.manifests.above(path), package, imported_packages)
             if (answer := answers[key]) and not _is_local(analysis, ecosystem, path, package):
-                hit = _hit(path, imported, package, *answer, is_script=_is_script(path))
+                hit = _hit(path, imported, package, *answer, is_script=is_aside(analysis.tree, path))
                 if beside := [other for other in ecosystem.local_files(package, key[0]) if other != path]:
                     message = f"{package} is imported as an outside package, so {beside[0]} is not found"
                     hit = hit._replace(message=message, remedy="Import it through its own package.")
@@ -102,10 +103,6 @@ def _is_local(analysis: Analysis, ecosystem: Ecosystem, path: str, package: str)
     folder = posixpath.dirname(path)
     has_scripts = any(posixpath.dirname(routine.path) == folder for routine, _ in analysis.marks(ENTRY))
     return any(other != path for other in ecosystem.local_files(package, folder if has_scripts else None))
-
-
-def _is_script(path: str) -> bool:
-    return not set(path.split("/")[:-1]).isdisjoint(table("unreachable-module")["script-folders"])
 
 
 def _hit(path: str, imported: Import, package: str, severity: Severity, why: str, *, is_script: bool) -> Hit:

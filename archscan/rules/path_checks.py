@@ -102,6 +102,8 @@ class _Guards:
             if raising:
                 handlers = [catch.statements or rest for catch in node.catches]
                 self.guards[before:] = (found for found in raising if any(self._refuses(h, found) for h in handlers))
+                if isinstance(statement, b.Assign) and not self._is_guard:  # It may only want the relative path.
+                    self.answers.update(found.line for found in raising)
         self.read((*node.otherwise, *node.final), rest)
 
     def _raising(self, node: b.Node) -> Comparison | None:

@@ -95,21 +95,31 @@ class Harness:
     def commands(self) -> list[Effect]:
         """The places that run a command of the model's choosing."""
         started = (e for e in reversed(self.effects) if e.event.kind == "process" and e.event.origin & MODEL)
-        return list({e.event.site: e for e in started if not self.only_inspects(e.event.site, e.event.via)}.values())
+        return list({effect.event.site: effect for effect in started if not self.has_fixed_program(effect)}.values())
 
     def fixed_words(self, site: Site) -> list[str]:
-        """The strings that the calls on a line are given, directly or in a variable."""
+        """The constant words of a command that the calls on a line are given, directly or in a variable."""
         routine = self.around(site)
-        given = (
-            node for call in self.calls(routine) if call.line == site.line for node in (call.callee, *call.arguments)
-        )
-        parts = (part for node in given for part in self.sources(routine, node, 2))
-        return list(dict.fromkeys(filter(None, map(text_of, parts))))
+        calls = [call for call in self.calls(routine) if call.line == site.line]
+        parts = [part for call in calls for part in self.sources(routine, call, 2)]
+        keys = {id(part.index) for part in parts if type(part) is b.Index}
+        keys |= {
+            id(p.arguments[0]) for p in parts if type(p) is b.Call and p.arguments and last_name(p.callee) == "get"
+        }
+        keys |= {id(node) for call in calls for pair in call.keywords for node in b.walk(pair)}
+        return list(dict.fromkeys(text for part in parts if id(part) not in keys and (text := text_of(part))))
 
-    def only_inspects(self, start: Site, via: Iterable[Site]) -> bool:
-        """Whether the process is a search, a syntax check or a look at a repository, whatever its arguments."""
-        line = "\n".join(word for site in (start, *via) for word in self.fixed_words(site))
-        return pattern(table("ungated-tool")["inspects"]).match(line) is not None
+    def has_fixed_program(self, effect: Effect) -> bool:
+        """The model gives it only a path, a message or the like, which no shell or interpreter runs."""
+        idioms, event = table("commands"), effect.event
+        if not set(words(f"{event.subject} {effect.tool}")).isdisjoint(idioms["arguments"]) or event.call is None:
+            return False
+        fixed = {word for site in (event.site, *event.via) for word in self.fixed_words(site)}
+        call = event.call.node
+        has_shell = type(call) is b.Call and (
+            pattern(idioms["shells"]).search(b.chain(call.callee)) or getattr(call.keyword("shell"), "value", None)
+        )
+        return not has_shell and fixed.isdisjoint(idioms["runs-text"]) and not fixed.issubset(idioms["interpreters"])
 
 
 def harness_of(analysis: Analysis, scan: Scan) -> Harness:

@@ -11,7 +11,7 @@ from archscan.model.scan import Scan
 from archscan.model.text import counted
 from archscan.model.tree import folders_above
 from archscan.rules.layers import required_modules
-from archscan.rules.reading import pattern
+from archscan.rules.reading import is_aside, pattern
 from archscan.rules.rule import Hit, rule, table
 
 ENTRY = "lint.reach.entry"
@@ -204,7 +204,7 @@ def _project(analysis: Analysis, path: str) -> str:
 
 def _is_entry(analysis: Analysis, path: str) -> bool:
     idioms = table("unreachable-module")
-    if not set(path.split("/")[:-1]).isdisjoint(idioms["script-folders"]):
+    if is_aside(analysis.tree, path):
         return True
     if pattern(idioms[analysis.language(path).family]["entry-files"]).search(path):
         return True

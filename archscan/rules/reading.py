@@ -8,6 +8,8 @@ from functools import cache
 from archscan.extract.parsed import InspectedFile, ParsedFile
 from archscan.model import body as b
 from archscan.model.facts import FileFacts
+from archscan.model.tree import Tree, folders_above
+from archscan.rules.rule import table
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*").findall
 
@@ -58,6 +60,13 @@ def functions_with(file: InspectedFile, hints: list[str]) -> list[int]:
             index = functions[index].parent
         found.add(index)
     return sorted(found)
+
+
+def is_aside(tree: Tree, path: str) -> bool:
+    """Whether it is a side script, an example or part of a bundled skill, and so no part of the program."""
+    if not set(path.split("/")[:-1]).isdisjoint(table("unreachable-module")["script-folders"]):
+        return True
+    return any(f"{folder}/SKILL.md" in tree.files for folder in folders_above(path))
 
 
 def text_of(node: b.Node | None) -> str | None:

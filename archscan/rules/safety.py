@@ -31,9 +31,8 @@ def ungated_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     `git push --force` does, and otherwise a note. A harness that checks no tool gets one finding for all its tools,
     and so does a dispatcher that runs three or more unchecked.
 
-    It is also a note in an MCP server, whose client does the asking, for a user's hook, for a search, a syntax check
-    or `git diff` with the model's arguments, and where a file is written so far from the tool that the model's hold on
-    its path is doubtful.
+    It is also a note in an MCP server, whose client does the asking, for a user's hook, and where a file is
+    written so far from the tool that the model's hold on its path is doubtful.
 
     Why it matters: the user's refusal, or a read-only mode, does not stop the action.
 
@@ -69,14 +68,18 @@ def _together(hits: dict[str, Hit], message: str) -> Hit:
 
 
 def _unchecked(harness: Harness, tool: Tool) -> Hit | None:
+    if tool.verdict != "ungated":
+        return None
+    chosen = (
+        e for e in harness.effects if e.tool == tool.name and e.event.kind == "process" and e.event.origin & MODEL
+    )
+    fixed = {effect.event.site for effect in chosen if harness.has_fixed_program(effect)}
     unchecked = [
-        replace(trace, model_chosen=False)
-        if trace.kind == "process" and harness.only_inspects(trace.effect, trace.via)
-        else trace
+        replace(trace, model_chosen=False) if trace.effect in fixed else trace
         for trace in tool.traces
         if trace.check is None
     ]
-    if tool.verdict != "ungated" or not unchecked:
+    if not unchecked:
         return None
     worst = max(unchecked, key=lambda trace: (trace.model_chosen, trace.kind == "process"))
     does, is_grave = _DOES[worst.kind, worst.model_chosen], worst.model_chosen

@@ -10,6 +10,7 @@ from archscan.model.evidence import Site
 from archscan.model.findings import Severity
 from archscan.model.scan import Edge, Scan
 from archscan.model.text import counted
+from archscan.rules.reading import is_aside
 from archscan.rules.rule import Hit, rule, table
 
 
@@ -53,8 +54,8 @@ def scattered_concern(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 def duplicate_helper(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """Functions in different modules have the same body, apart from comments and layout.
 
-    It is a note for short functions, unless three or more serve a concern, and where the same modules share a
-    longer one.
+    It is a note for short functions, unless three or more serve a concern, where the same modules share a longer
+    one, and among side scripts, examples and bundled skills.
 
     Why it matters: the next fix reaches one copy and misses the others.
 
@@ -80,6 +81,7 @@ def duplicate_helper(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
         repeated = len(others) * first.outline.loc
         serves = len(copies) > 2 and f"{first.path}:{first.outline.qualname}" in of_concerns
         is_grave = (serves or repeated >= limits["warn-at-lines"]) and paths not in warned
+        is_grave = is_grave and not all(is_aside(analysis.tree, path) for path in paths)
         warned.add(paths)
         yield Hit(
             first.path,

@@ -42,7 +42,7 @@ def syntax_error(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     Python is checked for the version that the tree targets, whichever version runs archscan. The target is the setting
     `lint.python-version`, or else the profile's, or else the oldest that `requires-python` allows. With none, any
     Python 3 will do. The check also finds what parses but does not compile, such as `await` outside an async function.
-    A plain scan reports only what no version parses.
+    A plain scan reports only what no version parses. Newer syntax in a side script or an example is a note.
 
     In other languages the only judge is archscan's grammar, which can lag behind the compiler, so it is a warning.
 

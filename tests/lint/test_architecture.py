@@ -248,3 +248,11 @@ PLANTED = {
 @pytest.mark.parametrize(("name", "rules"), PLANTED.items(), ids=list(PLANTED))
 def test_each_sample_shows_its_planted_flaws(name, rules):
     assert {finding.rule for finding in lint_tree(SAMPLES / name, cache=False).findings} == rules
+
+
+@pytest.mark.parametrize(("marker", "severities"), [("SKILL.md", {"note"}), ("README.md", {"error", "warning"})])
+def test_a_bundled_skill_is_no_part_of_the_program(lint, marker, severities):
+    source = module(20) + "match work():\n    case 1: pass"
+    files = {f"{folder}/{name}": text for folder in "ab" for name, text in ((marker, ""), ("pack.py", source))}
+    files["pyproject.toml"] = "[project]\nrequires-python = '>=3.9'"
+    assert {f.severity for f in lint(files, select="duplicate-helper,syntax-error").findings} == severities

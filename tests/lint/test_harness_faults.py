@@ -127,8 +127,12 @@ CASES = [
         + "  p = subprocess.Popen(command, shell=True)\n  threading.Timer(9, p.kill).start()\n  return p.stdout.read()",
     ),
     ("missing-timeout", "shell", SHELL + "  subprocess.Popen(command, shell=True)\n  subprocess.run(['date'])"),
-    ("missing-timeout", "shell", SHELL + "  line = ['git', '-C', command, 'diff']\n  return subprocess.run(line)"),
-    ("missing-timeout", "shell", SHELL + "  return subprocess.run('git diff ' + command, shell=True) <-"),
+    (
+        "missing-timeout",
+        "write",
+        "def write(path):\n  line = ['git', '-C', path, 'diff']\n  return subprocess.run(line)",
+    ),
+    ("missing-timeout", "write", "def write(path):\n  return subprocess.run('git diff ' + path, shell=True) <-"),
     (
         "uncaught-tool-error",
         "dispatch",
@@ -172,7 +176,7 @@ CASES = [
     ("missing-timeout", "shell", SHELL + "  return subprocess.run(['git', 'status'])"),
     ("unanchored-path", "shell", SHELL + "  return subprocess.run(command, shell=True) <-"),
     ("unanchored-path", "shell", SHELL + "  os.chdir('x')\n  return subprocess.run(command, shell=True)"),
-    ("unanchored-path", "shell", SHELL + "  return subprocess.run(['bash', '-n', locate(command)])"),
+    ("unanchored-path", "write", "def write(path):\n  return subprocess.run(['bash', '-n', locate(path)])"),
     ("unconfined-tool", "write", "def write(path, text):\n  (WORKSPACE / path).write_text(text) <-"),
     ("unconfined-tool", "write", "def write(path, text):\n  (WORKSPACE / 'notes').write_text(text)"),
     (

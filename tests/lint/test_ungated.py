@@ -45,7 +45,7 @@ def loop(client, messages):
         ("subprocess.run(['git', '-C', argument, 'log'])", ["note"]),
         ("subprocess.run(['node', '--check', argument])", ["note"]),
         ("subprocess.run(['node', argument])", ["error"]),
-        ("subprocess.run(['git', '-C', argument, 'commit', '-m', 'log'])", ["error"]),
+        ("subprocess.run(['sh', '-c', 'git log ' + argument])", ["error"]),
         ("note_path(argument).write_bytes(b'')", ["error"]),
         ("subprocess.run(['git', 'push', '--force'])", ["error"]),
         ("return approved_start(argument) if argument.startswith('run') else start(argument)", []),
@@ -104,9 +104,8 @@ def test_a_baseline_accepts_it_tool_by_tool(lint, tmp_path, names, new):
 
 def test_mending_one_of_its_tools_is_no_regression(make_tree):
     three, two = (archscan.scan(make_tree(with_second_dispatcher(names)), cache=False) for names in ("abc", "ab"))
-    assert [
-        len(archscan.compare(*pair, versions=True).changes.regressions) for pair in ((three, two), (two, three))
-    ] == [0, 1]
+    found = (archscan.compare(*pair, versions=True).changes.regressions for pair in ((three, two), (two, three)))
+    assert [sum("[ungated-tool]" in worse.message for worse in each) for each in found] == [0, 1]
 
 
 def test_a_finding_on_several_tools_is_reported_for_each_ones_file(make_tree):

@@ -9,6 +9,7 @@ from archscan.link.analysis import Analysis
 from archscan.model.facts import Mark
 from archscan.rules.python.manifests import target_version
 from archscan.rules.python.strict import NEVER, Fault, encoding_fault, first_fault, strict_faults
+from archscan.rules.reading import is_aside
 from archscan.rules.rule import Hit
 from archscan.rules.syntax import MARK, Compiler
 
@@ -29,7 +30,8 @@ class PythonCompiler(Compiler):
         if fault is None:
             return None
         remedy = "Correct the syntax." if fault.needs == NEVER else "Use the older form, or raise the target version."
-        return Hit(path, fault.line, fault.described(minor), remedy)
+        is_minor = fault.needs != NEVER and is_aside(analysis.tree, path)
+        return Hit(path, fault.line, fault.described(minor), remedy, severity="note" if is_minor else None)
 
     def _target(self, analysis: Analysis, path: str) -> int | None:
         if version := analysis.settings.lint.python_version:
