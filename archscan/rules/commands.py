@@ -44,7 +44,7 @@ def prefix_allowlist(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     for routine in analysis.symbols.all_routines():
         if routine.path in reported or not routine.index:
             continue
-        if title_words(routine).isdisjoint(idioms["deciding"]) and routine.path not in with_lists:
+        if _joined(title_words(routine)).isdisjoint(idioms["deciding"]) and routine.path not in with_lists:
             continue
         own = [
             effect
@@ -62,6 +62,10 @@ def prefix_allowlist(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
                 f"Have {routine.name}() match no line that holds a shell operator or a newline.",
                 (shell.event.site,) if shell else (),
             )
+
+
+def _joined(said: set[str]) -> set[str]:
+    return said | {"readonly"} if {"read", "only"} <= said else said
 
 
 def _uses_shell(harness: Harness, effect: Effect) -> bool:
@@ -94,7 +98,7 @@ def _prefix_test(harness: Harness, routine: Routine) -> b.Node | None:
         sources += (o.callee for o in outer if type(o) is b.Call)
         said = terms([node, *sources])
         is_other = not said.isdisjoint((*idioms["refusing"], "tool", "name") if is_matcher else idioms["refusing"])
-        if not is_other and (is_matcher or not (said | named).isdisjoint(idioms["allowing"])):
+        if not is_other and (is_matcher or not _joined(said | named).isdisjoint(idioms["allowing"])):
             return node
     return None
 

@@ -21,8 +21,8 @@ def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """A module imports an outside package that no manifest declares.
 
     It is an error if the import runs as the module loads. It is a warning inside a function or a side script, or where
-    the declared packages may bring it in or supply it under another name. It is a note if both hold, if one is
-    known to bring it in, if the tree has no manifest at all, or if another import of it has had the warning.
+    a declared package may supply it under another name, and a note if both hold. It is also a note if the declared
+    packages may bring it in, if the tree has no manifest at all, or if another import of it has had the warning.
 
     Why it matters: it works where the package happens to be installed, and fails after a clean install.
 
@@ -89,7 +89,7 @@ def _judge(
     main = next((m for name in order for m in direct if posixpath.basename(m.path) == name), direct[0])
     understood = {*ecosystem.idioms.get("understood", ()), *(name for names in brought_by.values() for name in names)}
     if len(declared - understood) > table("undeclared-dependency")["most-unknown"]:
-        return "warning", f"{main.path} does not declare it; at best another package brings it in"
+        return "note", f"{main.path} does not declare it; at best another package brings it in"
     is_well_known = package in brought_by or not understood.isdisjoint([package.lower().replace("_", "-")])
     if not is_well_known and (others := ecosystem.unexplained(declared - understood, imported)):
         return "warning", f"{main.path} does not declare it, unless {others[0]} supplies it"

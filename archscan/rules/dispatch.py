@@ -164,7 +164,7 @@ def unconfined_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     What to do: pass the path through the same check.
 
-    Not flagged: harnesses that confine no tool, and tools that reach the check on some way.
+    Not flagged: harnesses that confine no tool, and tools that reach the check on some way or clean the name.
     """
     harness = harness_of(analysis, scan)
     checks = {tool.name: tool.confinement.check for tool in scan.tools if tool.confinement and tool.confinement.check}
@@ -218,5 +218,7 @@ def unconfined_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
 def _is_guard(harness: Harness, routine: Routine) -> bool:
     idioms = table("unconfined-tool")
+    if pattern(idioms["cleans-names"]).search(routine.name):
+        return True
     is_named = pattern(idioms["guards"]).search(routine.name) is not None
     return is_named and any(calls_matching(helper, idioms["compares"]) for helper in harness.near([routine], 1))

@@ -18,8 +18,8 @@ from archscan.rules.rule import Hit, rule, table
 def scattered_concern(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """Several modules each implement a concern for themselves, and none is its home.
 
-    It is a warning where those modules hold tools or repeat one piece of the work, and otherwise a note. It is also a
-    note where there is a home but several other modules repeat one piece.
+    It is a warning where tools each handle paths or permissions, or the modules repeat one piece of the work, and
+    otherwise a note. It is also a note where there is a home but several other modules repeat one piece.
 
     Why it matters: a fix or a policy reaches only some of the copies, so tools that should agree do not.
 
@@ -45,7 +45,7 @@ def scattered_concern(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
         else:
             message = f"{name}: {len(paths)} modules each implement it, and none is its home"
         remedy = "Give the concern one module, and have the others call it."
-        alike = max(len(of_tools.intersection(paths)), len(repeated))
+        alike = max(len(of_tools.intersection(paths)) * (name in limits["tools-must-agree"]), len(repeated))
         severity: Severity | None = "note" if concern.homes or alike < limits["fewest-modules"] else None
         yield Hit(first.path, first.line, message, remedy, tuple(others), severity, len(paths), subject=name)
 
@@ -110,8 +110,8 @@ def import_cycle(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """Modules import one another as they load, directly or through others.
 
     Importing a Python submodule from outside its package first loads that package's `__init__.py`, which counts.
-    It is a note within one package whose `__init__.py` takes part and defines in time what the others take from it,
-    since that file always loads first.
+    In Python it is a note where only whole modules are imported, and within one package whose `__init__.py`, which
+    always loads first, defines in time what the others take from it.
 
     Why it matters: whether they load depends on which is imported first, and none can be read or tested alone.
 
@@ -135,23 +135,23 @@ def import_cycle(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             f"import cycle: {route}{tangle}",
             "Move the part that they share into a module below them all.",
             tuple(Site(edge.source, edge.line, "", f"imports {edge.target}") for edge in rest),
-            severity="note" if _has_one_order(analysis, cycle, loop) else None,
+            severity="note" if _loads_in_any_order(analysis, cycle, loop) else None,
             weight=len(cycle),
             subject=f"cycle through {cycle[0]}",
         )
 
 
-def _has_one_order(analysis: Analysis, cycle: Sequence[str], loop: list[Edge]) -> bool:
+def _loads_in_any_order(analysis: Analysis, cycle: Sequence[str], loop: list[Edge]) -> bool:
+    def taken(source: str, targets: Sequence[str]) -> set[str]:
+        pairs = analysis.imports.of_file[source]
+        return {to.member for each, to in pairs if each.kind == "load" and to.member and set(to.files) & set(targets)}
+
     for into, out in zip(loop, [*loop[1:], loop[0]], strict=True):
         folder = out.source.removesuffix("__init__.py")
         if folder != out.source and all(path.startswith(folder) for path in cycle):
-            above = b"\n".join((analysis.source(out.source) or b"").split(b"\n")[: out.line - 1]).decode(
-                errors="replace"
-            )
-            pairs = analysis.imports.of_file[into.source]
-            taken = {to.member for each, to in pairs if each.kind == "load" and to.member and out.source in to.files}
-            return taken <= set(re.findall(r"\w+", above))
-    return False
+            above = (analysis.source(out.source) or b"").decode(errors="replace").split("\n")[: out.line - 1]
+            return taken(into.source, [out.source]) <= set(re.findall(r"\w+", " ".join(above)))
+    return analysis.language(cycle[0]).family == "python" and not any(taken(path, cycle) for path in cycle)
 
 
 def _shortest_loop(start: str, loads: dict[str, list[Edge]]) -> list[Edge]:

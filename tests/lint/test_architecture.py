@@ -121,6 +121,12 @@ def test_a_cycle_through_a_package_counts_if_a_name_comes_too_late(lint, package
     assert [finding.severity for finding in lint(files, select="import-cycle").findings] == [severity]
 
 
+@pytest.mark.parametrize(("first", "severity"), [("import b", "note"), ("from b import run", "warning")])
+def test_a_cycle_counts_if_a_name_is_taken(lint, first, severity):
+    files = {"a.py": first, "b.py": "import a\ndef run(): return a"}
+    assert [finding.severity for finding in lint(files, select="import-cycle").findings] == [severity]
+
+
 def test_a_copied_module_gets_one_warning(lint):
     source = "".join(f"def f{size}():\n" + "    work()\n" * size for size in (16, 20))
     source = {"a.py": source, "b.py": source, "c.py": module(9), "d.py": module(9)}

@@ -178,6 +178,13 @@ CASES = [
     ("unanchored-path", "shell", SHELL + "  os.chdir('x')\n  return subprocess.run(command, shell=True)"),
     ("unanchored-path", "write", "def write(path):\n  return subprocess.run(['bash', '-n', locate(path)])"),
     ("unconfined-tool", "write", "def write(path, text):\n  (WORKSPACE / path).write_text(text) <-"),
+    (
+        "unconfined-tool",
+        "write",
+        "def write(path):\n  (WORKSPACE / slug(path)).touch()\ndef slug(s):\n  return re.sub(r'\\W', '', s)",
+    ),
+    ("prefix-allowlist", "trust", TRUST + "  return 0\ndef text_only(command):\n  return re.search(KEY, command)"),
+    ("prefix-allowlist", "trust", TRUST + "  return 0\ndef read_only(command):\n  return re.search(KEY, command) <-"),
     ("unconfined-tool", "write", "def write(path, text):\n  (WORKSPACE / 'notes').write_text(text)"),
     (
         "uncaught-tool-error",

@@ -193,7 +193,7 @@ def test_undeclared_dependency(check, name, text):
     [
         ("import httpx", "openai", ["note"]),
         ("def fetch():\n    import httpx", "rich", ["warning"]),
-        ("import httpx", "alpha\nbeta\ngamma", ["warning"]),
+        ("import httpx", "alpha\nbeta\ngamma", ["note"]),
         ("import httpx", None, ["note"]),
         ("try:\n    import httpx\nexcept ImportError:\n    httpx = None", "rich", []),
         ("if TYPE_CHECKING:\n    import httpx", "rich", []),
