@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
 
 from archscan.fix.copies import Copy
@@ -14,7 +15,7 @@ from archscan.fix.workspace import Remark, Workspace
 from archscan.link.entities import Routine
 from archscan.model.findings import Finding
 from archscan.model.text import counted
-from archscan.rules.suppression import Suppressions
+from archscan.rules.suppression import is_silenced
 
 RULE = "duplicate-helper"
 Item = TypeVar("Item")
@@ -31,7 +32,7 @@ class Planner:
         self.refused = refused  # Why, by path and helper.
         self.layout = Layout(workspace)
         self.skipped: list[Remark] = []
-        self._suppressions = Suppressions(workspace.analysis)
+        self._is_silenced = partial(is_silenced, workspace.analysis, RULE)
         self._at_line = {(r.path, r.outline.line): r for r in workspace.analysis.symbols.all_routines() if r.index}
         self._roles: dict[str, str] = {}
         self._merged: set[Copy] = set()
@@ -56,11 +57,7 @@ class Planner:
 
     def _routines(self, finding: Finding) -> list[Routine]:
         places = [(finding.path, finding.line), *((site.path, site.line) for site in finding.evidence)]
-        return [
-            self._at_line[path, line]
-            for path, line in places
-            if not self._suppressions.covers(Finding(rule=RULE, severity="note", path=path, line=line, message=""))
-        ]
+        return [self._at_line[path, line] for path, line in places if not self._is_silenced(path, line)]
 
     def _copies(self, routines: list[Routine]) -> Iterator[Copy]:
         for routine in routines:

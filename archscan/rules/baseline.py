@@ -119,7 +119,7 @@ def write_baseline(path: Path, findings: Iterable[Finding], rules_run: Sequence[
 def split_by(baseline: Baseline, findings: Iterable[Finding], rules_run: Sequence[str]) -> Split:
     """Each entry excuses one finding, so a further copy is new. So is one that has become more severe."""
     left = Counter((entry.fingerprint, entry.severity) for entry in baseline.findings if entry.rule in rules_run)
-    new, known = [], []
+    new, known = list[Finding](), list[Finding]()
     for finding in findings:
         as_severe = SEVERITIES[: SEVERITIES.index(finding.severity) + 1]
         excuses = [next(((e, s) for s in reversed(as_severe) if left[e, s]), None) for e in _entries(finding)]

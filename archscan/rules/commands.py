@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from archscan.flow.code import last_name
+from archscan.flow.models import words_of
 from archscan.flow.origins import origins
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
@@ -10,7 +11,7 @@ from archscan.link.symbols import Variable
 from archscan.model import body as b
 from archscan.model.scan import Scan
 from archscan.rules.queries import Effect, Harness, calls_matching, harness_of, terms, title_words
-from archscan.rules.reading import pattern, text_of, words
+from archscan.rules.reading import pattern, text_of
 from archscan.rules.rule import Hit, rule, table
 
 # A string or a regular expression on one line.
@@ -75,13 +76,13 @@ def _uses_shell(harness: Harness, effect: Effect) -> bool:
 
 
 def _prefix_test(harness: Harness, routine: Routine) -> b.Node | None:
-    idioms, named = table("prefix-allowlist"), set(words(routine.name))
+    idioms, named = table("prefix-allowlist"), set(words_of(routine.name))
     takes_apart = (calls_matching(r, f"{idioms['matches']}|{idioms['splits']}") for r in harness.near([routine], 1))
     if not named.isdisjoint(idioms["refusing"]) or not any(takes_apart):
         return None
     nodes = list(harness.nodes(routine))
     is_matcher = not named.isdisjoint(("match", "matches")) and not named.isdisjoint(idioms["rules"])
-    callers = (word for caller in harness.near([routine], 1, upward=True) for word in words(caller.name))
+    callers = (word for caller in harness.near([routine], 1, upward=True) for word in words_of(caller.name))
     if not is_matcher and terms(nodes).union(callers).isdisjoint(idioms["commands"]):
         return None
     for node in nodes:
@@ -220,7 +221,7 @@ def unanchored_path(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 def _chosen_root(harness: Harness, routine: Routine) -> str:
     program = harness.sketch.program
     for node in harness.nodes(routine):
-        if not set(words(last_name(node))).isdisjoint(table("unanchored-path")["roots"]):
+        if not set(words_of(last_name(node))).isdisjoint(table("unanchored-path")["roots"]):
             scope, values = routine, [node]
             if isinstance(symbol := program.symbols.top_level(routine.path, b.chain(node)), Variable):
                 bindings = program.code(symbol.scope).index.bindings.get(symbol.name, [])

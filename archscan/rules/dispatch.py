@@ -14,6 +14,7 @@ from archscan.model.scan import Scan
 from archscan.rules.queries import Harness, calls_matching, harness_of, terms
 from archscan.rules.reading import pattern
 from archscan.rules.rule import Hit, rule, table
+from archscan.rules.suppression import is_silenced
 
 _MOST_LEVELS = 4  # Of calls between a parse and the loop.
 
@@ -201,7 +202,7 @@ def unconfined_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             (*([use] if use != place else []), checks[sibling]),
             subject=f"tool {tool.name}",
         )
-        if tool.name in writers:
+        if tool.name in writers or is_silenced(analysis, "unconfined-tool", hit.path, hit.line):
             yield hit
         else:
             readers[tool.name] = hit

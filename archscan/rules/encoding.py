@@ -9,6 +9,7 @@ from tree_sitter import Node
 from archscan.extract.languages import load_object
 from archscan.extract.parsed import InspectedFile
 from archscan.flow.atoms import MODEL
+from archscan.flow.models import words_of
 from archscan.link.analysis import Analysis
 from archscan.link.entities import External, Routine
 from archscan.model import body as b
@@ -17,7 +18,7 @@ from archscan.model.findings import Severity
 from archscan.model.scan import Scan
 from archscan.rules.python.path_objects import PathObjects
 from archscan.rules.queries import Harness, calls_matching, harness_of, terms
-from archscan.rules.reading import imported_names, last_name, nodes_of, pattern, qualified, text_of, words
+from archscan.rules.reading import imported_names, last_name, nodes_of, pattern, qualified, text_of
 from archscan.rules.rule import Hit, rule, table
 
 MARK = "lint.encoding"
@@ -141,7 +142,7 @@ def missing_encoding(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 def _writes_talk(harness: Harness, routine: Routine, line: int) -> bool:
     """`json` escapes whatever is not ASCII, unless it is told not to."""
     said = terms([n for n in harness.nodes(routine) if n.line == line and isinstance(n, b.Call | b.With)]).union(
-        words(routine.name)
+        words_of(routine.name)
     )
     is_escaped = calls_matching(routine, r"^json\.dump") and "ascii" not in said
     return not is_escaped and not said.isdisjoint(table("missing-encoding")["talk"])

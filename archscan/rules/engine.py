@@ -11,7 +11,7 @@ from archscan.model.findings import SEVERITIES, Finding
 from archscan.model.scan import Scan
 from archscan.rules.catalogue import RULES, by_settings
 from archscan.rules.rule import Hit, Rule
-from archscan.rules.suppression import Suppressions
+from archscan.rules.suppression import is_silenced
 
 _RANKS = {name: rank for rank, name in enumerate(RULES)}
 _AFTER_SYNTAX = 0.5  # What a benchmark's gate would reject comes right after what cannot be compiled.
@@ -42,10 +42,9 @@ def run_rules(analysis: Analysis, scan: Scan, names: Collection[str], others: It
             hits.sort(key=lambda hit: (-hit.weight, hit.path, hit.line, hit.message))
             found += _distinct(_finding(rule, hit) for hit in hits)
     found.sort(key=lambda finding: (SEVERITIES.index(finding.severity), _RANKS.get(finding.rule, _AFTER_SYNTAX)))
-    suppressions = Suppressions(analysis)
     split: dict[bool, list[Finding]] = {False: [], True: []}
     for finding in found:
-        split[suppressions.covers(finding)].append(finding)
+        split[is_silenced(analysis, finding.rule, finding.path, finding.line)].append(finding)
     return Findings(tuple(split[False]), tuple(split[True]))
 
 

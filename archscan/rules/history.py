@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from archscan.flow.code import last_name
 from archscan.flow.destinations import destinations
-from archscan.flow.models import methods
+from archscan.flow.models import methods, words_of
 from archscan.flow.origins import Form, origins
 from archscan.flow.sketch import names_history
 from archscan.link.analysis import Analysis
@@ -14,7 +14,7 @@ from archscan.link.entities import Routine
 from archscan.model import body as b
 from archscan.model.scan import Scan
 from archscan.rules.queries import Harness, harness_of, terms
-from archscan.rules.reading import pattern, words
+from archscan.rules.reading import pattern
 from archscan.rules.rule import Hit, rule, table
 
 _HEAD = 2  # The system prompt and the task, which a fixed index may skip.
@@ -28,7 +28,7 @@ def orphaned_tool_result(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     What to do: move the cut back to the message that made the call, or drop results whose call was removed.
 
-    Not flagged: cuts that look at roles, cuts that are only shown or summarized, harnesses with a function that
+    Not flagged: cuts that look at roles, drop whole turns or are only shown or summarized, harnesses with a function that
     repairs pairs, and those that send results as plain text.
     """
     idioms, harness = table("orphaned-tool-result"), harness_of(analysis, scan)
@@ -66,7 +66,7 @@ def _cuts_messages(text: str, line: int) -> bool:
     """Other lists are called a history too, and a list of whole turns may be cut anywhere."""
     idioms = table("orphaned-tool-result")
     is_grouped = pattern(idioms["groups"]).search(text.split("\n")[line - 1].rpartition("=")[2])
-    return pattern(idioms["pairs-results" if is_grouped else "of-messages"]).search(text) is not None
+    return not is_grouped and pattern(idioms["of-messages"]).search(text) is not None
 
 
 def _candidates(harness: Harness, scan: Scan) -> list[Routine]:
@@ -107,7 +107,7 @@ def _blind_cut(harness: Harness, routine: Routine) -> b.Node | None:
 
 
 def _is_cutter(routine: Routine) -> bool:
-    return not set(words(routine.name)).isdisjoint(table("orphaned-tool-result")["cutters"])
+    return not set(words_of(routine.name)).isdisjoint(table("orphaned-tool-result")["cutters"])
 
 
 def _is_returned(harness: Harness, routine: Routine, cut: b.Node) -> bool:

@@ -4,12 +4,13 @@ import posixpath
 from collections.abc import Iterator
 
 from archscan.extract.parsed import InspectedFile
+from archscan.flow.models import words_of
 from archscan.link.analysis import Analysis
 from archscan.model import body as b
 from archscan.model.evidence import Site
 from archscan.model.facts import Mark
 from archscan.model.scan import Scan
-from archscan.rules.reading import functions_with, last_name, nodes_of, pattern, strings_in, text_of, words
+from archscan.rules.reading import functions_with, last_name, nodes_of, pattern, strings_in, text_of
 from archscan.rules.rule import Hit, rule, table
 
 _USED = "lint.key.used"
@@ -24,7 +25,9 @@ def _is_example(text: str | None) -> bool:
 
 
 def _is_secret(name: str | None) -> bool:
-    return name is not None and pattern(table("placeholder-key")["secrets"]).search("_".join(words(name))) is not None
+    return (
+        name is not None and pattern(table("placeholder-key")["secrets"]).search("_".join(words_of(name))) is not None
+    )
 
 
 def mark_keys(file: InspectedFile) -> Iterator[Mark]:
@@ -76,7 +79,7 @@ def _compared(node: b.Node) -> Iterator[str]:
     elif isinstance(node, b.Call) and last_name(b.chain(node.callee)) in table("placeholder-key")["tests"]:
         yield from strings_in(node.arguments)
     elif isinstance(node, b.Assign) and {"placeholder", "example"} & {
-        w for t in node.targets for w in words(b.chain(t))
+        w for t in node.targets for w in words_of(b.chain(t))
     }:
         yield from strings_in(node.value)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from archscan.extract.parsed import InspectedFile
+from archscan.flow.models import words_of
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.model import body as b
@@ -12,7 +13,7 @@ from archscan.model.scan import Scan
 from archscan.rules.path_comparisons import Comparison, comparison_at
 from archscan.rules.path_values import PathValues
 from archscan.rules.queries import Harness, calls_matching, harness_of
-from archscan.rules.reading import functions_with, last_name, pattern, strings_in, words
+from archscan.rules.reading import functions_with, last_name, pattern, strings_in
 from archscan.rules.rule import Hit, rule, table
 
 _MARK = "lint.path"
@@ -58,7 +59,7 @@ class _Guards:
     def __init__(self, values: PathValues, function: str) -> None:
         self._values = values
         self._idioms = table("weak-path-check")
-        self._is_guard = not set(words(function)).isdisjoint(self._idioms["guard-words"])
+        self._is_guard = not set(words_of(function)).isdisjoint(self._idioms["guard-words"])
         self._held: dict[str, list[_Test]] = {}
         self.guards: list[Comparison] = []
         self.answers: set[int] = set()  # The lines of those that only give their caller an answer.
@@ -209,7 +210,7 @@ def _minds_links_later(harness: Harness, routine: Routine, line: int) -> bool:
 def _serves_a_guard(harness: Harness, routine: Routine) -> bool:
     """A test of containment may only sort or label paths, where links do no harm."""
     users = harness.near([routine], 1, upward=True)
-    named = {word for user in users for word in words(user.outline.qualname)}
+    named = {word for user in users for word in words_of(user.outline.qualname)}
     if len(users) == 1 or not named.isdisjoint(table("weak-path-check")["access-words"]):
         return True
     branches = (node for user in users for node in harness.nodes(user) if type(node) is b.Branch)

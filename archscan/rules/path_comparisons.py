@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from archscan.flow.models import words_of
 from archscan.model import body as b
 from archscan.rules.path_values import PathValue, PathValues
-from archscan.rules.reading import last_name, pattern, strings_in, text_of, words
+from archscan.rules.reading import last_name, pattern, strings_in, text_of
 from archscan.rules.rule import table
 
 
@@ -64,7 +65,7 @@ def _is_climb(node: b.Node) -> bool:
 
 
 def _words_in(node: b.Node) -> set[str]:
-    return {word for part in b.walk(node) if isinstance(part, b.Name | b.Attribute) for word in words(part.name)}
+    return {word for part in b.walk(node) if isinstance(part, b.Name | b.Attribute) for word in words_of(part.name)}
 
 
 def _of_text(line: int, path: b.Node, root: b.Node, values: PathValues) -> Comparison | None:

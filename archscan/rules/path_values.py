@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from archscan.flow.code import EACH, Binding
+from archscan.flow.models import words_of
 from archscan.flow.program import owner_of
 from archscan.flow.sketch import CallSite, Sketch
 from archscan.link.entities import Routine
 from archscan.link.symbols import Variable
 from archscan.model import body as b
-from archscan.rules.reading import last_name, pattern, strings_in, text_of, words
+from archscan.rules.reading import last_name, pattern, strings_in, text_of
 from archscan.rules.rule import table
 
 Links = Literal["resolved", "kept", "given", "unknown"]  # `given`: by a caller that is not known.
@@ -122,7 +123,7 @@ class PathValues:
         if (text := text_of(node)) is not None:
             return text.endswith(("/", "\\"))
         operand = node.arguments[0] if isinstance(node, b.Call) and len(node.arguments) == 1 else node
-        return not set(words(last_name(b.chain(operand)))[-1:]).isdisjoint(self._idioms["separators"])
+        return not set(words_of(last_name(b.chain(operand)))[-1:]).isdisjoint(self._idioms["separators"])
 
     def _concatenated(self, parts: tuple[b.Node, ...]) -> PathValue:
         ends = self._is_separator(parts[-1]) or self.of(parts[-1]).ends_in_separator

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from archscan.flow.atoms import MODEL
 from archscan.flow.code import last_name
+from archscan.flow.models import words_of
 from archscan.flow.sketch import sketch_of
 from archscan.flow.walk import Event
 from archscan.link.analysis import Analysis
@@ -15,7 +16,7 @@ from archscan.measure.tools.mapping import tool_calls
 from archscan.model import body as b
 from archscan.model.evidence import Site
 from archscan.model.scan import Scan
-from archscan.rules.reading import pattern, text_of, words
+from archscan.rules.reading import pattern, text_of
 from archscan.rules.rule import table
 
 _LONGEST_TERM = 30  # A longer string is prose.
@@ -112,7 +113,7 @@ class Harness:
     def has_fixed_program(self, effect: Effect) -> bool:
         """The model gives it only a path, a message or the like, which no shell or interpreter runs."""
         idioms, event = table("commands"), effect.event
-        if not set(words(f"{event.subject} {effect.tool}")).isdisjoint(idioms["arguments"]) or event.call is None:
+        if not set(words_of(f"{event.subject} {effect.tool}")).isdisjoint(idioms["arguments"]) or event.call is None:
             return False
         fixed = {word for site in (event.site, *event.via) for word in self.fixed_words(site)}
         call = event.call.node
@@ -134,7 +135,7 @@ def _with_walks(analysis: Analysis) -> Harness:
 def terms(nodes: b.Node | Iterable[b.Node]) -> set[str]:
     """The words of the names, keys and short strings in some code."""
     texts = (last_name(node) or text_of(node) or "" for node in b.walk(nodes))
-    return {word for text in texts if len(text) <= _LONGEST_TERM for word in words(text)}
+    return {word for text in texts if len(text) <= _LONGEST_TERM for word in words_of(text)}
 
 
 def calls_matching(routine: Routine, expression: str) -> list[int]:
@@ -145,4 +146,4 @@ def calls_matching(routine: Routine, expression: str) -> list[int]:
 
 def title_words(routine: Routine) -> set[str]:
     """Of its name, its class's and its file's."""
-    return set(words(f"{routine.outline.qualname} {routine.path.rpartition('/')[2].rpartition('.')[0]}"))
+    return set(words_of(f"{routine.outline.qualname} {routine.path.rpartition('/')[2].rpartition('.')[0]}"))

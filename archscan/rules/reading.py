@@ -11,18 +11,11 @@ from archscan.model.facts import FileFacts
 from archscan.model.tree import Tree, folders_above
 from archscan.rules.rule import table
 
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*").findall
-
 
 @cache
 def pattern(text: str) -> re.Pattern[str]:
     """Compiled on first use, since most scans need few of the patterns in the tables."""
     return re.compile(text)
-
-
-def words(name: str) -> list[str]:
-    """The words of `snake_case` and `camelCase` names, in lower case."""
-    return [word.lower() for word in _WORDS(name)]
 
 
 def last_name(chain: str) -> str:

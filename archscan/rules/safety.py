@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from archscan.flow.atoms import MODEL
-from archscan.flow.models import says
+from archscan.flow.models import says, words_of
 from archscan.link.analysis import Analysis
 from archscan.model.backing import ALL_TOOLS, SOME_TOOLS
 from archscan.model.evidence import Site
 from archscan.model.scan import Scan
 from archscan.model.tools import Tool, Trace
 from archscan.rules.queries import Harness, calls_matching, harness_of, title_words
-from archscan.rules.reading import pattern, words
+from archscan.rules.reading import pattern
 from archscan.rules.rule import Hit, rule, table
+from archscan.rules.suppression import is_silenced
 
 _DOES = {
     ("process", True): "runs a command that the model chooses",
@@ -48,7 +49,8 @@ def ungated_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
         return
     by_way: dict[Site, list[Tool]] = {}
     for tool in (tool for tool in scan.tools if tool.name in hits and hits[tool.name].severity == "error"):
-        if way := next((trace.dispatcher for trace in tool.traces if trace.dispatcher and not trace.check), None):
+        way = next((trace.dispatcher for trace in tool.traces if trace.dispatcher and not trace.check), None)
+        if way and not is_silenced(analysis, "ungated-tool", tool.path, tool.line):
             by_way.setdefault(way, []).append(tool)
     for way, tools in by_way.items():
         if len(tools) >= table("ungated-tool")["fewest-together"]:
@@ -106,7 +108,7 @@ def _unchecked(harness: Harness, tool: Tool) -> Hit | None:
 
 
 def _is_served(harness: Harness, trace: Trace) -> bool:
-    if harness.loops and not (trace.dispatcher and "mcp" in words(trace.dispatcher.path)):
+    if harness.loops and not (trace.dispatcher and "mcp" in words_of(trace.dispatcher.path)):
         return False
     modules = (imported.module for facts in harness.analysis.facts.values() for imported in facts.imports)
     return any(map(pattern(table("ungated-tool")["servers"]).search, modules))
@@ -148,7 +150,7 @@ def swallowed_error(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
 def _hidden_work(harness: Harness, handler: Site) -> Site | None:
     idioms, routine = table("swallowed-error"), harness.around(handler)
-    if not set(words(routine.name)).isdisjoint(idioms["best-effort"]):
+    if not set(words_of(routine.name)).isdisjoint(idioms["best-effort"]):
         return None
     work = dict.fromkeys(calls_matching(routine, idioms["checks"]), "a permission check")
     if not title_words(routine).isdisjoint(idioms["records"]):

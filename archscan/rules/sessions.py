@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from archscan.flow.code import last_name
+from archscan.flow.models import words_of
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.model import body as b
 from archscan.model.scan import Scan
 from archscan.rules.queries import Harness, calls_matching, harness_of, terms, title_words
-from archscan.rules.reading import pattern, text_of, words
+from archscan.rules.reading import pattern, text_of
 from archscan.rules.rule import Hit, rule, table
 
 _MODES = {"w", "wb", "wt", "w+"}
@@ -48,7 +49,7 @@ def non_atomic_write(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
 def _saving_call(harness: Harness, routine: Routine) -> b.Call | None:
     """In a function that saves a session, or in the helper through which one does."""
-    idioms, named = table("non-atomic-write"), set(words(routine.name))
+    idioms, named = table("non-atomic-write"), set(words_of(routine.name))
     savers = [caller for caller in harness.near([routine], 1, upward=True)[1:] if _saves_session(caller)]
     if (named.isdisjoint(idioms["savers"]) and not savers) or not named.isdisjoint(idioms["others"]):
         return None
@@ -75,7 +76,7 @@ def _saving_call(harness: Harness, routine: Routine) -> b.Call | None:
 
 
 def _saves_session(routine: Routine) -> bool:
-    idioms, said = table("non-atomic-write"), set(words(routine.outline.qualname))
+    idioms, said = table("non-atomic-write"), set(words_of(routine.outline.qualname))
     is_named = not said.isdisjoint(idioms["sessions"]) and not said.isdisjoint(idioms["savers"])
     return is_named and said.isdisjoint(idioms["others"]) and not calls_matching(routine, idioms["renames"])
 

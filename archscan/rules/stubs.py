@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from archscan.extract.parsed import InspectedFile
+from archscan.flow.models import words_of
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine, Type
 from archscan.model import body as b
 from archscan.model.facts import LITERAL, RETURNED, Function, Mark
 from archscan.model.findings import Severity
 from archscan.model.scan import Scan
-from archscan.rules.reading import imported_names, last_name, pattern, qualified, strings_in, words
+from archscan.rules.reading import imported_names, last_name, pattern, qualified, strings_in
 from archscan.rules.rule import Hit, rule, table
 
 _MARK = "lint.stub"
@@ -41,7 +42,7 @@ def mark_stubs(file: InspectedFile) -> Iterator[Mark]:
             told = f"{_remarks_above(file, function)} {remarks} {'' if is_command else said}".lower()
             excused = any(pattern(excuse).search(told) for excuse in excuses)
             if may_be_hook and file.language.family in idioms["empty-is-idiom"]:
-                is_main = "_".join(words(function.name)) in idioms["main-verbs"]
+                is_main = "_".join(words_of(function.name)) in idioms["main-verbs"]
                 excused = excused or bool(remarks.strip()) or not (is_main or function.qualname == function.name)
             stance = "admits" if admits else "excused" if excused else ""
             yield Mark(_MARK, index, function.line, kind, (stance,))
@@ -57,7 +58,7 @@ def _uses_state(function: Function) -> bool:
 
 def _promises_work(function: Function, remarks: str) -> bool:
     """In `load_plugins`, "Load optional plugins" tells what is missing, and excuses nothing."""
-    return function.qualname == function.name and words(remarks)[:1] == words(function.name)[:1]
+    return function.qualname == function.name and words_of(remarks)[:1] == words_of(function.name)[:1]
 
 
 def _has_body(file: InspectedFile, index: int) -> bool:
@@ -108,10 +109,10 @@ def _kind(function: Function, body: b.Body, remarks: str, *, admits: bool) -> st
     if not named.isdisjoint(idioms["raises"]):
         return "raises"
     if idioms["declines"] in named:
-        is_operator = function.name.startswith("_") or not set(words(function.name)).isdisjoint(idioms["operators"])
+        is_operator = function.name.startswith("_") or not set(words_of(function.name)).isdisjoint(idioms["operators"])
         return None if is_operator else "canned"
     said = [text.lower().strip() for text in strings_in(tuple(statements)) if len(text) <= idioms["longest-answer"]]
-    is_prose = not set(words(function.name)).isdisjoint(idioms["prose-words"])
+    is_prose = not set(words_of(function.name)).isdisjoint(idioms["prose-words"])
     if not is_prose and any(pattern(idioms["canned"]).search(text) for text in said):
         return "raises" if isinstance(statements[-1], b.Raise) else "canned"
     if any(isinstance(node, b.Raise) for node in nodes) or not all(map(_is_constant, statements)):
@@ -121,7 +122,7 @@ def _kind(function: Function, body: b.Body, remarks: str, *, admits: bool) -> st
         if claims or _returns_nothing(statements[0]):
             return "canned" if claims else "empty"
     # A bare TODO beside a real value asks for a better one.
-    return "constant" if admits and (not any(said) or len(words(remarks)) > 1) else None
+    return "constant" if admits and (not any(said) or len(words_of(remarks)) > 1) else None
 
 
 def _discards(node: b.Node) -> bool:
@@ -178,9 +179,9 @@ def _is_offered(routine: Routine, scan: Scan) -> bool:
     outline = routine.outline
     if any(tool.path == routine.path and outline.line <= tool.line <= outline.end_line for tool in scan.tools):
         return True
-    roles = {word for name in outline.decorators for word in words(name)}
-    roles.update(words(outline.owner)[-1:] if routine.name.lower() in table("stub")["main-verbs"] else ())
-    is_display = routine.owner is not None and "tool" in words(routine.name)  # As `view.tool_result()` is.
+    roles = {word for name in outline.decorators for word in words_of(name)}
+    roles.update(words_of(outline.owner)[-1:] if routine.name.lower() in table("stub")["main-verbs"] else ())
+    is_display = routine.owner is not None and "tool" in words_of(routine.name)  # As `view.tool_result()` is.
     return (_is_command(routine.name) and not is_display) or not roles.isdisjoint(table("stub")["offered-as"])
 
 
@@ -221,7 +222,7 @@ def _replaces(kind: Type, routine: Routine) -> bool:
 def _is_optional(analysis: Analysis, routine: Routine) -> bool:
     """Whether doing nothing can be a whole implementation."""
     idioms, owner = table("stub"), routine.owner
-    name = "_".join(words(routine.name))
+    name = "_".join(words_of(routine.name))
     if routine.name == "_" or pattern(idioms["no-op-names"]).search(name):
         return True
     if _is_command(routine.name):
@@ -230,7 +231,7 @@ def _is_optional(analysis: Analysis, routine: Routine) -> bool:
     if owner is None:
         is_nested = routine.parent is not None and routine.parent.index > 0
         return is_hook or _has_twin(analysis, routine) or (is_nested and not routine.outline.decorators)
-    if (is_hook and routine.name != "__call__") or not set(words(owner.name)).isdisjoint(idioms["null-objects"]):
+    if (is_hook and routine.name != "__call__") or not set(words_of(owner.name)).isdisjoint(idioms["null-objects"]):
         return True
     if any(decorator.endswith((".setter", ".deleter")) for decorator in routine.outline.decorators):
         return True

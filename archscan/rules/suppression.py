@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from archscan.extract.parsed import InspectedFile
 from archscan.link.analysis import Analysis
 from archscan.model.facts import Mark
-from archscan.model.findings import Finding
 from archscan.rules.reading import pattern
 
 MARK = "lint.suppression"
@@ -47,19 +46,24 @@ def _covered(lines: list[bytes], line: int) -> Iterator[int]:
                 return
 
 
-class Suppressions:
+def is_silenced(analysis: Analysis, rule: str, path: str, line: int) -> bool:
+    """A rule that joins hits leaves these out, so that a comment silences no more and no less than its own."""
+    return analysis.shared(_Suppressions).covers(rule, path, line)
+
+
+class _Suppressions:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         self._marks: dict[str, list[Mark]] = {path: [] for path in analysis.facts}
         for routine, mark in analysis.marks(MARK):
             self._marks[routine.path].append(mark)
 
-    def covers(self, finding: Finding) -> bool:
-        if finding.path not in self._marks:
-            self._marks[finding.path] = self._in_plain_file(finding.path)
+    def covers(self, rule: str, path: str, line: int) -> bool:
+        if path not in self._marks:
+            self._marks[path] = self._in_plain_file(path)
         return any(
-            int(mark.detail) in (_WHOLE_FILE, finding.line) and fnmatch.fnmatchcase(finding.rule, name)
-            for mark in self._marks[finding.path]
+            int(mark.detail) in (_WHOLE_FILE, line) and fnmatch.fnmatchcase(rule, name)
+            for mark in self._marks[path]
             for name in mark.values
         )
 

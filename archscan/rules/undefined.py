@@ -12,6 +12,7 @@ from archscan.model.evidence import Site
 from archscan.model.facts import Mark
 from archscan.model.scan import Scan
 from archscan.rules.rule import Hit, rule
+from archscan.rules.suppression import is_silenced
 
 MARK = "lint.undefined"
 _GIVEN = "lint.builtin"
@@ -102,7 +103,10 @@ def undefined_name(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """
     uses: dict[tuple[str, str], list[Hit]] = {}
     for hit in _uses(analysis):
-        uses.setdefault((hit.path, hit.message), []).append(hit)
+        if is_silenced(analysis, "undefined-name", hit.path, hit.line):
+            yield hit
+        else:
+            uses.setdefault((hit.path, hit.message), []).append(hit)
     for first, *others in uses.values():
         yield first._replace(evidence=tuple(Site(hit.path, hit.line, "", "uses it too") for hit in others))
 

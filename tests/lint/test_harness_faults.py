@@ -142,6 +142,7 @@ CASES = [
     ),
     ("orphaned-tool-result", "compact", COMPACT + "  return messages[:1] + messages[-8:] <-"),
     ("orphaned-tool-result", "compact", COMPACT + "  while len(messages) > 8:\n    messages.pop(1) <-"),
+    ("orphaned-tool-result", "compact", COMPACT + "  while len(messages) > 8:\n    forget(messages.pop(0).turn_id)"),
     ("orphaned-tool-result", "compact", COMPACT + "  del messages[1:-8] <-\n  return messages"),
     ("orphaned-tool-result", "compact", COMPACT + "  print(messages[-8:])\n  return messages"),
     (

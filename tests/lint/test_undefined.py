@@ -65,3 +65,7 @@ def test_the_remedy_names_where_the_name_is(lint):
 def test_later_uses_of_a_name_are_evidence(check):
     (finding,) = check("undefined-name", "click.echo(1) <-\ndef f():\n    click.echo(2)")
     assert [site.line for site in finding.evidence] == [3]
+
+
+def test_silencing_one_use_leaves_the_others(check):
+    check("undefined-name", "click.echo(1)  # archscan: ignore\nclick.echo(2) <-")

@@ -102,6 +102,12 @@ def test_a_baseline_accepts_it_tool_by_tool(lint, tmp_path, names, new):
     assert len(report.findings) == new
 
 
+def test_a_comment_silences_one_of_its_tools(lint):
+    source = with_second_dispatcher("abcd")["a.py"].replace("def b(path):", "def b(path):  # archscan: ignore")
+    report = lint({"a.py": source}, select="ungated-tool")
+    assert [f.subject for f in (*report.findings, *report.suppressed)] == ["tools a c d", "tool b"]
+
+
 def test_mending_one_of_its_tools_is_no_regression(make_tree):
     three, two = (archscan.scan(make_tree(with_second_dispatcher(names)), cache=False) for names in ("abc", "ab"))
     found = (archscan.compare(*pair, versions=True).changes.regressions for pair in ((three, two), (two, three)))
