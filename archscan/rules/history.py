@@ -28,8 +28,8 @@ def orphaned_tool_result(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     What to do: move the cut back to the message that made the call, or drop results whose call was removed.
 
-    Not flagged: cuts that look at roles, drop whole turns or are only shown or summarized, harnesses with a function that
-    repairs pairs, and those that send results as plain text.
+    Not flagged: cuts that look at roles, drop whole turns or are only shown or summarized, harnesses with a function
+    that repairs pairs, and those that send results as plain text.
     """
     idioms, harness = table("orphaned-tool-result"), harness_of(analysis, scan)
     cuts = _blind_cuts(harness, scan)
