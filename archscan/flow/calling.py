@@ -155,7 +155,9 @@ def apply(flow: Evaluator, callee: Value, call: Call) -> Value:
     """Calls whatever `callee` may be. One method of several objects is called once."""
     options: dict[Atom, tuple[list[Atom], int]] = {}
     callee = flow.force(callee)
-    has_code = any(type(atom) in (Closure, Type, Partial) for atom in callee)
+    has_code = any(
+        type(atom) in (Closure, Type, Partial, Object) or (type(atom) is Data and atom.chain) for atom in callee
+    )
     for atom, condition in callee.items():
         if atom is None or (has_code and type(atom) is Data and not atom.chain):
             continue

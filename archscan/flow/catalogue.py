@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from archscan.flow.atoms import Object, Value, one
+from archscan.flow.atoms import Closure, Object, Value, one
 from archscan.flow.conditions import TRUE
 from archscan.flow.models import keys, says, words_of
 from archscan.link.entities import Type
+from archscan.model import body as b
 
 if TYPE_CHECKING:
     from archscan.flow.values import Solver
+
+_FUNCTIONS = (b.Name, b.Attribute, b.Lambda)
 
 
 def is_tool_class(kind: Type) -> bool:
@@ -20,6 +23,18 @@ def is_tool_class(kind: Type) -> bool:
     return any(
         words[-1:] == ("tool",) or (words[-2:-1] == ("tool",) and says(words[-1], "definition")) for words in names
     )
+
+
+def handler_tables(solver: Solver) -> Value:
+    """The tables that are written out with a function under each name."""
+    found: Value = {}
+    for statement in solver.program.binding("dispatching"):
+        pairs = statement.node.pairs if type(statement.node) is b.Table else ()
+        if len(pairs) > 1 and all(type(p.key) is b.Const and isinstance(p.value, _FUNCTIONS) for p in pairs):
+            for table in solver.solve(statement.node, solver.free(statement.code)):
+                first = next(iter(solver.entries(table).values()), {}) if type(table) is Object else {}
+                found |= {table: TRUE} if Closure in map(type, solver.force(first)) else {}
+    return found
 
 
 def tools_of(solver: Solver) -> Value:

@@ -263,6 +263,10 @@ def _unresolved(walker: Walker, name: str, receiver: Value, call: Call) -> Value
         return walker.call_method(one(Data(MODEL, kind=calls[0])), name, call) if is_own else None
     if not walker.solver.clients.isdisjoint(rivals) and not walker.hold and not selection.is_given_call(call):
         return request(walker, call)
+    namesakes = program.functions_named.get(name, ()) if spelled == name and not receiver else ()
+    if len(namesakes) == 1 and not any(outer.code.routine is namesakes[0] for outer in walker.stack()):
+        # A function is often handed on under its own name.
+        return walker.apply(walker.solver.defined(namesakes[0]), call)
     variable = spelled if is_named_to_ask(spelled) and spelled.isidentifier() else name
     if (reply := questions.by_name(walker, variable, call)) is not None:
         return reply

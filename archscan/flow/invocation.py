@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
@@ -39,6 +40,7 @@ STEPS_OUTSIDE_TOOL = 15_000
 _STEPS_IN_TOOL = 8000
 _STEPS_AFTER_EFFECT = 300  # One that the model chooses. There is no worse one to find.
 _DEEPEST = 22
+_MOST_RUNS = 30  # Of a function that calls itself, as a chain of middleware does.
 _MOST_CHANGES = 30  # In a call that is summarised.
 
 
@@ -47,6 +49,7 @@ class Invoker:
         self._walker = walker
         self._selection = walker.selection
         self._program = walker.program
+        self._runs: Counter[Code] = Counter()
         self._dispatches: dict[Hashable, tuple[Hashable, Value, list[Event]]] = {}
 
     def invoke(self, function: Closure, call: Call) -> Value:
@@ -130,6 +133,8 @@ class Invoker:
         has_dispatched = walker.hold != Hold.BRANCH and any(event.hold == Hold.HANDLER for event in events)
         if has_dispatched and outcome.passes == TRUE and (way := walker.way_here()):
             self._dispatches[key, selection.name] = way, outcome.result, events
+        if any(event.kind == "handler" for event in events):
+            return outcome
         if lookups != selection.lookups or not is_apart or selection.name in names or walk.is_cut_short:
             return outcome
         logic, changes = walker.diagrams, objects.log[changed:]
@@ -163,6 +168,9 @@ class Invoker:
         walker, selection, name = self._walker, self._selection, code.routine.name
         if not code.is_readable:
             walker.record("doubt", call, f"calls {name}, which could not be read")
+            return True
+        self._runs[code] += 1
+        if self._runs[code] > _MOST_RUNS and any(frame.code is code for frame in walker.stack()):
             return True
         if sum(frame.code is code for frame in walker.stack()) > selection.repeats(code):
             return True

@@ -1,4 +1,4 @@
-"""Marks the functions that ask a model or read its tool calls. It needs one file, and runs in its one pass."""
+"""Marks the functions that ask a model, read its tool calls or hold a schema. It runs in each file's one pass."""
 
 import re
 from bisect import bisect_right
@@ -11,7 +11,7 @@ from archscan.model.facts import Mark
 from archscan.model.settings import Settings
 
 PREFIX = "flow."
-REQUESTS, READS_CALLS = "flow.requests", "flow.reads_calls"
+REQUESTS, READS_CALLS, SCHEMAS = "flow.requests", "flow.reads_calls", "flow.schemas"
 
 
 @cache
@@ -23,7 +23,7 @@ def _patterns(kind: str) -> list[re.Pattern[bytes]]:
 def inspect_flow(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
     functions = file.facts.functions
     starts = [function.start for function in functions]
-    for kind in (REQUESTS, READS_CALLS):
+    for kind in (REQUESTS, READS_CALLS, SCHEMAS):
         lines: dict[int, int] = {}
         for offset in sorted(found.start() for pattern in _patterns(kind) for found in pattern.finditer(file.code)):
             index = max(bisect_right(starts, offset, 1) - 1, 0)

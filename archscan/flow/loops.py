@@ -163,7 +163,12 @@ class Loops:
             self.setting.loops.intersection_update(loops := named)
         inner = {routine for loop in loops for routine in self.probes[loop].entered if routine is not loop}
         outermost = [loop for loop in loops if loop not in inner or loop in self.setting.asking_loops] or loops
-        return [loop for loop in outermost if self._program.is_live(loop)] or outermost
+        live = [loop for loop in outermost if self._program.is_live(loop)] or outermost
+        # A module that the program imports may try itself out when it is run alone.
+        return [loop for loop in live if loop.parent or not self._is_imported(loop, live)] or live
+
+    def _is_imported(self, module: Routine, loops: list[Routine]) -> bool:
+        return any(module.path in self._program.imported[loop.path] for loop in loops)
 
     def _climb(self) -> None:
         """From each request, through the callers that only pass the reply on."""
@@ -250,6 +255,7 @@ class Loops:
         for key in [key for key, summary in self.setting.summaries.items() if summary.names]:
             del self.setting.summaries[key]  # So that this probe hears of the names too.
         probe = self.probes[routine] = self.walk(routine, NO_TOOL)
+        self._work += probe.steps * bool(probe.registered or probe.mentioned)
         names = sorted(
             {**probe.registered, **probe.mentioned},
             key=lambda name: (not says(name, "acting_tool"), name[:1].isupper()),

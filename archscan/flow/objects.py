@@ -6,7 +6,21 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from archscan.flow import containers, members
-from archscan.flow.atoms import ANY, CONSTANTS, MODEL, REPLY, Atom, Call, Data, Entries, Object, Value, one, origin_of
+from archscan.flow.atoms import (
+    ANY,
+    CONSTANTS,
+    MODEL,
+    OUTPUT,
+    REPLY,
+    Atom,
+    Call,
+    Data,
+    Entries,
+    Object,
+    Value,
+    one,
+    origin_of,
+)
 from archscan.flow.conditions import TRUE
 from archscan.flow.heap import is_per_instance
 from archscan.flow.idioms import is_call_type
@@ -88,6 +102,12 @@ class Objects:
         old = entries.get(key, {})
         if not old and made and made.entries is None:
             old = self._solver.field(made, str(key)) if made.kind else self._solver.entries(made).get(key, {})
+        if born and (key is ANY or old) and walker.is_unsure_since(born):
+            is_certain = False
+            if key is ANY and made:
+                value = walker.guard(
+                    value, walker.decide(Data(OUTPUT), Call(made.node or made.frame.code.body, made.frame))
+                )
         if key is ANY or not is_certain or (not old and made and not made.kind):
             is_exact = born or key is not ANY or walker.may_be_guarded()
             entries[key] = walker.union(old, walker.guard(value, walker.since(born) if is_exact else TRUE))

@@ -275,6 +275,12 @@ class Walker(Evaluator):
                 break
         return condition
 
+    def is_unsure_since(self, serial: int) -> bool:
+        for frame in self.stack():
+            if frame.is_unsure or frame.serial <= serial:
+                return frame.is_unsure
+        return False
+
     def note_use(self, node: b.Node, use: str) -> None:
         """What becomes of a call's result: it is dropped, tested, returned, or bound to this name."""
         if type(node) is b.Await:
@@ -556,7 +562,7 @@ def _chooser(about: Data) -> Chooser:
         return Chooser.REPLY
     if origin & CONTAINED:
         return Chooser.CONTAINMENT
-    if origin & (DISK | COUNT):
+    if origin & DISK or origin & (COUNT | ARGUMENT) == COUNT:
         return Chooser.CHANCE
     if origin & ARGUMENT:
         is_flag = not origin & DERIVED and about.key not in keys("arguments") and not says(about.key, "target")

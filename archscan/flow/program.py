@@ -81,6 +81,23 @@ class Program:
     def function_names(self) -> set[str]:
         return {routine.name for routine in self.symbols.all_routines()}
 
+    @cached_property
+    def functions_named(self) -> dict[str, list[Routine]]:
+        """Those that are no methods."""
+        found: dict[str, list[Routine]] = defaultdict(list)
+        for routine in self.symbols.all_routines():
+            if routine.parent and not routine.outline.owner and routine.path not in self.set_aside:
+                found[routine.name].append(routine)
+        return found
+
+    def binding(self, topic: str) -> Iterator[Statement]:
+        """The assignments to variables and fields with a word of this kind."""
+        for mentions in (self._mentions.bound, self._mentions.own):
+            for name in (name for name in mentions if says(name, topic)):
+                for code in self._codes_of(mentions[name]):
+                    yield from code.index.stores.get(name, ())
+                    yield from (found.statement for found in code.index.bindings.get(name, ()) if found.statement)
+
     def has_field(self, kind: Type, name: str) -> bool:
         return name in self.member_names(kind) and not kind.method(name)
 

@@ -50,7 +50,10 @@ def ask(walker: Walker, call: Call, why: str, chain: str = "") -> Value:
 
 def is_answered(frame: Frame) -> bool:
     """Whatever permission code leaves open once it has asked is taken to follow from the answer."""
-    return type(frame) is Activation and frame.has_asked and is_named_to_ask(frame.code.routine.name)
+    if type(frame) is not Activation or not frame.has_asked:
+        return False
+    routine = frame.code.routine
+    return is_named_to_ask(routine.outline.owner if routine.name == "__call__" else routine.name)
 
 
 def by_library(walker: Walker, kinds: frozenset[str], callee: Data, name: str, call: Call) -> Value | None:

@@ -202,7 +202,10 @@ class Selection:
         return replace(call, keywords={key: named(key, value) for key, value in call.keywords.items()})
 
     def is_given_call(self, call: Call) -> bool:
-        return any(Chosen in map(type, given) or origin_of(given, depth=1) & ARGUMENT for given in call.given())
+        return any(
+            Chosen in map(type, given) or self.holds_chosen(given) or origin_of(given, depth=1) & ARGUMENT
+            for given in call.given()
+        )
 
     def replied(self, frame: Activation) -> None:
         """A reply within a tool is a sub-agent's, if its calls are then dispatched."""
@@ -382,6 +385,8 @@ class Selection:
         is_lost |= not known and all(map(_may_be_tool, found)) and not self._any_named(found, at)
         if is_lost and name == self.name and not self.hold and not walk.is_selected and _is_registry(at.node):
             found = walker.thoroughly(one(walker.solver.catalogue())) or found
+        if is_lost and name == self.name and not self.hold and not any(isinstance(atom, _CODE) for atom in found):
+            found, known = self._in_handler_tables(at) or (found, known)
         if (own := self._own_handler(found, at)) and not any_alias(own, found):
             found = own
         elif name not in known:
@@ -394,6 +399,18 @@ class Selection:
         walk.is_alias |= name == walk.tool and len(found) == 1 and next(iter(found)) in self._setting.names - {name}
         self.keep(found)
         return {Chosen(atom) if type(atom) is str else atom: condition for atom, condition in found.items()}
+
+    def _in_handler_tables(self, at: Call) -> tuple[Value, list[str]] | None:
+        """Where the way to a table of handlers was lost, the tree's largest stands in: its entry, and its keys."""
+        walker = self.walker
+        is_dispatch = type(at.node) is not b.Operation and says(_holder(at.node), "dispatching")
+        tables = walker.thoroughly(one(walker.solver.handler_tables())) if is_dispatch else {}
+        entries = max((walker.solver.entries(t) for t in tables if type(t) is Object), key=len, default=None)
+        if not entries or self.walk.is_selected or says(b.chain(at.node), "setting"):
+            return None
+        self.lookups += 1
+        self._note(self.name, known := [key for key in entries if isinstance(key, str)], at)
+        return walker.thoroughly(entries.get(self.name, {})), known
 
     def or_catalogue(self, listed: Value, at: Call) -> Value:
         """Where a search for the called tool meets none whose name is known, the way to its registry was lost."""
@@ -495,6 +512,8 @@ class Selection:
         kinds = {atom.kind for atom in target if type(atom) is Object and atom.kind}
         if self.hold or len(kinds) < 2 or not all(map(is_tool_class, kinds)):
             return target
+        if not any(origin_of(*frame.variables.values()) & MODEL for frame in self.walker.stack()):
+            return target
         if (found := self._by_own_name(target, call)) is not target:
             self.lookups += 1
             self.walk.is_selected |= bool(found)
@@ -524,9 +543,11 @@ def _only_renames(table: dict[Atom, object]) -> bool:
 
 
 def _is_registry(lookup: b.Node) -> bool:
-    chain = b.chain(lookup)
-    holder = chain.rstrip("()[]").removesuffix(".get").rpartition(".")[2]
-    return type(lookup) is not b.Operation and says(holder, "tool") and not says(chain, "setting")
+    return type(lookup) is not b.Operation and says(_holder(lookup), "tool") and not says(b.chain(lookup), "setting")
+
+
+def _holder(lookup: b.Node) -> str:
+    return b.chain(lookup).rstrip("()[]").removesuffix(".get").rpartition(".")[2]
 
 
 def _may_be_tool(atom: Atom) -> bool:

@@ -148,6 +148,8 @@ class Runner:
                 or (frame.is_exact and not logic.is_idle(holds) and not logic.is_huge(passed))
             ):
                 taken, passed = logic.both(passed, holds), logic.both(passed, logic.negate(holds))
+            else:
+                frame.is_unsure = True
             is_aside, variables = is_aside and not logic.may_guard(holds), frame.variables
             if taken:
                 frame.condition, frame.variables = taken, dict(variables) if passed else variables
@@ -191,6 +193,7 @@ class Runner:
         elif node.test is not None and not walker.test(node.test, frame):
             rounds = []
         breaks: list[State] = []
+        frame.is_unsure |= not frame.is_exact
         for value, present in rounds:
             skipped = (logic.both(frame.condition, logic.negate(present) or int(not frame.is_exact)), frame.variables)
             frame.condition, frame.variables = logic.both(frame.condition, present), dict(frame.variables)

@@ -300,6 +300,9 @@ class Solver(Evaluator):
     def catalogue(self) -> Cell:
         return self.cell("catalogue", partial(catalogue.tools_of, self))
 
+    def handler_tables(self) -> Cell:
+        return self.cell("handler tables", partial(catalogue.handler_tables, self))
+
     def first_field(self, holder: Object, name: str) -> Cell:
         return self.cell((holder, name, "first"), partial(self.heap.first_field, holder, name))
 

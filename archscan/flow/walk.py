@@ -45,6 +45,7 @@ class Activation(Frame, eq=False):
     jumps: list[dict[str, list[State]]] = []  # For each open loop, the breaks and continues.
     catching: list[Site] = []  # The open handlers that catch everything.
     is_exact: bool = True  # Otherwise no check lies here, and both sides of a test run under one condition.
+    is_unsure: bool = False  # It has passed such a test, so what it does now may not happen.
     is_root: bool = False
     is_result_used: bool = True
     has_lost_call: bool = False  # One that was not followed, and might have asked.

@@ -11,7 +11,7 @@ from archscan.flow.models import says
 from archscan.flow.values import Solver
 from archscan.flow.walk import NO_TOOL, Hold, Walk
 from archscan.link.entities import Routine
-from archscan.measure.tools import offers
+from archscan.measure.tools import definitions, offers
 from archscan.measure.tools.called import Called
 from archscan.measure.tools.frameworks.walks import Frameworks
 from archscan.measure.tools.offers import Offer
@@ -48,6 +48,24 @@ class Calls:
         self._walk_loops(is_whole=any(listed.is_whole for listed in lists))
         handled = {name for name, called in self.tools.items() if any(map(_is_handled, called.walks))}
         framed.add_to(self.tools, handled, self.offered.values())
+        with solver.cells.trying(Effort.REGISTRY):
+            self._add_defined(framed)
+
+    def _add_defined(self, framed: Frameworks) -> None:
+        """A tool whose dispatch was lost is walked from its handler. What lies before that is unknown."""
+        program = self.solver.program
+        lost = [name for name, called in self.tools.items() if not any(map(_is_handled, called.walks))]
+        if len(lost) * 2 < len(self.tools) or not (program.requesters or program.readers or program.names_a_model()):
+            return
+        found = definitions.defined(self.solver)
+        names = [name for name in lost if name in found and found[name].handler] if self.tools else list(found)
+        added = [framed.by_itself(found[name]) for name in names]
+        walks = [walk for called in added for walk in called.walks]
+        # Where handlers ask by themselves, no other check is looked for.
+        if not any(walk.questions for walk in walks) and (check := definitions.possible_check(self.solver)):
+            for walk in walks:
+                walk.unfollowed.append(check)
+        self.tools.update((called.name, called) for called in added)
 
     def _walk_loops(self, *, is_whole: bool) -> None:
         loops, walks, sites = self.loops, defaultdict[str, list[Walk]](list), dict[str, Site]()

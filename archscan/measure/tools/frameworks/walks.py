@@ -83,7 +83,11 @@ class Frameworks:
         if code is None:
             return Called(offer.name, offer.site)
         given = Given(offer.name, Call(code.body, solver.free(code.parent or code)), handler)
-        return Called(offer.name, given.site, self._walk(Agent(_NO_FRAMEWORK, Part("", {}, given.at)), given))
+        return self.by_itself(given)
+
+    def by_itself(self, tool: Given) -> Called:
+        walks = self._walk(Agent(_NO_FRAMEWORK, Part("", {}, tool.at)), tool) if tool.handler else []
+        return Called(tool.name, tool.site, walks)
 
     def _walk(self, agent: Agent, tool: Given) -> list[Walk]:
         gate, known = self._approvals.driver(agent.framework, tool.name, agent.part.at), agent.framework
@@ -117,7 +121,8 @@ class Frameworks:
             driver.walk.root = next((a.code.routine for a in functions if type(a) is Closure), driver.walk.root)
             if tool.effect.endswith(("process", "file")) and driver.top:
                 driver.top.condition = driver.question(tool.at, "asks by itself") if "asks" in tool.effect else TRUE
-                about = unknown(MODEL | ARGUMENT * tool.effect.endswith("process"))
+                is_fixed = tool.effect.startswith("fixed")
+                about = {} if is_fixed else unknown(MODEL | ARGUMENT * tool.effect.endswith("process"))
                 why = f"offers the framework's own {tool.name}"
                 driver.record("file" if tool.effect.endswith("file") else "process", tool.at, why, about)
         return self._handled[key]
