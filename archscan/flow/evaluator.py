@@ -312,7 +312,8 @@ class Evaluator(ABC):
                     break
                 texts = [text + piece for text in texts for piece in known]
             else:
-                return dict.fromkeys(map(Chosen, texts) if has_name else texts, TRUE)
+                if not has_name or not any(" " in text for text in texts):  # A message about the tool is no name.
+                    return dict.fromkeys(map(Chosen, texts) if has_name else texts, TRUE)
         data = derived(parts)
         is_filled = any(type(atom) is str and atom for part in parts for atom in part)
         return one(Data(data.origin | PRESENT * is_filled, "", data.key))

@@ -113,6 +113,7 @@ class Loops:
         program = self._program
         if not (program.requesters or program.readers or program.names_a_model()):
             return []
+        self._work = 0
         for routine in program.symbols.all_routines():
             names = [parameter.name for parameter in routine.outline.parameters]
             if _takes_call(routine) and routine.path not in program.set_aside and routine.outline.calls:

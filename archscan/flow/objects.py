@@ -10,7 +10,6 @@ from archscan.flow.atoms import (
     ANY,
     CONSTANTS,
     MODEL,
-    OUTPUT,
     REPLY,
     Atom,
     Call,
@@ -105,9 +104,7 @@ class Objects:
         if born and (key is ANY or old) and walker.is_unsure_since(born):
             is_certain = False
             if key is ANY and made:
-                value = walker.guard(
-                    value, walker.decide(Data(OUTPUT), Call(made.node or made.frame.code.body, made.frame))
-                )
+                value = walker.guard(value, walker.decide(ANY, Call(made.node or made.frame.code.body, made.frame)))
         if key is ANY or not is_certain or (not old and made and not made.kind):
             is_exact = born or key is not ANY or walker.may_be_guarded()
             entries[key] = walker.union(old, walker.guard(value, walker.since(born) if is_exact else TRUE))

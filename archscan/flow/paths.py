@@ -346,6 +346,8 @@ class Walker(Evaluator):
         if identity is not None and identity in self._decided:
             return self._decided[identity]
         decision = Decision(_chooser(about), at.frame.code.routine, at.node, about.key)
+        if decision.chooser is Chooser.STREAM and any(f.is_about_permission for f in self.stack() if not f.is_root):
+            decision = decision._replace(chooser=Chooser.ARGUMENT)
         if decision.chooser is Chooser.SETTING and questions.is_answered(at.frame):
             decision = decision._replace(chooser=Chooser.REPLY)
         if decision.chooser is Chooser.REPLY:

@@ -153,8 +153,15 @@ class Runner:
             is_aside, variables = is_aside and not logic.may_guard(holds), frame.variables
             if taken:
                 frame.condition, frame.variables = taken, dict(variables) if passed else variables
+                asked = len(walk.questions)
                 with walker.holding(hold, frame, branch.line):
                     self.block(branch.statements, frame)
+                if taken == passed and asked < len(walk.questions) and not logic.is_idle(holds):
+                    # The test decides whether anybody is asked, after all.
+                    frame.condition, passed = (
+                        logic.both(frame.condition, holds),
+                        logic.both(passed, logic.negate(holds)),
+                    )
                 ends.append((frame.condition, frame.variables))
             frame.condition, frame.variables = passed, variables
             if not passed:

@@ -6,6 +6,7 @@ not the size of the tree.
 
 from __future__ import annotations
 
+import builtins
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
@@ -161,11 +162,18 @@ class Solver(Evaluator):
             found = routine.defines[name] if routine.parent else symbols.top_level(routine.path, name)
             if name in ("__name__", "__package__") and found is None:
                 return dict.fromkeys((loading.dotted_name(routine.path, name), "__main__"), TRUE)
-            return self.symbol(found) if found is not None else one(Data(0, name))
+            return self.symbol(found) if found is not None else self._undefined(name, routine)
         value = self.variable(scope, name, bindings)
         if list(value) == [None] and symbols.is_imported(routine.path, name):
             return self.symbol(symbols.top_level(routine.path, name))
         return value
+
+    def _undefined(self, name: str, user: Routine) -> Value:
+        """A built-in, or else what was put among the module's names while it ran."""
+        if self.program.analysis.language(user.path).family != "python" or name[:1] == "$" or hasattr(builtins, name):
+            return one(Data(0, name))
+        kinds = [kind for kind in self.program.symbols.types if kind.name == name]
+        return one(kinds[0] if len(kinds) == 1 else Data(key=name))
 
     def variable(self, scope: Frame, name: str, bindings: Sequence[Binding]) -> Value:
         if is_plain_data(name) and scope.outer and not self.program.is_object(scope.code.routine, name):
