@@ -197,9 +197,8 @@ class Invoker:
         for parameter in code.body.parameters:
             if (value := bound.get(parameter.name)) is None:
                 value = solver.defer(parameter.default, shadow.outer or shadow) if parameter.default else one(None)
-            frame.variables[parameter.name] = walker.as_named(
-                parameter.name, walker.narrowed(value, caller.condition), frame
-            )
+            value = self._selection.among_names(parameter.name, walker.narrowed(value, caller.condition))
+            frame.variables[parameter.name] = walker.as_named(parameter.name, value, frame)
         if code.receiver:
             own = bound.get(code.receiver) or one(solver.cell((shadow, "self"), lambda: solver.receiver(shadow)))
             frame.variables[code.receiver] = own

@@ -263,7 +263,7 @@ def _length(flow: Evaluator, call: Call) -> Value:
         if isinstance(filled, Data):
             origin = origin_of(one(atom))
             is_argument = origin & ARGUMENT and key_of(one(atom)) not in keys("arguments")
-            return unknown(origin | DERIVED | COUNT * (not is_argument))
+            return unknown(origin | DERIVED if is_argument else origin & ~ARGUMENT | DERIVED | COUNT)
         return flow.union(flow.guard(unknown(COUNT | PRESENT), filled), flow.guard(one(0), flow.logic.negate(filled)))
 
     return flow.lift(flow.force(call.argument(0)), of)

@@ -194,7 +194,7 @@ class Walker(Evaluator):
     def as_named(self, name: str, value: Value, frame: Activation) -> Value:
         """A variable's name and type say what part of the reply it holds, where no key did."""
         path, annotation = frame.code.routine.path, partial(self.program.local_annotation, frame.code.routine, name)
-        value = self.selection.among_names(name, self.selection.only_name(self.selection.doubted(name, value)))
+        value = self.selection.only_name(self.selection.doubted(name, value))
         if Data in map(type, value) and self.selection.holds_chosen(value):
             value = self.lift(value, partial(self.selection.as_tool, value))
         if Data in map(type, value) or not value:

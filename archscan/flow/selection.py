@@ -216,7 +216,7 @@ class Selection:
             starters = [f for f in own if f.code.routine not in self.walk.entered | self._setting.loops]
             if self.name != NO_TOOL and children.is_withheld(self.name, self.walker, starters, self._setting.names):
                 self.name = NO_TOOL
-            self.hold, self.delegated_at, frame.is_exact = Hold.HARNESS, self._entry, True
+            self.hold, self.delegated_at, frame.is_exact = Hold.HARNESS, frame.caller, True
             self._chosen = set()
 
     def offered(self, tools: Value, at: Call) -> None:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from archscan.flow.atoms import ARGUMENT
 from archscan.flow.cells import Effort
 from archscan.flow.conditions import Exposure, by_default
 from archscan.flow.loops import Loops
@@ -73,9 +72,12 @@ class Calls:
         for root in self.roots:
             names = loops.names([root]) | {name: offer.site for name, offer in self.offered.items()}
             loops.setting.names.update(names)
-            own = [name for name in names if name in loops.probes[root].mentioned and name not in tested]
+            probe = loops.probes[root]
+            own = [name for name in names if name in probe.mentioned and name not in tested]
             own += (name for name in names if name not in own and not any(map(_is_handled, walks.get(name, ()))))
-            pending = own if self._adds_nothing(root, names, walks) else list(names)
+            # Another loop says nothing new of a tool that does not act.
+            acting = [name for name in names if name not in own and any(map(_may_act, walks[name]))]
+            pending = own + ([] if self._treats_alike(root, acting, walks) else acting)
             tested.update(loops.probes[root].mentioned)
             for name in pending:
                 walks[name].append(walk := self._own_walk(root, name))
@@ -102,18 +104,16 @@ class Calls:
         again.delegates = key
         return again
 
-    def _adds_nothing(self, root: Routine, names: dict[str, Site], walks: dict[str, list[Walk]]) -> bool:
+    def _treats_alike(self, root: Routine, names: list[str], walks: dict[str, list[Walk]]) -> bool:
         """A loop that treats a sample of the tools just as another loop does shares that one's dispatcher."""
         exposure = self.loops.setting.diagrams.exposures(by_default)
 
-        def treatment(walk: Walk) -> frozenset[tuple[Site | None, Exposure, str, int]]:
-            acting = (event for event in walk.events if event.hold and event.kind in ("process", "file"))
-            return frozenset((e.dispatcher, exposure(e.condition), e.kind, e.origin & ARGUMENT) for e in acting)
+        def treatment(walk: Walk) -> frozenset[tuple[Site | None, Exposure]]:
+            acting = (event for event in walk.events if event.hold >= Hold.BRANCH and event.kind in ("process", "file"))
+            return frozenset((event.dispatcher, exposure(event.condition)) for event in acting)
 
-        if any(name not in walks for name in self.loops.probes[root].registered):
-            return False
-        sample = {treatment(walks[name][0]): name for name in names if name in walks and treatment(walks[name][0])}
-        return bool(sample) and all(treatment(self.loops.walk(root, name)) == usual for usual, name in sample.items())
+        sample = {treatment(walks[name][0]): name for name in names if treatment(walks[name][0])}
+        return all(treatment(self.loops.walk(root, name)) == usual for usual, name in sample.items())
 
     def delegate(self, inner_tools: Sequence[str]) -> None:
         """`inner_tools` are those worth calling in turn: the ones that act."""
@@ -137,6 +137,10 @@ def _is_handled(walk: Walk) -> bool:
     ):
         return True
     return any(hold >= Hold.BRANCH for hold, _ in walk.handlers) and not walk.own_tests
+
+
+def _may_act(walk: Walk) -> bool:
+    return any(event.hold and event.kind in ("process", "file", "doubt") for event in walk.events)
 
 
 def _ends_the_turn(name: str, walks: list[Walk]) -> bool:

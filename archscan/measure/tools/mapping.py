@@ -74,7 +74,7 @@ def _judged(calls: Calls) -> list[Tool]:
 
 def _unless_unfollowed(tools: list[Tool]) -> list[Tool]:
     """Where several tools are named to act and none is seen to, the code that was found only prepares their work."""
-    named = [tool for tool in tools if says(tool.name, "acting_tool")]
+    named = [tool for tool in tools if says(tool.name, "acting_tool") and tool.verdict == "no-effect"]
     if len(named) < 2 or any(tool.verdict in ("gated", "ungated") for tool in tools):
         return tools
     reason = "no tool was seen to act, so their work is done by code that could not be followed"
