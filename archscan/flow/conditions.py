@@ -6,10 +6,8 @@ drops out of that place's condition by itself, so no ways need be listed or merg
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from enum import IntEnum, auto
-from functools import cache
 from typing import NamedTuple
 
-from archscan.flow.models import says
 from archscan.link.entities import Routine
 from archscan.model import body as b
 from archscan.model.evidence import Site
@@ -39,6 +37,7 @@ class Decision(NamedTuple):
     subject: str = ""  # The argument that is tested, if any.
     question: Site | None = None
     refusal: bool | None = None  # How the test comes out if the user refuses, where its words say.
+    is_policy: bool = False  # It is made in permission code.
     identity: Hashable = None  # Tests with the same one come out alike.
 
     def site(self, why: str) -> Site:
@@ -60,6 +59,12 @@ def by_containment(decision: Decision) -> Chooser:
     if decision.chooser is Chooser.CONTAINMENT:
         return Chooser.REPLY
     return decision.chooser if decision.chooser in (Chooser.ARGUMENT, Chooser.FAILURE) else Chooser.CHANCE
+
+
+def _is_exception(decision: Decision | None) -> bool:
+    """The outcome that needs none of these must be the one that is left."""
+    is_setting = decision is not None and decision.is_policy and decision.chooser in (Chooser.SETTING, Chooser.ARGUMENT)
+    return is_setting or (decision is not None and decision.chooser is Chooser.OVERRIDE)
 
 
 class Logic:
@@ -86,13 +91,18 @@ class Diagrams(Logic):
         self._known: dict[tuple[int, Condition, Condition], Condition] = {}
         self._combined: dict[tuple[Condition, Condition, Condition], Condition] = {}
         self._stand_ins: dict[Condition, Condition] = {}
-        self._last_guard = -1
+        self._last_guard, self._forgotten = -1, 0
         self._negations = {FALSE: TRUE, TRUE: FALSE}
         self._exposure = self.exposures(by_default)
         self._confinement = self.exposures(by_containment)
 
     def __len__(self) -> int:
-        return len(self._combined)
+        return self._forgotten + len(self._combined)
+
+    def forget(self) -> None:
+        """One walk seldom combines the conditions of another."""
+        if len(self._combined) > _MOST_KEPT:
+            self._forgotten, self._combined = len(self), {}
 
     def decide(self, decision: Decision) -> Condition:
         if 1 << decision.chooser & _GUARDS:
@@ -187,11 +197,18 @@ class Diagrams(Logic):
         """Whether it depends on a reply or a test of containment."""
         return bool(self._choosers[condition] & _GUARDS)
 
+    def needs_rule(self, condition: Condition) -> bool:
+        """Whether it only depends on whether some list has the tool."""
+        return self._choosers[condition] == 1 << Chooser.OVERRIDE
+
     def is_guarded(self, condition: Condition) -> bool:
         return self._exposure(condition) is Exposure.GUARDED
 
     def is_large(self, condition: Condition) -> bool:
         return self._sizes[condition] > _LARGE
+
+    def is_tangled(self, condition: Condition) -> bool:
+        return self._sizes[condition] > _TANGLED
 
     def is_huge(self, condition: Condition) -> bool:
         return self._sizes[condition] > _LARGE * 20
@@ -199,7 +216,8 @@ class Diagrams(Logic):
     def summarised(self, outcomes: list[Condition]) -> list[Condition]:
         """Small conditions in place of large ones that exclude each other, with the same say for the user."""
         deciding = [self._deciding(outcome) if outcome > TRUE else None for outcome in outcomes]
-        order = sorted((_PRECEDENCE.index(d.chooser), at) for at, d in enumerate(deciding) if d)
+        ranked = ((_PRECEDENCE.index(d.chooser), at) for at, d in enumerate(deciding) if d)
+        order = sorted(ranked, key=lambda pair: (not _is_exception(deciding[pair[1]]), pair))
         found, left = list(outcomes), TRUE
         for place, (_, at) in enumerate(order):
             decision = deciding[at]
@@ -227,24 +245,23 @@ class Diagrams(Logic):
                 else replies[0]._replace(chooser=Chooser.CHANCE, question=None)
             )
         last = next((d for d in reversed(decisions) if d.chooser not in _OFF_BY_DEFAULT), decisions[-1])
-        if not self.is_usual(outcome):
+        if not self._holds_without(outcome, lambda decision: decision.chooser in _OFF_BY_DEFAULT):
             return last._replace(chooser=Chooser.OVERRIDE)
-        return (
-            last._replace(chooser=Chooser.SETTING) if last.chooser in (*_OFF_BY_DEFAULT, Chooser.CONTAINMENT) else last
-        )
+        chooser = Chooser.SETTING if last.chooser in (*_OFF_BY_DEFAULT, Chooser.CONTAINMENT) else last.chooser
+        return last._replace(chooser=chooser, is_policy=self.needs_allowing(outcome))
 
-    def is_usual(self, condition: Condition) -> bool:
-        """Whether it can hold with no entry in the user's rules and no failure."""
-        return self._holds_by_default(condition, {})
+    def needs_allowing(self, condition: Condition) -> bool:
+        """Whether it holds only if some mode, rule or list in permission code applies."""
+        return not self._holds_without(condition, lambda d: d.is_policy or d.chooser in _OFF_BY_DEFAULT)
 
-    def _holds_by_default(self, condition: Condition, known: dict[Condition, bool]) -> bool:
-        if condition <= TRUE:
-            return bool(condition)
-        if condition not in known:
-            number, low, high = self._nodes[condition]
-            sides = (low,) if self.decisions[number].chooser in _OFF_BY_DEFAULT else (low, high)
-            known[condition] = any(self._holds_by_default(side, known) for side in sides)
-        return known[condition]
+    def _holds_without(self, condition: Condition, is_off: Callable[[Decision], bool]) -> bool:
+        seen, pending = set(), [condition]
+        while pending and TRUE not in seen:
+            if (node := pending.pop()) > TRUE and node not in seen:
+                number, low, high = self._nodes[node]
+                pending += (low,) if is_off(self.decisions[number]) else (low, high)
+            seen.add(node)
+        return TRUE in seen
 
     def passing(self, condition: Condition) -> Condition:
         """A small condition for getting past a call: only the guards in it that work."""
@@ -261,29 +278,6 @@ class Diagrams(Logic):
                     found, self.decide(next(d for d in decisions if d.chooser is chooser)._replace(refusal=None))
                 )
         return found
-
-    def refuses_where(self, condition: Condition, asking: Condition) -> bool:
-        """Whether `condition` fails if the tests come out as on the plainest way to a question in `asking`."""
-        outcomes: dict[int, bool] = {}
-        while asking > TRUE and (decision := self.decisions[self._nodes[asking][0]]).chooser is not Chooser.REPLY:
-            _, low, high = self._nodes[asking]
-            takes_high = not self._choosers[low] & 1 << Chooser.REPLY
-            outcomes.setdefault(id(decision.test), takes_high)
-            asking = high if takes_high else low
-
-        shared = (d.routine for d, _, _ in self.branches(condition) if id(d.test) in outcomes)
-        policy = {routine.path for routine in shared if says(routine.path, "permission")}
-
-        @cache
-        def holds(node: Condition) -> bool:
-            if node <= TRUE:
-                return bool(node)
-            number, *sides = self._nodes[node]
-            decision = self.decisions[number]
-            outcome = outcomes.get(id(decision.test), False if decision.routine.path in policy else None)
-            return any(map(holds, sides)) if outcome is None else holds(sides[outcome])
-
-        return asking > TRUE and bool(policy) and not holds(condition)
 
     def is_newer(self, condition: Condition, decisions: int) -> bool:
         """Whether all that it depends on was decided after there were this many decisions."""
@@ -326,7 +320,9 @@ class Diagrams(Logic):
 
 
 _LARGE = 120
-_UNWORKABLE = 6000
+_UNWORKABLE = 2000
+_TANGLED = 12
+_MOST_KEPT = 300_000  # Combinations.
 _OFF_BY_DEFAULT = (Chooser.OVERRIDE, Chooser.FAILURE)
 _PRECEDENCE = [
     Chooser.OVERRIDE,

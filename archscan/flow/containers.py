@@ -150,7 +150,13 @@ def combined(flow: Evaluator, sign: str, operands: list[Value], at: Call) -> Val
             return flow.union(first, *others)
         return {a: c for a, c in first.items() if all((a in other) == (sign == "&") for other in others)}
 
-    return listing(flow, at, joined) if shapes else {}
+    def extended() -> Entries:
+        """The first of a command line's words says which program runs."""
+        first = next(iter(values[0]))
+        head = flow.entries(first).get(0) if type(first) is Object and len(values[0]) == 1 else None
+        return {0: head, ANY: joined()} if head and strings(head) and sign == "+" else {ANY: joined()}
+
+    return flow.container("list", at, extended) if shapes else {}
 
 
 def as_entries(flow: Evaluator, value: Value, at: Call) -> Entries:

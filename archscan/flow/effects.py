@@ -187,7 +187,9 @@ def _command(walker: Walker, call: Call) -> Value:
         words += [word for atom in lists for word in walker.entries(atom).values()]
         words += filter(None, [{atom: c for atom, c in given.items() if type(atom) is not Object}])
     words = words[last_name(getattr(call.node, "callee", None)) == "CommandContext" :]
-    fixed = {text.rpartition("/")[2].lower() for word in words for text in strings(word)}
+    texts = (text for word in words for text in strings(word))
+    fixed = {text if len(text) == 2 and text[0] == "-" else text.rpartition("/")[2].lower() for text in texts}
+    fixed |= {"/c"} & {text.lower() for word in words for text in strings(word)}
     fixed |= {atom.chain for word in words[:1] for atom in word if type(atom) is Data}
     deciding = words[:1] if fixed.isdisjoint(keys("interpreters")) else words
     return next((word for word in deciding if origin_of(word) & MODEL), {})

@@ -49,7 +49,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_BITWISE = {"|": operator.or_, "&": operator.and_, "~": operator.or_}
+_BITWISE = {"|": operator.or_, "&": operator.and_, "~": operator.or_, "<<": lambda n, by: n << min(max(by, 0), 64)}
 _TESTS = frozenset({"not", "==", "!=", "in", "not in", *_ORDERINGS})
 _LONGEST_TEXT = 200  # Of a string that is worth computing. Names are short.
 _MOST_TEXTS = 200

@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from archscan.flow import calling, effects, idioms, questions
 from archscan.flow.atoms import (
     ANY,
@@ -29,7 +27,7 @@ from archscan.flow.atoms import (
 from archscan.flow.code import Code
 from archscan.flow.conditions import TRUE, Condition
 from archscan.flow.models import says, words_of
-from archscan.flow.summaries import Inputs, Outcome, Summary
+from archscan.flow.summaries import Inputs, Mark, Outcome, summarised
 from archscan.flow.walk import Activation, Event, Hold
 
 if TYPE_CHECKING:
@@ -41,7 +39,6 @@ _STEPS_IN_TOOL = 8000
 _STEPS_AFTER_EFFECT = 300  # One that the model chooses. There is no worse one to find.
 _DEEPEST = 22
 _MOST_RUNS = 30  # Of a function that calls itself, as a chain of middleware does.
-_MOST_CHANGES = 30  # In a call that is summarised.
 
 
 class Invoker:
@@ -81,7 +78,9 @@ class Invoker:
             selection.lookups += 1
             walker.repeat(known[2])
             return known[1]
-        outcome = self._recalled(code, key, inputs, call) or self._run(function, call, caller, key, inputs)
+        summary = selection.summaries.get(key)
+        outcome = summary.recalled(walker, inputs, code.routine.name, call) if summary else None
+        outcome = outcome or self._run(function, call, caller, key, inputs)
         caller.has_asked |= outcome.has_asked
         if walker.use_of(call.node) != "started":  # What a task raises does not reach the code that started it.
             caller.raised = walker.union(caller.raised, walker.guard(outcome.raised, caller.condition))
@@ -90,33 +89,10 @@ class Invoker:
             return unknown(PRESENT)
         return outcome.result
 
-    def _recalled(self, code: Code, key: Hashable, inputs: Inputs, call: Call) -> Outcome | None:
-        walker, selection = self._walker, self._selection
-        known = selection.summaries.get(key)
-        if not known or selection.name in known.names or not known.reads.isdisjoint(walker.objects.notable):
-            return None
-        if not inputs.stand_apart_from(known.outcome.result):
-            return None
-        conditions: list[Condition] = []
-        known.copy(walker, inputs.made, lambda condition: conditions.append(condition) or condition)
-        summary = known.copy(walker, inputs.made, walker.diagrams.decided_again(conditions, walker.decided_again))
-        assert summary
-        selection.names_tested += known.names
-        walker.objects.reads += known.reads
-        walker.walk.questions += known.questions
-        walker.walk.unfollowed += known.unfollowed
-        for holder, name, value in summary.changes:
-            walker.put(holder, name, value, is_certain=False)
-        for argument, site in known.resolvers:
-            walker.note_resolver(argument, site)
-        walker.replay(known.events, code.routine.name, call)
-        return summary.outcome
-
     def _run(self, function: Closure, call: Call, caller: Activation, key: Hashable, inputs: Inputs) -> Outcome:
-        walker, selection, walk, objects = self._walker, self._selection, self._walker.walk, self._walker.objects
-        logs = (walk.events, walk.questions, walk.unfollowed, walker.resolved, selection.names_tested, objects.reads)
-        starts, changed, decided = list(map(len, logs)), len(objects.log), len(walker.diagrams.decisions)
-        saved, matched, lookups, notable = selection.save(), selection.matched, selection.lookups, {*objects.notable}
+        walker, selection, objects = self._walker, self._selection, self._walker.objects
+        start = Mark.at(walker)
+        saved, matched = selection.save(), selection.matched
         oldest, objects.oldest = objects.oldest, walker.serial + 1
         frame = walker.top = self._enter(function, call, caller)
         selection.entered(frame)
@@ -125,43 +101,13 @@ class Invoker:
         finally:
             walker.top, selection.matched = caller, matched
             selection.restore(saved)
-        outcome = self._leave(frame, call)
-        is_apart, objects.oldest = objects.oldest >= frame.serial, min(oldest, objects.oldest)
-        events, questions, unfollowed, resolvers, names, reads = (
-            log[at:] for log, at in zip(logs, starts, strict=True)
-        )
+        outcome, events = self._leave(frame, call), walker.walk.events[start.events :]
         has_dispatched = walker.hold != Hold.BRANCH and any(event.hold == Hold.HANDLER for event in events)
         if has_dispatched and outcome.passes == TRUE and (way := walker.way_here()):
             self._dispatches[key, selection.name] = way, outcome.result, events
-        if any(event.kind == "handler" for event in events):
-            return outcome
-        if lookups != selection.lookups or not is_apart or selection.name in names or walk.is_cut_short:
-            return outcome
-        logic, changes = walker.diagrams, objects.log[changed:]
-        has_guard = logic.has_guard_since(decided)
-        is_aside = not frame.is_result_used and not has_guard and not frame.is_about_permission and not walker.hold
-        if (has_guard and (events or changes)) or not (is_aside or notable.isdisjoint(reads)):
-            return outcome
-        kept = outcome if frame.is_result_used else outcome._replace(result=one(None))
-        if not inputs.stand_apart_from(kept.result):
-            return outcome
-        depth = len(walker.via()) + (caller.serial > selection.serial_at_entry) if events else 0
-        events = [replace(event, via=event.via[depth:]) for event in events]
-        depends = frozenset(() if is_aside else reads)
-        summary = Summary(
-            kept,
-            selection.name,
-            inputs.made,
-            frozenset(names),
-            depends,
-            changes,
-            events,
-            questions,
-            unfollowed,
-            resolvers,
-        )
-        if len(changes) <= _MOST_CHANGES and (lasting := summary.copy(walker, inputs.made, int)):
-            selection.summaries[key] = lasting
+        if objects.oldest >= frame.serial and (summary := summarised(walker, frame, start, inputs, outcome)):
+            selection.summaries[key] = summary
+        objects.oldest = min(oldest, objects.oldest)
         return outcome
 
     def _is_too_far(self, code: Code, caller: Activation, call: Call) -> bool:

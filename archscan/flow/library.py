@@ -13,6 +13,7 @@ from archscan.flow.atoms import (
     CONSTANTS,
     COUNT,
     DERIVED,
+    DISK,
     MODEL,
     PRESENT,
     REPLY,
@@ -441,7 +442,8 @@ def _isinstance(flow: Evaluator, call: Call) -> Value:
         if True in answers or (answers and None not in answers):
             return int(True in answers)
         is_failure = any(type(kind) is Data and kind.chain == "Err" for kind in wanted)  # Of reading, and no refusal.
-        return Data(origin_of(one(atom)) & ~(REPLY * is_failure) | DERIVED)
+        origin = origin_of(one(atom))
+        return Data(DISK if is_failure and origin & REPLY else origin | DERIVED)
 
     return flow.as_value(flow.settle(flow.force(call.argument(0)), holds, call, tuple(wanted)))
 

@@ -60,12 +60,12 @@ def data_file(solver: Solver, call: Call) -> Value | None:
     program = solver.program
     names = [text.rpartition("/")[2] for text in _texts(solver, call.node, call.frame) if text.endswith(_DATA_FILES)]
     for path in (path for name in names for path in program.files_named.get(name, ())):
-        if node := solver.once(("data", path), lambda path=path: _literal_of(program, path, call.node.line)):  # type: ignore[misc]
+        if node := solver.once(("data", path), lambda path=path: literal_of(program, path, call.node.line)):  # type: ignore[misc]
             return solver.solve(node, solver.free(program.top(call.frame.code.routine.path)))
     return None
 
 
-def _literal_of(program: Program, path: str, line: int) -> b.Node | None:
+def literal_of(program: Program, path: str, line: int) -> b.Node | None:
     tree, budget = program.analysis.tree, iter(range(_MOST_NODES))
     text = tree.read_text(path) if tree.files[path].size <= _LARGEST_DATA_FILE else None
 

@@ -82,6 +82,7 @@ class Walker(Evaluator):
         self._decided: dict[Hashable, Condition] = {}
         self._tested: list[Value] = []  # Kept, so that no other value takes the id of one.
         self._steps_in_tools = 0
+        self.diagrams.forget()
         self._room = len(self.diagrams) + _MOST_COMBINATIONS
 
     @property
@@ -112,6 +113,9 @@ class Walker(Evaluator):
         frame.depth, frame.first_event = caller.depth + 1 if caller else 0, len(self.walk.events)
         is_named = says(routine.outline.qualname, "permission") or says(routine.path, "permission")
         frame.is_about_permission = is_named or is_named_to_ask(routine.name)
+        # A tool that permission code runs is no part of it.
+        is_helper = caller is not None and caller.serves_permission and caller.serial > self.selection.serial_at_entry
+        frame.serves_permission = caller is not None and (frame.is_about_permission or is_helper)
         return frame
 
     def stack(self) -> Iterator[Activation]:
@@ -164,11 +168,25 @@ class Walker(Evaluator):
         if len(value) > _MOST_OUTCOMES * (1 if self.hold >= Hold.BRANCH else 3):
             # One object for each place that makes them.
             value = dict({(id(a.node) if _is_made(a) else a): (a, c) for a, c in value.items()}.values())
+        if not any(map(logic.is_tangled, value.values())):
+            return value
+        if not any(map(logic.may_guard, value.values())) and not self._may_decide(value):
+            # It only matters that these exclude each other.
+            if all(type(atom) is Data for atom in value) or len(value) > _MOST_OUTCOMES:
+                return dict.fromkeys(value, TRUE)
+            return dict(zip(value, logic.summarised([*value.values()]), strict=True))
         if not any(map(logic.is_large, value.values())):
             return value
         if len(value) > _MOST_OUTCOMES and not any(map(logic.may_guard, value.values())):
             return dict.fromkeys(value, TRUE)
         return dict(zip(value, logic.summarised(list(value.values())), strict=True))
+
+    def _may_decide(self, value: Value) -> bool:
+        is_verdict = any(isinstance(atom, str | int) and atom != "" for atom in value) and not self.hold
+        return is_verdict or self._is_in_permission_code()
+
+    def _is_in_permission_code(self) -> bool:
+        return self.top is not None and self.top.serves_permission
 
     def bind(self, name: str, value: Value, frame: Activation, *, rebinds: bool = False) -> None:
         value, path = self.as_named(name, self.small(value), frame), frame.code.routine.path
@@ -346,8 +364,10 @@ class Walker(Evaluator):
         if identity is not None and identity in self._decided:
             return self._decided[identity]
         decision = Decision(_chooser(about), at.frame.code.routine, at.node, about.key)
-        if decision.chooser is Chooser.STREAM and any(f.is_about_permission for f in self.stack() if not f.is_root):
-            decision = decision._replace(chooser=Chooser.ARGUMENT)
+        is_open = decision.chooser in (Chooser.STREAM, Chooser.SETTING, Chooser.ARGUMENT)
+        if is_open and (self._is_in_permission_code() or says(last_name(at.node) or _subject(at.node), "policy")):
+            chooser = Chooser.ARGUMENT if decision.chooser is Chooser.STREAM else decision.chooser
+            decision = decision._replace(chooser=chooser, is_policy=True)
         if decision.chooser is Chooser.SETTING and questions.is_answered(at.frame):
             decision = decision._replace(chooser=Chooser.REPLY)
         if decision.chooser is Chooser.REPLY:
@@ -547,6 +567,10 @@ class Walker(Evaluator):
             for outer, called in pairwise(frames)
             if called.call
         )
+
+
+def _subject(test: b.Node) -> str:
+    return " ".join(map(b.chain, test.operands)) if type(test) is b.Operation else ""
 
 
 def _is_lasting(identity: Hashable) -> bool:

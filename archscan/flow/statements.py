@@ -150,7 +150,10 @@ class Runner:
                 taken, passed = logic.both(passed, holds), logic.both(passed, logic.negate(holds))
             else:
                 frame.is_unsure = True
-            is_aside, variables = is_aside and not logic.may_guard(holds), frame.variables
+            is_aside, variables = (
+                is_aside and not logic.may_guard(holds) and not logic.needs_rule(holds),
+                frame.variables,
+            )
             if taken:
                 frame.condition, frame.variables = taken, dict(variables) if passed else variables
                 asked = len(walk.questions)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from archscan.flow.atoms import Atom, Call, Chosen, Closure, Object, Partial, Value
+from archscan.flow.atoms import Atom, Call, Chosen, Closure, Object, Partial, Value, one
 from archscan.flow.conditions import TRUE, Condition
 from archscan.flow.walk import Activation, Event
 from archscan.model.evidence import Site
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _DEEPEST = 3  # Of the objects in an argument.
 _MOST_OBJECTS = 40
+_MOST_CHANGES = 30
 Change = tuple[Atom, Atom, Value]  # To an object of the solver's: its holder, key and value.
 
 
@@ -74,10 +75,33 @@ class Summary(Struct):
     questions: list[Site]
     unfollowed: list[Site]
     resolvers: list[tuple[str, Site]]
+    conditions: set[Condition] = set()  # All those in it.
+
+    def recalled(self, walker: Walker, inputs: Inputs, callee: str, call: Call) -> Outcome | None:
+        """Does again what the call did. None if it may go otherwise here."""
+        if walker.selection.name in self.names or not self.reads.isdisjoint(walker.objects.notable):
+            return None
+        if not inputs.stand_apart_from(self.outcome.result):
+            return None
+        again = self.copy(walker, inputs.made, walker.diagrams.decided_again(self.conditions, walker.decided_again))
+        if again is None:
+            return None
+        walker.selection.names_tested += self.names
+        walker.objects.reads += self.reads
+        walker.walk.questions += self.questions
+        walker.walk.unfollowed += self.unfollowed
+        for holder, key, value in again.changes:
+            walker.put(holder, key, value, is_certain=False)
+        for argument, site in self.resolvers:
+            walker.note_resolver(argument, site)
+        walker.replay(self.events, callee, call)
+        return again.outcome
 
     def copy(self, walker: Walker, made: list[Atom], condition: Callable[[Condition], Condition]) -> Summary | None:
         """With objects of its own, for these inputs. None if it holds something that only its walk knows."""
         copies, tool = dict(zip(self.made, made, strict=True)), walker.selection.name
+
+        conditions = {self.outcome.passes}
 
         def atom(old: Atom) -> Atom:
             if type(old) is Chosen:
@@ -92,6 +116,7 @@ class Summary(Struct):
             return copies[old]
 
         def value(old: Value) -> Value:
+            conditions.update(old.values())
             return {atom(own): held if held <= TRUE else condition(held) for own, held in old.items()}
 
         result, raised, passes, has_asked = self.outcome
@@ -100,7 +125,71 @@ class Summary(Struct):
             changes = [(holder, atom(key), value(held)) for holder, key, held in self.changes]
         except LookupError:
             return None
-        return replace(self, outcome=outcome, tool=tool, made=made, changes=changes)
+        return replace(self, outcome=outcome, tool=tool, made=made, changes=changes, conditions=conditions)
+
+
+class Mark(NamedTuple):
+    """How far a walk had come when a call began."""
+
+    events: int
+    questions: int
+    unfollowed: int
+    resolved: int
+    names: int
+    reads: int
+    changes: int
+    decisions: int
+    lookups: int
+    notable: set[Hashable]
+
+    @classmethod
+    def at(cls, walker: Walker) -> Mark:
+        walk, objects, selection = walker.walk, walker.objects, walker.selection
+        return cls(
+            len(walk.events),
+            len(walk.questions),
+            len(walk.unfollowed),
+            len(walker.resolved),
+            len(selection.names_tested),
+            len(objects.reads),
+            len(objects.log),
+            len(walker.diagrams.decisions),
+            selection.lookups,
+            set(objects.notable),
+        )
+
+
+def summarised(walker: Walker, frame: Activation, start: Mark, inputs: Inputs, outcome: Outcome) -> Summary | None:
+    """None if the call that has just ended depended on the tool, or has a guard before something that it does."""
+    walk, objects, selection = walker.walk, walker.objects, walker.selection
+    if start.lookups != selection.lookups or walk.is_cut_short:
+        return None
+    events, changes, reads = walk.events[start.events :], objects.log[start.changes :], objects.reads[start.reads :]
+    names, has_guard = (
+        frozenset(selection.names_tested[start.names :]),
+        walker.diagrams.has_guard_since(start.decisions),
+    )
+    if selection.name in names or any(event.kind == "handler" for event in events) or len(changes) > _MOST_CHANGES:
+        return None
+    is_aside = not (frame.is_result_used or has_guard or frame.is_about_permission or walker.hold)
+    outcome = outcome if frame.is_result_used else outcome._replace(result=one(None))
+    if (has_guard and (events or changes)) or not (is_aside or start.notable.isdisjoint(reads)):
+        return None
+    if not inputs.stand_apart_from(outcome.result):
+        return None
+    depth = len(walker.via()) + bool(walker.top and walker.top.serial > selection.serial_at_entry) if events else 0
+    return Summary(
+        outcome,
+        selection.name,
+        inputs.made,
+        names,
+        frozenset(() if is_aside else reads),
+        changes,
+        [replace(event, via=event.via[depth:]) for event in events],
+        walk.questions[start.questions :],
+        walk.unfollowed[start.unfollowed :],
+        walker.resolved[start.resolved :],
+    ).copy(walker, inputs.made, int)
 
 
 def _is_of_walk(atom: Atom) -> bool:

@@ -52,6 +52,7 @@ class Activation(Frame, eq=False):
     has_asked: bool = False
     has_waited: bool = False  # For the user, so that what it reads next may be the answer.
     is_about_permission: bool = False
+    serves_permission: bool = False  # It is that, or is called for it.
 
 
 class Event(Struct, frozen=True):

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from archscan.extract.parsed import InspectedFile
 from archscan.extract.python.nodes import docstring_of
-from archscan.flow.loading import _literal_of
+from archscan.flow.loading import literal_of
 from archscan.flow.models import keys, words_of
 from archscan.flow.origins import Backward, Form, Step
 from archscan.flow.program import Program, owner_of
@@ -146,7 +146,7 @@ def _add_data(said: "_Texts", described: "_Texts") -> None:
         wanted = said.settings_read | (said.keys_read if posixpath.basename(path) in said.short_texts else set())
         clues = ("prompt", "system", "instruction", "description", *wanted)
         text = f"{path} {program.analysis.tree.read_text(path)}".lower()
-        if any(clue.lower() in text for clue in clues) and (data := _literal_of(program, path, 1)):
+        if any(clue.lower() in text for clue in clues) and (data := literal_of(program, path, 1)):
             for node in (*_entries(data, posixpath.splitext(path)[0], wanted), *_instructions(data)):
                 said.add_literal(node, path)
             for node in _descriptions(data, path):

@@ -15,6 +15,7 @@ from archscan.model.evidence import Site
 from archscan.model.tools import Confinement, Tool, Trace, Verdict
 
 _MOST_TRACES = 4
+_NEAR = 3  # Calls.
 _EFFECTS = ("process", "file")
 Role = Callable[[Decision], Chooser]
 
@@ -73,13 +74,9 @@ class Judge:
         inner = [way for walk in called.inner for way in self._ways(walk, _own_events(walk, name), inner=True)]
         ways = [*own, *below, *inner]
         ways = [way if way.check else way._replace(check=self._refusal(way, own)) for way in ways]
-        # A way that only an entry in the user's rules would open says less than the check on another.
-        checked = {way.event.site for way in ways if way.check}
-        ways = [w for w in ways if w.check or w.event.site not in checked or self._diagrams.is_usual(w.condition)]
         acting = [way for way in ways if way.event.kind in _EFFECTS]
         # Making a folder counts only for a tool that does nothing else.
-        if not acting and not any(way.event.kind == "read" for way in ways):
-            acting = [way for way in ways if way.event.kind == "folder" and _is_own_work(way.event)]
+        acting = acting or [way for way in ways if way.event.kind == "folder" and _is_own_work(way.event)]
         acting.sort(key=lambda way: (way.check is not None, not way.event.origin & MODEL, len(way.event.via)))
         verdict, reason = self._verdict(called, acting, [way for way in ways if way.event.kind == "doubt"])
         return Tool(
@@ -123,8 +120,8 @@ class Judge:
     def _refusal(self, way: Way, ways: Sequence[Way]) -> Site | None:
         """A loop that cannot ask may refuse whatever another loop asks about."""
         asking = (other for other in ways if other.check and other.event.site == way.event.site)
-        asking = (other for other in asking if other.walk is not way.walk)
-        return next((w.check for w in asking if self._diagrams.refuses_where(way.condition, w.condition)), None)
+        check = next((other.check for other in asking if other.walk is not way.walk), None)
+        return check if check and self._diagrams.needs_allowing(way.condition) else None
 
     def _check(self, condition: Condition) -> Site:
         decisions = [decision for decision, _, _ in self._diagrams.branches(condition)]
@@ -227,7 +224,7 @@ def _is_named_to_act(called: Called) -> bool:
 
 def _is_own_work(event: Event) -> bool:
     """It is done to what the model names, and not while something is set up."""
-    return bool(event.origin & ARGUMENT) and not any(site.why.endswith("__init__") for site in event.via)
+    return bool(event.origin & ARGUMENT) and len(event.via) <= _NEAR
 
 
 def _place(site: Site) -> str:
