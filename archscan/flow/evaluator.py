@@ -282,6 +282,7 @@ class Evaluator(ABC):
         if not is_step and node.operator not in _BITWISE:
             return None
         atoms = [atom for operand in map(self.force, operands) for atom in operand]
+        atoms = [0 if atom is None and not is_step else atom for atom in atoms]  # A field that was left out.
         numbers = [atom for atom in atoms if type(atom) is int]
         if not len(atoms) == len(numbers) == len(operands):
             return None

@@ -13,6 +13,8 @@ from archscan.flow.atoms import (
     REPLY,
     Atom,
     Call,
+    Cell,
+    Closure,
     Data,
     Entries,
     Object,
@@ -25,6 +27,7 @@ from archscan.flow.heap import is_per_instance
 from archscan.flow.idioms import is_call_type
 from archscan.flow.summaries import Change
 from archscan.link.entities import Type
+from archscan.model import body as b
 
 if TYPE_CHECKING:
     from archscan.flow.paths import Walker
@@ -66,6 +69,18 @@ class Objects:
         if name not in own:
             own[name] = self._default(holder, kind, name)
         return own[name]
+
+    def computed(self, holder: Object, name: str) -> Value:
+        """A field that a function makes of numbers, as a set of flags is. Only a walk can add those up."""
+        walker, solver = self._walker, self._solver
+        cell = next(iter(holder.call.keywords.get(name, ())), None) if holder.call else None
+        if type(cell) is not Cell or type(cell.node) is not b.Call or not cell.frame or not walker.top:
+            return {}
+        given = [solver.solve(argument, cell.frame) for argument in cell.node.arguments]
+        callee = solver.solve(cell.node.callee, cell.frame)
+        if cell.node.keywords or [*map(type, callee)] != [Closure] or any([*map(type, v)] != [int] for v in given):
+            return {}
+        return walker.apply(callee, Call(cell.node, walker.top, given))
 
     def _default(self, holder: Object, kind: Type, name: str) -> Value:
         walker, solver, call = self._walker, self._solver, holder.call

@@ -311,6 +311,8 @@ class Selection:
             return self.walker.thoroughly(found) if says(name, "code") else found
         walker = self.walker
         is_given = holder.entries is None and holder.kind and holder not in walker.objects.changes
+        if is_given and (computed := walker.objects.computed(holder, name)):
+            return computed
         first = walker.thoroughly(one(walker.solver.first_field(holder, name))) if is_given else {}
         is_flag = all(isinstance(atom, str | int | Data) for atom in first) and set(map(type, first)) - {Data}
         found = first if is_flag else walker.thoroughly(found)

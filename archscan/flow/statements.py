@@ -203,9 +203,10 @@ class Runner:
         elif node.test is not None and not walker.test(node.test, frame):
             rounds = []
         breaks: list[State] = []
-        frame.is_unsure |= not frame.is_exact
+        is_exact = frame.is_exact or all([*map(type, value)] == [int] for value, _ in rounds)
+        frame.is_unsure |= not is_exact
         for value, present in rounds:
-            skipped = (logic.both(frame.condition, logic.negate(present) or int(not frame.is_exact)), frame.variables)
+            skipped = (logic.both(frame.condition, logic.negate(present) or int(not is_exact)), frame.variables)
             frame.condition, frame.variables = logic.both(frame.condition, present), dict(frame.variables)
             if node.target is not None and frame.condition:
                 self.assign(node.target, value, frame)
@@ -225,12 +226,13 @@ class Runner:
         walker = self._walker
         force = walker.thoroughly if not walker.hold and says(b.chain(node), "telling") else walker.force
         is_named = any(Chosen in map(type, v) or walker.selection.holds_chosen(v) for v in frame.variables.values())
+        is_named = is_named or walker.selection.is_nested
         with walker.solver.cells.trying(Effort.CALLEE if is_named and not walker.hold else Effort.GLANCE):
             source, at = force(walker.evaluate(node, frame)), Call(node, frame)
             met = force(containers.elements(walker, source, at))
         met = walker.selection.or_catalogue(met, at) if is_named else met
         known = {atom: c for atom, c in met.items() if type(atom) is not Data and atom is not None}
-        is_code = any(type(atom) is Closure or getattr(atom, "kind", None) for atom in known)
+        is_code = any(type(atom) in (Closure, int) or getattr(atom, "kind", None) for atom in known)
         if len(known) > (_SHORT if walker.hold else _MOST_ROUNDS) or not (
             is_code or (is_named and not walker.hold) or origin_of(known) & MODEL
         ):
