@@ -41,7 +41,7 @@ def scan(
     """Scan a folder or a source file, or open a scan that was saved as JSON.
 
     Arguments left at None take their value from `config`, or else from the tree's own settings.
-    `jobs=None` uses every core; outside Linux, that needs the usual `if __name__ == "__main__"` guard.
+    `jobs=None` uses every core.
     """
     root = Path(path)
     if is_saved(root):

@@ -1,5 +1,6 @@
 """What a user can set, in a settings file or by flag."""
 
+import os
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -35,3 +36,7 @@ class RunOptions(Record, frozen=True, kw_only=True):
 
     jobs: int | None = None  # None uses every core.
     cache: bool = True
+
+    @property
+    def processes(self) -> int:
+        return self.jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)

@@ -4,8 +4,8 @@ import contextlib
 import hashlib
 import os
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -14,9 +14,10 @@ from archscan.model.errors import UsageError
 from archscan.model.files import write_atomically
 from archscan.model.settings import RunOptions, Settings
 from archscan.pipeline.batch_fingerprint import fingerprint
-from archscan.pipeline.batch_pool import WorkerPool
-from archscan.pipeline.batch_worker import Outcome, Task
-from archscan.pipeline.cores import available_cores
+from archscan.pipeline.batch_worker import Outcome, Task, outcome_of, perform
+from archscan.workers import run_in_workers
+
+_TASKS_PER_WORKER = 250  # A new process gives back whatever the old one's allocator kept.
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,16 +68,15 @@ def _run(tasks: list[Task], batch: Batch) -> Generator[tuple[int, Outcome], None
 
         yield from run_on_dask(tasks, batch.scheduler)
         return
-    workers = WorkerPool()
-    threads = ThreadPoolExecutor(batch.run.jobs or available_cores())
-    try:
-        futures = {threads.submit(workers.run, task): index for index, task in enumerate(tasks)}
-        for future in as_completed(futures):
-            yield futures[future], future.result()
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        workers.close()
-        threads.shutdown()
+    turn = _TASKS_PER_WORKER * batch.run.processes
+    for start in range(0, len(tasks), turn):
+        jobs = [([index], 0) for index in range(len(tasks))[start : start + turn]]
+        for index, result in run_in_workers(partial(_nth, tasks), jobs, batch.run.processes, seconds=batch.timeout):
+            yield index, outcome_of(result, batch.timeout)
+
+
+def _nth(tasks: list[Task], index: int) -> Outcome:
+    return perform(tasks[index])
 
 
 def _recall(file: Path | None) -> Outcome | None:

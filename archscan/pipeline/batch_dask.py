@@ -6,6 +6,7 @@ import importlib
 import logging
 import os
 import queue
+import threading
 import time
 from collections.abc import Iterator
 from functools import cache
@@ -16,11 +17,12 @@ import msgspec
 
 from archscan.model.data import data_path
 from archscan.model.errors import UsageError
-from archscan.pipeline.batch_pool import WorkerPool
-from archscan.pipeline.batch_worker import Outcome, Task
+from archscan.pipeline.batch_worker import Outcome, Task, outcome_of, perform
+from archscan.workers import Isolated
 
 _PATIENCE_SECONDS = 60  # For a cluster that has no workers.
-_POOL = WorkerPool()  # One in each Dask worker. Scans run in its processes, so a crash never takes the worker down.
+# In each Dask worker, by thread. Scans run in processes of their own, so a crash never takes the worker down.
+_IDLE: dict[tuple[int, float], Isolated[Outcome]] = {}
 
 
 def run_on_dask(tasks: list[Task], address: str) -> Iterator[tuple[int, Outcome]]:
@@ -101,8 +103,12 @@ def _perform(encoded: bytes, code: str) -> bytes:
         raise UsageError("--scheduler: a worker has another version of archscan. Install the same one everywhere.")
     if not os.path.isdir(os.path.dirname(task.root)):
         raise UsageError(f"--scheduler: a worker cannot see {os.fsdecode(task.root)}. Put the trees on shared storage.")
-    return msgspec.json.encode(_POOL.run(task))
+    key = threading.get_ident(), task.timeout
+    scan = _IDLE.pop(key, None) or Isolated(perform, task.timeout)
+    result, _IDLE[key] = scan(task), scan
+    return msgspec.json.encode(outcome_of(result, task.timeout))
 
 
 def _stop_idle() -> None:
-    _POOL.stop_idle()
+    while _IDLE:
+        _IDLE.popitem()[1].close()

@@ -1,9 +1,6 @@
-"""The worker's side of a batch: one task a line on stdin, one outcome a line on stdout."""
+"""Scans one tree of a batch."""
 
-import faulthandler
 import os
-import signal
-import sys
 from pathlib import Path
 
 import msgspec
@@ -12,9 +9,7 @@ from archscan.model.errors import UsageError
 from archscan.model.record import Record
 from archscan.model.settings import RunOptions, Settings
 from archscan.studies.measured import Measured, measure
-
-READY = b"ready\n"
-_ORPHAN_GRACE_SECONDS = 30
+from archscan.workers import Died
 
 
 class Outcome(Record, frozen=True, kw_only=True):
@@ -28,22 +23,7 @@ class Task(Record, frozen=True, kw_only=True):
     timeout: float
 
 
-def serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The study decides when to stop.
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    answers.write(READY)
-    answers.flush()
-    for line in sys.stdin.buffer:
-        task = msgspec.json.decode(line, type=Task)
-        # If the study itself is killed, nobody else will stop a scan that hangs.
-        faulthandler.dump_traceback_later(task.timeout + _ORPHAN_GRACE_SECONDS, exit=True)
-        answers.write(msgspec.json.encode(_perform(task)) + b"\n")
-        answers.flush()
-        faulthandler.cancel_dump_traceback_later()
-
-
-def _perform(task: Task) -> Outcome:
+def perform(task: Task) -> Outcome:
     root = Path(os.fsdecode(task.root))
     try:
         return Outcome(measured=_measure(root, task))
@@ -52,6 +32,14 @@ def _perform(task: Task) -> Outcome:
     except Exception as error:
         reason = f"its scan failed ({type(error).__name__}: {error})."
     return Outcome(failure=reason.replace(str(root), root.name).encode(errors="backslashreplace").decode())
+
+
+def outcome_of(result: Outcome | Died, timeout: float) -> Outcome:
+    if not isinstance(result, Died):
+        return result
+    if result.timed_out:
+        return Outcome(failure=f"its scan was stopped after {timeout:g} seconds. Raise --timeout to wait.")
+    return Outcome(failure=f"its scan crashed (exit status {result.exit_code}).")
 
 
 def _measure(root: Path, task: Task) -> Measured:

@@ -23,7 +23,6 @@ from archscan.model.evidence import Problem
 from archscan.model.facts import FileFacts
 from archscan.model.settings import RunOptions, Settings
 from archscan.model.tree import Tree, TreeFile
-from archscan.pipeline.cores import available_cores
 from archscan.rules.inspect import inspect_rules
 
 # The gates read only the first inspector's marks, so the others can run while the main process links and follows tools.
@@ -55,7 +54,7 @@ def gather_facts(
             found[file.path] = known
         else:
             jobs.append(job)
-    results = _run(jobs, _Extractor(settings, cache), run.jobs or available_cores(), may_hold=late is not None)
+    results = _run(jobs, _Extractor(settings, cache), run.processes, may_hold=late is not None)
     waiting = {file.path for file, _ in jobs}
     for facts in results:
         found[facts.path] = with_late_marks(found[facts.path], facts) if facts.path in found else facts
@@ -98,7 +97,7 @@ class _Extractor:
         self.cache = cache
         self._held: dict[str, tuple[FileFacts, InspectedFile | None]] = {}
 
-    def __call__(self, job: Job, hold: bool) -> bytes:
+    def __call__(self, job: Job, hold: bool = False) -> bytes:
         """The encoded facts or, on the second turn, only what the late inspectors add to them."""
         file = job[0]
         held = self._held.pop(file.path, None)
@@ -143,17 +142,16 @@ def _run(jobs: list[Job], work: _Extractor, cores: int, *, may_hold: bool) -> It
     """The facts of every file, and then the late marks of those that were held."""
     count = min(cores, len(jobs), sum(file.size for file, _ in jobs) // _WORTH_A_WORKER)
     if count < 2 and all(file.size < _WORTH_ISOLATING for file, _ in jobs):
-        yield from (decode_facts(work(job, hold=False)) for job in jobs)
+        yield from (decode_facts(work(job)) for job in jobs)
     else:
-        from archscan.pipeline.workers import run_in_workers, start_method
+        from archscan.workers import run_in_workers, start_method
 
+        count = count or 1
         if start_method() == "fork":
             work.warm_up(jobs, may_hold=may_hold)
-        elif cores == 1:
-            count = 0  # A spawned worker imports the caller's script, which one job must never do.
-        batches, prepare = _batches(jobs, count or 1), partial(_load_tables, work.settings) if may_hold else None
+        batches, prepare = _batches(jobs, count), partial(_load_tables, work.settings) if may_hold else None
         for (file, _), payload in run_in_workers(work, batches, count, _MOST_HELD * may_hold, prepare):
-            yield decode_facts(payload) if payload else _unread(file, _CRASHED)
+            yield decode_facts(payload) if isinstance(payload, bytes) else _unread(file, _CRASHED)
     if work.cache:
         work.cache.prune()
 

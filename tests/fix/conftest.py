@@ -16,8 +16,12 @@ def fix(monkeypatch, shared_parser):
     """`fix` with one libcst process for all tests, since starting one takes longer than most of them."""
 
     class Borrowed(Parser):
-        def _exchange(self, job, arguments):
-            return shared_parser._exchange(job, arguments)
+        def __init__(self):
+            super().__init__()
+            self._libcst = shared_parser._libcst
+
+        def close(self):
+            pass
 
     monkeypatch.setattr(archscan.pipeline.fix, "Parser", Borrowed)
     return lambda root, **options: archscan.pipeline.fix.fix(root, cache=False, **options)

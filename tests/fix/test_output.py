@@ -99,7 +99,7 @@ def test_modes_are_kept_and_respected(make_tree):
 def test_the_parser_outlives_a_crash():
     parser = Parser()
     parser.check("a.py", "a\n")
-    parser._process.kill()
+    parser._libcst.worker.process.kill()
     with pytest.raises(Unsafe, match=r"b\.py made libcst crash"):
         parser.outline("b.py", "b\n")
     assert parser.outline("c.py", "c = 1\n").binders["c"]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from archscan import workers
 from archscan.model.errors import UsageError
 from archscan.pipeline.study import study
 
@@ -17,14 +18,13 @@ REPOSITORY = Path(__file__).parents[2]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 PLANTED = """
 import os, sys, time
-if "serve()" in " ".join(sys.orig_argv):
+if {"--multiprocessing-fork", "study"} & set(sys.orig_argv):
     import archscan.pipeline.scan as scanner
     real = scanner.scan_tree
     def scan_tree(root, *arguments, **options):
         faults = os.path.dirname(__file__)
         with open(os.path.join(faults, "log"), "a") as log:
             print(root.name, os.getpid(), os.getppid(), file=log)
-        print("stray output")
         if os.path.exists(os.path.join(faults, "crash-" + root.name)):
             os._exit(70)
         if os.path.exists(os.path.join(faults, "raise-" + root.name)):
@@ -40,7 +40,7 @@ if "serve()" in " ".join(sys.orig_argv):
 def faults(write, monkeypatch):
     folder = write("faults/sitecustomize.py", PLANTED).parent
     (folder / "log").touch()
-    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setattr(workers, "start_method", lambda: "spawn")
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(folder), str(REPOSITORY)]))
     return folder
 
@@ -124,7 +124,8 @@ def test_ctrl_c_is_clean_and_the_next_run_resumes(builds, faults, private_cache,
 
 
 def test_spawn_needs_no_main_guard_and_nothing_is_imported_from_a_candidate(builds, write):
-    write("builds/b1/msgspec.py", "raise SystemExit(9)\n")
+    for name in ("msgspec", "multiprocessing"):
+        write(f"builds/b1/{name}.py", "raise SystemExit(9)\n")
     script = write(
         "script.py",
         "import multiprocessing\nfrom archscan.pipeline.study import study\n"
@@ -171,8 +172,8 @@ def test_dask_gives_the_local_result_although_a_worker_is_killed(builds, faults,
     finally:
         remote.kill()
         (faults / "hang-b2").unlink(missing_ok=True)
+    assert (remote.returncode, b"Traceback" in errors) == (0, False), errors
     assert {int(parent) for name, _, parent in scans(faults) if name == "b2"} == set(workers)
-    assert (remote.returncode, b"Traceback" in errors) == (0, False)
     assert output == subprocess.run(command, capture_output=True, check=True).stdout
     assert json.loads(output)["n"] == 5
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 import archscan
-from archscan.pipeline import extraction, workers
+from archscan import workers
+from archscan.pipeline import extraction
 
 REPOSITORY = Path(__file__).parents[2]
 needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="the fault is planted before a fork")
@@ -35,11 +36,12 @@ def started(monkeypatch):
     ("method", "jobs"), [("spawn", 2), *(pytest.param("fork", jobs, marks=needs_fork) for jobs in (2, 3, 5))]
 )
 def test_any_number_of_workers_gives_the_same_scan(tree, monkeypatch, started, method, jobs):
+    others = set(multiprocessing.active_children())
     monkeypatch.setattr(workers, "start_method", lambda: method)
     monkeypatch.setattr(extraction, "_LARGEST_BATCH", 2000)
     assert archscan.scan(tree, jobs=jobs) == archscan.scan(tree, jobs=1, cache=False) == archscan.scan(tree)
     assert started == [f"{method.title()}Process"] * jobs
-    assert multiprocessing.active_children() == []
+    assert set(multiprocessing.active_children()) <= others
 
 
 @needs_fork
@@ -75,7 +77,7 @@ def test_marks_that_come_late_reach_the_results_and_the_cache(tree, monkeypatch,
     assert archscan.lint(tree) == expected
 
 
-def held_by_a_crashing_worker(job, hold):
+def held_by_a_crashing_worker(job, hold=False):
     if job == "fatal" and not hold:
         os._exit(1)
     return b"part" if hold else b"done"
@@ -83,14 +85,11 @@ def held_by_a_crashing_worker(job, hold):
 
 @needs_fork
 def test_what_a_crashed_worker_held_is_done_again(monkeypatch):
-    add_worker = workers._Pool.add_worker
     monkeypatch.setattr(workers, "start_method", lambda: "fork")
-    # Only the first worker holds, and it is alone.
-    monkeypatch.setattr(workers._Pool, "add_worker", lambda pool, **asked: add_worker(pool, holds=bool(asked)))
     results = workers.run_in_workers(held_by_a_crashing_worker, [(["a", "fatal", "b"], 3)], 1, room=3)
     first, second = [next(results) for _ in range(3)], dict(results)
     assert first == [("a", b"part"), ("fatal", b"part"), ("b", b"part")]
-    assert second == {"a": b"done", "fatal": None, "b": b"done"}
+    assert second == {"a": b"done", "fatal": workers.Died(1, timed_out=False), "b": b"done"}
 
 
 @needs_fork
@@ -125,8 +124,8 @@ def test_without_workers_the_main_process_does_the_work(tree, monkeypatch, fault
 def test_workers_end_when_the_main_process_is_killed():
     script = """if True:
         import os, signal
-        from archscan.pipeline.workers import run_in_workers
-        for _ in run_in_workers(lambda job, hold: b"x", [([1], 1)] * 100, 3, room=5):
+        from archscan.workers import run_in_workers
+        for _ in run_in_workers(lambda job, hold=False: b"x", [([1], 1)] * 100, 3, room=5):
             os.kill(os.getpid(), signal.SIGKILL)
     """
     # A worker that lived on would hold the pipes open, and this would time out.
