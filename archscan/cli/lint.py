@@ -65,7 +65,11 @@ def lint(
     from archscan.pipeline.project import project_of
 
     format = options.one_of("--format", format or _BY_SUFFIX.get(output.suffix if output else "", "text"), _FORMATS)
-    path, *others = given = paths or [Path()]
+    # Among several files, one that is gone costs only itself.
+    gone = [each for each in paths if not os.path.exists(each)] if paths and any(map(os.path.isfile, paths)) else []
+    for each in gone:
+        warn(f"{each}: no such file, so it was not linted. Check the path.")
+    path, *others = given = [each for each in paths or [Path()] if each not in gone]
     project = project_of(given) if others or (os.path.isfile(path) and not is_packed(path)) else None
     path, files = (project, given) if project else (path, [])
     own = load_settings(path, config).lint
@@ -90,8 +94,8 @@ def lint(
     if write_baseline is not None:
         warn(f"wrote {counted(len(report.baselined), 'finding')} to {write_baseline}")
     emit(_rendered(report, format, _prefix(path), output, everything=everything), output, for_people=format == "text")
-    if report.failed:
-        raise typer.Exit(1)
+    if gone or report.failed:
+        raise typer.Exit(2 if gone else 1)
 
 
 def _prefix(path: Path) -> str:

@@ -42,7 +42,7 @@ def check_output(output: Path | None, inputs: Iterable[Path | str | None], *, re
     from archscan.extract.languages import language_of
 
     names = _names_within(output, [path for path in given if os.path.isdir(path)])
-    if any(language_of(name.name) for name in (output, output.resolve(), *names)):
+    if any(language_of(name) for name in (output, output.resolve(), *names)):
         raise UsageError(f"{output}: this is a source file, and would be overwritten. Write to another file.")
     for name in (name for name in names if name.suffix not in _ONLY_FOR_REPORTS):
         with open(name, encoding="utf-8", errors="replace") as file:

@@ -9,6 +9,7 @@ import typer
 from archscan.cli import options
 from archscan.cli.output import emit, terminal_width, wants_colour, warn
 from archscan.cli.overwriting import check_output
+from archscan.model.errors import UsageError
 from archscan.report.formats import FORMATS, View, check_view, render_scans
 
 _BY_SUFFIX = {
@@ -71,23 +72,35 @@ def scan(
     check_view(view, len(paths))
     check_output(output, [*paths, config])
     scans: list[Scan] = []
+    read: list[str] = []
     for path in paths:
         if scans:
             gc.collect()  # The last tree's analysis.
-        found = api.scan(
-            path,
-            exclude=exclude or (),
-            include_tests=include_tests or None,
-            counting=options.counting_rule(counting),
-            halstead=halstead or None,
-            excerpts=True if excerpts is None and view.format == "html" else excerpts,
-            config=config,
-            cache=not no_cache,
-            jobs=jobs,
-        )
+        try:
+            found = api.scan(
+                path,
+                exclude=exclude or (),
+                include_tests=include_tests or None,
+                counting=options.counting_rule(counting),
+                halstead=halstead or None,
+                excerpts=True if excerpts is None and view.format == "html" else excerpts,
+                config=config,
+                cache=not no_cache,
+                jobs=jobs,
+            )
+        except UsageError as error:
+            if len(paths) == 1 or not str(error).startswith(str(path)):  # A fault of the flags is not this tree's.
+                raise
+            warn(str(error))
+            continue
         scans.append(found)
+        read.append(str(path))
+    if not scans:
+        raise typer.Exit(2)
     if (exclude or include_tests) and any(map(api.is_saved, paths)):
         warn("--exclude and --include-tests cannot change a saved scan. Scan the tree again to apply them.")
     elif exclude and not any(entry.reason == "excluded" for scan in scans for entry in scan.left_out):
         warn("--exclude left out no source. Patterns are relative to the scanned folder, as in its .gitignore.")
-    emit(render_scans(scans, view, [str(path) for path in paths]), output, for_people=view.format == "text")
+    emit(render_scans(scans, view, read, several=len(paths) > 1), output, for_people=view.format == "text")
+    if len(scans) < len(paths):
+        raise typer.Exit(2)

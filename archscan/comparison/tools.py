@@ -1,6 +1,5 @@
 """Pairs the tools of two harnesses."""
 
-import re
 from collections.abc import Callable, Hashable
 from functools import cache
 
@@ -9,9 +8,8 @@ from archscan.model.backing import gravest, tool_findings, worst_first
 from archscan.model.comparison import ComparedTool, ToolPair
 from archscan.model.data import load_toml
 from archscan.model.scan import Scan
+from archscan.model.text import split_name
 from archscan.model.tools import Tool
-
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
 
 
 def pair_tools(a: Scan, b: Scan) -> tuple[ToolPair, ...]:
@@ -50,7 +48,7 @@ def _brief(scan: Scan, tool: Tool) -> ComparedTool:
 
 
 def _split(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(name) if word.lower() != "tool"] or [name]
+    return [word for word in split_name(name) if word != "tool"] or [name]
 
 
 def _spelling(name: str) -> str:

@@ -39,7 +39,7 @@ def discover(root: Path, settings: Settings) -> Tree:
         raise UsageError(f"{root}: {cause}. Give the folder that holds the harness's source.") from error
     if stat.S_ISDIR(mode):
         return _Walk(root, settings).run()
-    language = language_of(root.name)
+    language = language_of(root)
     if language is None or not stat.S_ISREG(mode):
         raise UsageError(f"{root}: not a source file that archscan reads. Give the harness's folder instead.")
     path = spelled_out(root.name)
@@ -182,7 +182,7 @@ class _Walk:
         return IGNORED if _is_ignored(real_path, ignores) and not self.tracked.holds(real_path.rstrip("/")) else None
 
     def _add_file(self, real_path: str, entry: os.DirEntry[str], inherited: str | None, ignores: Ignores) -> None:
-        path, language = spelled_out(real_path), language_of(entry.name)
+        path, language = spelled_out(real_path), language_of(entry)
         try:
             status = entry.stat(follow_symlinks=False)
         except OSError as error:

@@ -15,6 +15,7 @@ from archscan.extract.languages import Language
 from archscan.extract.nesting import never_closed, too_deep
 from archscan.extract.outline import START, Outline
 from archscan.extract.parsed import InspectedFile, grammar_reference, parse
+from archscan.extract.parsing import ParseTimeout
 from archscan.model.data import load_toml
 from archscan.model.evidence import Problem
 from archscan.model.facts import COMPUTED, FileFacts, Mark
@@ -65,7 +66,10 @@ def outline_file(path: str, content: bytes, language: Language, settings: Settin
         return replace(counted, problems=(Problem(path, refusal),))
 
     front = front_end_for(language, source)
-    root = parse(front, path)
+    try:
+        root = parse(front, path)
+    except ParseTimeout as error:
+        return replace(counted, problems=(Problem(path, f"{error}; not parsed"),))
     query = outline_query(language.name, grammar_reference(front, path))
     captures = tree_sitter.QueryCursor(query).captures(root)
     front.refine(root, captures)

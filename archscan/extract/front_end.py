@@ -9,6 +9,7 @@ import tree_sitter
 from tree_sitter import Node
 
 from archscan.extract.languages import Language, languages, load_object
+from archscan.extract.parsing import timed_parse
 from archscan.model.body import Body, Catch
 from archscan.model.data import data_path
 from archscan.model.facts import LITERAL, Binding, FileFacts, Import, Parameter
@@ -65,7 +66,7 @@ class FrontEnd(ABC):
 
     def parse(self, parser: tree_sitter.Parser) -> tree_sitter.Tree:
         """May mask syntax that the grammar lacks, as long as no byte or line moves."""
-        return parser.parse(self.source)
+        return timed_parse(parser, self.source)
 
     def parse_part(self, parser: tree_sitter.Parser, facts: FileFacts, index: int) -> tree_sitter.Tree | None:
         """A tree for one function or, at index 0, for all but the functions. None if all must be parsed."""

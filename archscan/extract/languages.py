@@ -40,6 +40,7 @@ class Language(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     may_be_minified: bool = False
     constructor: str = ""  # The method that runs when a class is called.
     coding_cookie: bool = False
+    shebang: str = ""  # What the `#!` line of a script with no extension holds. Its grammar is that of "".
     rereads_open_comments: bool = False  # Its grammar is quadratic over `/*` that are never closed.
     lazy_async: bool = False  # An async function does nothing until it is awaited.
     has_object_literals: bool = False  # A table's keys are also its fields and methods.
@@ -61,11 +62,21 @@ def languages() -> dict[str, Language]:
 
 @cache
 def _by_extension() -> dict[str, Language]:
-    return {extension: language for language in languages().values() for extension in language.grammars}
+    return {extension: language for language in languages().values() for extension in language.grammars if extension}
 
 
-def language_of(file_name: str) -> Language | None:
-    return _by_extension().get(os.path.splitext(file_name)[1])
+def language_of(file: os.PathLike[str]) -> Language | None:
+    if extension := os.path.splitext(file)[1]:
+        return _by_extension().get(extension)
+    if not os.path.isfile(file):  # Opening a pipe would wait for ever.
+        return None
+    try:
+        with open(file, "rb") as script:
+            line = script.readline(200).decode("utf-8-sig", "replace")
+    except OSError:
+        return None
+    scripted = (each for each in languages().values() if each.shebang and line.startswith("#!"))
+    return next((each for each in scripted if re.search(each.shebang, line)), None)
 
 
 @cache

@@ -46,12 +46,11 @@ class Workspace:
     def _text(self, path: str) -> str:
         """With its own line ends, and only if encoding it again gives the same bytes."""
         content = self.content(path)
-        encoding = source_encoding(content, coding_cookie=True)
         try:
-            text = content.decode(encoding)
-            if text.encode(encoding) == content and encoding not in ("utf-16", "utf-32"):
+            text = content.decode(encoding := source_encoding(content, coding_cookie=True))
+            if text.encode(encoding) == content and not encoding.startswith(("utf-16", "utf-32")):
                 return text
-        except (LookupError, UnicodeError):
+        except (SyntaxError, LookupError, UnicodeError):
             pass
         raise Unsafe(f"{path} is not in an encoding that Python reads and that can be written back byte for byte")
 
@@ -64,9 +63,10 @@ class Workspace:
         encoding = source_encoding(old, coding_cookie=True)
         try:
             content = text.encode(encoding)
-        except UnicodeError as error:
+            declared = source_encoding(content, coding_cookie=True)
+        except (SyntaxError, UnicodeError) as error:
             raise Unsafe(f"the new text of {path} cannot be written in {encoding}") from error
-        if source_encoding(content, coding_cookie=True) != encoding:
+        if declared != encoding:
             raise Unsafe(f"a comment in {path} would move up and be read as a coding declaration")
         if not _compiles(content):
             if _compiles(old) and old:

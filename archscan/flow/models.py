@@ -1,13 +1,12 @@
 """Loads metrics/models/: what library calls do, and the words that harnesses use."""
 
-import re
 from collections import defaultdict
 from functools import cache, lru_cache
 from typing import Any
 
 from archscan.model.data import load_toml
+from archscan.model.text import split_name
 
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+").findall
 _LONGEST_PATTERN = 4  # In links of a chain.
 
 
@@ -32,7 +31,7 @@ def _words(kind: str) -> frozenset[str]:
 
 @lru_cache(maxsize=50_000)
 def words_of(text: str) -> tuple[str, ...]:
-    return tuple(map(str.lower, _WORDS(text)))
+    return tuple(word for word in split_name(text) if word.isascii() and word.isalpha())
 
 
 @lru_cache(maxsize=100_000)

@@ -31,7 +31,7 @@ class Layout:
             for path in tree.files
             if path.endswith(_BUILT_MODULES)
         } | {entry.path.removesuffix(".py") for entry in tree.skipped}
-        self.modules = {path: file for path, file in facts.items() if path.endswith(".py")}
+        self.modules = {path: file for path, file in facts.items() if file.language == "python"}
         self._counted_folders = {folder for path in self.modules for folder in folders_above(path)}
         self.renamed: list[
             tuple[list[str], str]
@@ -90,7 +90,8 @@ class Layout:
     def stems_by_name(self) -> dict[str, list[str]]:
         """Every counted module and folder, for code that puts a folder on `sys.path`."""
         found: dict[str, list[str]] = {}
-        for stem in sorted(self._counted_folders.union(path.removesuffix(".py") for path in self.modules) - {""}):
+        stems = (path.removesuffix(".py") for path in self.modules if path.endswith(".py"))
+        for stem in sorted(self._counted_folders.union(stems) - {""}):
             found.setdefault(posixpath.basename(stem), []).append(stem)
         return found
 

@@ -1,10 +1,12 @@
-"""The module graph: cycles, fan-in and propagation cost.
-
-networkx would do this, but importing it takes longer than scanning a typical candidate. It is the oracle in tests.
-"""
+"""The module graph: cycles, fan-in and propagation cost."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
+from functools import reduce
+from graphlib import TopologicalSorter
+from operator import or_
+
+import rustworkx
 
 from archscan.model.scan import Edge
 
@@ -15,25 +17,32 @@ class ModuleGraph:
         self._edges = edges
         self.fan_in = Counter(edge.target for edge in edges)
         self.fan_out = Counter(edge.source for edge in edges)
-        at_load = self._successors(edge for edge in (*edges, *package_loads) if edge.kind == "load")
-        self.cycles = tuple(sorted(tuple(sorted(part)) for part in strong_components(at_load) if len(part) > 1))
+        at_load = self._graph(edge for edge in (*edges, *package_loads) if edge.kind == "load")
+        tangles = (part for part in rustworkx.strongly_connected_components(at_load) if len(part) > 1)
+        self.cycles = tuple(sorted(tuple(sorted(paths[node] for node in part)) for part in tangles))
 
-    def _successors(self, edges: Iterable[Edge]) -> dict[str, list[str]]:
-        successors: dict[str, list[str]] = {path: [] for path in self._paths}
-        for edge in edges:
-            successors[edge.source].append(edge.target)
-        return successors
+    def _graph(self, edges: Iterable[Edge]) -> "rustworkx.PyDiGraph[str, None]":
+        graph: rustworkx.PyDiGraph[str, None] = rustworkx.PyDiGraph()
+        nodes = {path: graph.add_node(path) for path in self._paths}
+        graph.add_edges_from_no_data([(nodes[edge.source], nodes[edge.target]) for edge in edges])
+        return graph
 
     def propagation_cost(self) -> float | None:
-        successors = self._successors(self._edges)
-        reach: dict[str, int] = {}  # One bit for each module that can be reached.
-        pairs = 0
-        for part in strong_components(successors):
-            bits = ((1 << len(part)) - 1) << len(reach)
-            for target in {target for path in part for target in successors[path]}:
-                bits |= reach.get(target, 0)
+        graph = self._graph(self._edges)
+        parts = rustworkx.strongly_connected_components(graph)
+        part_of = {node: number for number, part in enumerate(parts) for node in part}
+        below = {
+            number: {part_of[target] for node in part for target in graph.neighbors(node)} - {number}
+            for number, part in enumerate(parts)
+        }
+        reach: dict[int, int] = {}  # One bit for each module that can be reached.
+        pairs = numbered = 0
+        for number in TopologicalSorter(below).static_order():
+            part = parts[number]
+            bits = reduce(or_, map(reach.__getitem__, below[number]), ((1 << len(part)) - 1) << numbered)
             # A module that nothing imports is never looked up, so its bits need no memory.
-            reach.update((path, bits if self.fan_in[path] else 0) for path in part)
+            reach[number] = bits if graph.in_degree(part[0]) else 0
+            numbered += len(part)
             pairs += len(part) * bits.bit_count()
         return pairs / len(self._paths) ** 2 if self._paths else None
 
@@ -49,32 +58,3 @@ class ModuleGraph:
             "max_fan_in": max(self.fan_in.values(), default=0),
             "propagation_cost": (ModuleGraph(paths, edges) if empty else self).propagation_cost(),
         }
-
-
-def strong_components(successors: Mapping[str, Sequence[str]]) -> Iterator[list[str]]:
-    """Tarjan's algorithm without recursion. A component comes after all those that it reaches."""
-    order: dict[str, int] = {}
-    lowest: dict[str, int] = {}  # Holds a node only until its component is complete.
-    waiting: list[str] = []
-    for start in successors:
-        stack = [] if start in order else [(start, iter(successors[start]))]
-        while stack:
-            node, targets = stack[-1]
-            if node not in order:
-                order[node] = lowest[node] = len(order)
-                waiting.append(node)
-            for target in targets:
-                if target not in order:
-                    stack.append((target, iter(successors[target])))
-                    break
-                lowest[node] = min(lowest[node], lowest.get(target, lowest[node]))
-            else:
-                stack.pop()
-                if lowest[node] < order[node]:
-                    lowest[stack[-1][0]] = min(lowest[stack[-1][0]], lowest[node])
-                    continue
-                part = []
-                while node in lowest:
-                    part.append(waiting.pop())
-                    del lowest[part[-1]]
-                yield part

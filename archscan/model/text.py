@@ -1,7 +1,9 @@
-"""Keeps users' text harmless and counts in good English."""
+"""Keeps users' text harmless, splits names into words, and counts in good English."""
 
 import re
 
+WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z_]+"
+_WORDS = re.compile(WORD).findall
 # C0 and C1 controls, line separators, direction overrides and the surrogates of undecodable file names.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -9,6 +11,11 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u
 def printable(text: str) -> str:
     """Spell out characters that a terminal would obey or that would break a line."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def split_name(name: str) -> tuple[str, ...]:
+    """`autoApprove`, `AUTO_APPROVE` and `auto-approve` have the same words."""
+    return tuple(map(str.lower, _WORDS(name)))
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -1,5 +1,6 @@
 """The files of a scanned tree."""
 
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -48,7 +49,7 @@ class Tree:
 
 def manifest_text(content: bytes) -> str:
     """Windows editors add a byte order mark, and PowerShell's `>` saves UTF-16."""
-    return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+    return content.decode(json.detect_encoding(content), "replace")
 
 
 def folders_above(path: str) -> Iterator[str]:

@@ -32,13 +32,13 @@ def check_view(view: View, trees: int) -> None:
         raise UsageError("CSV holds only metrics. Use --format json for the evidence on concerns and tools.")
 
 
-def render_scans(scans: Sequence["Scan"], view: View, given: Sequence[str]) -> str:
+def render_scans(scans: Sequence["Scan"], view: View, given: Sequence[str], *, several: bool = False) -> str:
     """`given` holds the paths as typed, which tell apart trees of the same name."""
     scan = scans[0]
     if view.concern and view.concern not in scan.concerns:
         hint = suggestion(view.concern, scan.concerns, f"The concerns are {', '.join(scan.concerns)}.")
         raise UsageError(f"--concern names an unknown concern, {view.concern!r}. {hint}")
-    if len(scans) > 1 or view.format == "csv":
+    if several or len(scans) > 1 or view.format == "csv":
         from archscan.report.rows import render_rows
 
         return render_rows(scans, given, view.format, view.width)

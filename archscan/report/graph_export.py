@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from archscan.model.scan import Scan
 from archscan.model.text import counted, printable
@@ -13,6 +14,14 @@ _FILLS = {"home": "#8ccbf0", "implements": "#f7d58b", "uses": "#ffffff", "": "#f
 _MERMAID_EDGES, _MERMAID_CHARACTERS = 500, 50_000
 # All that Mermaid could read as Markdown, HTML, maths, an icon, a link or its own syntax.
 _MERMAID_SPECIAL = re.compile(r"[^\w ./,()-]|(?<![^\W_])_|_(?![^\W_])|^[ -]|(?<=\d)[.)](?= )|(?<=www)\.")
+_GRAPHML_KEYS = {
+    "name": ("graph", "string"),
+    **dict.fromkeys(("label", "concerns", "role"), ("node", "string")),
+    **dict.fromkeys(("modules", "loc"), ("node", "long")),
+    "kind": ("edge", "string"),
+    **dict.fromkeys(("weight", "line"), ("edge", "long")),
+    "in_cycle": ("all", "boolean"),
+}
 
 
 def render_graph(scan: Scan, format: str, *, depth: int | None = None, concern: str | None = None) -> str:
@@ -99,17 +108,24 @@ def _xml_safe(text: str) -> str:
 
 
 def _graphml(graph: Graph) -> str:
-    import networkx
-
-    out: networkx.DiGraph[str] = networkx.DiGraph(name=_xml_safe(graph.name))
+    root = Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
+    for key, (domain, kind) in _GRAPHML_KEYS.items():
+        SubElement(root, "key", {"id": key, "for": domain, "attr.name": key, "attr.type": kind})
+    body = _with_data(SubElement(root, "graph", edgedefault="directed"), name=graph.name)
     for node in graph.nodes:
-        name = _xml_safe(node.path)
-        facts = {"label": name, "modules": node.modules, "loc": node.loc, "in_cycle": node.in_cycle}
-        facts |= {"concerns": _xml_safe(" ".join(node.concerns)) or None, "role": node.role or None}
-        out.add_node(name, **{key: value for key, value in facts.items() if value is not None})
+        element = SubElement(body, "node", id=_xml_safe(node.path))
+        _with_data(element, label=node.path, modules=node.modules, loc=node.loc, in_cycle=node.in_cycle)
+        _with_data(element, concerns=" ".join(node.concerns), role=node.role)
     for link in graph.links:
-        facts = {"kind": link.kind, "weight": link.imports, "line": link.line, "in_cycle": link.in_cycle}
-        known = {key: value for key, value in facts.items() if value is not None}
-        out.add_edge(_xml_safe(link.source), _xml_safe(link.target), **known)
-    lines = networkx.generate_graphml(out, named_key_ids=True)
-    return "\n".join(['<?xml version="1.0" encoding="UTF-8"?>', *lines]) + "\n"
+        element = SubElement(body, "edge", source=_xml_safe(link.source), target=_xml_safe(link.target))
+        _with_data(element, kind=link.kind, weight=link.imports, line=link.line, in_cycle=link.in_cycle)
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _with_data(element: Element, **facts: str | int | None) -> Element:
+    for key, value in facts.items():
+        if value not in (None, ""):
+            text = _xml_safe(value) if isinstance(value, str) else str(value).lower()
+            SubElement(element, "data", key=key).text = text
+    return element

@@ -53,7 +53,7 @@ class Candidate:
 
 def holds_trees(matches: list[Match], limits: Limits) -> bool:
     paths = [each.path for each in matches]
-    is_tree = any(os.path.isdir(path) or is_archive(path) or language_of(path.name) for path in paths)
+    is_tree = any(os.path.isdir(path) or is_archive(path) or language_of(path) for path in paths)
     return is_tree or saved_document(paths[0], limits) is not None
 
 
@@ -83,7 +83,7 @@ def find_candidates(source: Path, matches: list[Match], scratch: Scratch, result
     for each in files:
         stem = archive_stem(each.path) if is_archive(each.path) else each.path.stem
         if (
-            (is_archive(each.path) or language_of(each.path.name))
+            (is_archive(each.path) or language_of(each.path))
             and stem != "__init__"
             and (each.parts or stem not in taken)
         ):

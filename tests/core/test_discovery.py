@@ -217,3 +217,25 @@ def test_too_many_files_are_refused_until_the_folder_is_left_out(make_tree):
         archscan.scan(root)
     assert left_out(archscan.scan(root, exclude=["data"])) == {"data": "excluded"}
     assert left_out(archscan.scan(make_tree({".gitignore": "data/"}))) == {"data": "git-ignored"}
+
+
+def test_scripts_and_windowed_programs_are_modules(make_tree):
+    tree = {
+        "app/__init__.py": "",
+        "app/core.py": "x = 1\n",
+        "window.pyw": "import app.core\n",
+        "bin/app": "#!/usr/bin/env python3.12\r\nfrom app import core\r\n",
+        "bin/quick": "#!/usr/bin/env -S uv run --script\nimport app.core\n",
+        "bin/wrapper": "#!/bin/sh\npython -m app\n",
+        "bin/other": "#!/opt/python/bin/bash\n",
+        "NOTES": "python 3\n",
+    }
+    scan = archscan.scan(root := make_tree(tree))
+    assert [module.path for module in scan.modules] == sorted(list(tree)[:5])
+    assert [edge.source for edge in scan.edges if edge.target == "app/core.py"] == [
+        "bin/app",
+        "bin/quick",
+        "window.pyw",
+    ]
+    assert scan.findings == ()
+    assert archscan.scan(root / "bin/app").summary.loc == 1

@@ -1,13 +1,17 @@
+import itertools
 import json
 import os
 import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 
 import archscan
+from archscan.extract import parsing
+from archscan.model.evidence import Problem
 from archscan.pipeline import analysis
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits, signals and file names")
@@ -209,3 +213,25 @@ def test_many_unclosed_comments_are_refused_but_globs_are_not(scan, extension):
     assert [(problem.path, problem.message) for problem in result.problems] == [
         (f"open.{extension}", "comments opened with /* from line 2 on are never closed; not parsed")
     ]
+
+
+def test_parsing_stops_at_its_time_limit(make_tree, monkeypatch):
+    """The clock ticks with each piece of source that the parser asks for."""
+    monkeypatch.setattr(parsing, "time", SimpleNamespace(thread_time=itertools.count().__next__))
+    scan = archscan.scan(make_tree(GOOD | {"slow.py": "x = 1\n" * 20_000}), cache=False)
+    assert scan.problems == (Problem("slow.py", "parsing was stopped after 10 seconds; not parsed"),)
+    assert [(module.loc, module.lines) for module in scan.modules] == [(1, 1), (None, 20_000)]
+
+
+def test_an_unreadable_tree_among_several_costs_only_its_row(make_tree, cli, tmp_path):
+    root = make_tree(GOOD)
+    done = cli(tmp_path / "gone", root, "--format", "json")
+    assert [scan["name"] for scan in json.loads(done.stdout)] == [root.name]
+    assert (done.returncode, done.stderr.count("\n"), "gone: no such file" in done.stderr) == (2, 1, True)
+
+
+def test_a_missing_file_among_several_leaves_the_others_linted(make_tree, cli):
+    root = make_tree(GOOD | {"bad.py": "def (:\n"})
+    done = cli("lint", root / "gone.py", root / "bad.py", "--format", "json")
+    assert "syntax-error" in {finding["rule"] for finding in json.loads(done.stdout)["findings"]}
+    assert (done.returncode, "gone.py: no such file" in done.stderr) == (2, True)

@@ -19,6 +19,7 @@ from archscan.extract.go.nodes import (
     string_value,
     tested_failure,
 )
+from archscan.extract.parsing import timed_parse
 from archscan.extract.syntax import LONGEST_CONSTANT, Nesting, enclosing
 from archscan.model.facts import LITERAL, RETURNED, Binding, Import, Parameter
 
@@ -37,9 +38,9 @@ class GoFrontEnd(FrontEnd):
     def parse(self, parser: tree_sitter.Parser) -> tree_sitter.Tree:
         # The grammar needs a line end after a last declaration, and Go does not.
         ending = b"" if self.source.endswith(b"\n") else b"\n"
-        tree = parser.parse(self.source + ending)
+        tree = timed_parse(parser, self.source + ending)
         if tree.root_node.has_error and (source := masked(self.source)) != self.source:
-            return parser.parse(source + ending)
+            return timed_parse(parser, source + ending)
         return tree
 
     def refine(self, root: Node, captures: Captures) -> None:

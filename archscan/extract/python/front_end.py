@@ -9,6 +9,7 @@ from tree_sitter import Node
 
 from archscan.extract.decode import blanked_in
 from archscan.extract.front_end import MOST_LINKS, Captures, ClassHeader, FrontEnd, Signature, parts_of
+from archscan.extract.parsing import timed_parse
 from archscan.extract.python import fragments, imports, validity
 from archscan.extract.python.comment_runs import comment_runs
 from archscan.extract.python.lowering import PythonLowering
@@ -30,15 +31,15 @@ class PythonFrontEnd(FrontEnd):
     lowering = PythonLowering
 
     def parse(self, parser: tree_sitter.Parser) -> tree_sitter.Tree:
-        tree = parser.parse(self._legible)
+        tree = timed_parse(parser, self._legible)
         if tree.root_node.has_error and (masked := validity.mask_new_syntax(self._legible)) != self._legible:
-            retried = parser.parse(masked)
+            retried = timed_parse(parser, masked)
             return tree if retried.root_node.has_error else retried
         return tree
 
     def parse_part(self, parser: tree_sitter.Parser, facts: FileFacts, index: int) -> tree_sitter.Tree | None:
         parser.included_ranges = fragments.ranges(self.source, facts, index)
-        tree = parser.parse(self._legible)
+        tree = timed_parse(parser, self._legible)
         return None if tree.root_node.has_error else tree
 
     @cached_property

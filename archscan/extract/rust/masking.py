@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from tree_sitter import Node, Parser, Tree
 
 from archscan.extract.decode import blanked
+from archscan.extract.parsing import timed_parse
 
 _OPENING = re.compile(rb"!(?<=\w!)[(\[]")
 _LAST_WORD = re.compile(rb"\w+$")
@@ -30,18 +31,18 @@ _NEWER_SYNTAX = (
 
 def parse(parser: Parser, source: bytes) -> Tree:
     if not _NEEDS_TOKENS.search(source):
-        tree = parser.parse(as_calls(source))
+        tree = timed_parse(parser, as_calls(source))
         if not tree.root_node.has_error:
             return tree
-    plain = parser.parse(source)
+    plain = timed_parse(parser, source)
     if plain.root_node.has_error:
         source = _without_newer_syntax(source)
-        plain = parser.parse(source)
+        plain = timed_parse(parser, source)
     masked = bytearray(source)
     for macro in _macros(plain.root_node, source):
         if opened := next((text for text in _openings(macro, source) if _is_valid(parser, text)), None):
             masked[macro.start_byte : macro.end_byte] = opened
-    tree = plain if masked == source else parser.parse(bytes(masked))
+    tree = plain if masked == source else timed_parse(parser, bytes(masked))
     return plain if tree.root_node.has_error else tree
 
 
@@ -77,7 +78,7 @@ def _macros(root: Node, source: bytes) -> Iterator[Node]:
 
 
 def _is_valid(parser: Parser, text: bytes) -> bool:
-    return not parser.parse(b"fn f(){" + text + b"}").root_node.has_error
+    return not timed_parse(parser, b"fn f(){" + text + b"}").root_node.has_error
 
 
 def _openings(macro: Node, source: bytes) -> Iterator[bytes]:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import tree_sitter
 
 from archscan.extract.decode import blanked
+from archscan.extract.parsing import timed_parse
 
 # `typeof import("m")` and `import("m").Name`, where the first group is the call and the third the module.
 IMPORTED_TYPE = (
@@ -53,7 +54,7 @@ _GAPS: tuple[tuple[bytes, Callable[[bytes], bytes]], ...] = (
 
 def parse_masked(parser: tree_sitter.Parser, source: bytes) -> tree_sitter.Tree:
     """Adds one mask after another until the errors are gone, or else gives the tree that gets furthest."""
-    best = parser.parse(source)
+    best = timed_parse(parser, source)
     for pattern, rewrite in _GAPS:
         if not best.root_node.has_error:
             break
@@ -62,7 +63,7 @@ def parse_masked(parser: tree_sitter.Parser, source: bytes) -> tree_sitter.Tree:
             masked[found.start(1) : found.end(1)] = rewrite(found[1])
         if masked != source:
             source = bytes(masked)
-            best = max(best, parser.parse(source), key=_first_fault)
+            best = max(best, timed_parse(parser, source), key=_first_fault)
     return best
 
 

@@ -8,15 +8,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import AnyStr, NamedTuple
 
-_WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z_]+"
-_WORDS = re.compile(_WORD).findall
-_TOKENS = re.compile(rf"\$[a-z]+|{_WORD}|[<>=!]=|[.,()\[\]{{}}<>=/+^~\"]").findall
+from archscan.model.text import WORD, split_name
+
+_TOKENS = re.compile(rf"\$[a-z]+|{WORD}|[<>=!]=|[.,()\[\]{{}}<>=/+^~\"]").findall
 _PLAIN = re.compile(r"[a-z ]+").fullmatch
 
 
 @lru_cache(maxsize=1 << 16)
 def words(text: str) -> str:
-    return "".join([" " + word for word in _WORDS(text)]).lower()
+    return "".join([" " + word for word in split_name(text)])
 
 
 def holds_any(text: AnyStr, phrases: Iterable[AnyStr]) -> bool:

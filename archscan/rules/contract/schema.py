@@ -1,5 +1,6 @@
 """What a profile file may hold, and how it is read."""
 
+import json
 import os
 import re
 import tomllib
@@ -136,7 +137,7 @@ def load_profile(name: str) -> Profile:
         raise UsageError(f"unknown profile {name!r}. {hint} Your own is given as the path of a TOML file.")
     try:
         content = known.get(name, Path(name)).read_bytes()
-        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = content.decode(json.detect_encoding(content))
         profile = msgspec.convert(tomllib.loads(text), Profile)
     except OSError as error:
         raise UsageError(f"{name}: the profile cannot be read ({error.strerror}). Check the path.") from error

@@ -58,7 +58,7 @@ def first_fault(faults: list[Fault], minor: int | None) -> Fault | None:
 
 
 def encoding_fault(content: bytes) -> Fault | None:
-    encoding = source_encoding(content, coding_cookie=True)
+    encoding = source_encoding(content, coding_cookie=False)
     if encoding in ("utf-16", "utf-32"):
         return Fault(1, f"saved as {encoding.upper()}, which Python cannot read")
     if b"\0" in content:
