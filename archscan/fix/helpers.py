@@ -63,7 +63,7 @@ class Planner:
         for routine in routines:
             try:
                 if not routine.path.endswith(".py"):
-                    raise Unsafe("only Python is rewritten")
+                    raise Unsafe("only .py files are merged")
                 if routine.outline.owner:
                     raise Unsafe("it is a method, and sharing it needs a base class")
                 # Reading a file with libcst is slow, and a name of its own already settles the matter.

@@ -78,7 +78,8 @@ class Workspace:
     def python_texts(self) -> dict[str, str]:
         """Every Python file, tests included, for searches of who else relies on a name."""
         tree = self.analysis.tree
-        return {path: tree.read_text(path) or "" for path in tree.files if path.endswith(".py")}
+        paths = (path for path, file in tree.files.items() if file.language == "python" and not path.endswith(".pyi"))
+        return {path: tree.read_text(path) or "" for path in paths}
 
     @cached_property
     def usage(self) -> Usage:

@@ -78,6 +78,8 @@ def test_a_lone_file_is_not_blamed_for_its_unseen_neighbours(make_tree):
 
 def test_what_is_no_set_of_one_projects_files_is_refused(make_tree, command):
     one, two = make_tree(PROJECT, "one"), make_tree(PROJECT, "two")
-    for other, said in ((two / "agent/loop.py", "not in one project"), (one, "by itself"), (one / "x", "no such file")):
+    for other, said in ((two / "agent/loop.py", "not in one project"), (one, "by itself")):
         with pytest.raises(UsageError, match=said):
             command("lint", one / "agent/loop.py", other)
+    with pytest.raises(UsageError, match="no such file"):
+        command("lint", one / "x", one / "y")

@@ -9,6 +9,7 @@ import tree_sitter
 from tree_sitter import Node
 
 from archscan.extract.front_end import grammar, line_of, parts_of
+from archscan.extract.parsing import timed_parse
 from archscan.rules.contract.files import bash_fault
 from archscan.rules.contract.install.programs import locate, run_helper, run_program
 from archscan.rules.contract.install.state import EXITS, HOLE, Refused, Shell, Trouble, shown
@@ -36,7 +37,7 @@ def run_script(shell: Shell, path: str, arguments: Sequence[str] = (), *, is_sou
         text = f"{inside} has CRLF line ends or is UTF-16, so bash misreads its lines"
         shell.troubles.append(Trouble(inside, 1, text, "Save it as UTF-8 with LF line ends."))
         return False
-    root = tree_sitter.Parser(grammar("tree_sitter_bash:language")).parse(content).root_node
+    root = timed_parse(tree_sitter.Parser(grammar("tree_sitter_bash:language")), content).root_node
     if inside not in candidate.shell_faults:
         candidate.shell_faults[inside] = bash_fault(content)
     fault, statements = candidate.shell_faults[inside], []
