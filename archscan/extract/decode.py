@@ -37,7 +37,7 @@ def _decode(content: bytes, coding_cookie: bool) -> tuple[str, str | None]:
         fault = f"not valid {encoding.removesuffix('-sig')} at line {line}; counted with those bytes replaced"
         return content.decode(encoding if encoding in ("utf-8-sig", "utf-16", "utf-32") else "utf-8", "replace"), fault
     except (SyntaxError, LookupError, UnicodeError):
-        return content.decode("utf-8", "replace"), "its coding comment names an unknown encoding; read as UTF-8"
+        return content.decode("utf-8", "replace"), "declares an unknown encoding; read as UTF-8"
     if encoding.endswith(("-le", "-be")):
         return text, f"NUL byte at line 1; read as {encoding[:6].upper()} with no byte order mark"
     return text, None

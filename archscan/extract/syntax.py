@@ -89,7 +89,8 @@ class Expressions(Lowering):
         return tuple([self.value(part) for part in parts_of(node)])
 
     def field(self, node: Node, name: str) -> b.Node:
-        return self.optional(node, name) or b.Opaque(line_of(node))
+        part = node.child_by_field_name(name)
+        return self.value(part) if part else b.Opaque(line_of(node))
 
     def optional(self, node: Node, name: str) -> b.Node | None:
         part = node.child_by_field_name(name)

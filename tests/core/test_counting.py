@@ -44,8 +44,8 @@ ENCODINGS = {
     "an editor's cookie": (("# -*- coding: utf-8-unix -*-\n" + TEXT).encode(), None),
     "a cookie below code is a comment": ("import b\n# coding: ascii\n\nx = 'é'\n".encode(), None),
     "no cookie": (("# a\n" + TEXT).encode("gbk"), "not valid utf-8 at line 4"),
-    "an unknown cookie": (("# coding: hex\n" + TEXT).encode(), "names an unknown encoding"),
-    "a misspelt cookie": (("# coding: utf-88\n" + TEXT).encode(), "names an unknown encoding"),
+    "an unknown cookie": (("# coding: hex\n" + TEXT).encode(), "declares an unknown encoding"),
+    "a misspelt cookie": (("# coding: utf-88\n" + TEXT).encode(), "declares an unknown encoding"),
     "UTF-16 with no mark": (("# a\n" + TEXT).encode("utf-16-le"), "UTF-16 with no byte order mark"),
     "a stray NUL": (("# a\n" + TEXT).encode().replace(b"'\n", b"'\0\n"), "NUL byte at line 4"),
 }

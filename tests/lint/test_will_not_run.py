@@ -71,7 +71,7 @@ def test_the_profile_sets_the_target(lint):
     assert lint({"a.py": "class Box[T = int]: pass"}, select="syntax-error", profile="doc2harness").failed
 
 
-@pytest.mark.parametrize("content", ["x = 1".encode("utf-16"), b"x = '\xe9'", b"x = 1\0"])
+@pytest.mark.parametrize("content", ["x = 1".encode("utf-16"), b"x = '\xe9'", b"x = 1\0", b"# coding: utf-88\n"])
 def test_bytes_that_python_cannot_read(lint, content):
     assert lint({"a.py": content}, select="syntax-error").failed
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from tree_sitter import Node
 
+from archscan.extract import syntax
 from archscan.extract.front_end import line_of, parts_of
 from archscan.extract.python.nodes import dotted_name, unescaped
 from archscan.model import body as b
@@ -18,12 +19,8 @@ _GATHERS: dict[str, Literal["positional", "keywords"]] = {
 }
 
 
-class Expressions:
-    source: bytes
+class Expressions(syntax.Expressions):
     outer_names: frozenset[str] = frozenset()  # Declared `global` or `nonlocal` in the function being lowered.
-
-    def text(self, node: Node | None) -> str:
-        return self.source[node.start_byte : node.end_byte].decode("utf-8", "replace") if node else ""
 
     def value(self, node: Node) -> b.Node:
         kind, line = node.type, node.start_point[0] + 1
@@ -31,11 +28,7 @@ class Expressions:
             return b.Name(line, self.source[node.start_byte : node.end_byte].decode())
         if lower := _EXPRESSIONS.get(kind):
             return lower(self, node, line)
-        return b.Opaque(line, self._values(node))
-
-    def field(self, node: Node, name: str) -> b.Node:
-        part = node.child_by_field_name(name)
-        return self.value(part) if part else b.Opaque(line_of(node))
+        return b.Opaque(line, self.values(node))
 
     def parameters(self, node: Node | None) -> tuple[b.Argument, ...]:
         found = []
@@ -46,13 +39,6 @@ class Expressions:
             default = self.field(part, "value") if "default" in part.type else None
             found.append(b.Argument(line_of(part), self.text(name).lstrip("* "), default, _GATHERS.get(name.type, "")))
         return tuple(found)
-
-    def _values(self, node: Node) -> tuple[b.Node, ...]:
-        return tuple([self.value(part) for part in node.named_children if not part.is_extra])
-
-    def _first(self, node: Node, line: int) -> b.Node:
-        values = self._values(node)
-        return values[0] if values else b.Opaque(line)
 
     def _attribute(self, node: Node, line: int) -> b.Node:
         if dotted_name(text := self.source[node.start_byte : node.end_byte]):
@@ -75,7 +61,7 @@ class Expressions:
                 key = b.Const(line_of(part), self.text(part.child_by_field_name("name")))
                 keywords.append(b.Pair(key.line, key, self.field(part, "value")))
             elif kind == "dictionary_splat":
-                keywords.append(b.Pair(line, None, self._first(part, line)))
+                keywords.append(b.Pair(line, None, self.first(part, line)))
             else:
                 arguments.append(self.value(part))
         if isinstance(callee, b.Spread):
@@ -132,7 +118,7 @@ class Expressions:
         return b.Operation(line, operator, (self.value(left), *reversed(operands)))
 
     def _comparison(self, node: Node, line: int) -> b.Node:
-        operands = self._values(node)
+        operands = self.values(node)
         spelled = [part.type for part in node.children_by_field_name("operators")]
         steps = tuple(
             b.Operation(line, _OPERATORS.get(sign, sign), operands[i : i + 2]) for i, sign in enumerate(spelled)
@@ -146,12 +132,12 @@ class Expressions:
         return b.Operation(line, operator, (operand,))
 
     def _conditional(self, node: Node, line: int) -> b.Node:
-        parts = self._values(node)
+        parts = self.values(node)
         return b.Choice(line, parts[1], parts[0], parts[2]) if len(parts) == 3 else b.Opaque(line, parts)
 
     def _pair(self, node: Node, line: int) -> b.Pair:
         if node.type != "pair":
-            return b.Pair(line, None, self._first(node, line))
+            return b.Pair(line, None, self.first(node, line))
         return b.Pair(line, self.field(node, "key"), self.field(node, "value"))
 
     def _dictionary(self, node: Node, line: int) -> b.Node:
@@ -164,7 +150,7 @@ class Expressions:
                 clauses.append(b.Clause(line_of(part), self.field(part, "left"), self.field(part, "right"), ()))
             elif part.type == "if_clause" and clauses:
                 last = clauses[-1]
-                clauses[-1] = b.Clause(last.line, last.target, last.source, (*last.conditions, self._first(part, line)))
+                clauses[-1] = b.Clause(last.line, last.target, last.source, (*last.conditions, self.first(part, line)))
         return b.Comprehension(line, tuple(clauses), self.field(node, "body"))
 
     def _assignment(self, node: Node, line: int) -> b.Node:
@@ -206,19 +192,19 @@ _GROUPS: dict[str, _Lower] = {
     "list_comprehension set_comprehension dictionary_comprehension generator_expression": Expressions._comprehension,
     "assignment augmented_assignment": Expressions._assignment,
     "lambda": Expressions._lambda,
-    "parenthesized_expression as_pattern_target": Expressions._first,
+    "parenthesized_expression as_pattern_target": Expressions.first,
     "true": lambda self, node, line: b.Const(line, True),
     "false": lambda self, node, line: b.Const(line, False),
     "none": lambda self, node, line: b.Const(line, None),
     "list tuple set expression_list pattern_list tuple_pattern list_pattern": (
-        lambda self, node, line: b.Items(line, self._values(node))
+        lambda self, node, line: b.Items(line, self.values(node))
     ),
-    "list_splat list_splat_pattern": lambda self, node, line: b.Spread(line, self._first(node, line)),
-    "await": lambda self, node, line: b.Await(line, self._first(node, line)),
-    "yield": lambda self, node, line: b.Yield(line, self._first(node, line) if node.named_child_count else None),
+    "list_splat list_splat_pattern": lambda self, node, line: b.Spread(line, self.first(node, line)),
+    "await": lambda self, node, line: b.Await(line, self.first(node, line)),
+    "yield": lambda self, node, line: b.Yield(line, self.first(node, line) if node.named_child_count else None),
     "named_expression": lambda self, node, line: b.Assign(line, (self.field(node, "name"),), self.field(node, "value")),
     "as_pattern": lambda self, node, line: b.Assign(
         line, (self.field(node, "alias"),), self.value(node.named_children[0])
     ),
 }
-_EXPRESSIONS = {kind: lower for kinds, lower in _GROUPS.items() for kind in kinds.split()}
+_EXPRESSIONS = syntax.by_kind(_GROUPS)

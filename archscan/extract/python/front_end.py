@@ -14,6 +14,7 @@ from archscan.extract.python import fragments, imports, validity
 from archscan.extract.python.comment_runs import comment_runs
 from archscan.extract.python.lowering import PythonLowering
 from archscan.extract.python.nodes import decorators_of, docstring_of, dotted_name, plain_string
+from archscan.extract.syntax import LONGEST_CONSTANT
 from archscan.model.facts import LITERAL, RETURNED, Binding, FileFacts, Import, Parameter
 
 _SEQUENCES = frozenset({"list", "tuple", "set", "expression_list"})
@@ -24,7 +25,6 @@ _ALTERNATIVES = frozenset({"boolean_operator", "conditional_expression", "parent
 _COMPOUND = _ALTERNATIVES | _SEQUENCES | _COMPREHENSIONS | {"dictionary", "string"}
 _LITERAL_PREFIX = re.compile(r"""[fF]?["'](\w*)(["']$)?""")
 _PROTOCOLS = frozenset({"Protocol", "typing.Protocol", "t.Protocol", "typing_extensions.Protocol"})
-_LONGEST_CONSTANT = 120
 
 
 class PythonFrontEnd(FrontEnd):
@@ -200,7 +200,7 @@ class PythonFrontEnd(FrontEnd):
                 continue
             if target is name:
                 constant = plain_string(value, self.source) if kind == "string" else None
-                short = constant if constant is not None and len(constant) <= _LONGEST_CONSTANT else None
+                short = constant if constant is not None and len(constant) <= LONGEST_CONSTANT else None
                 yield Binding(target, self.chain(value), annotation, short)
             elif kind in _NAMED:
                 yield Binding(target, self.chain(value))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import Lowering, line_of, parts_of
+from archscan.extract.front_end import line_of, parts_of
 from archscan.extract.python.expressions import Expressions
 from archscan.extract.python.nodes import decorators_of
 from archscan.model import body as b
@@ -15,7 +15,7 @@ _NOTHING = frozenset(
 )
 
 
-class PythonLowering(Expressions, Lowering):
+class PythonLowering(Expressions):
     def function(self, node: Node, *, has_receiver: bool) -> b.Body:
         parameters = self.parameters(node.child_by_field_name("parameters"))
         return self._body(node, parameters[has_receiver:])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from tree_sitter import Node
 
 from archscan.extract.front_end import parts_of
+from archscan.extract.syntax import LONGEST_CONSTANT
 from archscan.extract.typescript.nodes import (
     DEFAULT,
     EXPORTS_OBJECTS,
@@ -18,7 +19,6 @@ from archscan.extract.typescript.nodes import (
 )
 from archscan.model.facts import LITERAL, RETURNED, Binding
 
-_LONGEST_CONSTANT = 120
 _ELEMENTS = frozenset(
     {"identifier", "shorthand_property_identifier", "member_expression", "call_expression", "new_expression"}
 )
@@ -161,7 +161,7 @@ class BindingReader(Source):
                 pending += ((target, part) for part in reversed(alternatives))
                 continue
             if target is name:
-                constant = self.string(value) if value.end_byte - value.start_byte <= _LONGEST_CONSTANT + 2 else None
+                constant = self.string(value) if value.end_byte - value.start_byte <= LONGEST_CONSTANT + 2 else None
                 yield Binding(target, self.chain(value), annotation or self._constructed_type(value), constant)
             elif kind in _ELEMENTS:
                 yield Binding(target, self.chain(value))

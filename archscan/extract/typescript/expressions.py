@@ -1,11 +1,12 @@
 """Lowers TypeScript and JavaScript expressions to the language-neutral body."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 
 from tree_sitter import Node
 
+from archscan.extract import syntax
 from archscan.extract.front_end import line_of, parts_of
 from archscan.extract.typescript.nodes import (
     FUNCTION_VALUES,
@@ -26,9 +27,7 @@ _MARKUP_WITH_CODE = frozenset(
 )
 
 
-class Expressions(Source):
-    function_at: Mapping[int, int]
-
+class Expressions(Source, syntax.Expressions):
     @abstractmethod
     def closure(self, node: Node) -> b.Lambda: ...
 
@@ -38,18 +37,7 @@ class Expressions(Source):
             return b.Name(line, self.text(node))
         if lower := _EXPRESSIONS.get(kind):
             return lower(self, node, line)
-        return b.Opaque(line, self._values(node))
-
-    def field(self, node: Node, name: str) -> b.Node:
-        part = node.child_by_field_name(name)
-        return self.value(part) if part else b.Opaque(line_of(node))
-
-    def _values(self, node: Node | None) -> tuple[b.Node, ...]:
-        return tuple([self.value(part) for part in node.named_children if not part.is_extra]) if node else ()
-
-    def _first(self, node: Node, line: int) -> b.Node:
-        part = first_part(node)
-        return self.value(part) if part else b.Opaque(line)
+        return b.Opaque(line, self.values(node))
 
     def _wrapped(self, node: Node, line: int) -> b.Node:
         inner = unwrapped(node)
@@ -69,7 +57,7 @@ class Expressions(Source):
         if stand_in := self.stand_in(node):
             return self.value(stand_in)
         function, listed = node.child_by_field_name("function"), node.child_by_field_name("arguments")
-        arguments = (self.value(listed),) if listed and listed.type == "template_string" else self._values(listed)
+        arguments = (self.value(listed),) if listed and listed.type == "template_string" else self.values(listed)
         callee = self.field(node, "function")
         kind = function.type if function else ""
         if kind == "super":
@@ -79,7 +67,7 @@ class Expressions(Source):
         return _called(callee, arguments, line)
 
     def _new(self, node: Node, line: int) -> b.Node:
-        return b.Call(line, self.field(node, "constructor"), self._values(node.child_by_field_name("arguments")))
+        return b.Call(line, self.field(node, "constructor"), self.values(node.child_by_field_name("arguments")))
 
     def _template(self, node: Node, line: int) -> b.Node:
         parts: list[b.Node] = []
@@ -88,7 +76,7 @@ class Expressions(Source):
             if hole.type == "template_substitution":
                 if start < hole.start_byte:
                     parts.append(b.Const(line, unescaped(self.source[start : hole.start_byte])))
-                parts.append(self._first(hole, line))
+                parts.append(self.first(hole, line))
                 start = hole.end_byte
         rest = b.Const(line, unescaped(self.source[start : node.end_byte - 1]))
         return b.Text(line, (*parts, rest) if rest.value else tuple(parts)) if parts else rest
@@ -169,7 +157,7 @@ class Expressions(Source):
     def _pair(self, node: Node) -> b.Pair:
         kind, line = node.type, line_of(node)
         if kind in ("spread_element", "rest_pattern"):
-            return b.Pair(line, None, self._first(node, line))
+            return b.Pair(line, None, self.first(node, line))
         if kind in ("pair", "pair_pattern"):
             return b.Pair(line, self._key(node.named_children[0]), self.field(node, "value"))
         if kind == "method_definition":
@@ -179,7 +167,7 @@ class Expressions(Source):
 
     def _key(self, node: Node) -> b.Node:
         line = line_of(node)
-        return self._first(node, line) if node.type == "computed_property_name" else b.Const(line, self.key(node))
+        return self.first(node, line) if node.type == "computed_property_name" else b.Const(line, self.key(node))
 
     def _markup(self, node: Node, line: int) -> b.Node:
         """Only the code between braces, flat."""
@@ -188,7 +176,7 @@ class Expressions(Source):
         while pending:
             part = pending.pop()
             if part.type == "jsx_expression":
-                found += self._values(part)
+                found += self.values(part)
             else:
                 pending += [child for child in part.named_children if child.type in _MARKUP_WITH_CODE][::-1]
         return b.Opaque(line, tuple(found))
@@ -228,7 +216,7 @@ _GROUPS: dict[str, _Lower] = {
     "array array_pattern": Expressions._array,
     "object object_pattern": Expressions._object,
     "jsx_element jsx_self_closing_element": Expressions._markup,
-    "assignment_pattern": Expressions._first,
+    "assignment_pattern": Expressions.first,
     "string": lambda self, node, line: b.Const(line, self.string(node)),
     "true": lambda self, node, line: b.Const(line, True),
     "false": lambda self, node, line: b.Const(line, False),
@@ -242,8 +230,8 @@ _GROUPS: dict[str, _Lower] = {
     "subscript_expression": lambda self, node, line: b.Index(
         line, self.field(node, "object"), self.field(node, "index")
     ),
-    "spread_element rest_pattern": lambda self, node, line: b.Spread(line, self._first(node, line)),
-    "await_expression": lambda self, node, line: b.Await(line, self._first(node, line)),
-    "yield_expression": lambda self, node, line: b.Yield(line, self._first(node, line) if first_part(node) else None),
+    "spread_element rest_pattern": lambda self, node, line: b.Spread(line, self.first(node, line)),
+    "await_expression": lambda self, node, line: b.Await(line, self.first(node, line)),
+    "yield_expression": lambda self, node, line: b.Yield(line, self.first(node, line) if first_part(node) else None),
 }
-_EXPRESSIONS = {kind: lower for kinds, lower in _GROUPS.items() for kind in kinds.split()}
+_EXPRESSIONS = syntax.by_kind(_GROUPS)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import Lowering, line_of, parts_of
+from archscan.extract.front_end import line_of, parts_of
 from archscan.extract.typescript.expressions import Expressions
 from archscan.extract.typescript.nodes import (
     DEFAULT,
@@ -31,7 +31,7 @@ _FAILURE = "$error"
 _SUBJECT = "$subject"
 
 
-class TypeScriptLowering(Expressions, Lowering):
+class TypeScriptLowering(Expressions):
     def function(self, node: Node, *, has_receiver: bool) -> b.Body:
         lowered = self.closure(node)
         decorators = self._decorators(node) if node.type == "method_definition" else ()
