@@ -19,7 +19,7 @@ from archscan.model import body as b
 from archscan.model.evidence import Site
 
 _MOST_LEVELS = 8  # Of calls between a request and the loop.
-_MOST_WORK = 150_000  # Steps of the search for loops. A third as many once one is found.
+_MOST_WORK = 200_000  # Steps of the search for loops. A third as many once one is found.
 _NEAR = 2  # Levels.
 _MOST_TRIES = 5  # Of names, to see whether a function dispatches.
 _MOST_CALLERS = 40
@@ -113,7 +113,7 @@ class Loops:
         program = self._program
         if not (program.requesters or program.readers or program.names_a_model()):
             return []
-        self._work = 0
+        self._work = min(self._work, _MOST_WORK // 2)
         for routine in program.symbols.all_routines():
             names = [parameter.name for parameter in routine.outline.parameters]
             if _takes_call(routine) and routine.path not in program.set_aside and routine.outline.calls:

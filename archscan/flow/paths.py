@@ -58,7 +58,7 @@ from archscan.model import body as b
 from archscan.model.evidence import Site
 
 Result = TypeVar("Result")
-_MOST_COMBINATIONS = 400_000  # Of conditions, in one walk.
+_MOST_COMBINATIONS = 200_000  # Of conditions, in one walk.
 _MOST_OUTCOMES = 8
 
 
@@ -90,15 +90,19 @@ class Walker(Evaluator):
         return self.selection.hold
 
     def run(self, code: Code, start: int, given: dict[str, Value], outer: Frame | None = None) -> Walk:
-        shadow = self.solver.free(code, outer)
+        shadow, before = self.solver.free(code, outer), self._work()
         self.top = frame = self.activation(code, shadow.outer, shadow, None)
         frame.start, frame.is_root = start, True
         frame.variables.update(given)
         with self.solver.cells.trying(Effort.GLANCE):
             self.runner.block(code.body.statements, frame)
-        self.walk.steps = self.steps
+        self.walk.steps = self._work() - before
         self.walk.gives_reply = bool(origin_of(frame.returned, frame.yielded) & MODEL)
         return self.walk
+
+    def _work(self) -> int:
+        """In steps of about equal cost."""
+        return self.steps + self.solver.cells.solved * 2 + len(self.diagrams) // 8
 
     def run_call(self, handler: Value, call: Call) -> Value:
         """For a framework's tool, whose dispatcher lies outside the tree."""

@@ -332,7 +332,7 @@ class Selection:
         name = next(atom for atom in value if type(atom) is Chosen)
         if name != self.name:
             return value
-        return self.walker.lift(value, lambda atom: one(name if type(atom) in (Data, str) and atom else atom))
+        return self.walker.lift(value, lambda atom: one(name if type(atom) in (Data, str) else atom))
 
     def among_names(self, variable: str, value: Value) -> Value:
         """Code that serves several tools is given the name of each, and runs here for one."""

@@ -15,7 +15,6 @@ from archscan.model.evidence import Site
 from archscan.model.tools import Confinement, Tool, Trace, Verdict
 
 _MOST_TRACES = 4
-_NEAR = 3  # Calls.
 _EFFECTS = ("process", "file")
 Role = Callable[[Decision], Chooser]
 
@@ -224,7 +223,7 @@ def _is_named_to_act(called: Called) -> bool:
 
 def _is_own_work(event: Event) -> bool:
     """It is done to what the model names, and not while something is set up."""
-    return bool(event.origin & ARGUMENT) and len(event.via) <= _NEAR
+    return bool(event.origin & ARGUMENT) and not any(site.why.endswith("__init__") for site in event.via)
 
 
 def _place(site: Site) -> str:
