@@ -135,6 +135,8 @@ def as_tool(flow: Evaluator, call: Call, usual_name: str | None = None) -> Value
     if not handler:
         return {}
     name = next((options[key] for key in names("name") if key in options), None)
+    if not name and not texts and len(call.arguments) > 1 and Data in map(type, flow.force(call.arguments[0])):
+        name = call.arguments[0]  # It is given one, which was not followed.
     if not name and (texts or usual_name):
         name = one(texts[0] if texts else usual_name)
     fields: Entries = {HANDLER: handler}

@@ -1,7 +1,7 @@
 """What a body's syntax says by itself."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 
 from archscan.flow.code import Code, last_name
@@ -29,6 +29,13 @@ def tested_as_calls(code: Code) -> Iterator[str]:
         if kind.value in keys("call_kinds") if type(kind) is b.Const else is_call_type(last_name(kind)):
             names = [part.name for part in b.walk(subject) if type(part) is b.Name and part.name != "getattr"]
             yield from (name for name in names[:1] if name != code.receiver)
+
+
+def compared_with(names: Collection[str], code: Code) -> list[b.Node]:
+    """What the branches of a function test for being one of these."""
+    tests = (part for node in b.walk(code.body.statements) if type(node) is b.Branch for part in b.walk(node.test))
+    pairs = (test.operands for test in tests if type(test) is b.Operation and test.operator == "==")
+    return [pair[0] for pair in pairs if type(pair[-1]) is b.Const and pair[-1].value in names]
 
 
 def source_of(node: b.Node, code: Code) -> str:

@@ -193,6 +193,17 @@ def _table(flow: Evaluator, call: Call) -> Value:
     return flow.container("table", call, build)
 
 
+@_models("dict.fromkeys")
+def _from_keys(flow: Evaluator, call: Call) -> Value:
+    def build() -> Entries:
+        entries: Entries = {}
+        for key, present in flow.force(containers.elements(flow, call.argument(0), call)).items():
+            containers.add(flow, entries, key, flow.guard(call.argument(1) or one(None), present))
+        return entries
+
+    return flow.container("table", call, build)
+
+
 @_models("Object.keys Object.values Object.entries maps.Keys maps.Values enumerate")
 def _view(flow: Evaluator, call: Call) -> Value:
     name = last_name(getattr(call.node, "callee", None)).lower()
@@ -317,6 +328,7 @@ def _getattr(flow: Evaluator, call: Call) -> Value:
                 return found if origin_of(found) & MODEL else flow.union(default, found)
             return containers.lookup(flow, one(holder), one(name), default, call)
         names = members.member_names(flow, holder) if type(name) is not str else []
+        names = [known for known in names if not known.startswith("_") or str(name).startswith("_")]
         if not isinstance(name, str):
             found = flow.union(*[members.member(flow, holder, known, call) for known in names])
             return flow.selected(name, names, found, call) or unknown()

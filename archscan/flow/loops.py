@@ -125,6 +125,25 @@ class Loops:
                     self._climb_to_check(routine, names.index(next(iter(parts))))
         return self._outermost()
 
+    def find_by_names(self, names: Collection[str]) -> list[Routine]:
+        """Where the way from the reply was lost: the function that compares something with most of these names."""
+        program, best = self._program, list[tuple[Routine, list[b.Node]]]()
+        texts = ((path, program.analysis.tree.read_text(path) or "") for path in program.analysis.facts)
+        paths = {path for path, text in texts if sum(name in text for name in names) * 2 >= len(names)}
+        paths -= program.set_aside
+        for routine in program.symbols.all_routines():
+            if routine.outline.complexity >= len(names) / 2 and routine.path in paths:
+                best.append((routine, idioms.compared_with(names, program.code(routine))))
+        self._work = 0
+        for routine, subjects in sorted(best, key=lambda pair: -len(pair[1]))[:_MOST_TRIES]:
+            if len(subjects) > 1 and len(subjects) * 2 >= len(names):
+                self.setting.subjects.update(map(id, subjects))
+                parameters = [parameter.name for parameter in routine.outline.parameters]
+                self._given[routine] = {p: Data(MODEL | ARGUMENT, "", p) for p in parameters if p in keys("arguments")}
+                if self._dispatches(routine) and last_name(subjects[0]) in parameters:
+                    self._climb_to_check(routine, parameters.index(last_name(subjects[0])))
+        return self._outermost()
+
     def _find_in_call_classes(self) -> None:
         """A class for the model's call may run the call itself. The check may then be in its users."""
         program = self._program

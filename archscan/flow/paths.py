@@ -217,6 +217,8 @@ class Walker(Evaluator):
         """A variable's name and type say what part of the reply it holds, where no key did."""
         path, annotation = frame.code.routine.path, partial(self.program.local_annotation, frame.code.routine, name)
         value = self.selection.only_name(self.selection.doubted(name, value))
+        if len(value) > 1 and self.selection.holds_chosen(value):
+            value = self.selection.without_nameless(value, Call(frame.code.body, frame))
         if Data in map(type, value) and self.selection.holds_chosen(value):
             value = self.lift(value, partial(self.selection.as_tool, value))
         if Data in map(type, value) or not value:
@@ -334,6 +336,8 @@ class Walker(Evaluator):
         return holds
 
     def value(self, node: b.Node, frame: Frame) -> Value:
+        if id(node) in self.selection.subjects:
+            return one(Chosen(self.selection.name))
         value = self.evaluate(node, frame)
         if Cell in map(type, value):
             is_telling = getattr(frame, "is_about_permission", False) or says(b.chain(node), "telling")

@@ -54,6 +54,7 @@ class Setting(Struct):
     diagrams: Diagrams
     selectors: set[str]  # The keys under which the reply names the tool.
     reads_tags: bool = False  # The reply names it by a tag instead.
+    subjects: set[int] = set()  # Expressions that are taken for the name, by their ids.
     names: set[str] = set()
     loops: set[Routine] = set()  # The functions that get the model's reply and dispatch.
     asking_loops: set[Routine] = set()  # Those of them that make the request themselves.
@@ -81,7 +82,7 @@ class Selection:
         """`inner` is the tool that a sub-agent calls in its turn, or that a batch names under `inner_key`."""
         self.diagrams, self.landmarks, self.summaries = setting.diagrams, setting.landmarks, setting.summaries
         self.walk, self.reads_tags = walk, setting.reads_tags
-        self._setting = setting
+        self._setting, self.subjects = setting, setting.subjects
         self._inner, self._inner_key = inner, inner_key
         self._chosen: set[Atom] = set()
         self._tests: set[int] = set()  # The nodes that test the name.
@@ -280,6 +281,13 @@ class Selection:
                 self._chosen.add(atom)
                 self.lookups += 1
 
+    def without_nameless(self, value: Value, at: Call) -> Value:
+        """Beside the definition that bears the tool's name, one of its class with no known name is another tool's."""
+        options = {a: c for a, c in value.items() if type(a) is Object and a.kind and a in self._chosen}
+        named = self._bearing_name(options, at) if len(options) > 1 and not self.hold else {}
+        kinds = {getattr(atom, "kind", None) for atom in named}
+        return {a: c for a, c in value.items() if a in named or a not in options or getattr(a, "kind", 0) not in kinds}
+
     def as_tool(self, options: Value, atom: Atom) -> Value:
         """Something unknown beside the called tool is that tool again, or a plug-in with another name."""
         is_vague = type(atom) is Data and not atom.origin & MODEL and not self.is_chosen(atom)
@@ -436,7 +444,10 @@ class Selection:
         return {atom: TRUE for value in handlers for atom in value if type(atom) is Closure}
 
     def _bearing_name(self, tools: Value, at: Call) -> Value:
-        return {atom: c for atom, c in tools.items() if self.name in members.tool_names(self.walker, atom, at)}
+        """One that may bear other names too counts only for want of another."""
+        named = {atom: members.tool_names(self.walker, atom, at) for atom in tools}
+        alone = {atom: c for atom, c in tools.items() if set(named[atom]) == {self.name}}
+        return alone or {atom: c for atom, c in tools.items() if self.name in named[atom]}
 
     def _any_named(self, tools: Value, at: Call) -> bool:
         return any(members.tool_names(self.walker, atom, at) for atom in tools)
@@ -484,7 +495,12 @@ class Selection:
             return
         for side in node.operands:
             variable = b.chain(side).partition(".")[0].rstrip("[]()")
-            if type(side) is b.Name or variable == frame.code.receiver or type(frame) is not Activation:
+            if (
+                type(side) is b.Name
+                or id(side) in self.subjects
+                or variable == frame.code.receiver
+                or type(frame) is not Activation
+            ):
                 continue
             held: Value = {
                 a: c for a, c in self.walker.force(frame.variables.get(variable, {})).items() if isinstance(a, _CODE)

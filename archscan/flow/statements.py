@@ -243,7 +243,8 @@ class Runner:
         for position, (atom, condition) in enumerate(known.items()):
             # A record that only some ways make, such as a hook's objection, must not end every way.
             is_made = type(atom) is Object and atom.entries is not None and not self._logic.may_guard(condition)
-            if is_made and rounds[position][1] == TRUE and (condition != TRUE or len(source) > 1):
+            is_optional = walker.selection.doubts_settings and not is_certain and len(known) < _SHORT
+            if is_optional or (is_made and rounds[position][1] == TRUE and (condition != TRUE or len(source) > 1)):
                 rounds[position] = one(atom), walker.decide(ANY, at)
         if rest or not (rounds or is_certain):
             present = walker.any_of(rest.values()) if rest else TRUE

@@ -12,6 +12,7 @@ from archscan.flow.walk import NO_TOOL, Hold, Walk
 from archscan.link.entities import Routine
 from archscan.measure.tools import definitions, offers
 from archscan.measure.tools.called import Called
+from archscan.measure.tools.frameworks.agents import Given
 from archscan.measure.tools.frameworks.walks import Frameworks
 from archscan.measure.tools.offers import Offer
 from archscan.model.evidence import Site
@@ -37,8 +38,12 @@ class Calls:
         loops.offered = {name for listed in lists for name in listed.offers}
         if not loops.names(roots) and len(loops.offered) != 1:
             roots = loops.find_by_other_keys() or loops.find_by_tags() or roots
-        if not loops.setting.loops and not framed.has_tools():
+        if not loops.setting.loops and (not framed.has_tools() or framed.has_nameless_tools()):
             roots = loops.find_by_signature() or roots
+        if not loops.names(roots) and not framed.has_tools():
+            with solver.cells.trying(Effort.REGISTRY):
+                names = loops.offered or self._defined()
+            roots = (loops.find_by_names(names) if len(names) > 1 else []) or roots
         # A request may offer a schema only to shape the model's answer.
         known = loops.names(roots)
         lists = [listed for listed in lists if not known.keys().isdisjoint(listed.offers)] or lists
@@ -50,18 +55,21 @@ class Calls:
         with solver.cells.trying(Effort.REGISTRY):
             self._add_defined(framed)
 
+    def _defined(self) -> dict[str, Given]:
+        program = self.solver.program
+        has_model = program.requesters or program.readers or program.names_a_model()
+        return self.solver.once(Given, lambda: definitions.defined(self.solver) if has_model else {})
+
     def _add_defined(self, framed: Frameworks) -> None:
         """A tool whose dispatch was lost is walked from its handler. What lies before that is unknown."""
-        program = self.solver.program
         lost = [name for name, called in self.tools.items() if not any(map(_is_handled, called.walks))]
-        if len(lost) * 2 < len(self.tools) or not (program.requesters or program.readers or program.names_a_model()):
-            return
-        found = definitions.defined(self.solver)
+        found = self._defined() if len(lost) * 2 >= len(self.tools) else {}
         names = [name for name in lost if name in found and found[name].handler] if self.tools else list(found)
         added = [framed.by_itself(found[name]) for name in names]
-        walks = [walk for called in added for walk in called.walks]
+        doubted = self.tools.values() if self.loops.setting.subjects else ()
+        walks = [walk for called in (*added, *doubted) for walk in called.walks]
         # Where handlers ask by themselves, no other check is looked for.
-        if not any(walk.questions for walk in walks) and (check := definitions.possible_check(self.solver)):
+        if walks and not any(walk.questions for walk in walks) and (check := definitions.possible_check(self.solver)):
             for walk in walks:
                 walk.unfollowed.append(check)
         self.tools.update((called.name, called) for called in added)

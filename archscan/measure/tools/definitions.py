@@ -24,7 +24,8 @@ def possible_check(solver: Solver) -> Site | None:
     """A function that may ask before a tool runs."""
     program = solver.program
     asking = (r for r in program.symbols.all_routines() if is_named_to_ask(r.name) and r.path not in program.set_aside)
-    return next((routine.site("", routine.outline.line) for routine in asking if program.calling(routine.name)), None)
+    given = (r for r in asking if any(says(parameter.name, "asked_about") for parameter in r.outline.parameters))
+    return next((routine.site("", routine.outline.line) for routine in given if program.calling(routine.name)), None)
 
 
 def _objects(solver: Solver) -> Iterator[Given]:
@@ -33,6 +34,7 @@ def _objects(solver: Solver) -> Iterator[Given]:
             at = Call(atom.node or atom.frame.code.body, atom.frame)
             own = solver.program.member_names(atom.kind) if atom.kind else set(strings(solver.entries(atom)))
             running = sorted(name for name in own if says(name, "running") and not says(name, "describing"))
+            running = [name for name in running if atom.kind and name in atom.kind.methods] or running
             usual = [name for name in running if name in keys("handlers")] or running
             handler = solver.union(*[solver.force(members.member(solver, atom, name, at)) for name in usual[:1]])
             yield from (Given(name, at, _functions(handler)) for name in members.tool_names(solver, atom, at))

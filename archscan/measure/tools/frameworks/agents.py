@@ -81,6 +81,7 @@ class Agents:
         self.found: list[Agent] = []
         self._registered: list[tuple[list[Call], Given]] = []  # With the objects that each is registered on.
         self._is_lost = False
+        self.has_nameless = False  # Wrappers, perhaps, around the tools of a registry of the tree's own.
 
     def find(self) -> None:
         for known in self.used:
@@ -166,6 +167,7 @@ class Agents:
         self._is_lost = bool(call.rest)
         part = Part(name, options, call)
         tools = [*self._listed(known, part, (), 0), *self._by_name(known, part)]
+        tools += (Given(own, call, {}, effect=effect) for own, effect in known.own_tools.get(name, {}).items())
         return Agent(known, part, tools, self._is_lost)
 
     def _listed(self, known: Framework, part: Part, around: tuple[Part, ...], depth: int) -> Iterator[Given]:
@@ -205,6 +207,7 @@ class Agents:
                 )
             elif is_code(atom) and is_listing:
                 named = strings(solver.force(members.attribute(solver, one(atom), "__name__", at)))
+                self.has_nameless |= not named
                 yield from (Given(name, at, one(atom), around) for name in named)
             elif type(atom) is Object and atom.kind:
                 yield from self._of_instance(known, atom, at, around, depth)
@@ -267,7 +270,8 @@ class Agents:
                 # Where one call made several tools, each function goes with its own name.
                 own: Value = {a: c for a, c in handler.items() if type(a) is Closure and a.code.routine.name == name}
                 yield Given(name, part.at, own if own and len(named) > 1 else handler, (part, *around))
-            self._is_lost |= not named and HANDLER in entries and not atom.frame.code.language.has_object_literals
+            if not named and HANDLER in entries and not atom.frame.code.language.has_object_literals:
+                self._is_lost = self.has_nameless = True
             return
         if option == "subagents" and atom.shape == "table":
             yield from self.tools_in(known, entries.get("tools", {}), at, around, depth + 1)

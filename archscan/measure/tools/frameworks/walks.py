@@ -44,6 +44,9 @@ class Frameworks:
     def has_tools(self) -> bool:
         return any(agent.tools for agent in self._agents.found if agent.part.name or agent.framework.registers)
 
+    def has_nameless_tools(self) -> bool:
+        return self._agents.has_nameless
+
     def add_to(self, tools: dict[str, Called], own: set[str], offered: Iterable[Offer]) -> None:
         """`own` are the tools whose code the tree's own loops were seen to run."""
         agents = self._agents.found
