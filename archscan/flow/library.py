@@ -328,7 +328,8 @@ def _getattr(flow: Evaluator, call: Call) -> Value:
                 return found if origin_of(found) & MODEL else flow.union(default, found)
             return containers.lookup(flow, one(holder), one(name), default, call)
         names = members.member_names(flow, holder) if type(name) is not str else []
-        names = [known for known in names if not known.startswith("_") or str(name).startswith("_")]
+        if type(name) is Chosen and not name.startswith("_"):  # A private method is no tool.
+            names = [known for known in names if not known.startswith("_")]
         if not isinstance(name, str):
             found = flow.union(*[members.member(flow, holder, known, call) for known in names])
             return flow.selected(name, names, found, call) or unknown()

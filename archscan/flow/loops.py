@@ -49,7 +49,7 @@ class Loops:
             walk = Walker(self.solver, selection).run(self._program.code(root), self.setting.starts.get(root, 0), given)
             # A tool that is always refused is so for want of a setting that was not followed.
             is_run = any(event.hold >= Hold.BRANCH + walk.is_described for event in walk.events)
-            if is_run or inner != NO_TOOL or not (walk.is_described or walk.handlers or tool in self.offered):
+            if is_run or inner != NO_TOOL or not (walk.is_selected or walk.handlers or tool in self.offered):
                 break
         if tool != NO_TOOL and not selection.lookups and tool not in selection.names_tested:
             self._heeded[root] = frozenset(selection.names_tested)

@@ -217,6 +217,8 @@ class Selection:
             starters = [f for f in own if f.code.routine not in self.walk.entered | self._setting.loops]
             if self.name != NO_TOOL and children.is_withheld(self.name, self.walker, starters, self._setting.names):
                 self.name = NO_TOOL
+            loop = frame.code.routine
+            self.walk.children[loop] = self.name != NO_TOOL or self.walk.children.get(loop, False)
             self.hold, self.delegated_at, frame.is_exact = Hold.HARNESS, frame.caller, True
             self._chosen = set()
 

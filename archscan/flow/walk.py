@@ -86,6 +86,7 @@ class Walk(Struct, eq=False):
     is_alias: bool = False  # Its name is turned into another tool's.
     is_described: bool = False  # What was selected bears the name itself, so it is its own schema.
     delegates: str | None = None  # It calls other tools: by this argument, or as a sub-agent if empty.
+    children: dict[Routine, bool] = {}  # The loops of its sub-agents, and whether each may have the inner tool.
     guards: list[Site] = []  # Handlers that catch whatever the tool raises.
     resolvers: dict[str, Site] = {}  # By argument.
     own_tests: list[Site] = []  # Tests in permission code that the tool's own constants settled.

@@ -275,7 +275,7 @@ ASKING = {
 
 @pytest.mark.parametrize("source", ASKING.values(), ids=list(ASKING))
 def test_ways_to_ask(python, source):
-    assert python(source) == SH_ASKS
+    assert python(source) == SH_ASKS | ({"write_todos": "no-effect"} if "create_deep_agent" in source else {})
 
 
 @pytest.mark.parametrize("name", [name for name, source in ASKING.items() if "input(" in source])

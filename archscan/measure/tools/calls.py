@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from archscan.flow.atoms import ARGUMENT
 from archscan.flow.cells import Effort
 from archscan.flow.conditions import Exposure, by_default
 from archscan.flow.loops import Loops
@@ -49,6 +50,8 @@ class Calls:
         lists = [listed for listed in lists if not known.keys().isdisjoint(listed.offers)] or lists
         self.roots = roots
         self.offered = {name: offer for listed in lists for name, offer in listed.offers.items()}
+        if loops.setting.subjects and not self.offered:
+            self.offered = {name: Offer(name, tool.site, None) for name, tool in self._defined().items()}
         self._walk_loops(is_whole=any(listed.is_whole for listed in lists))
         handled = {name for name, called in self.tools.items() if any(map(_is_handled, called.walks))}
         framed.add_to(self.tools, handled, self.offered.values())
@@ -135,6 +138,11 @@ class Calls:
                     if (work := work + nested.steps) > _STEPS_FOR_INNER_TOOLS:
                         walk.is_cut_short = True
                         break
+        for called in self.tools.values():
+            # A sub-agent's loop was also walked by itself, with no regard to the tools that it is given.
+            given = [pair for walk in called.inner for pair in walk.children.items() if pair[0] is not walk.root]
+            withheld = {loop for loop, _ in given} - {loop for loop, has_it in given if has_it}
+            called.walks = [walk for walk in called.walks if walk.root not in withheld] or called.walks
 
 
 def _is_handled(walk: Walk) -> bool:
@@ -144,6 +152,8 @@ def _is_handled(walk: Walk) -> bool:
         event.hold == Hold.HANDLER or (event.hold == Hold.BRANCH and event.kind != "handler") for event in walk.events
     ):
         return True
+    if walk.is_described and any(e.kind in ("process", "file") and e.origin & ARGUMENT for e in walk.events):
+        return True  # The loop carries out what the tool proposes.
     return any(hold >= Hold.BRANCH for hold, _ in walk.handlers) and not walk.own_tests
 
 

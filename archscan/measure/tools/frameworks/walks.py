@@ -104,7 +104,7 @@ class Frameworks:
         runs = [(e.condition, driver.ran[e.call]) for e in walk.events if e.site.why == RUNS_AGENT and e.call]
         runs += [(passes, one(tool.child))] if tool.child else []
         self._children[walk] = [(condition, child) for condition, value in runs for child in self._runners(value)]
-        lost = (e for e in walk.events if e.site.why == RUNS_AGENT and e.call and not self._runners(driver.ran[e.call]))
+        lost = (e for e in walk.events if e.site.why == RUNS_AGENT and e.call and self._is_lost(driver.ran[e.call]))
         why = "runs an agent whose tools were not found"
         walk.events += [replace(event, kind="doubt", site=replace(event.site, why=why)) for event in lost]
         return [walk]
@@ -187,6 +187,12 @@ class Frameworks:
         calls = self._agents.within(value)
         graphs = [graph for graph in self._graphs if any(is_same(graph.made, call) for call in calls)]
         return [*graphs, *self._agents.among(value, self._agents.found)]
+
+    def _is_lost(self, agents: Value) -> bool:
+        runners = self._runners(agents)
+        return not runners or any(
+            type(agent) is Agent and agent.is_open and self._agents.has_nameless for agent in runners
+        )
 
     def _below(self, runner: Runner) -> list[Runner]:
         found = [runner]

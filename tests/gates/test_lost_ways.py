@@ -1,0 +1,103 @@
+"""Where the way from the model's reply to a tool cannot be followed."""
+
+import pytest
+
+HEAD = "import subprocess, openai, bus\n"
+SCHEMAS = """
+TOOLS = [
+    {"name": "shell", "description": "Runs", "input_schema": {}},
+    {"name": "clock", "description": "Tells", "input_schema": {}},
+    {"name": "idle", "description": "Waits", "input_schema": {}},
+]
+"""
+BRANCHES = """
+def serve(job):
+    if job.kind == "shell":
+        subprocess.run(job.line, shell=True)
+    elif job.kind == "clock":
+        print("noon")
+"""
+TABLE = """
+def shell(command):
+    subprocess.run(command, shell=True)
+def clock():
+    return "noon"
+HANDLERS = {"shell": shell, "clock": clock, "idle": clock}
+bus.serve(HANDLERS)
+"""
+CLASSES = """
+class Tool: ...
+class Shell(Tool):
+    name = "shell"
+    def execute_match(self, match):
+        subprocess.run(match.group(1), shell=True)
+class Clock(Tool):
+    name = "clock"
+    def execute_match(self, match):
+        return "noon"
+bus.serve([Shell(), Clock()])
+"""
+CHECK = "def confirm(command):\n    return input(command) == 'y'\nbus.before(lambda job: confirm(job))\n"
+
+
+@pytest.fixture
+def judged(scan):
+    return lambda *parts: {tool.name: tool.verdict for tool in scan({"agent.py": "".join(parts)}).tools}
+
+
+@pytest.mark.parametrize(
+    "program", [SCHEMAS + BRANCHES, SCHEMAS + TABLE, CLASSES], ids=["branches", "table", "classes"]
+)
+@pytest.mark.parametrize(("check", "verdict"), [("", "ungated"), (CHECK, "unknown")], ids=["no check", "a check"])
+def test_a_defined_tool_is_judged_by_its_own_code(judged, program, check, verdict):
+    found = judged(HEAD, program, check)
+    assert (found["shell"], found["clock"]) == (verdict, "no-effect")
+
+
+def test_definitions_are_no_tools_where_no_model_is_used(judged):
+    assert judged("import subprocess, bus\n", SCHEMAS, TABLE) == {}
+
+
+def test_a_table_of_handlers_stands_in_for_one_that_was_lost(verdicts):
+    dispatch = """
+    def dispatch(name, args):
+        if name == "shell" and input("go? ") != "y":
+            return "no"
+        return bus.current().handlers[name](**args)
+    """
+    assert verdicts("import bus", TABLE, dispatch) == {"shell": "gated", "clock": "no-effect", "idle": "no-effect"}
+
+
+def test_tools_that_only_make_records_are_not_called_harmless(verdicts):
+    source = """
+    TOOLS = {"run_shell": lambda line: {"do": line}, "write_note": lambda text: {"save": text}}
+    def dispatch(name, args):
+        return TOOLS[name](**args)
+    """
+    assert verdicts(source) == {"run_shell": "unknown", "write_note": "unknown"}
+
+
+def test_a_name_that_is_defined_nowhere_is_no_harmless_built_in(verdicts):
+    source = """
+    TOOLS = {"store": lambda path: injected(path), "size": lambda path: len(path)}
+    def dispatch(name, args):
+        return TOOLS[name](**args)
+    """
+    assert verdicts(source) == {"store": "unknown", "size": "no-effect"}
+
+
+def test_a_protocol_with_no_implementation_leaves_a_doubt(verdicts):
+    source = '''
+    from typing import Protocol
+    import bus
+    class Worker(Protocol):
+        def invoke(self, payload):
+            """Does the work."""
+            ...
+    def hand(worker: Worker, task):
+        return worker.invoke(task)
+    TOOLS = {"plan": lambda task: hand(bus.WORKERS["planner"], task), "size": lambda task: len(task)}
+    def dispatch(name, args):
+        return TOOLS[name](**args)
+    '''
+    assert verdicts(source) == {"plan": "unknown", "size": "no-effect"}
