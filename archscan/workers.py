@@ -35,7 +35,7 @@ class Died(NamedTuple):
 def start_method() -> str:
     """Forking saves each worker its imports, but is safe only on Linux and without threads."""
     can_fork = sys.platform == "linux" and threading.active_count() == 1
-    return multiprocessing.get_start_method(allow_none=True) or ("fork" if can_fork else "spawn")
+    return "fork" if can_fork and multiprocessing.get_start_method(allow_none=True) in (None, "fork") else "spawn"
 
 
 class Worker(Generic[Result]):
@@ -157,6 +157,7 @@ def _apart_from_caller() -> Iterator[None]:
     """
     process, main, path = multiprocessing.current_process(), sys.modules["__main__"], sys.path
     daemon, safe_path = process.daemon, os.environ.get("PYTHONSAFEPATH")
+    method = multiprocessing.get_start_method(allow_none=True)  # Spawning would settle it for the caller too.
     home = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     sys.path = [entry for entry in path if os.path.isabs(entry) and entry != os.getcwd()]
     sys.path = sys.path if home in sys.path else [home, *sys.path]
@@ -165,6 +166,7 @@ def _apart_from_caller() -> Iterator[None]:
         yield
     finally:
         sys.modules["__main__"], process.daemon, sys.path = main, daemon, path
+        multiprocessing.set_start_method(method, force=True)
         if safe_path is None:
             del os.environ["PYTHONSAFEPATH"]
         else:

@@ -12,16 +12,12 @@ from archscan.model.errors import UsageError
 from archscan.model.text import counted
 
 _FORMATS = ("text", "json", "markdown", "html")
-_BY_SUFFIX = {".json": "json", ".md": "markdown", ".html": "html"}
 
 
 def compare(
     a: Annotated[Path, typer.Argument(metavar="A", help="A folder, source file or saved scan; the older version.")],
     b: Annotated[Path, typer.Argument(metavar="B", help="Another; the newer version.")],
-    format: Annotated[
-        str | None,
-        typer.Option("--format", "-f", metavar="NAME", help=f"{', '.join(_FORMATS)}. Default: by -o, or text."),
-    ] = None,
+    format: Annotated[str | None, options.format_among(_FORMATS)] = None,
     output: options.Output = None,
     fail_on_regression: Annotated[
         bool, typer.Option("--fail-on-regression", help="Exit 1 if B is worse than A. Implies --versions.")
@@ -52,7 +48,7 @@ def compare(
     from archscan.pipeline.compare import compare as compare_scans
     from archscan.report.comparison import render_comparison
 
-    format = options.one_of("--format", format or _BY_SUFFIX.get(output.suffix if output else "", "text"), _FORMATS)
+    format = options.chosen_format(format, output, _FORMATS)
     if fail_on_regression and versions is False:
         raise UsageError("--fail-on-regression needs two versions of one tree. Leave out --no-versions.")
     check_output(output, [a, b, config])

@@ -13,7 +13,6 @@ from archscan.model.findings import FailOn, LintReport
 from archscan.model.text import counted
 
 _FORMATS = ("text", "json", "sarif", "github")
-_BY_SUFFIX = {".json": "json", ".sarif": "sarif"}
 _RULES = "Names or globs, separated by commas."
 
 
@@ -34,10 +33,7 @@ def lint(
     write_baseline: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Accept today's findings into this file.")
     ] = None,
-    format: Annotated[
-        str | None,
-        typer.Option("--format", "-f", metavar="NAME", help=f"{', '.join(_FORMATS)}. Default: by -o, or text."),
-    ] = None,
+    format: Annotated[str | None, options.format_among(_FORMATS)] = None,
     output: options.Output = None,
     include_tests: options.IncludeTests = False,
     exclude: options.Exclude = None,
@@ -64,7 +60,7 @@ def lint(
     from archscan.pipeline.opening import is_packed
     from archscan.pipeline.project import project_of
 
-    format = options.one_of("--format", format or _BY_SUFFIX.get(output.suffix if output else "", "text"), _FORMATS)
+    format = options.chosen_format(format, output, _FORMATS)
     # Among several files, one that is gone costs only itself.
     gone = [each for each in paths if not os.path.exists(each)] if paths and any(map(os.path.isfile, paths)) else []
     for each in gone:

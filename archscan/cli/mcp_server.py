@@ -29,7 +29,7 @@ _INSTRUCTIONS = """Static analysis of an agent harness. Call lint with the files
 files before you finish. Paths are relative to the served folder, and each call reads the files as they are now."""
 # What the reports say to type, and what to call in its place.
 _AS_CALLS = {
-    "--concern NAME and --tools give the evidence": "evidence(name) says more",
+    "--concern NAME and --tools show": "evidence(name) shows",
     "`archscan PATH --tools`": 'evidence("tools")',
     "archscan lint lists": "lint lists",
     "--all shows": "lint(files) or lint(rules) shows",

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -22,6 +22,16 @@ CountingRule = Annotated[
 Halstead = Annotated[bool, typer.Option("--halstead", help="Add Halstead measures and the maintainability index.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
 Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, metavar="N", help="Processes. Default: all cores.")]
+_SUFFIXES = {"markdown": ".md", "latex": ".tex", "mermaid": ".mmd", "github": None}
+
+
+def format_among(formats: Sequence[str]) -> Any:
+    return typer.Option("--format", "-f", metavar="NAME", help=f"{', '.join(formats)}. Default: by -o, or text.")
+
+
+def chosen_format(given: str | None, output: Path | None, formats: Sequence[str]) -> str:
+    by_suffix = (name for name in formats if output and output.suffix.lower() == _SUFFIXES.get(name, f".{name}"))
+    return one_of("--format", given or next(by_suffix, "text"), formats)
 
 
 def one_of(flag: str, value: str, choices: Sequence[str]) -> str:

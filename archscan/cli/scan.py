@@ -12,23 +12,10 @@ from archscan.cli.overwriting import check_output
 from archscan.model.errors import UsageError
 from archscan.report.formats import FORMATS, View, check_view, render_scans
 
-_BY_SUFFIX = {
-    ".json": "json",
-    ".csv": "csv",
-    ".md": "markdown",
-    ".html": "html",
-    ".dot": "dot",
-    ".mmd": "mermaid",
-    ".graphml": "graphml",
-}
-
 
 def scan(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders, source files or saved scans.")],
-    format: Annotated[
-        str | None,
-        typer.Option("--format", "-f", metavar="NAME", help=f"{', '.join(FORMATS)}. Default: by -o, or text."),
-    ] = None,
+    format: Annotated[str | None, options.format_among(FORMATS)] = None,
     output: options.Output = None,
     concern: Annotated[
         str | None, typer.Option(metavar="NAME", help="List all the evidence for one concern, or filter a graph by it.")
@@ -60,9 +47,8 @@ def scan(
     from archscan import api
     from archscan.model.scan import Scan
 
-    by_suffix = _BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
     view = View(
-        format=options.one_of("--format", format or by_suffix, FORMATS),
+        format=options.chosen_format(format, output, FORMATS),
         width=terminal_width(),
         colour=wants_colour(output),
         concern=concern,

@@ -3,7 +3,7 @@
 import sys
 import time
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, cast, get_args
 
 import typer
 
@@ -13,8 +13,6 @@ from archscan.cli.overwriting import check_output
 from archscan.model.errors import UsageError
 from archscan.model.study import DEFAULT_TIMEOUT, DecimalMark, Duplicates, RateScale, Scoring
 from archscan.report.study import StudyFormat, render_study
-
-_BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html"}
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -45,12 +43,7 @@ def study(
     category: Annotated[list[str] | None, _option("NAME", "A column that holds one category's pass rate.")] = None,
     scoring: Annotated[str, _option("RULE", "gated (default): a case needs its controls. Or applicable.")] = "gated",
     catalog: Annotated[Path | None, _option("FILE", "A table of each case's role, gates, category and task.")] = None,
-    format: Annotated[
-        str | None,
-        typer.Option(
-            "--format", "-f", metavar="NAME", help=f"{', '.join(get_args(StudyFormat))}. Default: by -o, or text."
-        ),
-    ] = None,
+    format: Annotated[str | None, options.format_among(get_args(StudyFormat))] = None,
     output: options.Output = None,
     plots: Annotated[Path | None, _option("DIR", "Also write figures here, as SVG, PDF and PNG.")] = None,
     about: Annotated[
@@ -91,8 +84,7 @@ def study(
       archscan study builds/ --scores results.csv -o study.json
       archscan study study.json -o study.html --plots figures/
     """
-    chosen = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
-    output_format = _choice("--format", chosen, StudyFormat)
+    output_format = cast(StudyFormat, options.chosen_format(format, output, get_args(StudyFormat)))
     from archscan.pipeline.study import study as run_study
     from archscan.studies.patterns import on_disk_matches
 

@@ -136,9 +136,6 @@ class CallGraph:
     def defines(self, name: str) -> bool:
         return name in self._function_names
 
-    def is_common(self, method: str) -> bool:
-        return method in self._common
-
     def _targets(self, entities: Iterable[Entity]) -> Iterator[Routine]:
         for entity in entities:
             if isinstance(entity, Routine):

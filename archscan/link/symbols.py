@@ -1,7 +1,6 @@
 """The definitions of a tree, and which one a name means in a given place."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import NamedTuple
 
 from archscan.link.entities import External, Routine, Type
@@ -48,10 +47,6 @@ class Symbols:
 
     def all_routines(self) -> list[Routine]:
         return self._all
-
-    @cached_property
-    def called_chains(self) -> set[str]:
-        return {chain for routine in self._all for chain, _ in routine.outline.calls}
 
     def _define(self, file: FileFacts) -> None:
         routines = self.routines[file.path] = []

@@ -218,11 +218,8 @@ def _add_artifact_digests(candidates: list[Candidate], jobs: int | None) -> None
         except OSError:
             pass  # It can still be joined by its recorded hash or its name, and its scan names the file.
 
-    pool = ThreadPoolExecutor(jobs)
-    try:
+    with ThreadPoolExecutor(jobs) as pool:
         list(pool.map(add, candidates))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _add_table(table: Results, joined: Joined, results: Results) -> None:

@@ -61,13 +61,11 @@ def _text(comparison: Comparison, page: TextPage) -> str:
     tools = content.tool_listings(comparison, _MOST_TOOLS)
     page.section("Tools", STATIC_EVIDENCE if tools else "none found in either")
     for title, items in tools:
-        for number, line in enumerate(items):
-            page.row("" if number else title, line)
+        page.rows(title, items)
     if changes and (listings := content.change_listings(changes)):
         page.section("Changes")
         for title, items in listings:
-            for number, line in enumerate(_first(items, _MOST_IN_TEXT)):
-                page.row("" if number else title, line)
+            page.rows(title, _first(items, _MOST_IN_TEXT))
     if comparison.notes:
         page.section("Notes")
         for note in comparison.notes:

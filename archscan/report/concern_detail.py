@@ -1,9 +1,9 @@
 """All the evidence for one concern."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 from archscan.model.concerns import Concern, ErrorHandling
+from archscan.model.places import copy_groups
 from archscan.model.scan import Scan
 from archscan.model.text import counted
 from archscan.report.page import Page, place_of
@@ -26,31 +26,26 @@ def write_concern(page: Page, scan: Scan, name: str) -> None:
     _duplicates(page, concern)
 
 
-def _rows(page: Page, label: str, texts: Iterable[str]) -> None:
-    for number, text in enumerate(texts):
-        page.row("" if number else label, text)
-
-
 def _summary(page: Page, scan: Scan, name: str) -> None:
     concern = scan.concerns[name]
     weights = concern.weights()
     total = weights.total()
     homes = [f"{home}, {weights[home] / max(total, 1):.0%} of its sites" for home in concern.homes]
-    _rows(page, "homes" if len(homes) > 1 else "home", homes or ["none: each module that needs it does it itself"])
+    page.rows("homes" if len(homes) > 1 else "home", homes or ["none: each module that needs it does it itself"])
     effective, scattering = (scan.metrics.get(f"{name}_{key}") for key in ("effective_modules", "scattering"))
     if effective is not None:
         degree = "" if scattering is None else f"; degree of scattering {scattering:.2f}"
         page.row("spread", f"{counted(total, 'site')}, as if spread evenly over {effective:.1f} modules{degree}")
-    _rows(page, "bypass it", concern.bypassers)
+    page.rows("bypass it", concern.bypassers)
     first = {site.path: f"{place_of(site)}: {site.why}" for site in reversed(concern.uses)}
-    _rows(page, "only use it", (first.get(path, path) for path in concern.users))
+    page.rows("only use it", (first.get(path, path) for path in concern.users))
 
 
 def _strategies(page: Page, scan: Scan) -> None:
     framework = scan.concerns["context"].framework
     page.section("Strategy", "" if scan.context_evidence else no_code(framework) if framework else "none found")
     for evidence in scan.context_evidence:
-        _rows(page, evidence.strategy, (f"{place_of(site)}: {site.why}" for site in evidence.sites))
+        page.rows(evidence.strategy, (f"{place_of(site)}: {site.why}" for site in evidence.sites))
         if evidence.provider:
             page.row("", f"The state depends on the API of {evidence.provider}.")
 
@@ -59,18 +54,18 @@ def _error_handling(page: Page, handling: ErrorHandling) -> None:
     page.section("Handlers", f"{sum(handling.handlers.values()):,}, of which {handling.catch_alls:,} catch everything")
     page.row("outcomes", ", ".join(f"{number:,} {outcome}" for outcome, number in handling.handlers.items()))
     if handling.dispatch_protected:
-        _rows(page, "tool dispatch", (f"protected at {place_of(site)}" for site in handling.dispatch_guards))
+        page.rows("tool dispatch", (f"protected at {place_of(site)}" for site in handling.dispatch_guards))
     elif handling.dispatch_protected is None:
         page.row("tool dispatch", "unknown: no dispatcher found")
     else:
         page.row("tool dispatch", "not protected: no handler catches whatever a tool raises")
-    _rows(page, "retries", [place_of(site) for site in handling.retries] or ["none found"])
-    _rows(page, "hide a failure", map(place_of, handling.swallowed))
+    page.rows("retries", [place_of(site) for site in handling.retries] or ["none found"])
+    page.rows("hide a failure", map(place_of, handling.swallowed))
     if handling.exceptions:
         page.section("Exception types", f"{len(handling.exceptions):,}, by what they derive from")
     for base, _ in Counter(kind.base for kind in handling.exceptions).most_common():
         kinds = (kind for kind in handling.exceptions if kind.base == base)
-        _rows(page, base or "nothing", (f"{kind.path}:{kind.line} {kind.name}" for kind in kinds))
+        page.rows(base or "nothing", (f"{kind.path}:{kind.line} {kind.name}" for kind in kinds))
 
 
 def _modules(page: Page, scan: Scan, name: str) -> None:
@@ -89,6 +84,7 @@ def _modules(page: Page, scan: Scan, name: str) -> None:
 def _duplicates(page: Page, concern: Concern) -> None:
     if concern.duplicates:
         page.section("Duplicates", "functions that do the same job")
-    first = {f"{site.path}:{site.function}": site for site in reversed(concern.sites)}
-    for group in concern.duplicates:
-        _rows(page, f"{len(group)} versions", (place_of(first[name]) if name in first else name for name in group))
+    for names, sites in zip(concern.duplicates, copy_groups(concern), strict=True):
+        page.rows(
+            f"{len(names)} versions", (place_of(s) if s.line else name for name, s in zip(names, sites, strict=True))
+        )

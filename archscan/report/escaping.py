@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections.abc import Container, Iterable, Sequence
 
 from archscan.model.text import printable
 
@@ -23,12 +24,25 @@ def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str
     return tabulate(cells, [markdown_text(header) for header in headers], "github", disable_numparse=True)
 
 
-def text_table(rows: Sequence[Sequence[str]]) -> str:
-    """Names on the left, figures on the right."""
+def wrapped(text: str, width: int, first: str = "", indent: int | None = None) -> list[str]:
+    """After `first`, with later lines below its end. A path stays whole, so that it can be clicked or copied."""
+    below = " " * (len(first) if indent is None else indent)
+    return textwrap.wrap(
+        printable(text),
+        width,
+        initial_indent=first,
+        subsequent_indent=below,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def text_table(rows: Sequence[Sequence[str]], words: Container[int] = (0,)) -> str:
+    """The columns of `words` are aligned left, and figures right."""
     from tabulate import tabulate
 
     cells = [[printable(cell) for cell in row] for row in rows]
-    sides = ["left"] + ["right"] * (len(cells[0]) - 1)
+    sides = ["left" if column in words else "right" for column in range(len(cells[0]))]
     return tabulate(cells, tablefmt="plain", colalign=sides, disable_numparse=True)
 
 

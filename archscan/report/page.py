@@ -2,12 +2,12 @@
 
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from archscan.model.evidence import Site
 from archscan.model.text import printable
-from archscan.report.escaping import markdown_text, text_table
+from archscan.report.escaping import markdown_text, text_table, wrapped
 
 _WIDEST_LABEL = 18
 _NARROW = 60
@@ -33,6 +33,10 @@ class Page(ABC):
     def row(self, label: str, text: str, *, alert: bool = False) -> None:
         """An empty label continues the row above."""
         self._sections[-1][2].append(_Row(label, text, alert))
+
+    def rows(self, label: str, texts: Iterable[str], *, alert: bool = False) -> None:
+        for number, text in enumerate(texts):
+            self.row("" if number else label, text, alert=alert)
 
     @abstractmethod
     def render(self) -> str: ...
@@ -73,15 +77,7 @@ class TextPage(Page):
         return [shown + lines[0][len(label) + 2 :], *lines[1:]]
 
     def _wrap(self, text: str, indent: int, first: int = 0) -> list[str]:
-        # A path stays whole, so that it can be clicked or copied.
-        return textwrap.wrap(
-            printable(text),
-            self._width,
-            initial_indent=" " * first,
-            subsequent_indent=" " * indent,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
+        return wrapped(text, self._width, " " * first, indent)
 
     def _styled(self, text: str, code: str) -> str:
         return f"\x1b[{code}m{text}\x1b[0m" if self._colour and text else text

@@ -144,8 +144,7 @@ def _gaps(page: Page, scan: Scan) -> None:
         by_reason.setdefault(entry.reason, []).append(entry)
     page.row("left out", "; ".join(_left_out(reason, entries) for reason, entries in by_reason.items()) or "nothing")
     broken = gravest(findings_of(scan, "syntax-error")) == "error"
-    for number, problem in enumerate(scan.problems[:_FEW]):
-        page.row("" if number else "problems", f"{problem.path}: {problem.message}", alert=broken)
+    page.rows("problems", (f"{problem.path}: {problem.message}" for problem in scan.problems[:_FEW]), alert=broken)
     if len(scan.problems) > _FEW:
         page.row("", f"and {len(scan.problems) - _FEW:,} more, listed by --format json")
     if share := scan.metrics.get("unresolved_call_share"):

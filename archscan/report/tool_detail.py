@@ -37,8 +37,7 @@ def write_tools(page: Page, scan: Scan) -> None:
 def _write_tool(page: Page, scan: Scan, tool: Tool) -> None:
     page.section(tool.name, f"{tool.path}:{tool.line}")
     page.row(tool.verdict, tool.reason, alert=gravest(tool_findings(scan, tool)) == "error")
-    for number, mode in enumerate(tool.modes):
-        page.row("" if number else "not asked", f"depending on {mode.why}, at {place_of(mode)}")
+    page.rows("not asked", (f"depending on {mode.why}, at {place_of(mode)}" for mode in tool.modes))
     shown = worst_first(tool)[:_TRACES_SHOWN]
     for trace in shown:
         _write_trace(page, trace)

@@ -1,5 +1,10 @@
+import itertools
+from types import SimpleNamespace
+
 import pytest
 
+import archscan
+from archscan.extract import parsing
 from archscan.model.errors import UsageError
 from archscan.rules.contract.schema import load_profile
 
@@ -41,3 +46,10 @@ def test_a_bad_profile_names_the_file_and_the_fault(tmp_path, text, words):
 def test_an_unknown_profile(name, words):
     with pytest.raises(UsageError, match=words):
         load_profile(name)
+
+
+def test_a_file_that_takes_too_long_to_parse_leaves_the_verdict_unknown(make_tree, tmp_path, monkeypatch):
+    monkeypatch.setattr(parsing, "time", SimpleNamespace(thread_time=itertools.count().__next__))
+    (profile := tmp_path / "own.toml").write_text('title = "Own"\n[compile]\n')
+    gate = archscan.lint(make_tree({"a.py": "x = 1\n", "slow.py": "x = 1\n" * 20_000}), profile=profile).gate
+    assert (gate.verdict, [finding.path for finding in gate.checks[0].findings]) == ("unknown", ["slow.py"])

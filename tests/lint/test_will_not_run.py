@@ -35,9 +35,9 @@ NEVER = {
 
 @pytest.mark.parametrize(("source", "minor"), NEWER.items())
 def test_syntax_is_judged_for_the_target_version(source, minor):
-    assert syntax_fault(source.encode(), (3, minor)) is None
+    assert syntax_fault(source.encode(), minor) is None
     assert syntax_fault(source.encode()) is None
-    assert f"needs Python 3.{minor}" in syntax_fault(source.encode(), (3, minor - 1))[1]
+    assert f"needs Python 3.{minor}" in syntax_fault(source.encode(), minor - 1)[1]
 
 
 @pytest.mark.parametrize(("source", "line"), NEVER.items())
@@ -48,7 +48,7 @@ def test_no_version_compiles(lint, source, line):
 
 @pytest.mark.parametrize("source", ["type(x).y = 1", "f\"{row['name']:#x}\"", 'f"""{row["a"]}"""', "match = lazy = 1"])
 def test_old_syntax_that_looks_new(source):
-    assert syntax_fault(source.encode(), (3, 8)) is None
+    assert syntax_fault(source.encode(), 8) is None
 
 
 @pytest.mark.parametrize(

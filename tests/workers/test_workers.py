@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -131,3 +132,15 @@ def test_workers_end_when_the_main_process_is_killed():
     # A worker that lived on would hold the pipes open, and this would time out.
     done = subprocess.run([sys.executable, "-c", script], cwd=REPOSITORY, capture_output=True, timeout=60, check=False)
     assert (done.returncode, done.stderr) == (-signal.SIGKILL, b"")
+
+
+def test_beside_a_thread_no_worker_is_forked_and_the_caller_is_left_as_it_was(started):
+    def state():
+        return multiprocessing.get_start_method(allow_none=True), sys.modules["__main__"], [*sys.path], {**os.environ}
+
+    before, absolute = state(), workers.Isolated(abs, 60)
+    with ThreadPoolExecutor(1) as thread:
+        for _ in range(2):
+            assert thread.submit(absolute, -2).result() == 2
+            absolute.close()
+    assert (started, state()) == (["SpawnProcess"] * 2, before)

@@ -1,11 +1,11 @@
 """The few findings that matter first, with repeats folded together."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from archscan.model.findings import SEVERITIES, Finding, Gate, LintReport
 from archscan.model.text import counted, printable
+from archscan.report.escaping import wrapped
 from archscan.rules.catalogue import CONTRACT_PREFIX
 
 _SHOWN = {"error": 5, "warning": 2, "note": 2}  # Of each rule.
@@ -106,14 +106,7 @@ class LintText:
             yield self._styled(printable(verdict_line(gate)), "1")
 
     def _wrap(self, text: str, indent: int) -> list[str]:
-        return textwrap.wrap(
-            printable(text),
-            self._width,
-            initial_indent=" " * indent,
-            subsequent_indent=" " * (indent + 2),
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
+        return wrapped(text, self._width, " " * indent, indent + 2)
 
     def _styled(self, text: str, code: str) -> str:
         return f"\x1b[{code}m{text}\x1b[0m" if self._colour else text

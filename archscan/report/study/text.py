@@ -1,13 +1,12 @@
 """A study for the terminal: conclusions first, then the tables."""
 
-import textwrap
 from collections.abc import Iterable
 
 from msgspec.structs import replace
-from tabulate import tabulate
 
 from archscan.model.study import Association, Study
 from archscan.model.text import printable
+from archscan.report.escaping import text_table, wrapped
 from archscan.report.study import content
 from archscan.report.study.content import Section
 
@@ -88,12 +87,8 @@ def _shortened(section: Section) -> Section:
 def _table(section: Section, width: int) -> str:
     rows = [[printable(cell) for cell in row] for row in (section.headers, *section.rows)]
     room = max(40, width - 2 - sum(2 + max(map(len, column)) for column in list(zip(*rows, strict=True))[1:]))
-    grid = tabulate(
-        # As a row, the header takes no padding.
-        [[name if len(name) <= room else name[: room - 3] + "...", *rest] for name, *rest in rows],
-        tablefmt="plain",
-        disable_numparse=True,
-        colalign=["left" if index in section.words else "right" for index in range(len(section.headers))],
+    grid = text_table(
+        [[name if len(name) <= room else name[: room - 3] + "...", *rest] for name, *rest in rows], section.words
     )
     lines = [f"  {line}".rstrip() for line in grid.split("\n")]
     return "\n".join([section.title, *lines, _wrapped(section.caption, width, "  ")])
@@ -105,11 +100,4 @@ def _bullets(title: str, lines: Iterable[str], width: int) -> str:
 
 
 def _wrapped(text: str, width: int, indent: str = "") -> str:
-    return textwrap.fill(
-        printable(text),
-        width,
-        initial_indent=indent,
-        subsequent_indent=" " * len(indent),
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    return "\n".join(wrapped(text, width, indent))

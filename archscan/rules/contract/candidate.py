@@ -8,32 +8,26 @@ import tomllib
 import warnings
 from collections.abc import Collection, Iterator
 from functools import cache, cached_property
-from typing import NamedTuple
 
 import tree_sitter
 from tree_sitter import Node
 
 from archscan.extract.decode import decode_source
 from archscan.extract.discover import spelled_out
-from archscan.extract.front_end import front_end_for, grammar
+from archscan.extract.front_end import grammar
 from archscan.extract.languages import languages
-from archscan.extract.parsed import parse
+from archscan.extract.parsing import ParseTimeout
 from archscan.extract.python.nodes import docstring_of
 from archscan.link.analysis import Analysis
 from archscan.link.python_manifests import at
 from archscan.model.evidence import Site
 from archscan.model.findings import Finding, Severity
 from archscan.rules.contract.schema import Profile
-from archscan.rules.python import strict
 from archscan.rules.python.features import downgraded, features_of
+from archscan.rules.python.strict import Fault, syntax_fault, syntax_tree
 
 # A gate of this kind finds comments one line at a time, so a `#` inside a long string hides the rest of its line.
 _BEFORE_COMMENT = re.compile(r"""(?:\\.|'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|[^#'"\\])*+(?=#)""")
-
-
-class Fault(NamedTuple):
-    line: int
-    message: str
 
 
 def finding(
@@ -63,10 +57,6 @@ def line_at(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 
 
-def syntax_tree(text: str) -> Node:
-    return parse(front_end_for(languages()["python"], text.encode()), "gate.py")
-
-
 def without_comment(line: str) -> str:
     found = _BEFORE_COMMENT.match(line) if "#" in line else None
     return found[0] + "\n" if found else line
@@ -89,7 +79,7 @@ class Candidate:
 
     def content(self, path: str) -> bytes:
         """Empty for what is not a readable file of a sane size, which is remembered in `unread`."""
-        if not self.is_file(path):
+        if path in self.unread or not self.is_file(path):
             return b""
         try:
             if os.path.getsize(self.root / path) <= self.analysis.settings.limits.max_file_mb * 1_000_000:
@@ -146,14 +136,17 @@ class Candidate:
     def syntax_fault(self, path: str) -> Fault | None:
         """Why the gate's Python would not compile the file."""
         if path not in self._faults:
-            fault = strict.syntax_fault(self.content(path), (3, int(self.profile.python.removeprefix("3."))))
-            self._faults[path] = Fault(*fault) if fault else None
+            try:
+                self._faults[path] = syntax_fault(self.content(path), int(self.profile.python.removeprefix("3.")))
+            except ParseTimeout:
+                self._faults[path] = None
+                self.unread.add(path)
         return self._faults[path]
 
     def parsed(self, path: str) -> tuple[ast.Module, set[str]] | None:
         """Its syntax tree without what is newer than the running Python, and the names in what was taken out."""
         source = decode_source(self.content(path), coding_cookie=True)[0]
-        features = features_of(source, syntax_tree(source.decode()))
+        features = features_of(source, syntax_tree(source))
         cuts = [(feature.name, source[edit.start : edit.end]) for feature in features for edit in feature.edits]
         names = {word.decode() for name, cut in cuts for word in re.findall(rb"\w+", cut if "type" in name else b"_")}
         try:
@@ -183,9 +176,9 @@ class Candidate:
     def code(self, path: str) -> str:
         """The text without comments and docstring lines. A file that the gate cannot parse is code throughout."""
         if path not in self._code:
-            text = self.text(path)
-            if not text.startswith("\ufeff") and not self.syntax_fault(path):
-                prose = _docstring_rows(syntax_tree(text))
+            fault, text = self.syntax_fault(path), self.text(path)
+            if not text.startswith("\ufeff") and not fault:
+                prose = _docstring_rows(syntax_tree(text.encode()))
                 lines = enumerate(text.splitlines(keepends=True))
                 text = "".join("\n" if row in prose else without_comment(line) for row, line in lines)
             self._code[path] = text

@@ -13,8 +13,9 @@ from archscan.extract.discover import spelled_out
 from archscan.model.evidence import Site
 from archscan.model.findings import Finding, Severity
 from archscan.model.text import counted
-from archscan.rules.contract.candidate import Candidate, Fault, finding
+from archscan.rules.contract.candidate import Candidate, finding
 from archscan.rules.contract.schema import Compile, FileTest, Packaging, RequiredFile
+from archscan.rules.python.strict import Fault
 
 _BASH_SECONDS = 20
 _MOST_EVIDENCE = 5

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from archscan.extract.parsing import ParseTimeout
 from archscan.model.findings import Finding
 from archscan.rules.contract.candidate import Candidate, finding, line_at
 from archscan.rules.contract.install.pip import LAUNCHER
@@ -63,7 +64,7 @@ def _ways(candidate: Candidate, installer: str) -> Iterator[Shell]:
         shell = Shell(Machine(candidate), guesses)
         try:
             run_script(shell, installer)
-        except RecursionError:
+        except (RecursionError, ParseTimeout):
             shell.lose_track()
         while guesses and not guesses[-1]:
             guesses.pop()

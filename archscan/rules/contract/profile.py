@@ -55,10 +55,8 @@ def _checks(candidate: Candidate) -> Iterator[tuple[str, list[Finding]]]:
 
 
 def _with_unread(candidate: Candidate, findings: Iterable[Finding]) -> list[Finding]:
-    found, message = (
-        list(findings),
-        "this is unreadable or over limits.max-file-mb, so what the gate makes of it is unknown",
-    )
+    found = list(findings)
+    message = "this is unreadable or past a limit, so what the gate makes of it is unknown"
     remedy = "Delete it, or make it readable."
     return found + [finding("unknown", "note", path.rstrip("/"), 1, message, remedy) for path in candidate.unread]
 

@@ -9,8 +9,9 @@ from tree_sitter import Node
 from archscan.extract.discover import BUILD_OUTPUT, output_folder_of, spelled_out
 from archscan.extract.python.nodes import decorators_of, docstring_of
 from archscan.model.findings import Finding
-from archscan.rules.contract.candidate import Candidate, finding, syntax_tree
+from archscan.rules.contract.candidate import Candidate, finding
 from archscan.rules.contract.schema import Phrase, Stubs
+from archscan.rules.python.strict import syntax_tree
 
 _PROMPT_NAME = re.compile(rb"(?i)prompt|instruction|system|template|description")
 
@@ -30,7 +31,7 @@ def stub_phrases(candidate: Candidate, wanted: Stubs) -> Iterator[Finding]:
             if folder := _stray_folder(candidate, path):
                 strays.setdefault(folder, []).append((path, row + 1, found[0]))
                 continue
-            root = root or syntax_tree(text)
+            root = root or syntax_tree(text.encode())
             point = (row, len(line[: found.start()].encode()))
             node = root.descendant_for_point_range(point, (row, point[1] + 1)) or root
             verdict, remedy = _diagnosis(candidate, path, node, phrase)

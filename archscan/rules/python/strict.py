@@ -7,15 +7,15 @@ also finds what no grammar does, such as `await` outside an async function. Noth
 import warnings
 from typing import NamedTuple
 
-import tree_sitter
 from tree_sitter import Node
 
 from archscan.extract.decode import decode_source, source_encoding
-from archscan.extract.front_end import front_end_for, grammar
+from archscan.extract.front_end import front_end_for
 from archscan.extract.languages import languages
 from archscan.extract.nesting import too_deep
+from archscan.extract.parsed import parse
 from archscan.extract.python.validity import libcst_accepts
-from archscan.rules.python.features import GRAMMAR, downgraded, features_of
+from archscan.rules.python.features import downgraded, features_of
 
 NEVER = 1000  # The version that a fault needs when no version accepts it.
 _DEEPEST_BRACKETS = 200  # CPython's own limit.
@@ -66,16 +66,18 @@ def encoding_fault(content: bytes) -> Fault | None:
     return None
 
 
-def syntax_fault(content: bytes, version: tuple[int, int] | None = None) -> tuple[int, str] | None:
-    """The line and the reason for which that Python would refuse a file of these bytes."""
-    minor = version[1] if version else None
+def syntax_tree(source: bytes) -> Node:
+    return parse(front_end_for(languages()["python"], source), "any.py")
+
+
+def syntax_fault(content: bytes, minor: int | None = None) -> Fault | None:
+    """Why that Python would refuse a file of these bytes."""
     source, undecodable = decode_source(content, coding_cookie=True)
     if fault := encoding_fault(content):
-        return fault.line, fault.message
+        return fault
     if undecodable:
-        return 1, undecodable.partition(";")[0]
+        return Fault(1, undecodable.partition(";")[0])
     if line := too_deep(source, _DEEPEST_BRACKETS):
-        return line, "too many nested brackets"
-    root = front_end_for(languages()["python"], source).parse(tree_sitter.Parser(grammar(GRAMMAR))).root_node
-    fault = first_fault(strict_faults(source, root), minor)
-    return (fault.line, fault.described(minor)) if fault else None
+        return Fault(line, "too many nested brackets")
+    fault = first_fault(strict_faults(source, syntax_tree(source)), minor)
+    return fault and Fault(fault.line, fault.described(minor))

@@ -21,7 +21,7 @@ from archscan.studies.reading.labels import (
     label_rows,
     naming_columns,
     number_builds,
-    without_trimmings,
+    without_totals,
 )
 from archscan.studies.reading.numbers import NumberReader, is_absent
 from archscan.studies.reading.rates import RateReader, Values
@@ -40,7 +40,7 @@ def interpret(table: Table, path: Path, parts: dict[str, str], request: Request)
             "Call one `candidate`, or choose it with --candidate."
         )
     if naming:
-        table = without_trimmings(table, list(naming.values())[-1], request)
+        table = without_totals(table, list(naming.values())[-1], request)
     results = _labelled(table, path, parts, naming, request, shared=bool(verdict))
     entries = results.entries
     if request.is_source and options.code:

@@ -62,8 +62,6 @@ def table_from_json(documents: list[Placed], origin: str, request: Request, *, i
 
 def _records(document: Any, request: Request, *, is_own: bool = False) -> list[Placed] | JsonObject:
     """The rows in a document, or the document itself if it only maps names to rates."""
-    if isinstance(document, list) and document and all(isinstance(row, list) for row in document):
-        document = {"columns": document[0], "data": document[1:]}
     if isinstance(document, list):
         return [(f"entry {number}", record) for number, record in enumerate(document, 1) if record is not None]
     if not isinstance(document, dict):

@@ -112,11 +112,8 @@ def group_column(table: Table, options: StudyOptions) -> str | None:
     return names.find_named(table.columns, options.group)
 
 
-def without_trimmings(table: Table, name: str, request: Request) -> Table:
-    """Drops a row of units below the header, and the totals that end a table."""
-    top = "".join(cell_text(cells[0]) for cells in table.columns.values())
-    if len(table.places) > 1 and not cell_text(table.columns[name][0]) and re.fullmatch(r"[^\d]*[%(\[][^\d]*", top):
-        table = table.only(range(1, len(table.places)), f"{table.where(0)} was skipped as a row of units.")
+def without_totals(table: Table, name: str, request: Request) -> Table:
+    """Drops the totals that end a table."""
     first = next(iter(table.columns.values()))  # Where a spreadsheet writes the word.
     labels = [own or cell_text(other) for own, other in zip(table.texts(name), first, strict=True)]
     end = len(labels)
