@@ -3,13 +3,14 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar
+from typing import ClassVar, TypeVar
 
 from tree_sitter import Node
 
 from archscan.extract.front_end import Lowering, line_of, parts_of
 from archscan.model import body as b
 
+Lowered = TypeVar("Lowered")
 LONGEST_CONSTANT = 120
 Statements = tuple[b.Node, ...]
 
@@ -36,7 +37,7 @@ def _character(escape: re.Match[str]) -> str:
     return _ESCAPED.get(escape[3], escape[0])
 
 
-def by_kind(groups: Mapping[str, Callable[..., Any]]) -> dict[str, Callable[..., Any]]:
+def by_kind(groups: Mapping[str, Callable[..., Lowered]]) -> dict[str, Callable[..., Lowered]]:
     """Spreads a table whose keys list several node types."""
     return {kind: lower for kinds, lower in groups.items() for kind in kinds.split()}
 
