@@ -14,8 +14,10 @@ from archscan.flow.atoms import (
     PRESENT,
     REPLY,
     SETTING,
+    Atom,
     Call,
     Closure,
+    Condition,
     Data,
     Frame,
     Object,
@@ -25,10 +27,11 @@ from archscan.flow.atoms import (
     unknown,
 )
 from archscan.flow.code import Code
-from archscan.flow.conditions import TRUE, Condition
+from archscan.flow.conditions import TRUE, Diagrams
 from archscan.flow.models import says, words_of
 from archscan.flow.summaries import Inputs, Mark, Outcome, summarised
 from archscan.flow.walk import Activation, Event, Hold
+from archscan.link.entities import Type
 
 if TYPE_CHECKING:
     from archscan.flow.paths import Walker
@@ -156,8 +159,11 @@ class Invoker:
         may_refuse = frame.is_about_permission or logic.may_guard(exits)
         if raised and (not may_refuse or logic.is_large(exits)):
             raised = dict.fromkeys(raised, walker.decide(ANY, call) if may_refuse else TRUE)
+        result = self._result(frame, call, exits)
+        if raised and frame.has_asked and _is_verdict(result, logic) and not any(map(_names_refusal, raised)):
+            may_refuse = False  # It refuses by its result, and raises only on a fault.
         passes = logic.passing(exits) if may_refuse or not exits else TRUE
-        return Outcome(self._result(frame, call, exits), raised, passes, frame.has_asked)
+        return Outcome(result, raised, passes, frame.has_asked)
 
     def _result(self, frame: Activation, call: Call, exits: Condition) -> Value:
         walker, code = self._walker, frame.code
@@ -173,6 +179,16 @@ class Invoker:
         if Data in map(type, result) and "," not in returns:
             result = walker.solver.typed(result, code.routine.path, lambda: returns)
         return questions.answered(walker, frame, result)
+
+
+def _is_verdict(result: Value, logic: Diagrams) -> bool:
+    return len(result) > 1 and any(map(logic.may_guard, result.values()))
+
+
+def _names_refusal(raised: Atom) -> bool:
+    kind = raised if type(raised) is Type else getattr(raised, "kind", None)
+    name = kind.name if kind else getattr(raised, "chain", "")
+    return not name or any(says(name, topic) for topic in ("denying", "permission", "refusing"))
 
 
 def _loads_settings(function: str) -> bool:

@@ -62,7 +62,7 @@ class Loops:
             routine for probe in self.probes.values() if probe.root in self.setting.loops for routine in probe.entered
         }
         named = [loop for loop in self.setting.loops if self.probes[loop].registered or self.probes[loop].mentioned]
-        readers = sorted(self._program.readers, key=lambda r: (not r.parent, self._is_given_calls(r), r.path, r.index))
+        readers = sorted(self._program.readers, key=self._rank)
         for routine in readers:
             if routine in self.probes or routine in entered or (named and not self._stands_apart(routine)):
                 continue
@@ -163,6 +163,16 @@ class Loops:
             if variable and routine not in self._given:
                 self._program.call_variables(statement.code).add(variable)
                 self._dispatches(routine)
+
+    def _rank(self, reader: Routine) -> tuple[bool, bool, bool, str, int]:
+        """The likeliest loops come first, since the search may run out of steps."""
+        return (
+            not reader.parent,
+            says(reader.path, "interface"),
+            self._is_given_calls(reader),
+            reader.path,
+            reader.index,
+        )
 
     def _is_given_calls(self, routine: Routine) -> bool:
         return any(p.name in keys("tool_call_names") or is_call_type(p.annotation) for p in routine.outline.parameters)

@@ -25,7 +25,11 @@ def possible_check(solver: Solver) -> Site | None:
     program = solver.program
     asking = (r for r in program.symbols.all_routines() if is_named_to_ask(r.name) and r.path not in program.set_aside)
     given = (r for r in asking if any(says(parameter.name, "asked_about") for parameter in r.outline.parameters))
-    return next((routine.site("", routine.outline.line) for routine in given if program.calling(routine.name)), None)
+    called = (routine for routine in given if program.calling(routine.name))
+    likeliest = max(
+        called, key=lambda routine: says(f"{routine.path} {routine.outline.qualname}", "tool"), default=None
+    )
+    return likeliest.site("", likeliest.outline.line) if likeliest else None
 
 
 def _objects(solver: Solver) -> Iterator[Given]:
