@@ -74,7 +74,7 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
         getattr(a, "kind", None) and walker.selection.is_chosen(a) for a in call.argument(0)
     ):
         with walker.holding(Hold.HANDLER, frame, call.node.line):
-            walker.record("doubt", call, f"leaves the tool's work to {name}, which could not be followed")
+            walker.recorder.record("doubt", call, f"leaves the tool's work to {name}, which could not be followed")
     if not kinds and (named := _by_holders_name(walker, name, receiver)):
         return walker.call_method(named, name, call)
     result = calling.result_of(callee, receiver, call)
@@ -131,14 +131,16 @@ def _run_argument(walker: Walker, name: str, call: Call) -> Value | None:
 
 def _acts(walker: Walker, kinds: frozenset[str], name: str, receiver: Value, call: Call) -> bool:
     path = call.argument(0, *keys("path_arguments")) or call.rest
-    changes = partial(walker.record, "file", call, f"changes a file with {name}")
+    changes = partial(walker.recorder.record, "file", call, f"changes a file with {name}")
     # Python's `str.replace` takes two arguments, and a path's one.
     moves = name == "replace" and len(call.given()) == 2 and call.frame.code.language.has_unbound_methods
     if "process" in kinds or "starts_prepared" in kinds:
         about = _command(walker, call) if "process" in kinds else receiver
-        walker.record("process", call, f"starts a process with {name}", about)
+        walker.recorder.record("process", call, f"starts a process with {name}", about)
     elif "runs_code" in kinds and origin_of(receiver, *call.given()) & MODEL:
-        walker.record("process", call, f"runs the model's text with {name}", one(derived([receiver, *call.given()])))
+        walker.recorder.record(
+            "process", call, f"runs the model's text with {name}", one(derived([receiver, *call.given()]))
+        )
     elif "changes_receiver" in kinds or (moves and call.arguments and not strings(path)):
         changes(walker.union(receiver, path if name in methods("moves") else {}))
     elif "changes_path" in kinds or ("saves_to_path" in kinds and path and not _is_buffer(walker.force(path))):
@@ -151,13 +153,13 @@ def _acts(walker: Walker, kinds: frozenset[str], name: str, receiver: Value, cal
         if _is_for_writing(walker, call, int("opens" in kinds)):
             changes(about)
         elif origin_of(about) & ARGUMENT:
-            walker.record("read", call, f"reads a file with {name}", about)
+            walker.recorder.record("read", call, f"reads a file with {name}", about)
     elif "makes_folder" in kinds:
-        walker.record("folder", call, f"makes a folder with {name}", path if call.arguments else receiver)
+        walker.recorder.record("folder", call, f"makes a folder with {name}", path if call.arguments else receiver)
     elif "runs_query" in kinds and origin_of(receiver) & origin_of(path) & ARGUMENT:
-        walker.record("file", call, f"changes a database with {name}", receiver)
+        walker.recorder.record("file", call, f"changes a database with {name}", receiver)
     elif "reads" in kinds and origin_of(receiver, path) & ARGUMENT:
-        walker.record("read", call, f"reads with {name}", receiver if origin_of(receiver) & ARGUMENT else path)
+        walker.recorder.record("read", call, f"reads with {name}", receiver if origin_of(receiver) & ARGUMENT else path)
     else:
         return False
     return True
@@ -234,7 +236,9 @@ def _unlisted(walker: Walker, callee: Data, name: str, call: Call) -> Value | No
         is_record = name[:1].isupper() and call.frame.code.language.family != "go"
         is_known = is_record or says(name, "reading") or (name in methods("common") and callee.chain.count(".") > 2)
         if origin & ARGUMENT and not is_known:
-            walker.record("doubt", call, f"gives the model's text to {callee.chain}, whose effect is not known")
+            walker.recorder.record(
+                "doubt", call, f"gives the model's text to {callee.chain}, whose effect is not known"
+            )
     if any(Chosen in map(type, given) for given in call.given()):
         return one(Data(origin & ~MODEL | OVERRIDE, callee.chain + "()"))
     return None
@@ -247,7 +251,7 @@ def unimplemented(walker: Walker, routine: Routine, call: Call) -> Value:
     if is_named_to_ask(routine.name):
         return questions.ask(walker, call, f"is taken to ask, by the name {routine.name}")
     if not says(routine.name, "reporting"):
-        walker.record("doubt", call, f"calls {routine.name}, of which no implementation was found")
+        walker.recorder.record("doubt", call, f"calls {routine.name}, of which no implementation was found")
     return unknown()
 
 
@@ -285,7 +289,7 @@ def _unresolved(walker: Walker, name: str, receiver: Value, call: Call) -> Value
     ):
         walker.walk.unfollowed.append(call.frame.code.routine.site(f"calls {spelled}", call.node.line))
     if rivals or not (receiver or says(spelled, "reporting")) or (says(name, "acting") and origin & ARGUMENT):
-        walker.record("doubt", call, f"calls {spelled}, which could not be followed")
+        walker.recorder.record("doubt", call, f"calls {spelled}, which could not be followed")
     return unknown(OVERRIDE) if any(Chosen in map(type, given) for given in call.given()) else None
 
 
@@ -298,13 +302,13 @@ def _guess(walker: Walker, name: str, rivals: list[Routine], call: Call) -> Valu
         return None
     if Data in map(type, walker.force(members.attribute(walker, receivers, name, call))):
         # A property or a decorator gives something unknown again.
-        walker.record("doubt", call, f"calls {name} on something that could not be followed")
+        walker.recorder.record("doubt", call, f"calls {name} on something that could not be followed")
         return None
     first = len(events)
-    result = walker.call_method(walker.selection.narrowed(receivers, call), name, call)
+    result = walker.call_method(walker.lookups.narrowed(receivers, call), name, call)
     if len({owner.lineage()[-1] for owner in owners}) > 1 and any(
         e.kind in ("process", "file") for e in events[first:]
     ):
         del events[first:]
-        walker.record("doubt", call, f"calls {name} on something that could not be followed")
+        walker.recorder.record("doubt", call, f"calls {name} on something that could not be followed")
     return result

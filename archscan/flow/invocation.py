@@ -17,7 +17,6 @@ from archscan.flow.atoms import (
     Atom,
     Call,
     Closure,
-    Condition,
     Data,
     Frame,
     Object,
@@ -27,7 +26,7 @@ from archscan.flow.atoms import (
     unknown,
 )
 from archscan.flow.code import Code
-from archscan.flow.conditions import TRUE, Diagrams
+from archscan.flow.conditions import TRUE, Condition, Diagrams
 from archscan.flow.models import says, words_of
 from archscan.flow.summaries import Inputs, Mark, Outcome, summarised
 from archscan.flow.walk import Activation, Event, Hold
@@ -68,7 +67,7 @@ class Invoker:
         ):
             return unknown(PRESENT)
         if (code.is_routine and selection.is_another_loop(code.routine)) or self._is_too_far(code, caller, call):
-            selection.lookups += bool(walker.acted_at) or caller.depth >= _DEEPEST
+            selection.dependence += bool(walker.acted_at) or caller.depth >= _DEEPEST
             return unknown(origin_of(*call.given()) & ~REPLY | DERIVED)
         if walker.hold and _loads_settings(code.routine.name) and all(map(walker.is_plain, call.given())):
             return walker.solver.typed(unknown(SETTING), code.routine.path, lambda: code.routine.outline.returns)
@@ -77,9 +76,9 @@ class Invoker:
         is_dropped = walker.use_of(call.node).endswith("dropped")
         key = (code, _lasting(function.outer), inputs.key, is_dropped, walker.hold, selection.manner())
         # The same dispatch is often reached again, as on the serial and the parallel branch of a loop.
-        if (known := self._dispatches.get((key, selection.name))) and known[0] == walker.way_here():
-            selection.lookups += 1
-            walker.repeat(known[2])
+        if (known := self._dispatches.get((key, selection.name))) and known[0] == walker.recorder.way_here():
+            selection.dependence += 1
+            walker.recorder.repeat(known[2])
             return known[1]
         summary = selection.summaries.get(key)
         outcome = summary.recalled(walker, inputs, code.routine.name, call) if summary else None
@@ -106,7 +105,7 @@ class Invoker:
             selection.restore(saved)
         outcome, events = self._leave(frame, call), walker.walk.events[start.events :]
         has_dispatched = walker.hold != Hold.BRANCH and any(event.hold == Hold.HANDLER for event in events)
-        if has_dispatched and outcome.passes == TRUE and (way := walker.way_here()):
+        if has_dispatched and outcome.passes == TRUE and (way := walker.recorder.way_here()):
             self._dispatches[key, selection.name] = way, outcome.result, events
         if objects.oldest >= frame.serial and (summary := summarised(walker, frame, start, inputs, outcome)):
             selection.summaries[key] = summary
@@ -116,7 +115,7 @@ class Invoker:
     def _is_too_far(self, code: Code, caller: Activation, call: Call) -> bool:
         walker, selection, name = self._walker, self._selection, code.routine.name
         if not code.is_readable:
-            walker.record("doubt", call, f"calls {name}, which could not be read")
+            walker.recorder.record("doubt", call, f"calls {name}, which could not be read")
             return True
         self._runs[code] += 1
         if self._runs[code] > _MOST_RUNS and any(frame.code is code for frame in walker.stack()):
@@ -130,7 +129,7 @@ class Invoker:
             return not self._program.may_matter(name) or caller.depth >= _DEEPEST
         if caller.depth < _DEEPEST and walker.steps - selection.steps_at_entry < _STEPS_IN_TOOL:
             return False
-        walker.record("doubt", call, "lies past the budget of steps for one tool")
+        walker.recorder.record("doubt", call, "lies past the budget of steps for one tool")
         return True
 
     def _enter(self, function: Closure, call: Call, caller: Activation) -> Activation:
@@ -172,7 +171,7 @@ class Invoker:
             result = walker.container("list", call, lambda: {ANY: frame.yielded})
         elif not code.body.statements:
             result = effects.unimplemented(walker, code.routine, call)
-        result = walker.small(walker.narrowed(result, exits))
+        result = walker.decider.small(walker.narrowed(result, exits))
         if not code.is_routine:
             return result
         returns = code.routine.outline.returns
@@ -188,7 +187,7 @@ def _is_verdict(result: Value, logic: Diagrams) -> bool:
 def _names_refusal(raised: Atom) -> bool:
     kind = raised if type(raised) is Type else getattr(raised, "kind", None)
     name = kind.name if kind else getattr(raised, "chain", "")
-    return not name or any(says(name, topic) for topic in ("denying", "permission", "refusing"))
+    return any(says(name, topic) for topic in ("denying", "permission", "refusing"))
 
 
 def _loads_settings(function: str) -> bool:

@@ -21,7 +21,7 @@ from archscan.model.evidence import Site
 _MOST_LEVELS = 8  # Of calls between a request and the loop.
 _MOST_WORK = 200_000  # Steps of the search for loops. A third as many once one is found.
 _NEAR = 2  # Levels.
-_MOST_TRIES = 5  # Of names, to see whether a function dispatches.
+_MOST_TRIES = 4  # Of names, to see whether a function dispatches.
 _MOST_CALLERS = 40
 
 
@@ -51,7 +51,7 @@ class Loops:
             is_run = any(event.hold >= Hold.BRANCH + walk.is_described for event in walk.events)
             if is_run or inner != NO_TOOL or not (walk.is_selected or walk.handlers or tool in self.offered):
                 break
-        if tool != NO_TOOL and not selection.lookups and tool not in selection.names_tested:
+        if tool != NO_TOOL and not selection.dependence and tool not in selection.names_tested:
             self._heeded[root] = frozenset(selection.names_tested)
         return walk
 

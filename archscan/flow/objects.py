@@ -132,7 +132,9 @@ class Objects:
         if not old or all(type(atom) is Data and not atom.origin & REPLY for atom in new):
             return walker.union(new, old)
         written = walker.since(born)
-        return walker.small(walker.union(walker.guard(new, written), walker.guard(old, walker.logic.negate(written))))
+        return walker.decider.small(
+            walker.union(walker.guard(new, written), walker.guard(old, walker.logic.negate(written)))
+        )
 
     def construct(self, kind: Type, call: Call) -> Value:
         walker = self._walker

@@ -9,21 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import pairwise
-from typing import TypeGuard, TypeVar
-
-from msgspec.structs import replace
+from typing import TypeVar
 
 from archscan.flow import containers, effects, idioms, members, questions, relevance
 from archscan.flow.atoms import (
     ANY,
-    ARGUMENT,
-    CONTAINED,
-    COUNT,
-    DERIVED,
-    DISK,
     MODEL,
-    OUTPUT,
     OVERRIDE,
     REPLY,
     Atom,
@@ -37,29 +28,31 @@ from archscan.flow.atoms import (
     Object,
     Shape,
     Value,
-    key_of,
     one,
     origin_of,
     unknown,
 )
 from archscan.flow.cells import Effort
 from archscan.flow.code import Code, last_name
-from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
+from archscan.flow.conditions import FALSE, TRUE, Condition
+from archscan.flow.decisions import Decider
 from archscan.flow.evaluator import Evaluator
 from archscan.flow.invocation import STEPS_OUTSIDE_TOOL, Invoker
+from archscan.flow.lookups import Lookups
 from archscan.flow.models import is_named_to_ask, keys, methods, says
 from archscan.flow.objects import Objects
+from archscan.flow.recording import Recorder
 from archscan.flow.selection import Selection
 from archscan.flow.statements import Runner
 from archscan.flow.values import Solver
-from archscan.flow.walk import DISPATCHED, Activation, Event, EventKind, Hold, Walk
+from archscan.flow.walk import DISPATCHED, Activation, Hold, Walk
 from archscan.link.entities import Type
 from archscan.model import body as b
 from archscan.model.evidence import Site
 
 Result = TypeVar("Result")
 _MOST_COMBINATIONS = 200_000  # Of conditions, in one walk.
-_MOST_OUTCOMES = 8
+_MOST_CALLEES = 8
 
 
 class Walker(Evaluator):
@@ -72,6 +65,9 @@ class Walker(Evaluator):
         selection.walker = self
         self.runner = Runner(self)
         self.objects = Objects(self)
+        self.lookups = Lookups(self)
+        self.recorder = Recorder(self)
+        self.decider = Decider(self)
         self._invoker = Invoker(self)
         self.top: Activation | None = None
         self.serial = 0  # Of the youngest frame.
@@ -79,8 +75,6 @@ class Walker(Evaluator):
         self.resolved: list[tuple[str, Site]] = []  # Each time that an argument's links were followed.
         self._globals: dict[tuple[str, str], Value] = {}
         self._uses: dict[int, str] = {}
-        self._decided: dict[Hashable, Condition] = {}
-        self._tested: list[Value] = []  # Kept, so that no other value takes the id of one.
         self._steps_in_tools = 0
         self.diagrams.forget()
         self._room = len(self.diagrams) + _MOST_COMBINATIONS
@@ -150,7 +144,7 @@ class Walker(Evaluator):
                 break
             scope = scope.outer
         if (routine.path, name) in self._globals:
-            self.selection.lookups += not self.is_plain(self._globals[routine.path, name])
+            self.selection.dependence += not self.is_plain(self._globals[routine.path, name])
             return self._globals[routine.path, name]
         if type(scope) is not Activation or not scope.shadow:
             return self.solver.outer_name(name, routine, scope)
@@ -167,33 +161,8 @@ class Walker(Evaluator):
         joint = {atom: self.diagrams.both(own, condition) for atom, own in value.items()}
         return {atom: TRUE if held == condition else value[atom] for atom, held in joint.items() if held}
 
-    def small(self, value: Value) -> Value:
-        logic = self.diagrams
-        if len(value) > _MOST_OUTCOMES * (1 if self.hold >= Hold.BRANCH else 3):
-            # One object for each place that makes them.
-            value = dict({(id(a.node) if _is_made(a) else a): (a, c) for a, c in value.items()}.values())
-        if not any(map(logic.is_tangled, value.values())):
-            return value
-        if not any(map(logic.may_guard, value.values())) and not self._may_decide(value):
-            # It only matters that these exclude each other.
-            if all(type(atom) is Data for atom in value) or len(value) > _MOST_OUTCOMES:
-                return dict.fromkeys(value, TRUE)
-            return dict(zip(value, logic.summarised([*value.values()]), strict=True))
-        if not any(map(logic.is_large, value.values())):
-            return value
-        if len(value) > _MOST_OUTCOMES and not any(map(logic.may_guard, value.values())):
-            return dict.fromkeys(value, TRUE)
-        return dict(zip(value, logic.summarised(list(value.values())), strict=True))
-
-    def _may_decide(self, value: Value) -> bool:
-        is_verdict = any(isinstance(atom, str | int) and atom != "" for atom in value) and not self.hold
-        return is_verdict or self._is_in_permission_code()
-
-    def _is_in_permission_code(self) -> bool:
-        return self.top is not None and self.top.serves_permission
-
     def bind(self, name: str, value: Value, frame: Activation, *, rebinds: bool = False) -> None:
-        value, path = self.as_named(name, self.small(value), frame), frame.code.routine.path
+        value, path = self.as_named(name, self.decider.small(value), frame), frame.code.routine.path
         self.selection.keep_in_branch(value)
         if rebinds and name not in frame.variables and not (frame.is_root and name in frame.code.index.bindings):
             scope = frame.outer
@@ -206,8 +175,8 @@ class Walker(Evaluator):
             if self.program.symbols.top_level(path, name) is not None:
                 if list(value) == [True] and self.diagrams.may_guard(frame.condition) and self.hold >= Hold.BRANCH:
                     at = Call(frame.code.body, frame)
-                    self.record("doubt", at, f"leaves what was approved to the code that reads {name}")
-                self.selection.lookups += not self.is_plain(value) or self.may_be_guarded()
+                    self.recorder.record("doubt", at, f"leaves what was approved to the code that reads {name}")
+                self.selection.dependence += not self.is_plain(value) or self.may_be_guarded()
                 self._globals[path, name] = self.objects.updated(self.name(b.Name(0, name), frame), value, 0)
                 return
         if list(value) != [None] or not self.program.symbols.is_imported(path, name):
@@ -218,7 +187,7 @@ class Walker(Evaluator):
         path, annotation = frame.code.routine.path, partial(self.program.local_annotation, frame.code.routine, name)
         value = self.selection.only_name(self.selection.doubted(name, value))
         if len(value) > 1 and self.selection.holds_chosen(value):
-            value = self.selection.without_nameless(value, Call(frame.code.body, frame))
+            value = self.lookups.without_nameless(value, Call(frame.code.body, frame))
         if Data in map(type, value) and self.selection.holds_chosen(value):
             value = self.lift(value, partial(self.selection.as_tool, value))
         if Data in map(type, value) or not value:
@@ -249,7 +218,7 @@ class Walker(Evaluator):
         return unknown(origin_of(*[self.evaluate(part, frame) for part in getattr(node, "parts", ())]))
 
     def depends_on_name(self) -> None:
-        self.selection.lookups += 1
+        self.selection.dependence += 1
 
     def read_data(self, data: Data) -> Value:
         return self.selection.read(data)
@@ -263,12 +232,14 @@ class Walker(Evaluator):
     def member(self, holder: Atom, name: str, at: Call) -> Value:
         """A path through fields is not solved until something is done with it."""
         solver, shadow = self.solver, at.frame.shadow
-        if type(holder) is Chosen and holder not in (tool := self.selection.as_object(one(holder), name, at)):
+        if type(holder) is Chosen and name in keys("tool_name"):
+            return one(holder)
+        if type(holder) is Chosen and holder not in (tool := self.lookups.as_object(one(holder), name, at)):
             return members.attribute(self, tool, name, at)
         if type(holder) is Cell:
             self.objects.reads.append(name)
         if type(holder) is Data and name in self.objects.changes.get(holder, ()):
-            self.selection.lookups += 1
+            self.selection.dependence += 1
             return self.objects.changes[holder][name]
         if type(holder) is not Cell or holder.is_stable or name in self.objects.changed_fields or not shadow:
             return super().member(holder, name, at)
@@ -332,7 +303,7 @@ class Walker(Evaluator):
         if is_unlisted and self.selection.doubts_settings and not self.hold:
             listed = self.decide(Data(OVERRIDE), Call(node, frame))
             holds = self.diagrams.negate(listed) if holds else listed
-        self.selection.tested(node, frame, holds)
+        self.lookups.tested(node, frame, holds)
         return holds
 
     def value(self, node: b.Node, frame: Frame) -> Value:
@@ -361,37 +332,10 @@ class Walker(Evaluator):
         return self.top is not None and self.top.code.routine.name in keys("tool_name")
 
     def identity(self, value: Value) -> Hashable:
-        only = next(iter(value)) if len(value) == 1 else None
-        is_read = type(only) is Data and only.key and not only.origin & DERIVED
-        if type(only) is Data and is_read and (only.origin & ARGUMENT or (only.chain and "(" not in only.chain)):
-            return only
-        self._tested.append(value)
-        return id(value)
+        return self.decider.identity(value)
 
     def decide(self, about: Data, at: Call, identity: Hashable = None) -> Condition:
-        if identity is not None and identity in self._decided:
-            return self._decided[identity]
-        decision = Decision(_chooser(about), at.frame.code.routine, at.node, about.key)
-        is_open = decision.chooser in (Chooser.STREAM, Chooser.SETTING, Chooser.ARGUMENT)
-        if is_open and (self._is_in_permission_code() or says(last_name(at.node) or _subject(at.node), "policy")):
-            chooser = Chooser.ARGUMENT if decision.chooser is Chooser.STREAM else decision.chooser
-            decision = decision._replace(chooser=chooser, is_policy=True)
-        if decision.chooser is Chooser.SETTING and questions.is_answered(at.frame):
-            decision = decision._replace(chooser=Chooser.REPLY)
-        if decision.chooser is Chooser.REPLY:
-            question = self.walk.questions[-1] if self.walk.questions else None
-            decision = decision._replace(question=question, refusal=questions.refusal(about, at.node))
-        found = self.diagrams.decide(decision._replace(identity=identity) if _is_lasting(identity) else decision)
-        if identity is not None:
-            self._decided[identity] = found
-        return found
-
-    def decided_again(self, decision: Decision) -> Condition:
-        if decision.identity is None:
-            return self.diagrams.decide(decision)
-        if decision.identity not in self._decided:
-            self._decided[decision.identity] = self.diagrams.decide(decision)
-        return self._decided[decision.identity]
+        return self.decider.decide(about, at, identity)
 
     def may_be_guarded(self) -> bool:
         return any(self.diagrams.may_guard(frame.condition) for frame in self.stack())
@@ -429,7 +373,7 @@ class Walker(Evaluator):
         return unknown() if self.use_of(node) in ("", "dropped") else questions.sent_back(self, node, frame)
 
     def selected(self, name: Atom, names: Iterable[Atom], found: Value, at: Call) -> Value:
-        return self.selection.selected(name, names, found, at)
+        return self.lookups.selected(name, names, found, at)
 
     @contextmanager
     def holding(self, hold: Hold, frame: Activation, line: int) -> Iterator[None]:
@@ -440,7 +384,7 @@ class Walker(Evaluator):
             return
         if hold >= Hold.BRANCH:
             self.acted_at = 0
-            self.record("handler", Call(b.Opaque(line), frame), "runs the tool")
+            self.recorder.record("handler", Call(b.Opaque(line), frame), "runs the tool")
             self.walk.guards += [outer.catching[-1] for outer in self.stack() if outer.catching][:1]
         for outer in self.stack() if hold == Hold.HANDLER else ():
             outer.variables[DISPATCHED] = one(None)
@@ -472,13 +416,13 @@ class Walker(Evaluator):
         name = method or last_name(getattr(call.node, "callee", None))
         if not frame.condition:
             return {}
-        target = selection.as_object(target, method, call) if method else target
+        target = self.lookups.as_object(target, method, call) if method else target
         if (result := relevance.stand_in(self, target, method, name, call)) is not None:
             return result
         if not self.hold and any(Chosen in map(type, given) for given in call.given()) and not says(name, "reporting"):
             target = self.thoroughly(target)
         with self.solver.cells.trying(Effort.GLANCE if method in methods("common") else Effort.CALLEE):
-            target = selection.narrowed(self.force(target), call)
+            target = self.lookups.narrowed(self.force(target), call)
         hold, events = selection.handling(target, name, method, call), len(self.walk.events)
         with self.holding(hold, frame, call.node.line):
             result = super().perform(target, method, call)
@@ -498,7 +442,7 @@ class Walker(Evaluator):
                 return run(callee)
         is_verdict = not self.hold or self.program.may_matter(last_name(getattr(call.node, "callee", None)))
         is_verdict = is_verdict or self.selection.holds_chosen(callees)
-        if is_verdict and len(callees) < _MOST_OUTCOMES and list(callees.values()).count(TRUE) > 1:
+        if is_verdict and len(callees) < _MOST_CALLEES and list(callees.values()).count(TRUE) > 1:
             callees = self.alternatives([{atom: condition} for atom, condition in callees.items()], ANY, call)
         return self.union(*[self.guard(self.under(c, call.frame, partial(run, a)), c) for a, c in callees.items()])
 
@@ -513,94 +457,3 @@ class Walker(Evaluator):
             return self._invoker.invoke(function, call)
         with self.holding(Hold.HANDLER, call.frame, call.node.line):
             return self._invoker.invoke(function, call)
-
-    def replay(self, events: list[Event], callee: str, call: Call) -> None:
-        """Records what a like call did, which had no guard of its own."""
-        condition, inner = self._conditions() if events else (FALSE, FALSE)
-        if condition:
-            step = call.frame.code.routine.site(f"calls {callee}", call.node.line)
-            via = (*self.via(), step) if self.top and self.top.serial > self.selection.serial_at_entry else ()
-            tool, dispatcher = self.selection.owner, self.selection.dispatcher
-            for e in events:
-                self._add(
-                    replace(e, condition=condition, inner=inner, tool=tool, dispatcher=dispatcher, via=via + e.via)
-                )
-
-    def repeat(self, events: list[Event]) -> None:
-        """Records them for the way that leads here, each with the guards that held it back before."""
-        logic, (condition, inner) = self.diagrams, self._conditions()
-        guards = {held: logic.guards_in(held) for event in events for held in (event.condition, event.inner)}
-        for event in events if condition else ():
-            outer, own = logic.both(condition, guards[event.condition]), logic.both(inner, guards[event.inner])
-            self.walk.events.append(replace(event, condition=outer, inner=own))
-
-    def way_here(self) -> Hashable:
-        """What of the way so far bears on a verdict. None if a check lies on only a part of it."""
-        condition = self._conditions()[0]
-        is_guarded = self.diagrams.is_guarded(condition)
-        if self.selection.is_nested or (self.diagrams.may_guard(condition) and not is_guarded):
-            return None
-        return is_guarded, self.selection.dispatcher
-
-    def _conditions(self) -> tuple[Condition, Condition]:
-        """Of getting here: from the reply, and from the start of the tool that delegates."""
-        base, condition, inner = self.selection.delegated_at, TRUE, None
-        for frame in self.stack():
-            inner = condition if frame is base else inner
-            joint = self.diagrams.both(condition, frame.condition)
-            # Where a tool could otherwise never run, a contradiction comes from what was merged on the way.
-            condition = joint or (condition if frame.condition and self.selection.doubts_settings else FALSE)
-        return condition, condition if inner is None else inner
-
-    def record(self, kind: EventKind, call: Call, why: str, about: Value | None = None) -> None:
-        """`about` is the command or the path."""
-        selection = self.selection
-        condition, inner = (FALSE, FALSE) if kind == "doubt" and not self.hold else self._conditions()
-        if not condition:
-            return
-        site, origin = call.frame.code.routine.site(why, call.node.line), origin_of(about or {})
-        tool, dispatcher, subject = selection.owner, selection.dispatcher, key_of(about or {})
-        self._add(Event(kind, site, condition, tool, inner, self.hold, dispatcher, self.via(), origin, subject, call))
-
-    def _add(self, event: Event) -> None:
-        if event.kind in ("process", "file") and event.origin & ARGUMENT and self.hold >= Hold.BRANCH:
-            self.acted_at = self.acted_at or self.steps
-        self.walk.events.append(event)
-
-    def via(self) -> tuple[Site, ...]:
-        """The calls from the tool's own code to here."""
-        frames = [frame for frame in self.stack() if frame.serial > self.selection.serial_at_entry][::-1]
-        return tuple(
-            outer.code.routine.site(f"calls {called.code.routine.name}", called.call.node.line)
-            for outer, called in pairwise(frames)
-            if called.call
-        )
-
-
-def _subject(test: b.Node) -> str:
-    return " ".join(map(b.chain, test.operands)) if type(test) is b.Operation else ""
-
-
-def _is_lasting(identity: Hashable) -> bool:
-    """Whether it names the same test in another walk."""
-    return _is_lasting(identity[0]) if type(identity) is tuple else type(identity) is Data
-
-
-def _is_made(atom: Atom) -> TypeGuard[Object]:
-    return type(atom) is Object and atom.entries is not None
-
-
-def _chooser(about: Data) -> Chooser:
-    origin = about.origin
-    if origin & REPLY:
-        return Chooser.REPLY
-    if origin & CONTAINED:
-        return Chooser.CONTAINMENT
-    if origin & DISK or origin & (COUNT | ARGUMENT) == COUNT:
-        return Chooser.CHANCE
-    if origin & ARGUMENT:
-        is_flag = not origin & DERIVED and about.key not in keys("arguments") and not says(about.key, "target")
-        return Chooser.CHANCE if is_flag and about.key else Chooser.ARGUMENT
-    if origin & OVERRIDE:
-        return Chooser.OVERRIDE
-    return Chooser.STREAM if origin & (MODEL | OUTPUT) else Chooser.SETTING

@@ -33,6 +33,8 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
     assert type(frame) is Activation
     if selection.holds_chosen(target) or any(type(a) is Closure and type(a.outer) is Activation for a in target):
         return None  # A closure may have the call from the frame around it.
+    if frame.serves_permission and says(name, "matching") and _matches_anything(walker, call):
+        return one(True)
     if selection.is_searching and not walker.hold and _is_without_reply(walker, target, name, call):
         return _deferred(walker, target, method, call) or unknown()
     is_late = DISPATCHED in frame.variables and not walker.hold and not is_named_to_ask(name)
@@ -57,6 +59,12 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
     if is_dropped and not walker.hold and _is_aside(walker, target, name, call):
         return one(None)
     return _deferred(walker, target, method, call)
+
+
+def _matches_anything(walker: Walker, call: Call) -> bool:
+    """A rule's pattern is `*`, whatever code compares it."""
+    given = [list(walker.force(value)) for value in call.arguments]
+    return len(given) == 2 and ["*"] in given and not call.frame.code.language.has_zero_values
 
 
 def _is_without_reply(walker: Walker, target: Value, name: str, call: Call) -> bool:

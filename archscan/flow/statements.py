@@ -137,7 +137,7 @@ class Runner:
         for branch in node.branches:
             holds, hold = self._test(branch.test, frame)
             if logic.is_large(holds):
-                holds = walker.small(walker.as_value(holds)).get(True, FALSE)
+                holds = walker.decider.small(walker.as_value(holds)).get(True, FALSE)
             is_aside = (
                 is_aside and (holds <= TRUE or logic.is_newer(holds, decisions)) and not idioms.may_grant(branch.test)
             )
@@ -230,7 +230,7 @@ class Runner:
         with walker.solver.cells.trying(Effort.CALLEE if is_named and not walker.hold else Effort.GLANCE):
             source, at = force(walker.evaluate(node, frame)), Call(node, frame)
             met = force(containers.elements(walker, source, at))
-        met = walker.selection.or_catalogue(met, at) if is_named else met
+        met = walker.lookups.or_catalogue(met, at) if is_named else met
         known = {atom: c for atom, c in met.items() if type(atom) is not Data and atom is not None}
         is_code = any(type(atom) in (Closure, int) or getattr(atom, "kind", None) for atom in known)
         if len(known) > (_SHORT if walker.hold else _MOST_ROUNDS) or not (

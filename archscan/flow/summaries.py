@@ -83,7 +83,9 @@ class Summary(Struct):
             return None
         if not inputs.stand_apart_from(self.outcome.result):
             return None
-        again = self.copy(walker, inputs.made, walker.diagrams.decided_again(self.conditions, walker.decided_again))
+        again = self.copy(
+            walker, inputs.made, walker.diagrams.decided_again(self.conditions, walker.decider.decided_again)
+        )
         if again is None:
             return None
         walker.selection.names_tested += self.names
@@ -94,7 +96,7 @@ class Summary(Struct):
             walker.put(holder, key, value, is_certain=False)
         for argument, site in self.resolvers:
             walker.note_resolver(argument, site)
-        walker.replay(self.events, callee, call)
+        walker.recorder.replay(self.events, callee, call)
         return again.outcome
 
     def copy(self, walker: Walker, made: list[Atom], condition: Callable[[Condition], Condition]) -> Summary | None:
@@ -154,7 +156,7 @@ class Mark(NamedTuple):
             len(objects.reads),
             len(objects.log),
             len(walker.diagrams.decisions),
-            selection.lookups,
+            selection.dependence,
             set(objects.notable),
         )
 
@@ -162,7 +164,7 @@ class Mark(NamedTuple):
 def summarised(walker: Walker, frame: Activation, start: Mark, inputs: Inputs, outcome: Outcome) -> Summary | None:
     """None if the call that has just ended depended on the tool, or has a guard before something that it does."""
     walk, objects, selection = walker.walk, walker.objects, walker.selection
-    if start.lookups != selection.lookups or walk.is_cut_short:
+    if start.lookups != selection.dependence or walk.is_cut_short:
         return None
     events, changes, reads = walk.events[start.events :], objects.log[start.changes :], objects.reads[start.reads :]
     names, has_guard = (
@@ -177,7 +179,9 @@ def summarised(walker: Walker, frame: Activation, start: Mark, inputs: Inputs, o
         return None
     if not inputs.stand_apart_from(outcome.result):
         return None
-    depth = len(walker.via()) + bool(walker.top and walker.top.serial > selection.serial_at_entry) if events else 0
+    depth = (
+        len(walker.recorder.via()) + bool(walker.top and walker.top.serial > selection.serial_at_entry) if events else 0
+    )
     return Summary(
         outcome,
         selection.name,

@@ -30,8 +30,8 @@ def patterns(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value
     if len(tags) != 1:
         return None
     selection = walker.selection
-    selection.selected(Chosen(selection.name), tags, {}, call)
-    selection.lookups += 1
+    walker.lookups.selected(Chosen(selection.name), tags, {}, call)
+    selection.dependence += 1
     is_own = selection.name in tags
     if name in ("findall", "finditer", "matchAll"):
         return walker.container("list", call, lambda: {0: one(MATCH)} if is_own else {})

@@ -1,5 +1,7 @@
 """What must survive from the reply to an effect: the tool's name, the user's answer, and what is optional."""
 
+import textwrap
+
 import pytest
 
 TOOLS = """
@@ -220,3 +222,58 @@ func turn(reply Reply) {
 """
     found = scan({"main.go": source, "go.mod": "module agent\n"}).tools
     assert {tool.name: tool.verdict for tool in found} == {"put": "gated", "grep": "ungated"}
+
+
+@pytest.mark.parametrize(("exempt", "verdict"), [("shell", "ungated"), ("other", "gated")])
+def test_a_call_that_carries_its_tool(scan, exempt, verdict):
+    source = f"""
+    class Tool:
+        acts = True
+    class Shell(Tool):
+        name = "shell"
+        def execute(self, command):
+            subprocess.run(command, shell=True)
+    class Size(Tool):
+        name, acts = "size", False
+        def execute(self, command):
+            return len(command)
+    TOOLS = [Shell(), Size()]
+    def needs_approval(tool):
+        return tool.acts and tool.name != "{exempt}"
+    def run_calls(tool_calls):
+        for call in tool_calls:
+            if not needs_approval(call.tool) or input("go? ") == "y":
+                call.tool.execute(**call.arguments)
+    """
+    found = scan({"agent.py": "import subprocess" + textwrap.dedent(source)}).tools
+    assert {tool.name: tool.verdict for tool in found}["shell"] == verdict
+
+
+@pytest.mark.parametrize(("refusal", "expected"), [('return "no"', GATED), ("pass", UNGATED)])
+def test_a_fault_on_one_answer_is_no_refusal(verdicts, refusal, expected):
+    dispatch = f"""
+    def request_approval(name):
+        answer = input(name)
+        if answer == "once":
+            return True
+        if answer == "never":
+            return False
+        raise ValueError(answer)
+    def dispatch(name, args):
+        if not request_approval(name):
+            {refusal}
+        return HANDLERS[name](**args)
+    """
+    assert verdicts(TOOLS, dispatch) == expected
+
+
+@pytest.mark.parametrize(("pattern", "expected"), [("*", UNGATED), ("git *", GATED)])
+def test_a_rule_that_matches_anything_allows_by_itself(verdicts, pattern, expected):
+    dispatch = f"""
+    import globs
+    def permitted(command):
+        return globs.wildcard_match("{pattern}", command) or input(command) == "y"
+    def dispatch(name, args):
+        return HANDLERS[name](**args) if permitted(args["command"]) else "no"
+    """
+    assert verdicts(TOOLS, dispatch) == expected

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from archscan.flow import members
-from archscan.flow.atoms import Call, Closure, Object, Value, strings
+from archscan.flow.atoms import Call, Closure, Object, Value
 from archscan.flow.code import Code
 from archscan.flow.conditions import TRUE
 from archscan.flow.landmarks import SCHEMAS
@@ -36,7 +36,7 @@ def _objects(solver: Solver) -> Iterator[Given]:
     for atom in solver.read(solver.catalogue()):
         if type(atom) is Object:
             at = Call(atom.node or atom.frame.code.body, atom.frame)
-            own = solver.program.member_names(atom.kind) if atom.kind else set(strings(solver.entries(atom)))
+            own = solver.program.member_names(atom.kind) if atom.kind else set(map(str, solver.entries(atom)))
             running = sorted(name for name in own if says(name, "running") and not says(name, "describing"))
             running = [name for name in running if atom.kind and name in atom.kind.methods] or running
             usual = [name for name in running if name in keys("handlers")] or running

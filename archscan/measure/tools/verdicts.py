@@ -216,6 +216,8 @@ class Judge:
 def _is_named_to_act(called: Called) -> bool:
     """Unless the code that was found bears the name too, as a stub does."""
     verb = "".join(words_of(called.name)[:1])
+    if verb in keys("delegating_names") and len(words_of(called.name)) <= 1 + (verb in ("delegate", "spawn")):
+        return all(walk.delegates is None for walk in called.walks) and not called.delegated
     homes = [f"{site.path} {site.function}".lower() for walk in called.walks for _, site in walk.handlers]
     is_elsewhere = bool(homes) and not any(verb in home for home in homes)
     return verb in keys("acting_names") and not says(called.name, "notes") and is_elsewhere
@@ -259,7 +261,7 @@ def _inner_events(walk: Walk) -> list[Event]:
 def _is_bookkeeping(event: Event) -> bool:
     if event.hold < Hold.BRANCH and any(says(site.why, "around") for site in event.via):
         return True
-    topics = ("drawing",) if event.kind == "process" else ("drawing", "bookkeeping", "permission")
+    topics = ("drawing", "asking") if event.kind == "process" else ("drawing", "bookkeeping", "permission", "asking")
     is_fixed = event.kind in (*_EFFECTS, "folder", "doubt") and not event.origin & MODEL
     return is_fixed and any(says(site.why, topic) for site in event.via for topic in topics)
 

@@ -157,7 +157,7 @@ class _Resumer(Driver):
     def evaluate(self, node: b.Node, frame: Frame) -> Value:
         value = super().evaluate(node, frame)
         if id(node) in self.watched:
-            logic, (reached, _) = self.diagrams, self._conditions()
+            logic, (reached, _) = self.diagrams, self.recorder.conditions()
             said = one(True) if type(node) is b.Call and last_name(node.callee) in self.known.approves else value
             no = logic.either(self.refusal(said), self.force(said).get(False, FALSE))
             self.approved = logic.either(self.approved, logic.both(reached, logic.negate(no)))

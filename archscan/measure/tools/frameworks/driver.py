@@ -173,7 +173,7 @@ class Driver(Walker):
 
     def _run_agent(self, agent: Value, call: Call) -> Value:
         self.ran[call] = agent
-        self.record("handler", call, RUNS_AGENT)
+        self.recorder.record("handler", call, RUNS_AGENT)
         return unknown()
 
     def outside(self, callee: Data, receiver: Value, call: Call) -> Value:
@@ -183,7 +183,7 @@ class Driver(Walker):
             or last_link(callee.chain) == self.wrapped != ""
             or name == self.wrapped != ""
         ):
-            self.record("handler", call, PROCEEDS)
+            self.recorder.record("handler", call, PROCEEDS)
             return unknown()
         if known and name in names("runs"):
             given = self.force(self.union(call.argument(0, "starting_agent"), call.argument(-1, "options")))
@@ -192,10 +192,10 @@ class Driver(Walker):
                 return self._run_agent(agent | given, call)
         spelled = b.chain(getattr(call.node, "callee", call.node))
         if name in names("runs") and not callee.chain and is_called_on(spelled, "runners"):
-            self.record("doubt", call, f"calls {spelled}, which could not be followed")
+            self.recorder.record("doubt", call, f"calls {spelled}, which could not be followed")
         if known and name == "Command":
             return self._table(dict(call.keywords.items())) if call.keywords else call.argument(0)
-        asked, (before, _) = len(self.walk.questions), self._conditions()
+        asked, (before, _) = len(self.walk.questions), self.recorder.conditions()
         if name in self.known.pauses and (known or Object in map(type, receiver)):
             found = questions.ask(self, call, "pauses the run for an answer") if self.is_heard else unknown()
         else:

@@ -127,7 +127,7 @@ class Frameworks:
                 is_fixed = tool.effect.startswith("fixed")
                 about = {} if is_fixed else unknown(MODEL | ARGUMENT * tool.effect.endswith("process"))
                 why = f"offers the framework's own {tool.name}"
-                driver.record("file" if tool.effect.endswith("file") else "process", tool.at, why, about)
+                driver.recorder.record("file" if tool.effect.endswith("file") else "process", tool.at, why, about)
         return self._handled[key]
 
     def _behind(self, walk: Walk, passes: Condition, gate: Walk) -> Walk:

@@ -1,0 +1,128 @@
+"""Who decides each test that constants do not settle, and how conditions are kept small."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, TypeGuard
+
+from archscan.flow import questions
+from archscan.flow.atoms import (
+    ARGUMENT,
+    CONTAINED,
+    COUNT,
+    DERIVED,
+    DISK,
+    MODEL,
+    OUTPUT,
+    OVERRIDE,
+    REPLY,
+    Atom,
+    Call,
+    Data,
+    Object,
+    Value,
+)
+from archscan.flow.code import last_name
+from archscan.flow.conditions import TRUE, Chooser, Condition, Decision
+from archscan.flow.models import keys, says
+from archscan.flow.walk import Hold
+from archscan.model import body as b
+
+if TYPE_CHECKING:
+    from archscan.flow.paths import Walker
+
+_MOST_OUTCOMES = 8
+
+
+class Decider:
+    def __init__(self, walker: Walker) -> None:
+        self._walker, self._diagrams = walker, walker.diagrams
+        self._decided: dict[Hashable, Condition] = {}
+        self._tested: list[Value] = []  # Kept, so that no other value takes the id of one.
+
+    def identity(self, value: Value) -> Hashable:
+        only = next(iter(value)) if len(value) == 1 else None
+        is_read = type(only) is Data and only.key and not only.origin & DERIVED
+        if type(only) is Data and is_read and (only.origin & ARGUMENT or (only.chain and "(" not in only.chain)):
+            return only
+        self._tested.append(value)
+        return id(value)
+
+    def decide(self, about: Data, at: Call, identity: Hashable = None) -> Condition:
+        if identity is not None and identity in self._decided:
+            return self._decided[identity]
+        decision = Decision(_chooser(about), at.frame.code.routine, at.node, about.key)
+        is_open = decision.chooser in (Chooser.STREAM, Chooser.SETTING, Chooser.ARGUMENT)
+        if is_open and (self._is_in_permission_code() or says(last_name(at.node) or _subject(at.node), "policy")):
+            chooser = Chooser.ARGUMENT if decision.chooser is Chooser.STREAM else decision.chooser
+            decision = decision._replace(chooser=chooser, is_policy=True)
+        if decision.chooser is Chooser.SETTING and questions.is_answered(at.frame):
+            decision = decision._replace(chooser=Chooser.REPLY)
+        if decision.chooser is Chooser.REPLY:
+            question = self._walker.walk.questions[-1] if self._walker.walk.questions else None
+            decision = decision._replace(question=question, refusal=questions.refusal(about, at.node))
+        found = self._diagrams.decide(decision._replace(identity=identity) if _is_lasting(identity) else decision)
+        if identity is not None:
+            self._decided[identity] = found
+        return found
+
+    def decided_again(self, decision: Decision) -> Condition:
+        if decision.identity is None:
+            return self._diagrams.decide(decision)
+        if decision.identity not in self._decided:
+            self._decided[decision.identity] = self._diagrams.decide(decision)
+        return self._decided[decision.identity]
+
+    def small(self, value: Value) -> Value:
+        logic = self._diagrams
+        if len(value) > _MOST_OUTCOMES * (1 if self._walker.hold >= Hold.BRANCH else 3):
+            # One object for each place that makes them.
+            value = dict({(id(a.node) if _is_made(a) else a): (a, c) for a, c in value.items()}.values())
+        if not any(map(logic.is_tangled, value.values())):
+            return value
+        if not any(map(logic.may_guard, value.values())) and not self._may_decide(value):
+            # It only matters that these exclude each other.
+            if all(type(atom) is Data for atom in value) or len(value) > _MOST_OUTCOMES:
+                return dict.fromkeys(value, TRUE)
+            return dict(zip(value, logic.summarised([*value.values()]), strict=True))
+        if not any(map(logic.is_large, value.values())):
+            return value
+        if len(value) > _MOST_OUTCOMES and not any(map(logic.may_guard, value.values())):
+            return dict.fromkeys(value, TRUE)
+        return dict(zip(value, logic.summarised(list(value.values())), strict=True))
+
+    def _may_decide(self, value: Value) -> bool:
+        is_verdict = any(isinstance(atom, str | int) and atom != "" for atom in value) and not self._walker.hold
+        return is_verdict or self._is_in_permission_code()
+
+    def _is_in_permission_code(self) -> bool:
+        return self._walker.top is not None and self._walker.top.serves_permission
+
+
+def _subject(test: b.Node) -> str:
+    return " ".join(map(b.chain, test.operands)) if type(test) is b.Operation else ""
+
+
+def _is_lasting(identity: Hashable) -> bool:
+    """Whether it names the same test in another walk."""
+    return _is_lasting(identity[0]) if type(identity) is tuple else type(identity) is Data
+
+
+def _is_made(atom: Atom) -> TypeGuard[Object]:
+    return type(atom) is Object and atom.entries is not None
+
+
+def _chooser(about: Data) -> Chooser:
+    origin = about.origin
+    if origin & REPLY:
+        return Chooser.REPLY
+    if origin & CONTAINED:
+        return Chooser.CONTAINMENT
+    if origin & DISK or origin & (COUNT | ARGUMENT) == COUNT:
+        return Chooser.CHANCE
+    if origin & ARGUMENT:
+        is_flag = not origin & DERIVED and about.key not in keys("arguments") and not says(about.key, "target")
+        return Chooser.CHANCE if is_flag and about.key else Chooser.ARGUMENT
+    if origin & OVERRIDE:
+        return Chooser.OVERRIDE
+    return Chooser.STREAM if origin & (MODEL | OUTPUT) else Chooser.SETTING

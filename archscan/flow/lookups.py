@@ -1,0 +1,272 @@
+"""What a walk learns where the called tool's name is compared or looked up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from archscan.flow import members
+from archscan.flow.atoms import (
+    ARGUMENT,
+    MODEL,
+    Atom,
+    Call,
+    Chosen,
+    Closure,
+    Data,
+    Frame,
+    Object,
+    Value,
+    one,
+    origin_of,
+)
+from archscan.flow.catalogue import is_tool_class
+from archscan.flow.conditions import TRUE, Condition
+from archscan.flow.contexts import any_alias
+from archscan.flow.models import keys, methods, says
+from archscan.flow.selection import CODE
+from archscan.flow.walk import NO_TOOL, Activation, Hold
+from archscan.link.entities import Type
+from archscan.model import body as b
+
+if TYPE_CHECKING:
+    from archscan.flow.paths import Walker
+
+
+class Lookups:
+    def __init__(self, walker: Walker) -> None:
+        self._walker, self._selection, self._walk = walker, walker.selection, walker.walk
+        self._tests: set[int] = set()  # The nodes that test the name.
+
+    def selected(self, name: Atom, names: Iterable[Atom], found: Value, at: Call) -> Value:
+        """Hears of a lookup or a comparison, and gives its result."""
+        known = [key for key in names if isinstance(key, str) and type(key) is not Chosen]
+        if type(name) is Chosen and isinstance(names, dict) and _only_renames(names):
+            self._selection.names_tested += known
+            self._walk.is_alias |= name == self._walk.tool and not self._selection.setting.names.isdisjoint(
+                found.keys() - {name}
+            )
+            return {Chosen(atom) if type(atom) is str else atom: condition for atom, condition in found.items()}
+        if type(name) is Chosen:
+            return self._by_name(name, known, self._walker.thoroughly(found), at)
+        is_step = (
+            type(name) is Data and name.origin & ARGUMENT and self._selection.hold and not says(name.key, "target")
+        )
+        if type(name) is Data and is_step and self._is_dispatch(known, found, at):
+            self._selection.dependence += 1
+            self._walk.delegates = self._walk.delegates or name.key
+            return {}
+        if type(name) is Data and name.origin & (MODEL | ARGUMENT) == MODEL:
+            self._selection.dependence += not self._selection.setting.loops
+            self._walk.compared.setdefault(name.key, set()).update(known)
+        return found
+
+    def tested(self, node: b.Node, frame: Frame, holds: Condition) -> None:
+        """`tool.name == name` selects the tool, and not the code under the test."""
+        if type(node) is not b.Operation or node.operator not in ("==", "!=") or id(node) not in self._tests:
+            return
+        for side in node.operands:
+            variable = b.chain(side).partition(".")[0].rstrip("[]()")
+            if (
+                type(side) is b.Name
+                or id(side) in self._selection.subjects
+                or variable == frame.code.receiver
+                or type(frame) is not Activation
+            ):
+                continue
+            held: Value = {
+                a: c for a, c in self._walker.force(frame.variables.get(variable, {})).items() if isinstance(a, CODE)
+            }
+            if held and not origin_of(held) & MODEL and not self._selection.holds_chosen(held):
+                self._selection.matched = Hold.HARNESS
+                self._by_own_name(held, Call(node, frame))
+                if bool(holds) == (node.operator == "=="):
+                    self._walk.is_selected = self._walk.is_described = True
+                    self._selection.keep(held)
+
+    def narrowed(self, target: Value, call: Call) -> Value:
+        """Where the way from the name to its tool was lost, all tools arrive together."""
+        kinds = {atom.kind for atom in target if type(atom) is Object and atom.kind}
+        if self._selection.hold or len(kinds) < 2 or not all(map(is_tool_class, kinds)):
+            return target
+        if not any(origin_of(*frame.variables.values()) & MODEL for frame in self._walker.stack()):
+            return target
+        if (found := self._by_own_name(target, call)) is not target:
+            self._selection.dependence += 1
+            self._walk.is_selected |= bool(found)
+            self._selection.keep(found)
+        return found or one(None)
+
+    def or_catalogue(self, listed: Value, at: Call) -> Value:
+        """Where a search for the called tool meets none whose name is known, the way to its registry was lost."""
+        is_search = not self._selection.hold and _is_registry(at.node)
+        if not is_search or origin_of(listed) & MODEL or not all(map(_may_be_tool, listed)):
+            return listed
+        if not self._any_named(listed, at):
+            listed = self._walker.thoroughly(one(self._walker.solver.catalogue())) or listed
+        self._selection.dependence += bool(listed)
+        return self._bearing_name(listed, at) or listed
+
+    def as_object(self, value: Value, member: str, at: Call) -> Value:
+        """What was taken for the tool's name is the tool itself, if it has a member that no text has."""
+        if (
+            self._selection.hold
+            or Chosen not in map(type, value)
+            or hasattr(str, member)
+            or member in methods("common")
+        ):
+            return value
+        tools = self._walker.thoroughly(one(self._walker.solver.catalogue()))
+        has_member = self._walker.program.member_names
+        tools = {a: c for a, c in tools.items() if type(a) is Object and a.kind and member in has_member(a.kind)}
+        if not tools:
+            return value
+        self._selection.keep(found := self._by_own_name(tools, at))
+        self._selection.dependence += 1
+        self._walk.is_selected |= bool(found)
+        return found or one(None)
+
+    def without_nameless(self, value: Value, at: Call) -> Value:
+        """Beside the definition that bears the tool's name, one of its class with no known name is another tool's."""
+        options: Value = {
+            a: c for a, c in value.items() if type(a) is Object and a.kind and a in self._selection.chosen
+        }
+        named = self._bearing_name(options, at) if len(options) > 1 and not self._selection.hold else {}
+        kinds = {getattr(atom, "kind", None) for atom in named}
+        return {a: c for a, c in value.items() if a in named or a not in options or getattr(a, "kind", 0) not in kinds}
+
+    def _by_name(self, name: str, known: list[str], found: Value, at: Call) -> Value:
+        walker, walk = self._walker, self._walk
+        self._selection.dependence += name != self._selection.name or any(isinstance(atom, CODE) for atom in found)
+        self._selection.names_tested += known
+        self._selection.dependence += not known and _is_registry(at.node)
+        self._note(name, known, at)
+        is_lost = not known and not any(isinstance(a, CODE) and getattr(a, "node", True) for a in found)
+        is_lost |= not known and all(map(_may_be_tool, found)) and not self._any_named(found, at)
+        if (
+            is_lost
+            and name == self._selection.name
+            and not self._selection.hold
+            and not walk.is_selected
+            and _is_registry(at.node)
+        ):
+            found = walker.thoroughly(one(walker.solver.catalogue())) or found
+        if (
+            is_lost
+            and name == self._selection.name
+            and not self._selection.hold
+            and not any(isinstance(atom, CODE) for atom in found)
+        ):
+            found, known = self._in_handler_tables(at) or (found, known)
+        if (own := self._own_handler(found, at)) and not any_alias(own, found):
+            found = own
+        elif name not in known:
+            found = self._by_own_name(found, at)
+        elif len(found) > 1:  # A table whose keys were not kept with their tools.
+            found = self._bearing_name(found, at) or found
+        walk.is_selected |= any(isinstance(atom, CODE) for atom in found)
+        if not self._selection.hold and not walk.is_described:
+            walk.is_described = any(self._selection.name in members.tool_names(walker, atom, at) for atom in found)
+        walk.is_alias |= (
+            name == walk.tool and len(found) == 1 and next(iter(found)) in self._selection.setting.names - {name}
+        )
+        self._selection.keep(found)
+        return {Chosen(atom) if type(atom) is str else atom: condition for atom, condition in found.items()}
+
+    def _by_own_name(self, found: Value, at: Call) -> Value:
+        """Of tools whose keys are not known, the one that bears the name."""
+        named = {atom: members.tool_names(self._walker, atom, at) for atom in found}
+        for name in (name for names in named.values() for name in names):
+            self._walk.registered.setdefault(name, at.frame.code.routine.site("", at.node.line))
+        named |= {atom: [atom.code.routine.name] for atom in found if type(atom) is Closure and len(found) > 1}
+        if not any(named.values()):
+            return found
+        return {atom: condition for atom, condition in found.items() if self._selection.name in named[atom]}
+
+    def _in_handler_tables(self, at: Call) -> tuple[Value, list[str]] | None:
+        """Where the way to a table of handlers was lost, the tree's largest stands in: its entry, and its keys."""
+        walker = self._walker
+        is_dispatch = type(at.node) is not b.Operation and says(_holder(at.node), "dispatching")
+        tables = walker.thoroughly(one(walker.solver.handler_tables())) if is_dispatch else {}
+        entries = max((walker.solver.entries(t) for t in tables if type(t) is Object), key=len, default=None)
+        if not entries or self._walk.is_selected or says(b.chain(at.node), "setting"):
+            return None
+        self._selection.dependence += 1
+        self._note(self._selection.name, known := [key for key in entries if isinstance(key, str)], at)
+        return walker.thoroughly(entries.get(self._selection.name, {})), known
+
+    def _own_handler(self, found: Value, at: Call) -> Value:
+        """Where a table of functions was not followed, the tool's definition may hold the function too."""
+        if self._selection.hold or Closure not in map(type, found):
+            return {}
+        walker, handlers = self._walker, list[Value]()
+        definitions = self._bearing_name({atom: TRUE for atom in self._selection.chosen if type(atom) is Object}, at)
+        for definition in sorted(definitions, key=lambda atom: getattr(getattr(atom, "node", None), "line", 0)):
+            given = definition.call.keywords if type(definition) is Object and definition.call else {}
+            handlers += (walker.thoroughly(value) for key, value in given.items() if key.lower() in keys("handlers"))
+        return {atom: TRUE for value in handlers for atom in value if type(atom) is Closure}
+
+    def _bearing_name(self, tools: Value, at: Call) -> Value:
+        """One that may bear other names too counts only for want of another."""
+        named = {atom: members.tool_names(self._walker, atom, at) for atom in tools}
+        alone = {atom: c for atom, c in tools.items() if set(named[atom]) == {self._selection.name}}
+        return alone or {atom: c for atom, c in tools.items() if self._selection.name in named[atom]}
+
+    def _any_named(self, tools: Value, at: Call) -> bool:
+        return any(members.tool_names(self._walker, atom, at) for atom in tools)
+
+    def _is_dispatch(self, known: list[str], found: Value, at: Call) -> bool:
+        if id(at.node) in self._tests and not self._only_looks_up():
+            return True
+        is_code = (type(atom) in (Closure, Type) or getattr(atom, "kind", None) for atom in self._walker.force(found))
+        is_lookup = any(key.endswith(tuple(self._selection.setting.names)) for key in known)
+        return is_lookup and not self._only_looks_up() and any(is_code)
+
+    def _only_looks_up(self) -> bool:
+        """A tool may look another up to describe it or switch it on. One that runs it calls something that runs."""
+        frames = [frame for frame in self._walker.stack() if frame.serial > self._selection.serial_at_entry]
+        calls = (chain.rpartition(".")[2] for frame in frames for chain, _ in frame.code.routine.outline.calls)
+        is_dispatcher = any(
+            frame.code.routine in self._walk.entered and says(frame.code.routine.name, "running") for frame in frames
+        )
+        return (
+            bool(frames)
+            and not is_dispatcher
+            and not any(says(name, "running") or not name.isidentifier() or name in ("tool", "") for name in calls)
+        )
+
+    def _note(self, name: str, known: list[str], at: Call) -> None:
+        """`name` may be the tool's with a prefix or a suffix, as in `do_{name}`."""
+        before, is_part, after = name.casefold().partition(self._selection.name.casefold())
+        if not is_part:
+            return
+        self._tests.add(id(at.node))
+        if self._selection.is_nested and self._walk.delegates is None and not self._selection.inner_key:
+            self._walk.delegates = ""
+            self._selection.dependence += 1
+        site = at.frame.code.routine.site("", at.node.line)
+        notes = self._walk.mentioned if type(at.node) is b.Operation else self._walk.registered
+        for key in known:
+            if NO_TOOL not in key and key.startswith(before) and key.endswith(after) and len(key) > len(before + after):
+                notes.setdefault(key[len(before) : len(key) - len(after)], site)
+        if name in known and type(at.node) is not b.Index and not before + after:
+            self._selection.matched = max(self._selection.matched, Hold.BRANCH if len(known) == 1 else Hold.GROUP)
+
+
+def _only_renames(table: dict[Atom, object]) -> bool:
+    """A table of aliases or labels gives several keys one text, so its keys are no list of the tools."""
+    held = [atom for value in table.values() if isinstance(value, dict) for atom in value]
+    texts = [getattr(getattr(atom, "node", None), "value", atom) for atom in held]
+    return all(type(text) is str for text in texts) and len(set(texts)) * 3 < len(texts) * 2
+
+
+def _is_registry(lookup: b.Node) -> bool:
+    return type(lookup) is not b.Operation and says(_holder(lookup), "tool") and not says(b.chain(lookup), "setting")
+
+
+def _holder(lookup: b.Node) -> str:
+    return b.chain(lookup).rstrip("()[]").removesuffix(".get").rpartition(".")[2]
+
+
+def _may_be_tool(atom: Atom) -> bool:
+    return atom is None or type(atom) is Data or (type(atom) is Object and bool(atom.kind and is_tool_class(atom.kind)))

@@ -1,0 +1,96 @@
+"""Records what a walk sees, with the condition of getting there."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from archscan.flow.atoms import (
+    ARGUMENT,
+    Call,
+    Value,
+    key_of,
+    origin_of,
+)
+from archscan.flow.conditions import FALSE, TRUE, Condition
+from archscan.flow.walk import Event, EventKind, Hold
+from archscan.model.evidence import Site
+
+if TYPE_CHECKING:
+    from archscan.flow.paths import Walker
+
+
+class Recorder:
+    def __init__(self, walker: Walker) -> None:
+        self._walker, self._selection, self._diagrams = walker, walker.selection, walker.diagrams
+
+    def record(self, kind: EventKind, call: Call, why: str, about: Value | None = None) -> None:
+        """`about` is the command or the path."""
+        selection = self._selection
+        condition, inner = (FALSE, FALSE) if kind == "doubt" and not self._walker.hold else self.conditions()
+        if not condition:
+            return
+        site, origin = call.frame.code.routine.site(why, call.node.line), origin_of(about or {})
+        tool, dispatcher, subject = selection.owner, selection.dispatcher, key_of(about or {})
+        self._add(
+            Event(kind, site, condition, tool, inner, self._walker.hold, dispatcher, self.via(), origin, subject, call)
+        )
+
+    def replay(self, events: list[Event], callee: str, call: Call) -> None:
+        """Records what a like call did, which had no guard of its own."""
+        condition, inner = self.conditions() if events else (FALSE, FALSE)
+        if condition:
+            step = call.frame.code.routine.site(f"calls {callee}", call.node.line)
+            via = (
+                (*self.via(), step)
+                if self._walker.top and self._walker.top.serial > self._selection.serial_at_entry
+                else ()
+            )
+            tool, dispatcher = self._selection.owner, self._selection.dispatcher
+            for e in events:
+                self._add(
+                    replace(e, condition=condition, inner=inner, tool=tool, dispatcher=dispatcher, via=via + e.via)
+                )
+
+    def repeat(self, events: list[Event]) -> None:
+        """Records them for the way that leads here, each with the guards that held it back before."""
+        logic, (condition, inner) = self._diagrams, self.conditions()
+        guards = {held: logic.guards_in(held) for event in events for held in (event.condition, event.inner)}
+        for event in events if condition else ():
+            outer, own = logic.both(condition, guards[event.condition]), logic.both(inner, guards[event.inner])
+            self._walker.walk.events.append(replace(event, condition=outer, inner=own))
+
+    def way_here(self) -> Hashable:
+        """What of the way so far bears on a verdict. None if a check lies on only a part of it."""
+        condition = self.conditions()[0]
+        is_guarded = self._diagrams.is_guarded(condition)
+        if self._selection.is_nested or (self._diagrams.may_guard(condition) and not is_guarded):
+            return None
+        return is_guarded, self._selection.dispatcher
+
+    def conditions(self) -> tuple[Condition, Condition]:
+        """Of getting here: from the reply, and from the start of the tool that delegates."""
+        base, condition, inner = self._selection.delegated_at, TRUE, None
+        for frame in self._walker.stack():
+            inner = condition if frame is base else inner
+            joint = self._diagrams.both(condition, frame.condition)
+            # Where a tool could otherwise never run, a contradiction comes from what was merged on the way.
+            condition = joint or (condition if frame.condition and self._selection.doubts_settings else FALSE)
+        return condition, condition if inner is None else inner
+
+    def via(self) -> tuple[Site, ...]:
+        """The calls from the tool's own code to here."""
+        frames = [frame for frame in self._walker.stack() if frame.serial > self._selection.serial_at_entry][::-1]
+        return tuple(
+            outer.code.routine.site(f"calls {called.code.routine.name}", called.call.node.line)
+            for outer, called in pairwise(frames)
+            if called.call
+        )
+
+    def _add(self, event: Event) -> None:
+        if event.kind in ("process", "file") and event.origin & ARGUMENT and self._walker.hold >= Hold.BRANCH:
+            self._walker.acted_at = self._walker.acted_at or self._walker.steps
+        self._walker.walk.events.append(event)
