@@ -1,3 +1,4 @@
+import compileall
 import gc
 import signal
 import subprocess
@@ -14,6 +15,12 @@ from archscan.pipeline.analysis import analyse as analyse_tree
 
 REPOSITORY = Path(__file__).parent.parent
 pytest_plugins = ["tests.browsing"]
+
+
+def pytest_sessionstart(session):
+    """Where writing bytecode is turned off, each of the many processes that tests start would compile it again."""
+    if not hasattr(session.config, "workerinput"):
+        compileall.compile_dir(REPOSITORY / "archscan", quiet=2)
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""Per-file facts, kept between runs in the user's cache folder.
+"""Each file's facts and each tree's results, kept between runs in the user's cache folder.
 
 An entry is a checksum and MessagePack data, so loading one runs nothing. Any fault in reading or
 writing is a miss: the cache can change how long a scan takes, never what it says.
@@ -9,9 +9,10 @@ import hashlib
 import importlib.util
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import Literal, TypeVar
 
 import msgspec
 
@@ -21,11 +22,12 @@ from archscan.model.errors import UsageError
 from archscan.model.facts import FileFacts
 from archscan.model.settings import Settings
 
+Entry = TypeVar("Entry")
 _DEFAULT_MB = 512
 _SHARDS = 16  # Each has its own share of the bound, so a run lists only those that it wrote to.
 _CHECKSUM = 16
 _DECODER = msgspec.msgpack.Decoder(FileFacts)
-_SECTIONS = ("facts", "studies")
+_SECTIONS = ("facts", "results", "studies")
 
 
 def cache_folder() -> Path:
@@ -76,38 +78,33 @@ def decode_facts(payload: bytes) -> FileFacts:
     return _DECODER.decode(payload)
 
 
-class FactsCache:
-    def __init__(self, settings: Settings) -> None:
-        self._folder = os.path.join(cache_folder(), "facts")
+class Cache:
+    """One section, for one choice of settings."""
+
+    def __init__(self, section: Literal["facts", "results"], settings: Settings) -> None:
+        self._folder = os.path.join(cache_folder(), section)
         self._bound = _section_bound()
         relevant = msgspec.structs.replace(settings, exclude=(), excerpts=False)
         self._salt = analyzer_fingerprint().encode() + msgspec.json.encode(relevant)
         self._made: set[str] = set()
         self._missed: set[str] = set()  # The shards that may have grown, here or in a worker.
 
-    def key(self, path: str, content_digest: str) -> str:
-        return hashlib.sha256(self._salt + f"\0{path}\0{content_digest}".encode()).hexdigest()[:40]
+    def key(self, *parts: str) -> str:
+        return hashlib.sha256(self._salt + "\0".join(parts).encode()).hexdigest()[:40]
 
-    def load(self, key: str) -> FileFacts | None:
-        facts = self._read(key)
-        if facts is None:
-            self._missed.add(key[0])
-        return facts
-
-    def _read(self, key: str) -> FileFacts | None:
+    def load(self, key: str, decode: Callable[[bytes], Entry]) -> Entry | None:
         location = os.path.join(self._folder, key[0], key)
-        try:
-            with open(location, "rb") as file:
-                checksum, payload = file.read(_CHECKSUM), file.read()
-            facts = decode_facts(payload) if checksum == _checksum(key, payload) else None
-        except (OSError, msgspec.DecodeError):
-            return None
-        with contextlib.suppress(OSError):
-            os.utime(location)  # Marks it as recently used.
-        return facts
+        with contextlib.suppress(OSError, msgspec.DecodeError), open(location, "rb") as file:
+            checksum, payload = file.read(_CHECKSUM), file.read()
+            if checksum == _checksum(key, payload):
+                with contextlib.suppress(OSError):
+                    os.utime(location)  # Marks it as recently used.
+                return decode(payload)
+        self._missed.add(key[0])
+        return None
 
     def store(self, key: str, payload: bytes) -> None:
-        """Written in place: the checksum exposes a torn entry, and two writers write the same bytes."""
+        """Written in place, since the checksum exposes a torn entry."""
         shard = os.path.join(self._folder, key[0])
         with contextlib.suppress(OSError):
             if shard not in self._made:

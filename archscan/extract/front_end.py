@@ -12,7 +12,7 @@ from archscan.extract.languages import Language, languages, load_object
 from archscan.extract.parsing import timed_parse
 from archscan.model.body import Body, Catch
 from archscan.model.data import data_path
-from archscan.model.facts import LITERAL, Binding, FileFacts, Import, Parameter
+from archscan.model.facts import LITERAL, Binding, Import, Parameter
 
 Captures = dict[str, list[Node]]
 MOST_LINKS = 100  # In a chain. Each call of a longer one would spell all those before it.
@@ -36,7 +36,16 @@ class ClassHeader(NamedTuple):
     is_interface: bool = False
 
 
-class Lowering(ABC):
+class Reader:
+    """Reads nodes from the file itself, since the tree may be of a masked copy."""
+
+    source: bytes
+
+    def text(self, node: Node | None) -> str:
+        return self.source[node.start_byte : node.end_byte].decode("utf-8", "replace") if node else ""
+
+
+class Lowering(Reader, ABC):
     """Turns syntax nodes of one file into bodies. Recursion is fine: the caller guards against depth."""
 
     def __init__(self, source: bytes, function_at: Mapping[int, int]) -> None:
@@ -55,7 +64,7 @@ class Lowering(ABC):
         """A node captured as @handler; None if it turns out to handle nothing."""
 
 
-class FrontEnd(ABC):
+class FrontEnd(Reader, ABC):
     """Reads one parsed file."""
 
     lowering: type[Lowering]
@@ -68,15 +77,11 @@ class FrontEnd(ABC):
         """May mask syntax that the grammar lacks, as long as no byte or line moves."""
         return timed_parse(parser, self.source)
 
-    def parse_part(self, parser: tree_sitter.Parser, facts: FileFacts, index: int) -> tree_sitter.Tree | None:
-        """A tree for one function or, at index 0, for all but the functions. None if all must be parsed."""
-        return None
-
     def masked_comments(self, root: Node) -> list[tuple[int, int]]:
         """The byte ranges of comments that `parse` hid from the grammar."""
         return []
 
-    def refine(self, root: Node, captures: Captures) -> None:  # noqa: B027
+    def refine(self, root: Node, captures: Captures) -> None:
         """Add or drop captures where a query cannot decide."""
 
     def syntax_fault(self, root: Node, captures: Captures) -> str | None:
@@ -94,9 +99,6 @@ class FrontEnd(ABC):
 
     @abstractmethod
     def bindings(self, node: Node) -> Iterable[Binding]: ...
-
-    def text(self, node: Node | None) -> str:
-        return self.source[node.start_byte : node.end_byte].decode("utf-8", "replace") if node else ""
 
     def chain(self, start: Node | None) -> str:
         """The expression in the notation of the facts, such as `self.tools[].run`."""

@@ -1,93 +1,79 @@
-"""A file with its syntax tree at hand, from which bodies are built on demand."""
+"""A file's syntax tree, and the bodies that are lowered from it once and kept with its facts."""
 
 import os
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from typing import TypeVar
 
 import tree_sitter
+from msgspec import msgpack
 from tree_sitter import Node
 
-from archscan.extract.front_end import FrontEnd, grammar
+from archscan.extract.front_end import FrontEnd, Lowering, grammar
 from archscan.model.body import Body, Catch
-from archscan.model.facts import Class, FileFacts
+from archscan.model.facts import Class, FileFacts, Function
 
 Lowered = TypeVar("Lowered")
+_DECODER = msgpack.Decoder(Body)
+_START = attrgetter("start")
 
 
 def grammar_reference(front: FrontEnd, path: str) -> str:
     return front.language.grammars[os.path.splitext(path)[1]]
 
 
-def _parser(front: FrontEnd, path: str) -> tree_sitter.Parser:
-    return tree_sitter.Parser(grammar(grammar_reference(front, path)))
-
-
 def parse(front: FrontEnd, path: str) -> Node:
-    return front.parse(_parser(front, path)).root_node
+    return front.parse(tree_sitter.Parser(grammar(grammar_reference(front, path)))).root_node
 
 
-class ParsedFile:
-    """A body is None if it is nested too deeply to follow, which callers must treat as unknown.
+def lower_bodies(facts: FileFacts, front: FrontEnd, root: Node) -> tuple[bytes, ...]:
+    lowering = _lowering(facts, front)
 
-    Without `root`, the bodies of the top level and its classes may lack the definitions of their functions.
-    """
+    def encoded(outline: Function | Class) -> bytes:
+        node = root.named_descendant_for_byte_range(outline.start, outline.end) or root
+        if isinstance(outline, Function) and outline.parent >= 0:
+            return msgpack.encode(lowering.function(node, has_receiver=bool(outline.receiver)))
+        return msgpack.encode(lowering.scope(node if isinstance(outline, Class) else root))
 
-    def __init__(self, facts: FileFacts, front: FrontEnd, root: Node | None = None) -> None:
+    return tuple(_guarded(partial(encoded, outline)) or b"" for outline in (*facts.functions, *facts.classes))
+
+
+def _lowering(facts: FileFacts, front: FrontEnd) -> Lowering:
+    return front.lowering(front.source, {found.start: index for index, found in enumerate(facts.functions) if index})
+
+
+class Bodies:
+    """Decodes each once. A body is None if it is too deep or too broken to follow, which means unknown."""
+
+    def __init__(self, facts: FileFacts) -> None:
         self.facts = facts
-        self.language = front.language
-        self.source = front.source  # UTF-8 with `\n` line ends.
-        self._front = front
-        self._whole = root
-        self._parts: dict[int, Node] | None = None if root else {}
-        starts = {function.start: index for index, function in enumerate(facts.functions) if index}
-        self._lowering = front.lowering(front.source, starts)
-        self._bodies: dict[int, Body | None] = {}
-
-    @property
-    def root(self) -> Node:
-        self._whole = self._whole or parse(self._front, self.facts.path)
-        return self._whole
-
-    def _root_for(self, index: int) -> Node:
-        """Most files are opened again for one or two functions, so only those are parsed, where the language allows."""
-        if self._parts is None:
-            return self.root
-        if index not in self._parts:
-            tree = self._front.parse_part(_parser(self._front, self.facts.path), self.facts, index)
-            self._parts[index] = tree.root_node if tree else self.root
-        return self._parts[index]
+        self._decoded: dict[int, Body | None] = {}
 
     def body(self, index: int) -> Body | None:
         """The body of `facts.functions[index]`; index 0 is the top level."""
-        if index not in self._bodies:
-            function = self.facts.functions[index]
-            if index == 0:
-                self._bodies[index] = _guarded(lambda: self._lowering.scope(self._root_for(0)))
-            else:
-                node = self._node(index, function.start, function.end)
-                has_receiver = bool(function.receiver)
-                self._bodies[index] = _guarded(lambda: self._lowering.function(node, has_receiver=has_receiver))
-        return self._bodies[index]
+        if index not in self._decoded:
+            encoded = self.facts.bodies[index]
+            self._decoded[index] = _guarded(partial(_DECODER.decode, encoded)) if encoded else None
+        return self._decoded[index]
 
     def class_body(self, outline: Class) -> Body | None:
-        return _guarded(lambda: self._lowering.scope(self._node(outline.parent, outline.start, outline.end)))
-
-    def _node(self, index: int, start: int, end: int) -> Node:
-        root = self._root_for(index)
-        # Trailing comments and blanked functions can move a node's end, so it is found from its start.
-        node = root.named_descendant_for_byte_range(start, end if root is self._whole else start + 1)
-        return node or root
+        return self.body(len(self.facts.functions) + bisect_left(self.facts.classes, outline.start, key=_START))
 
 
-class InspectedFile(ParsedFile):
+class InspectedFile(Bodies):
     """A file during its one pass, which inspectors read to leave marks."""
 
     def __init__(
         self, facts: FileFacts, front: FrontEnd, root: Node, code: bytes, handlers: list[tuple[int, Node]]
     ) -> None:
-        super().__init__(facts, front, root)
+        super().__init__(facts)
+        self.language = front.language
+        self.root = root
+        self.source = front.source  # UTF-8 with `\n` line ends.
         self.code = code  # The source with comments and docstrings blanked, at the same offsets.
+        self._lowering = _lowering(facts, front)
         self._handlers = handlers
         self._catches: list[tuple[int, Catch]] | None = None
 
@@ -107,5 +93,5 @@ class InspectedFile(ParsedFile):
 def _guarded(lower: Callable[[], Lowered]) -> Lowered | None:
     try:
         return lower()
-    except RecursionError:
+    except (RecursionError, IndexError):  # Broken syntax can lack a part.
         return None

@@ -1,4 +1,4 @@
-"""What the Go and Rust front ends share: questions about syntax nodes, and the lowering of plain expressions."""
+"""What the front ends share: questions about syntax nodes, and the lowering of plain expressions."""
 
 import re
 from bisect import bisect_right
@@ -16,6 +16,7 @@ Statements = tuple[b.Node, ...]
 
 _ESCAPE = re.compile(r"\\(?:\n\s*|x([0-9a-fA-F]{2})|u\{?([0-9a-fA-F]{4})\}?|(.))")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"', "0": "\0", None: ""}
+_LARGEST_INTEGER = 2**62  # MessagePack holds 64 bits.
 _OPERATORS = {"&&": "and", "||": "or"}
 _FLAT = frozenset({"&&", "||", "+", "*", "|", "&"})
 
@@ -76,18 +77,18 @@ class Expressions(Lowering):
     """Dispatches on the node type. Each entry of `expressions` takes the lowering, the node and its line."""
 
     expressions: ClassVar[dict[str, Callable[..., b.Node]]]
-
-    def text(self, node: Node | None) -> str:
-        return self.source[node.start_byte : node.end_byte].decode("utf-8", "replace") if node else ""
+    names: ClassVar[frozenset[str]] = frozenset()  # The node types that are plain names, which most nodes are.
 
     def value(self, node: Node) -> b.Node:
         kind, line = node.type, node.start_point[0] + 1
+        if kind in self.names:
+            return b.Name(line, self.source[node.start_byte : node.end_byte].decode("utf-8", "replace"))
         if lower := self.expressions.get(kind):
             return lower(self, node, line)
         return b.Opaque(line, self.values(node))
 
     def values(self, node: Node | None) -> tuple[b.Node, ...]:
-        return tuple([self.value(part) for part in parts_of(node)])
+        return tuple([self.value(part) for part in node.named_children if not part.is_extra]) if node else ()
 
     def field(self, node: Node, name: str) -> b.Node:
         part = node.child_by_field_name(name)
@@ -97,12 +98,12 @@ class Expressions(Lowering):
         part = node.child_by_field_name(name)
         return self.value(part) if part else None
 
-    def name(self, node: Node, line: int) -> b.Node:
-        return b.Name(line, self.source[node.start_byte : node.end_byte].decode("utf-8", "replace"))
-
     def first(self, node: Node, line: int) -> b.Node:
+        return self.operand(node) or b.Opaque(line)
+
+    def operand(self, node: Node) -> b.Node | None:
         parts = parts_of(node)
-        return self.value(parts[0]) if parts else b.Opaque(line)
+        return self.value(parts[0]) if parts else None
 
     def binary(self, node: Node, line: int) -> b.Node:
         # A long sum leans left, so it is taken apart in a loop.
@@ -125,6 +126,7 @@ class Expressions(Lowering):
     def number(self, line: int, digits: str) -> b.Node:
         try:
             whole = digits[:2].lower() in ("0x", "0o", "0b") or digits.replace("_", "").isdigit()
-            return b.Const(line, int(digits, 0) if whole else float(digits))
-        except ValueError:
+            number = int(digits, 0) if whole else float(digits)
+            return b.Const(line, number if number < _LARGEST_INTEGER else float(number))
+        except (ValueError, OverflowError):
             return b.Opaque(line)

@@ -104,13 +104,10 @@ class Forward(Slice[Destination]):
         if ends_as(name, "label"):
             return
         self.reach("field", step)
-        owner, source = owner_of(step.routine), self.sketch.program.analysis.parsed(step.routine.path)
-        for method in owner.methods.values() if owner and source else ():
-            assert source
-            if (
-                method.path == step.routine.path
-                and name.encode() in source.source[method.outline.start : method.outline.end]
-            ):
+        owner, source = owner_of(step.routine), self.sketch.program.analysis.source(step.routine.path)
+        for method in owner.methods.values() if owner else ():
+            outline = method.outline
+            if source and method.path == step.routine.path and name.encode() in source[outline.start : outline.end]:
                 for read in self.sketch.scope(method).mentions["." + name]:
                     self.add(Step(read, method, step.form))
 

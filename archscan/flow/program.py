@@ -57,10 +57,8 @@ class Program:
 
     def class_code(self, kind: Type) -> Code:
         if kind not in self._codes:
-            parsed, parent = self.analysis.parsed(kind.path), self.code(kind.parent)
-            code = Code(
-                kind.parent, lambda: parsed.class_body(kind.outline) if parsed else None, parent, parent.language
-            )
+            bodies, parent = self.analysis.bodies(kind.path), self.code(kind.parent)
+            code = Code(kind.parent, partial(bodies.class_body, kind.outline), parent, parent.language)
             code.kind, code.receiver = kind, "this" if code.language.has_object_literals else ""
             self._codes[kind] = code
         return self._codes[kind]

@@ -208,8 +208,7 @@ class Sketch:
         if words_of(key_of(node))[-1:] != ("history",) or mentions(key_of(node), "conversation"):
             return True
         if routine.path not in self._converses:
-            parsed = self.program.analysis.parsed(routine.path)
-            self._converses[routine.path] = parsed is not None and _CONVERSES(parsed.source) is not None
+            self._converses[routine.path] = _CONVERSES(self.program.analysis.source(routine.path) or b"") is not None
         return self._converses[routine.path]
 
     def acts(self, routine: Routine) -> bool:

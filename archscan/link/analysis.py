@@ -1,15 +1,16 @@
 """A linked tree: everything that measures and rules read."""
 
+import contextlib
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from archscan.extract.decode import decode_source
-from archscan.extract.front_end import front_end_for
 from archscan.extract.languages import Language, languages
-from archscan.extract.parsed import ParsedFile
+from archscan.extract.parsed import Bodies
 from archscan.link.calls import CallGraph
 from archscan.link.entities import Routine
 from archscan.link.imports import Imports
@@ -56,10 +57,17 @@ class Analysis:
         self.settings = settings
         self.edges = imports.edges()
         self.symbols = Symbols(facts, imports)
-        self.inference = Inference(self.symbols)
-        self.calls = CallGraph(self.symbols, self.inference)
         self._shared: dict[object, Any] = {}
-        self._parsed: dict[str, ParsedFile | None] = {}
+        self._bodies: dict[str, Bodies] = {}
+        self._sources: dict[str, bytes | None] = {}
+
+    @cached_property
+    def inference(self) -> Inference:
+        return Inference(self.symbols)
+
+    @cached_property
+    def calls(self) -> CallGraph:
+        return CallGraph(self.symbols, self.inference)
 
     def shared(self, derive: Callable[["Analysis"], Derived]) -> Derived:
         """What a higher layer derives from the whole tree, once for all who ask."""
@@ -74,7 +82,7 @@ class Analysis:
     def marks(self, prefix: str) -> Iterator[tuple[Routine, Mark]]:
         """The marks whose kind starts with `prefix`, each with its function."""
         if any(not prefix.startswith(late.ready) for late in self._late):
-            self._wait_for_marks()
+            self.wait_for_marks()
         if self._marks is None:
             self._marks = self._marks_by_kind()
         marks = self._marks  # Waiting may replace it while this runs.
@@ -82,7 +90,7 @@ class Analysis:
             if kind.startswith(prefix):
                 yield from marks[kind]
 
-    def _wait_for_marks(self) -> None:
+    def wait_for_marks(self) -> None:
         for file in (file for late in self._late for file in late.files if file.path in self.facts):
             self.facts[file.path] = with_late_marks(self.facts[file.path], file)
         self._late, self._marks = [], None
@@ -96,23 +104,18 @@ class Analysis:
 
     def source(self, path: str) -> bytes | None:
         """A module's text as UTF-8, read again; None if the file has changed or gone since its facts were taken."""
-        try:
-            with open(self.tree.location(path), "rb") as file:
-                content = file.read()
-        except OSError:
-            return None
-        if hashlib.sha256(content).hexdigest() != self.facts[path].digest:
-            return None
-        return decode_source(content, coding_cookie=self.language(path).coding_cookie)[0]
+        if path not in self._sources:
+            self._sources[path] = None
+            with contextlib.suppress(OSError):
+                content = self.tree.read_bytes(path)
+                if hashlib.sha256(content).hexdigest() == self.facts[path].digest:
+                    self._sources[path] = decode_source(content, coding_cookie=self.language(path).coding_cookie)[0]
+        return self._sources[path]
 
-    def parsed(self, path: str) -> ParsedFile | None:
-        """Parses the file again, on one core and uncached: prefer a mark where one file is enough."""
-        if path not in self._parsed:
-            source = self.source(path) if self.facts[path].functions else None
-            front = None if source is None else front_end_for(self.language(path), source)
-            self._parsed[path] = ParsedFile(self.facts[path], front) if front else None
-        return self._parsed[path]
+    def bodies(self, path: str) -> Bodies:
+        if path not in self._bodies:
+            self._bodies[path] = Bodies(self.facts[path])
+        return self._bodies[path]
 
     def body(self, routine: Routine) -> Body | None:
-        parsed = self.parsed(routine.path)
-        return parsed.body(routine.index) if parsed else None
+        return self.bodies(routine.path).body(routine.index)

@@ -57,13 +57,7 @@ class Layout:
     @cached_property
     def own_name(self) -> list[str]:
         """The dotted name of the scanned folder, in case it is itself a package or lies in one."""
-        root = self._tree.root.resolve()
-        name = [root.name]
-        for parent in root.parents:
-            if not posixpath.isfile(parent / "__init__.py"):
-                break
-            name.insert(0, parent.name)
-        return name
+        return self._tree.dotted_name()
 
     @cached_property
     def root_is_package(self) -> bool:

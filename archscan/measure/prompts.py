@@ -5,7 +5,8 @@ import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 
-from archscan.extract.parsed import InspectedFile
+from archscan.extract.front_end import front_end_for
+from archscan.extract.parsed import InspectedFile, parse
 from archscan.extract.python.nodes import docstring_of
 from archscan.flow.loading import literal_of
 from archscan.flow.models import keys, words_of
@@ -131,11 +132,13 @@ def _add_docstrings(described: "_Texts", tools: Collection[str]) -> None:
     """A tool's docstring describes it if a decorator makes the tool, or if nothing else describes any."""
     program, is_only = described.sketch.program, not described.found
     for path, routines in program.symbols.routines.items():
+        root = None
         for routine in routines if path.endswith(".py") and path not in program.set_aside else ():
             outline = routine.outline
             is_made = any(mentions(chain, "tool") for chain in outline.decorators)
-            if (is_made or (is_only and routine.name in tools)) and (parsed := program.analysis.parsed(path)):
-                node = parsed.root.named_descendant_for_byte_range(outline.start, outline.end)
+            if (is_made or (is_only and routine.name in tools)) and (source := program.analysis.source(path)):
+                root = root or parse(front_end_for(program.analysis.language(path), source), path)
+                node = root.named_descendant_for_byte_range(outline.start, outline.end)
                 if docstring := docstring_of(node.child_by_field_name("body") if node else None):
                     described.add_text((docstring.text or b"").decode(errors="replace").strip("\"'"), path)
 

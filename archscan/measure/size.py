@@ -63,8 +63,7 @@ def _count(analysis: Analysis, path: str) -> FileFacts:
     fault = "is over limits.max-file-mb; not read"
     if analysis.tree.files[path].size <= analysis.settings.limits.max_file_mb * 1_000_000:
         try:
-            with open(analysis.tree.location(path), "rb") as file:
-                content = file.read()
+            content = analysis.tree.read_bytes(path)
         except OSError as error:
             fault = f"cannot be read ({error.strerror})"
         else:

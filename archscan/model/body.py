@@ -7,13 +7,13 @@ literals become `Call`, null and nil become `Const(None)`, `===` and `is` become
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, Union
 
 from archscan.model.facts import LITERAL
 from archscan.model.record import Record
 
 
-class Node(Record, frozen=True):
+class Node(Record, frozen=True, array_like=True, tag=True):
     line: int
 
 
@@ -28,39 +28,39 @@ class Const(Node, frozen=True):
 class Text(Node, frozen=True):
     """A string with values put into it."""
 
-    parts: tuple[Node, ...]
+    parts: tuple[Part, ...]
 
 
 class Attribute(Node, frozen=True):
-    base: Node
+    base: Part
     name: str
 
 
 class Index(Node, frozen=True):
-    base: Node
-    index: Node
+    base: Part
+    index: Part
 
 
 class Slice(Node, frozen=True):
-    base: Node
-    start: Node | None
-    stop: Node | None
+    base: Part
+    start: Part | None
+    stop: Part | None
 
 
 class Spread(Node, frozen=True):
-    value: Node
+    value: Part
 
 
 class Pair(Node, frozen=True):
     """A keyword argument, whose key is a `Const`, or an entry of a table. No key: the value is spread."""
 
-    key: Node | None
-    value: Node
+    key: Part | None
+    value: Part
 
 
 class Call(Node, frozen=True):
-    callee: Node
-    arguments: tuple[Node, ...] = ()
+    callee: Part
+    arguments: tuple[Part, ...] = ()
     keywords: tuple[Pair, ...] = ()
 
     def keyword(self, name: str) -> Node | None:
@@ -71,19 +71,19 @@ class Operation(Node, frozen=True):
     """`and`, `or`, `not`, `==`, `!=`, `<`, `in`, `not in`, `+`, `/` and so on. A run of one operator is flat."""
 
     operator: str
-    operands: tuple[Node, ...]
+    operands: tuple[Part, ...]
 
 
 class Choice(Node, frozen=True):
-    test: Node
-    then: Node
-    otherwise: Node
+    test: Part
+    then: Part
+    otherwise: Part
 
 
 class Items(Node, frozen=True):
     """A list, tuple or set; also a target that unpacks one."""
 
-    items: tuple[Node, ...]
+    items: tuple[Part, ...]
 
 
 class Table(Node, frozen=True):
@@ -93,29 +93,29 @@ class Table(Node, frozen=True):
 
 
 class Clause(Node, frozen=True):
-    target: Node
-    source: Node
-    conditions: tuple[Node, ...]
+    target: Part
+    source: Part
+    conditions: tuple[Part, ...]
 
 
 class Comprehension(Node, frozen=True):
     clauses: tuple[Clause, ...]
-    element: Node  # A `Pair` if it builds a table.
+    element: Part  # A `Pair` if it builds a table.
 
 
 class Await(Node, frozen=True):
-    value: Node
+    value: Part
 
 
 class Yield(Node, frozen=True):
-    value: Node | None
+    value: Part | None
 
 
 class Argument(Node, frozen=True):
     """A declared parameter. One that is taken apart has a made-up name and an `Assign` that opens the body."""
 
     name: str
-    default: Node | None = None
+    default: Part | None = None
     gathers: Literal["", "positional", "keywords"] = ""
 
 
@@ -123,7 +123,7 @@ class Lambda(Node, frozen=True):
     """A function with no outline of its own."""
 
     parameters: tuple[Argument, ...]
-    statements: tuple[Node, ...]
+    statements: tuple[Part, ...]
 
 
 class FunctionValue(Node, frozen=True):
@@ -135,62 +135,62 @@ class FunctionValue(Node, frozen=True):
 class Opaque(Node, frozen=True):
     """Syntax with no meaning here, which may still hold calls."""
 
-    parts: tuple[Node, ...] = ()
+    parts: tuple[Part, ...] = ()
 
 
 class Assign(Node, frozen=True):
     """A statement or an expression. `x += y` is lowered as `x = x + y`."""
 
-    targets: tuple[Node, ...]
-    value: Node
+    targets: tuple[Part, ...]
+    value: Part
     rebinds: bool = False  # It declares no name, so a name of an enclosing scope may be meant.
 
 
 class Branch(Node, frozen=True):
-    test: Node
-    statements: tuple[Node, ...]
+    test: Part
+    statements: tuple[Part, ...]
 
 
 class If(Node, frozen=True):
     branches: tuple[Branch, ...]  # Flat, so that a long chain of else-ifs is not deep.
-    otherwise: tuple[Node, ...] = ()
+    otherwise: tuple[Part, ...] = ()
 
 
 class Loop(Node, frozen=True):
     """Over `source` into `target`, or while `test` holds, or for ever."""
 
-    target: Node | None
-    source: Node | None
-    test: Node | None
-    statements: tuple[Node, ...]
-    otherwise: tuple[Node, ...] = ()
+    target: Part | None
+    source: Part | None
+    test: Part | None
+    statements: tuple[Part, ...]
+    otherwise: tuple[Part, ...] = ()
 
 
 class Catch(Node, frozen=True):
     caught: tuple[str, ...]  # Chains; none means everything.
     name: str  # What it calls the failure, if anything.
-    statements: tuple[Node, ...]
+    statements: tuple[Part, ...]
 
 
 class Try(Node, frozen=True):
-    statements: tuple[Node, ...]
+    statements: tuple[Part, ...]
     catches: tuple[Catch, ...]
-    otherwise: tuple[Node, ...] = ()
-    final: tuple[Node, ...] = ()
+    otherwise: tuple[Part, ...] = ()
+    final: tuple[Part, ...] = ()
 
 
 class With(Node, frozen=True):
     managers: tuple[Assign, ...]  # With no target where the manager is not named.
-    statements: tuple[Node, ...]
+    statements: tuple[Part, ...]
 
 
 class Return(Node, frozen=True):
-    value: Node | None
+    value: Part | None
 
 
 class Raise(Node, frozen=True):
-    value: Node | None
-    cause: Node | None = None
+    value: Part | None
+    cause: Part | None = None
 
 
 class Jump(Node, frozen=True):
@@ -198,16 +198,21 @@ class Jump(Node, frozen=True):
 
 
 class Delete(Node, frozen=True):
-    targets: tuple[Node, ...]
+    targets: tuple[Part, ...]
 
 
 class Body(Node, frozen=True):
     """Any expression can stand as a statement. Docstrings, imports and `pass` leave nothing."""
 
     parameters: tuple[Argument, ...]  # Without the receiver. A class has its keywords here, as defaults.
-    decorators: tuple[Node, ...]
-    statements: tuple[Node, ...]
+    decorators: tuple[Part, ...]
+    statements: tuple[Part, ...]
 
+
+if TYPE_CHECKING:
+    Part = Node
+else:
+    Part = Union[*Node.__subclasses__()]  # The decoder needs the kinds spelled out.
 
 _PARTS: dict[type, tuple[str, ...]] = {
     kind: tuple(

@@ -98,3 +98,4 @@ class FileFacts(Record, frozen=True, array_like=True):
     problems: tuple[Problem, ...] = ()
     marks: tuple[Mark, ...] = ()
     computed_imports: tuple[Import, ...] = ()
+    bodies: tuple[bytes, ...] = ()  # Of the functions and then the classes, encoded, since most are never read.

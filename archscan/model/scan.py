@@ -88,7 +88,7 @@ class Scan(Record, frozen=True, kw_only=True):
     summary: Summary
     paper_summary: Summary | None = None  # The tree by the paper's rule; None if it has no Python.
     languages: dict[str, Summary] = {}
-    metrics: dict[str, float | None] = {}  # Every number that a study can use, defined in metrics/definitions/.
+    metrics: dict[str, int | float | None] = {}  # Every number that a study can use, defined in metrics/definitions/.
     modules: tuple[Module, ...] = ()
     edges: tuple[Edge, ...] = ()
     cycles: tuple[tuple[str, ...], ...] = ()

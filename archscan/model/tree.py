@@ -1,9 +1,11 @@
 """The files of a scanned tree."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from archscan.model.evidence import Problem
@@ -31,6 +33,7 @@ class Tree:
     problems: list[Problem] = field(default_factory=list)
     real_names: dict[str, str] = field(default_factory=dict)  # For the few paths that had to be spelled out.
     maybe_tracked: set[str] = field(default_factory=set)  # Ignored source, where git cannot say what is committed.
+    reads: set[tuple[str, str | None]] = field(default_factory=set)  # With their digests, which a result rests on.
 
     def location(self, path: str) -> str:
         return os.path.join(self.root, self.real_names.get(path, path))
@@ -40,11 +43,31 @@ class Tree:
         if path not in self.files or self.files[path].size > _LARGEST_MANIFEST:
             return None
         try:
-            with open(self.location(path), "rb") as file:
-                content = file.read()
+            return manifest_text(self.read_bytes(path))
         except OSError:
             return None
-        return manifest_text(content)
+
+    def read_bytes(self, path: str) -> bytes:
+        """Measures and rules read only through this, so that the cache can tell when their result still holds."""
+        try:
+            content = Path(self.location(path)).read_bytes()
+        except OSError:
+            self.reads.add((path, None))
+            raise
+        self.reads.add((path, hashlib.sha256(content).hexdigest()))
+        return content
+
+    def digest(self, path: str) -> str | None:
+        try:
+            return hashlib.sha256(self.read_bytes(path)).hexdigest()
+        except OSError:
+            return None
+
+    def dotted_name(self) -> list[str]:
+        """The folder's own name, after those of the Python packages that it lies in."""
+        root = self.root.resolve()
+        packages = takewhile(lambda parent: os.path.isfile(parent / "__init__.py"), root.parents)
+        return [folder.name for folder in (root, *packages)][::-1]
 
 
 def manifest_text(content: bytes) -> str:

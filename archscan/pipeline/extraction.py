@@ -9,7 +9,7 @@ from functools import partial
 from msgspec.msgpack import encode
 from msgspec.structs import replace
 
-from archscan.extract.cache import FactsCache, decode_facts
+from archscan.extract.cache import Cache, decode_facts
 from archscan.extract.file_facts import Inspector, extract_facts, marks_of, outline_file
 from archscan.extract.languages import languages
 from archscan.extract.parsed import InspectedFile
@@ -43,14 +43,14 @@ def gather_facts(
     tree: Tree, files: Sequence[TreeFile], settings: Settings, run: RunOptions, late: list[LateMarks] | None = None
 ) -> dict[str, FileFacts]:
     """Given `late`, this may return before all the marks are made, and leave the rest there for the `Analysis`."""
-    cache = FactsCache(settings) if run.cache else None
+    cache = Cache("facts", settings) if run.cache else None
     found: dict[str, FileFacts] = {}
     jobs: list[Job] = []
     for file in files:
         job = (file, tree.location(file.path))
         content = _read(job, settings) if cache else None
         key = cache and isinstance(content, bytes) and cache.key(file.path, hashlib.sha256(content).hexdigest())
-        if cache and key and (known := cache.load(key)):
+        if cache and key and (known := cache.load(key, decode_facts)):
             found[file.path] = known
         else:
             jobs.append(job)
@@ -92,7 +92,7 @@ def _failed(file: TreeFile, error: Exception) -> FileFacts:
 class _Extractor:
     """Takes a file through its inspectors and into the cache, at once or in two turns."""
 
-    def __init__(self, settings: Settings, cache: FactsCache | None) -> None:
+    def __init__(self, settings: Settings, cache: Cache | None) -> None:
         self.settings = settings
         self.cache = cache
         self._held: dict[str, tuple[FileFacts, InspectedFile | None]] = {}

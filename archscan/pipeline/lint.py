@@ -22,10 +22,10 @@ from archscan.model.version import VERSION
 from archscan.pipeline.analysis import analyse
 from archscan.pipeline.opening import opens_packed, tree_name
 from archscan.pipeline.project import name_in, project_of
-from archscan.pipeline.scan import collector_paused, measure
+from archscan.pipeline.scan import collector_paused, judged
 from archscan.rules import baseline as baselines
 from archscan.rules.catalogue import CONTRACT_PREFIX, RULES, by_settings, expand, rule_names
-from archscan.rules.engine import is_lone_file, run_rules
+from archscan.rules.engine import is_lone_file
 
 StrPath = str | os.PathLike[str]
 Placed = TypeVar("Placed", Finding, Problem, Tool)
@@ -71,13 +71,14 @@ def lint(
 
     target = _target_of(profile_name)
     settings = replace(settings, lint=replace(own, thorough=True, python_version=own.python_version or target))
+    run = RunOptions(jobs=jobs, cache=cache)
     with collector_paused():
-        analysis = analyse(root, settings, RunOptions(jobs=jobs, cache=cache), overlap=True)
+        analysis = analyse(root, settings, run, overlap=True)
         if any(path in analysis.tree.files and analysis.tree.files[path].left_out == TESTS for path in only):
-            analysis = analyse(root, replace(settings, include_tests=True), RunOptions(jobs=jobs, cache=cache))
-        scan = measure(analysis, tree_name(root))
+            analysis = analyse(root, replace(settings, include_tests=True), run)
         of_profile, gate = _apply_profile(analysis, profile_name)
-        found = run_rules(analysis, scan, names, (finding for finding in of_profile if finding.rule in names))
+        others = [finding for finding in of_profile if finding.rule in names]
+        scan, found = judged(analysis, run, tree_name(root), names, others)
     identify = baselines.Fingerprinter(analysis)
     split = baselines.Split(tuple(map(identify, found.open)), (), 0)
     if write_baseline is not None:

@@ -3,8 +3,10 @@
 import contextlib
 import gc
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from archscan.flow.sketch import sketch_of
 from archscan.link.analysis import Analysis
@@ -13,13 +15,16 @@ from archscan.measure.concerns.mapping import map_concerns
 from archscan.measure.excerpts import with_excerpts
 from archscan.measure.left_out import left_out_of
 from archscan.measure.tools.mapping import map_gates
+from archscan.model.findings import Finding
 from archscan.model.scan import EDITION, Module, Scan
 from archscan.model.secrets import masked_prose
 from archscan.model.settings import RunOptions, Settings
 from archscan.model.version import VERSION
 from archscan.pipeline.analysis import analyse
 from archscan.pipeline.opening import tree_name
-from archscan.rules.engine import with_findings
+from archscan.pipeline.results import Measured, remembered
+from archscan.rules.catalogue import RULES, by_settings
+from archscan.rules.engine import run_rules
 
 _MOST_GARBAGE = 1_000_000  # Objects.
 _made_by_scans: list[int] = []
@@ -29,8 +34,22 @@ def scan_tree(root: Path, settings: Settings, run: RunOptions, *, name: str | No
     """Scan `root` under exactly these settings; the tree's own are not read here."""
     with collector_paused():
         analysis = analyse(root, settings, run, overlap=True)
-        scan = masked_prose(with_findings(analysis, measure(analysis, name or tree_name(root))))
+        names = by_settings(settings.lint.select, settings.lint.ignore, RULES)
+        scan, found = judged(analysis, run, name or tree_name(root), names)
+        scan = masked_prose(replace(scan, findings=found.open))
         return with_excerpts(analysis, scan) if settings.excerpts else scan
+
+
+def judged(
+    analysis: Analysis, run: RunOptions, name: str, rules: Collection[str], others: Sequence[Finding] = ()
+) -> Measured:
+    """The scan, and the findings of `rules` ranked together with `others`."""
+
+    def compute() -> Measured:
+        scan = measure(analysis, name)
+        return scan, run_rules(analysis, scan, rules, others)
+
+    return remembered(analysis, run, (name, sorted(rules), others), compute)
 
 
 @contextlib.contextmanager

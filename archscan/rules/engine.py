@@ -3,13 +3,11 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from archscan.flow.cells import deep_recursion
 from archscan.link.analysis import Analysis
 from archscan.model.findings import SEVERITIES, Finding
 from archscan.model.scan import Scan
-from archscan.rules.catalogue import RULES, by_settings
+from archscan.rules.catalogue import RULES
 from archscan.rules.rule import Hit, Rule
 from archscan.rules.suppression import is_silenced
 
@@ -20,11 +18,6 @@ _AFTER_SYNTAX = 0.5  # What a benchmark's gate would reject comes right after wh
 class Findings(NamedTuple):
     open: tuple[Finding, ...]
     suppressed: tuple[Finding, ...]
-
-
-def with_findings(analysis: Analysis, scan: Scan) -> Scan:
-    settings = analysis.settings.lint
-    return replace(scan, findings=run_rules(analysis, scan, by_settings(settings.select, settings.ignore, RULES)).open)
 
 
 def is_lone_file(analysis: Analysis) -> bool:

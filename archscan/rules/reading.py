@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
 
-from archscan.extract.parsed import InspectedFile, ParsedFile
+from archscan.extract.parsed import Bodies, InspectedFile
 from archscan.model import body as b
 from archscan.model.facts import FileFacts
 from archscan.model.tree import Tree, folders_above
@@ -36,7 +36,7 @@ def qualified(chain: str, aliases: dict[str, str]) -> str:
     return aliases.get(first, first) + dot + rest
 
 
-def nodes_of(file: ParsedFile, index: int) -> Iterator[b.Node]:
+def nodes_of(file: Bodies, index: int) -> Iterator[b.Node]:
     """Every node that runs in a function, with the bodies of the classes that it defines."""
     classes = (file.class_body(outline) for outline in file.facts.classes if outline.parent == index)
     yield from b.walk(filter(None, (file.body(index), *classes)))

@@ -9,6 +9,7 @@ import pytest
 
 import archscan
 from archscan.pipeline import extraction
+from archscan.pipeline import scan as scanning
 
 REPOSITORY = Path(__file__).parents[2]
 FILES = {
@@ -43,8 +44,62 @@ def entries(folder):
 
 @pytest.mark.parametrize("sample", sorted((REPOSITORY / "samples/harnesses").glob("*/")), ids=lambda path: path.name)
 @pytest.mark.parametrize("command", [archscan.scan, archscan.lint], ids=["scan", "lint"])
-def test_results_are_equal_without_it_and_when_empty_and_when_full(command, sample):
-    assert command(sample, cache=False) == command(sample) == command(sample)
+def test_results_are_equal_without_it_and_when_empty_and_when_full(command, sample, private_cache):
+    expected = command(sample, cache=False).to_json()
+    assert command(sample).to_json() == command(sample).to_json() == expected
+    shutil.rmtree(private_cache / "results")
+    assert command(sample).to_json() == expected
+
+
+@pytest.fixture
+def measured(monkeypatch):
+    """Returns how often a tree was measured since it was last called."""
+    calls, measure = [], scanning.measure
+    monkeypatch.setattr(scanning, "measure", lambda *given: calls.append(1) or measure(*given))
+    return lambda: len([calls.pop() for _ in calls[:]])
+
+
+@pytest.mark.parametrize("command", [archscan.scan, archscan.lint], ids=["scan", "lint"])
+def test_an_unchanged_tree_is_measured_once(command, tree, measured):
+    command(tree)
+    os.utime(tree / "a.py", (1, 1))
+    command(tree)
+    assert measured() == 1
+
+
+PROJECT = {
+    "pyproject.toml": '[project]\nname = "app"\ndependencies = ["rich"]\n',
+    "app/__init__.py": "",
+    "app/main.py": "import rich\nfrom app import util\n",
+    "app/util.py": "x = 1\n",
+    "tests/test_util.py": "x=1\n\n\n\n\n",
+}
+CHANGES = {
+    "a module": (archscan.scan, "app/util.py", "x =(1\n"),
+    "a manifest": (archscan.lint, "pyproject.toml", PROJECT["pyproject.toml"].replace("rich", "ruff")),
+    "a file that is left out": (archscan.scan, "tests/test_util.py", "x=1\ny=2\n"),
+    "a new file": (archscan.scan, "tests/test_main.py", "x = 1\n"),
+}
+
+
+@pytest.mark.parametrize(("command", "path", "text"), CHANGES.values(), ids=list(CHANGES))
+def test_a_result_is_not_reused_after_a_change_that_keeps_the_sizes(make_tree, command, path, text):
+    tree = make_tree(PROJECT)
+    before = command(tree)
+    make_tree({path: text})
+    assert before != command(tree) == command(tree, cache=False)
+
+
+def test_a_result_is_not_reused_for_other_rules(tree):
+    assert archscan.lint(tree).findings
+    assert archscan.lint(tree, ignore=["*"]).findings == ()
+
+
+def test_a_failure_to_follow_the_tools_is_not_remembered(tree, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("archscan.measure.tools.mapping.tool_calls", None)
+        assert "archscan failed" in archscan.scan(tree).notes[-1]
+    assert archscan.scan(tree) == archscan.scan(tree, cache=False)
 
 
 def test_only_an_edited_file_is_parsed_again_even_with_its_size_and_time_kept(tree, extracted):

@@ -53,7 +53,7 @@ SAME = {
 
 
 def first_body(found, path):
-    return found.parsed(path).body(1)
+    return found.bodies(path).body(1)
 
 
 @pytest.mark.parametrize(("script", "python"), SAME.values(), ids=list(SAME))
@@ -86,7 +86,7 @@ def test_scopes(analyse):
         enum E { X, Y = 5, Z, W = "w" }
         function hoisted() {}
     """
-    parsed = analyse({"a.ts": code}).parsed("a.ts")
+    parsed = analyse({"a.ts": code}).bodies("a.ts")
 
     def assigned(body):
         return [(statement.targets[0].name, shape(statement.value)) for statement in body.statements]

@@ -15,6 +15,7 @@ _FILLS = re.compile(r"[FS]?[Ss]can(?:ln|f)?|Unmarshal\w*|Decode|AskOne|Value|\w+
 
 
 class GoExpressions(Expressions):
+    names = frozenset({"identifier", "type_identifier", "package_identifier"})
     iota = 0
 
     @abstractmethod
@@ -106,7 +107,6 @@ class GoExpressions(Expressions):
 
     expressions = by_kind(
         {
-            "identifier type_identifier package_identifier": Expressions.name,
             "selector_expression qualified_type": _member,
             "call_expression type_conversion_expression": _call,
             "unary_expression": _unary,

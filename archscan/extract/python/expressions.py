@@ -1,14 +1,13 @@
 """Lowers Python expressions to the language-neutral body."""
 
 import re
-from collections.abc import Callable
 from typing import Literal
 
 from tree_sitter import Node
 
-from archscan.extract import syntax
 from archscan.extract.front_end import line_of, parts_of
 from archscan.extract.python.nodes import dotted_name, unescaped
+from archscan.extract.syntax import Expressions, by_kind
 from archscan.model import body as b
 
 _OPERATORS = {"is": "==", "is not": "!=", "<>": "!="}
@@ -19,16 +18,9 @@ _GATHERS: dict[str, Literal["positional", "keywords"]] = {
 }
 
 
-class Expressions(syntax.Expressions):
+class PythonExpressions(Expressions):
+    names = frozenset({"identifier"})
     outer_names: frozenset[str] = frozenset()  # Declared `global` or `nonlocal` in the function being lowered.
-
-    def value(self, node: Node) -> b.Node:
-        kind, line = node.type, node.start_point[0] + 1
-        if kind == "identifier":
-            return b.Name(line, self.source[node.start_byte : node.end_byte].decode())
-        if lower := _EXPRESSIONS.get(kind):
-            return lower(self, node, line)
-        return b.Opaque(line, self.values(node))
 
     def parameters(self, node: Node | None) -> tuple[b.Argument, ...]:
         found = []
@@ -48,9 +40,6 @@ class Expressions(syntax.Expressions):
         if isinstance(base, b.Spread):
             return b.Spread(line, b.Attribute(line, base.value, self.text(node.child_by_field_name("attribute"))))
         return b.Attribute(line, base, self.text(node.child_by_field_name("attribute")))
-
-    def _dotted(self, node: Node, line: int) -> b.Node:
-        return _dotted(line, list(map(self.text, parts_of(node))))
 
     def _call(self, node: Node, line: int) -> b.Node:
         callee, listed = self.field(node, "function"), node.child_by_field_name("arguments")
@@ -102,12 +91,6 @@ class Expressions(syntax.Expressions):
             return parts[0]
         return b.Text(line, tuple(parts)) if parts else b.Const(line, "")
 
-    def _number(self, node: Node, line: int) -> b.Node:
-        try:
-            return b.Const(line, int(self.text(node), 0) if node.type == "integer" else float(self.text(node)))
-        except ValueError:
-            return b.Opaque(line)
-
     def _binary(self, node: Node, line: int) -> b.Node:
         # A long sum leans left, so it is taken apart in a loop.
         operator = self.text(node.child_by_field_name("operator"))
@@ -124,12 +107,6 @@ class Expressions(syntax.Expressions):
             b.Operation(line, _OPERATORS.get(sign, sign), operands[i : i + 2]) for i, sign in enumerate(spelled)
         )
         return steps[0] if len(steps) == 1 else b.Operation(line, "and", steps)
-
-    def _unary(self, node: Node, line: int) -> b.Node:
-        operator, operand = node.children[0].type, self.field(node, "argument")
-        if operator == "-" and isinstance(operand, b.Const) and isinstance(operand.value, int | float):
-            return b.Const(line, -operand.value)
-        return b.Operation(line, operator, (operand,))
 
     def _conditional(self, node: Node, line: int) -> b.Node:
         parts = self.values(node)
@@ -167,44 +144,47 @@ class Expressions(syntax.Expressions):
         parameters = self.parameters(node.child_by_field_name("parameters"))
         return b.Lambda(line, parameters, (b.Return(line, self.field(node, "body")),))
 
+    expressions = by_kind(
+        {
+            "attribute": _attribute,
+            "dotted_name": lambda self, node, line: _dotted(line, list(map(self.text, parts_of(node)))),
+            "call": _call,
+            "subscript": _subscript,
+            "string concatenated_string": _string,
+            "integer float": lambda self, node, line: self.number(line, self.text(node)),
+            "binary_operator boolean_operator": _binary,
+            "comparison_operator": _comparison,
+            "unary_operator not_operator": lambda self, node, line: self.unary(
+                line, node.children[0].type, self.field(node, "argument")
+            ),
+            "conditional_expression": _conditional,
+            "dictionary": _dictionary,
+            "pair": _pair,
+            "list_comprehension set_comprehension dictionary_comprehension generator_expression": _comprehension,
+            "assignment augmented_assignment": _assignment,
+            "lambda": _lambda,
+            "parenthesized_expression as_pattern_target": Expressions.first,
+            "true": lambda self, node, line: b.Const(line, True),
+            "false": lambda self, node, line: b.Const(line, False),
+            "none": lambda self, node, line: b.Const(line, None),
+            "list tuple set expression_list pattern_list tuple_pattern list_pattern": (
+                lambda self, node, line: b.Items(line, self.values(node))
+            ),
+            "list_splat list_splat_pattern": lambda self, node, line: b.Spread(line, self.first(node, line)),
+            "await": lambda self, node, line: b.Await(line, self.first(node, line)),
+            "yield": lambda self, node, line: b.Yield(line, self.operand(node)),
+            "named_expression": lambda self, node, line: b.Assign(
+                line, (self.field(node, "name"),), self.field(node, "value")
+            ),
+            "as_pattern": lambda self, node, line: b.Assign(
+                line, (self.field(node, "alias"),), self.value(node.named_children[0])
+            ),
+        }
+    )
+
 
 def _dotted(line: int, names: list[str]) -> b.Node:
     value: b.Node = b.Name(line, names[0])
     for name in names[1:]:
         value = b.Attribute(line, value, name)
     return value
-
-
-_Lower = Callable[[Expressions, Node, int], b.Node]
-_GROUPS: dict[str, _Lower] = {
-    "attribute": Expressions._attribute,
-    "dotted_name": Expressions._dotted,
-    "call": Expressions._call,
-    "subscript": Expressions._subscript,
-    "string concatenated_string": Expressions._string,
-    "integer float": Expressions._number,
-    "binary_operator boolean_operator": Expressions._binary,
-    "comparison_operator": Expressions._comparison,
-    "unary_operator not_operator": Expressions._unary,
-    "conditional_expression": Expressions._conditional,
-    "dictionary": Expressions._dictionary,
-    "pair": Expressions._pair,
-    "list_comprehension set_comprehension dictionary_comprehension generator_expression": Expressions._comprehension,
-    "assignment augmented_assignment": Expressions._assignment,
-    "lambda": Expressions._lambda,
-    "parenthesized_expression as_pattern_target": Expressions.first,
-    "true": lambda self, node, line: b.Const(line, True),
-    "false": lambda self, node, line: b.Const(line, False),
-    "none": lambda self, node, line: b.Const(line, None),
-    "list tuple set expression_list pattern_list tuple_pattern list_pattern": (
-        lambda self, node, line: b.Items(line, self.values(node))
-    ),
-    "list_splat list_splat_pattern": lambda self, node, line: b.Spread(line, self.first(node, line)),
-    "await": lambda self, node, line: b.Await(line, self.first(node, line)),
-    "yield": lambda self, node, line: b.Yield(line, self.first(node, line) if node.named_child_count else None),
-    "named_expression": lambda self, node, line: b.Assign(line, (self.field(node, "name"),), self.field(node, "value")),
-    "as_pattern": lambda self, node, line: b.Assign(
-        line, (self.field(node, "alias"),), self.value(node.named_children[0])
-    ),
-}
-_EXPRESSIONS = syntax.by_kind(_GROUPS)

@@ -10,12 +10,12 @@ from tree_sitter import Node
 from archscan.extract.decode import blanked_in
 from archscan.extract.front_end import MOST_LINKS, Captures, ClassHeader, FrontEnd, Signature, parts_of
 from archscan.extract.parsing import timed_parse
-from archscan.extract.python import fragments, imports, validity
+from archscan.extract.python import imports, validity
 from archscan.extract.python.comment_runs import comment_runs
 from archscan.extract.python.lowering import PythonLowering
 from archscan.extract.python.nodes import decorators_of, docstring_of, dotted_name, plain_string
-from archscan.extract.syntax import LONGEST_CONSTANT
-from archscan.model.facts import LITERAL, RETURNED, Binding, FileFacts, Import, Parameter
+from archscan.extract.syntax import LONGEST_CONSTANT, enclosing
+from archscan.model.facts import LITERAL, RETURNED, Binding, Import, Parameter
 
 _SEQUENCES = frozenset({"list", "tuple", "set", "expression_list"})
 _UNPACKING = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list"})
@@ -25,6 +25,7 @@ _ALTERNATIVES = frozenset({"boolean_operator", "conditional_expression", "parent
 _COMPOUND = _ALTERNATIVES | _SEQUENCES | _COMPREHENSIONS | {"dictionary", "string"}
 _LITERAL_PREFIX = re.compile(r"""[fF]?["'](\w*)(["']$)?""")
 _PROTOCOLS = frozenset({"Protocol", "typing.Protocol", "t.Protocol", "typing_extensions.Protocol"})
+_DEFINITIONS = frozenset({"class_definition", "function_definition"})
 
 
 class PythonFrontEnd(FrontEnd):
@@ -36,11 +37,6 @@ class PythonFrontEnd(FrontEnd):
             retried = timed_parse(parser, masked)
             return tree if retried.root_node.has_error else retried
         return tree
-
-    def parse_part(self, parser: tree_sitter.Parser, facts: FileFacts, index: int) -> tree_sitter.Tree | None:
-        parser.included_ranges = fragments.ranges(self.source, facts, index)
-        tree = timed_parse(parser, self._legible)
-        return None if tree.root_node.has_error else tree
 
     @cached_property
     def _comment_runs(self) -> list[tuple[int, int]]:
@@ -215,7 +211,5 @@ def _parent_type(node: Node) -> str:
 
 
 def _enclosing_definition(function: Node) -> str:
-    outer = function.parent
-    while outer and outer.type not in ("class_definition", "function_definition"):
-        outer = outer.parent
+    outer = enclosing(function, _DEFINITIONS)
     return outer.type if outer else ""

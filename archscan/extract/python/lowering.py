@@ -5,8 +5,9 @@ from collections.abc import Callable
 from tree_sitter import Node
 
 from archscan.extract.front_end import line_of, parts_of
-from archscan.extract.python.expressions import Expressions
+from archscan.extract.python.expressions import PythonExpressions
 from archscan.extract.python.nodes import decorators_of
+from archscan.extract.syntax import is_a
 from archscan.model import body as b
 
 _NOTHING = frozenset(
@@ -15,12 +16,16 @@ _NOTHING = frozenset(
 )
 
 
-class PythonLowering(Expressions):
+class PythonLowering(PythonExpressions):
+    _in_function = False  # The functions of a module or a class are known from the outline.
+
     def function(self, node: Node, *, has_receiver: bool) -> b.Body:
+        self._in_function = True
         parameters = self.parameters(node.child_by_field_name("parameters"))
         return self._body(node, parameters[has_receiver:])
 
     def scope(self, node: Node) -> b.Body:
+        self._in_function, self.outer_names = False, frozenset()
         if node.type != "class_definition":
             return b.Body(1, (), (), self._block(node))
         listed = (p for p in parts_of(node.child_by_field_name("superclasses")) if p.type == "keyword_argument")
@@ -73,7 +78,7 @@ class PythonLowering(Expressions):
     def _definition(self, node: Node) -> b.Node | None:
         definition = node.child_by_field_name("definition") or node
         index = self.function_at.get(definition.start_byte)
-        if index is None:
+        if index is None or not self._in_function:
             return None
         line = line_of(definition)
         name = b.Name(line, self.text(definition.child_by_field_name("name")))
@@ -141,7 +146,7 @@ class PythonLowering(Expressions):
         if kind == "union_pattern":
             return b.Operation(line, "or", tuple(self._pattern(subject, part) for part in parts))
         if kind == "class_pattern":
-            return b.Call(line, b.Name(line, "isinstance"), (subject, self.value(parts[0])))
+            return is_a(subject, self.value(parts[0]))
         if kind == "dotted_name" and len(parts) == 1:
             return b.Const(line, True)
         if kind in ("tuple_pattern", "list_pattern"):
@@ -165,12 +170,8 @@ class PythonLowering(Expressions):
             return b.Opaque(line, (subject,))
         return b.Operation(line, "and", tuple(map(self._pattern, subject.items, patterns)))
 
-    def _return(self, node: Node) -> b.Node:
-        parts = parts_of(node)
-        return b.Return(line_of(node), self.value(parts[0]) if parts else None)
-
     def _raise(self, node: Node) -> b.Node:
-        values = [self.value(part) for part in parts_of(node)]
+        values = self.values(node)
         return b.Raise(line_of(node), values[0] if values else None, values[1] if len(values) > 1 else None)
 
     def _assert(self, node: Node) -> b.Node:
@@ -179,7 +180,7 @@ class PythonLowering(Expressions):
         return b.If(line, (b.Branch(line, b.Operation(line, "not", tuple(map(self.value, parts[:1]))), (failure,)),))
 
     def _delete(self, node: Node) -> b.Node:
-        values = [self.value(part) for part in parts_of(node)]
+        values = self.values(node)
         targets = (target for value in values for target in (value.items if isinstance(value, b.Items) else [value]))
         return b.Delete(line_of(node), tuple(targets))
 
@@ -195,7 +196,7 @@ _STATEMENTS: dict[str, Callable[[PythonLowering, Node], b.Node | None]] = {
     "try_statement": PythonLowering._try,
     "with_statement": PythonLowering._with,
     "match_statement": PythonLowering._match,
-    "return_statement": PythonLowering._return,
+    "return_statement": lambda self, node: b.Return(line_of(node), self.operand(node)),
     "raise_statement": PythonLowering._raise,
     "assert_statement": PythonLowering._assert,
     "delete_statement": PythonLowering._delete,

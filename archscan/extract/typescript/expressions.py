@@ -1,18 +1,15 @@
 """Lowers TypeScript and JavaScript expressions to the language-neutral body."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from contextlib import suppress
 
 from tree_sitter import Node
 
-from archscan.extract import syntax
 from archscan.extract.front_end import line_of, parts_of
+from archscan.extract.syntax import Expressions, by_kind
 from archscan.extract.typescript.nodes import (
     FUNCTION_VALUES,
     WRAPPERS,
     Source,
-    first_part,
     module_alias,
     unescaped,
     unwrapped,
@@ -21,23 +18,16 @@ from archscan.model import body as b
 
 _OPERATORS = {"===": "==", "!==": "!=", "&&": "and", "||": "or", "??": "or", "!": "not"}
 _RUNS = frozenset({"and", "or", "+", "-", "*", "/", "|", "&"})
-_NAMES = frozenset({"identifier", "this", "shorthand_property_identifier", "shorthand_property_identifier_pattern"})
 _MARKUP_WITH_CODE = frozenset(
     {"jsx_element", "jsx_opening_element", "jsx_self_closing_element", "jsx_attribute", "jsx_expression"}
 )
 
 
-class Expressions(Source, syntax.Expressions):
+class TypeScriptExpressions(Expressions, Source):
+    names = frozenset({"identifier", "this", "shorthand_property_identifier", "shorthand_property_identifier_pattern"})
+
     @abstractmethod
     def closure(self, node: Node) -> b.Lambda: ...
-
-    def value(self, node: Node) -> b.Node:
-        kind, line = node.type, node.start_point[0] + 1
-        if kind in _NAMES:
-            return b.Name(line, self.text(node))
-        if lower := _EXPRESSIONS.get(kind):
-            return lower(self, node, line)
-        return b.Opaque(line, self.values(node))
 
     def _wrapped(self, node: Node, line: int) -> b.Node:
         inner = unwrapped(node)
@@ -80,14 +70,6 @@ class Expressions(Source, syntax.Expressions):
                 start = hole.end_byte
         rest = b.Const(line, unescaped(self.source[start : node.end_byte - 1]))
         return b.Text(line, (*parts, rest) if rest.value else tuple(parts)) if parts else rest
-
-    def _number(self, node: Node, line: int) -> b.Node:
-        text = self.text(node).removesuffix("n")
-        with suppress(ValueError):
-            return b.Const(line, int(text, 0))
-        with suppress(ValueError):
-            return b.Const(line, float(text))
-        return b.Opaque(line)
 
     def _regex(self, node: Node, line: int) -> b.Node:
         return b.Call(line, b.Name(line, "RegExp"), (b.Const(line, self.text(node.child_by_field_name("pattern"))),))
@@ -181,6 +163,44 @@ class Expressions(Source, syntax.Expressions):
                 pending += [child for child in part.named_children if child.type in _MARKUP_WITH_CODE][::-1]
         return b.Opaque(line, tuple(found))
 
+    expressions = by_kind(
+        {
+            " ".join(WRAPPERS): _wrapped,
+            " ".join(FUNCTION_VALUES): _function,
+            "member_expression": _member,
+            "call_expression": _call,
+            "new_expression": _new,
+            "template_string": _template,
+            "number": lambda self, node, line: self.number(line, self.text(node).removesuffix("n")),
+            "regex": _regex,
+            "binary_expression": _binary,
+            "unary_expression": _unary,
+            "update_expression": _update,
+            "assignment_expression augmented_assignment_expression": _assignment,
+            "ternary_expression": _ternary,
+            "array array_pattern": _array,
+            "object object_pattern": _object,
+            "jsx_element jsx_self_closing_element": _markup,
+            "assignment_pattern": Expressions.first,
+            "string": lambda self, node, line: b.Const(line, self.string(node)),
+            "true": lambda self, node, line: b.Const(line, True),
+            "false": lambda self, node, line: b.Const(line, False),
+            "null undefined": lambda self, node, line: b.Const(line, None),
+            "super": lambda self, node, line: b.Call(line, b.Name(line, "super")),
+            "import": lambda self, node, line: b.Name(line, "import"),
+            "class": lambda self, node, line: b.Opaque(line),
+            "meta_property": lambda self, node, line: b.Attribute(
+                line, b.Name(line, node.children[0].type), node.children[-1].type
+            ),
+            "subscript_expression": lambda self, node, line: b.Index(
+                line, self.field(node, "object"), self.field(node, "index")
+            ),
+            "spread_element rest_pattern": lambda self, node, line: b.Spread(line, self.first(node, line)),
+            "await_expression": lambda self, node, line: b.Await(line, self.first(node, line)),
+            "yield_expression": lambda self, node, line: b.Yield(line, self.operand(node)),
+        }
+    )
+
 
 def _called(callee: b.Node, arguments: tuple[b.Node, ...], line: int) -> b.Node:
     if isinstance(callee, b.Attribute) and callee.name == "slice" and len(arguments) <= 2:
@@ -196,42 +216,3 @@ def _call_last_operand(callee: b.Node, arguments: tuple[b.Node, ...]) -> b.Node:
         *others, last = callee.operands
         return b.Operation(callee.line, callee.operator, (*others, _call_last_operand(last, arguments)))
     return _called(callee, arguments, callee.line)
-
-
-_Lower = Callable[[Expressions, Node, int], b.Node]
-_GROUPS: dict[str, _Lower] = {
-    " ".join(WRAPPERS): Expressions._wrapped,
-    " ".join(FUNCTION_VALUES): Expressions._function,
-    "member_expression": Expressions._member,
-    "call_expression": Expressions._call,
-    "new_expression": Expressions._new,
-    "template_string": Expressions._template,
-    "number": Expressions._number,
-    "regex": Expressions._regex,
-    "binary_expression": Expressions._binary,
-    "unary_expression": Expressions._unary,
-    "update_expression": Expressions._update,
-    "assignment_expression augmented_assignment_expression": Expressions._assignment,
-    "ternary_expression": Expressions._ternary,
-    "array array_pattern": Expressions._array,
-    "object object_pattern": Expressions._object,
-    "jsx_element jsx_self_closing_element": Expressions._markup,
-    "assignment_pattern": Expressions.first,
-    "string": lambda self, node, line: b.Const(line, self.string(node)),
-    "true": lambda self, node, line: b.Const(line, True),
-    "false": lambda self, node, line: b.Const(line, False),
-    "null undefined": lambda self, node, line: b.Const(line, None),
-    "super": lambda self, node, line: b.Call(line, b.Name(line, "super")),
-    "import": lambda self, node, line: b.Name(line, "import"),
-    "class": lambda self, node, line: b.Opaque(line),
-    "meta_property": lambda self, node, line: b.Attribute(
-        line, b.Name(line, node.children[0].type), node.children[-1].type
-    ),
-    "subscript_expression": lambda self, node, line: b.Index(
-        line, self.field(node, "object"), self.field(node, "index")
-    ),
-    "spread_element rest_pattern": lambda self, node, line: b.Spread(line, self.first(node, line)),
-    "await_expression": lambda self, node, line: b.Await(line, self.first(node, line)),
-    "yield_expression": lambda self, node, line: b.Yield(line, self.first(node, line) if first_part(node) else None),
-}
-_EXPRESSIONS = syntax.by_kind(_GROUPS)

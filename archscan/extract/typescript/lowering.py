@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from tree_sitter import Node
 
 from archscan.extract.front_end import line_of, parts_of
-from archscan.extract.typescript.expressions import Expressions
+from archscan.extract.typescript.expressions import TypeScriptExpressions
 from archscan.extract.typescript.nodes import (
     DEFAULT,
     FIELDS,
@@ -31,7 +31,7 @@ _FAILURE = "$error"
 _SUBJECT = "$subject"
 
 
-class TypeScriptLowering(Expressions):
+class TypeScriptLowering(TypeScriptExpressions):
     def function(self, node: Node, *, has_receiver: bool) -> b.Body:
         lowered = self.closure(node)
         decorators = self._decorators(node) if node.type == "method_definition" else ()
@@ -217,10 +217,6 @@ class TypeScriptLowering(Expressions):
             cases.append(Case(line_of(case), test, self._field_block(case)))
         yield from as_if(line, cases)
 
-    def _operand(self, node: Node) -> b.Node | None:
-        part = first_part(node)
-        return self.value(part) if part else None
-
 
 def _named(line: int, name: str, value: b.Node) -> b.Assign:
     return b.Assign(line, (b.Name(line, name),), value)
@@ -259,8 +255,8 @@ _STATEMENTS: dict[str, Callable[[TypeScriptLowering, Node], Iterable[b.Node]]] =
     "do_statement": TypeScriptLowering._do,
     "try_statement": TypeScriptLowering._try,
     "switch_statement": TypeScriptLowering._switch,
-    "return_statement": lambda self, node: [b.Return(line_of(node), self._operand(node))],
-    "throw_statement": lambda self, node: [b.Raise(line_of(node), self._operand(node))],
+    "return_statement": lambda self, node: [b.Return(line_of(node), self.operand(node))],
+    "throw_statement": lambda self, node: [b.Raise(line_of(node), self.operand(node))],
     "break_statement": lambda _, node: [b.Jump(line_of(node), "break")],
     "continue_statement": lambda _, node: [b.Jump(line_of(node), "continue")],
 }

@@ -4,7 +4,7 @@ import re
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import parts_of
+from archscan.extract.front_end import Reader, parts_of
 
 DEFAULT = "default"
 WHOLE_EXPORT = "export="  # What `module.exports` or `export =` was given.
@@ -24,14 +24,7 @@ _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": ""}
 
 
-class Source:
-    """Reads nodes from the file itself, since the tree may be of a masked copy."""
-
-    source: bytes
-
-    def text(self, node: Node | None) -> str:
-        return self.source[node.start_byte : node.end_byte].decode("utf-8", "replace") if node else ""
-
+class Source(Reader):
     def string(self, node: Node | None) -> str | None:
         """The value of a string literal with nothing put into it."""
         if node is None or node.type not in ("string", "template_string"):

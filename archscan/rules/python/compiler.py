@@ -48,7 +48,6 @@ def _unreadable(analysis: Analysis, path: str) -> Fault | None:
         ):
             return Fault(int(found[2] or 1), f"Python cannot read this file: {found[1]}")
     try:
-        with open(analysis.tree.location(path), "rb") as file:
-            return encoding_fault(file.read(4))
+        return encoding_fault(analysis.tree.read_bytes(path)[:4]) if analysis.facts[path].digest else None
     except OSError:
         return None

@@ -40,8 +40,7 @@ class PathObjects:
 
     def _own_nodes(self, routine: Routine) -> list[b.Node]:
         if routine not in self._nodes:
-            parsed = self._analysis.parsed(routine.path)
-            self._nodes[routine] = list(nodes_of(parsed, routine.index)) if parsed else []
+            self._nodes[routine] = list(nodes_of(self._analysis.bodies(routine.path), routine.index))
         return self._nodes[routine]
 
     def _calls(self, routine: Routine, callee: str) -> list[b.Call]:

@@ -1,14 +1,15 @@
-"""A body is the same whether its function is parsed alone or with the whole file."""
+"""A body that is kept with a file's facts is the one that its syntax gives."""
 
 from pathlib import Path
 
 import pytest
+from msgspec.msgpack import encode
 
 from archscan.extract import parsed
+from archscan.extract.cache import decode_facts
 from archscan.extract.file_facts import extract_facts
 from archscan.extract.front_end import front_end_for
 from archscan.extract.languages import languages
-from archscan.model import body as b
 from archscan.model.settings import Settings
 
 REPOSITORY = Path(__file__).parents[2]
@@ -33,29 +34,25 @@ CASES = {
     "wide characters": 's = "é漢"\ndef f(名="字"): return 名\nt = s\n',
     "only functions": "def f(): pass\ndef g(): pass\n",
     "newer syntax": "def f[T = int](x: T):\n    g(x)\nclass A[T = int]:\n    n = 1\n",
+    "numbers past 64 bits": f"a = {2**64}\nb = -{2**63 + 1}\nc = {10**400}\n",
     "a fault elsewhere": "def f():\n    g()\n\ndef broken(:\n    h()\n\ndef k():\n    i()\n",
 }
 REAL = sorted((REPOSITORY / "samples/harnesses").rglob("*.py")) + sorted((REPOSITORY / "archscan/link").glob("*.py"))
 
 
-def steps(body):
-    """Every node in order, less the definitions of functions, which the outline holds."""
-    nodes = list(b.walk(body))
-    definitions = [node for node in nodes if type(node) is b.Assign and type(node.value) is b.FunctionValue]
-    dropped = set(map(id, b.walk(definitions)))
-    holders = (b.Body, b.If, b.Branch, b.Try, b.Catch, b.With, b.Loop)
-    return [(type(node), node.line) if type(node) in holders else node for node in nodes if id(node) not in dropped]
-
-
 def assert_same_bodies(source):
     python = languages()["python"]
     facts, front = extract_facts("a.py", source, python, Settings()), front_end_for(python, source)
-    whole, parts = parsed.ParsedFile(facts, front, parsed.parse(front, "a.py")), parsed.ParsedFile(facts, front)
+    root, stored = parsed.parse(front, "a.py"), parsed.Bodies(decode_facts(encode(facts)))
+    starts = {function.start: index for index, function in enumerate(facts.functions) if index}
     for index, function in enumerate(facts.functions[1:], 1):
-        assert parts.body(index) == whole.body(index) is not None, function.qualname
-    assert steps(parts.body(0)) == steps(whole.body(0))
+        node = root.named_descendant_for_byte_range(function.start, function.end)
+        fresh = front.lowering(source, starts).function(node, has_receiver=bool(function.receiver))
+        assert stored.body(index) == fresh, function.qualname
+    assert stored.body(0) == front.lowering(source, starts).scope(root)
     for kind in facts.classes:
-        assert steps(parts.class_body(kind)) == steps(whole.class_body(kind)), kind.qualname
+        node = root.named_descendant_for_byte_range(kind.start, kind.end)
+        assert stored.class_body(kind) == front.lowering(source, starts).scope(node), kind.qualname
 
 
 @pytest.mark.parametrize("source", CASES.values(), ids=list(CASES))
@@ -68,7 +65,7 @@ def test_real_files():
         assert_same_bodies(path.read_bytes())
 
 
-def test_the_whole_file_is_not_parsed(analyse, monkeypatch):
+def test_no_file_is_parsed_again(analyse, monkeypatch):
     analysis = analyse({"a.py": CASES["methods and fields"]})
     monkeypatch.delattr(parsed, "parse")
     assert [len(analysis.body(routine).statements) for routine in analysis.symbols.routines["a.py"]] == [1, 1, 1]
