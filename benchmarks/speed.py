@@ -1,33 +1,42 @@
-"""Times archscan against radon and pyscn, with and without its cache, and on ten times the code.
+"""Measures archscan against its speed targets.
 
-    python benchmarks/speed.py CORPUS                 every tree in the folder CORPUS
-    python benchmarks/speed.py CORPUS --only gptme    may be repeated
+    python benchmarks/speed.py CORPUS --quick     only gptme and kon, one run each: under two minutes
+    python benchmarks/speed.py CORPUS [FIELD]     every target
 
-Commands that are compared take turns, so that a slow minute costs them alike. Times are medians.
-Memory is the peak sum over a command's processes, sampled in a run of its own. The trees are copied first.
+CORPUS holds gptme and kon-coding-agent, and FIELD the labelled harnesses; `field.py --unpack` fetches them.
+Commands that are compared take turns, so that a slow minute costs them alike. Figures are medians.
+Memory is the peak sum over a command's processes. Trees are copied before they are edited.
 """
 
 import argparse
 import contextlib
 import os
 import platform
+import random
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+from large_study import write_candidates, write_table
+from tabulate import tabulate
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 ARCHSCAN = (sys.executable, "-m", "archscan")
 UNCACHED = (*ARCHSCAN, "scan", "--no-cache")
-SAMPLING_SECONDS = 0.005
-LONG_FILE_PARTS = 400
+SAMPLE = REPOSITORY / "samples" / "harnesses" / "per-tool-copies"
+LARGE, SMALL = "gptme", "kon-coding-agent"
+PARTS = ("peers", "field", "study", "scaling")
+SAMPLING_SECONDS = 0.05
+LONG_FILE_PARTS, TOOLS, FEW_CANDIDATES = 400, 20, 6
+CANDIDATES, CANDIDATE_LINES = 57, 7000
 # One part of the long file: it calls the part before it, and gives every concern something to look at.
 PART = """
 LIMIT_{n} = {n}
@@ -55,6 +64,23 @@ def trim_{n}(messages, store: Store{n}):
         messages.pop(0)
     return [store.read(message["name"]) for message in messages if message]
 """
+TOOL = """
+def write_{n}(path, text):
+    Path(path).write_text(text, encoding="utf-8")
+
+
+TOOLS["write_{n}"] = write_{n}
+"""
+LOOP = """
+def main(client, messages):
+    schemas = [{"type": "function", "function": {"name": name}} for name in TOOLS]
+    while True:
+        reply = client.chat.completions.create(messages=messages, tools=schemas).choices[0].message
+        for call in reply.tool_calls:
+            if input(f"Allow {call.function.name}?") == "y":
+                result = TOOLS[call.function.name](**json.loads(call.function.arguments))
+                messages.append({"role": "tool", "content": result})
+"""
 
 
 class Command(NamedTuple):
@@ -72,135 +98,180 @@ class Figures(NamedTuple):
 class Bench:
     def __init__(self, work: Path, runs: int) -> None:
         self.work = work
-        self.cache = work / "cache"
+        self.results: list[tuple[str, str, float, float, str]] = []
         self._runs = runs
-        # Installed programs have their bytecode compiled, which each command's first run does here.
+        # Installed programs have their bytecode compiled, which `warm_up` does here.
         self._environment = os.environ | {
-            "ARCHSCAN_CACHE_DIR": str(self.cache),
+            "ARCHSCAN_CACHE_DIR": str(work / "cache"),
             "PYTHONPATH": os.pathsep.join(filter(None, [str(REPOSITORY), os.environ.get("PYTHONPATH")])),
             "PYTHONDONTWRITEBYTECODE": "",
             "PYTHONPYCACHEPREFIX": str(work / "bytecode"),
         }
 
-    def compare(self, title: str, commands: dict[str, Command]) -> None:
-        """Prints each command's figures, and their ratios to those of the first."""
-        for command in commands.values():
-            self._time(command)
-        rounds = [[self._time(command) for command in commands.values()] for _ in range(self._runs)]
-        figures = []
-        for number, command in enumerate(commands.values()):
-            walls, cpus = zip(*(times[number] for times in rounds), strict=True)
-            figures.append(Figures(statistics.median(walls), statistics.median(cpus), self._peak_megabytes(command)))
-        print(f"\n{title:<40}{'wall s':>8}{'ratio':>8}{'CPU s':>8}{'peak MB':>9}{'ratio':>8}")
-        for label, (wall, cpu, megabytes) in zip(commands, figures, strict=True):
-            ratios = wall / figures[0].wall, megabytes / figures[0].megabytes
-            print(
-                f"  {label:<38}{wall:>8.2f}{ratios[0]:>8.2f}{cpu:>8.2f}{megabytes:>9.0f}{ratios[1]:>8.1f}", flush=True
-            )
+    def warm_up(self) -> None:
+        for command in (radon(SAMPLE), Command((*ARCHSCAN, "scan", SAMPLE)), lint(SAMPLE)):
+            self.run(command)
 
-    def _start(self, command: Command) -> subprocess.Popen[bytes]:
-        with open(self.work / "errors.txt", "wb") as errors:
-            return subprocess.Popen(
-                command.arguments, cwd=self.work, env=self._environment, stdout=subprocess.DEVNULL, stderr=errors
-            )
+    def clear_cache(self) -> None:
+        shutil.rmtree(self.work / "cache", ignore_errors=True)
 
-    def _time(self, command: Command) -> tuple[float, float]:
+    def record(self, work: str, unit: str, measured: float, target: float) -> None:
+        self.results.append((work, unit, measured, target, "met" if measured <= target else "missed"))
+
+    def compare(self, title: str, commands: dict[str, Command], runs: int | None = None) -> list[Figures]:
+        print(f"\n{title:<44}{'wall s':>8}{'CPU s':>8}{'peak MB':>9}", flush=True)
+        rounds = [list(map(self.run, commands.values())) for _ in range(runs or self._runs)]
+        medians = [Figures(*map(statistics.median, zip(*each, strict=True))) for each in zip(*rounds, strict=True)]
+        for label, (wall, cpu, megabytes) in zip(commands, medians, strict=True):
+            print(f"  {label:<42}{wall:>8.2f}{cpu:>8.2f}{megabytes:>9.0f}", flush=True)
+        return medians
+
+    def run(self, command: Command) -> Figures:
         command.before()
+        errors, sizes, ended = self.work / "errors.txt", [1], threading.Event()
         start, spent = time.perf_counter(), os.times()
-        status = self._start(command).wait()
+        with open(errors, "wb") as stream:
+            process = subprocess.Popen(
+                command.arguments, cwd=self.work, env=self._environment, stdout=subprocess.DEVNULL, stderr=stream
+            )
+        threading.Thread(target=sample_memory, args=(psutil.Process(process.pid), sizes, ended), daemon=True).start()
+        status = process.wait()
         wall, now = time.perf_counter() - start, os.times()
+        ended.set()
         if status not in command.statuses:
-            said = (self.work / "errors.txt").read_text(encoding="utf-8", errors="replace")
+            said = errors.read_text(encoding="utf-8", errors="replace")
             raise SystemExit(f"{' '.join(map(str, command.arguments))} exited with {status}:\n{said}")
-        return wall, now.children_user + now.children_system - spent.children_user - spent.children_system
+        cpu = now.children_user + now.children_system - spent.children_user - spent.children_system
+        return Figures(wall, cpu, max(sizes) / 2**20)
 
-    def _peak_megabytes(self, command: Command) -> float:
-        """Pages that a forked worker shares with its parent count twice, so this errs high."""
-        command.before()
-        process, peak = self._start(command), 1
-        root = psutil.Process(process.pid)
-        while process.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in [root, *root.children(recursive=True)]))
-            time.sleep(SAMPLING_SECONDS)
-        return peak / 2**20
+
+def sample_memory(root: psutil.Process, sizes: list[int], ended: threading.Event) -> None:
+    """Pages that a forked worker shares with its parent count twice, so this errs high."""
+    while not ended.wait(SAMPLING_SECONDS):
+        with contextlib.suppress(psutil.Error):
+            sizes.append(sum(each.memory_info().rss for each in [root, *root.children(recursive=True)]))
+
+
+def radon(tree: Path) -> Command:
+    return Command((sys.executable, "-m", "radon", "cc", "-j", tree))
+
+
+def lint(tree: Path, before: Callable[[], object] = lambda: None) -> Command:
+    return Command((*ARCHSCAN, "lint", tree), before, (0, 1))
 
 
 def python_files(tree: Path) -> list[Path]:
     return sorted(path for path in tree.rglob("*.py") if path.is_file())
 
 
-def line_count(tree: Path) -> int:
-    return sum(path.read_bytes().count(b"\n") for path in python_files(tree))
+def title_of(tree: Path) -> str:
+    lines = sum(path.read_bytes().count(b"\n") for path in python_files(tree))
+    return f"{tree.name}, {lines:,} lines"
 
 
-def against_peers(bench: Bench, tree: Path, pyscn: str | None) -> None:
-    commands = {
-        "radon cc -j": Command((sys.executable, "-m", "radon", "cc", "-j", tree)),
-        "archscan --no-cache": Command((*UNCACHED, tree)),
-        "archscan, filling an empty cache": Command(
-            (*ARCHSCAN, "scan", tree), lambda: shutil.rmtree(bench.cache, ignore_errors=True)
-        ),
-    }
-    if pyscn:
-        commands["pyscn analyze --json"] = Command((pyscn, "analyze", "--json", tree))
-    bench.compare(f"{tree.name}, {line_count(tree):,} lines", commands)
+def against_radon(bench: Bench, corpus: Path) -> None:
+    small, large = (shutil.copytree(corpus / name, bench.work / name, symlinks=True) for name in (SMALL, LARGE))
+    peer, ours = bench.compare(title_of(small), {"radon cc": radon(small), "uncached": Command((*UNCACHED, small))})
+    bench.record(f"{SMALL}, uncached", "times radon", ours.wall / peer.wall, 1.5)
 
-
-def after_an_edit(bench: Bench, tree: Path) -> None:
-    files = sorted(python_files(tree), key=lambda path: path.stat().st_size)
-    edited = files[len(files) * 9 // 10]
+    files = sorted(python_files(large), key=lambda path: path.stat().st_size)
 
     def edit() -> None:
-        with open(edited, "a", encoding="utf-8") as file:
+        with open(files[len(files) * 9 // 10], "a", encoding="utf-8") as file:
             file.write(f"\nEDITED = {time.time_ns()}\n")
 
-    for name, statuses in (("scan", (0,)), ("lint", (0, 1))):
-        commands = {
-            "--no-cache": Command((*ARCHSCAN, name, tree, "--no-cache"), statuses=statuses),
-            "cached, after editing one file": Command((*ARCHSCAN, name, tree), edit, statuses),
-        }
-        bench.compare(f"{name} of {tree.name}", commands)
+    scan = (*ARCHSCAN, "scan", large)
+    commands = {
+        "radon cc": radon(large),
+        "uncached": Command((*UNCACHED, large)),
+        "scan after a one-file edit": Command(scan, edit),
+        "scan again, unchanged": Command(scan),
+        "lint after a one-file edit": lint(large, edit),
+    }
+    for filling in (Command(scan), lint(large)):
+        bench.run(filling)
+    peer, uncached, edited, _, linted = bench.compare(title_of(large), commands)
+    bench.record(f"{LARGE}, uncached", "times radon", uncached.wall / peer.wall, 1.0)
+    bench.record(f"{LARGE}, uncached", "MB", uncached.megabytes, 300)
+    bench.record(f"{LARGE}, scan after a one-file edit", "times radon", edited.wall / peer.wall, 0.5)
+    bench.record(f"{LARGE}, lint after a one-file edit", "times radon", linted.wall / peer.wall, 0.5)
+
+
+def each_harness(bench: Bench, field: Path) -> None:
+    commands = {tree.name: Command((*UNCACHED, tree.resolve())) for tree in sorted(field.glob("*/"))}
+    seconds = [figures.cpu for figures in bench.compare("labelled harnesses, one run each", commands, runs=1)]
+    bench.record(f"the median of {len(seconds)} harnesses", "CPU s", statistics.median(seconds), 3)
+    bench.record(f"the slowest; {sum(each > 3 for each in seconds)} are over the target", "CPU s", max(seconds), 3)
+
+
+def study_of(bench: Bench, candidates: int) -> Command:
+    folder, rng = bench.work / f"study-{candidates}", random.Random(1)
+    write_candidates(folder / "builds", candidates, CANDIDATE_LINES, rng)
+    write_table(folder / "results.csv", candidates, [], rng)
+    return Command((*ARCHSCAN, "study", folder / "builds", "--scores", folder / "results.csv"), bench.clear_cache)
+
+
+def large_study(bench: Bench) -> None:
+    title = f"a study of {CANDIDATES} candidates of {CANDIDATE_LINES:,} lines"
+    (figures,) = bench.compare(title, {"uncached, one run": study_of(bench, CANDIDATES)}, runs=1)
+    bench.record(title, "s", figures.wall, 10)
 
 
 def scaling(bench: Bench, tree: Path) -> None:
-    many, long = {}, {}
-    for times in (1, 10):
-        copies, single = bench.work / f"many-{times}", bench.work / f"long-{times}"
+    def one_file(name: str, text: str) -> Command:
+        (bench.work / name).mkdir()
+        (bench.work / name / "agent.py").write_text("import json\nfrom pathlib import Path\n" + text, encoding="utf-8")
+        return Command((*UNCACHED, name))
+
+    def files(times: int) -> Command:
         for number in range(times):
-            shutil.copytree(tree, copies / f"copy{number}", symlinks=True)
-        single.mkdir()
+            shutil.copytree(tree, bench.work / f"copies-{times}" / f"copy{number}", symlinks=True)
+        return Command((*UNCACHED, f"copies-{times}"))
+
+    def file_size(times: int) -> Command:
         parts = (PART.format(n=n, before=max(n - 1, 0)) for n in range(LONG_FILE_PARTS * times))
-        (single / "agent.py").write_text("from pathlib import Path\n" + "".join(parts), encoding="utf-8")
-        many[f"{line_count(copies):,} lines"] = Command((*UNCACHED, copies))
-        long[f"{line_count(single):,} lines"] = Command((*UNCACHED, single))
-    bench.compare(f"copies of {tree.name}", many)
-    bench.compare("one long file", long)
+        return one_file(f"long-{times}", "".join(parts))
+
+    def tools(times: int) -> Command:
+        return one_file(f"tools-{times}", "TOOLS = {}" + "".join(TOOL.format(n=n) for n in range(TOOLS * times)) + LOOP)
+
+    def candidates(times: int) -> Command:
+        return study_of(bench, FEW_CANDIDATES * times)
+
+    for name, make in {"files": files, "file size": file_size, "tools": tools, "candidates": candidates}.items():
+        once, tenfold = bench.compare(f"{name}, one run each", {"once": make(1), "ten times": make(10)}, runs=1)
+        bench.record(f"ten times the {name}", "times the time", tenfold.wall / once.wall, 11)
+        bench.record(f"ten times the {name}", "times the memory", tenfold.megabytes / once.megabytes, 11)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("corpus", type=Path, help="a folder of Python trees")
-    parser.add_argument("--only", action="append", metavar="NAME", help="use this tree alone")
-    parser.add_argument("--runs", type=int, default=5, help="timed runs of each command (default: 5)")
-    parser.add_argument("--no-pyscn", action="store_true", help="leave out the slowest peer")
+    parser.add_argument("corpus", type=Path, help=f"a folder that holds {LARGE} and {SMALL}")
+    parser.add_argument("field", type=Path, nargs="?", help="a folder of harnesses, each timed once")
+    parser.add_argument("--only", action="append", choices=PARTS, help="measure this part alone; may be repeated")
+    parser.add_argument("--runs", type=int, default=3, help="of each command beside radon (default: 3)")
+    parser.add_argument("--quick", action="store_true", help="the same as --only peers --runs 1")
     options = parser.parse_args()
-    chosen = [options.corpus / name for name in options.only] if options.only else sorted(options.corpus.glob("*/"))
-    if not chosen or not all(map(python_files, chosen)) or options.runs < 1:
-        parser.error("give a folder whose subfolders each hold Python files, and at least one run")
-    pyscn = None if options.no_pyscn else shutil.which("pyscn", path=os.path.dirname(sys.executable))
-    print(f"Python {platform.python_version()}, {os.cpu_count()} cores, median of {options.runs} runs")
-    if not pyscn and not options.no_pyscn:
-        print("pyscn is not installed beside this Python, and is left out.")
+    parts, runs = (["peers"], 1) if options.quick else (options.only or PARTS, options.runs)
+    if not all(python_files(options.corpus / name) for name in (LARGE, SMALL)) or runs < 1:
+        parser.error(f"give a folder that holds {LARGE} and {SMALL}, and at least one run")
+    if "field" in (options.only or ()) and not options.field:
+        parser.error("--only field needs the folder FIELD")
+    if options.field and not any(options.field.glob("*/")):
+        parser.error(f"{options.field} holds no harness")
+    print(f"Python {platform.python_version()}, {os.cpu_count()} cores, median of {runs}")
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder), options.runs)
-        trees = [shutil.copytree(tree, bench.work / "trees" / tree.name, symlinks=True) for tree in chosen]
-        trees.sort(key=line_count)
-        bench.compare("start-up", {"archscan --help": Command((*ARCHSCAN, "--help"))})
-        for tree in trees:
-            against_peers(bench, tree, pyscn)
-        after_an_edit(bench, trees[-1])
-        scaling(bench, trees[0])
+        bench = Bench(Path(folder), runs)
+        bench.warm_up()
+        if "peers" in parts:
+            against_radon(bench, options.corpus)
+        if "field" in parts and options.field:
+            each_harness(bench, options.field)
+        if "study" in parts:
+            large_study(bench)
+        if "scaling" in parts:
+            scaling(bench, options.corpus / SMALL)
+    print("", tabulate(bench.results, ("Work", "Unit", "Measured", "Target", ""), "github", floatfmt=".1f"), sep="\n")
 
 
 if __name__ == "__main__":
