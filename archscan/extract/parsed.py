@@ -37,7 +37,8 @@ def lower_bodies(facts: FileFacts, front: FrontEnd, root: Node) -> tuple[bytes, 
             return msgpack.encode(lowering.function(node, has_receiver=bool(outline.receiver)))
         return msgpack.encode(lowering.scope(node if isinstance(outline, Class) else root))
 
-    return tuple(_guarded(partial(encoded, outline)) or b"" for outline in (*facts.functions, *facts.classes))
+    outlines: list[Function | Class] = [*facts.functions, *facts.classes]
+    return tuple(_guarded(partial(encoded, outline)) or b"" for outline in outlines)
 
 
 def _lowering(facts: FileFacts, front: FrontEnd) -> Lowering:

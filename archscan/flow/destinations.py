@@ -36,7 +36,8 @@ class Forward(Slice[Destination]):
 
     def _tested(self, step: Step) -> None:
         self.reach("test", step)
-        if self.sketch.acts(step.routine):
+        # A function that the value came through, such as `run`, is over by the time of the test.
+        if self.sketch.acts(step.routine, besides={routine.name for routine in self._distances}):
             self.reach("gate", step)
 
     def visit(self, step: Step) -> None:

@@ -5,7 +5,7 @@ It rests on the call graph of the outlines, so it needs no solver and works wher
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
@@ -211,11 +211,12 @@ class Sketch:
             self._converses[routine.path] = _CONVERSES(self.program.analysis.source(routine.path) or b"") is not None
         return self._converses[routine.path]
 
-    def acts(self, routine: Routine) -> bool:
-        """Whether it is a tool, runs one, or starts a process or writes a file."""
+    def acts(self, routine: Routine, besides: Collection[str] = ()) -> bool:
+        """Whether it is a tool, runs one, or starts a process or writes a file by a call not named in `besides`."""
         if self.is_handler(routine) or any(self.is_handler(edge.target) for edge in self._calls.callees(routine)):
             return True
-        return any(is_named(chain.rpartition(".")[2], "acts") for chain, _ in routine.outline.calls)
+        calls = (chain for chain, _ in routine.outline.calls if chain not in besides)
+        return any(is_named(chain.rpartition(".")[2], "acts") for chain in calls)
 
     def is_request(self, call: b.Call, routine: Routine) -> bool:
         callee = call.callee

@@ -35,6 +35,7 @@ DESTINATIONS = {
     "saved": ("def f(p):\n    p.write_text(json.dumps(probe()))", {"disk"}),
     "kept": ("def f(s):\n    s.messages.append({'role': 'user', 'content': probe()})", {"message", "history"}),
     "tested before acting": ("def f(c):\n    if probe():\n        os.system(c)", {"test", "gate"}),
+    "tested after acting": ("def run():\n    return probe()\ndef main():\n    if run():\n        stop()", {"test"}),
     "overwritten": ("def f():\n    x = probe()\n    x = 1\n    print(x)", set()),
 }
 
