@@ -265,7 +265,8 @@ def result_of(callee: Data, receiver: Value, call: Call) -> Value:
         return one(Data(USER, chain))
     data = derived([receiver, *call.given()], chain)
     origin = data.origin | callee.origin & INHERITED | sum(_ORIGINS.get(kind, 0) for kind in kinds)
-    if "reads" in kinds or "process" in kinds or ("opens" in kinds and "/dev/tty" not in call.argument(0)):
+    is_opened = "opens" in kinds or "opens_receiver" in kinds
+    if "reads" in kinds or "process" in kinds or (is_opened and "/dev/tty" not in call.argument(0)):
         origin = origin & SETTING | CONTENT
     if chain == "re.compile()" and type(text := next(iter(call.argument(0)), None)) is str:
         return one(Data(origin, chain, text))

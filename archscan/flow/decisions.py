@@ -56,7 +56,7 @@ class Decider:
         if is_open and (self._is_in_permission_code() or says(last_name(at.node) or _subject(at.node), "policy")):
             chooser = Chooser.ARGUMENT if decision.chooser is Chooser.STREAM else decision.chooser
             decision = decision._replace(chooser=chooser, is_policy=True)
-        if decision.chooser is Chooser.SETTING and questions.is_answered(at.frame):
+        if decision.chooser is Chooser.SETTING and questions.is_answered(at.frame, at.node):
             decision = decision._replace(chooser=Chooser.REPLY)
         if decision.chooser is Chooser.REPLY:
             question = self._walker.walk.questions[-1] if self._walker.walk.questions else None

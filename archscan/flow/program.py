@@ -242,7 +242,9 @@ class Program:
             name = (
                 routine.owner.name if routine.owner and routine.name.startswith(("__", "constructor")) else routine.name
             )
-            users = {*self.calling(name), *self.passing(name), *([routine.parent] if routine.parent.parent else [])}
+            spellings = (name, *self._aliases.get(name, ()))
+            users = {user for spelled in spellings for user in (*self.calling(spelled), *self.passing(spelled))}
+            users.update([routine.parent] if routine.parent.parent else [])
             pending += users - seen
             seen |= users
         return bool(pending)

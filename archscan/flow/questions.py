@@ -48,11 +48,13 @@ def ask(walker: Walker, call: Call, why: str, chain: str = "") -> Value:
     return one(Data(REPLY, chain))
 
 
-def is_answered(frame: Frame) -> bool:
+def is_answered(frame: Frame, test: b.Node) -> bool:
     """Whatever permission code leaves open once it has asked is taken to follow from the answer."""
     if type(frame) is not Activation or not frame.has_asked:
         return False
-    routine = frame.code.routine
+    routine, subject = frame.code.routine, getattr(test, "operands", (test,))[0]
+    if frame.is_about_permission and type(subject) is b.Name and subject.name not in frame.code.index.parameters:
+        return True
     return is_named_to_ask(routine.outline.owner if routine.name == "__call__" else routine.name)
 
 

@@ -101,3 +101,19 @@ def test_a_protocol_with_no_implementation_leaves_a_doubt(verdicts):
         return TOOLS[name](**args)
     '''
     assert verdicts(source) == {"plan": "unknown", "size": "no-effect"}
+
+
+def test_functions_that_an_unknown_framework_marks(judged):
+    source = """
+from newagents import tool, cached
+@tool("start")
+def shell(command):
+    subprocess.run(command, shell=True)
+@tool
+def clock():
+    return "noon"
+@cached
+def helper(path):
+    subprocess.run(["ls", path])
+"""
+    assert judged(HEAD, source) == {"start": "ungated", "clock": "no-effect"}

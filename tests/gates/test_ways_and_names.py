@@ -277,3 +277,48 @@ def test_a_rule_that_matches_anything_allows_by_itself(verdicts, pattern, expect
         return HANDLERS[name](**args) if permitted(args["command"]) else "no"
     """
     assert verdicts(TOOLS, dispatch) == expected
+
+
+def test_reading_a_files_first_line_asks_nobody(verdicts):
+    dispatch = """
+    def dispatch(name, args):
+        with Path("policy.txt").open() as rules:
+            if rules.readline() == "closed":
+                return "no"
+        return HANDLERS[name](**args)
+    """
+    assert verdicts(TOOLS, dispatch) == UNGATED
+
+
+@pytest.mark.parametrize(("helper", "verdict"), [("scan_for_secrets", "gated"), ("warm_up", "ungated")])
+def test_a_fixed_program_that_looks_at_the_call_belongs_to_the_check(verdicts, helper, verdict):
+    source = f"""
+    def {helper}():
+        return subprocess.run(["git", "diff"]).stdout
+    def run_with_confirmation(command):
+        if input(command) == "y":
+            subprocess.run(command, shell=True)
+    def shell(command):
+        print({helper}())
+        run_with_confirmation(command)
+    HANDLERS = {{"shell": shell, "tests": lambda: run_with_confirmation("pytest")}}
+    def dispatch(name, args):
+        return HANDLERS[name](**args)
+    """
+    assert verdicts(source) == {"shell": verdict, "tests": "gated"}
+
+
+def test_tools_that_are_registered_under_an_imported_alias(scan):
+    files = {
+        "registry.py": "HANDLERS = {}\ndef register(name, function):\n    HANDLERS[name] = function\n",
+        "stock.py": "import os\nfrom registry import register\ndef fill():\n    register('drop', os.remove)\n",
+        "main.py": """from registry import HANDLERS, register
+from stock import fill as prepare
+def main(client):
+    prepare()
+    register("size", lambda p: len(p))
+    for call in client.chat.completions.create().choices[0].message.tool_calls:
+        HANDLERS[call.function.name](call.function.arguments)
+""",
+    }
+    assert {tool.name: tool.verdict for tool in scan(files).tools} == {"drop": "ungated", "size": "no-effect"}

@@ -7,7 +7,7 @@ from archscan.flow.atoms import Call, Closure, Object, Value
 from archscan.flow.code import Code
 from archscan.flow.conditions import TRUE
 from archscan.flow.landmarks import SCHEMAS
-from archscan.flow.models import is_named_to_ask, keys, says
+from archscan.flow.models import is_named_to_ask, keys, says, words_of
 from archscan.flow.values import Solver
 from archscan.measure.tools.frameworks.agents import Given
 from archscan.model import body as b
@@ -17,7 +17,7 @@ from archscan.model.evidence import Site
 def defined(solver: Solver) -> dict[str, Given]:
     """Each with its handler, if that was found."""
     found = {tool.name: tool for tool in _schemas(solver)}
-    return found | {tool.name: tool for tool in _objects(solver) if tool.handler or tool.name not in found}
+    return found | {tool.name: tool for tool in (*_objects(solver), *_functions_marked(solver)) if tool.handler}
 
 
 def possible_check(solver: Solver) -> Site | None:
@@ -42,6 +42,20 @@ def _objects(solver: Solver) -> Iterator[Given]:
             usual = [name for name in running if name in keys("handlers")] or running
             handler = solver.union(*[solver.force(members.member(solver, atom, name, at)) for name in usual[:1]])
             yield from (Given(name, at, _functions(handler)) for name in members.tool_names(solver, atom, at))
+
+
+def _functions_marked(solver: Solver) -> Iterator[Given]:
+    """By a decorator such as `@tool`, of a framework that has no model."""
+    program = solver.program
+    for routine in program.symbols.all_routines():
+        is_marked = any(words_of(chain)[-1:] == ("tool",) for chain in routine.outline.decorators)
+        if is_marked and routine.path not in program.set_aside:
+            code = program.code(routine)
+            marks = (node for node in getattr(code.body, "decorators", ()) if type(node) is b.Call)
+            given = (part for mark in marks for part in (mark.keyword("name"), *mark.arguments[:1]))
+            texts = (part.value for part in given if type(part) is b.Const and isinstance(part.value, str))
+            at = Call(code.body, solver.free(code.parent or code))
+            yield Given(next((t for t in texts if " " not in t), routine.name), at, one(Closure(code, at.frame)))
 
 
 def _schemas(solver: Solver) -> Iterator[Given]:

@@ -76,6 +76,8 @@ class Judge:
         acting = [way for way in ways if way.event.kind in _EFFECTS]
         # Making a folder counts only for a tool that does nothing else.
         acting = acting or [way for way in ways if way.event.kind == "folder" and _is_own_work(way.event)]
+        if any(way.check and way.event.origin & MODEL for way in acting):
+            acting = [way for way in acting if way.check or not _only_inspects(way.event)]
         acting.sort(key=lambda way: (way.check is not None, not way.event.origin & MODEL, len(way.event.via)))
         verdict, reason = self._verdict(called, acting, [way for way in ways if way.event.kind == "doubt"])
         return Tool(
@@ -223,6 +225,12 @@ def _is_named_to_act(called: Called) -> bool:
     return verb in keys("acting_names") and not says(called.name, "notes") and is_elsewhere
 
 
+def _only_inspects(event: Event) -> bool:
+    """A fixed program that is run to look at the call belongs to its check."""
+    is_fixed = event.kind == "process" and not event.origin & MODEL
+    return is_fixed and any(says(site.why, "inspecting") for site in event.via[:2])
+
+
 def _is_own_work(event: Event) -> bool:
     """It is done to what the model names, and not while something is set up."""
     return bool(event.origin & ARGUMENT) and not any(site.why.endswith("__init__") for site in event.via)
@@ -263,7 +271,8 @@ def _is_bookkeeping(event: Event) -> bool:
         return True
     topics = ("drawing", "asking") if event.kind == "process" else ("drawing", "bookkeeping", "permission", "asking")
     is_fixed = event.kind in (*_EFFECTS, "folder", "doubt") and not event.origin & MODEL
-    return is_fixed and any(says(site.why, topic) for site in event.via for topic in topics)
+    steps = [site.why for site in event.via if event.kind != "process" or not says(site.why, "acting")]
+    return is_fixed and any(says(step, topic) for step in steps for topic in topics)
 
 
 def _most_telling(ways: Sequence[Way]) -> tuple[Trace, ...]:
