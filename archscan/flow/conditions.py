@@ -228,7 +228,8 @@ class Diagrams(Logic):
             picked = TRUE if is_rest else self.decide(decision)
             found[at], left = self.both(left, picked), self.both(left, self.negate(picked))
         # What is left is a refusal, and belongs to the outcome that one leads to.
-        refused = [at for rank, at in order if self.may_guard(outcomes[at]) and _PRECEDENCE[rank] is not Chooser.REPLY]
+        asked = [(rank, at) for rank, at in order if self._choosers[outcomes[at]] & 1 << Chooser.REPLY]
+        refused = [at for rank, at in asked if _PRECEDENCE[rank] is not Chooser.REPLY]
         for at in refused[-1:]:
             found[at] = self.either(found[at], left)
         return found

@@ -104,6 +104,8 @@ def _by_holders_name(walker: Walker, method: str, receiver: Value) -> Value:
 def request(walker: Walker, call: Call, client: Code | None = None) -> Value:
     """A request to a model, by a library or by a function of the tree."""
     assert walker.top
+    walker.walk.asks_model |= bool(walker.hold)
+    walker.selection.dependence += bool(walker.hold)
     walker.selection.replied(walker.top)
     given = dict(zip((p.name for p in client.body.parameters), call.arguments, strict=False)) if client else {}
     if tools := (given | call.keywords).get("tools"):

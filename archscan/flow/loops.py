@@ -75,6 +75,11 @@ class Loops:
         probes = [self.probes[loop] for loop in loops]
         return {name: site for probe in probes for name, site in (probe.mentioned | probe.registered).items()}
 
+    def are_sure(self, loops: Collection[Routine]) -> bool:
+        """Whether these get the reply for certain, so that no check can lie further out."""
+        is_whole = not any(probe.is_cut_short for probe in self.probes.values())
+        return not self.setting.asking_loops.isdisjoint(loops) or (is_whole and not self._given.keys() >= set(loops))
+
     def find_by_other_keys(self) -> list[Routine]:
         """Where no field is called `name`, the one that is compared with most names selects the tool."""
         counts: Counter[str] = Counter()

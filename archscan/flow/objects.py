@@ -39,6 +39,7 @@ class Objects:
         self._solver = walker.solver
         self.changes: dict[Atom, Entries] = {}  # To objects that the walk did not make.
         self.changed_fields: set[Atom] = set()
+        self.is_computing = False  # A tool's set of flags, so that nothing is left to the solver.
         self.holds_reply = False  # In a field of one of those.
         self.notable: set[Hashable] = set()  # Those of their fields and containers that got something of this call.
         self.log: list[Change] = []  # Those changes, in order.
@@ -80,7 +81,11 @@ class Objects:
         callee = solver.solve(cell.node.callee, cell.frame)
         if cell.node.keywords or [*map(type, callee)] != [Closure] or any([*map(type, v)] != [int] for v in given):
             return {}
-        return walker.apply(callee, Call(cell.node, walker.top, given))
+        self.is_computing = True
+        try:
+            return walker.apply(callee, Call(cell.node, walker.top, given))
+        finally:
+            self.is_computing = False
 
     def _default(self, holder: Object, kind: Type, name: str) -> Value:
         walker, solver, call = self._walker, self._solver, holder.call

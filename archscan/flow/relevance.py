@@ -31,6 +31,8 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
     """The result of a call that has no bearing on the tool or its check. None if it may have one."""
     selection, frame = walker.selection, call.frame
     assert type(frame) is Activation
+    if walker.objects.is_computing:
+        return None
     if selection.holds_chosen(target) or any(type(a) is Closure and type(a.outer) is Activation for a in target):
         return None  # A closure may have the call from the frame around it.
     if frame.serves_permission and says(name, "matching") and _matches_anything(walker, call):

@@ -83,6 +83,7 @@ class Walk(Struct, eq=False):
     entered: set[Routine] = set()
     gives_reply: bool = False  # The function returns or yields something of the model's.
     is_selected: bool = False
+    asks_model: bool = False  # The tool itself does.
     is_alias: bool = False  # Its name is turned into another tool's.
     is_described: bool = False  # What was selected bears the name itself, so it is its own schema.
     delegates: str | None = None  # It calls other tools: by this argument, or as a sub-agent if empty.

@@ -69,7 +69,7 @@ class Calls:
         found = self._defined() if len(lost) * 2 >= len(self.tools) else {}
         names = [name for name in lost if name in found and found[name].handler] if self.tools else list(found)
         added = [framed.by_itself(found[name]) for name in names]
-        is_followed = not self.loops.setting.asking_loops.isdisjoint(self.roots)
+        is_followed = self.loops.are_sure(self.roots)
         walks = [walk for called in added for walk in called.walks]
         walks += (w for called in self.tools.values() for w in called.walks if w.root in self.roots and not is_followed)
         # Where handlers ask by themselves, no other check is looked for.

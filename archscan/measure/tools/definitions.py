@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from archscan.flow import members
-from archscan.flow.atoms import Call, Closure, Object, Value
+from archscan.flow.atoms import Call, Closure, Object, Value, one
 from archscan.flow.code import Code
 from archscan.flow.conditions import TRUE
 from archscan.flow.landmarks import SCHEMAS

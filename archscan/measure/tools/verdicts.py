@@ -219,7 +219,7 @@ def _is_named_to_act(called: Called) -> bool:
     """Unless the code that was found bears the name too, as a stub does."""
     verb = "".join(words_of(called.name)[:1])
     if verb in keys("delegating_names") and len(words_of(called.name)) <= 1 + (verb in ("delegate", "spawn")):
-        return all(walk.delegates is None for walk in called.walks) and not called.delegated
+        return all(walk.delegates is None and not walk.asks_model for walk in called.walks) and not called.delegated
     homes = [f"{site.path} {site.function}".lower() for walk in called.walks for _, site in walk.handlers]
     is_elsewhere = bool(homes) and not any(verb in home for home in homes)
     return verb in keys("acting_names") and not says(called.name, "notes") and is_elsewhere
