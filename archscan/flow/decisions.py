@@ -92,7 +92,9 @@ class Decider:
         return dict(zip(value, logic.summarised(list(value.values())), strict=True))
 
     def _may_decide(self, value: Value) -> bool:
-        is_verdict = any(isinstance(atom, str | int) and atom != "" for atom in value) and not self._walker.hold
+        is_verdict = (
+            any(isinstance(atom, str | int) and atom != "" for atom in value) and self._walker.hold < Hold.BRANCH
+        )
         return is_verdict or self._is_in_permission_code()
 
     def _is_in_permission_code(self) -> bool:

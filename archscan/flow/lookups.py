@@ -127,13 +127,13 @@ class Lookups:
         return found or one(None)
 
     def without_nameless(self, value: Value, at: Call) -> Value:
-        """Beside the definition that bears the tool's name, one of its class with no known name is another tool's."""
+        """Beside the definition that bears the tool's name, any other of its class is another tool's."""
         options: Value = {
             a: c for a, c in value.items() if type(a) is Object and a.kind and a in self._selection.chosen
         }
-        named = self._bearing_name(options, at) if len(options) > 1 and not self._selection.hold else {}
+        named = self._bearing_name(options, at) if options and not self._selection.hold else {}
         kinds = {getattr(atom, "kind", None) for atom in named}
-        return {a: c for a, c in value.items() if a in named or a not in options or getattr(a, "kind", 0) not in kinds}
+        return {a: c for a, c in value.items() if a in named or getattr(a, "kind", 0) not in kinds}
 
     def _by_name(self, name: str, known: list[str], found: Value, at: Call) -> Value:
         walker, walk = self._walker, self._walk

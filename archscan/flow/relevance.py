@@ -8,9 +8,12 @@ from archscan.flow.atoms import (
     ARGUMENT,
     MODEL,
     OUTPUT,
+    OVERRIDE,
     Call,
+    Chosen,
     Closure,
     Data,
+    Object,
     Partial,
     Value,
     derived,
@@ -35,8 +38,8 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
         return None
     if selection.holds_chosen(target) or any(type(a) is Closure and type(a.outer) is Activation for a in target):
         return None  # A closure may have the call from the frame around it.
-    if frame.serves_permission and says(name, "matching") and _matches_anything(walker, call):
-        return one(True)
+    if frame.serves_permission and says(name, "matching") and (matched := _by_rule(walker, name, call)):
+        return matched
     if selection.is_searching and not walker.hold and _is_without_reply(walker, target, name, call):
         return _deferred(walker, target, method, call) or unknown()
     is_late = DISPATCHED in frame.variables and not walker.hold and not is_named_to_ask(name)
@@ -56,17 +59,24 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
         return unknown(OUTPUT)
     if leads_on:
         return _deferred(walker, target, method, call) if name not in selection.landmarks else None
-    if says(name, "presenting") and not says(name, "acting"):
+    if says(name, "presenting") and not says(name, "acting") and not walker.use_of(call.node).endswith("tested"):
         return one(derived(call.given()))
     if is_dropped and not walker.hold and _is_aside(walker, target, name, call):
         return one(None)
     return _deferred(walker, target, method, call)
 
 
-def _matches_anything(walker: Walker, call: Call) -> bool:
-    """A rule's pattern is `*`, whatever code compares it."""
-    given = [list(walker.force(value)) for value in call.arguments]
-    return len(given) == 2 and ["*"] in given and not call.frame.code.language.has_zero_values
+def _by_rule(walker: Walker, name: str, call: Call) -> Value:
+    """Whatever code compares them, `*` matches anything, and a pattern of the user's names no tool by default."""
+    gives_error = call.frame.code.language.has_zero_values and name not in walker.program.function_names
+    given = [walker.force(value) for value in call.arguments] if len(call.arguments) == 2 and not gives_error else []
+    for pattern, subject in zip(given, reversed(given), strict=True):
+        if list(pattern) == ["*"]:
+            return one(True)
+        is_loaded = ((type(a) is Data and not a.origin & MODEL) or (type(a) is Object and not a.node) for a in pattern)
+        if [*map(type, subject)] == [Chosen] and all(is_loaded):
+            return unknown(OVERRIDE)
+    return {}
 
 
 def _is_without_reply(walker: Walker, target: Value, name: str, call: Call) -> bool:
