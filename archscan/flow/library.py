@@ -458,7 +458,10 @@ def _isinstance(flow: Evaluator, call: Call) -> Value:
         origin = origin_of(one(atom))
         return Data(DISK if is_failure and origin & REPLY else origin | DERIVED)
 
-    return flow.as_value(flow.settle(flow.force(call.argument(0)), holds, call, tuple(wanted)))
+    tested = flow.force(call.argument(0))
+    if tested.get(None) == TRUE and any(type(atom) is Object and atom.entries is None for atom in tested):
+        tested = {atom: c for atom, c in tested.items() if atom is not None}  # What a field held before it was set.
+    return flow.as_value(flow.settle(tested, holds, call, tuple(wanted)))
 
 
 @_models("importlib.import_module __import__ import require")

@@ -49,13 +49,11 @@ def ask(walker: Walker, call: Call, why: str, chain: str = "") -> Value:
 
 
 def is_answered(frame: Frame, test: b.Node) -> bool:
-    """Whatever permission code leaves open once it has asked is taken to follow from the answer."""
-    if type(frame) is not Activation or not frame.has_asked:
+    """Once permission code has asked, an unknown variable of its own is taken to follow from the answer."""
+    if type(frame) is not Activation or not frame.has_asked or not frame.is_about_permission:
         return False
-    routine, subject = frame.code.routine, getattr(test, "operands", (test,))[0]
-    if frame.is_about_permission and type(subject) is b.Name and subject.name not in frame.code.index.parameters:
-        return True
-    return is_named_to_ask(routine.outline.owner if routine.name == "__call__" else routine.name)
+    subject = getattr(test, "operands", (test,))[0]
+    return type(subject) is b.Name and subject.name not in frame.code.index.parameters
 
 
 def by_library(walker: Walker, kinds: frozenset[str], callee: Data, name: str, call: Call) -> Value | None:
