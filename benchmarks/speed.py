@@ -87,6 +87,7 @@ class Command(NamedTuple):
     arguments: Sequence[str | Path]
     before: Callable[[], object] = lambda: None
     statuses: Sequence[int] = (0,)
+    cache: str = "cache"
 
 
 class Figures(NamedTuple):
@@ -102,7 +103,6 @@ class Bench:
         self._runs = runs
         # Installed programs have their bytecode compiled, which `warm_up` does here.
         self._environment = os.environ | {
-            "ARCHSCAN_CACHE_DIR": str(work / "cache"),
             "PYTHONPATH": os.pathsep.join(filter(None, [str(REPOSITORY), os.environ.get("PYTHONPATH")])),
             "PYTHONDONTWRITEBYTECODE": "",
             "PYTHONPYCACHEPREFIX": str(work / "bytecode"),
@@ -129,10 +129,11 @@ class Bench:
     def run(self, command: Command) -> Figures:
         command.before()
         errors, sizes, ended = self.work / "errors.txt", [1], threading.Event()
+        environment = self._environment | {"ARCHSCAN_CACHE_DIR": str(self.work / command.cache)}
         start, spent = time.perf_counter(), os.times()
         with open(errors, "wb") as stream:
             process = subprocess.Popen(
-                command.arguments, cwd=self.work, env=self._environment, stdout=subprocess.DEVNULL, stderr=stream
+                command.arguments, cwd=self.work, env=environment, stdout=subprocess.DEVNULL, stderr=stream
             )
         threading.Thread(target=sample_memory, args=(psutil.Process(process.pid), sizes, ended), daemon=True).start()
         status = process.wait()
@@ -157,7 +158,7 @@ def radon(tree: Path) -> Command:
 
 
 def lint(tree: Path, before: Callable[[], object] = lambda: None) -> Command:
-    return Command((*ARCHSCAN, "lint", tree), before, (0, 1))
+    return Command((*ARCHSCAN, "lint", tree), before, (0, 1), "lint-cache")
 
 
 def python_files(tree: Path) -> list[Path]:
@@ -183,13 +184,12 @@ def against_radon(bench: Bench, corpus: Path) -> None:
     scan = (*ARCHSCAN, "scan", large)
     commands = {
         "radon cc": radon(large),
-        "uncached": Command((*UNCACHED, large)),
+        "uncached, filling the cache": Command(scan, bench.clear_cache),
         "scan after a one-file edit": Command(scan, edit),
         "scan again, unchanged": Command(scan),
         "lint after a one-file edit": lint(large, edit),
     }
-    for filling in (Command(scan), lint(large)):
-        bench.run(filling)
+    bench.run(lint(large))
     peer, uncached, edited, _, linted = bench.compare(title_of(large), commands)
     bench.record(f"{LARGE}, uncached", "times radon", uncached.wall / peer.wall, 1.0)
     bench.record(f"{LARGE}, uncached", "MB", uncached.megabytes, 300)

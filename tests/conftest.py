@@ -1,8 +1,10 @@
 import compileall
 import gc
+import os
 import signal
 import subprocess
 import sys
+import tempfile
 import textwrap
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from archscan.pipeline.analysis import analyse as analyse_tree
 
 REPOSITORY = Path(__file__).parent.parent
 pytest_plugins = ["tests.browsing"]
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # On small matrices, NumPy's threads only spin on the other tests' cores.
 
 
 def pytest_sessionstart(session):
@@ -23,9 +26,19 @@ def pytest_sessionstart(session):
         compileall.compile_dir(REPOSITORY / "archscan", quiet=2)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # The collector need not walk the libraries and the tests again and again.
+
+
+@pytest.fixture(scope="session")
+def caches(tmp_path_factory):
+    """`mktemp` lists all earlier folders to number the next, which is slow with thousands of tests."""
+    return tmp_path_factory.mktemp("caches")
+
+
 @pytest.fixture(autouse=True)
-def private_cache(tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("cache")
+def private_cache(caches, monkeypatch):
+    folder = Path(tempfile.mkdtemp(dir=caches))
     monkeypatch.setenv("ARCHSCAN_CACHE_DIR", str(folder))
     return folder
 

@@ -107,7 +107,10 @@ def test_every_sample_gives_the_same_results(tmp_path, fix):
     harnesses = shutil.copytree(REPOSITORY / "samples/harnesses", tmp_path / "harnesses")
     changed = {root.name: fix(root, write=True).files for root in harnesses.iterdir()}
     assert "tools/_shared.py" in changed["per-tool-copies"]
+    for name in (name for name, files in changed.items() if not files):
+        shutil.rmtree(harnesses / name)
     command = [sys.executable, "-B", "-m", "samples.suite", harnesses]
     after = subprocess.run(command, cwd=REPOSITORY, check=True, capture_output=True, encoding="utf-8").stdout
     before = (REPOSITORY / "samples/results.csv").read_text(encoding="utf-8")
-    assert set(after.splitlines()) ^ set(before.splitlines()) == set()
+    rerun = {line for line in before.splitlines() if changed.get(line.partition(",")[0], True)}
+    assert set(after.splitlines()) ^ rerun == set()

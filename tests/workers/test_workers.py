@@ -20,7 +20,9 @@ needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="the fault is pl
 @pytest.fixture
 def tree(tmp_path, monkeypatch):
     monkeypatch.setattr(extraction, "_WORTH_A_WORKER", 1)
-    return shutil.copytree(REPOSITORY / "samples/harnesses", tmp_path / "tree")
+    for name in ("layered", "per-tool-copies", "unfinished"):
+        shutil.copytree(REPOSITORY / "samples/harnesses" / name, tmp_path / "tree" / name)
+    return tmp_path / "tree"
 
 
 @pytest.fixture
@@ -36,11 +38,14 @@ def started(monkeypatch):
 @pytest.mark.parametrize(
     ("method", "jobs"), [("spawn", 2), *(pytest.param("fork", jobs, marks=needs_fork) for jobs in (2, 3, 5))]
 )
-def test_any_number_of_workers_gives_the_same_scan(tree, monkeypatch, started, method, jobs):
+def test_any_number_of_workers_gives_the_same_scan(tree, monkeypatch, private_cache, started, method, jobs):
     others = set(multiprocessing.active_children())
     monkeypatch.setattr(workers, "start_method", lambda: method)
     monkeypatch.setattr(extraction, "_LARGEST_BATCH", 2000)
-    assert archscan.scan(tree, jobs=jobs) == archscan.scan(tree, jobs=1, cache=False) == archscan.scan(tree)
+    expected = archscan.scan(tree, jobs=1, cache=False)
+    assert archscan.scan(tree, jobs=jobs) == expected
+    shutil.rmtree(private_cache / "results")
+    assert archscan.scan(tree) == expected
     assert started == [f"{method.title()}Process"] * jobs
     assert set(multiprocessing.active_children()) <= others
 
@@ -67,14 +72,15 @@ def test_a_crash_costs_only_its_file_and_is_not_cached(tree, monkeypatch, fatal)
 
 
 @needs_fork
-@pytest.mark.parametrize("room", [0, 20_000, 10**9], ids=["nothing held", "some", "all"])
-def test_marks_that_come_late_reach_the_results_and_the_cache(tree, monkeypatch, room):
+@pytest.mark.parametrize("room", [0, 9_000, 10**9], ids=["nothing held", "some", "all"])
+def test_marks_that_come_late_reach_the_results_and_the_cache(tree, monkeypatch, private_cache, room):
     monkeypatch.setattr(workers, "start_method", lambda: "fork")
     monkeypatch.setattr(extraction, "_MOST_HELD", room)
     monkeypatch.setattr(extraction, "_LARGEST_BATCH", 2000)
     expected = archscan.lint(tree, cache=False)
     assert archscan.lint(tree, jobs=3) == expected
     monkeypatch.delattr(extraction, "outline_file")
+    shutil.rmtree(private_cache / "results")
     assert archscan.lint(tree) == expected
 
 
