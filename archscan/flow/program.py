@@ -406,12 +406,21 @@ class Program:
 
         Where many store a field of this name, only those count that can see one of `homes`.
         """
-        own = (routine for routine in self._mentions.own.get(field, ()) if owner_of(routine) in (*kinds, None))
+        by_owner = (self._own_stores.get((field, kind), ()) for kind in (*kinds, None))
+        own = sorted((routine for found in by_owner for routine in found), key=lambda r: (r.path, r.index))
         others = self._mentions.stored.get(field, [])
         if len(others) > _FEW or not kinds:
             others = [routine for routine in others if self.is_near(routine, homes)]
         for code in self._codes_of((*own, *others)):
             yield from code.index.stores.get(field, ())
+
+    @cached_property
+    def _own_stores(self) -> dict[tuple[str, Type | None], list[Routine]]:
+        found: dict[tuple[str, Type | None], list[Routine]] = defaultdict(list)
+        for field, routines in self._mentions.own.items():
+            for routine in routines:
+                found[field, owner_of(routine)].append(routine)
+        return found
 
     def changes(self, holder: str, scope: Routine | None, kinds: Sequence[Type] | None) -> Iterator[Statement]:
         """Those within `scope`. With `kinds`, leaves out what other classes do to their own object's field."""

@@ -59,14 +59,16 @@ def _blind_cuts(harness: Harness, scan: Scan) -> dict[Routine, int]:
             continue
         if not any(_reads_roles(harness, other) for other in nearby if other is routine or other not in harness.loops):
             cuts.setdefault(routine, site.line)
-    return {routine: line for routine, line in cuts.items() if _cuts_messages(harness.text(routine.path), line)}
-
-
-def _cuts_messages(text: str, line: int) -> bool:
-    """Other lists are called a history too, and a list of whole turns may be cut anywhere."""
+    texts = {path: harness.text(path) for path in {routine.path for routine in cuts}}
     idioms = table("orphaned-tool-result")
-    is_grouped = pattern(idioms["groups"]).search(text.split("\n")[line - 1].rpartition("=")[2])
-    return not is_grouped and pattern(idioms["of-messages"]).search(text) is not None
+    # Other lists are called a history too, and a list of whole turns may be cut anywhere.
+    lines = {path: text.split("\n") for path, text in texts.items() if pattern(idioms["of-messages"]).search(text)}
+    is_grouped = pattern(idioms["groups"]).search
+    return {
+        routine: line
+        for routine, line in cuts.items()
+        if routine.path in lines and not is_grouped(lines[routine.path][line - 1].rpartition("=")[2])
+    }
 
 
 def _candidates(harness: Harness, scan: Scan) -> list[Routine]:

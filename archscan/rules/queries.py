@@ -1,5 +1,6 @@
 """What the rules on a harness's behaviour ask of the flow engine."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -40,7 +41,8 @@ class Harness:
     def routine_at(self, path: str, line: int) -> Routine:
         """The innermost."""
         routines = self.analysis.symbols.routines[path]
-        return next((r for r in reversed(routines) if r.outline.line <= line <= r.outline.end_line), routines[0])
+        earlier = reversed(range(bisect_right(routines, line, key=lambda routine: routine.outline.line)))
+        return routines[next((index for index in earlier if line <= routines[index].outline.end_line), 0)]
 
     def around(self, site: Site) -> Routine:
         return self.routine_at(site.path, site.line)
