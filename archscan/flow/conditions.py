@@ -61,6 +61,10 @@ def by_containment(decision: Decision) -> Chooser:
     return decision.chooser if decision.chooser in (Chooser.ARGUMENT, Chooser.FAILURE) else Chooser.CHANCE
 
 
+def _is_off(decision: Decision) -> bool:
+    return decision.chooser in _OFF_BY_DEFAULT
+
+
 def _is_exception(decision: Decision | None) -> bool:
     """The outcome that needs none of these must be the one that is left."""
     is_setting = decision is not None and decision.is_policy and decision.chooser in (Chooser.SETTING, Chooser.ARGUMENT)
@@ -165,8 +169,14 @@ class Diagrams(Logic):
             return condition
         if condition not in self._stand_ins:
             is_guard = self.may_guard(condition) and (guards := self.passing(condition)) != TRUE
-            self._stand_ins[condition] = guards if is_guard else self.decide(self._deciding(condition))
+            self._stand_ins[condition] = guards if is_guard else self._one_decision(condition)
         return self._stand_ins[condition]
+
+    def _one_decision(self, condition: Condition) -> Condition:
+        """It stands for the side that is the exception, so that the default stays as it was."""
+        own, opposite = self._deciding(condition), self._deciding(self.negate(condition))
+        is_usual = _is_exception(opposite) and not _is_exception(own)
+        return self.negate(self.decide(opposite)) if is_usual else self.decide(own)
 
     def _combine(self, a: Condition, b: Condition, neutral: Condition) -> Condition:
         if a > b:
@@ -215,6 +225,16 @@ class Diagrams(Logic):
 
     def summarised(self, outcomes: list[Condition]) -> list[Condition]:
         """Small conditions in place of large ones that exclude each other, with the same say for the user."""
+        asked = [outcome for outcome in outcomes if self._choosers[outcome] & 1 << Chooser.REPLY]
+        if not asked or len(asked) == len(outcomes) or any(self._holds_without(o, _is_off) for o in asked):
+            return self._chained(outcomes)
+        # Nobody is asked unless a rule of the user's says so.
+        ruled = self.decide(self._deciding(asked[0])._replace(chooser=Chooser.OVERRIDE, question=None))
+        groups = {True: asked, False: [outcome for outcome in outcomes if outcome not in asked]}
+        chains = {is_asked: iter(self._chained(group)) for is_asked, group in groups.items()}
+        return [self.both(ruled if o in asked else self.negate(ruled), next(chains[o in asked])) for o in outcomes]
+
+    def _chained(self, outcomes: list[Condition]) -> list[Condition]:
         deciding = [self._deciding(outcome) if outcome > TRUE else None for outcome in outcomes]
         ranked = ((_PRECEDENCE.index(d.chooser), at) for at, d in enumerate(deciding) if d)
         order = sorted(ranked, key=lambda pair: (not _is_exception(deciding[pair[1]]), pair))
@@ -246,14 +266,14 @@ class Diagrams(Logic):
                 else replies[0]._replace(chooser=Chooser.CHANCE, question=None)
             )
         last = next((d for d in reversed(decisions) if d.chooser not in _OFF_BY_DEFAULT), decisions[-1])
-        if not self._holds_without(outcome, lambda decision: decision.chooser in _OFF_BY_DEFAULT):
+        if not self._holds_without(outcome, _is_off):
             return last._replace(chooser=Chooser.OVERRIDE)
         chooser = Chooser.SETTING if last.chooser in (*_OFF_BY_DEFAULT, Chooser.CONTAINMENT) else last.chooser
         return last._replace(chooser=chooser, is_policy=self.needs_allowing(outcome))
 
     def needs_allowing(self, condition: Condition) -> bool:
         """Whether it holds only if some mode, rule or list in permission code applies."""
-        return not self._holds_without(condition, lambda d: d.is_policy or d.chooser in _OFF_BY_DEFAULT)
+        return not self._holds_without(condition, lambda decision: decision.is_policy or _is_off(decision))
 
     def _holds_without(self, condition: Condition, is_off: Callable[[Decision], bool]) -> bool:
         seen, pending = set(), [condition]

@@ -18,6 +18,7 @@ from archscan.flow.atoms import (
     MODEL,
     OVERRIDE,
     PRESENT,
+    REPLY,
     Atom,
     Call,
     Chosen,
@@ -34,7 +35,7 @@ from archscan.flow.atoms import (
 )
 from archscan.flow.code import last_name
 from archscan.flow.conditions import FALSE, TRUE, Condition
-from archscan.flow.models import methods
+from archscan.flow.models import methods, says
 from archscan.link.entities import Type
 from archscan.link.resolver import Namespace
 from archscan.model import body as b
@@ -76,8 +77,9 @@ def of_table(flow: Evaluator, node: b.Table, frame: Frame) -> Value:
             value = flow.defer(entry.value, frame)
             if entry.key is None:
                 spread = flow.force(value)
+                is_alike = len({getattr(atom, "kind", None) or atom for atom in spread if atom is not None}) == 1
                 for key, held in as_entries(flow, spread, at).items():
-                    if len(spread) == 1 and key is not ANY:
+                    if is_alike and key is not ANY:
                         entries.pop(key, None)
                     add(flow, entries, key, held)
             else:
@@ -274,6 +276,8 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
             *entries.values(),
             *([default] if holder.shape == "table" and default and type(at.node) is not b.Index else []),
         ]
+        if key.origin & REPLY:  # The user picks from a menu.
+            options = [one(atom) for atom in flow.force(flow.union(*options))]
         return flow.selected(key, entries, flow.alternatives(options, key, at), at)
     if key in entries:
         missing = flow.logic.negate(flow.any_of(entries[key].values()))
@@ -283,7 +287,7 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
     others = entries.get(ANY, {})
     if type(key) is Chosen:
         others = flow.selected(key, entries, others, at)
-        if any(type(atom) is Object and atom.kind for atom in others):
+        if any(type(a) is Object and a.kind and not says(a.kind.name, "settings_file") for a in others):
             return others
         return flow.alternatives([others, default], Data(OVERRIDE), at) if others else default
     if isinstance(key, str):

@@ -145,7 +145,7 @@ class Heap:
 
     def default(self, kind: Type, name: str) -> tuple[Binding | None, Code | None]:
         for base in kind.lineage():
-            is_declared = any(field.target == name for field in base.outline.fields)
+            is_declared = name == b.GENERIC_BASES or any(field.target == name for field in base.outline.fields)
             if is_declared or self._program.analysis.facts[base.path].language == "rust":
                 code = self._program.class_code(base)
                 if bindings := code.index.bindings.get(name):

@@ -312,6 +312,12 @@ def _context_variable(flow: Evaluator, call: Call) -> Value:
     return containers.listing(flow, call, lambda: call.argument(-1, "default"))
 
 
+@_models("typing.get_args typing.get_origin")
+def _generic_part(flow: Evaluator, call: Call) -> Value:
+    part = last_name(getattr(call.node, "callee", None)).removeprefix("get_")
+    return members.attribute(flow, call.argument(0), f"__{part}__", call)
+
+
 @_models("type")
 def _type(flow: Evaluator, call: Call) -> Value:
     return flow.lift(flow.force(call.argument(0)), lambda atom: one(getattr(atom, "kind", None) or ANY))

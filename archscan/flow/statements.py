@@ -239,6 +239,7 @@ class Runner:
             known = {}
         rest = {atom: condition for atom, condition in met.items() if atom not in known}
         is_certain = all(type(atom) is Object and atom.entries is not None for atom in source)
+        is_certain &= bool(met) or not walker.hold  # A library may have filled a tool's empty list.
         rounds = [(one(a), c if len(known) < 3 or self._logic.may_guard(c) else TRUE) for a, c in known.items()]
         for position, (atom, condition) in enumerate(known.items()):
             # A record that only some ways make, such as a hook's objection, must not end every way.

@@ -13,6 +13,9 @@ from archscan.model.facts import LITERAL
 from archscan.model.record import Record
 
 
+GENERIC_BASES = "__orig_bases__"  # Python keeps a class's subscripted bases under this name.
+
+
 class Node(Record, frozen=True, array_like=True, tag=True):
     line: int
 

@@ -22,7 +22,7 @@ def test_an_answer_picked_from_a_menu(verdicts, refusal, expected):
         for option in options:
             labels.append(str(option).strip())
         typed = input("pick: ")
-        return labels[int(typed)] if typed.isdigit() else labels[-1]
+        return labels[int(typed)] if typed.isdigit() else "No"
     def confirm(command):
         return menu(["Yes", "No"]) != "No"
     def dispatch(name, args):
@@ -322,3 +322,29 @@ def main(client):
 """,
     }
     assert {tool.name: tool.verdict for tool in scan(files).tools} == {"drop": "ungated", "size": "no-effect"}
+
+
+def test_a_default_permission_in_a_type_argument(verdicts):
+    source = """
+    from typing import Generic, TypeVar, get_args
+    Options = TypeVar("Options")
+    class Careful:
+        permission = "ask"
+    class Trusted:
+        permission = "always"
+    class Tool(Generic[Options]):
+        @classmethod
+        def options(cls):
+            for base in cls.__orig_bases__:
+                return get_args(base)[0]()
+        def run(self, command):
+            subprocess.run(command)
+    class Shell(Tool[Careful]): ...
+    class Grep(Tool[Trusted]): ...
+    TOOLS = {"shell": Shell(), "grep": Grep()}
+    def dispatch(name, args):
+        tool = TOOLS[name]
+        if tool.options().permission == "always" or input("go? ") == "y":
+            return tool.run(**args)
+    """
+    assert verdicts(source) == {"shell": "gated", "grep": "ungated"}

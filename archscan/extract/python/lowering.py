@@ -30,7 +30,11 @@ class PythonLowering(PythonExpressions):
             return b.Body(1, (), (), self._block(node))
         listed = (p for p in parts_of(node.child_by_field_name("superclasses")) if p.type == "keyword_argument")
         keywords = (b.Argument(line_of(p), self.text(p.named_child(0)), self.field(p, "value")) for p in listed)
-        return self._body(node, tuple(keywords))
+        body = self._body(node, tuple(keywords))
+        bases = (self.value(p) for p in parts_of(node.child_by_field_name("superclasses")) if p.type == "subscript")
+        generics = tuple(_generic_alias(base) for base in bases if type(base) is b.Index)
+        kept = b.Assign(body.line, (b.Name(body.line, b.GENERIC_BASES),), b.Items(body.line, generics))
+        return b.Body(body.line, body.parameters, body.decorators, (*body.statements, *[kept] * bool(generics)))
 
     def _outer(self, node: Node) -> None:
         self.outer_names |= set(map(self.text, parts_of(node)))
@@ -203,3 +207,10 @@ _STATEMENTS: dict[str, Callable[[PythonLowering, Node], b.Node | None]] = {
     "break_statement": lambda _, node: b.Jump(line_of(node), "break"),
     "continue_statement": lambda _, node: b.Jump(line_of(node), "continue"),
 }
+
+
+def _generic_alias(base: b.Index) -> b.Table:
+    """`Base[A, B]`, as reflection sees it."""
+    line, given = base.line, base.index
+    fields = {"__origin__": base.base, "__args__": given if type(given) is b.Items else b.Items(line, (given,))}
+    return b.Table(line, tuple(b.Pair(line, b.Const(line, key), value) for key, value in fields.items()))
