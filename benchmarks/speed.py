@@ -3,7 +3,8 @@
     python benchmarks/speed.py CORPUS --quick     only gptme and kon, one run each: under two minutes
     python benchmarks/speed.py CORPUS [FIELD]     every target
 
-CORPUS holds gptme and kon-coding-agent, and FIELD the labelled harnesses; `field.py --unpack` fetches them.
+CORPUS holds the unpacked wheels of gptme 0.35.1 and kon-coding-agent 0.4.3, in folders named for them.
+FIELD holds the labelled harnesses, which `field.py --unpack` fetches.
 Commands that are compared take turns, so that a slow minute costs them alike. Figures are medians.
 Memory is the peak sum over a command's processes. Trees are copied before they are edited.
 """
