@@ -32,7 +32,6 @@ from archscan.flow.atoms import (
     derived,
     one,
     origin_of,
-    strings,
 )
 from archscan.flow.catalogue import is_tool_class
 from archscan.flow.cells import Effort
@@ -59,7 +58,7 @@ def prepare(flow: Evaluator, node: b.Call, frame: Frame) -> Call:
             call.arguments += entries.values()
         else:
             if type(only) is Object and only.shape == "list" and not call.rest:
-                call.arguments += filter(strings, [flow.entries(only).get(0, {})])
+                call.arguments += filter(None, [flow.entries(only).get(0, {})])
             call.rest = flow.union(call.rest, containers.elements(flow, spread, call))
     for pair in node.keywords:
         if type(pair.key) is b.Const:

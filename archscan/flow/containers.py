@@ -156,7 +156,7 @@ def combined(flow: Evaluator, sign: str, operands: list[Value], at: Call) -> Val
         """The first of a command line's words says which program runs."""
         first = next(iter(values[0]), None)
         head = flow.entries(first).get(0) if type(first) is Object and len(values[0]) == 1 else None
-        return {0: head, ANY: joined()} if head and strings(head) and sign == "+" else {ANY: joined()}
+        return {0: head, ANY: joined()} if head and sign == "+" else {ANY: joined()}
 
     return flow.container("list", at, extended) if shapes else {}
 

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Literal, Union
 from archscan.model.facts import LITERAL
 from archscan.model.record import Record
 
-
 GENERIC_BASES = "__orig_bases__"  # Python keeps a class's subscripted bases under this name.
 
 

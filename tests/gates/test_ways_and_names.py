@@ -348,3 +348,16 @@ def test_a_default_permission_in_a_type_argument(verdicts):
             return tool.run(**args)
     """
     assert verdicts(source) == {"shell": "gated", "grep": "ungated"}
+
+
+def test_a_program_that_was_looked_up_is_fixed(tools):
+    source = """
+    def search(pattern):
+        words = [shutil.which("rg"), "-n"]
+        words.append(pattern)
+        asyncio.create_subprocess_exec(*words)
+    HANDLERS = {"search": search, "size": len}
+    def dispatch(name, args):
+        return HANDLERS[name](**args)
+    """
+    assert not tools(source)["search"].traces[0].model_chosen

@@ -50,6 +50,8 @@ def _mapped(calls: Calls) -> GateMap:
     )
     requests = [routine.site("", line) for routine, line in calls.solver.program.requesters.items()]
     notes = [f"{site.path}:{site.line} talks to a model, but no tool was found." for site in requests[: not tools]]
+    if not calls.roots and (cut := next((p.root for p in calls.loops.probes.values() if p.is_cut_short), None)):
+        notes.append(f"The search for a loop ran out of steps at {cut.path}:{cut.outline.line}; tools may be missing.")
     return GateMap(
         tools=tools,
         gates=gates,
