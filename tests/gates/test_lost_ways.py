@@ -117,3 +117,13 @@ def helper(path):
     subprocess.run(["ls", path])
 """
     assert judged(HEAD, source) == {"start": "ungated", "clock": "no-effect"}
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("ask_approval", "gated"), ("would_auto_approve", "ungated")])
+def test_a_lost_call_asks_only_if_its_name_says_so(verdicts, name, verdict):
+    dispatch = f"""
+    def dispatch(name, args):
+        if bus.current().{name}(name, args):
+            return HANDLERS[name](**args)
+    """
+    assert verdicts("import bus", TABLE, dispatch)["shell"] == verdict

@@ -16,6 +16,7 @@ from archscan.model.tools import Confinement, Tool, Trace, Verdict
 
 _MOST_TRACES = 4
 _EFFECTS = ("process", "file")
+_HARNESS_WORK = ("drawing", "bookkeeping", "announcing", "permission", "asking")  # Kinds of words.
 Role = Callable[[Decision], Chooser]
 
 
@@ -269,7 +270,7 @@ def _inner_events(walk: Walk) -> list[Event]:
 def _is_bookkeeping(event: Event) -> bool:
     if event.hold < Hold.BRANCH and any(says(site.why, "around") for site in event.via):
         return True
-    topics = ("drawing", "asking") if event.kind == "process" else ("drawing", "bookkeeping", "permission", "asking")
+    topics = ("drawing", "asking") if event.kind == "process" else _HARNESS_WORK
     is_fixed = event.kind in (*_EFFECTS, "folder", "doubt") and not event.origin & MODEL
     steps = [site.why for site in event.via if event.kind != "process" or not says(site.why, "acting")]
     return is_fixed and any(says(step, topic) for step in steps for topic in topics)
