@@ -26,6 +26,7 @@ class Calls:
         self.solver = solver
         self.loops = Loops(solver)
         self.roots: list[Routine] = []
+        self.is_run_by_framework = False
         self.offered: dict[str, Offer] = {}
         self.tools: dict[str, Called] = {}
 
@@ -36,6 +37,7 @@ class Calls:
             clients = sorted(solver.clients, key=lambda client: (client.path, client.index))
             lists = offers.in_requests(solver, dict.fromkeys([*solver.program.requesters, *roots, *clients]))
         framed = Frameworks(loops)
+        self.is_run_by_framework = framed.has_tools()
         loops.offered = {name for listed in lists for name in listed.offers}
         if not loops.names(roots) and len(loops.offered) != 1:
             roots = loops.find_by_other_keys() or loops.find_by_tags() or roots

@@ -50,14 +50,16 @@ def _mapped(calls: Calls) -> GateMap:
     )
     requests = [routine.site("", line) for routine, line in calls.solver.program.requesters.items()]
     notes = [f"{site.path}:{site.line} talks to a model, but no tool was found." for site in requests[: not tools]]
-    if not calls.roots and (cut := next((p.root for p in calls.loops.probes.values() if p.is_cut_short), None)):
+    cut = next((probe.root for probe in calls.loops.probes.values() if probe.is_cut_short), None)
+    cut = None if calls.roots or calls.is_run_by_framework else cut
+    if cut:
         notes.append(f"The search for a loop ran out of steps at {cut.path}:{cut.outline.line}; tools may be missing.")
     return GateMap(
         tools=tools,
         gates=gates,
         dispatchers=dispatchers,
         guarded_dispatch=tuple(sorted({site for walk in walks for site in walk.guards})),
-        metrics=_metrics(tools, gates, dispatchers),
+        metrics=_metrics((), (), ()) if cut else _metrics(tools, gates, dispatchers),
         notes=tuple(notes),
     )
 
