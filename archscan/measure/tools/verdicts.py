@@ -16,7 +16,7 @@ from archscan.model.tools import Confinement, Tool, Trace, Verdict
 
 _MOST_TRACES = 4
 _EFFECTS = ("process", "file")
-_HARNESS_WORK = ("drawing", "bookkeeping", "announcing", "permission", "asking")  # Kinds of words.
+_HARNESS_WORK = ("drawing", "bookkeeping", "permission", "asking")  # Kinds of words.
 Role = Callable[[Decision], Chooser]
 
 
