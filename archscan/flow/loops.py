@@ -51,7 +51,8 @@ class Loops:
             is_run = any(event.hold >= Hold.BRANCH + walk.is_described for event in walk.events)
             if is_run or inner != NO_TOOL or not (walk.is_selected or walk.handlers or tool in self.offered):
                 break
-        if tool != NO_TOOL and not selection.dependence and tool not in selection.names_tested:
+        is_idle = not selection.dependence and not any(event.origin & ARGUMENT for event in walk.events)
+        if tool != NO_TOOL and is_idle and tool not in selection.names_tested:
             self._heeded[root] = frozenset(selection.names_tested)
         return walk
 

@@ -3,10 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from functools import reduce
-from graphlib import TopologicalSorter
+from graphlib import CycleError, TopologicalSorter
 from operator import or_
-
-import rustworkx
 
 from archscan.model.scan import Edge
 
@@ -18,21 +16,20 @@ class ModuleGraph:
         self.fan_in = Counter(edge.target for edge in edges)
         self.fan_out = Counter(edge.source for edge in edges)
         at_load = self._graph(edge for edge in (*edges, *package_loads) if edge.kind == "load")
-        tangles = (part for part in rustworkx.strongly_connected_components(at_load) if len(part) > 1)
-        self.cycles = tuple(sorted(tuple(sorted(paths[node] for node in part)) for part in tangles))
+        self.cycles = tuple(sorted(tuple(sorted(part)) for part in _strongly_connected(at_load) if len(part) > 1))
 
-    def _graph(self, edges: Iterable[Edge]) -> "rustworkx.PyDiGraph[str, None]":
-        graph: rustworkx.PyDiGraph[str, None] = rustworkx.PyDiGraph()
-        nodes = {path: graph.add_node(path) for path in self._paths}
-        graph.add_edges_from_no_data([(nodes[edge.source], nodes[edge.target]) for edge in edges])
+    def _graph(self, edges: Iterable[Edge]) -> dict[str, set[str]]:
+        graph: dict[str, set[str]] = {path: set() for path in self._paths}
+        for edge in edges:
+            graph[edge.source].add(edge.target)
         return graph
 
     def propagation_cost(self) -> float | None:
         graph = self._graph(self._edges)
-        parts = rustworkx.strongly_connected_components(graph)
-        part_of = {node: number for number, part in enumerate(parts) for node in part}
+        parts = _strongly_connected(graph)
+        part_of = {path: number for number, part in enumerate(parts) for path in part}
         below = {
-            number: {part_of[target] for node in part for target in graph.neighbors(node)} - {number}
+            number: {part_of[target] for path in part for target in graph[path]} - {number}
             for number, part in enumerate(parts)
         }
         reach: dict[int, int] = {}  # One bit for each module that can be reached.
@@ -41,7 +38,7 @@ class ModuleGraph:
             part = parts[number]
             bits = reduce(or_, map(reach.__getitem__, below[number]), ((1 << len(part)) - 1) << numbered)
             # A module that nothing imports is never looked up, so its bits need no memory.
-            reach[number] = bits if graph.in_degree(part[0]) else 0
+            reach[number] = bits if any(self.fan_in[path] for path in part) else 0
             numbered += len(part)
             pairs += len(part) * bits.bit_count()
         return pairs / len(self._paths) ** 2 if self._paths else None
@@ -58,3 +55,12 @@ class ModuleGraph:
             "max_fan_in": max(self.fan_in.values(), default=0),
             "propagation_cost": (ModuleGraph(paths, edges) if empty else self).propagation_cost(),
         }
+
+
+def _strongly_connected(graph: dict[str, set[str]]) -> list[set[str]]:
+    try:
+        return [{path} for path in TopologicalSorter(graph).static_order()]
+    except CycleError:
+        import networkx  # It takes 0.2 s, which a tree with no ring is spared.
+
+        return list(networkx.strongly_connected_components(networkx.DiGraph(graph)))
