@@ -63,4 +63,7 @@ def _strongly_connected(graph: dict[str, set[str]]) -> list[set[str]]:
     except CycleError:
         import networkx  # It takes 0.2 s, which a tree with no ring is spared.
 
-        return list(networkx.strongly_connected_components(networkx.DiGraph(graph)))
+        directed: networkx.DiGraph[str] = networkx.DiGraph()
+        directed.add_nodes_from(graph)
+        directed.add_edges_from((source, target) for source, targets in graph.items() for target in targets)
+        return list(networkx.strongly_connected_components(directed))
