@@ -23,6 +23,7 @@ from archscan.flow.atoms import (
     origin_of,
     unknown,
 )
+from archscan.flow.catalogue import is_tool_class
 from archscan.flow.cells import Effort
 from archscan.flow.code import last_name
 from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
@@ -233,7 +234,9 @@ class Runner:
         met = walker.lookups.or_catalogue(met, at) if is_named else met
         known = {atom: c for atom, c in met.items() if type(atom) is not Data and atom is not None}
         is_code = any(type(atom) in (Closure, int) or getattr(atom, "kind", None) for atom in known)
-        if len(known) > (_SHORT if walker.hold else _MOST_ROUNDS) or not (
+        # A tool may pick from all the tools, to give some of them to a sub-agent.
+        are_tools = all(type(atom) is Object and atom.kind and is_tool_class(atom.kind) for atom in known)
+        if len(known) > (_SHORT if walker.hold and not are_tools else _MOST_ROUNDS) or not (
             is_code or (is_named and not walker.hold) or origin_of(known) & MODEL
         ):
             known = {}

@@ -244,3 +244,22 @@ def test_a_rule_that_may_ask_does_not_cover_an_allow_by_kind(verdicts, test):
         return tool.run(**args)
     """
     assert verdicts(TOOLS, source) == {"put": "gated", "lint": "ungated"}
+
+
+@pytest.mark.parametrize(("withheld", "verdict"), [('"task", "lint"', "gated"), ('"task",', "ungated")])
+def test_a_sub_agent_is_given_some_of_many_tools(verdicts, withheld, verdict):
+    idle = "".join(f"class Idle{n}(Tool):\n    name = 'idle{n}'\n    def run(self): return {n}\n" for n in range(13))
+    task = f"""
+    class Task(Tool):
+        name = "task"
+        def run(self, prompt):
+            return child({{tool.name: tool for tool in REGISTRY.values() if tool.name not in ({withheld})}})
+    def child(own):
+        for call in CLIENT.chat.completions.create().choices[0].message.tool_calls:
+            if call.function.name in own:
+                dispatch(call.function.name, json.loads(call.function.arguments))
+    """
+    tools = TOOLS.replace("REGISTRY = {tool.name: tool for tool in (Put(), Lint())}", idle)
+    made = "".join(f"Idle{n}(), " for n in range(13))
+    registry = f"REGISTRY = {{tool.name: tool for tool in ({made}Put(), Lint(), Task())}}"
+    assert verdicts(tools, task, registry, RULES)["task"] == verdict
