@@ -138,7 +138,7 @@ class Invoker:
         known: Value = {atom: TRUE for atom in function.receiver if type(atom) is Object and atom.entries is None}
         shadow = solver.free(code, scope, known)
         frame = walker.activation(code, function.outer, shadow, call)
-        leads_on = not walker.hold and self._selection.leads_on(frame, call)
+        leads_on = walker.hold < Hold.BRANCH and self._selection.leads_on(frame, call)
         frame.is_exact = leads_on or frame.is_about_permission or self._program.may_check(code.routine)
         frame.is_result_used = not walker.use_of(call.node).endswith("dropped")
         bound = calling.bind(walker, code, dict.fromkeys(function.receiver, TRUE), call)

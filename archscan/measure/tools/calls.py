@@ -89,7 +89,8 @@ class Calls:
             probe = loops.probes[root]
             own = [name for name in names if name in probe.mentioned and name not in tested]
             own += (name for name in names if name not in own and not any(map(_is_handled, walks.get(name, ()))))
-            # Another loop says nothing new of a tool that does not act.
+            own += (name for name in names if name not in own and any(walk.children for walk in walks[name]))
+            # Another loop says nothing new of a tool that neither acts nor starts a sub-agent.
             acting = [name for name in names if name not in own and any(map(_may_act, walks[name]))]
             pending = own + ([] if self._treats_alike(root, acting, walks) else acting)
             tested.update(loops.probes[root].mentioned)
