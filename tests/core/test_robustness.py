@@ -8,9 +8,11 @@ import time
 from types import SimpleNamespace
 
 import pytest
+import tree_sitter
 
 import archscan
 from archscan.extract import parsing
+from archscan.extract.front_end import grammar
 from archscan.model.evidence import Problem
 from archscan.pipeline import analysis
 
@@ -235,3 +237,22 @@ def test_a_missing_file_among_several_leaves_the_others_linted(make_tree, cli):
     done = cli("lint", root / "gone.py", root / "bad.py", "--format", "json")
     assert "syntax-error" in {finding["rule"] for finding in json.loads(done.stdout)["findings"]}
     assert (done.returncode, "gone.py: no such file" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("reads", [1, 2, 30])
+def test_ctrl_c_while_the_parser_reads_is_not_lost(monkeypatch, reads):
+    calls = itertools.count()
+
+    def clock():
+        if next(calls) == reads:
+            signal.raise_signal(signal.SIGINT)
+        return 0
+
+    monkeypatch.setattr(parsing.time, "thread_time", clock)
+    parser = tree_sitter.Parser(grammar("tree_sitter_python:language"))
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            parsing.timed_parse(parser, b"def f(x):\n    return g(x)\n" * 6000)
+    finally:
+        signal.signal(signal.SIGINT, previous)
