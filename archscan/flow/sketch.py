@@ -1,6 +1,6 @@
 """A rough picture of a tree for following plain data: who calls whom with what, and what the names suggest.
 
-It rests on the call graph of the outlines, so it needs no solver and works where no loop or tool was recognised.
+It rests on the call graph, so it needs no solver and works where no loop or tool was recognised.
 """
 
 import re
@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
+from archscan.flow.callgraph import calls_of
 from archscan.flow.code import Binding, last_name
 from archscan.flow.models import table, words_of
 from archscan.flow.program import Program, receiver_of
@@ -141,7 +142,7 @@ class Scope:
 class Sketch:
     def __init__(self, program: Program) -> None:
         self.program = program
-        self._calls = program.analysis.calls
+        self._calls = calls_of(program.analysis)
         self.handlers: dict[Routine, bool] = {}  # Whoever knows the tools may fill this in.
         self._converses: dict[str, bool] = {}
         self._scopes: dict[Routine, Scope] = {}
@@ -156,11 +157,14 @@ class Sketch:
     def targets(self, call: b.Call, routine: Routine) -> tuple[Routine, ...]:
         """The tree's functions that a call may run, without constructors; none where there are many."""
         if id(call) not in self._targets:
-            is_known = self._calls.defines(last_name(call.callee))
-            found = self._calls.resolve(routine, b.chain(call.callee)).targets if is_known else ()
-            plain = tuple(target for target in found if target.name not in self._calls.constructor_names)
+            is_known = last_name(call.callee) in self.program.function_names
+            found = self._calls.resolve(routine, b.chain(call.callee))[1] if is_known else ()
+            plain = tuple(target for target in found if not self._constructs(target))
             self._targets[id(call)] = plain if len(plain) <= _MOST_TARGETS else ()
         return self._targets[id(call)]
+
+    def _constructs(self, routine: Routine) -> bool:
+        return routine.name == self.program.analysis.language(routine.path).constructor
 
     def callers(self, routine: Routine) -> list[CallSite]:
         if routine not in self._callers:
@@ -171,7 +175,7 @@ class Sketch:
         return self._callers[routine]
 
     def _sites(self, caller: Routine, routine: Routine) -> Iterator[CallSite]:
-        name = routine.owner.name if routine.owner and routine.name in self._calls.constructor_names else routine.name
+        name = routine.owner.name if routine.owner and self._constructs(routine) else routine.name
         lines = {edge.line for edge in self._calls.callers(routine) if edge.caller is caller and edge.exact}
         calls = [s.node for index in self.scope(caller).indexes for s in index.all_calls() if type(s.node) is b.Call]
         named = [call for call in calls if last_name(call.callee) == name]

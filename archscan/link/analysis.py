@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
@@ -11,10 +10,8 @@ from msgspec.structs import replace
 from archscan.extract.decode import decode_source
 from archscan.extract.languages import Language, languages
 from archscan.extract.parsed import Bodies
-from archscan.link.calls import CallGraph
 from archscan.link.entities import Routine
 from archscan.link.imports import Imports
-from archscan.link.inference import Inference
 from archscan.link.symbols import Symbols
 from archscan.model.body import Body
 from archscan.model.evidence import Problem
@@ -60,14 +57,6 @@ class Analysis:
         self._shared: dict[object, Any] = {}
         self._bodies: dict[str, Bodies] = {}
         self._sources: dict[str, bytes | None] = {}
-
-    @cached_property
-    def inference(self) -> Inference:
-        return Inference(self.symbols)
-
-    @cached_property
-    def calls(self) -> CallGraph:
-        return CallGraph(self.symbols, self.inference)
 
     def shared(self, derive: Callable[["Analysis"], Derived]) -> Derived:
         """What a higher layer derives from the whole tree, once for all who ask."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from archscan.link.resolver import Namespace
 from archscan.model.evidence import Site
 from archscan.model.facts import Class, Function
 
@@ -78,27 +77,7 @@ def _closure(start: Type, relation: str) -> list[Type]:
     return found
 
 
-class Instance(Struct, frozen=True):
-    type: Type
-    exact: bool = False  # Known to be of this very type, so that no override applies.
-
-
-class Many(Struct, frozen=True):
-    """A container of these."""
-
-    elements: tuple[Entity, ...]
-
-
 class External(Struct, frozen=True):
     """Something from outside the tree, by its chain, such as `pathlib.Path().open`."""
 
     name: str
-
-
-class ContainerMethod(Struct, frozen=True):
-    """A built-in method, such as `get` or `values`, of a container whose elements are known."""
-
-    results: tuple[Entity, ...]
-
-
-Entity = Routine | Type | Instance | Many | ContainerMethod | External | Namespace

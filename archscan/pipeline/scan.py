@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from archscan.flow.callgraph import calls_of
 from archscan.flow.sketch import sketch_of
 from archscan.link.analysis import Analysis
 from archscan.measure import complexity, halstead, prompts, size, wiring
@@ -108,7 +109,7 @@ def measure(analysis: Analysis, name: str) -> Scan:
         languages=size.by_language(files),
         metrics=size.metrics(summary)
         | graph.metrics({path for path, file in analysis.facts.items() if file.loc == 0})
-        | complexity.metrics(functions, analysis.calls.summary)
+        | complexity.metrics(functions, calls_of(analysis).summary)
         | halstead.metrics(volumes, analysis.settings)
         | concerns.metrics
         | gates.metrics
@@ -117,7 +118,7 @@ def measure(analysis: Analysis, name: str) -> Scan:
         edges=tuple(edge for edge in analysis.edges if edge.source in listed and edge.target in listed),
         cycles=graph.cycles,
         functions=functions,
-        calls=analysis.calls.summary,
+        calls=calls_of(analysis).summary,
         concerns=concerns.concerns,
         context_strategy=tuple(evidence.strategy for evidence in concerns.strategies),
         context_evidence=concerns.strategies,

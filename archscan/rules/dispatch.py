@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from archscan.flow.callgraph import calls_of
 from archscan.flow.origins import origins
 from archscan.flow.walk import Hold
 from archscan.link.analysis import Analysis
@@ -126,7 +127,7 @@ def _way_out(harness: Harness, start: Routine, line: int, catching: str) -> tupl
             continue
         if routine in harness.loops:
             return route
-        for edge in harness.analysis.calls.callers(routine) if len(route) < _MOST_LEVELS else ():
+        for edge in calls_of(harness.analysis).callers(routine) if len(route) < _MOST_LEVELS else ():
             if edge.line != edge.caller.outline.line and all(edge.caller is not seen for seen, _ in routes):
                 routes.append((edge.caller, (*route, edge.caller.site(f"calls {routine.name}", edge.line))))
     return ()

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from archscan.flow.callgraph import calls_of
 from archscan.flow.code import last_name
 from archscan.flow.destinations import destinations
 from archscan.flow.models import methods, words_of
@@ -33,7 +34,7 @@ def orphaned_tool_result(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     """
     idioms, harness = table("orphaned-tool-result"), harness_of(analysis, scan)
     cuts = _blind_cuts(harness, scan)
-    used = (routine for routine in analysis.symbols.all_routines() if analysis.calls.callers(routine))
+    used = (routine for routine in analysis.symbols.all_routines() if calls_of(analysis).callers(routine))
     if not cuts or any(pattern(idioms["repairs"]).search(r.name) and _reads_roles(harness, r) for r in used):
         return
     if not any(pattern(idioms["makes-results"]).search(harness.text(path)) for path in analysis.facts):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from archscan.extract.parsed import InspectedFile
+from archscan.flow.callgraph import calls_of
 from archscan.flow.models import words_of
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
@@ -197,7 +198,7 @@ def weak_path_check(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
 def _minds_links_later(harness: Harness, routine: Routine, line: int) -> bool:
     """In the function itself, or in each of its callers."""
-    calls, minds = harness.analysis.calls, table("weak-path-check")["looks-at-links"]
+    calls, minds = calls_of(harness.analysis), table("weak-path-check")["looks-at-links"]
 
     def is_minded_after(user: Routine, start: int) -> bool:
         helpers = harness.near((edge.target for edge in calls.callees(user) if edge.line > start), 1)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from archscan.flow.atoms import MODEL
+from archscan.flow.callgraph import calls_of
 from archscan.flow.code import last_name
 from archscan.flow.models import words_of
 from archscan.flow.sketch import sketch_of
@@ -75,7 +76,10 @@ class Harness:
 
     def near(self, start: Iterable[Routine], levels: int, *, upward: bool = False) -> list[Routine]:
         """These, and what they call or, with `upward`, what calls them."""
-        found, edges = dict.fromkeys(start), self.analysis.calls.callers if upward else self.analysis.calls.callees
+        found, edges = (
+            dict.fromkeys(start),
+            calls_of(self.analysis).callers if upward else calls_of(self.analysis).callees,
+        )
         for _ in range(levels):
             found |= dict.fromkeys(e.caller if upward else e.target for routine in found for e in edges(routine))
         return list(found)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from archscan.extract.parsed import InspectedFile
+from archscan.flow.callgraph import calls_of
 from archscan.flow.models import words_of
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine, Type
@@ -167,7 +168,7 @@ def stub(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             continue
 
         message = f"{routine.outline.qualname}() {_SAYS[mark.detail]}"
-        weight = len(analysis.calls.callers(routine))
+        weight = len(calls_of(analysis).callers(routine))
         severity: Severity | None = (
             None if _is_offered(routine, scan) or _is_relied_on(analysis, routine, mark) else "note"
         )
@@ -190,7 +191,7 @@ def _is_relied_on(analysis: Analysis, routine: Routine, mark: Mark) -> bool:
     owner = routine.owner
     if "admits" not in mark.values and (mark.detail == "empty" or (owner and (owner.bases or owner.external_bases))):
         return False
-    return any(edge.exact for edge in analysis.calls.callers(routine))
+    return any(edge.exact for edge in calls_of(analysis).callers(routine))
 
 
 def _is_declaration(analysis: Analysis, routine: Routine) -> bool:

@@ -1,5 +1,7 @@
 import pytest
 
+from archscan.flow.callgraph import calls_of
+
 MOD = {"go.mod": "module example.com/app\n\ngo 1.22\n"}
 STORE = {
     "store/a.go": "package store\nvar Size, Limit = 1, 2\ntype Row struct{}\n",
@@ -129,7 +131,7 @@ CALLS = {
 
 
 def called_by_main(analysis):
-    edges = analysis.calls.callees(analysis.symbols.routines["main.go"][1])
+    edges = calls_of(analysis).callees(analysis.symbols.routines["main.go"][1])
     return sorted({edge.target.outline.qualname for edge in edges})
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from archscan.flow.callgraph import calls_of
 from archscan.model.scan import CallSummary
 
 WORK = "def work(): pass\n"
@@ -113,9 +114,9 @@ def name_of(routine):
 def test_edges(analyse, files, expected):
     analysis = analyse(files)
     routines = analysis.symbols.all_routines()
-    edges = [edge for routine in routines for edge in analysis.calls.callees(routine)]
+    edges = [edge for routine in routines for edge in calls_of(analysis).callees(routine)]
     assert sorted(f"{name_of(e.caller)} {'->' if e.exact else '~>'} {name_of(e.target)}" for e in edges) == expected
-    assert {edge for routine in routines for edge in analysis.calls.callers(routine)} == set(edges)
+    assert {edge for routine in routines for edge in calls_of(analysis).callers(routine)} == set(edges)
 
 
 def test_every_call_is_counted_once(analyse):
@@ -124,9 +125,9 @@ def test_every_call_is_counted_once(analyse):
         + WORK
         + "def f(b: Base, hook):\n    work(); work()\n    b.run()\n    len(b); b''.join(); id(b)\n    hook()"
     )
-    assert analyse({"a.py": source}).calls.summary == CallSummary(exact=2, guessed=1, external=3, unresolved=1)
+    assert calls_of(analyse({"a.py": source})).summary == CallSummary(exact=2, guessed=1, external=3, unresolved=1)
 
 
 def test_an_edge_has_the_line_of_its_call(analyse):
     analysis = analyse({"a.py": WORK + "def f():\n    work()\n\n    work()\n"})
-    assert [edge.line for edge in analysis.calls.callers(analysis.symbols.routines["a.py"][1])] == [3, 5]
+    assert [edge.line for edge in calls_of(analysis).callers(analysis.symbols.routines["a.py"][1])] == [3, 5]

@@ -2,9 +2,11 @@
 
 import pytest
 
+from archscan.flow.callgraph import calls_of
+
 
 def targets(analysis, path, index=0):
-    return [repr(edge.target) for edge in analysis.calls.callees(analysis.symbols.routines[path][index])]
+    return [repr(edge.target) for edge in calls_of(analysis).callees(analysis.symbols.routines[path][index])]
 
 
 def test_re_exports(analyse):

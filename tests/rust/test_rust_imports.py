@@ -1,5 +1,7 @@
 import pytest
 
+from archscan.flow.callgraph import calls_of
+
 
 def manifest(name, more=""):
     return f'[package]\nname = "{name}"\nedition = "2021"\n{more}'
@@ -165,5 +167,5 @@ def test_calls(analyse, statements, expected):
     """
     more = "use super::b::*;\nimpl Tool for Far { fn run(&self) {} }\nimpl super::b::Shell { fn more(&self) {} }"
     analysis = analyse(user(f"use crate::a::b::*;\nfn f() {{ {statements} }}", a_b=types, a_c=more))
-    edges = analysis.calls.callees(analysis.symbols.routines["src/user.rs"][1])
+    edges = calls_of(analysis).callees(analysis.symbols.routines["src/user.rs"][1])
     assert sorted(f"{edge.target.owner.name}.{edge.target.name}" for edge in edges) == expected

@@ -1,5 +1,7 @@
 import pytest
 
+from archscan.flow.callgraph import calls_of
+
 # The other module, the calling code, and the functions that the call in `main` reaches.
 CASES = {
     "default function": ("export default function run() {}", 'import go from "./b"; main: go()', ["run"]),
@@ -49,7 +51,7 @@ def test_call(analyse, other, code, expected):
     source = code.replace("main:", "async function main() {") + "}"
     found = analyse({"a.ts": source, "b.ts": other, "c.ts": "export function deep() {}"})
     [main] = [routine for routine in found.symbols.routines["a.ts"] if routine.name == "main"]
-    assert sorted(edge.target.outline.qualname for edge in found.calls.callees(main)) == expected
+    assert sorted(edge.target.outline.qualname for edge in calls_of(found).callees(main)) == expected
 
 
 EXTERNAL = {
@@ -66,7 +68,7 @@ EXTERNAL = {
 def test_external_name(analyse, code, expected):
     found = analyse({"a.js": code})
     top = found.symbols.routines["a.js"][0]
-    assert [entity.name for entity in found.inference.chain(top, top.outline.calls[-1][0])] == [expected]
+    assert [entity.name for entity in calls_of(found).values(top, top.outline.calls[-1][0])] == [expected]
 
 
 def test_super_and_components(analyse):
@@ -76,7 +78,7 @@ def test_super_and_components(analyse):
         const Row = () => null, App = () => <Row />;
     """
     found = analyse({"a.jsx": code})
-    edges = [edge for routine in found.symbols.all_routines() for edge in found.calls.callees(routine)]
+    edges = [edge for routine in found.symbols.all_routines() for edge in calls_of(found).callees(routine)]
     assert [(edge.caller.outline.qualname, edge.target.outline.qualname) for edge in edges] == [
         ("B.constructor", "A.constructor"),
         ("B.constructor", "A.f"),

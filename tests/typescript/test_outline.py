@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+from archscan.flow.callgraph import calls_of
+
 COUNTS = {
     "comments": ("a.ts", "#!/usr/bin/env node\n/** a\n * b */\nlet a; // c\n\n/* d */ let b;\n", 2),
     "comment marks in strings": ("a.js", "let a = `\n// text\n/* text */\n\n${b /* c */}`;\nlet r = /\\/*/;\n", 5),
@@ -91,7 +93,7 @@ def test_arkts_component(analyse):
     assert [(kind.name, kind.decorators) for kind in page.classes] == [("Page", ("Entry", "Component"))]
     build = found.symbols.routines["Page.ets"][-1]
     assert build.outline.complexity == 2
-    assert {edge.target.name for edge in found.calls.callees(build) if edge.exact} == {"Changed", "Title"}
+    assert {edge.target.name for edge in calls_of(found).callees(build) if edge.exact} == {"Changed", "Title"}
     assert [edge.target for edge in found.edges] == ["Card.ets"]
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
+from archscan.flow.callgraph import calls_of
 from archscan.flow.sketch import sketch_of
 from archscan.link.analysis import Analysis
 from archscan.measure.concerns.phrases import words
@@ -22,7 +23,7 @@ def duplicate_groups(analysis: Analysis, work: Sequence[Work]) -> tuple[tuple[st
     for members in sorted(alike.values(), key=len, reverse=True):
         routines = {item.routine for item in members}
         # One that hands the job on to another is its user, not its copy.
-        edges = (edge for routine in routines for edge in analysis.calls.callees(routine))
+        edges = (edge for routine in routines for edge in calls_of(analysis).callees(routine))
         users = {e.caller for e in edges if e.exact and e.target in routines and e.target is not e.caller}
         group = {f"{routine.path}:{routine.name}" for routine in routines - users}
         shared = Counter(earlier for member in group for earlier in groups_of.get(member, ()))

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
 from archscan.flow import sketch
+from archscan.flow.callgraph import calls_of
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.measure.concerns.declaration import CENTRAL, ENOUGH, Declaration, Signal
@@ -126,7 +127,7 @@ def _name_factor(declaration: Declaration, path: str) -> float:
 
 def _call(analysis: Analysis, caller: Routine, target: Routine) -> Site:
     why = f"calls {target.name}() in {target.path}"
-    line = min(edge.line for edge in analysis.calls.callers(target) if edge.caller is caller)
+    line = min(edge.line for edge in calls_of(analysis).callers(target) if edge.caller is caller)
     return caller.site(why, line)
 
 

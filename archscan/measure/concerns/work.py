@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import takewhile
 
+from archscan.flow.callgraph import calls_of
 from archscan.flow.sketch import Sketch
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
@@ -88,11 +89,13 @@ def declared_parts(analysis: Analysis, declaration: Declaration, path: str) -> i
 
 
 def callers(analysis: Analysis, routine: Routine) -> list[Routine]:
-    return list(dict.fromkeys(edge.caller for edge in analysis.calls.callers(routine) if edge.caller is not routine))
+    return list(
+        dict.fromkeys(edge.caller for edge in calls_of(analysis).callers(routine) if edge.caller is not routine)
+    )
 
 
 def direct_callers(analysis: Analysis, routine: Routine) -> list[Routine]:
     """Without dispatchers, which call it as one of many and so do not rely on what it does."""
     rivals = len(analysis.symbols.methods_named.get(routine.name, ())) if routine.owner else 0
-    edges = analysis.calls.callers(routine)
+    edges = calls_of(analysis).callers(routine)
     return list(dict.fromkeys(e.caller for e in edges if e.caller is not routine and (e.exact or rivals in (1, 2))))
