@@ -14,7 +14,7 @@ from archscan.extract.front_end import Captures, front_end_for, outline_query
 from archscan.extract.languages import Language
 from archscan.extract.nesting import never_closed, too_deep
 from archscan.extract.outline import START, Outline
-from archscan.extract.parsed import InspectedFile, grammar_reference, lower_bodies, parse
+from archscan.extract.parsed import InspectedFile, grammar_reference, parse
 from archscan.extract.parsing import ParseTimeout
 from archscan.model.data import load_toml
 from archscan.model.evidence import Problem
@@ -88,11 +88,13 @@ def outline_file(path: str, content: bytes, language: Language, settings: Settin
         computed_imports=tuple(found for found in imports if found.name == COMPUTED),
         functions=outline.functions(),
         classes=outline.classes(),
+        bodies=outline.bodies(),
         problems=tuple(Problem(path, fault) for fault in faults if fault),
     )
-    facts = replace(facts, bodies=lower_bodies(facts, front, root))
     handlers = sorted(captures.get("handler", ()), key=START)
-    return InspectedFile(facts, front, root, code, [(outline.function_index(node), node) for node in handlers])
+    return InspectedFile(
+        facts, front, root, code, [(outline.function_index(node), node) for node in handlers], outline.lowering
+    )
 
 
 def _refusal(source: bytes, language: Language, settings: Settings) -> str | None:

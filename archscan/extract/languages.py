@@ -13,17 +13,6 @@ from archscan.model.data import data_path, load_toml
 from archscan.model.record import Record
 
 
-class ChainSyntax(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Which node types spell names, members, calls and elements."""
-
-    names: frozenset[str]
-    members: dict[str, tuple[str, str]]
-    calls: dict[str, str]
-    elements: dict[str, str] = {}
-    wrappers: frozenset[str] = frozenset()  # Stand for their first named child.
-    literals: frozenset[str] = frozenset()
-
-
 class Language(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name: str
     title: str
@@ -31,7 +20,6 @@ class Language(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     resolver: str
     queries: tuple[str, ...]
     grammars: dict[str, str]
-    chains: ChainSyntax
     family: str = ""  # Languages of one family import one another and share a resolver.
     test_files: tuple[str, ...] = ()
     declaration_files: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Builds the outline of a file's functions and classes from one query's captures.
+"""Builds the outline of a file's functions and classes from one query's captures, and lowers their bodies.
 
 The captures that every language's query may use:
 
@@ -6,16 +6,13 @@ The captures that every language's query may use:
     @test        an inline test, which counts for nothing
     @function    given to `FrontEnd.signature`
     @class       given to `FrontEnd.class_header`
-    @binding     given to `FrontEnd.bindings`
     @handler     given to `Lowering.handler`, on demand
-    @call        the callee of a call
-    @reference   a name handed on as a value
     @branch      adds one to complexity
     @uncounted   branches inside it add nothing
 """
 
+import contextlib
 import hashlib
-import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from operator import attrgetter
@@ -23,24 +20,25 @@ from operator import attrgetter
 import msgspec
 from tree_sitter import Node
 
-from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature, line_of
-from archscan.model.facts import TOP_LEVEL, Binding, Class, Function
+from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature
+from archscan.extract.syntax import line_of
+from archscan.extract.uses import Uses
+from archscan.model import body as b
+from archscan.model.facts import TOP_LEVEL, Class, Function
 
-_PLAIN_CHAIN = re.compile(rb"[A-Za-z_][\w.]{0,400}").fullmatch
 START = attrgetter("start_byte")
 
 
 class _Scope(msgspec.Struct):
     node: Node
+    uses: Uses
     header: Signature | ClassHeader
     qualname: str
     index: int  # Of this function or, for a class, of the function around it.
     parent: int
     owner: str = ""
     branches: int = 0
-    calls: list[tuple[int, str]] = []  # The line first, which is how they sort.
-    references: set[str] = set()
-    bindings: list[Binding] = []
+    encoded: bytes = b""  # Its body. Empty if that is too deep or too broken to follow.
 
 
 class Outline:
@@ -49,12 +47,19 @@ class Outline:
         self._code = code
         self._has_code = list(map(bool, map(bytes.strip, code.split(b"\n"))))  # For each line.
         self.loc = self._has_code.count(True)
-        self._functions = [_Scope(root, Signature(TOP_LEVEL, root), "", 0, -1)]
+        self._function_at: dict[int, int] = {}
+        self.lowering = front.lowering(front.source, self._function_at)
+        self._functions = [_Scope(root, Uses(self.lowering), Signature(TOP_LEVEL, root), "", 0, -1)]
         self._classes: list[_Scope] = []
         # The innermost scope before each of these offsets, and after the last.
         self._offsets, self._scopes = [0], self._functions * 2
         self._nest(captures)
-        self._fill(captures)
+        self._count_branches(captures)
+        for scope in (*self._functions, *self._classes):
+            self._lower(scope)
+
+    def bodies(self) -> tuple[bytes, ...]:
+        return tuple(scope.encoded for scope in (*self._functions, *self._classes))
 
     def function_index(self, node: Node) -> int:
         return self._scopes[bisect_right(self._offsets, node.start_byte)].index
@@ -73,7 +78,7 @@ class Outline:
                 scope.node.end_byte,
                 header.bases,
                 header.decorators,
-                tuple(dict.fromkeys(scope.bindings)),
+                tuple(field for field in scope.uses.bindings() if not field.target.startswith(b.GENERIC_BASES)),
                 header.is_interface,
             )
             for scope in self._classes
@@ -105,37 +110,51 @@ class Outline:
     def _open(self, node: Node, header: Signature | ClassHeader, outer: _Scope) -> _Scope:
         prefix = outer.qualname
         if isinstance(header, ClassHeader):
-            scope = _Scope(node, header, f"{prefix}.{header.name}".lstrip("."), outer.index, outer.index)
+            scope = _Scope(
+                node, Uses(self.lowering), header, f"{prefix}.{header.name}".lstrip("."), outer.index, outer.index
+            )
             self._classes.append(scope)
             return scope
         owner = prefix if isinstance(outer.header, ClassHeader) else ""
         if header.owner is not None:
             owner, prefix = header.owner, header.owner or prefix
-        scope = _Scope(node, header, f"{prefix}.{header.name}".lstrip("."), len(self._functions), outer.index, owner)
+        scope = _Scope(
+            node,
+            Uses(self.lowering),
+            header,
+            f"{prefix}.{header.name}".lstrip("."),
+            len(self._functions),
+            outer.index,
+            owner,
+        )
         self._functions.append(scope)
+        self._function_at[node.start_byte] = scope.index
         return scope
 
-    def _fill(self, captures: Captures) -> None:
-        source, chain, offsets, scopes = self._front.source, self._front.chain, self._offsets, self._scopes
-        functions = [self._functions[scope.index] for scope in scopes]
-        for node in captures.get("call", ()):
-            start = node.start_byte
-            text = source[start : node.end_byte]
-            callee = text.decode() if _PLAIN_CHAIN(text) and text[:5] != b"super" else chain(node)
-            functions[bisect_right(offsets, start)].calls.append((node.start_point[0] + 1, callee))
-        for node in captures.get("reference", ()):
-            start = node.start_byte
-            if _PLAIN_CHAIN(text := source[start : node.end_byte]):
-                functions[bisect_right(offsets, start)].references.add(text.decode())
-            elif b"::" in text and b"(" not in text:
-                functions[bisect_right(offsets, start)].references.add(chain(node))
-        for node in sorted(captures.get("binding", ()), key=START):
-            scopes[bisect_right(offsets, node.start_byte)].bindings += self._front.bindings(node)
+    def _lower(self, scope: _Scope) -> None:
+        lowering, header, around = self.lowering, scope.header, self._functions[scope.parent].uses
+        lowering.start_body()
+        with contextlib.suppress(RecursionError, IndexError):  # Broken syntax can lack a part.
+            if isinstance(header, Signature) and scope.index:
+                body = lowering.function(scope.node, has_receiver=bool(header.receiver))
+            else:
+                body = lowering.scope(scope.node)
+            scope.uses.read(body)
+            around.add((*body.decorators, *body.parameters, *lowering.annotations))
+            scope.encoded = msgspec.msgpack.encode(body) if lowering.is_whole else b""
+        if not scope.encoded:  # What it calls beyond that is unknown, and counts as one unresolved call.
+            line = line_of(scope.node)
+            scope.uses.add([b.Call(line, b.Opaque(line))])
+        if isinstance(header, ClassHeader):
+            around.take_calls(scope.uses)
+            around.references.update(header.bases)
+
+    def _count_branches(self, captures: Captures) -> None:
         uncounted = sorted(node.byte_range for node in captures.get("uncounted", ()))
         starts = [start for start, _ in uncounted]
         for start in map(START, captures.get("branch", ())):
             if not (uncounted and (at := bisect_right(starts, start - 1)) and start < uncounted[at - 1][1]):
-                scopes[bisect_right(offsets, start)].branches += 1
+                self._scopes[bisect_right(self._offsets, start)].branches += 1
 
     def _function(self, scope: _Scope) -> Function:
         node, header = scope.node, scope.header
@@ -157,14 +176,14 @@ class Outline:
             node.start_byte,
             node.end_byte,
             header.receiver,
-            header.parameters,
+            scope.uses.parameters,
             header.returns,
             header.decorators,
             header.is_async,
             scope.branches + 1,
             0 if is_top else self._has_code[line - 1 : end_line].count(True),
             hashlib.blake2b(body.translate(None, b" \t\n"), digest_size=8).hexdigest(),
-            tuple([(callee, line) for line, callee in sorted(scope.calls)]),
-            tuple(sorted(scope.references)),
-            tuple(dict.fromkeys(scope.bindings)),
+            scope.uses.calls(),
+            tuple(sorted(scope.uses.references)),
+            scope.uses.bindings(),
         )

@@ -11,9 +11,10 @@ import tree_sitter
 from msgspec import msgpack
 from tree_sitter import Node
 
-from archscan.extract.front_end import FrontEnd, Lowering, grammar
+from archscan.extract.front_end import FrontEnd, grammar
+from archscan.extract.lowering import Lowering
 from archscan.model.body import Body, Catch
-from archscan.model.facts import Class, FileFacts, Function
+from archscan.model.facts import Class, FileFacts
 
 Lowered = TypeVar("Lowered")
 _DECODER = msgpack.Decoder(Body)
@@ -26,23 +27,6 @@ def grammar_reference(front: FrontEnd, path: str) -> str:
 
 def parse(front: FrontEnd, path: str) -> Node:
     return front.parse(tree_sitter.Parser(grammar(grammar_reference(front, path)))).root_node
-
-
-def lower_bodies(facts: FileFacts, front: FrontEnd, root: Node) -> tuple[bytes, ...]:
-    lowering = _lowering(facts, front)
-
-    def encoded(outline: Function | Class) -> bytes:
-        node = root.named_descendant_for_byte_range(outline.start, outline.end) or root
-        if isinstance(outline, Function) and outline.parent >= 0:
-            return msgpack.encode(lowering.function(node, has_receiver=bool(outline.receiver)))
-        return msgpack.encode(lowering.scope(node if isinstance(outline, Class) else root))
-
-    outlines: list[Function | Class] = [*facts.functions, *facts.classes]
-    return tuple(_guarded(partial(encoded, outline)) or b"" for outline in outlines)
-
-
-def _lowering(facts: FileFacts, front: FrontEnd) -> Lowering:
-    return front.lowering(front.source, {found.start: index for index, found in enumerate(facts.functions) if index})
 
 
 class Bodies:
@@ -67,14 +51,20 @@ class InspectedFile(Bodies):
     """A file during its one pass, which inspectors read to leave marks."""
 
     def __init__(
-        self, facts: FileFacts, front: FrontEnd, root: Node, code: bytes, handlers: list[tuple[int, Node]]
+        self,
+        facts: FileFacts,
+        front: FrontEnd,
+        root: Node,
+        code: bytes,
+        handlers: list[tuple[int, Node]],
+        lowering: Lowering,
     ) -> None:
         super().__init__(facts)
         self.language = front.language
         self.root = root
         self.source = front.source  # UTF-8 with `\n` line ends.
         self.code = code  # The source with comments and docstrings blanked, at the same offsets.
-        self._lowering = _lowering(facts, front)
+        self._lowering = lowering
         self._handlers = handlers
         self._catches: list[tuple[int, Catch]] | None = None
 

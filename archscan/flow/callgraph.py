@@ -276,6 +276,8 @@ class CallGraph:
             return self._bound(bindings)
         if isinstance(inner := kind.parent.defines.get(name), Type):
             return (inner,)
+        if not kind.external_bases and (name in methods("keeps_contents") or name in methods("gives_value_or")):
+            return (_Many((_Instance(kind, is_exact),)),)  # Of a wrapper that its declared type looks through.
         # A mixin uses what its siblings in a subclass define.
         borrowed = [method for k in below if (method := k.method(name))]
         return borrowed or [External(f"{base}().{name}") for k in lineage for base in k.external_bases][:1]

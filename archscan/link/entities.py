@@ -57,7 +57,7 @@ class Type(Struct, eq=False):
         for kind in self.lineage():
             if name in kind.methods:
                 return kind.methods[name]
-            if any(field.target == name and (field.value or field.constant) for field in kind.outline.fields):
+            if any(field.target == name and field.value for field in kind.outline.fields):
                 return None  # A class's own value stands in for an inherited property.
         return None
 

@@ -6,14 +6,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from archscan.extract.go.front_end import CONSTRAINT, PACKAGE
 from archscan.link.go_modules import Modules
 from archscan.link.resolver import Namespace, Resolution, Resolver
 from archscan.model.facts import FileFacts, Import
 from archscan.model.tree import Tree
 
-_PACKAGE_CLAUSE = re.compile(r"^package\s+(\w+)", re.MULTILINE)
-_IGNORED = re.compile(r"^//go:build ignore\b", re.MULTILINE)
+_PACKAGE_CLAUSE = re.compile(r"(?:\s|//[^\n]*|/\*.*?\*/)*+package\s+(\w+)", re.DOTALL)
+_IGNORED = re.compile(r"^//(?:go:build| \+build) ignore\b", re.MULTILINE)
 
 
 class _Package(NamedTuple):
@@ -83,13 +82,8 @@ class GoResolver(Resolver):
     def _clause(self, path: str) -> tuple[str, bool]:
         """The name of a file's package, and whether any build includes the file."""
         if path not in self._clauses:
-            if (file := self.facts.get(path)) and file.functions:
-                declared = {binding.target: binding.constant or "" for binding in file.functions[0].bindings[:2]}
-                name, ignored = declared.get(PACKAGE, ""), declared.get(CONSTRAINT, "").split()[:1] == ["ignore"]
-            else:
-                text = self.tree.read_text(path) or ""
-                found = _PACKAGE_CLAUSE.search(text)
-                name, ignored = found[1] if found else "", bool(found and _IGNORED.search(text, 0, found.start()))
+            found = _PACKAGE_CLAUSE.match(self.tree.read_text(path) or "")
+            name, ignored = found[1] if found else "", bool(found and _IGNORED.search(found[0]))
             self._clauses[path] = name, not ignored and not posixpath.basename(path).startswith(("_", "."))
         return self._clauses[path]
 

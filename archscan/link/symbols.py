@@ -6,7 +6,7 @@ from typing import NamedTuple
 from archscan.link.entities import External, Routine, Type
 from archscan.link.imports import Imports
 from archscan.link.resolver import Namespace, Resolution
-from archscan.model.facts import Binding, FileFacts
+from archscan.model.facts import RETURNED, Binding, FileFacts
 
 _MOST_HOPS = 50  # Through re-exports, each of which takes some of the stack.
 
@@ -81,11 +81,11 @@ class Symbols:
                 kind.external_bases.append(base.name if isinstance(base, External) else name)
 
     def _implement_elsewhere(self, top: Routine) -> None:
-        """Rust's `impl Trait for Type`, away from the type's own file, binds `Type.impl`."""
+        """Rust's `impl Trait for Type`, which may lie away from the type's own file, declares `Type.impl`."""
         for binding in (binding for binding in top.outline.bindings if binding.target.endswith(".impl")):
             kind = self.lookup_dotted(top, binding.target.removesuffix(".impl"))
-            base = self.lookup_dotted(top, binding.value)
-            if isinstance(kind, Type) and isinstance(base, Type) and base is not kind:
+            base = self.lookup_dotted(top, binding.annotation)
+            if isinstance(kind, Type) and isinstance(base, Type) and base not in (kind, *kind.bases):
                 kind.bases.append(base)
                 base.subclasses.append(kind)
 
@@ -113,8 +113,8 @@ class Symbols:
             for binding in later:
                 if binding.annotation == "global":
                     found.pop(binding.target, None)
-                elif binding.target.endswith("[]") and binding.target[:-2] in found:
-                    found[binding.target[:-2]].append(binding)
+                elif (name := binding.target.removesuffix("[]")) in found or name == RETURNED:
+                    found.setdefault(name, []).append(binding)
             self._variables[scope] = found
         return found
 

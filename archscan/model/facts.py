@@ -31,7 +31,6 @@ class Binding(Record, frozen=True, array_like=True):
     target: str  # A chain.
     value: str  # A chain; empty if only the type is declared.
     annotation: str = ""
-    constant: str | None = None  # The value, if it is a short string.
 
 
 class Parameter(Record, frozen=True, array_like=True):

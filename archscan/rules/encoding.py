@@ -59,8 +59,7 @@ def _calls_named(file: InspectedFile, index: int, name: str) -> Iterator[Node]:
     for found in re.compile(re.escape(name.encode()) + rb"\s*\(").finditer(file.code, function.start, function.end):
         if re.match(rb"\w", file.code[found.start() - 1 : found.start()]):
             continue
-        node = file.root.named_descendant_for_byte_range(*found.span())
-        if node and node.type in file.language.chains.calls:
+        if node := file.root.named_descendant_for_byte_range(*found.span()):
             yield node
 
 

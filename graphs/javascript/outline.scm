@@ -6,17 +6,11 @@
 [(class_declaration) (class)] @class
 (catch_clause) @handler @branch
 
-; The front end takes callees and references from these: patterns with children are slow to compile.
-[(call_expression) (new_expression)] @invocation
-[(pair) (array)] @holder
-(shorthand_property_identifier) @reference
-
+; The front end picks out loads of modules, handlers and CommonJS exports: patterns with children are slow to compile.
+(call_expression) @call
+(assignment_expression) @assignment
 (import_statement) @import
 (export_statement) @export
-(variable_declarator) @binding
-(assignment_expression) @assignment
-(return_statement) @return
-(for_in_statement) @binding @branch
 
-[(if_statement) (ternary_expression) (for_statement) (while_statement) (do_statement) (switch_case)
- "&&" "||" "??" "&&=" "||=" "??="] @branch
+[(if_statement) (ternary_expression) (for_statement) (for_in_statement) (while_statement) (do_statement)
+ (switch_case) "&&" "||" "??" "&&=" "||=" "??="] @branch

@@ -3,18 +3,9 @@
 (comment) @comment
 (function_definition) @function
 (class_definition) @class
-(call function: (_) @call)
 (except_clause) @handler
 
 [(import_statement) (import_from_statement)] @import
-[(assignment) (for_statement) (for_in_clause) (as_pattern) (named_expression) (return_statement)
- (type_alias_statement) (global_statement)] @binding
-
-(argument_list [(identifier) (attribute)] @reference)
-(keyword_argument value: [(identifier) (attribute)] @reference)
-(pair value: [(identifier) (attribute)] @reference)
-(list [(identifier) (attribute)] @reference)
-(tuple [(identifier) (attribute)] @reference)
 
 ; Complexity, as radon counts it. The front end adds else clauses and match cases.
 [(if_statement) (elif_clause) (conditional_expression) (boolean_operator) (for_statement) (while_statement)

@@ -11,12 +11,7 @@
 [(use_declaration) (extern_crate_declaration)] @import
 [(scoped_identifier) (scoped_type_identifier)] @path
 
-[(call_expression) (struct_expression)] @invocation
 (macro_invocation) @macro
-(arguments [(identifier) (scoped_identifier) (field_expression)] @reference)
-(field_initializer value: [(identifier) (scoped_identifier)] @reference)
-
-[(let_condition) (for_expression) (assignment_expression) (const_item) (static_item) (type_item)] @binding
 (let_declaration) @let
 (match_expression) @match
 (if_expression) @if

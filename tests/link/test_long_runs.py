@@ -26,13 +26,21 @@ def test_ancestors(analyse, generation, expected):
     [("a.py", "{}"), ("a.ts", "{}"), ("a.go", "package a\nvar v = {}\n"), ("a.rs", "static V: u8 = {};")],
 )
 def test_chained_calls(analyse, path, template):
-    calls = analyse({path: template.format("x" + ".a()" * 300)}).facts[path].functions[0].calls
-    chains = {chain for chain, _ in calls}
-    assert len(calls) == 300
+    def top(links):
+        analysis = analyse({path: template.format("x" + ".a()" * links)})
+        routine = analysis.symbols.routines[path][0]
+        return [chain for chain, _ in routine.outline.calls], analysis.body(routine)
+
+    chains, body = top(100)
+    assert (len(chains), body is not None) == (100, True)
     assert "x" + ".a()" * 20 + ".a" in chains
+    chains, body = top(300)
+    assert ("?" in chains, body) == (True, None)
+    assert 100 < len(chains) < 150
     assert max(map(len, chains)) < 600
 
 
-def test_chained_assignments(analyse):
-    bindings = analyse({"a.py": "far = " + "a = " * 300 + "near = work\n"}).facts["a.py"].functions[0].bindings
-    assert {b.target: b.value for b in bindings if b.target != "a"} == {"far": "?", "near": "work"}
+def test_a_run_that_is_cut_short_keeps_the_names_around_it(analyse):
+    source = "before = one\nfar = " + "a = " * 300 + "near = work\nafter = two\n"
+    bindings = analyse({"a.py": source}).facts["a.py"].functions[0].bindings
+    assert {b.target: b.value for b in bindings if b.target != "a"} == {"before": "one", "far": "?", "after": "two"}

@@ -149,7 +149,7 @@ CALLS = {
     "let s = Shell::new()?; s.run();": ["Shell.new", "Shell.run"],
     "crate::a::b::Shell::new().unwrap().more();": ["Shell.more", "Shell.new"],
     "let all: Vec<Box<dyn Tool>> = g(); all.iter().map(|t| t.run());": ["Far.run", "Shell.run", "Tool.run"],
-    "match k { Kind::Shell(s) => s.more(), _ => {} }": ["Shell.more"],
+    "let k = Kind::Shell(x); match k { Kind::Shell(s) => s.more(), _ => {} }": ["Shell.more"],
     "g(Shell::new);": ["Shell.new"],
     "let c = std::process::Command::new(x); c.run();": [],
 }

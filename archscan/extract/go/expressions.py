@@ -5,29 +5,43 @@ from abc import abstractmethod
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import line_of, parts_of
 from archscan.extract.go.nodes import SEQUENCES, callee_parts, declared, string_value
-from archscan.extract.syntax import Expressions, Statements, by_kind
+from archscan.extract.lowering import Lowering, Statements, by_kind
+from archscan.extract.syntax import line_of, parts_of
 from archscan.model import body as b
 
 # Library calls that write their result through a pointer.
 _FILLS = re.compile(r"[FS]?[Ss]can(?:ln|f)?|Unmarshal\w*|Decode|AskOne|Value|\w+VarP?").fullmatch
 
 
-class GoExpressions(Expressions):
+class GoExpressions(Lowering):
     names = frozenset({"identifier", "type_identifier", "package_identifier"})
+    implied_calls = frozenset({"isinstance", "Err"})
+    has_several_results = True
     iota = 0
 
     @abstractmethod
     def block(self, node: Node | None) -> Statements: ...
 
+    def start_body(self) -> None:
+        super().start_body()
+        self._implied: dict[int, b.Call] = {}
+
+    def implied_method(self, line: int, holder: b.Node, name: str, *arguments: b.Node) -> b.Call:
+        """Syntax that other languages spell as a call, under a name that a real method may also have."""
+        call = b.Call(line, b.Attribute(line, holder, name), arguments)
+        return self._implied.setdefault(id(call), call)
+
+    def is_written(self, call: b.Call, callee: str) -> bool:
+        return id(call) not in self._implied and super().is_written(call, callee)
+
     def parameters(self, function: Node) -> tuple[b.Argument, ...]:
-        return tuple(
-            b.Argument(
-                line_of(part), self.text(name) or "_", None, "positional" if part.type.startswith("variadic") else ""
-            )
-            for name, part in declared(function.child_by_field_name("parameters"))
-        )
+        found = []
+        for name, part in declared(function.child_by_field_name("parameters")):
+            gathers = part.type.startswith("variadic")
+            found.append(b.Argument(line_of(part), self.text(name) or "_", None, "positional" if gathers else ""))
+            self.declare(found[-1].line, found[-1].name, "[]" * gathers + self.text(part.child_by_field_name("type")))
+        return tuple(found)
 
     def _member(self, node: Node, line: int) -> b.Node:
         parts = node.named_children
@@ -59,7 +73,7 @@ class GoExpressions(Expressions):
     def _unary(self, node: Node, line: int) -> b.Node:
         operator, operand = node.children[0].type, self.field(node, "operand")
         if operator == "<-":
-            return b.Call(line, b.Attribute(line, operand, "recv"))
+            return self.implied_method(line, operand, "recv")
         return self.unary(line, operator, operand)
 
     def _slice(self, node: Node, line: int) -> b.Node:
@@ -110,14 +124,14 @@ class GoExpressions(Expressions):
             "selector_expression qualified_type": _member,
             "call_expression type_conversion_expression": _call,
             "unary_expression": _unary,
-            "binary_expression": Expressions.binary,
+            "binary_expression": Lowering.binary,
             "slice_expression": _slice,
             "int_literal": _integer,
             "func_literal": _function,
             "composite_literal": _composite,
             "expression_list": _several,
-            "parenthesized_expression parenthesized_type type_assertion_expression": Expressions.first,
-            "type_instantiation_expression generic_type pointer_type type_elem": Expressions.first,
+            "parenthesized_expression parenthesized_type type_assertion_expression": Lowering.first,
+            "type_instantiation_expression generic_type pointer_type type_elem": Lowering.first,
             "index_expression": lambda self, node, line: b.Index(
                 line, self.field(node, "operand"), self.field(node, "index")
             ),

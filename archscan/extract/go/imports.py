@@ -10,15 +10,14 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import Captures, line_of, parts_of, text_of
+from archscan.extract.front_end import Captures
 from archscan.extract.go.nodes import FUNCTIONS, declared, string_value
-from archscan.extract.syntax import enclosing
+from archscan.extract.syntax import enclosing, line_of, parts_of, text_of
 from archscan.model.facts import Import
 
 _VERSION = re.compile(r"[/.]v\d+$")
 _AFFIXES = re.compile(r"^go-|(?:-sdk)?[-.]go$")
 _EXPORTED = re.compile(rb"([A-Za-z_\x80-\xff][\w\x80-\xff]*)\s*\.\s*([A-Z\x80-\xff][\w\x80-\xff]*)").fullmatch
-_DECLARATIONS = {"short_var_declaration", "range_clause", "receive_statement", "var_spec", "const_spec"}
 _SCOPES = frozenset(
     {"block", "if_statement", "for_statement", "expression_switch_statement", "type_switch_statement"}
     | {"expression_case", "type_case", "default_case", "communication_case"}
@@ -76,12 +75,11 @@ def _locals(captures: Captures) -> Iterator[tuple[Node | None, int, Node]]:
         if node.type in FUNCTIONS and (body := node.child_by_field_name("body")):
             for field in ("receiver", "parameters", "result"):
                 yield from ((name, body.start_byte, body) for name, _ in declared(node.child_by_field_name(field)))
-    for node in captures.get("binding", ()):
-        kind = node.type
-        if kind in _DECLARATIONS:
+    for node in captures.get("declaration", ()):
+        if node.type != "type_switch_statement":
             for name in parts_of(node.child_by_field_name("left")) or node.children_by_field_name("name"):
                 yield name, node.end_byte, node
-        elif kind == "type_switch_statement" and (subject := node.child_by_field_name("value")):
+        elif subject := node.child_by_field_name("value"):
             yield from ((name, subject.end_byte, node) for name in parts_of(node.child_by_field_name("alias")))
 
 

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec.structs import replace
 from tree_sitter import Node
 
-from archscan.extract.front_end import line_of, parts_of
 from archscan.extract.go.expressions import GoExpressions
-from archscan.extract.go.nodes import FUNCTIONS, NUMBER_TYPES, declared, tested_failure
-from archscan.extract.syntax import Statements, by_kind, enclosing, is_a, joined
+from archscan.extract.go.nodes import FUNCTIONS, NUMBER_TYPES, SEQUENCES, declared, is_error_name, tested_failure
+from archscan.extract.lowering import Statements, by_kind, is_a, joined
+from archscan.extract.syntax import enclosing, line_of, parts_of
 from archscan.model import body as b
 
 _NOTHING = frozenset(
-    {"package_clause", "import_declaration", "type_declaration", "method_declaration", "empty_statement"}
+    {"package_clause", "import_declaration", "method_declaration", "empty_statement"}
     | {"fallthrough_statement", "goto_statement", "label_name", "comment"}
 )
 _ZEROS: dict[str, str | int | None] = {"bool": False, "string": "", "error": None, **dict.fromkeys(NUMBER_TYPES, 0)}
@@ -30,8 +30,15 @@ class GoLowering(GoExpressions):
         return b.Body(line_of(node), self.parameters(node), (), self.block(node.child_by_field_name("body")))
 
     def scope(self, node: Node) -> b.Body:
+        if node.type != "type_spec":
+            return b.Body(line_of(node), (), (), self.block(node))
+        kind = node.child_by_field_name("type")
+        for field in parts_of(kind.named_child(0)) if kind and kind.type == "struct_type" else ():
+            names = [self.text(name) for name in field.children_by_field_name("name")]
+            for name in names or [b.chain(self.field(field, "type")).rpartition(".")[2]]:
+                self.declare(line_of(field), name, self.text(field.child_by_field_name("type")))
         # A field's zero value is no default: decoding fills a struct without a literal.
-        return b.Body(line_of(node), (), (), self.block(node) if node.type == "source_file" else ())
+        return b.Body(line_of(node), (), (), ())
 
     def handler(self, node: Node) -> b.Catch | None:
         tested = tested_failure(node, self.source)
@@ -83,12 +90,32 @@ class GoLowering(GoExpressions):
 
     def _assign(self, line: int, targets: tuple[b.Node, ...], nodes: list[Node]) -> Statements:
         values = [self.value(node) for node in nodes]
+        for target, node in zip(targets, nodes, strict=False):
+            if kind := self._spelled_type(node):
+                self.declare(target.line, b.chain(target), self.text(kind))
+        for target in targets[len(nodes) :]:
+            if is_error_name(name := b.chain(target)):
+                self.declare(target.line, name, "error")
         if len(targets) == 2 and len(values) == 1 and (found := self._found(nodes[0], values[0])):
             return b.Assign(line, targets[:1], values[0]), b.Assign(line, targets[1:], found(targets[0]))
         if not targets or not values:
             return tuple(values)
         target = targets[0] if len(targets) == 1 else b.Items(line, targets)
         return (b.Assign(line, (target,), values[0] if len(values) == 1 else b.Items(line, tuple(values))),)
+
+    def _spelled_type(self, value: Node) -> Node | None:
+        """The type of a value, where lowering loses it."""
+        if value.type == "call_expression" and self.source.startswith(b"make(", value.start_byte):
+            return next(iter(parts_of(value.child_by_field_name("arguments"))), None)
+        kind = value.child_by_field_name("type")
+        is_container = kind is not None and (kind.type in SEQUENCES or kind.type == "map_type")
+        return kind if value.type == "type_assertion_expression" or is_container else None
+
+    def _aliases(self, node: Node) -> Statements:
+        for alias in (part for part in node.named_children if part.type == "type_alias"):
+            name, kind = (self.text(alias.child_by_field_name(field)) for field in ("name", "type"))
+            self.declare(line_of(alias), name, kind)
+        return ()
 
     def _found(self, node: Node, value: b.Node) -> Callable[[b.Node], b.Node] | None:
         """The `ok` of `v, ok := ...`, given `v`."""
@@ -111,7 +138,10 @@ class GoLowering(GoExpressions):
         return [b.Assign(line, (name,), zero) for name in self._names(node)]
 
     def _names(self, spec: Node) -> tuple[b.Node, ...]:
-        return tuple(self.value(name) for name in spec.children_by_field_name("name") if name.is_named)
+        names = tuple(self.value(name) for name in spec.children_by_field_name("name") if name.is_named)
+        for name in names:
+            self.declare(name.line, b.chain(name), self.text(spec.child_by_field_name("type")))
+        return names
 
     def _constants(self, node: Node) -> Iterator[b.Node]:
         values: list[Node] = []
@@ -127,8 +157,7 @@ class GoLowering(GoExpressions):
         yield b.Assign(line, (target,), b.Operation(line, operator, (target, b.Const(line, 1))), rebinds=True)
 
     def _send(self, node: Node) -> Iterator[b.Node]:
-        line = line_of(node)
-        yield b.Call(line, b.Attribute(line, self.field(node, "channel"), "send"), (self.field(node, "value"),))
+        yield self.implied_method(line_of(node), self.field(node, "channel"), "send", self.field(node, "value"))
 
     def _return(self, node: Node) -> Iterator[b.Node]:
         line, listed = line_of(node), parts_of(node)
@@ -183,7 +212,7 @@ class GoLowering(GoExpressions):
             if b.chain(targets[0]) != "_":
                 view = "keys" if len(targets) == 1 else "entries"
                 target = target if view == "keys" else b.Items(line, targets)
-                source = b.Call(line, b.Attribute(line, source, view))
+                source = self.implied_method(line, source, view)
             yield b.Loop(line, target, source, None, body)
         elif header.type == "for_clause":
             yield from self._statement(header.child_by_field_name("initializer"))
@@ -197,6 +226,9 @@ class GoLowering(GoExpressions):
         yield from self._statement(node.child_by_field_name("initializer"))
         subject = self.optional(node, "value")
         alias = self.optional(node, "alias")
+        if alias:
+            kinds = (self.text(kind) for case in parts_of(node) for kind in case.children_by_field_name("type"))
+            self.declare(alias.line, b.chain(alias), " | ".join(kind for kind in kinds if kind not in (",", "nil")))
         # The cases would each repeat a call.
         if subject and (alias or any(isinstance(part, b.Call) for part in b.walk(subject))):
             alias = alias or b.Name(line, f"switch@{line}")
@@ -256,6 +288,7 @@ _STATEMENTS: dict[str, Callable[[GoLowering, Node], Iterable[b.Node]]] = by_kind
         "expression_statement defer_statement go_statement": GoLowering._expression,
         "function_declaration": GoLowering._definition,
         "short_var_declaration assignment_statement receive_statement": GoLowering._assignment,
+        "type_declaration": GoLowering._aliases,
         "var_spec": GoLowering._variable,
         "const_declaration": GoLowering._constants,
         "inc_statement dec_statement": GoLowering._step,

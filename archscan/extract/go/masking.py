@@ -5,7 +5,7 @@ import re
 from tree_sitter import Node
 
 from archscan.extract.decode import blanked
-from archscan.extract.front_end import first_error, parts_of
+from archscan.extract.syntax import first_error, parts_of
 
 # The grammar insists on a type after `new(` and `make(`. Go 1.26 allows a value, and both names can be redefined.
 _BUILT_IN = re.compile(rb"\b(?:new|make)(?=\()")

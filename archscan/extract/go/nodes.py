@@ -5,11 +5,9 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import parts_of, text_of
-from archscan.extract.syntax import unescaped
+from archscan.extract.syntax import parts_of, text_of, unescaped
 
 FUNCTIONS = frozenset({"function_declaration", "method_declaration", "func_literal"})
-STRINGS = frozenset({"interpreted_string_literal", "raw_string_literal"})
 SEQUENCES = frozenset({"slice_type", "array_type", "implicit_length_array_type"})
 NUMBER_TYPES = frozenset(
     {f"{sign}int{bits}" for sign in ("", "u") for bits in ("", 8, 16, 32, 64)}

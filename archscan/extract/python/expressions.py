@@ -5,12 +5,11 @@ from typing import Literal
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import line_of, parts_of
+from archscan.extract.lowering import Lowering, by_kind, operator_named
 from archscan.extract.python.nodes import dotted_name, unescaped
-from archscan.extract.syntax import Expressions, by_kind
+from archscan.extract.syntax import line_of, parts_of
 from archscan.model import body as b
 
-_OPERATORS = {"is": "==", "is not": "!=", "<>": "!="}
 _PLAIN_STRING = re.compile(rb""""[^"\\\n]*"|'[^'\\\n]*'""").fullmatch
 _GATHERS: dict[str, Literal["positional", "keywords"]] = {
     "list_splat_pattern": "positional",
@@ -18,7 +17,7 @@ _GATHERS: dict[str, Literal["positional", "keywords"]] = {
 }
 
 
-class PythonExpressions(Expressions):
+class PythonExpressions(Lowering):
     names = frozenset({"identifier"})
     outer_names: frozenset[str] = frozenset()  # Declared `global` or `nonlocal` in the function being lowered.
 
@@ -30,7 +29,13 @@ class PythonExpressions(Expressions):
             name = part.named_children[0] if part.type.endswith("parameter") else part
             default = self.field(part, "value") if "default" in part.type else None
             found.append(b.Argument(line_of(part), self.text(name).lstrip("* "), default, _GATHERS.get(name.type, "")))
+            self.declare_type(found[-1].line, found[-1].name, part.child_by_field_name("type"))
         return tuple(found)
+
+    def declare_type(self, line: int, chain: str, kind: Node | None) -> None:
+        if kind is not None:
+            self.declare(line, chain, text := self.text(kind))
+            self.annotations += [self.value(kind)] if "(" in text else []
 
     def _attribute(self, node: Node, line: int) -> b.Node:
         if dotted_name(text := self.source[node.start_byte : node.end_byte]):
@@ -91,21 +96,10 @@ class PythonExpressions(Expressions):
             return parts[0]
         return b.Text(line, tuple(parts)) if parts else b.Const(line, "")
 
-    def _binary(self, node: Node, line: int) -> b.Node:
-        # A long sum leans left, so it is taken apart in a loop.
-        operator = self.text(node.child_by_field_name("operator"))
-        operands, left = [], node
-        while left.type == node.type and self.text(left.child_by_field_name("operator")) == operator:
-            operands.append(self.field(left, "right"))
-            left = left.named_children[0]
-        return b.Operation(line, operator, (self.value(left), *reversed(operands)))
-
     def _comparison(self, node: Node, line: int) -> b.Node:
         operands = self.values(node)
         spelled = [part.type for part in node.children_by_field_name("operators")]
-        steps = tuple(
-            b.Operation(line, _OPERATORS.get(sign, sign), operands[i : i + 2]) for i, sign in enumerate(spelled)
-        )
+        steps = tuple(b.Operation(line, operator_named(sign), operands[i : i + 2]) for i, sign in enumerate(spelled))
         return steps[0] if len(steps) == 1 else b.Operation(line, "and", steps)
 
     def _conditional(self, node: Node, line: int) -> b.Node:
@@ -132,6 +126,8 @@ class PythonExpressions(Expressions):
 
     def _assignment(self, node: Node, line: int) -> b.Node:
         target, value = self.field(node, "left"), self.field(node, "right")
+        if kind := node.child_by_field_name("type"):
+            self.declare_type(target.line, b.chain(target), kind)
         rebinds = isinstance(target, b.Name) and target.name in self.outer_names
         if node.type == "augmented_assignment":
             operator = self.text(node.child_by_field_name("operator")).removesuffix("=")
@@ -152,7 +148,7 @@ class PythonExpressions(Expressions):
             "subscript": _subscript,
             "string concatenated_string": _string,
             "integer float": lambda self, node, line: self.number(line, self.text(node)),
-            "binary_operator boolean_operator": _binary,
+            "binary_operator boolean_operator": Lowering.binary,
             "comparison_operator": _comparison,
             "unary_operator not_operator": lambda self, node, line: self.unary(
                 line, node.children[0].type, self.field(node, "argument")
@@ -163,7 +159,7 @@ class PythonExpressions(Expressions):
             "list_comprehension set_comprehension dictionary_comprehension generator_expression": _comprehension,
             "assignment augmented_assignment": _assignment,
             "lambda": _lambda,
-            "parenthesized_expression as_pattern_target": Expressions.first,
+            "parenthesized_expression as_pattern_target": Lowering.first,
             "true": lambda self, node, line: b.Const(line, True),
             "false": lambda self, node, line: b.Const(line, False),
             "none": lambda self, node, line: b.Const(line, None),

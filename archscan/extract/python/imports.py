@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import Captures, FrontEnd, line_of, parts_of
+from archscan.extract.front_end import Captures, FrontEnd
 from archscan.extract.python.nodes import plain_string
+from archscan.extract.syntax import line_of, parts_of
 from archscan.model.facts import COMPUTED, Import
 from archscan.model.scan import EdgeKind
 
@@ -19,15 +20,23 @@ _MODULE_NAME = re.compile(r"\.*\w[\w.-]*")
 _COMPUTED_NAME = re.compile(r"""f?["'](\{__(?:package|name)__\})?([\w.]*\.)\w*(?:\{|%s|["']\s*\+)""")
 
 
-def read_imports(front: FrontEnd, captures: Captures) -> list[Import]:
+def read_imports(front: FrontEnd, root: Node, captures: Captures) -> list[Import]:
     found = [item for node in captures.get("import", ()) for item in _statement(front, node)]
     if b"import_module" in front.source or b"__import__" in front.source:
         loaders = {item.alias for item in found if (item.module, item.name) == ("importlib", "import_module")}
         loaders |= {f"{item.alias}.import_module" for item in found if (item.module, item.name) == ("importlib", None)}
         loaders |= {"importlib.import_module", "__import__"}
-        callees = (callee for callee in captures.get("call", ()) if front.text(callee).lstrip("*") in loaders)
-        found += filter(None, (_dynamic(front, callee) for callee in callees))
+        found += filter(None, (_dynamic(front, callee) for name in loaders for callee in _callees(front, root, name)))
     return found
+
+
+def _callees(front: FrontEnd, root: Node, name: str) -> Iterator[Node]:
+    for written in re.finditer(re.escape(name.encode()), front.source):
+        node = root.named_descendant_for_byte_range(*written.span())
+        if node and node.parent and node.parent.type == "list_splat":  # The grammar binds `*f(x)` as `(*f)(x)`.
+            node = node.parent
+        if node and node.parent and node.parent.type == "call" and front.text(node).lstrip("*") == name:
+            yield node
 
 
 def _dotted(front: FrontEnd, node: Node | None) -> str:

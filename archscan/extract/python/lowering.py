@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import line_of, parts_of
+from archscan.extract.lowering import is_a
 from archscan.extract.python.expressions import PythonExpressions
 from archscan.extract.python.nodes import decorators_of
-from archscan.extract.syntax import is_a
+from archscan.extract.syntax import line_of, parts_of
 from archscan.model import body as b
 
 _NOTHING = frozenset(
     {"comment", "pass_statement", "import_statement", "import_from_statement", "future_import_statement"}
-    | {"class_definition", "type_alias_statement", "line_continuation"}
+    | {"class_definition", "line_continuation"}
 )
 
 
@@ -37,7 +37,14 @@ class PythonLowering(PythonExpressions):
         return b.Body(body.line, body.parameters, body.decorators, (*body.statements, *[kept] * bool(generics)))
 
     def _outer(self, node: Node) -> None:
-        self.outer_names |= set(map(self.text, parts_of(node)))
+        for name in map(self.text, parts_of(node)):
+            self.outer_names |= {name}
+            if node.type == "global_statement":
+                self.declare(line_of(node), name, "global")
+
+    def _alias(self, node: Node) -> None:
+        name = self.text(node.child_by_field_name("left")).partition("[")[0]
+        self.declare_type(line_of(node), name, node.child_by_field_name("right"))
 
     def _body(self, node: Node, parameters: tuple[b.Argument, ...]) -> b.Body:
         self.outer_names = frozenset()
@@ -72,8 +79,9 @@ class PythonLowering(PythonExpressions):
 
     def _does_nothing(self, part: Node) -> bool:
         kind = part.type
-        if kind == "assignment":
-            return part.child_by_field_name("right") is None
+        if kind == "assignment" and part.child_by_field_name("right") is None:
+            self.declare_type(line_of(part), b.chain(self.field(part, "left")), part.child_by_field_name("type"))
+            return True
         return kind in ("string", "concatenated_string", "ellipsis", "comment")
 
     def _field_block(self, node: Node | None, field: str = "body") -> tuple[b.Node, ...]:
@@ -194,6 +202,7 @@ _STATEMENTS: dict[str, Callable[[PythonLowering, Node], b.Node | None]] = {
     "decorated_definition": PythonLowering._definition,
     "global_statement": PythonLowering._outer,
     "nonlocal_statement": PythonLowering._outer,
+    "type_alias_statement": PythonLowering._alias,
     "if_statement": PythonLowering._if,
     "for_statement": PythonLowering._for,
     "while_statement": PythonLowering._while,

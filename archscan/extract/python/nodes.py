@@ -4,7 +4,7 @@ import re
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import parts_of
+from archscan.extract.syntax import parts_of
 
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"', "\n": "", "0": "\0"}

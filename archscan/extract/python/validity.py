@@ -10,7 +10,8 @@ import warnings
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import Captures, first_error, line_of
+from archscan.extract.front_end import Captures
+from archscan.extract.syntax import first_error, line_of
 
 _TYPE_PARAMETERS = re.compile(rb"^[ \t]*(?:async[ \t]+)?(?:class|def|type)[ \t]+[\w\x80-\xff]+[ \t]*\[", re.MULTILINE)
 _LAZY_IMPORT = re.compile(rb"^([ \t]*)lazy (import|from) ", re.MULTILINE)

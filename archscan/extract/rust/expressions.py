@@ -10,7 +10,8 @@ from collections.abc import Callable, Mapping
 import tree_sitter
 from tree_sitter import Node
 
-from archscan.extract.front_end import grammar, line_of, parts_of
+from archscan.extract.front_end import grammar
+from archscan.extract.lowering import Lowering, Statements, by_kind, is_a
 from archscan.extract.rust.masking import as_calls
 from archscan.extract.rust.nodes import (
     CONVERSIONS,
@@ -18,15 +19,18 @@ from archscan.extract.rust.nodes import (
     OPTION_ADAPTERS,
     UNWRAPS,
     WRAPPERS,
+    annotation,
+    is_variant,
     split_tokens,
     string_value,
 )
-from archscan.extract.syntax import Expressions, Statements, by_kind, enclosing, is_a
+from archscan.extract.syntax import enclosing, line_of, parts_of
 from archscan.model import body as b
 
 Sink = Callable[[b.Node], b.Node] | None  # Makes the statement that takes a block's value. None drops the value.
 
 _IMPLS = frozenset({"impl_item", "trait_item"})
+_SELF = re.compile(r"\bSelf\b")
 _SUFFIX = re.compile(r"_?(?:[iu](?:\d+|size)|(?<=[\d_.])f(?:32|64))$")
 _CAPTURED = re.compile(r"\{\{|\{([a-z_A-Z]\w*)(?::[^{}]*)?\}")
 _GIVE_RECEIVER = UNWRAPS | ERROR_ADAPTERS | OPTION_ADAPTERS | {"iter", "iter_mut", "into_iter"}
@@ -54,7 +58,9 @@ _QUESTIONS: dict[str, Callable[[b.Node], b.Node]] = {
 }
 
 
-class RustExpressions(Expressions):
+class RustExpressions(Lowering):
+    implied_calls = frozenset({"len", "isinstance", "Err", "range"})
+    has_several_results = True
     matched: Mapping[str, b.Node] = {}  # What a pattern's names stand for while its guard is lowered.
     _own_type = ""  # Set for a macro's arguments, which are parsed apart from the block around them.
 
@@ -80,6 +86,13 @@ class RustExpressions(Expressions):
         words = re.findall(r"\w+", self.text(kind).partition("<")[0])
         return words[-1] if words else self._own_type or "Self"
 
+    def type_of(self, node: Node | None) -> str:
+        text = annotation(self.text(node))
+        return _SELF.sub(self.own_type(node), text) if node and "Self" in text else text
+
+    def is_written(self, call: b.Call, callee: str) -> bool:
+        return super().is_written(call, callee) and not is_variant(callee)
+
     def _name(self, node: Node, line: int) -> b.Node:
         name = self.text(node)
         if name == "None":
@@ -102,6 +115,7 @@ class RustExpressions(Expressions):
         if isinstance(callee, b.Attribute) and node.children[0].type == "field_expression":
             receiver = callee.base
             if name in _GIVE_RECEIVER or (name in CONVERSIONS and not arguments):
+                self.dropped.append(b.Items(line, arguments))
                 return receiver
             if name in ("arg", "args") and (command := _with_arguments(receiver, arguments)):
                 return command
@@ -166,9 +180,12 @@ class RustExpressions(Expressions):
         if root.has_error:
             return b.Opaque(line_of(place))
         inner = type(self)(source, {})
+        inner.declared, inner.dropped = self.declared, self.dropped
         inner._own_type = self.own_type(place) if b"Self" in text else ""
         expression = root.named_children[0].named_children[0]
-        return inner.test(expression.named_children[0]) if is_test else inner.value(expression)
+        lowered = inner.test(expression.named_children[0]) if is_test else inner.value(expression)
+        self.is_whole &= inner.is_whole
+        return lowered
 
     def _struct(self, node: Node, line: int) -> b.Node:
         pairs = []
@@ -211,12 +228,12 @@ class RustExpressions(Expressions):
             "macro_invocation": _macro,
             "struct_expression": _struct,
             "index_expression": _index,
-            "binary_expression": Expressions.binary,
+            "binary_expression": Lowering.binary,
             "assignment_expression compound_assignment_expr": _assignment,
             "closure_expression": _closure,
             "block unsafe_block async_block const_block if_expression match_expression loop_expression": _statements,
-            "parenthesized_expression try_expression type_cast_expression generic_function": Expressions.first,
-            "generic_type generic_type_with_turbofish bracketed_type qualified_type": Expressions.first,
+            "parenthesized_expression try_expression type_cast_expression generic_function": Lowering.first,
+            "generic_type generic_type_with_turbofish bracketed_type qualified_type": Lowering.first,
             "field_expression": lambda self, node, line: b.Attribute(
                 line, self.field(node, "value"), self.text(node.child_by_field_name("field"))
             ),

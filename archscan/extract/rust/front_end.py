@@ -7,40 +7,41 @@ from itertools import pairwise
 import tree_sitter
 from tree_sitter import Node
 
-from archscan.extract.front_end import Captures, ClassHeader, Signature, parts_of
+from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature
 from archscan.extract.rust import masking
-from archscan.extract.rust.bindings import RustBindings
 from archscan.extract.rust.imports import ImportReader
 from archscan.extract.rust.lowering import RustLowering
-from archscan.extract.rust.nodes import WRAPPERS, attributes_of, is_variant, marks_test
-from archscan.extract.syntax import Nesting
-from archscan.model.facts import Import, Parameter
+from archscan.extract.rust.nodes import attributes_of, marks_test
+from archscan.extract.syntax import Nesting, parts_of
+from archscan.model.facts import Import
 
 _HANDLES = re.compile(rb"(?:(?:else\s+)?if\s+let\s+)?Err\s*\(").match
 _ATTRIBUTE_NAME = re.compile(r"[\w:]*")
-_WORD = re.compile(r"\w+")
-# The standard library supplies these, and they only hand a value on.
-_NO_METHODS = (b".clone", b".to_owned", b".to_string", b".into", b".as_ref", b".unwrap", b".expect", b".map_err")
-_NO_CALLS = frozenset(f"{name.replace('.', '::')}".encode() for name in WRAPPERS | {"Err"})
 
 
-class RustFrontEnd(RustBindings):
+class RustFrontEnd(FrontEnd):
     lowering = RustLowering
+    expressions: RustLowering
 
     def parse(self, parser: tree_sitter.Parser) -> tree_sitter.Tree:
         return masking.parse(parser, self.source)
 
     def refine(self, root: Node, captures: Captures) -> None:
-        for name in ("function", "class", "impl", "call", "binding", "branch", "handler", "path", "let", "if", "match"):
+        for name in ("function", "class", "impl", "branch", "handler", "path", "let", "if", "match"):
             captures.setdefault(name, [])
         functions = [node for node in captures["function"] if node.type != "closure_expression"]
         self._functions = Nesting(functions)
-        self.impls = Nesting([*captures["impl"], *(node for node in captures["class"] if node.type == "trait_item")])
+        self._impls = Nesting([*captures["impl"], *(node for node in captures["class"] if node.type == "trait_item")])
         captures["test"] = list(self._tests(captures.pop("attribute", [])))
         self._imports = ImportReader(self.source, captures.get("module", []), self._functions, captures["test"])
-        self._add_calls(captures)
+        captures["path"] += self._paths_in_macros(captures.pop("macro", []))
         self._add_branches(captures)
-        self._add_bindings(captures, functions)
+        self._names = dict(self._closure_names(captures["let"]))
+        self._traits: dict[str, list[str]] = {}
+        tests = Nesting(captures["test"])
+        for node in sorted(captures["impl"], key=lambda node: node.start_byte):
+            if (trait := node.child_by_field_name("trait")) and not tests.around(node.start_byte):
+                self._traits.setdefault(self.own_type(node.start_byte), []).append(self.chain(trait))
 
     def _tests(self, attributes: list[Node]) -> Iterator[Node]:
         for attribute in attributes:
@@ -63,30 +64,14 @@ class RustFrontEnd(RustBindings):
             if (comma := item.next_sibling) and comma.type == ",":
                 yield comma
 
-    def _add_calls(self, captures: Captures) -> None:
-        calls = captures["call"]
-        for node in captures.pop("invocation", ()):
-            callee = node.child(0)
-            if callee is None or (text := self.source[callee.start_byte : callee.end_byte]) in _NO_CALLS:
-                continue
-            if (
-                text != b"Self"
-                and not text.endswith(_NO_METHODS)
-                and not (b"::" in text[-60:] and is_variant(text[-120:].decode("utf-8", "replace").replace("::", ".")))
-            ):
-                calls.append(callee)
-        pending = [node.children[-1] for node in captures.pop("macro", ())]
-        calls += pending
-        while pending:
-            tokens = pending.pop().children
-            for before, token in pairwise(tokens):
+    def _paths_in_macros(self, macros: list[Node]) -> Iterator[Node]:
+        pending = [node.children[-1] for node in macros]
+        for tree in pending:
+            for before, token in pairwise(tree.children):
                 if token.type == "token_tree":
                     pending.append(token)
-                    named = before.type in ("identifier", "!") and not self.text(before)[:1].isupper()
-                    if named and before.end_byte == token.start_byte and self.source[token.start_byte] == ord("("):
-                        calls.append(token)
                 elif token.type == "::" and not self.source.endswith(b":", 0, before.start_byte):
-                    captures["path"].append(before)
+                    yield before
 
     def _add_branches(self, captures: Captures) -> None:
         branches, handlers = captures["branch"], captures["handler"]
@@ -102,27 +87,20 @@ class RustFrontEnd(RustBindings):
             branches += arms[1:]
             handlers += (arm for arm in arms if _HANDLES(self.source, arm.start_byte))
 
-    def _add_bindings(self, captures: Captures, functions: list[Node]) -> None:
-        self._names: dict[int, str] = {}
-        for node in captures["let"]:
+    def own_type(self, offset: int) -> str:
+        block = self._impls.around(offset)
+        if block is None:
+            return ""
+        kind = block.child_by_field_name("type") or block.child_by_field_name("name")
+        while kind and kind.type in ("reference_type", "generic_type", "dynamic_type", "pointer_type"):
+            kind = kind.child_by_field_name("type") or kind.child_by_field_name("trait")
+        return self.text(kind).replace("::", ".")
+
+    def _closure_names(self, declarations: list[Node]) -> Iterator[tuple[int, str]]:
+        for node in declarations:
             value, pattern = node.child_by_field_name("value"), node.child_by_field_name("pattern")
             if value and pattern and value.type == "closure_expression" and pattern.type == "identifier":
-                self._names[value.id] = self.text(pattern)
-        bindings = captures["binding"]
-        bindings += captures["let"] + captures["match"]
-        bindings += (n for n in captures["function"] if n.type == "closure_expression" and n.id not in self._names)
-        holders = (*functions, *(node for node in captures["class"] if node.type != "trait_item"))
-        bindings += filter(None, (node.child_by_field_name("body") for node in holders))
-        defined = {self.text(node.child_by_field_name("name")) for node in captures["class"]}
-        tests = Nesting(captures["test"])
-        self._traits: dict[str, list[str]] = {}
-        for node in sorted(captures["impl"], key=lambda node: node.start_byte):
-            if trait := node.child_by_field_name("trait"):
-                owner = self.own_type(node.start_byte)
-                if owner in defined and not tests.around(node.start_byte):
-                    self._traits.setdefault(owner, []).append(self.chain(trait))
-                else:
-                    bindings.append(node)
+                yield value.id, self.text(pattern)
 
     def imports(self, captures: Captures) -> Iterable[Import]:
         return self._imports.read(captures)
@@ -133,39 +111,23 @@ class RustFrontEnd(RustBindings):
         name = self._names.get(node.id) if is_closure else self.text(field("name"))
         if not name:
             return None
-        holder, outer = self.impls.around(node.start_byte), self._functions.around(node.start_byte - 1)
+        holder, outer = self._impls.around(node.start_byte), self._functions.around(node.start_byte - 1)
         is_method = holder and not is_closure and not (outer and outer.start_byte > holder.start_byte)
         owner = (self.own_type(node.start_byte) if holder.type == "impl_item" else None) if holder and is_method else ""
-        bounds, receiver, parameters = self._bounds(node), "", list[Parameter]()
-        for part in parts_of(field("parameters")):
-            pattern = self.text(part.child_by_field_name("pattern") or part)
-            if part.type == "self_parameter" or pattern == "self":
-                receiver = "self"
-            elif part.type != "attribute_item":
-                declared = self.type_of(part.child_by_field_name("type"))
-                declared = _WORD.sub(lambda word: bounds.get(word[0], word[0]), declared) if bounds else declared
-                parameters.append(Parameter(pattern if pattern.isidentifier() else f"#{len(parameters)}", declared))
+        listed = parts_of(field("parameters"))
+        has_self = any(
+            p.type == "self_parameter" or self.text(p.child_by_field_name("pattern")) == "self" for p in listed
+        )
         name_node = field("name")
         return Signature(
             name,
             field("body"),
-            tuple(parameters),
-            self.type_of(field("return_type")),
+            self.expressions.type_of(field("return_type")),
             self._decorators(node),
             is_async=b"async" in self.source[node.start_byte : name_node.start_byte] if name_node else False,
-            receiver=receiver,
+            receiver="self" if has_self else "",
             owner=owner,
         )
-
-    def _bounds(self, function: Node) -> dict[str, str]:
-        """What each type parameter is known to implement."""
-        clauses = (part for part in function.named_children if part.type in ("type_parameters", "where_clause"))
-        return {
-            self.text(part.named_child(0)): "impl " + self.type_of(bounds).lstrip(": ")
-            for clause in clauses
-            for part in clause.named_children
-            if (bounds := part.child_by_field_name("bounds"))
-        }
 
     def _decorators(self, item: Node) -> tuple[str, ...]:
         above = self.source[max(item.start_byte - 200, 0) : item.start_byte]

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import Captures, line_of, parts_of, text_of
+from archscan.extract.front_end import Captures
 from archscan.extract.rust.nodes import attributes_of
-from archscan.extract.syntax import Nesting
+from archscan.extract.syntax import Nesting, line_of, parts_of, text_of
 from archscan.model.facts import Import
 from archscan.model.scan import EdgeKind
 

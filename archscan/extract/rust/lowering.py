@@ -4,22 +4,25 @@ These are expressions in Rust and statements in a body, so each is lowered *into
 statement, such as a return or an assignment, that takes the value at the end of every path.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import line_of, parts_of
+from archscan.extract.lowering import Statements, by_kind
 from archscan.extract.rust.expressions import RustExpressions, Sink, failed, is_none, negated
-from archscan.extract.rust.nodes import OPTION_ADAPTERS, UNWRAPS, attributes_of, marks_test
+from archscan.extract.rust.nodes import OPTION_ADAPTERS, UNWRAPS, marks_test
 from archscan.extract.rust.patterns import Match
-from archscan.extract.syntax import Statements, by_kind
+from archscan.extract.syntax import line_of, parts_of
 from archscan.model import body as b
 
 _NOTHING = frozenset(
     {"use_declaration", "extern_crate_declaration", "attribute_item", "inner_attribute_item", "macro_definition"}
-    | {"struct_item", "enum_item", "union_item", "trait_item", "type_item", "associated_type", "foreign_mod_item"}
+    | {"struct_item", "enum_item", "union_item", "trait_item", "associated_type", "foreign_mod_item"}
     | {"function_signature_item", "empty_statement", "label", "shebang"}
 )
+_WORD = re.compile(r"\w+")
+_VARIANT = re.compile(rb"((?:\w+::)*[A-Z]\w*)::[A-Z][a-z]\w*\s*(?:[({]|$)")
 _PANICS = frozenset({"panic!", "unreachable!", "todo!", "unimplemented!"})
 _BLOCK_LIKE = frozenset({"if_expression", "match_expression", "loop_expression", "block", "unsafe_block"})
 
@@ -38,7 +41,7 @@ class RustLowering(RustExpressions):
     def closure(self, node: Node) -> b.Body:
         parameters: list[b.Argument] = []
         opening: list[b.Node] = []
-        listed = node.child_by_field_name("parameters")
+        listed, bounds = node.child_by_field_name("parameters"), self._bounds(node)
         for part in listed.children[1:-1] if listed else ():
             pattern = part.child_by_field_name("pattern") or part if part.type == "parameter" else part
             if part.is_extra or pattern.type in (",", "self", "self_parameter", "attribute_item"):
@@ -49,9 +52,21 @@ class RustLowering(RustExpressions):
                 match.add(pattern, b.Name(line, name))
                 opening += match.assignments(line)
             parameters.append(b.Argument(line, name))
+            kind = self.type_of(part.child_by_field_name("type")) if part.type == "parameter" else ""
+            self.declare(line, name, _WORD.sub(lambda word: bounds.get(word[0], word[0]), kind) if bounds else kind)
         gives_value = node.type == "closure_expression" or node.child_by_field_name("return_type")
         statements = self.into(node.child_by_field_name("body"), self.returned if gives_value else None)
         return b.Body(line_of(node), tuple(parameters), (), (*opening, *statements))
+
+    def _bounds(self, function: Node) -> dict[str, str]:
+        """What each type parameter is known to implement."""
+        clauses = (part for part in function.named_children if part.type in ("type_parameters", "where_clause"))
+        return {
+            self.text(part.named_child(0)): "impl " + self.type_of(bounds).lstrip(": ")
+            for clause in clauses
+            for part in clause.named_children
+            if (bounds := part.child_by_field_name("bounds"))
+        }
 
     def scope(self, node: Node) -> b.Body:
         """A type's body holds its constants and, for an enum, a distinct value for each variant."""
@@ -59,6 +74,9 @@ class RustLowering(RustExpressions):
             return b.Body(1, (), (), self.into(node, None))
         name, statements = self.text(node.child_by_field_name("name")), list[b.Node]()
         members = parts_of(node.child_by_field_name("body"))
+        listed = node.child_by_field_name("body")
+        for position, kind in enumerate(listed.children_by_field_name("type") if listed else ()):
+            self.declare(line_of(kind), str(position), self.type_of(kind))
         for block in parts_of(node.parent):
             if block.type == "impl_item" and self.own_type(block.children[-1]) == name:
                 members += parts_of(block.child_by_field_name("body"))
@@ -66,6 +84,8 @@ class RustLowering(RustExpressions):
             line = line_of(member)
             if member.type == "const_item":
                 statements += self._constant(member, None)
+            elif member.type == "field_declaration":
+                self._declare(b.Name(line, self.text(member.child_by_field_name("name"))), member)
             elif member.type == "enum_variant":
                 variant = self.text(member.child_by_field_name("name"))
                 statements.append(b.Assign(line, (b.Name(line, variant),), b.Const(line, variant)))
@@ -170,10 +190,15 @@ class RustLowering(RustExpressions):
         ):
             yield from self._select(node, sink)
             return
-        parts = parts_of(node)
+        parts, is_test = parts_of(node), False
         for part in parts:
-            gives_value = part is parts[-1] and not self.source.endswith(b";", 0, part.end_byte)
-            yield from self.into(part, sink if gives_value else None)
+            if part.type == "attribute_item":
+                is_test = is_test or marks_test(self.text(part)[2:-1])
+            elif is_test:
+                is_test = False
+            else:
+                gives_value = part is parts[-1] and not self.source.endswith(b";", 0, part.end_byte)
+                yield from self.into(part, sink if gives_value else None)
 
     def _select(self, node: Node, sink: Sink) -> Iterator[b.Node]:
         """Masking has made a statement of each `pattern = future`, condition and arm. A `=>` ends the first two."""
@@ -197,6 +222,10 @@ class RustLowering(RustExpressions):
 
     def _let(self, node: Node, sink: Sink) -> Iterator[b.Node]:
         line, pattern, value = line_of(node), node.child_by_field_name("pattern"), node.child_by_field_name("value")
+        if pattern and pattern.type == "identifier" and (value is None or value.type != "closure_expression"):
+            self._declare(self.value(pattern), node)
+            if value and (variant := _VARIANT.match(self.source, value.start_byte, value.end_byte)):
+                self.declare(line_of(pattern), self.text(pattern), variant[1].decode().replace("::", "."))
         if value is None or pattern is None:
             return
         if pattern.type == "_":
@@ -221,15 +250,20 @@ class RustLowering(RustExpressions):
             yield from match.assignments(line)
 
     def _constant(self, node: Node, sink: Sink) -> Iterable[b.Node]:
-        return self.into(node.child_by_field_name("value"), _assigning(self.field(node, "name")))
+        self._declare(name := self.field(node, "name"), node)
+        return self.into(node.child_by_field_name("value"), _assigning(name))
+
+    def _declare(self, name: b.Node, declaration: Node) -> None:
+        self.declare(name.line, b.chain(name), self.type_of(declaration.child_by_field_name("type")))
+
+    def _impl(self, node: Node, sink: Sink) -> Statements:
+        if trait := self.optional(node, "trait"):
+            self.declare(line_of(node), b.chain(self.field(node, "type")) + ".impl", b.chain(trait))
+        return ()
 
     def _definition(self, node: Node, sink: Sink) -> Iterator[b.Node]:
         if index := self.function_at.get(node.start_byte):
             yield b.Assign(line_of(node), (self.field(node, "name"),), b.FunctionValue(line_of(node), index))
-
-    def _module(self, node: Node, sink: Sink) -> Iterable[b.Node]:
-        is_test = any(map(marks_test, attributes_of(node, self.source)))
-        return () if is_test else self.into(node.child_by_field_name("body"), None)
 
     def _assignment_statement(self, node: Node, sink: Sink) -> Iterable[b.Node]:
         return self.into(node.child_by_field_name("right"), _assigning(self.field(node, "left")))
@@ -334,10 +368,10 @@ _STATEMENTS: dict[str, Callable[[RustLowering, Node, Sink], Iterable[b.Node]]] =
         "source_file declaration_list block unsafe_block const_block": RustLowering._block,
         "expression_statement parenthesized_expression": RustLowering._block,
         "let_declaration": RustLowering._let,
-        "const_item static_item": RustLowering._constant,
+        "const_item static_item type_item": RustLowering._constant,
         "function_item": RustLowering._definition,
-        "mod_item": RustLowering._module,
-        "impl_item": lambda self, node, sink: (),
+        "mod_item": lambda self, node, sink: self.into(node.child_by_field_name("body"), None),
+        "impl_item": RustLowering._impl,
         "assignment_expression": RustLowering._assignment_statement,
         "if_expression": RustLowering._if,
         "match_expression": RustLowering._match,

@@ -5,10 +5,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import text_of
-from archscan.extract.syntax import unescaped
+from archscan.extract.syntax import text_of, unescaped
 
-STRINGS = frozenset({"string_literal", "raw_string_literal", "char_literal"})
 # Calls whose result stands for their one argument, and methods whose result stands for their receiver.
 WRAPPERS = frozenset(
     {"Ok", "Some", "String.from", "Box.pin", "Arc.clone", "Rc.clone", "Cow.Borrowed", "Cow.Owned"}
@@ -68,7 +66,7 @@ def marks_test(attribute: str) -> bool:
 
 
 def annotation(text: str) -> str:
-    """A type as inference reads it: dots for `::`, `[]T` for a slice, and no lifetime or error type."""
+    """A type as the flow engine reads it: dots for `::`, `[]T` for a slice, and no lifetime or error type."""
     if text.isidentifier():
         return text
     text = _SLICE.sub(r"[]\1", _LIFETIME.sub("", " ".join(text.split()))).replace("::", ".")

@@ -2,9 +2,9 @@
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import line_of, parts_of
+from archscan.extract.lowering import Statements, is_a, joined
 from archscan.extract.rust.expressions import RustExpressions, failed, is_none, negated
-from archscan.extract.syntax import Statements, is_a, joined
+from archscan.extract.syntax import line_of, parts_of
 from archscan.model import body as b
 
 

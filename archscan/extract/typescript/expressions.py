@@ -4,8 +4,8 @@ from abc import abstractmethod
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import line_of, parts_of
-from archscan.extract.syntax import Expressions, by_kind
+from archscan.extract.lowering import Lowering, by_kind, operator_named
+from archscan.extract.syntax import line_of, parts_of
 from archscan.extract.typescript.nodes import (
     FUNCTION_VALUES,
     WRAPPERS,
@@ -16,18 +16,28 @@ from archscan.extract.typescript.nodes import (
 )
 from archscan.model import body as b
 
-_OPERATORS = {"===": "==", "!==": "!=", "&&": "and", "||": "or", "??": "or", "!": "not"}
-_RUNS = frozenset({"and", "or", "+", "-", "*", "/", "|", "&"})
 _MARKUP_WITH_CODE = frozenset(
     {"jsx_element", "jsx_opening_element", "jsx_self_closing_element", "jsx_attribute", "jsx_expression"}
 )
 
 
-class TypeScriptExpressions(Expressions, Source):
+class TypeScriptExpressions(Lowering, Source):
     names = frozenset({"identifier", "this", "shorthand_property_identifier", "shorthand_property_identifier_pattern"})
+    implied_calls = frozenset({"len", "isinstance", "RegExp", "super", "require", "import"})
 
     @abstractmethod
     def closure(self, node: Node) -> b.Lambda: ...
+
+    def declare_type(self, target: b.Node, kind: Node | None, value: Node | None) -> None:
+        """The type that is written, or else the one of `x as T` or `new Map<string, T>()`."""
+        text = self.annotation(kind)
+        if not text and value and value.type == "as_expression":
+            text = "".join(map(self.annotation, parts_of(value)[1:]))
+        elif not text and value and value.type == "new_expression":
+            name, listed = (self.text(value.child_by_field_name(f)) for f in ("constructor", "type_arguments"))
+            text = name + listed if listed and name in ("Map", "Set", "Array") and "{" not in listed else ""
+        if text:
+            self.declare(target.line, b.chain(target), text)
 
     def _wrapped(self, node: Node, line: int) -> b.Node:
         inner = unwrapped(node)
@@ -74,42 +84,28 @@ class TypeScriptExpressions(Expressions, Source):
     def _regex(self, node: Node, line: int) -> b.Node:
         return b.Call(line, b.Name(line, "RegExp"), (b.Const(line, self.text(node.child_by_field_name("pattern"))),))
 
-    def _operator(self, node: Node) -> str:
-        spelled = self.text(node.child_by_field_name("operator"))
-        return _OPERATORS.get(spelled, spelled)
-
     def _binary(self, node: Node, line: int) -> b.Node:
-        operator = self._operator(node)
-        operands, left = [self.field(node, "right")], node.named_children[0]
-        # A long sum leans left, so it is taken apart in a loop.
-        while operator in _RUNS and left.type == "binary_expression" and self._operator(left) == operator:
-            operands.append(self.field(left, "right"))
-            left = left.named_children[0]
-        ordered = (self.value(left), *reversed(operands))
-        if operator == "instanceof":
-            return b.Call(line, b.Name(line, "isinstance"), ordered)
-        return b.Operation(line, operator, ordered)
+        found = self.binary(node, line)
+        return b.Call(line, b.Name(line, "isinstance"), found.operands) if found.operator == "instanceof" else found
 
     def _unary(self, node: Node, line: int) -> b.Node:
-        operator, operand = self._operator(node), self.field(node, "argument")
+        operator, operand = self.operator(node), self.field(node, "argument")
         if operator == "delete":
             return b.Delete(line, (operand,))
-        if isinstance(operand, b.Const):
-            if operator == "void":
-                return b.Const(line, None)
-            if operator == "-" and isinstance(operand.value, int | float):
-                return b.Const(line, -operand.value)
-        return b.Operation(line, operator, (operand,))
+        is_undefined = operator == "void" and isinstance(operand, b.Const)
+        return b.Const(line, None) if is_undefined else self.unary(line, operator, operand)
 
     def _update(self, node: Node, line: int) -> b.Node:
         target = self.field(node, "argument")
-        return b.Assign(line, (target,), b.Operation(line, self._operator(node)[:1], (target, b.Const(line, 1))), True)
+        return b.Assign(line, (target,), b.Operation(line, self.operator(node)[:1], (target, b.Const(line, 1))), True)
 
     def _assignment(self, node: Node, line: int) -> b.Node:
         target, value = self.field(node, "left"), self.field(node, "right")
+        if isinstance(target, b.Attribute):
+            self.declare_type(target, None, node.child_by_field_name("right"))
         if node.type == "augmented_assignment_expression":
-            operator = self._operator(node).removesuffix("=")
-            value = b.Operation(line, _OPERATORS.get(operator, operator), (target, value))
+            operator = self.operator(node).removesuffix("=")
+            value = b.Operation(line, operator_named(operator), (target, value))
         if isinstance(target, b.Call) and len(target.arguments) == 1:
             # `x.length = n` cuts the list short.
             return b.Delete(line, (b.Slice(line, target.arguments[0], value, None),))
@@ -160,6 +156,8 @@ class TypeScriptExpressions(Expressions, Source):
             if part.type == "jsx_expression":
                 found += self.values(part)
             else:
+                if (tag := part.child_by_field_name("name")) and self.text(tag)[:1].isupper():
+                    self.dropped.append(b.Items(line, (self.value(tag),)))
                 pending += [child for child in part.named_children if child.type in _MARKUP_WITH_CODE][::-1]
         return b.Opaque(line, tuple(found))
 
@@ -181,7 +179,11 @@ class TypeScriptExpressions(Expressions, Source):
             "array array_pattern": _array,
             "object object_pattern": _object,
             "jsx_element jsx_self_closing_element": _markup,
-            "assignment_pattern": Expressions.first,
+            "assignment_pattern generic_type": Lowering.first,
+            "type_identifier": lambda self, node, line: b.Name(line, self.text(node)),
+            "nested_type_identifier": lambda self, node, line: b.Attribute(
+                line, self.field(node, "module"), self.text(node.child_by_field_name("name"))
+            ),
             "string": lambda self, node, line: b.Const(line, self.string(node)),
             "true": lambda self, node, line: b.Const(line, True),
             "false": lambda self, node, line: b.Const(line, False),

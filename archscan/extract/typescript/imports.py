@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 from tree_sitter import Node
 
-from archscan.extract.front_end import Captures, line_of, parts_of
+from archscan.extract.front_end import Captures
+from archscan.extract.syntax import line_of, parts_of
 from archscan.extract.typescript.nodes import (
     DEFAULT,
     EXPORTS_OBJECTS,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import line_of, parts_of
+from archscan.extract.syntax import line_of, parts_of
 from archscan.extract.typescript.expressions import TypeScriptExpressions
 from archscan.extract.typescript.nodes import (
     DEFAULT,
@@ -25,7 +25,7 @@ _DECLARED_FUNCTIONS = frozenset({"function_declaration", "generator_function_dec
 _NOTHING = frozenset(
     {"comment", "html_comment", "hash_bang_line", "empty_statement", "debugger_statement", "import_statement"}
     | {"import_alias", "class_declaration", "abstract_class_declaration", "interface_declaration", "enum_declaration"}
-    | {"type_alias_declaration", "ambient_declaration", "function_signature"}
+    | {"ambient_declaration", "function_signature"}
 )
 _FAILURE = "$error"
 _SUBJECT = "$subject"
@@ -44,12 +44,13 @@ class TypeScriptLowering(TypeScriptExpressions):
             name = b.Name(line_of(declared.node), declared.name(self, position))
             default = self.value(declared.default) if declared.default else None
             arguments.append(b.Argument(name.line, name.name, default, "positional" if declared.gathers else ""))
+            self.declare(name.line, name.name, self.annotation(declared.annotation))
             if declared.target.type in PATTERNS:
                 opening += self._take_apart(declared.target, name)
             elif declared.is_property():
-                opening.append(
-                    b.Assign(name.line, (b.Attribute(name.line, b.Name(name.line, "this"), name.name),), name)
-                )
+                field = b.Attribute(name.line, b.Name(name.line, "this"), name.name)
+                self.declare_type(field, declared.annotation, None)
+                opening.append(b.Assign(name.line, (field,), name))
         body = node.child_by_field_name("body")
         if body is None or body.type == "statement_block":
             statements = self._block(body)
@@ -60,7 +61,7 @@ class TypeScriptLowering(TypeScriptExpressions):
     def scope(self, node: Node) -> b.Body:
         if node.type in ("program", "ERROR"):
             return b.Body(1, (), (), self._block(node))
-        body = node.child_by_field_name("body")
+        body = node.child_by_field_name("body") or node.child_by_field_name("value")
         members = self._enum(body) if node.type == "enum_declaration" else self._members(body)
         return b.Body(line_of(node), (), self._decorators(node), tuple(members))
 
@@ -91,8 +92,13 @@ class TypeScriptLowering(TypeScriptExpressions):
 
     def _members(self, body: Node | None) -> Iterator[b.Node]:
         for member in parts_of(body):
-            if member.type in FIELDS and (value := member.child_by_field_name("value")):
-                yield _named(line_of(member), self.key(field_name(member)), self.value(value))
+            if member.type in FIELDS or member.type == "property_signature":
+                name, value = b.Name(line_of(member), self.key(field_name(member))), member.child_by_field_name("value")
+                self.declare_type(name, member.child_by_field_name("type"), value)
+                if value:
+                    yield b.Assign(name.line, (name,), self.value(value))
+                else:
+                    self.declare(name.line, name.name, "")
             elif member.type == "method_definition":
                 yield from self._definition(member)
             elif member.type == "class_static_block":
@@ -166,7 +172,15 @@ class TypeScriptLowering(TypeScriptExpressions):
             if target.type in PATTERNS:
                 yield from self._take_apart(target, lowered)
             else:
-                yield _named(line, self.text(target), lowered)
+                name = b.Name(line, self.text(target))
+                self.declare_type(name, declarator.child_by_field_name("type"), value)
+                yield b.Assign(line, (name,), lowered)
+
+    def _alias(self, node: Node) -> Statements:
+        # `type Mode = z.infer<typeof Mode>` shares its name with a value, and must not describe it.
+        if "typeof" not in (text := self.annotation(node.child_by_field_name("value"))) and text != "object":
+            self.declare(line_of(node), self.text(node.child_by_field_name("name")), text)
+        return ()
 
     def _if(self, node: Node) -> Iterator[b.Node]:
         branches, rest = [], [node]
@@ -243,6 +257,7 @@ _STATEMENTS: dict[str, Callable[[TypeScriptLowering, Node], Iterable[b.Node]]] =
     "lexical_declaration": TypeScriptLowering._declaration,
     "variable_declaration": TypeScriptLowering._declaration,
     "using_declaration": TypeScriptLowering._declaration,
+    "type_alias_declaration": TypeScriptLowering._alias,
     "statement_block": TypeScriptLowering._block,
     "labeled_statement": TypeScriptLowering._field_block,
     "with_statement": TypeScriptLowering._field_block,

@@ -4,7 +4,7 @@ import re
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import Reader, parts_of
+from archscan.extract.syntax import Reader, parts_of
 
 DEFAULT = "default"
 WHOLE_EXPORT = "export="  # What `module.exports` or `export =` was given.
@@ -39,6 +39,11 @@ class Source(Reader):
             node = first_part(node)
             return self.string(node) or "".join(re.findall(r"[\w$]+", self.text(node))[-1:])
         return self.text(node) if (quoted := self.string(node)) is None else quoted
+
+    def annotation(self, node: Node | None) -> str:
+        """A declared type. One that spells out an object's members is not the type of any of them."""
+        text = self.text(node).lstrip(": \n")
+        return "boolean" if node and node.type == "type_predicate_annotation" else "object" if "{" in text else text
 
     def loaded_module(self, node: Node | None) -> str | None:
         """The module that a literal `require()` or `import()` names."""

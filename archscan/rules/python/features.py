@@ -8,7 +8,8 @@ from typing import NamedTuple
 import tree_sitter
 from tree_sitter import Node
 
-from archscan.extract.front_end import grammar, line_of
+from archscan.extract.front_end import grammar
+from archscan.extract.syntax import line_of
 
 GRAMMAR = "tree_sitter_python:language"
 _LAZY = re.compile(rb"^[ \t]*(lazy[ \t]+)(?:import|from)\b", re.MULTILINE)

@@ -8,8 +8,9 @@ from dataclasses import replace
 import tree_sitter
 from tree_sitter import Node
 
-from archscan.extract.front_end import grammar, line_of, parts_of
+from archscan.extract.front_end import grammar
 from archscan.extract.parsing import timed_parse
+from archscan.extract.syntax import line_of, parts_of
 from archscan.rules.contract.files import bash_fault
 from archscan.rules.contract.install.programs import locate, run_helper, run_program
 from archscan.rules.contract.install.state import EXITS, HOLE, Refused, Shell, Trouble, shown

@@ -1,0 +1,139 @@
+"""What the lowerings of all languages share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from typing import ClassVar, TypeVar
+
+from tree_sitter import Node
+
+from archscan.extract.syntax import Reader, line_of, parts_of
+from archscan.model import body as b
+
+Lowered = TypeVar("Lowered")
+Statements = tuple[b.Node, ...]
+
+_DEEPEST = 280  # Levels of one expression. Each takes three frames of the stack.
+_LARGEST_INTEGER = 2**62  # MessagePack holds 64 bits.
+_OPERATORS = {"&&": "and", "||": "or", "??": "or", "!": "not", "===": "==", "!==": "!=", "is": "==", "is not": "!="}
+_FLAT = frozenset({"and", "or", "+", "-", "*", "/", "|", "&"})
+
+
+def by_kind(groups: Mapping[str, Callable[..., Lowered]]) -> dict[str, Callable[..., Lowered]]:
+    """Spreads a table whose keys list several node types."""
+    return {kind: lower for kinds, lower in groups.items() for kind in kinds.split()}
+
+
+def is_a(subject: b.Node, kind: b.Node) -> b.Node:
+    return b.Call(kind.line, b.Name(kind.line, "isinstance"), (subject, kind))
+
+
+def joined(line: int, operator: str, tests: Iterable[b.Node]) -> b.Node:
+    """The tests under `and` or `or`. With none, it always holds."""
+    operands = tuple(tests)
+    return b.Operation(line, operator, operands) if len(operands) > 1 else (*operands, b.Const(line, True))[0]
+
+
+def operator_named(sign: str) -> str:
+    return _OPERATORS.get(sign, sign)
+
+
+class Lowering(Reader, ABC):
+    """Turns the syntax nodes of one file into bodies."""
+
+    expressions: ClassVar[
+        dict[str, Callable[..., b.Node]]
+    ]  # By node type. Each takes the lowering, a node and its line.
+    names: ClassVar[frozenset[str]] = frozenset()  # The node types that are plain names, which most nodes are.
+    implied_calls: ClassVar[frozenset[str]] = frozenset()  # What it lowers other syntax to, such as `len`.
+    has_several_results: ClassVar[bool] = False  # A function's first result is its value, and no element of it.
+
+    def __init__(self, source: bytes, function_at: Mapping[int, int]) -> None:
+        self.source = source
+        self.function_at = function_at  # Start byte -> index, for each function that has an outline.
+        self.start_body()
+
+    def start_body(self) -> None:
+        """Clears what the outline needs of a body beside its nodes."""
+        self.declared: dict[tuple[int, str], str] = {}  # Each declared line and chain, with its type if it has one.
+        self.dropped: list[b.Node] = []  # Left out of the body, but still counted for the functions that it uses.
+        self.annotations: list[b.Node] = []  # Those with calls, which count for the scope around it.
+        self.is_whole = True
+        self._depth = 0
+
+    @abstractmethod
+    def function(self, node: Node, *, has_receiver: bool) -> b.Body: ...
+
+    @abstractmethod
+    def scope(self, node: Node) -> b.Body:
+        """The top level of a file, or a class, whose fields become assignments to plain names."""
+
+    @abstractmethod
+    def handler(self, node: Node) -> b.Catch | None:
+        """A node captured as @handler; None if it turns out to handle nothing."""
+
+    def is_written(self, call: b.Call, callee: str) -> bool:
+        return callee not in self.implied_calls
+
+    def declare(self, line: int, chain: str, annotation: str) -> None:
+        self.declared[line, chain] = self.declared.get((line, chain)) or annotation
+
+    def value(self, node: Node) -> b.Node:
+        kind, line = node.type, node.start_point[0] + 1
+        if kind in self.names:
+            return b.Name(line, self.source[node.start_byte : node.end_byte].decode("utf-8", "replace"))
+        self._depth += 1
+        try:
+            if self._depth < _DEEPEST:
+                lower = self.expressions.get(kind)
+                return lower(self, node, line) if lower else b.Opaque(line, self.values(node))
+        except (RecursionError, IndexError):  # Broken syntax can lack a part.
+            pass
+        finally:
+            self._depth -= 1
+        self.is_whole = False
+        return b.Opaque(line)
+
+    def values(self, node: Node | None) -> tuple[b.Node, ...]:
+        return tuple([self.value(part) for part in node.named_children if not part.is_extra]) if node else ()
+
+    def field(self, node: Node, name: str) -> b.Node:
+        part = node.child_by_field_name(name)
+        return self.value(part) if part else b.Opaque(line_of(node))
+
+    def optional(self, node: Node, name: str) -> b.Node | None:
+        part = node.child_by_field_name(name)
+        return self.value(part) if part else None
+
+    def first(self, node: Node, line: int) -> b.Node:
+        return self.operand(node) or b.Opaque(line)
+
+    def operand(self, node: Node) -> b.Node | None:
+        parts = parts_of(node)
+        return self.value(parts[0]) if parts else None
+
+    def operator(self, node: Node) -> str:
+        return operator_named(self.text(node.child_by_field_name("operator")))
+
+    def binary(self, node: Node, line: int) -> b.Operation:
+        # A long sum leans left, so it is taken apart in a loop.
+        operator = self.operator(node)
+        operands, left = [self.field(node, "right")], node.named_children[0]
+        while operator in _FLAT and left.type == node.type and self.operator(left) == operator:
+            operands.append(self.field(left, "right"))
+            left = left.named_children[0]
+        return b.Operation(line, operator, (self.value(left), *reversed(operands)))
+
+    def unary(self, line: int, operator: str, operand: b.Node) -> b.Node:
+        if operator in ("&", "*"):
+            return operand
+        if operator == "-" and isinstance(operand, b.Const) and isinstance(operand.value, int | float):
+            return b.Const(line, -operand.value)
+        return b.Operation(line, operator_named(operator), (operand,))
+
+    def number(self, line: int, digits: str) -> b.Node:
+        try:
+            whole = digits[:2].lower() in ("0x", "0o", "0b") or digits.replace("_", "").isdigit()
+            number = int(digits, 0) if whole else float(digits)
+            return b.Const(line, number if number < _LARGEST_INTEGER else float(number))
+        except (ValueError, OverflowError):
+            return b.Opaque(line)

@@ -1,2 +1,0 @@
-; TypeScript's grammar has another name for this node.
-(field_definition) @binding
