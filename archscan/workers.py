@@ -21,7 +21,6 @@ from typing import Any, Generic, NamedTuple, TypeVar
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-_YIELDING = 4  # Two workers at this niceness weigh less than the caller.
 _STARTING = threading.RLock()  # A forked worker inherits it held.
 
 
@@ -50,10 +49,10 @@ class Worker(Generic[Result]):
         with theirs, _STARTING, _apart_from_caller(), _interrupts_held():
             self.process.start()
 
-    def send(self, jobs: list[Any], *, hold: bool = False, yields: bool = False) -> None:
+    def send(self, jobs: list[Any]) -> None:
         self.jobs, self._sent = jobs, time.monotonic()
         with contextlib.suppress(OSError):  # A dead worker shows at the next read.
-            self.pipe.send((jobs, hold, yields))
+            self.pipe.send(jobs)
 
     def receive(self) -> list[Result] | Died:
         try:
@@ -93,60 +92,40 @@ class Isolated(Generic[Result]):
 
 
 def run_in_workers(
-    work: Callable[..., Result],
-    batches: Iterable[tuple[list[Job], int]],
-    count: int,
-    room: int = 0,
-    meanwhile: Callable[[], object] | None = None,
-    seconds: float | None = None,
+    work: Callable[[Job], Result], batches: Iterable[list[Job]], count: int, seconds: float | None = None
 ) -> Iterator[tuple[Job, Result | Died]]:
-    """Each job with its result. Where no worker can start, this process works.
-
-    Batches come with their sizes, and up to `room` of that is held: `work(job, hold=True)` does a first part, and
-    `work(job)` the rest once no batch is left, at a lower priority that leaves the caller a core.
-    `meanwhile` is called once every worker has its first batch.
-    """
+    """Each job with its result. Where no worker can start, this process works."""
     pending = deque(batches)
-    held: dict[Worker[Result], list[Job]] = {}  # For each running worker.
+    running: dict[object, Worker[Result]] = {}  # By its pipe.
 
     def add_worker() -> None:
         with contextlib.suppress(OSError):  # Out of processes or memory: the others take its share.
-            held[Worker(work, seconds)] = []
+            worker = Worker(work, seconds)
+            running[worker.pipe] = worker
 
     try:
         for _ in range(min(count, len(pending))):
             add_worker()
-        while held:
-            if meanwhile and all(worker.jobs for worker in held):
-                meanwhile()
-                meanwhile = None
-            by_pipe = {worker.pipe: worker for worker in held}
-            worker = by_pipe[wait(list(by_pipe))[0]]
+        while running:
+            worker = running[wait([worker.pipe for worker in running.values()])[0]]
             done, results = worker.jobs, worker.receive()
             if isinstance(results, Died):
-                # Whatever it had is done again, one job at a time, which shows the one that killed it.
-                fatal = done if len(done) == 1 else []
-                pending.extendleft(([job], 0) for job in dict.fromkeys([*held.pop(worker), *done]) if job not in fatal)
+                del running[worker.pipe]
+                # A batch is done again one job at a time, which shows the one that killed it.
+                pending.extendleft([job] for job in done if len(done) > 1)
                 if done and pending:
                     add_worker()
-                yield from ((job, results) for job in fatal)
+                yield from ((job, results) for job in done if len(done) == 1)
                 continue
             if pending:
-                jobs, size = pending.popleft()
-                if hold := 0 < size <= room:
-                    held[worker] += jobs
-                    room -= size
-                worker.send(jobs, hold=hold)
-            elif jobs := held.pop(worker):
-                held[worker] = []
-                worker.send(jobs, yields=True)
+                worker.send(pending.popleft())
             else:
-                worker.stop()
+                running.pop(worker.pipe).stop()
             yield from zip(done, results, strict=True)
     finally:
-        for worker in held:
+        for worker in running.values():
             worker.stop()
-    yield from ((job, work(job)) for jobs, _ in pending for job in jobs)
+    yield from ((job, work(job)) for jobs in pending for job in jobs)
 
 
 @contextlib.contextmanager
@@ -207,10 +186,8 @@ def _serve(work: Callable[..., object], seconds: float | None, pipe: Connection,
     with contextlib.suppress(EOFError, OSError):
         pipe.send([])
         while True:
-            jobs, hold, yields = pipe.recv()
-            if yields and sys.platform != "win32":
-                os.nice(_YIELDING)
+            jobs = pipe.recv()
             _end_after((seconds or 0) * len(jobs))
-            results = [work(job, hold=True) if hold else work(job) for job in jobs]
+            results = [work(job) for job in jobs]
             _end_after(0)
             pipe.send(results)

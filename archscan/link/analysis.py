@@ -2,10 +2,9 @@
 
 import contextlib
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
-
-from msgspec.structs import replace
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, TypeVar
 
 from archscan.extract.decode import decode_source
 from archscan.extract.languages import Language, languages
@@ -14,7 +13,6 @@ from archscan.link.entities import Routine
 from archscan.link.imports import Imports
 from archscan.link.symbols import Symbols
 from archscan.model.body import Body
-from archscan.model.evidence import Problem
 from archscan.model.facts import FileFacts, Mark
 from archscan.model.settings import Settings
 from archscan.model.tree import Tree
@@ -22,34 +20,10 @@ from archscan.model.tree import Tree
 Derived = TypeVar("Derived")
 
 
-class LateMarks(NamedTuple):
-    """Marks that workers are still making."""
-
-    ready: str  # The prefix of the kinds that need no waiting.
-    files: Iterator[FileFacts]  # Only their marks and problems are read.
-
-
-def with_late_marks(facts: FileFacts, late: FileFacts) -> FileFacts:
-    """A file that was started again after a crash brings all its marks, not only the late ones."""
-    if late.digest not in (None, facts.digest):
-        return replace(facts, problems=(*facts.problems, Problem(facts.path, "changed during the scan")))
-    marks = late.marks if late.digest else facts.marks + late.marks
-    return replace(facts, marks=marks, problems=tuple(dict.fromkeys(facts.problems + late.problems)))
-
-
 class Analysis:
-    def __init__(
-        self,
-        tree: Tree,
-        facts: Mapping[str, FileFacts],
-        imports: Imports,
-        settings: Settings,
-        late: Iterable[LateMarks] = (),
-    ) -> None:
+    def __init__(self, tree: Tree, facts: Mapping[str, FileFacts], imports: Imports, settings: Settings) -> None:
         self.tree = tree
-        self.facts = dict(facts)  # The counted modules, sorted by path. Read their marks through `marks`.
-        self._late = list(late)
-        self._marks: dict[str, list[tuple[Routine, Mark]]] | None = None
+        self.facts = facts  # The counted modules, sorted by path.
         self.imports = imports
         self.settings = settings
         self.edges = imports.edges()
@@ -70,26 +44,15 @@ class Analysis:
 
     def marks(self, prefix: str) -> Iterator[tuple[Routine, Mark]]:
         """The marks whose kind starts with `prefix`, each with its function."""
-        if any(not prefix.startswith(late.ready) for late in self._late):
-            self.wait_for_marks()
-        if self._marks is None:
-            self._marks = self._marks_by_kind()
-        marks = self._marks  # Waiting may replace it while this runs.
-        for kind in sorted(marks):
-            if kind.startswith(prefix):
-                yield from marks[kind]
+        return (pair for kind, pairs in self._marks if kind.startswith(prefix) for pair in pairs)
 
-    def wait_for_marks(self) -> None:
-        for file in (file for late in self._late for file in late.files if file.path in self.facts):
-            self.facts[file.path] = with_late_marks(self.facts[file.path], file)
-        self._late, self._marks = [], None
-
-    def _marks_by_kind(self) -> dict[str, list[tuple[Routine, Mark]]]:
+    @cached_property
+    def _marks(self) -> list[tuple[str, list[tuple[Routine, Mark]]]]:
         found: dict[str, list[tuple[Routine, Mark]]] = {}
         for path, file in self.facts.items():
             for mark in file.marks:
                 found.setdefault(mark.kind, []).append((self.symbols.routines[path][mark.function], mark))
-        return found
+        return [(kind, found[kind]) for kind in sorted(found)]
 
     def source(self, path: str) -> bytes | None:
         """A module's text as UTF-8, read again; None if the file has changed or gone since its facts were taken."""

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from archscan.extract.discover import EXCLUDED, TESTS, discover
 from archscan.extract.languages import languages
-from archscan.link.analysis import Analysis, LateMarks
+from archscan.link.analysis import Analysis
 from archscan.link.imports import Imports
 from archscan.measure.size import counts_in_paper
 from archscan.model.errors import UsageError
@@ -18,15 +18,13 @@ from archscan.pipeline.admission import imported_after_all
 from archscan.pipeline.extraction import gather_facts
 
 
-def analyse(root: Path, settings: Settings, run: RunOptions, *, overlap: bool = False) -> Analysis:
-    """With `overlap`, workers go on inspecting while this process links, until their marks are asked for."""
+def analyse(root: Path, settings: Settings, run: RunOptions) -> Analysis:
     tree = discover(root, settings)
-    late: list[LateMarks] = []
     facts: dict[str, FileFacts] = {}
     admitted: set[str] = set()  # Once only, since its content can leave a file out again.
     while True:
         fresh = [file for path, file in tree.files.items() if file.language and not file.left_out and path not in facts]
-        for path, found in gather_facts(tree, fresh, settings, run, late if overlap else None).items():
+        for path, found in gather_facts(tree, fresh, settings, run).items():
             if found.left_out:
                 tree.files[path] = replace(tree.files[path], left_out=found.left_out)
             else:
@@ -48,7 +46,7 @@ def analyse(root: Path, settings: Settings, run: RunOptions, *, overlap: bool = 
         raise UsageError(f"{root}: no .py file, and --counting paper counts nothing else. Use --counting standard.")
     if not facts and settings.counting != "paper":
         raise _no_source(root, tree)
-    return Analysis(tree, facts, imports, settings, late)
+    return Analysis(tree, facts, imports, settings)
 
 
 def _no_source(root: Path, tree: Tree) -> UsageError:

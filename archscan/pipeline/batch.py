@@ -70,7 +70,7 @@ def _run(tasks: list[Task], batch: Batch) -> Generator[tuple[int, Outcome], None
         return
     turn = _TASKS_PER_WORKER * batch.run.processes
     for start in range(0, len(tasks), turn):
-        jobs = [([index], 0) for index in range(len(tasks))[start : start + turn]]
+        jobs = [[index] for index in range(len(tasks))[start : start + turn]]
         for index, result in run_in_workers(partial(_nth, tasks), jobs, batch.run.processes, seconds=batch.timeout):
             yield index, outcome_of(result, batch.timeout)
 

@@ -73,7 +73,7 @@ def lint(
     settings = replace(settings, lint=replace(own, thorough=True, python_version=own.python_version or target))
     run = RunOptions(jobs=jobs, cache=cache)
     with collector_paused():
-        analysis = analyse(root, settings, run, overlap=True)
+        analysis = analyse(root, settings, run)
         if any(path in analysis.tree.files and analysis.tree.files[path].left_out == TESTS for path in only):
             analysis = analyse(root, replace(settings, include_tests=True), run)
         of_profile, gate = _apply_profile(analysis, profile_name)

@@ -25,12 +25,9 @@ def remembered(analysis: Analysis, run: RunOptions, question: object, compute: C
     if known := cache.load(key, _DECODER.decode):
         reads, measured = known
         if all(tree.digest(path) == digest for path, digest in reads):
-            analysis.wait_for_marks()  # So that the workers end, and their facts are stored.
             return measured
     measured = compute()
-    is_sound = not any(_OWN_FAULT in note for note in measured[0].notes)
-    # The state changes if a file's late marks could not be made.
-    if is_sound and key == cache.key(ascii(question), _state(analysis)):
+    if not any(_OWN_FAULT in note for note in measured[0].notes):
         with contextlib.suppress(UnicodeEncodeError):  # The tree's own name may be no text.
             cache.store(key, msgpack.encode((tree.reads, measured)))
         cache.prune()

@@ -34,7 +34,7 @@ _made_by_scans: list[int] = []
 def scan_tree(root: Path, settings: Settings, run: RunOptions, *, name: str | None = None) -> Scan:
     """Scan `root` under exactly these settings; the tree's own are not read here."""
     with collector_paused():
-        analysis = analyse(root, settings, run, overlap=True)
+        analysis = analyse(root, settings, run)
         names = by_settings(settings.lint.select, settings.lint.ignore, RULES)
         scan, found = judged(analysis, run, name or tree_name(root), names)
         scan = masked_prose(replace(scan, findings=found.open))

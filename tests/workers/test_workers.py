@@ -72,10 +72,8 @@ def test_a_crash_costs_only_its_file_and_is_not_cached(tree, monkeypatch, fatal)
 
 
 @needs_fork
-@pytest.mark.parametrize("room", [0, 9_000, 10**9], ids=["nothing held", "some", "all"])
-def test_marks_that_come_late_reach_the_results_and_the_cache(tree, monkeypatch, private_cache, room):
+def test_the_marks_of_workers_reach_the_results_and_the_cache(tree, monkeypatch, private_cache):
     monkeypatch.setattr(workers, "start_method", lambda: "fork")
-    monkeypatch.setattr(extraction, "_MOST_HELD", room)
     monkeypatch.setattr(extraction, "_LARGEST_BATCH", 2000)
     expected = archscan.lint(tree, cache=False)
     assert archscan.lint(tree, jobs=3) == expected
@@ -84,26 +82,18 @@ def test_marks_that_come_late_reach_the_results_and_the_cache(tree, monkeypatch,
     assert archscan.lint(tree) == expected
 
 
-def held_by_a_crashing_worker(job, hold=False):
-    if job == "fatal" and not hold:
-        os._exit(1)
-    return b"part" if hold else b"done"
-
-
 @needs_fork
-def test_what_a_crashed_worker_held_is_done_again(monkeypatch):
+def test_the_batch_of_a_crashed_worker_is_done_again(monkeypatch):
     monkeypatch.setattr(workers, "start_method", lambda: "fork")
-    results = workers.run_in_workers(held_by_a_crashing_worker, [(["a", "fatal", "b"], 3)], 1, room=3)
-    first, second = [next(results) for _ in range(3)], dict(results)
-    assert first == [("a", b"part"), ("fatal", b"part"), ("b", b"part")]
-    assert second == {"a": b"done", "fatal": workers.Died(1, timed_out=False), "b": b"done"}
+    results = workers.run_in_workers(lambda job: os._exit(1) if job == "fatal" else b"done", [["a", "fatal", "b"]], 1)
+    assert dict(results) == {"a": b"done", "fatal": workers.Died(1, timed_out=False), "b": b"done"}
 
 
 @needs_fork
-def test_a_failing_inspector_gives_the_same_scan_held_or_not(tree, monkeypatch):
+def test_a_failing_inspector_gives_the_same_scan_with_or_without_workers(tree, monkeypatch):
     monkeypatch.setattr(workers, "start_method", lambda: "fork")
     monkeypatch.setattr(extraction, "_LARGEST_BATCH", 2000)
-    monkeypatch.setattr(extraction, "_LATE", (lambda file, settings: [1 / 0] if file.source else [],))
+    monkeypatch.setattr(extraction, "_INSPECTORS", (lambda file, settings: [1 / 0] if file.source else [],))
     scan = archscan.scan(tree, jobs=3)
     assert scan == archscan.scan(tree, jobs=1)
     assert {"ZeroDivisionError" in problem.message for problem in scan.problems} == {True}
@@ -132,7 +122,7 @@ def test_workers_end_when_the_main_process_is_killed():
     script = """if True:
         import os, signal
         from archscan.workers import run_in_workers
-        for _ in run_in_workers(lambda job, hold=False: b"x", [([1], 1)] * 100, 3, room=5):
+        for _ in run_in_workers(lambda job: b"x", [[1]] * 100, 3):
             os.kill(os.getpid(), signal.SIGKILL)
     """
     # A worker that lived on would hold the pipes open, and this would time out.
