@@ -19,8 +19,6 @@ def source_encoding(content: bytes, *, coding_cookie: bool) -> str:
 
 def decode_source(content: bytes, *, coding_cookie: bool) -> tuple[bytes, str | None]:
     """The text, and what was wrong with it if some of it had to be replaced. Only a binary file keeps its NULs."""
-    if content.isascii() and b"\0" not in content and b"\r" not in content and b"coding" not in content[:1000]:
-        return content, None
     text, fault = _decode(content, coding_cookie)
     source = text.encode("utf-8", "replace").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"\0" in source and not fault:

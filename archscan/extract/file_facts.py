@@ -3,7 +3,6 @@
 import hashlib
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
 
 import tree_sitter
 from msgspec.structs import replace
@@ -18,10 +17,8 @@ from archscan.extract.parsed import InspectedFile, grammar_reference, parse
 from archscan.extract.parsing import ParseTimeout
 from archscan.model.data import load_toml
 from archscan.model.evidence import Problem
-from archscan.model.facts import COMPUTED, FileFacts, Mark
+from archscan.model.facts import COMPUTED, FileFacts
 from archscan.model.settings import Settings
-
-Inspector = Callable[[InspectedFile, Settings], Iterable[Mark]]
 
 _OPENING_COMMENTS = re.compile(rb"(?:\s*(?:(?:#|//)[^\n]*|/\*.*?\*/))*(?:\s*r?(\"\"\"|''').*?\1)?", re.DOTALL)
 # A bundler's small chunks have no long line, but end or start with a statement squeezed against its neighbour.
@@ -35,17 +32,6 @@ _SOURCE_MAP = re.compile(rb"//# sourceMappingURL=\S+\Z")
 # esbuild, Bun and Rolldown put the path of each source file above its code.
 _BUNDLED_PART = re.compile(rb"\n//(?:#region)? ([\w@./+-]+\.[cm]?[jt]sx?)(?=\n)")
 _MINIFIED_LINE = 500  # Bytes. A file is minified if lines this long hold most of it, and are code rather than text.
-
-
-def extract_facts(
-    path: str, content: bytes, language: Language, settings: Settings, inspectors: Sequence[Inspector] = ()
-) -> FileFacts:
-    file = outline_file(path, content, language, settings)
-    return file if isinstance(file, FileFacts) else replace(file.facts, marks=marks_of(file, inspectors, settings))
-
-
-def marks_of(file: InspectedFile, inspectors: Sequence[Inspector], settings: Settings) -> tuple[Mark, ...]:
-    return tuple(mark for inspect in inspectors for mark in inspect(file, settings))
 
 
 def outline_file(path: str, content: bytes, language: Language, settings: Settings) -> InspectedFile | FileFacts:

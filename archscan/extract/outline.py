@@ -132,7 +132,7 @@ class Outline:
         return scope
 
     def _lower(self, scope: _Scope) -> None:
-        lowering, header, around = self.lowering, scope.header, self._functions[scope.parent].uses
+        lowering, header, around = self.lowering, scope.header, self._functions[max(scope.parent, 0)].uses
         lowering.start_body()
         with contextlib.suppress(RecursionError, IndexError):  # Broken syntax can lack a part.
             if isinstance(header, Signature) and scope.index:

@@ -1,7 +1,7 @@
 """A file's syntax tree, and the bodies that are lowered from it once and kept with its facts."""
 
 import os
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from functools import partial
 from operator import attrgetter
@@ -67,6 +67,14 @@ class InspectedFile(Bodies):
         self._lowering = lowering
         self._handlers = handlers
         self._catches: list[tuple[int, Catch]] | None = None
+
+    def function_at(self, offset: int) -> int:
+        """The index of the innermost function around a byte."""
+        functions = self.facts.functions
+        index = bisect_right(functions, offset, 1, key=_START) - 1
+        while index and functions[index].end <= offset:
+            index = functions[index].parent
+        return index
 
     def function_code(self, index: int) -> bytes:
         """For a cheap test of whether a body is worth building. It includes nested functions."""

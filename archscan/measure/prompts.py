@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 
 from archscan.extract.front_end import front_end_for
@@ -51,14 +50,8 @@ def inspect_prompts(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
 
 
 def _marks(kind: str, clues: list[re.Pattern[bytes]], file: InspectedFile) -> Iterator[Mark]:
-    functions = file.facts.functions
-    starts, found = [function.start for function in functions], set()
-    for offset in (match.start() for clue in clues for match in clue.finditer(file.code)):
-        index = max(bisect_right(starts, offset, 1) - 1, 0)
-        while index and functions[index].end <= offset:
-            index = functions[index].parent
-        found.add(index)
-    return (Mark(kind, index, functions[index].line) for index in sorted(found))
+    found = {file.function_at(match.start()) for clue in clues for match in clue.finditer(file.code)}
+    return (Mark(kind, index, file.facts.functions[index].line) for index in sorted(found))
 
 
 def metrics(sketch: Sketch, tools: Sequence[Tool]) -> dict[str, float | None]:

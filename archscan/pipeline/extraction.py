@@ -8,7 +8,7 @@ from msgspec.msgpack import encode
 from msgspec.structs import replace
 
 from archscan.extract.cache import Cache, decode_facts
-from archscan.extract.file_facts import Inspector, marks_of, outline_file
+from archscan.extract.file_facts import outline_file
 from archscan.extract.languages import languages
 from archscan.flow.landmarks import inspect_flow
 from archscan.measure.concerns.inspect import inspect_concerns
@@ -20,7 +20,7 @@ from archscan.model.settings import RunOptions, Settings
 from archscan.model.tree import Tree, TreeFile
 from archscan.rules.inspect import inspect_rules
 
-_INSPECTORS: tuple[Inspector, ...] = (inspect_flow, inspect_concerns, inspect_prompts, inspect_rules, inspect_halstead)
+_INSPECTORS = (inspect_flow, inspect_concerns, inspect_prompts, inspect_rules, inspect_halstead)
 # In bytes of source.
 _WORTH_A_WORKER = 150_000
 _WORTH_ISOLATING = 4_000_000  # In one file. The parser aborts its process when memory runs out.
@@ -81,7 +81,7 @@ def _extract(settings: Settings, cache: Cache | None, job: Job) -> bytes:
         parsed = outline_file(file.path, content, languages()[file.language or ""], settings)
         facts = parsed if isinstance(parsed, FileFacts) else parsed.facts
         if not isinstance(parsed, FileFacts):
-            facts = replace(facts, marks=marks_of(parsed, _INSPECTORS, settings))
+            facts = replace(facts, marks=tuple(mark for inspect in _INSPECTORS for mark in inspect(parsed, settings)))
         payload = encode(facts)
     except Exception as error:  # One strange file must not cost the scan.
         return encode(replace(facts, problems=(*facts.problems, Problem(file.path, _failure(error)))))

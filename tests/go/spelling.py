@@ -2,16 +2,14 @@
 
 import re
 
-from archscan.extract.file_facts import extract_facts
+from archscan.extract.file_facts import outline_file
 from archscan.extract.languages import language_of
 from archscan.model import body as b
 from archscan.model.settings import Settings
 
 
 def inspected(path, source):
-    files = []
-    extract_facts(path, source.encode(), language_of(path), Settings(), [lambda file, _: files.append(file) or ()])
-    return files[0]
+    return outline_file(path, source.encode(), language_of(path), Settings())
 
 
 def block(statements):

@@ -7,7 +7,7 @@ from msgspec.msgpack import encode
 
 from archscan.extract import parsed
 from archscan.extract.cache import decode_facts
-from archscan.extract.file_facts import extract_facts
+from archscan.extract.file_facts import outline_file
 from archscan.extract.front_end import front_end_for
 from archscan.extract.languages import languages
 from archscan.model.settings import Settings
@@ -42,7 +42,7 @@ REAL = sorted((REPOSITORY / "samples/harnesses").rglob("*.py")) + sorted((REPOSI
 
 def assert_same_bodies(source):
     python = languages()["python"]
-    facts, front = extract_facts("a.py", source, python, Settings()), front_end_for(python, source)
+    facts, front = outline_file("a.py", source, python, Settings()).facts, front_end_for(python, source)
     root, stored = parsed.parse(front, "a.py"), parsed.Bodies(decode_facts(encode(facts)))
     starts = {function.start: index for index, function in enumerate(facts.functions) if index}
     for index, function in enumerate(facts.functions[1:], 1):

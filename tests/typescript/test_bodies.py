@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from archscan.extract.file_facts import extract_facts
+from archscan.extract.file_facts import outline_file
 from archscan.extract.languages import languages
 from archscan.model import body as b
 from archscan.model.settings import Settings
@@ -110,13 +110,8 @@ def test_handlers():
           schema.catch("fallback");
         }
     """
-    found = []
-
-    def inspect(file, settings):
-        found.extend((catch.line, catch.name, shape(catch.statements)) for _, catch in file.catches())
-        return ()
-
-    extract_facts("a.js", code.lstrip("\n").encode(), languages()["javascript"], Settings(), [inspect])
+    file = outline_file("a.js", code.lstrip("\n").encode(), languages()["javascript"], Settings())
+    found = [(catch.line, catch.name, shape(catch.statements)) for _, catch in file.catches()]
     assert found == [
         (2, "error", (("Raise", ("Name", "error"), None),)),
         (4, "", (("Return", ("Const", None)),)),
