@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from archscan.fix.editing import spliced
 from archscan.fix.outline import TextCall, Unsafe
 from archscan.fix.workspace import Edit, Remark, Workspace
+from archscan.flow.sketch import sketch_of
 from archscan.link.analysis import Analysis
+from archscan.model import body as b
 from archscan.model.findings import Finding
 from archscan.rules.encoding import text_calls
 from archscan.rules.reading import last_name
-from archscan.rules.rule import table
 
 RULE = "missing-encoding"
 _MORE_THAN_AN_ENCODING = {
@@ -37,16 +38,14 @@ def plan_encodings(workspace: Workspace, findings: Iterable[Finding]) -> Iterato
 
 
 def _text_calls(analysis: Analysis, reported: set[tuple[str, int]]) -> Iterator[tuple[str, str, TextCall]]:
-    """A finding names a line, and the marks behind it say which calls on that line are meant."""
+    """A finding names a line, which can hold several calls."""
     counts = Counter(
-        (routine.path, mark.line, mark.detail, mark.values[1])
-        for routine, mark in text_calls(analysis)
-        if (routine.path, mark.line) in reported
+        (routine.path, call.line, b.chain(call.callee), name, shape.get("mode"), shape.get("encoding"))
+        for routine, call, name, shape, _ in text_calls(analysis.shared(sketch_of))
+        if (routine.path, call.line) in reported
     )
-    idioms = table(RULE)["python"]
-    for (path, line, callee, name), number in sorted(counts.items()):
-        shape = idioms["functions"].get(name) or idioms["methods"][last_name(callee)]
-        yield path, name, TextCall(line, callee, number, shape.get("mode"), shape.get("encoding"))
+    for (path, line, callee, name, *positions), number in sorted(counts.items()):
+        yield path, name, TextCall(line, callee, number, *positions)
 
 
 def _plan_file(workspace: Workspace, path: str, calls: list[TextCall]) -> list[Edit | Remark]:

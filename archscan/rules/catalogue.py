@@ -4,10 +4,8 @@ import fnmatch
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from archscan.link.analysis import Analysis
 from archscan.model.errors import UsageError, suggestion
 from archscan.model.findings import Severity
-from archscan.model.scan import Scan
 from archscan.rules import (
     commands,
     context,
@@ -30,20 +28,21 @@ from archscan.rules import (
     undefined,
 )
 from archscan.rules.contract.catalogue import CONTRACT_RULES
+from archscan.rules.queries import Harness
 from archscan.rules.rule import Hit, Rule, rule
 
 CONTRACT_PREFIX = "contract-"
 
 
 @rule("bad-suppression", "warning")
-def bad_suppression(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def bad_suppression(harness: Harness) -> Iterator[Hit]:
     """An `archscan: ignore[...]` comment names a rule that does not exist.
 
     Why it matters: the comment silences nothing.
 
     What to do: correct the name. `archscan explain` lists the rules.
     """
-    for routine, mark in analysis.marks(suppression.MARK):
+    for routine, mark in harness.analysis.marks(suppression.MARK):
         for name in mark.values:
             if not _matching(name):
                 hint = suggestion(name, rule_names(), "Run `archscan explain` to list the rules.")

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from archscan.link.analysis import Analysis
-from archscan.model.findings import Severity
-from archscan.model.scan import Scan
+from archscan.link.entities import Routine
+from archscan.rules.history import cuts_in
+from archscan.rules.queries import Harness, terms, title_words
+from archscan.rules.reading import table
 from archscan.rules.rule import Hit, rule
 
 
 @rule("lossy-context", "warning", whole_tree=True)
-def lossy_context(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def lossy_context(harness: Harness) -> Iterator[Hit]:
     """The oldest messages are dropped to fit the context window, and nothing summarizes them.
 
     Why it matters: on a long task the model forgets what it has learned and tried. The ARC-AGI-3 benchmarking agent
@@ -17,20 +18,26 @@ def lossy_context(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     What to do: replace the dropped turns with a summary, and keep the task.
 
-    Not flagged: dropping as a fallback in a harness that also summarizes.
+    Not flagged: dropping as a fallback in a harness that also summarizes, or in a function that nothing calls.
     """
-    if "summarize" in scan.context_strategy:
-        return
-    for strategy in scan.context_evidence:
-        if strategy.strategy == "drop-oldest" and strategy.sites:
-            first, *others = strategy.sites
-            message = "the oldest messages are dropped, and nothing summarizes them"
-            remedy = "Replace the dropped turns with a summary, and keep the task."
-            yield Hit(first.path, first.line, message, remedy, tuple(others), subject="history")
+    live = [site for site in harness.sites_of("drop-oldest") if _shapes_a_conversation(harness, harness.around(site))]
+    if live and "summarize" not in harness.scan.context_strategy:
+        (first, *others), limits = live, set(table("lossy-context")["limits"])
+        # The first tail that a function takes may only be the turns that it has added.
+        bounded = (cut.line for cut, loss in cuts_in(harness, harness.around(first)) if terms(loss.bounds) & limits)
+        message = "the oldest messages are dropped, and nothing summarizes them"
+        remedy = "Replace the dropped turns with a summary, and keep the task."
+        yield Hit(first.path, next(bounded, first.line), message, remedy, tuple(others), subject="history")
+
+
+def _shapes_a_conversation(harness: Harness, routine: Routine) -> bool:
+    """Other lists are called a history too."""
+    said = harness.terms(routine) | title_words(routine)
+    return harness.sketch.program.is_live(routine) and not said.isdisjoint(table("lossy-context")["talk"])
 
 
 @rule("provider-lock-in", "warning", whole_tree=True)
-def provider_lock_in(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def provider_lock_in(harness: Harness) -> Iterator[Hit]:
     """The conversation is kept in one provider's API, as with `previous_response_id`.
 
     It is a note where the harness can also shorten a history of its own.
@@ -42,12 +49,13 @@ def provider_lock_in(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Not flagged: code that only removes or forbids such a key.
     """
-    has_own = not {"summarize", "drop-oldest"}.isdisjoint(scan.context_strategy)
-    for strategy in scan.context_evidence:
+    has_own = harness.sites_of("summarize") or harness.sites_of("drop-oldest")
+    for strategy in harness.scan.context_evidence:
         if strategy.strategy == "provider-state" and strategy.sites:
             first, *others = strategy.sites
             provider = strategy.provider or "one provider"
             message = f"the conversation is kept in the API of {provider}, which other providers cannot continue"
             remedy = "Keep the messages in the harness, and treat server-side state as an option."
-            severity: Severity | None = "note" if has_own else None
-            yield Hit(first.path, first.line, message, remedy, tuple(others), severity, subject="history")
+            yield Hit(
+                first.path, first.line, message, remedy, tuple(others), "note" if has_own else None, subject="history"
+            )

@@ -3,26 +3,29 @@
 import posixpath
 from collections.abc import Iterator
 
-from archscan.extract.languages import load_object
 from archscan.link.analysis import Analysis
 from archscan.link.manifests import Manifest
 from archscan.link.python_names import package_of
 from archscan.model.facts import Import
 from archscan.model.findings import Severity
-from archscan.model.scan import Scan
 from archscan.rules.manifests import Ecosystem
+from archscan.rules.node_manifests import Node
+from archscan.rules.python.manifests import Python
+from archscan.rules.queries import Harness
 from archscan.rules.reach import ENTRY
-from archscan.rules.reading import is_aside
-from archscan.rules.rule import Hit, rule, table
+from archscan.rules.reading import is_aside, table
+from archscan.rules.rule import Hit, rule
+
+_ECOSYSTEMS: dict[str, type[Ecosystem]] = {"python": Python, "typescript": Node}
 
 
 @rule("undeclared-dependency", "error", whole_tree=True)
-def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def undeclared_dependency(harness: Harness) -> Iterator[Hit]:
     """A module imports an outside package that no manifest declares.
 
-    It is an error if the import runs as the module loads. It is a warning inside a function or a side script, or where
-    a declared package may supply it under another name, and a note if both hold. It is also a note if the declared
-    packages may bring it in, if the tree has no manifest at all, or if another import of it has had the warning.
+    It is an error if the import runs as the module loads, and a warning inside a function or a side script. It is a
+    note if the declared packages may supply it or bring it in, if the tree has no manifest at all, or if another
+    import of it has had the warning.
 
     Why it matters: it works where the package happens to be installed, and fails after a clean install.
 
@@ -31,6 +34,7 @@ def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     Not flagged: imports inside a handler for their failure or only for types, and packages in any extra or
     dependency group. Go and Rust are not checked, since their compilers refuse such an import.
     """
+    analysis = harness.analysis
     ecosystems: dict[str, Ecosystem] = {}
     imported_packages = {
         package_of(resolution.external)
@@ -44,9 +48,9 @@ def undeclared_dependency(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
         family = analysis.language(path).family
         if not (idioms := table("undeclared-dependency").get(family)):
             continue
-        ecosystem = ecosystems[family] = ecosystems.get(family) or load_object(idioms["ecosystem"])(
-            analysis.tree, idioms
-        )
+        if family not in ecosystems:
+            ecosystems[family] = _ECOSYSTEMS[family](analysis.tree, idioms)
+        ecosystem = ecosystems[family]
         needed: dict[str, Import] = {}
         optional: set[str] = set()
         for imported, resolution in sorted(pairs, key=lambda pair: pair[0].kind != "load"):
@@ -92,7 +96,7 @@ def _judge(
         return "note", f"{main.path} does not declare it; at best another package brings it in"
     is_well_known = package in brought_by or not understood.isdisjoint([package.lower().replace("_", "-")])
     if not is_well_known and (others := ecosystem.unexplained(declared - understood, imported)):
-        return "warning", f"{main.path} does not declare it, unless {others[0]} supplies it"
+        return "note", f"{main.path} does not declare it, unless {others[0]} supplies it"
     return "error", f"{main.path} does not declare it"
 
 

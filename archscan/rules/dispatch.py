@@ -3,25 +3,22 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from archscan.flow.callgraph import calls_of
 from archscan.flow.origins import origins
 from archscan.flow.walk import Hold
-from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.model import body as b
 from archscan.model.backing import SOME_TOOLS
 from archscan.model.evidence import Site
-from archscan.model.scan import Scan
-from archscan.rules.queries import Harness, calls_matching, harness_of, terms
-from archscan.rules.reading import pattern
-from archscan.rules.rule import Hit, rule, table
+from archscan.rules.queries import Harness, calls_matching, terms
+from archscan.rules.reading import pattern, table
+from archscan.rules.rule import Hit, rule
 from archscan.rules.suppression import is_silenced
 
 _MOST_LEVELS = 4  # Of calls between a parse and the loop.
 
 
 @rule("uncaught-tool-error", "warning", whole_tree=True)
-def uncaught_tool_error(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def uncaught_tool_error(harness: Harness) -> Iterator[Hit]:
     """A tool's exception, or a failure to parse its arguments, leaves the loop instead of going back to the model.
 
     Why it matters: models send cut-off JSON and name files that do not exist. Told of the error they correct it, but
@@ -32,10 +29,11 @@ def uncaught_tool_error(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     Not flagged: tools that handle their own failures, tools that a framework runs, and Go and Rust, where errors are
     values.
     """
-    harness, families = harness_of(analysis, scan), table("uncaught-tool-error")["families"]
-    hits = {(hit.path, hit.line): hit for hit in (*_unguarded_parses(harness), *_unguarded_tools(harness))}
-    first = {path: hit for (path, _), hit in sorted(hits.items(), key=lambda pair: (pair[1].weight, -pair[1].line))}
-    yield from (hit for path, hit in first.items() if analysis.language(path).family in families)
+    program, families = harness.sketch.program, table("uncaught-tool-error")["families"]
+    if not (program.requesters or program.readers):  # A framework owns the loop.
+        return
+    hits = sorted((*_unguarded_parses(harness), *_unguarded_tools(harness)), key=lambda hit: (hit.weight, -hit.line))
+    yield from {hit.path: hit for hit in hits if harness.analysis.language(hit.path).family in families}.values()
 
 
 def _unguarded_tools(harness: Harness) -> Iterator[Hit]:
@@ -45,9 +43,9 @@ def _unguarded_tools(harness: Harness) -> Iterator[Hit]:
     guarded = {r for walk in harness.walks if walk.guards for r in walk.entered if r is not walk.root}
     for walk in harness.walks:
         # A closure, or a step within a tool, runs under the handlers of whatever calls it.
-        if walk.root in guarded or (
-            walk.root.parent and walk.root.parent.index and not _has_request(harness, walk.root)
-        ):
+        is_closure = walk.root.parent and walk.root.parent.index
+        requests = (harness.sketch.is_request(call, walk.root) for call in harness.calls(walk.root))
+        if walk.root in guarded or (is_closure and not any(requests)):
             continue
         if walk.root not in harness.loops or any(_is_recovery(harness, guard) for guard in walk.guards):
             continue
@@ -65,10 +63,6 @@ def _unguarded_tools(harness: Harness) -> Iterator[Hit]:
                 break
 
 
-def _has_request(harness: Harness, routine: Routine) -> bool:
-    return any(harness.sketch.is_request(call, routine) for call in harness.calls(routine))
-
-
 def _spreads_arguments(harness: Harness, dispatcher: Site) -> bool:
     """In `tool(**arguments)` a wrong name raises before any handler of the tool's own is entered."""
     calls = (call for call in harness.calls(harness.around(dispatcher)) if call.line == dispatcher.line)
@@ -79,15 +73,13 @@ def _unguarded_parses(harness: Harness) -> Iterator[Hit]:
     idioms, program = table("uncaught-tool-error"), harness.sketch.program
     remedy = "Catch the failure to parse, and return it to the model as the tool's result."
     candidates = {*program.readers, *program.requesters, *(r for walk in harness.walks for r in walk.entered)}
-    for routine in sorted(candidates, key=lambda r: (r.path, r.index)) if harness.loops else ():
+    for routine in sorted(candidates, key=lambda r: (r.path, r.index)):
         lines = calls_matching(routine, idioms["parses"])
         for call in harness.calls(routine) if lines else ():
             if call.line not in lines or not b.chain(call.callee).endswith(("loads", "parse")) or not call.arguments:
                 continue
             text = call.arguments[0]
-            if terms(text).isdisjoint(idioms["arguments"]) and not _is_argument_text(harness, routine, text):
-                continue
-            if _rereads_history(harness, routine, call):
+            if not _is_argument_text(harness, routine, text) or _rereads_history(harness, routine, call):
                 continue
             if route := _way_out(harness, routine, call.line, "catch-parses"):
                 message = "arguments that are not valid JSON raise here and leave the loop, and the model is not told"
@@ -95,20 +87,16 @@ def _unguarded_parses(harness: Harness) -> Iterator[Hit]:
 
 
 def _is_argument_text(harness: Harness, routine: Routine, text: b.Node) -> bool:
-    """Within the code that reads the reply, since a tool may parse anything that it is given."""
-    if harness.sketch.is_handler(routine) or type(text) is not b.Name:
-        return False
-    scope = harness.sketch.scope(routine)
-    made = [bound.statement.node for bound in scope.reaching(text) if bound.statement]
-    sites = () if made else harness.sketch.callers(routine)
-    made += (given for site in sites for name, given in site.parameters(routine) if name == text.name)
-    names = {node.name for node in b.walk(made) if type(node) is b.Name}
-    filled = [
-        c
-        for c in harness.calls(routine)
-        if b.chain(c.callee).partition("[")[0] in names and b.chain(c.callee).endswith(("append", "push"))
-    ]
-    return not terms([*made, *filled]).isdisjoint(table("uncaught-tool-error")["arguments"])
+    """What a variable was made from counts only outside tools, which may parse anything that they are given."""
+    made = [text]
+    if type(text) is b.Name and not harness.sketch.is_handler(routine):
+        sites = () if harness.assigned(routine, text) else harness.sketch.callers(routine)
+        made += harness.assigned(routine, text)
+        made += (given for site in sites for name, given in site.parameters(routine) if name == text.name)
+        names = {node.name for node in b.walk(made[1:]) if type(node) is b.Name}
+        filling = (call for call in harness.calls(routine) if b.chain(call.callee).endswith(("append", "push")))
+        made += [call for call in filling if b.chain(call.callee).partition("[")[0] in names]
+    return not terms(made).isdisjoint(table("uncaught-tool-error")["arguments"])
 
 
 def _rereads_history(harness: Harness, routine: Routine, call: b.Call) -> bool:
@@ -127,7 +115,7 @@ def _way_out(harness: Harness, start: Routine, line: int, catching: str) -> tupl
             continue
         if routine in harness.loops:
             return route
-        for edge in calls_of(harness.analysis).callers(routine) if len(route) < _MOST_LEVELS else ():
+        for edge in harness.graph.callers(routine) if len(route) < _MOST_LEVELS else ():
             if edge.line != edge.caller.outline.line and all(edge.caller is not seen for seen, _ in routes):
                 routes.append((edge.caller, (*route, edge.caller.site(f"calls {routine.name}", edge.line))))
     return ()
@@ -158,7 +146,7 @@ def _raises_again(catch: b.Catch) -> bool:
 
 
 @rule("unconfined-tool", "warning", whole_tree=True)
-def unconfined_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def unconfined_tool(harness: Harness) -> Iterator[Hit]:
     """A tool uses the model's path without the containment check that its siblings make.
 
     Why it matters: the harness means to keep the model in its workspace, and one tool that reads or writes anywhere
@@ -168,7 +156,7 @@ def unconfined_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Not flagged: harnesses that confine no tool, and tools that reach the check on some way or clean the name.
     """
-    harness = harness_of(analysis, scan)
+    scan = harness.scan
     checks = {tool.name: tool.confinement.check for tool in scan.tools if tool.confinement and tool.confinement.check}
     if not checks:
         return
@@ -203,7 +191,7 @@ def unconfined_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             (*([use] if use != place else []), checks[sibling]),
             subject=f"tool {tool.name}",
         )
-        if tool.name in writers or is_silenced(analysis, "unconfined-tool", hit.path, hit.line):
+        if tool.name in writers or is_silenced(harness.analysis, "unconfined-tool", hit.path, hit.line):
             yield hit
         else:
             readers[tool.name] = hit

@@ -8,6 +8,7 @@ from archscan.link.analysis import Analysis
 from archscan.model.findings import SEVERITIES, Finding
 from archscan.model.scan import Scan
 from archscan.rules.catalogue import RULES
+from archscan.rules.queries import Harness
 from archscan.rules.rule import Hit, Rule
 from archscan.rules.suppression import is_silenced
 
@@ -27,11 +28,11 @@ def is_lone_file(analysis: Analysis) -> bool:
 
 def run_rules(analysis: Analysis, scan: Scan, names: Collection[str], others: Iterable[Finding] = ()) -> Findings:
     """The findings of the rules in `names`, ranked together with `others`."""
-    found = list(others)
+    found, harness = list(others), Harness(analysis, scan)
     for rule in RULES.values():
         if rule.name in names and not (rule.whole_tree and is_lone_file(analysis)):
             with deep_recursion():
-                hits = list(rule.check(analysis, scan))
+                hits = list(rule.check(harness))
             hits.sort(key=lambda hit: (-hit.weight, hit.path, hit.line, hit.message))
             found += _distinct(_finding(rule, hit) for hit in hits)
     found.sort(key=lambda finding: (SEVERITIES.index(finding.severity), _RANKS.get(finding.rule, _AFTER_SYNTAX)))

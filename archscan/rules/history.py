@@ -1,28 +1,24 @@
 """Cuts in the history that part a tool's result from its call."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from archscan.flow.callgraph import calls_of
 from archscan.flow.code import last_name
 from archscan.flow.destinations import destinations
 from archscan.flow.models import methods, words_of
 from archscan.flow.origins import Form, origins
 from archscan.flow.sketch import names_history
-from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
+from archscan.measure.concerns.losses import Loss, loss_at
 from archscan.model import body as b
-from archscan.model.scan import Scan
-from archscan.rules.queries import Harness, harness_of, terms
-from archscan.rules.reading import pattern
-from archscan.rules.rule import Hit, rule, table
-
-_HEAD = 2  # The system prompt and the task, which a fixed index may skip.
+from archscan.rules.queries import Harness, terms
+from archscan.rules.reading import pattern, table
+from archscan.rules.rule import Hit, rule
 
 
 @rule("orphaned-tool-result", "warning", whole_tree=True)
-def orphaned_tool_result(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def orphaned_tool_result(harness: Harness) -> Iterator[Hit]:
     """The history is cut by count or size, so what is kept can start with a tool's result whose call is gone.
 
     Why it matters: providers reject such a history, and since it is kept, every later request fails too.
@@ -32,9 +28,10 @@ def orphaned_tool_result(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     Not flagged: cuts that look at roles, drop whole turns or are only shown or summarized, harnesses with a function
     that repairs pairs, and those that send results as plain text.
     """
-    idioms, harness = table("orphaned-tool-result"), harness_of(analysis, scan)
-    cuts = _blind_cuts(harness, scan)
-    used = (routine for routine in analysis.symbols.all_routines() if calls_of(analysis).callers(routine))
+    analysis = harness.analysis
+    idioms = table("orphaned-tool-result")
+    cuts = _blind_cuts(harness)
+    used = (routine for routine in analysis.symbols.all_routines() if harness.graph.callers(routine))
     if not cuts or any(pattern(idioms["repairs"]).search(r.name) and _reads_roles(harness, r) for r in used):
         return
     if not any(pattern(idioms["makes-results"]).search(harness.text(path)) for path in analysis.facts):
@@ -50,38 +47,30 @@ def orphaned_tool_result(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             return
 
 
-def _blind_cuts(harness: Harness, scan: Scan) -> dict[Routine, int]:
+def _blind_cuts(harness: Harness) -> dict[Routine, int]:
     """With the line of each. A drop that the context concern found counts in any form, if nothing near reads roles."""
-    cuts = {routine: cut.line for routine in _candidates(harness, scan) if (cut := _blind_cut(harness, routine))}
-    for site in (site for found in scan.context_evidence if found.strategy == "drop-oldest" for site in found.sites):
-        nearby = harness.near([routine := harness.around(site)], 1)
+    found = {routine: cut.line for routine in _candidates(harness) if (cut := _blind_cut(harness, routine))}
+    for site in harness.sites_of("drop-oldest"):
+        routine = harness.around(site)
+        nearby = (other for other in harness.near([routine], 1) if other is routine or other not in harness.loops)
         slices = (node for node in harness.nodes(routine) if type(node) is b.Slice and node.line == site.line)
-        if any(_rejoins(outer, tail) for tail in slices for outer in harness.enclosing(routine, tail)):
-            continue
-        if not any(_reads_roles(harness, other) for other in nearby if other is routine or other not in harness.loops):
-            cuts.setdefault(routine, site.line)
-    texts = {path: harness.text(path) for path in {routine.path for routine in cuts}}
-    idioms = table("orphaned-tool-result")
+        if not any(_rejoins(harness, routine, tail) for tail in slices) and not any(
+            _reads_roles(harness, r) for r in nearby
+        ):
+            found.setdefault(routine, site.line)
     # Other lists are called a history too, and a list of whole turns may be cut anywhere.
-    lines = {path: text.split("\n") for path, text in texts.items() if pattern(idioms["of-messages"]).search(text)}
-    is_grouped = pattern(idioms["groups"]).search
+    idioms = table("orphaned-tool-result")
     return {
         routine: line
-        for routine, line in cuts.items()
-        if routine.path in lines and not is_grouped(lines[routine.path][line - 1].rpartition("=")[2])
+        for routine, line in found.items()
+        if pattern(idioms["of-messages"]).search(text := harness.text(routine.path))
+        and not pattern(idioms["groups"]).search(text.split("\n")[line - 1].rpartition("=")[2])
     }
 
 
-def _candidates(harness: Harness, scan: Scan) -> list[Routine]:
-    idioms = table("orphaned-tool-result")
-    sites = (
-        site
-        for found in scan.context_evidence
-        if found.strategy in ("drop-oldest", "summarize")
-        for site in found.sites
-    )
-    found = {*map(harness.around, sites), *harness.loops}
-    cutting = (*idioms["removals"], *idioms["tails"])
+def _candidates(harness: Harness) -> list[Routine]:
+    found = {*map(harness.around, (*harness.sites_of("drop-oldest"), *harness.sites_of("summarize"))), *harness.loops}
+    cutting = table("orphaned-tool-result")["cutting-calls"]
     for routine in harness.analysis.symbols.all_routines():
         outline = routine.outline
         calls = (chain.rpartition(".") for chain, _ in outline.calls)
@@ -95,18 +84,13 @@ def _candidates(harness: Harness, scan: Scan) -> list[Routine]:
 
 def _blind_cut(harness: Harness, routine: Routine) -> b.Node | None:
     sketch = harness.sketch
-    for cut, holder, is_in_place in _cuts(harness, routine):
-        if not any(origin == "history" and form < Form.DERIVED for origin, form in origins(sketch, routine, holder)):
-            continue
-        if not is_in_place:
-            ends = {end for end, form in destinations(sketch, routine, cut) if form < Form.DERIVED}
-            if ends.isdisjoint(("history", "request")) and not (
-                _is_cutter(routine) and _is_returned(harness, routine, cut)
-            ):
-                continue
-        if not _minds_roles(harness, routine, cut, holder):
-            return cut
-    return _budget_loop(harness, routine) if _is_cutter(routine) and not _reads_roles(harness, routine) else None
+    for cut, loss in cuts_in(harness, routine):
+        if any(origin == "history" and form < Form.DERIVED for origin, form in origins(sketch, routine, loss.base)):
+            ends = (end for end, form in destinations(sketch, routine, cut) if form < Form.DERIVED)
+            is_kept = loss.in_place or (_is_cutter(routine) and _is_returned(harness, routine, cut))
+            if (is_kept or {"history", "request"} & set(ends)) and not _minds_roles(harness, routine, cut, loss.base):
+                return cut
+    return None
 
 
 def _is_cutter(routine: Routine) -> bool:
@@ -117,106 +101,50 @@ def _is_returned(harness: Harness, routine: Routine, cut: b.Node) -> bool:
     """As messages, perhaps in a new list or a record, and not as text."""
     scope, pending = harness.sketch.scope(routine), [cut]
     for node in pending:
-        outer, names = scope.parents.get(id(node)), []
-        if type(outer) is b.Return:
-            return True
-        if type(outer) is b.Assign and node is outer.value:
-            names = [name for target in outer.targets for name in _variables(target)]
-        elif type(outer) is b.Call and last_name(outer.callee) in ("push", "extend", "append", "concat"):
-            names = [b.chain(outer.callee).partition(".")[0]] if node is not outer.callee else []
-            pending.append(outer)
-        elif type(outer) is b.Clause and type(copy := scope.parents[id(outer)]) is b.Comprehension:
-            pending += [copy] if isinstance(copy.element, b.Name | b.Table) else []
-        elif isinstance(outer, b.Spread | b.Items | b.Pair | b.Table) or getattr(outer, "operator", "") == "+":
-            pending += filter(None, [outer])
-        pending += [
-            read for name in names for read in scope.mentions[name] if not any(read is seen for seen in pending)
-        ]
+        names: set[str] = set()
+        match outer := scope.parents.get(id(node)):
+            case b.Return():
+                return True
+            case b.Assign() if node is outer.value:
+                names = names.union(*map(_variables, outer.targets))
+            case b.Call() if last_name(outer.callee) in ("push", "extend", "append", "concat"):
+                names = {b.chain(outer.callee).partition(".")[0]}
+                pending.append(outer)
+            case b.Clause() | b.Comprehension(element=b.Name() | b.Table()) | b.Operation(operator="+"):
+                pending.append(outer)
+            case b.Spread() | b.Items() | b.Pair() | b.Table():
+                pending.append(outer)
+        pending += [read for name in names for read in scope.mentions[name] if id(read) not in map(id, pending)]
     return False
 
 
-def _budget_loop(harness: Harness, routine: Routine) -> b.Node | None:
-    """Collects messages from the newest on, until a limit is reached."""
-    for loop in (node for node in harness.nodes(routine) if type(node) is b.Loop):
-        inner = list(b.walk(loop))
-        stops = any(type(node) is b.Jump and node.kind == "break" for node in inner)
-        sources = filter(None, (loop.source, *(node.base for node in inner if type(node) is b.Index)))
-        is_reversed = not terms(loop).isdisjoint(("reversed", "unshift", "appendleft", "insert", "rev"))
-        for call in (node for node in inner if stops and is_reversed and type(node) is b.Call):
-            if last_name(call.callee) in methods("changes") and b.Name in map(type, call.arguments[-1:]):
-                found = origins(harness.sketch, routine, *sources)
-                return call if any(origin == "history" and form < Form.DERIVED for origin, form in found) else None
-    return None
-
-
-def _cuts(harness: Harness, routine: Routine) -> Iterator[tuple[b.Node, b.Node, bool]]:
-    """Each removal of early elements and each tail that is taken, with the list and whether that is changed."""
-    idioms = table("orphaned-tool-result")
+def cuts_in(harness: Harness, routine: Routine) -> Iterator[tuple[b.Node, Loss]]:
+    """Each removal of a list's early elements, and each tail that is taken."""
+    parents = harness.sketch.scope(routine).parents
     for node in harness.nodes(routine):
-        if type(node) is b.Slice and node.stop is None and node.start and _starts_tail(node.start):
-            if not any(
-                type(outer) is b.Delete or (type(outer) is b.Assign and node in outer.targets) or _rejoins(outer, node)
-                for outer in harness.enclosing(routine, node)
-            ):
-                yield node, node.base, False
-        elif type(node) is b.Assign:
-            for target in node.targets:
-                if (
-                    type(target) is b.Slice
-                    and target.stop
-                    and target.start != target.stop
-                    and _starts_tail(target.stop)
-                ):
-                    yield node, target.base, True
-        elif type(node) is b.Delete:
-            for target in node.targets:
-                if (type(target) is b.Slice and target.stop) or (type(target) is b.Index and _is_head(target.index)):
-                    yield node, target.base, True
-        elif type(node) is b.Call and type(callee := node.callee) is b.Attribute:
-            name, given = callee.name, node.arguments
-            if name in idioms["tails"] and len(given) == 1 and _starts_tail(given[0]):
-                yield node, callee.base, False
-            elif name in idioms["removals"] and _removes_early(name, given):
-                yield node, callee.base, True
+        loss = loss_at(node, parents.get(id(node)), is_first=False)
+        is_cut = loss and (loss.part == " $front" or (loss.part == " $skip" and loss.in_place))
+        if loss and is_cut and not (type(node) is b.Slice and _rejoins(harness, routine, node)):
+            yield node, loss
 
 
-def _rejoins(outer: b.Node, tail: b.Slice) -> bool:
+def _rejoins(harness: Harness, routine: Routine, tail: b.Slice) -> bool:
     """As in `[*messages[:at], new, *messages[at + 1 :]]`, which drops no stretch."""
     position = _variables(tail.start) if tail.start else set()
-    joined: Sequence[b.Node] = ()
-    if type(outer) is b.Items:
-        joined = [item.value for item in outer.items if type(item) is b.Spread]
-    elif type(outer) is b.Operation:
-        joined = outer.operands
-    elif type(outer) is b.Call and b.chain(outer.callee) == "append":
-        joined = outer.arguments
-    stops = (part.stop for part in joined if type(part) is b.Slice and not part.start)
-    return any(type(stop) is b.Name and {stop.name} == position for stop in stops)
-
-
-def _removes_early(method: str, given: tuple[b.Node, ...]) -> bool:
-    if method == "splice":
-        return len(given) > 1 and _is_head(given[0]) and getattr(given[1], "value", None) != 0
-    if method in ("pop", "remove"):
-        return len(given) == 1 and (_is_head(given[0]) or "start" in terms(given))
-    return True
-
-
-def _starts_tail(index: b.Node) -> bool:
-    """Neither a skip of the head nor a look at the last message."""
-    return not _is_head(index) and (
-        bool(terms(index))
-        or any(abs(n.value) > 1 for n in b.walk(index) if type(n) is b.Const and type(n.value) is int)
-    )
-
-
-def _is_head(index: b.Node) -> bool:
-    return type(index) is b.Const and type(index.value) is int and 0 <= index.value <= _HEAD
+    for outer in harness.enclosing(routine, tail):
+        joined = outer.arguments if type(outer) is b.Call and b.chain(outer.callee) == "append" else ()
+        joined += tuple(item.value for item in getattr(outer, "items", ()) if type(item) is b.Spread)
+        stops = (
+            part.stop for part in (*joined, *getattr(outer, "operands", ())) if type(part) is b.Slice and not part.start
+        )
+        if any(type(stop) is b.Name and {stop.name} == position for stop in stops):
+            return True
+    return False
 
 
 def _minds_roles(harness: Harness, routine: Routine, cut: b.Node, holder: b.Node) -> bool:
     """Whether a test of roles bears on where the cut falls, or on what it keeps."""
-    nodes, outer = list(harness.nodes(routine)), list(harness.enclosing(routine, cut))
+    nodes, outer = harness.nodes(routine), list(harness.enclosing(routine, cut))
     assignments = [node for node in nodes if type(node) is b.Assign]
     position = _variables(cut) - _variables(holder)
     for assignment in reversed(assignments):
@@ -265,7 +193,7 @@ def _changes(statement: b.Node, names: set[str]) -> bool:
         if type(node) is b.Loop and node.target and not names.isdisjoint(_variables(node.target)):
             return True
         holder, _, method = b.chain(node.callee).rpartition(".") if type(node) is b.Call else ("", "", "")
-        if holder in names and method in methods("changes").union(table("orphaned-tool-result")["removals"]):
+        if holder in names and method in methods("changes").union(table("orphaned-tool-result")["cutting-calls"]):
             return True
     return False
 

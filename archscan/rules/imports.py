@@ -9,9 +9,9 @@ from archscan.link.resolver import Resolution
 from archscan.model import body as b
 from archscan.model.errors import suggestion
 from archscan.model.facts import Import
-from archscan.model.scan import Scan
-from archscan.rules.reading import pattern, text_of
-from archscan.rules.rule import Hit, rule, table
+from archscan.rules.queries import Harness
+from archscan.rules.reading import pattern, table, text_of
+from archscan.rules.rule import Hit, rule
 
 _DEEPEST_STAR = 40
 
@@ -95,7 +95,7 @@ class _Exports:
 
 
 @rule("unresolved-import", "error", whole_tree=True)
-def unresolved_import(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def unresolved_import(harness: Harness) -> Iterator[Hit]:
     """An import names a first-party module that does not exist, or a name that a Python or TypeScript module lacks.
 
     Why it matters: the import fails. One inside a function fails only when that feature is first used.
@@ -105,6 +105,7 @@ def unresolved_import(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     Not flagged: imports inside a handler for their failure, names that a star import, a module's `__getattr__` or
     `globals()` may supply, and modules that a build step is known to write.
     """
+    analysis = harness.analysis
     exports = _Exports(analysis)
     for path, pairs in analysis.imports.of_file.items():
         idioms = table("unresolved-import").get(analysis.language(path).family)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from archscan.extract.parsed import InspectedFile
 from archscan.model.facts import Mark
 from archscan.model.settings import Settings
-from archscan.rules.encoding import mark_text_calls
 from archscan.rules.keys import mark_keys
 from archscan.rules.path_checks import mark_path_checks
 from archscan.rules.reach import mark_entries
@@ -14,7 +13,7 @@ from archscan.rules.suppression import mark_suppressions
 from archscan.rules.syntax import mark_syntax
 from archscan.rules.undefined import mark_undefined
 
-_MARKERS = (mark_entries, mark_path_checks, mark_stubs, mark_suppressions, mark_text_calls)
+_MARKERS = (mark_entries, mark_path_checks, mark_stubs, mark_suppressions)
 
 
 def inspect_rules(file: InspectedFile, settings: Settings) -> Iterator[Mark]:

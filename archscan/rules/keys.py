@@ -9,9 +9,9 @@ from archscan.link.analysis import Analysis
 from archscan.model import body as b
 from archscan.model.evidence import Site
 from archscan.model.facts import Mark
-from archscan.model.scan import Scan
-from archscan.rules.reading import functions_with, last_name, nodes_of, pattern, strings_in, text_of
-from archscan.rules.rule import Hit, rule, table
+from archscan.rules.queries import Harness
+from archscan.rules.reading import functions_with, last_name, nodes_of, pattern, strings_in, table, text_of
+from archscan.rules.rule import Hit, rule
 
 _USED = "lint.key.used"
 _CHECKED = "lint.key.checked"
@@ -85,7 +85,7 @@ def _compared(node: b.Node) -> Iterator[str]:
 
 
 @rule("placeholder-key", "warning", whole_tree=True)
-def placeholder_key(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def placeholder_key(harness: Harness) -> Iterator[Hit]:
     """An example key, such as `your_api_key_here`, would be sent as if it were real.
 
     The key is either a value or a default in the code, or is set in a `.env` file or its template while the code
@@ -97,6 +97,7 @@ def placeholder_key(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Not flagged: examples that the code tests for, help text, and stand-ins for servers that need no key (`EMPTY`).
     """
+    analysis = harness.analysis
     checked = {mark.detail for _, mark in analysis.marks(_CHECKED)}
 
     def is_caught(example: str) -> bool:

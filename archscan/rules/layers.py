@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from archscan.link.analysis import Analysis
 from archscan.model.errors import UsageError, suggestion
-from archscan.model.scan import Scan
-from archscan.rules.rule import Hit, rule, table
+from archscan.rules.queries import Harness
+from archscan.rules.reading import table
+from archscan.rules.rule import Hit, rule
 
 
 def modules_named(analysis: Analysis, name: str) -> set[str]:
@@ -35,7 +36,7 @@ def required_modules(analysis: Analysis, name: str, setting: str) -> set[str]:
 
 
 @rule("forbidden-import", "error", whole_tree=True)
-def forbidden_import(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def forbidden_import(harness: Harness) -> Iterator[Hit]:
     """An import breaks the layers or the bans that you declared.
 
     In the settings, `lint.layers` lists folders, files or dotted names from the top down, and each may import only
@@ -48,6 +49,7 @@ def forbidden_import(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Not flagged: modules in no layer. Imports inside a function or only for types do count.
     """
+    analysis = harness.analysis
     yield from _against_layers(analysis)
     for ban in analysis.settings.lint.forbid:
         banned = modules_named(analysis, ban.imported)

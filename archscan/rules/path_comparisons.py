@@ -2,35 +2,112 @@
 
 from typing import NamedTuple
 
-from archscan.flow.models import words_of
+from archscan.flow.code import last_name
+from archscan.link.entities import Routine
 from archscan.model import body as b
-from archscan.rules.path_values import PathValue, PathValues
-from archscan.rules.reading import last_name, pattern, strings_in, text_of
-from archscan.rules.rule import table
+from archscan.rules.queries import Harness, terms
+from archscan.rules.reading import pattern, strings_in, table, text_of
+from archscan.rules.tracing import PathText
 
 
 class Comparison(NamedTuple):
-    line: int
-    subject: PathValue
-    by_prefix: bool  # Of the text, with no separator to end the root's name.
-    true_inside: bool
-    names_a_root: bool
+    subject: set[str]  # The facts of the path, as `PathText` gives them.
+    by_prefix: bool = False  # Of the text, with no separator to end the root's name.
+    true_inside: bool = True
+    names_a_root: bool = True
 
 
-def comparison_at(node: b.Node, values: PathValues) -> Comparison | None:
-    if isinstance(node, b.Call):
-        return _of_call(node, values)
-    if isinstance(node, b.Operation) and len(node.operands) == 2:
-        left, right = node.operands
-        if node.operator in ("==", "!="):
-            found = _of_equality(left, right, values) or _of_equality(right, left, values)
-        elif node.operator in ("in", "not in"):
-            found = _of_membership(left, right, values)
-        else:
+class Comparisons:
+    def __init__(self, harness: Harness, routine: Routine) -> None:
+        self._harness = harness
+        self._routine = routine
+        self._idioms = table("weak-path-check")
+
+    def at(self, node: b.Node) -> Comparison | None:
+        match node:
+            case b.Call():
+                return self._of_call(last_name(node.callee), _operands(node))
+            case b.Operation(operator="==" | "!=", operands=(left, right)):
+                found = self._of_equality(left, right) or self._of_equality(right, left)
+            case b.Operation(operator="in" | "not in", operands=(left, right)):
+                found = self._of_membership(left, right)
+            case _:
+                return None
+        return found and found._replace(true_inside=node.operator in ("==", "in"))
+
+    def _facts(self, node: b.Node) -> set[str]:
+        return PathText(self._harness.sketch).facts(self._routine, node)
+
+    def _origin(self, node: b.Node) -> b.Node:
+        return [node, *self._harness.assigned(self._routine, node)][-1]
+
+    def _says(self, node: b.Node, kind: str) -> bool:
+        return not terms(node, strings=False).isdisjoint(self._idioms[kind])
+
+    def _of_call(self, name: str, operands: tuple[b.Node, ...]) -> Comparison | None:
+        idioms = self._idioms
+        if len(operands) != 2 or name not in (*idioms["by-prefix"], *idioms["by-component"], *idioms["raises-outside"]):
             return None
-        if found:
-            return found._replace(line=node.line, true_inside=found.true_inside == (node.operator in ("==", "in")))
-    return None
+        subject = self._facts(operands[0])
+        if "relative" in subject:
+            climbs = any(text.startswith("..") for text in strings_in(operands[1])) or "pardir" in terms(operands[1])
+            return Comparison(subject, true_inside=False) if climbs else None
+        if name not in idioms["by-prefix"]:
+            return Comparison(subject)
+        found = self._of_text(*operands)
+        # Rust spells the test of a string and of a path alike.
+        return (
+            found._replace(by_prefix=False)
+            if found and name in idioms["by-component"] and "text" not in subject
+            else found
+        )
+
+    def _of_text(self, path: b.Node, root: b.Node) -> Comparison | None:
+        """A test of text, which counts only if both sides look like paths."""
+        subject, base, says = self._facts(path), self._facts(root), self._says
+        is_path = "path" in subject
+        if says(self._origin(path), "address-words"):
+            return None
+        if (literal := text_of(root)) is not None:
+            is_absolute = is_path and pattern(r"/\w[\w./-]+").fullmatch(literal)
+            return Comparison(subject, not literal.endswith("/")) if is_absolute else None
+        names_a_root = says(root, "root-words") or (is_path and says(self._origin(root), "root-words"))
+        if is_path:
+            is_folder = names_a_root or "path" in base or (terms(root, strings=False) and not says(root, "other-words"))
+        else:
+            is_other = says(path, "other-words") or says(root, "other-words")
+            is_folder = (
+                (names_a_root or "path" in base) and ("separator" in base or says(path, "path-words")) and not is_other
+            )
+        # A prefix that was made elsewhere may well end in a separator.
+        may_end = "separator" in base or ("path" not in base and says(root, "prefix-words"))
+        return Comparison(subject, not may_end, True, names_a_root) if is_folder else None
+
+    def _of_equality(self, left: b.Node, right: b.Node) -> Comparison | None:
+        idioms = self._idioms
+        match self._origin(left):
+            case b.Call(callee=b.Name(name="str" | "Path"), arguments=(b.Call() as inner,)):
+                return self._of_equality(inner, right)
+            case b.Slice(base=b.Attribute(name="parts", base=path), start=None):
+                return Comparison(self._facts(path))
+            case b.Slice(base=path, start=None, stop=b.Call(callee=b.Name(name="len"))) if "parts" not in terms(path):
+                return self._of_text(path, right)
+            case b.Call() as call if last_name(call.callee) in idioms["finds"] and len(both := _operands(call)) == 2:
+                return self._of_text(*both) if getattr(right, "value", None) == 0 else None
+            case b.Call(callee=callee, arguments=(b.Items(items=pair),)) if last_name(callee) in idioms["common"]:
+                others = [item for item in pair if _spelling(item) != _spelling(right)]
+                by_prefix = idioms["common"][last_name(callee)] == "text" and "separator" not in self._facts(right)
+                return Comparison(self._facts(others[0]), by_prefix) if len(others) == 1 else None
+        return None
+
+    def _of_membership(self, left: b.Node, right: b.Node) -> Comparison | None:
+        for part in b.walk(right):
+            if type(part) is b.Attribute and part.name == "parents":
+                return Comparison(self._facts(part.base))
+        found = (
+            self._of_text(right, left) if type(left) is not b.Const and {"path", "text"} <= self._facts(right) else None
+        )
+        return found and found._replace(by_prefix=True)
 
 
 def _operands(call: b.Call) -> tuple[b.Node, ...]:
@@ -40,103 +117,6 @@ def _operands(call: b.Call) -> tuple[b.Node, ...]:
     return (callee.base, *call.arguments) if isinstance(callee, b.Attribute) and is_method else call.arguments
 
 
-def _of_call(call: b.Call, values: PathValues) -> Comparison | None:
-    idioms, name, operands = table("weak-path-check"), last_name(b.chain(call.callee)), _operands(call)
-    if len(operands) != 2 or name not in (*idioms["by-prefix"], *idioms["by-component"]):
-        return None
-    subject = values.of(operands[0])
-    if subject.relative_of:
-        climbs = _is_climb(operands[1])
-        return Comparison(call.line, subject.relative_of, False, False, True) if climbs else None
-    if name in idioms["by-component"] and not subject.is_text:
-        # Rust spells the test of a string and of a path alike.
-        is_sure = name not in idioms["by-prefix"]
-        found = _of_text(call.line, *operands, values)
-        return found._replace(by_prefix=False) if found else _sure(call.line, subject) if is_sure else None
-    return _of_text(call.line, *operands, values)
-
-
-def _sure(line: int, subject: PathValue) -> Comparison:
-    return Comparison(line, subject, False, True, True)
-
-
-def _is_climb(node: b.Node) -> bool:
-    return any(text.startswith("..") for text in strings_in(node)) or "pardir" in _words_in(node)
-
-
-def _words_in(node: b.Node) -> set[str]:
-    return {word for part in b.walk(node) if isinstance(part, b.Name | b.Attribute) for word in words_of(part.name)}
-
-
-def _of_text(line: int, path: b.Node, root: b.Node, values: PathValues) -> Comparison | None:
-    """A test of text, which counts only if both sides look like paths."""
-    idioms, subject, base = table("weak-path-check"), values.of(path), values.of(root)
-    path_words, root_words = _words_in(path), _words_in(root)
-    if not _words_in(values.origin(path)).isdisjoint(idioms["address-words"]):
-        return None
-    if (literal := text_of(root)) is not None:
-        is_absolute = subject.is_path and pattern(r"/\w[\w./-]+").fullmatch(literal) is not None
-        return Comparison(line, subject, not literal.endswith("/"), True, True) if is_absolute else None
-    names_a_root = not root_words.isdisjoint(idioms["root-words"])
-    if subject.is_path and not names_a_root:
-        names_a_root = not _words_in(values.origin(root)).isdisjoint(idioms["root-words"])
-    if not subject.is_path and not (path_words | root_words).isdisjoint(idioms["other-words"]):
-        return None
-    is_path = subject.is_path or base.ends_in_separator or not path_words.isdisjoint(idioms["path-words"])
-    is_folder = (
-        base.is_path or names_a_root or (subject.is_path and root_words and not root_words & set(idioms["other-words"]))
-    )
-    if not is_path or not is_folder:
-        return None
-    # A prefix that was made elsewhere may well end in a separator.
-    may_end = base.ends_in_separator or (not base.is_path and not root_words.isdisjoint(idioms["prefix-words"]))
-    return Comparison(line, subject, not may_end, True, names_a_root)
-
-
-def _of_equality(left: b.Node, right: b.Node, values: PathValues) -> Comparison | None:
-    idioms = table("weak-path-check")
-    left = values.origin(left)
-    if (
-        isinstance(left, b.Call)
-        and last_name(b.chain(left.callee)) in (*idioms["passes-on"], "Path")
-        and left.arguments
-    ):
-        left = values.origin(left.arguments[0])
-    if isinstance(left, b.Slice) and left.start is None and left.stop and b.chain(left.stop) == "len()":
-        if isinstance(left.base, b.Attribute) and left.base.name == "parts":
-            return _sure(left.line, values.of(left.base.base))
-        return None if "parts" in _words_in(left) else _of_text(left.line, left.base, right, values)
-    if not isinstance(left, b.Call):
-        return None
-    name = last_name(b.chain(left.callee))
-    if (
-        name in idioms["finds"]
-        and isinstance(right, b.Const)
-        and right.value == 0
-        and len(both := _operands(left)) == 2
-    ):
-        return _of_text(left.line, both[0], both[1], values)
-    if name in idioms["common"] and left.arguments and isinstance(pair := left.arguments[0], b.Items):
-        others = [item for item in pair.items if _spelling(item) != _spelling(right)]
-        if len(pair.items) == 2 and len(others) == 1:
-            by_prefix = idioms["common"][name] == "text" and not values.of(right).ends_in_separator
-            return Comparison(left.line, values.of(others[0]), by_prefix, True, True)
-    return None
-
-
 def _spelling(node: b.Node) -> set[str]:
-    """The variables in it, so that `str(root)` and `root` are the same."""
-    callees = {id(part.callee) for part in b.walk(node) if isinstance(part, b.Call)}
-    named = (part for part in b.walk(node) if isinstance(part, b.Name | b.Attribute) and id(part) not in callees)
-    return {part.name for part in named} - {"os", "path"}
-
-
-def _of_membership(left: b.Node, right: b.Node, values: PathValues) -> Comparison | None:
-    for part in b.walk(right):
-        if isinstance(part, b.Attribute) and part.name == "parents":
-            return _sure(part.line, values.of(part.base))
-    subject = values.of(right)
-    if subject.is_path and subject.is_text and not isinstance(left, b.Const):
-        found = _of_text(left.line, right, left, values)
-        return found._replace(by_prefix=True) if found else None
-    return None
+    """So that `str(root)` and `root` are the same."""
+    return terms(node, strings=False) - {"os", "path", "str", "fspath", "abspath", "realpath", "normcase", "resolve"}

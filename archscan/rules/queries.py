@@ -1,25 +1,23 @@
-"""What the rules on a harness's behaviour ask of the flow engine."""
+"""What rules ask of the flow engine."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from archscan.flow.atoms import MODEL
-from archscan.flow.callgraph import calls_of
+from archscan.flow.callgraph import CallGraph, calls_of
 from archscan.flow.code import last_name
 from archscan.flow.models import words_of
-from archscan.flow.sketch import sketch_of
-from archscan.flow.walk import Event
+from archscan.flow.sketch import Sketch, sketch_of
+from archscan.flow.walk import Event, Walk
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
-from archscan.measure.tools.calls import Calls
 from archscan.measure.tools.mapping import tool_calls
 from archscan.model import body as b
 from archscan.model.evidence import Site
 from archscan.model.scan import Scan
-from archscan.rules.reading import pattern, text_of
-from archscan.rules.rule import table
+from archscan.rules.reading import pattern, table, text_of
 
 _LONGEST_TERM = 30  # A longer string is prose.
 
@@ -33,11 +31,31 @@ class Effect(NamedTuple):
 class Harness:
     """Candidates are picked from outlines, and only their bodies are read."""
 
-    def __init__(self, analysis: Analysis, calls: Calls | None = None) -> None:
+    def __init__(self, analysis: Analysis, scan: Scan) -> None:
         self.analysis = analysis
-        self.walks = [walk for called in calls.tools.values() for walk in called.walks] if calls else []
-        self.loops = {walk.root for walk in self.walks if calls and walk.root in calls.loops.setting.loops}
-        self.sketch = analysis.shared(sketch_of)
+        self.scan = scan
+        self.nodes = cache(self._nodes)
+        self.terms = cache(self._terms)
+
+    @property
+    def sketch(self) -> Sketch:
+        return self.analysis.shared(sketch_of)
+
+    @property
+    def graph(self) -> CallGraph:
+        return calls_of(self.analysis)
+
+    @cached_property
+    def walks(self) -> list[Walk]:
+        """None where no tool was found, which is also so if the engine failed."""
+        tools = tool_calls(self.analysis).tools.values() if self.scan.tools else ()
+        return [walk for called in tools for walk in called.walks]
+
+    @cached_property
+    def loops(self) -> set[Routine]:
+        """Failing those of the walks, the functions that both ask the model and read its calls."""
+        found = {walk.root for walk in self.walks if walk.root in tool_calls(self.analysis).loops.setting.loops}
+        return found or self.sketch.program.readers.intersection(self.sketch.program.requesters)
 
     def routine_at(self, path: str, line: int) -> Routine:
         """The innermost."""
@@ -48,8 +66,11 @@ class Harness:
     def around(self, site: Site) -> Routine:
         return self.routine_at(site.path, site.line)
 
-    def nodes(self, routine: Routine) -> Iterator[b.Node]:
-        return b.walk(self.sketch.program.code(routine).body.statements)
+    def _nodes(self, routine: Routine) -> list[b.Node]:
+        return list(b.walk(self.sketch.program.code(routine).body.statements))
+
+    def _terms(self, routine: Routine) -> set[str]:
+        return terms(self.sketch.program.code(routine).body.statements)
 
     def calls(self, routine: Routine) -> Iterator[b.Call]:
         return (node for node in self.nodes(routine) if type(node) is b.Call)
@@ -59,12 +80,17 @@ class Harness:
         while id(node) in parents:
             yield (node := parents[id(node)])
 
+    def assigned(self, routine: Routine, node: b.Node) -> list[b.Node]:
+        """The values that a variable was given, or that it loops over."""
+        bindings = self.sketch.scope(routine).reaching(node) if type(node) is b.Name else ()
+        return [bound.statement.node for bound in bindings if bound.statement]
+
     def sources(self, routine: Routine, node: b.Node, levels: int = 3) -> Iterator[b.Node]:
         """The parts of an expression, of what its variables were given, and of what its calls return."""
         for part in b.walk(node):
             yield part
-            for bound in self.sketch.scope(routine).reaching(part) if levels and type(part) is b.Name else ():
-                yield from self.sources(routine, bound.statement.node, levels - 1) if bound.statement else ()
+            for value in self.assigned(routine, part) if levels else ():
+                yield from self.sources(routine, value, levels - 1)
             for target in self.sketch.targets(part, routine) if levels and type(part) is b.Call else ():
                 for result in self.sketch.program.code(target).index.results:
                     yield from self.sources(target, result.node, levels - 1)
@@ -76,13 +102,13 @@ class Harness:
 
     def near(self, start: Iterable[Routine], levels: int, *, upward: bool = False) -> list[Routine]:
         """These, and what they call or, with `upward`, what calls them."""
-        found, edges = (
-            dict.fromkeys(start),
-            calls_of(self.analysis).callers if upward else calls_of(self.analysis).callees,
-        )
+        found, edges = dict.fromkeys(start), self.graph.callers if upward else self.graph.callees
         for _ in range(levels):
             found |= dict.fromkeys(e.caller if upward else e.target for routine in found for e in edges(routine))
         return list(found)
+
+    def sites_of(self, strategy: str) -> list[Site]:
+        return [site for found in self.scan.context_evidence if found.strategy == strategy for site in found.sites]
 
     def text(self, path: str) -> str:
         return (self.analysis.source(path) or b"").decode("utf-8", "replace")
@@ -129,18 +155,9 @@ class Harness:
         return not has_shell and fixed.isdisjoint(idioms["runs-text"]) and not fixed.issubset(idioms["interpreters"])
 
 
-def harness_of(analysis: Analysis, scan: Scan) -> Harness:
-    """With no walks where no tool was found, which is also so if the engine failed."""
-    return analysis.shared(_with_walks if scan.tools else Harness)
-
-
-def _with_walks(analysis: Analysis) -> Harness:
-    return Harness(analysis, tool_calls(analysis))
-
-
-def terms(nodes: b.Node | Iterable[b.Node]) -> set[str]:
+def terms(nodes: b.Node | Iterable[b.Node], *, strings: bool = True) -> set[str]:
     """The words of the names, keys and short strings in some code."""
-    texts = (last_name(node) or text_of(node) or "" for node in b.walk(nodes))
+    texts = (last_name(node) or (strings and text_of(node)) or "" for node in b.walk(nodes))
     return {word for text in texts if len(text) <= _LONGEST_TERM for word in words_of(text)}
 
 

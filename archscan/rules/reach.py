@@ -3,20 +3,21 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from archscan.extract.parsed import InspectedFile
 from archscan.link.analysis import Analysis
 from archscan.model.facts import Mark
-from archscan.model.scan import Scan
+from archscan.model.findings import Severity
 from archscan.model.text import counted
 from archscan.model.tree import folders_above
 from archscan.rules.layers import required_modules
-from archscan.rules.reading import is_aside, pattern
-from archscan.rules.rule import Hit, rule, table
+from archscan.rules.queries import Harness
+from archscan.rules.reading import functions_with, is_aside, pattern, table
+from archscan.rules.rule import Hit, rule
 
 ENTRY = "lint.reach.entry"
 _LOADER = "lint.reach.loader"
-_IN_A_STRING = r"(?:[\"'`/]|-m )"
 _MOST_TEXT = 200_000  # Bytes of a script or manifest; anything longer is data.
 
 
@@ -24,10 +25,7 @@ def mark_entries(file: InspectedFile) -> Iterator[Mark]:
     idioms = table("unreachable-module").get(file.language.family)
     if not idioms:
         return
-    sign = pattern(idioms["entry-sign"]).search
-    if file.source.startswith(b"#!") or (
-        any(hint.encode() in file.code for hint in idioms["entry-hints"]) and sign(file.code.decode("latin-1"))
-    ):
+    if file.source.startswith(b"#!") or functions_with(file, idioms["entry-signs"]):
         yield Mark(ENTRY, 0, 1)
     if loaders := tuple(idioms["loaders"]):
         lines = {line for function in file.facts.functions for name, line in function.calls if name.endswith(loaders)}
@@ -37,8 +35,6 @@ def mark_entries(file: InspectedFile) -> Iterator[Mark]:
 
 
 class _Reach:
-    """Grows the set of live modules, trying the cheap kinds of evidence before reading any text."""
-
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         self._successors: dict[str, list[str]] = defaultdict(list)
@@ -77,63 +73,38 @@ class _Reach:
         self._unread += (p for p in files if pattern(idioms["launchers"]).search(p) and files[p].size < _MOST_TEXT)
         names = {path: posixpath.basename(_stem(path)) for path in suspects}
         while self._unread and names:
-            # Loaders and launchers account for most, which leaves less to look for in the rest.
-            first = [path for path in self._unread if path in self._loaders or path not in analysis.facts]
-            batch, self._unread = first or self._unread, sorted(set(self._unread) - set(first)) if first else []
-            for path in batch:
-                text = (analysis.tree.read_text(path) or "") if names else ""
-                sought = [other for other, name in names.items() if path in self._loaders or name in text]
-                if found := [other for other in sought if self._loads(path, text, other, names[other])]:
-                    self.add(found)
-                    names = {other: name for other, name in names.items() if other not in self.live}
+            text = analysis.tree.read_text(path := self._unread.pop()) or ""
+            self.add([other for other, name in names.items() if self._loads(path, text, other, name)])
+            names = {other: name for other, name in names.items() if other not in self.live}
 
     def _loads(self, path: str, text: str, other: str, name: str) -> bool:
-        if path not in self._analysis.facts:
-            return _names(text, other, before=r"[\s\"'=/]")
-        if path not in self._loaders:
-            by_bare_name = bool(self._loaders) and (f'"{name}"' in text or f"'{name}'" in text)
-            return by_bare_name or _names(text, other, before=_IN_A_STRING)
+        folders = list(folders_above(_stem(other)))[:2]
         # A loader reaches the modules beside it, and the packages that it names.
-        if posixpath.dirname(path) in list(folders_above(other))[: 2 if _is_package(path) else 1]:
-            return True
-        folders = (posixpath.basename(folder) for folder in list(folders_above(_stem(other)))[:2] if folder)
-        if any(_found(text, folder, r"(?:[\"'./]|import )\0(?!\w)") for folder in folders):
-            return True
-        return _names(text, other, before=_IN_A_STRING) or _found(text, name, r"[\"']\0[\"']")
+        if path in self._loaders:
+            if posixpath.dirname(path) in list(folders_above(other))[: 1 + (_stem(path) == posixpath.dirname(path))]:
+                return True
+            if any(_has(text, posixpath.basename(f), r"(?:[\"'./]|import )\0(?!\w)") for f in folders if f):
+                return True
+        if name not in text:
+            return False
+        start = r"(?:[\"'`/]|-m )" if path in self._analysis.facts else r"(?:^|[\s\"'=/])"
+        forms = rf"{start}(?:\0(?:\.(?:py|[cm]?[jt]sx?)\b|:\w)|\.+\0[\"'])|-m \0(?!\w)"
+        forms += r"|[\"']\0[\"']" if self._loaders and path in self._analysis.facts else ""
+        endings = (f"{posixpath.basename(f)}{separator}{name}" for f in folders[:1] if f for separator in "./")
+        return _has(text, name, forms) or any(_has(text, end, rf"{start}(?:[\w.]*\.)?\0(?!\w)") for end in endings)
 
 
-def _is_package(path: str) -> bool:
-    return _stem(path) != posixpath.splitext(path)[0]
-
-
-def _found(text: str, word: str, context: str) -> bool:
+def _has(text: str, word: str, context: str) -> bool:
     """Whether the word stands anywhere in that context, in which a NUL takes its place."""
-    at = text.find(word)
-    while at >= 0:
-        end = at + len(word)
-        if pattern(context).search(
-            f"{text[max(at - 80, 0) : at]}\0{text[end : end + 8]}" if at else f" \0{text[end:]}"
-        ):
-            return True
-        at = text.find(word, end)
-    return False
+    return any(pattern(context).search(f"{before[-80:]}\0{after[:8]}") for before, after in pairwise(text.split(word)))
 
 
 def _stem(path: str) -> str:
     return posixpath.splitext(path)[0].removesuffix("/__init__").removesuffix("/index")
 
 
-def _names(text: str, path: str, *, before: str) -> bool:
-    """Whether the text has the file's name, or the end of its dotted name."""
-    *folders, name = _stem(path).split("/")
-    if _found(text, name, rf"{before}(?:\0(?:\.(?:py|[cm]?[jt]sx?)\b|:\w)|\.+\0[\"'])|-m \0(?!\w)"):
-        return True
-    endings = (f"{folder}{separator}{name}" for folder in folders[-1:] for separator in "./")
-    return any(_found(text, ending, rf"{before}(?:[\w.]*\.)?\0(?!\w)") for ending in endings)
-
-
 @rule("unreachable-module", "warning", whole_tree=True)
-def unreachable_module(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def unreachable_module(harness: Harness) -> Iterator[Hit]:
     """No chain of imports leads to a module from any entry point.
 
     Entry points are `__main__` blocks and files, scripts, files named like `main` or `cli`, the top of each package,
@@ -148,6 +119,7 @@ def unreachable_module(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     Not flagged: modules that a loader such as `pkgutil.iter_modules` may find, modules with no function or class, and
     a tree with no entry point that runs.
     """
+    analysis = harness.analysis
     idioms = table("unreachable-module")
     declared = [
         p for name in analysis.settings.lint.entry_points for p in required_modules(analysis, name, "entry-points")
@@ -163,7 +135,7 @@ def unreachable_module(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     reach.add(path for path in judged if _is_top_package(analysis, path))
     importers = {edge.target: edge.source for edge in reversed(analysis.edges)}
     unseen = _projects_with_unread_code(analysis, reach.live)
-    working = {path for concern in scan.concerns.values() for path in concern.modules}
+    working = {path for concern in harness.scan.concerns.values() for path in concern.modules}
     for path in judged:
         facts = analysis.facts[path]
         if path not in reach.live and (len(facts.functions) > 1 or facts.classes):
@@ -174,15 +146,8 @@ def unreachable_module(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             is_feature = size >= idioms["fewest-lines" if has_role else "warn-at-lines"]
             doubt = unseen.get(_project(analysis, path)) if unseen else None
             message = f"{counted(size, 'line')} never loaded{f', unless by {doubt}' if doubt else ''}: {why}"
-            yield Hit(
-                path,
-                1,
-                message,
-                remedy,
-                severity="note" if doubt or path in importers or not is_feature else None,
-                weight=size,
-                subject=path,
-            )
+            severity: Severity | None = "note" if doubt or path in importers or not is_feature else None
+            yield Hit(path, 1, message, remedy, severity=severity, weight=size, subject=path)
 
 
 def _projects_with_unread_code(analysis: Analysis, live: set[str]) -> dict[str, str]:

@@ -4,12 +4,18 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 from archscan.extract.parsed import Bodies, InspectedFile
 from archscan.model import body as b
-from archscan.model.facts import FileFacts
+from archscan.model.data import load_toml
 from archscan.model.tree import Tree, folders_above
-from archscan.rules.rule import table
+
+
+def table(name: str) -> dict[str, Any]:
+    """A rule's thresholds and idioms, from metrics/lint.toml."""
+    found: dict[str, Any] = load_toml("metrics", "lint.toml")[name]
+    return found
 
 
 @cache
@@ -20,20 +26,6 @@ def pattern(text: str) -> re.Pattern[str]:
 
 def last_name(chain: str) -> str:
     return chain.removesuffix("()").rpartition(".")[2]
-
-
-def imported_names(facts: FileFacts) -> dict[str, str]:
-    """What each local name of an import stands for, as it was written."""
-    return {
-        imported.alias: f"{imported.module}.{imported.name}" if imported.name else imported.module
-        for imported in facts.imports
-        if imported.alias and "." not in imported.alias
-    }
-
-
-def qualified(chain: str, aliases: dict[str, str]) -> str:
-    first, dot, rest = chain.partition(".")
-    return aliases.get(first, first) + dot + rest
 
 
 def nodes_of(file: Bodies, index: int) -> Iterator[b.Node]:

@@ -1,13 +1,11 @@
 """What a rule is: a function that yields hits, with a docstring that is its manual."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from archscan.link.analysis import Analysis
-from archscan.model.data import load_toml
 from archscan.model.evidence import Site
 from archscan.model.findings import Severity
-from archscan.model.scan import Scan
+from archscan.rules.queries import Harness
 
 
 class Hit(NamedTuple):
@@ -21,7 +19,7 @@ class Hit(NamedTuple):
     subject: str = ""  # Identifies the hit in a baseline, in place of its path and line.
 
 
-Check = Callable[[Analysis, Scan], Iterable[Hit]]
+Check = Callable[[Harness], Iterable[Hit]]
 
 
 class Rule(NamedTuple):
@@ -33,9 +31,3 @@ class Rule(NamedTuple):
 
 def rule(name: str, severity: Severity, *, whole_tree: bool = False) -> Callable[[Check], Rule]:
     return lambda check: Rule(name, severity, check, whole_tree)
-
-
-def table(name: str) -> dict[str, Any]:
-    """A rule's thresholds and idioms, from metrics/lint.toml."""
-    found: dict[str, Any] = load_toml("metrics", "lint.toml")[name]
-    return found

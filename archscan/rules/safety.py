@@ -6,14 +6,12 @@ from msgspec.structs import replace
 
 from archscan.flow.atoms import MODEL
 from archscan.flow.models import says, words_of
-from archscan.link.analysis import Analysis
 from archscan.model.backing import ALL_TOOLS, SOME_TOOLS
 from archscan.model.evidence import Site
-from archscan.model.scan import Scan
 from archscan.model.tools import Tool, Trace
-from archscan.rules.queries import Harness, calls_matching, harness_of, title_words
-from archscan.rules.reading import pattern
-from archscan.rules.rule import Hit, rule, table
+from archscan.rules.queries import Harness, calls_matching, title_words
+from archscan.rules.reading import pattern, table
+from archscan.rules.rule import Hit, rule
 from archscan.rules.suppression import is_silenced
 
 _DOES = {
@@ -25,15 +23,15 @@ _DOES = {
 
 
 @rule("ungated-tool", "error", whole_tree=True)
-def ungated_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def ungated_tool(harness: Harness) -> Iterator[Hit]:
     """A tool can start a process or change a file without passing a permission check.
 
     It is an error where the model chooses the command or the path, or a fixed command destroys or publishes work, as
     `git push --force` does, and otherwise a note. A harness that checks no tool gets one finding for all its tools,
     and so does a dispatcher that runs three or more unchecked.
 
-    It is also a note in an MCP server, whose client does the asking, for a user's hook, and where a file is
-    written so far from the tool that the model's hold on its path is doubtful.
+    It is also a note in an MCP server, whose client does the asking, for a user's hook, for a tool that only makes a
+    folder, and where a file is written so far from the tool that the model's hold on its path is doubtful.
 
     Why it matters: the user's refusal, or a read-only mode, does not stop the action.
 
@@ -42,15 +40,18 @@ def ungated_tool(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Not flagged: tools that only read, and those whose calls could not all be followed.
     """
-    harness = harness_of(analysis, scan)
+    scan = harness.scan
     hits = {tool.name: hit for tool in scan.tools if (hit := _unchecked(harness, tool))}
     if len(hits) > 1 and not scan.gates:
-        yield _together(hits, f"no permission check stops any tool, and {len(hits)} act")._replace(subject=ALL_TOOLS)
+        message = f"no permission check stops any tool, and {len(hits)} act"
+        if asked := next((site for walk in harness.walks if walk.tool in hits for site in walk.questions), None):
+            message = f"{len(hits)} tools can act without a yes to the question at {asked.path}:{asked.line}"
+        yield _together(hits, message)._replace(subject=ALL_TOOLS)
         return
     by_way: dict[Site, list[Tool]] = {}
     for tool in (tool for tool in scan.tools if tool.name in hits and hits[tool.name].severity == "error"):
         way = next((trace.dispatcher for trace in tool.traces if trace.dispatcher and not trace.check), None)
-        if way and not is_silenced(analysis, "ungated-tool", tool.path, tool.line):
+        if way and not is_silenced(harness.analysis, "ungated-tool", tool.path, tool.line):
             by_way.setdefault(way, []).append(tool)
     for way, tools in by_way.items():
         if len(tools) >= table("ungated-tool")["fewest-together"]:
@@ -90,6 +91,7 @@ def _unchecked(harness: Harness, tool: Tool) -> Hit | None:
             worst, does, is_grave = trace, f"runs `{command}`", True
     is_grave = is_grave and (worst.kind == "process" or len(worst.via) <= table("ungated-tool")["most-calls"])
     is_grave = is_grave and "hook" not in worst.effect.function.lower() and not _is_served(harness, worst)
+    is_grave = is_grave and not worst.effect.why.startswith("makes a folder")
     message = f"tool {tool.name!r} {does}, and no permission check stops it"
     remedy = "Check permission where tools are dispatched, and stop on a refusal."
     if check := next((trace.check for trace in tool.traces if trace.check), None):
@@ -100,7 +102,7 @@ def _unchecked(harness: Harness, tool: Tool) -> Hit | None:
         tool.line,
         message,
         remedy,
-        _route(worst),
+        tuple(filter(None, (worst.effect, worst.dispatcher, *worst.via))),
         severity="error" if is_grave else "note",
         weight=2 * is_grave + (worst.kind == "process"),
         subject=f"tool {tool.name}",
@@ -121,12 +123,8 @@ def _destructive_command(harness: Harness, trace: Trace) -> str:
     return ""
 
 
-def _route(trace: Trace) -> tuple[Site, ...]:
-    return tuple(filter(None, (trace.effect, trace.dispatcher, *trace.via)))
-
-
 @rule("swallowed-error", "warning")
-def swallowed_error(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def swallowed_error(harness: Harness) -> Iterator[Hit]:
     """A catch-all handler does not re-raise, log, use the exception or return a failure.
 
     It is a warning where it hides the failure of a permission check, a tool's work or a save, and otherwise a note.
@@ -137,8 +135,7 @@ def swallowed_error(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Not flagged: handlers for a named exception.
     """
-    harness = harness_of(analysis, scan)
-    for site in scan.error_handling.swallowed:
+    for site in harness.scan.error_handling.swallowed:
         hidden = _hidden_work(harness, site)
         message = f"a catch-all {f'in {site.function}() ' if site.function else ''}hides the failure"
         remedy = "Catch only what you expect, or log it, re-raise it or return it."

@@ -4,19 +4,17 @@ from collections.abc import Iterator
 
 from archscan.flow.code import last_name
 from archscan.flow.models import words_of
-from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.model import body as b
-from archscan.model.scan import Scan
-from archscan.rules.queries import Harness, calls_matching, harness_of, terms, title_words
-from archscan.rules.reading import pattern, text_of
-from archscan.rules.rule import Hit, rule, table
+from archscan.rules.queries import Harness, calls_matching, terms, title_words
+from archscan.rules.reading import pattern, table, text_of
+from archscan.rules.rule import Hit, rule
 
 _MODES = {"w", "wb", "wt", "w+"}
 
 
 @rule("non-atomic-write", "warning", whole_tree=True)
-def non_atomic_write(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def non_atomic_write(harness: Harness) -> Iterator[Hit]:
     """Session state that is read back later is overwritten in place.
 
     Why it matters: opening the file empties it. A crash, a full disk or Ctrl-C before the write ends loses the whole
@@ -26,8 +24,8 @@ def non_atomic_write(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Not flagged: appending, a file's first creation, exports, settings, caches, and state that nothing parses again.
     """
-    idioms, harness = table("non-atomic-write"), harness_of(analysis, scan)
-    routines = [routine for routine in analysis.symbols.all_routines() if routine.index]
+    idioms = table("non-atomic-write")
+    routines = [routine for routine in harness.analysis.symbols.all_routines() if routine.index]
     reported = set()
     for routine in routines:
         if not calls_matching(routine, idioms["overwrites"]) or calls_matching(routine, idioms["renames"]):
@@ -57,9 +55,9 @@ def _saving_call(harness: Harness, routine: Routine) -> b.Call | None:
         return None
     if harness.sketch.is_handler(routine):
         return None
-    nodes = list(harness.nodes(routine))
+    nodes = harness.nodes(routine)
     is_named = not title_words(routine).isdisjoint(idioms["sessions"])
-    is_named |= not terms(nodes).isdisjoint(("messages", "conversation"))
+    is_named |= not harness.terms(routine).isdisjoint(("messages", "conversation"))
     if "history" in title_words(routine):  # It may be that of typed lines, or of a file's versions.
         is_named |= pattern(idioms["of-messages"]).search(harness.text(routine.path)) is not None
     given = {parameter.name for parameter in routine.outline.parameters} if savers else set()

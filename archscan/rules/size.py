@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from archscan.link.analysis import Analysis
-from archscan.model.scan import Scan
 from archscan.model.text import counted
-from archscan.rules.rule import Hit, rule, table
+from archscan.rules.queries import Harness
+from archscan.rules.reading import table
+from archscan.rules.rule import Hit, rule
 
 
 @rule("unfinished", "note", whole_tree=True)
-def unfinished(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def unfinished(harness: Harness) -> Iterator[Hit]:
     """The harness is tiny, and most of it is one file.
 
     Why it matters: a large share in one module can look like cohesion, when the other parts were never written. One
@@ -20,9 +20,9 @@ def unfinished(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Not flagged: a script of a few lines that offers no tools.
     """
-    limits, summary = table("unfinished"), scan.summary
+    limits, summary = table("unfinished"), harness.scan.summary
     share, path = summary.largest_module_share, summary.largest_module
-    if share is None or path is None or (summary.loc < limits["fewest-lines"] and not scan.tools):
+    if share is None or path is None or (summary.loc < limits["fewest-lines"] and not harness.scan.tools):
         return
     if summary.loc <= limits["most-lines"] and share >= limits["least-share"]:
         message = f"only {counted(summary.loc, 'line')} of code, {share:.0%} of them in this file: parts may be missing"
@@ -30,7 +30,7 @@ def unfinished(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
 
 @rule("fragmented", "warning", whole_tree=True)
-def fragmented(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def fragmented(harness: Harness) -> Iterator[Hit]:
     """The code is cut into many very small modules.
 
     Why it matters: at equal size, Doc2Harness builds with more and smaller modules passed fewer tests. That is a
@@ -41,7 +41,7 @@ def fragmented(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     Not flagged: files with no function or class, such as an empty `__init__.py`, do not count.
     """
     limits = table("fragmented")
-    sizes = {path: f.loc for path, f in analysis.facts.items() if f.loc and (len(f.functions) > 1 or f.classes)}
+    sizes = {path: f.loc for path, f in harness.analysis.facts.items() if f.loc and (len(f.functions) > 1 or f.classes)}
     if len(sizes) < limits["fewest-modules"] or (mean := sum(sizes.values()) / len(sizes)) >= limits["mean-lines"]:
         return
     message = f"{counted(len(sizes), 'module')} with code average only {mean:.0f} lines; this is the smallest"

@@ -8,14 +8,15 @@ from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.model.evidence import Site
 from archscan.model.findings import Severity
-from archscan.model.scan import Edge, Scan
+from archscan.model.scan import Edge
 from archscan.model.text import counted
-from archscan.rules.reading import is_aside
-from archscan.rules.rule import Hit, rule, table
+from archscan.rules.queries import Harness
+from archscan.rules.reading import is_aside, table
+from archscan.rules.rule import Hit, rule
 
 
 @rule("scattered-concern", "warning", whole_tree=True)
-def scattered_concern(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def scattered_concern(harness: Harness) -> Iterator[Hit]:
     """Several modules each implement a concern for themselves, and none is its home.
 
     It is a warning where tools each handle paths or permissions, or the modules repeat one piece of the work, and
@@ -27,6 +28,7 @@ def scattered_concern(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Not flagged: modules that only call or configure the concern, and error handling, which belongs near each failure.
     """
+    scan = harness.scan
     limits = table("scattered-concern")
     of_tools = {tool.path for tool in scan.tools} | {t.confinement.use.path for t in scan.tools if t.confinement}
     for name, concern in scan.concerns.items():
@@ -51,7 +53,7 @@ def scattered_concern(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
 
 @rule("duplicate-helper", "warning", whole_tree=True)
-def duplicate_helper(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def duplicate_helper(harness: Harness) -> Iterator[Hit]:
     """Functions in different modules have the same body, apart from comments and layout.
 
     It is a note for short functions, unless three or more serve a concern, where the same modules share a longer
@@ -63,6 +65,7 @@ def duplicate_helper(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Not flagged: one-line bodies, short methods, constructors and `main`.
     """
+    analysis = harness.analysis
     limits = table("duplicate-helper")
     groups: dict[tuple[str, str], list[Routine]] = defaultdict(list)
     routines = analysis.symbols.all_routines()
@@ -72,7 +75,7 @@ def duplicate_helper(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
             groups[routine.outline.digest, analysis.language(routine.path).family].append(routine)
     warned, of_concerns = (
         set(),
-        {copy for each in scan.concerns.values() for group in each.duplicates for copy in group},
+        {copy for each in harness.scan.concerns.values() for group in each.duplicates for copy in group},
     )
     for (digest, _), copies in sorted(groups.items(), key=lambda group: -group[1][0].outline.loc):
         first, *others = copies
@@ -106,7 +109,7 @@ def _is_helper(analysis: Analysis, routine: Routine) -> bool:
 
 
 @rule("import-cycle", "warning", whole_tree=True)
-def import_cycle(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def import_cycle(harness: Harness) -> Iterator[Hit]:
     """Modules import one another as they load, directly or through others.
 
     Importing a Python submodule from outside its package first loads that package's `__init__.py`, which counts.
@@ -119,11 +122,12 @@ def import_cycle(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     Not flagged: imports inside a function or only for types, and Rust, whose modules may refer to one another.
     """
+    analysis = harness.analysis
     loads: dict[str, list[Edge]] = defaultdict(list)
     for edge in (*analysis.edges, *analysis.imports.package_loads()):
         if edge.kind == "load":
             loads[edge.source].append(edge)
-    for cycle in scan.cycles:
+    for cycle in harness.scan.cycles:
         if analysis.language(cycle[0]).cycles_allowed:
             continue
         first, *rest = loop = _shortest_loop(cycle[0], loads)

@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 
 from archscan.extract.parsed import InspectedFile
-from archscan.flow.callgraph import calls_of
 from archscan.flow.models import words_of
+from archscan.flow.program import Program
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine, Type
 from archscan.model import body as b
 from archscan.model.facts import LITERAL, RETURNED, Function, Mark
 from archscan.model.findings import Severity
 from archscan.model.scan import Scan
-from archscan.rules.reading import imported_names, last_name, pattern, qualified, strings_in
-from archscan.rules.rule import Hit, rule, table
+from archscan.rules.queries import Harness
+from archscan.rules.reading import last_name, pattern, strings_in, table
+from archscan.rules.rule import Hit, rule
 
 _MARK = "lint.stub"
 _SAYS = {
@@ -146,7 +147,7 @@ def _is_constant(statement: b.Node) -> bool:
 
 
 @rule("stub", "error")
-def stub(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def stub(harness: Harness) -> Iterator[Hit]:
     """A function's body is empty, only raises "not implemented", or only gives a canned answer.
 
     It is an error in a tool or a command, and in an unfinished function that other code calls. It is a note in a
@@ -160,17 +161,18 @@ def stub(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     Not flagged: abstract methods, protocols and interfaces, overloads, base methods that a subclass overrides,
     optional hooks such as `on_start` and `close`, null objects, command groups, and fallbacks for a failed import.
     """
+    analysis = harness.analysis
     for routine, mark in analysis.marks(_MARK):
         (stance,) = mark.values
         if analysis.facts[routine.path].problems or _is_declaration(analysis, routine) or stance == "excused":
             continue
-        if stance != "admits" and mark.detail == "empty" and _is_optional(analysis, routine):
+        if stance != "admits" and mark.detail == "empty" and _is_optional(harness.sketch.program, routine):
             continue
 
         message = f"{routine.outline.qualname}() {_SAYS[mark.detail]}"
-        weight = len(calls_of(analysis).callers(routine))
+        weight = len(harness.graph.callers(routine))
         severity: Severity | None = (
-            None if _is_offered(routine, scan) or _is_relied_on(analysis, routine, mark) else "note"
+            None if _is_offered(routine, harness.scan) or _is_relied_on(harness, routine, mark) else "note"
         )
         remedy = "Write it, or remove it with whatever offers it."
         yield Hit(routine.path, mark.line, message, remedy, severity=severity, weight=weight)
@@ -186,18 +188,18 @@ def _is_offered(routine: Routine, scan: Scan) -> bool:
     return (_is_command(routine.name) and not is_display) or not roles.isdisjoint(table("stub")["offered-as"])
 
 
-def _is_relied_on(analysis: Analysis, routine: Routine, mark: Mark) -> bool:
+def _is_relied_on(harness: Harness, routine: Routine, mark: Mark) -> bool:
     """An empty body that admits nothing may be meant, and so may a refusal of one method of an interface."""
     owner = routine.owner
     if "admits" not in mark.values and (mark.detail == "empty" or (owner and (owner.bases or owner.external_bases))):
         return False
-    return any(edge.exact for edge in calls_of(analysis).callers(routine))
+    return any(edge.exact for edge in harness.graph.callers(routine))
 
 
 def _is_declaration(analysis: Analysis, routine: Routine) -> bool:
     idioms, owner = table("stub"), routine.owner
-    aliases = imported_names(analysis.facts[routine.path])
-    decorators = (spelled for name in routine.outline.decorators for spelled in (name, qualified(name, aliases)))
+    aliases = {imported.alias: imported.name for imported in analysis.facts[routine.path].imports}
+    decorators = (aliases.get(name) or name for name in routine.outline.decorators)
     if any(map(pattern(idioms["declaring-decorators"]).search, decorators)):
         return True
     if last_name(routine.outline.returns) in idioms["never-returns"]:
@@ -220,7 +222,7 @@ def _replaces(kind: Type, routine: Routine) -> bool:
     return any(base.methods.get(routine.name, routine) is not routine for base in kind.lineage())
 
 
-def _is_optional(analysis: Analysis, routine: Routine) -> bool:
+def _is_optional(program: Program, routine: Routine) -> bool:
     """Whether doing nothing can be a whole implementation."""
     idioms, owner = table("stub"), routine.owner
     name = "_".join(words_of(routine.name))
@@ -229,14 +231,19 @@ def _is_optional(analysis: Analysis, routine: Routine) -> bool:
     if _is_command(routine.name):
         return False
     is_hook = pattern(idioms["hooks"]).search(name) is not None or routine.name.startswith("__")
+    # It stands in for one that another platform, or another class, has a use for.
+    namesakes = program.symbols.methods_named if owner else program.functions_named
+    files = program.analysis.facts if owner else program.symbols.imports.resolver(routine.path).siblings(routine.path)
+    has_namesake = name not in idioms["main-verbs"] and any(
+        other.path in files and other.outline.digest != routine.outline.digest and not other.outline.decorators
+        for other in namesakes.get(routine.name, ())
+    )
     if owner is None:
         is_nested = routine.parent is not None and routine.parent.index > 0
-        return is_hook or _has_twin(analysis, routine) or (is_nested and not routine.outline.decorators)
+        return is_hook or has_namesake or (is_nested and not routine.outline.decorators)
     if (is_hook and routine.name != "__call__") or not set(words_of(owner.name)).isdisjoint(idioms["null-objects"]):
         return True
-    if any(decorator.endswith((".setter", ".deleter")) for decorator in routine.outline.decorators):
-        return True
-    if name not in idioms["main-verbs"] and _others_differ(analysis, routine):
+    if has_namesake or any(decorator.endswith((".setter", ".deleter")) for decorator in routine.outline.decorators):
         return True
     inherited = next((base.methods[routine.name] for base in owner.lineage()[1:] if routine.name in base.methods), None)
     if inherited is not None:
@@ -247,20 +254,6 @@ def _is_optional(analysis: Analysis, routine: Routine) -> bool:
         )
     outside = {last_name(base) for kind in owner.lineage() for base in kind.external_bases}
     return bool(outside - set(idioms["plain-bases"])) or bool(owner.subclasses) or "ABC" in outside
-
-
-def _has_twin(analysis: Analysis, routine: Routine) -> bool:
-    """Files that share their names can define one twice only for different platforms."""
-    siblings = analysis.imports.resolver(routine.path).siblings(routine.path)
-    tops = (top for path in siblings if path != routine.path for top in analysis.symbols.routines.get(path, [])[:1])
-    return any(routine.name in top.defines for top in tops)
-
-
-def _others_differ(analysis: Analysis, routine: Routine) -> bool:
-    """Of the other classes with this method, some need it and some do not."""
-    others = (m.outline for m in analysis.symbols.methods_named.get(routine.name, ()) if m is not routine)
-    own = (outline for outline in others if not outline.decorators)
-    return {outline.digest == routine.outline.digest for outline in own} == {True, False}
 
 
 def _is_command(name: str) -> bool:

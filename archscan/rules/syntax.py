@@ -1,42 +1,30 @@
 """Files that their language would refuse."""
 
 import re
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 
-from archscan.extract.languages import load_object
 from archscan.extract.parsed import InspectedFile
 from archscan.link.analysis import Analysis
-from archscan.model.facts import FileFacts, Mark
-from archscan.model.scan import Scan
-from archscan.rules.rule import Hit, rule, table
+from archscan.model.facts import Mark
+from archscan.rules.python.manifests import target_version
+from archscan.rules.python.strict import NEVER, Fault, encoding_fault, first_fault, strict_faults
+from archscan.rules.queries import Harness
+from archscan.rules.reading import is_aside
+from archscan.rules.rule import Hit, rule
 
-MARK = "lint.syntax"
-
-
-class Compiler(ABC):
-    """A stricter judge than the grammar, for a family of languages that has one."""
-
-    @abstractmethod
-    def marks(self, file: InspectedFile) -> Iterable[Mark]:
-        """What holds of the file whatever version it targets, so that it can be cached."""
-
-    @abstractmethod
-    def verdict(self, analysis: Analysis, path: str, marks: list[Mark]) -> Hit | None: ...
+_MARK = "lint.syntax"
+_UNREADABLE = r"(not valid \S+|declares an unknown encoding|NUL byte)(?: at line (\d+))?"
 
 
-def _compiler(family: str) -> Compiler | None:
-    reference = table("syntax-error")["compilers"].get(family)
-    return load_object(reference)() if reference else None
-
-
-def mark_syntax(file: InspectedFile) -> Iterable[Mark]:
-    compiler = _compiler(file.language.family)
-    return compiler.marks(file) if compiler else ()
+def mark_syntax(file: InspectedFile) -> Iterator[Mark]:
+    """What holds of the file whatever version it targets, so that it can be cached."""
+    for fault in strict_faults(file.source, file.root) if file.language.family == "python" else ():
+        yield Mark(_MARK, 0, fault.line, fault.message, (str(fault.needs),))
 
 
 @rule("syntax-error", "error")
-def syntax_error(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def syntax_error(harness: Harness) -> Iterator[Hit]:
     """A file would not compile.
 
     Python is checked for the version that the tree targets, whichever version runs archscan. The target is the setting
@@ -50,21 +38,37 @@ def syntax_error(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
 
     What to do: correct the line. Only the first fault of a file is reported.
     """
-    marks: dict[str, list[Mark]] = {}
-    for routine, mark in analysis.marks(MARK):
-        marks.setdefault(routine.path, []).append(mark)
-    judged = table("syntax-error")["compilers"]
-    compilers = {family: _compiler(family) for family in judged if analysis.settings.lint.thorough}
-    for path, facts in analysis.facts.items():
+    analysis, faults = harness.analysis, defaultdict[str, list[Fault]](list)
+    for routine, mark in analysis.marks(_MARK):
+        faults[routine.path].append(Fault(mark.line, mark.detail, int(mark.values[0])))
+    for path in analysis.facts:
         language = analysis.language(path)
-        if compiler := compilers.get(language.family):
-            yield from filter(None, [compiler.verdict(analysis, path, marks.get(path, []))])
-        elif line := _unparsed_line(facts):
-            sure = language.family in judged
-            remedy = "Correct the syntax." if sure else "Correct the syntax, if the compiler agrees."
-            yield Hit(path, line, f"does not parse as {language.title}", remedy, severity=None if sure else "warning")
+        is_python = language.family == "python"
+        if is_python and analysis.settings.lint.thorough:
+            yield from _compiled(analysis, path, faults[path])
+        elif found := _problem(analysis, path, r"syntax error at line (\d+)"):
+            remedy = "Correct the syntax." if is_python else "Correct the syntax, if the compiler agrees."
+            message = f"does not parse as {language.title}"
+            yield Hit(path, int(found[1]), message, remedy, severity=None if is_python else "warning")
 
 
-def _unparsed_line(facts: FileFacts) -> int | None:
-    found = (re.match(r"syntax error at line (\d+)", problem.message) for problem in facts.problems)
-    return next((int(match[1]) for match in found if match), None)
+def _compiled(analysis: Analysis, path: str, faults: list[Fault]) -> Iterator[Hit]:
+    if fault := _unreadable(analysis, path):
+        yield Hit(path, fault.line, fault.message, "Save the file as UTF-8 text.")
+    elif faults and (fault := first_fault(faults, minor := target_version(analysis, path))):
+        remedy = "Correct the syntax." if fault.needs == NEVER else "Use the older form, or raise the target version."
+        is_minor = fault.needs != NEVER and is_aside(analysis.tree, path)
+        yield Hit(path, fault.line, fault.described(minor), remedy, severity="note" if is_minor else None)
+
+
+def _unreadable(analysis: Analysis, path: str) -> Fault | None:
+    if found := _problem(analysis, path, _UNREADABLE):
+        return Fault(int(found[2] or 1), f"Python cannot read this file: {found[1]}")
+    try:
+        return encoding_fault(analysis.tree.read_bytes(path)[:4]) if analysis.facts[path].digest else None
+    except OSError:
+        return None
+
+
+def _problem(analysis: Analysis, path: str, expression: str) -> re.Match[str] | None:
+    return next(filter(None, (re.match(expression, each.message) for each in analysis.facts[path].problems)), None)

@@ -10,7 +10,9 @@ from archscan.link.analysis import Analysis
 from archscan.model.errors import suggestion
 from archscan.model.evidence import Site
 from archscan.model.facts import Mark
-from archscan.model.scan import Scan
+from archscan.rules.python.features import downgraded, features_of
+from archscan.rules.python.manifests import target_version
+from archscan.rules.queries import Harness
 from archscan.rules.rule import Hit, rule
 from archscan.rules.suppression import is_silenced
 
@@ -51,8 +53,6 @@ def _parsed(file: InspectedFile) -> tuple[ast.Module, list[str]]:
         try:
             return ast.parse(file.source.decode()), []
         except SyntaxError:
-            from archscan.rules.python.features import downgraded, features_of
-
             features = features_of(file.source, file.root)
             binding = (edit for each in features if "type" in each.name for edit in each.edits)
             dropped = b" ".join(file.source[edit.start : edit.end] for edit in binding)
@@ -88,7 +88,7 @@ def _kinds_of_place(module: ast.Module) -> dict[tuple[int, int], str]:
 
 
 @rule("undefined-name", "error")
-def undefined_name(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
+def undefined_name(harness: Harness) -> Iterator[Hit]:
     """Python code uses a name that is not defined, or a local variable before it is set.
 
     A file gets one finding for each name, which is a note in an annotation that never runs. pyflakes does the check,
@@ -102,8 +102,8 @@ def undefined_name(analysis: Analysis, scan: Scan) -> Iterator[Hit]:
     `import *` or makes names through `globals()`.
     """
     uses: dict[tuple[str, str], list[Hit]] = {}
-    for hit in _uses(analysis):
-        if is_silenced(analysis, "undefined-name", hit.path, hit.line):
+    for hit in _uses(harness.analysis):
+        if is_silenced(harness.analysis, "undefined-name", hit.path, hit.line):
             yield hit
         else:
             uses.setdefault((hit.path, hit.message), []).append(hit)
@@ -118,7 +118,7 @@ def _uses(analysis: Analysis) -> Iterator[Hit]:
         path, name, (kind,) = routine.path, mark.detail, mark.values
         if name in given or (kind == _ONLY_A_TYPE and (path, name) in seen):
             continue
-        if kind == _ANNOTATION and _target(analysis, path) >= _LAZY_ANNOTATIONS:
+        if kind == _ANNOTATION and (target_version(analysis, path) or 0) >= _LAZY_ANNOTATIONS:
             continue
         seen.add((path, name))
         if kind == _UNSET:
@@ -129,13 +129,6 @@ def _uses(analysis: Analysis) -> Iterator[Hit]:
             yield Hit(path, mark.line, message, _remedy(analysis, path, name), severity="note")
         else:
             yield Hit(path, mark.line, f"`{name}` is not defined", _remedy(analysis, path, name))
-
-
-def _target(analysis: Analysis, path: str) -> int:
-    from archscan.rules.python.manifests import target_version
-
-    version = analysis.settings.lint.python_version
-    return int(version.partition(".")[2]) if version else target_version(analysis.tree, path) or 0
 
 
 def _remedy(analysis: Analysis, path: str, name: str) -> str:

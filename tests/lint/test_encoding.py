@@ -1,5 +1,8 @@
 import pytest
 
+from archscan.flow.sketch import sketch_of
+from archscan.rules.encoding import text_calls
+
 CASES = {
     "open": """
         open("a") <-
@@ -158,6 +161,22 @@ CASES = {
         handler(ROOT), register(handler)
         Store(ROOT).index.open("a") <-
     """,
+    "fields of other objects, and a module's variable that is set again": """
+        from dataclasses import dataclass
+        from pathlib import Path
+        SOURCE = Path("a")
+        @dataclass
+        class Places:
+            log: Path
+            bundle: object
+        def swap():
+            global SOURCE
+            SOURCE = connect()
+        def load(places: Places):
+            places.log.read_text() <-
+            places.bundle.read_text()
+            SOURCE.open()
+    """,
     "a tree that gives / its own meaning": """
         class Key:
             def __truediv__(self, part): return self
@@ -195,9 +214,9 @@ def test_missing_encoding(check, files):
     check("missing-encoding", files)
 
 
-def test_each_call_is_marked_once(analyse):
+def test_each_call_is_found_once(analyse):
     analysis = analyse({"a.py": "import os\nos.fdopen(3, 'w')\nopen('a')"})
-    assert [mark.detail for _, mark in analysis.marks("lint.encoding")] == ["os.fdopen", "open"]
+    assert [found.function for found in text_calls(sketch_of(analysis))] == ["os.fdopen", "open"]
 
 
 def test_writes_come_before_reads(check):
@@ -207,8 +226,8 @@ def test_writes_come_before_reads(check):
 
 @pytest.mark.parametrize(
     ("text", "severity"),
-    [("json.dumps(messages)", "note"), ("json.dumps(messages, ensure_ascii=False)", "warning"), ("version", "note")],
+    [("json.dumps(messages)", "note"), ("json.dumps(messages, ensure_ascii=False)", "warning"), ("version", "warning")],
 )
-def test_a_write_counts_if_it_holds_unescaped_talk(lint, text, severity):
+def test_only_escaped_json_is_a_note(lint, text, severity):
     source = f"import json\ndef save(messages, version):\n    open('a', 'w').write({text})"
     assert [finding.severity for finding in lint({"a.py": source}, select="missing-encoding").findings] == [severity]

@@ -184,8 +184,30 @@ CASES = [
         "write",
         "def write(path):\n  (WORKSPACE / slug(path)).touch()\ndef slug(s):\n  return re.sub(r'\\W', '', s)",
     ),
-    ("prefix-allowlist", "trust", TRUST + "  return 0\ndef text_only(command):\n  return re.search(KEY, command)"),
-    ("prefix-allowlist", "trust", TRUST + "  return 0\ndef read_only(command):\n  return re.search(KEY, command) <-"),
+    ("prefix-allowlist", "trust", TRUST + "  return 0\ndef is_allowed(command):\n  return command.startswith(SAFE)"),
+    (
+        "prefix-allowlist",
+        "trust",
+        TRUST + "  return policy(command) == 'allow'\ndef policy(command):\n"
+        "  if any(fnmatch(command, each) for each in TABLE): <-\n    return 'allow'\n  return 'ask'",
+    ),
+    (
+        "missing-timeout",
+        "shell",
+        SHELL
+        + "  p = subprocess.Popen(command, shell=True) <-\n  while line := p.stdout.readline():\n    print(line)\n"
+        "  p.wait(timeout=9)",
+    ),
+    (
+        "prefix-allowlist",
+        "trust",
+        TRUST + "  return text_only(command)\ndef text_only(command):\n  return re.search(KEY, command)",
+    ),
+    (
+        "prefix-allowlist",
+        "trust",
+        TRUST + "  return read_only(command)\ndef read_only(command):\n  return re.search(KEY, command) <-",
+    ),
     ("unconfined-tool", "write", "def write(path, text):\n  (WORKSPACE / 'notes').write_text(text)"),
     (
         "uncaught-tool-error",
@@ -251,7 +273,60 @@ def test_a_swallowed_error_counts_by_what_it_hides(lint, part, head, work, sever
     assert [finding.severity for finding in lint({"a.py": source}, select="swallowed-error").findings] == [severity]
 
 
-def test_a_missing_encoding_counts_where_the_model_chooses_the_file(lint):
-    source = harness(write="def write(path, text):\n  locate(path).write_text(text)\nopen('VERSION')")
+def test_a_missing_encoding_counts_where_a_tool_reads_the_output(lint):
+    run = "subprocess.run({}, capture_output=True, text=True)"
+    source = harness(shell=f"{SHELL}  return {run.format('command')}\n{run.format('DATE')}")
     findings = lint({"a.py": source}, select="missing-encoding").findings
-    assert [(f.severity, f.message.split()[0]) for f in findings] == [("warning", "write_text()"), ("note", "open()")]
+    assert [(f.severity, "DATE" in f.source) for f in findings] == [("warning", False), ("note", True)]
+
+
+def test_a_chosen_folder_may_go_by_another_name(check):
+    source = harness(shell=SHELL + "  return subprocess.run(command, shell=True) <-")
+    check("unanchored-path", source.replace("WORKSPACE", "BASE_DIR"))
+
+
+def test_a_matcher_of_rules_may_rely_on_the_shell_tools_parser(check):
+    rules = "import fnmatch\ndef wildcard_match(pattern, text):\n  return fnmatch.fnmatch(text, pattern) <-"
+    source = harness(trust="import permissions\n" + TRUST + "  return permissions.wildcard_match(RULE, command)")
+    check("prefix-allowlist", {"a.py": source, "permissions.py": rules})
+    check("prefix-allowlist", {"a.py": "import bashlex\n" + source, "permissions.py": rules.removesuffix(" <-")})
+
+
+def test_arguments_are_parsed_unguarded_in_a_loop_that_has_no_tools(check):
+    source = """
+        import json
+        def chat(client, messages):
+            reply = client.chat.completions.create(messages=messages, tools=[]).choices[0].message
+            return [json.loads(call.function.arguments) for call in reply.tool_calls] <-
+    """
+    check("uncaught-tool-error", source)
+
+
+def test_a_frameworks_loop_is_not_judged(check):
+    source = """
+        import subprocess
+        from langchain.agents import create_agent
+        def shell(arguments):
+            return subprocess.run(arguments["command"], shell=True)
+        class Registry:
+            tools = {"shell": shell}
+            def run_tool(self, name, arguments):
+                return self.tools[name](arguments)
+        create_agent("model", tools=adapt(Registry()))
+    """
+    check("uncaught-tool-error", source)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        COMPACT
+        + "  added = [m for m in messages[start:] if m]\n  kept = earlier + added\n  return kept[-MAX_KEPT:] <-",
+        COMPACT + "  return messages\ndef shorten_old(session):\n  while len(session.messages) > LIMIT:\n"
+        "    session.messages.pop(0)",
+        COMPACT + "  note(NODE)\n  return messages\ndef note(node):\n  node['history'] = node['history'][-LIMIT:]",
+    ],
+    ids=["points at the cut that bounds it", "nothing calls it", "another history"],
+)
+def test_lossy_context(check, source):
+    check("lossy-context", harness(compact=source))

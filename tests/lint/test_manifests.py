@@ -64,7 +64,7 @@ def test_dependencies_that_a_hook_computes_are_unknown(check):
         ("from google.cloud import storage, bigquery", "google-cloud-storage", ["error"]),
         ("from google import genai", "google-generativeai", ["error"]),
         ("import google.auth", "google-genai", ["note"]),
-        ("import zork", "some-toolkit", ["warning"]),
+        ("import zork", "some-toolkit", ["note"]),
         ("import zork, some_toolkit", "some-toolkit", ["error"]),
         ("import httpx", "some-toolkit", ["error"]),
     ],

@@ -41,6 +41,7 @@ def loop(client, messages):
     [
         ("subprocess.run(argument, shell=True)", ["error"]),
         ("Path(argument).write_bytes(b'')", ["error"]),
+        ("Path(argument).mkdir()", ["note"]),
         ("subprocess.run(['git', 'status'])", ["note"]),
         ("subprocess.run(['git', '-C', argument, 'log'])", ["note"]),
         ("subprocess.run(['node', '--check', argument])", ["note"]),
@@ -63,6 +64,12 @@ def test_a_harness_that_checks_no_tool_gets_one_finding(lint):
     (finding,) = lint({"a.py": source}, select="ungated-tool").findings
     assert (finding.severity, len(finding.evidence)) == ("error", 2)
     assert finding.message.endswith("2 act: shell, act")
+
+
+def test_a_question_that_stops_nothing_is_named(lint):
+    source = HARNESS.format(body="Path(argument).unlink()").replace("if approve(command):", "if approve(command) or 1:")
+    (finding,) = lint({"a.py": source}, select="ungated-tool").findings
+    assert finding.message == "2 tools can act without a yes to the question at a.py:5: shell, act"
 
 
 def test_a_server_leaves_the_asking_to_its_client(lint):

@@ -43,7 +43,7 @@ def test_a_plain_scan_obeys_settings_and_comments(scan):
     [
         ((), 1, ""),
         (("--ignore", "stub"), 0, ""),
-        (("--ignore", "stub", "--fail-on", "warning"), 0, ""),
+        (("--ignore", "stub", "--fail-on", "warning"), 1, ""),
         (("--ignore", "stub", "--fail-on", "note"), 1, ""),
         (("--fail-on", "never"), 0, ""),
         (("--select", "stubs"), 2, "--select names an unknown rule, 'stubs'. Did you mean 'stub'?"),
@@ -155,7 +155,7 @@ def test_sarif_locates_each_finding_from_the_current_folder(cli, make_tree):
     assert log["version"] == "2.1.0"
     assert [(rules[r["ruleIndex"]]["id"], r["ruleId"], r["level"]) for r in run["results"]] == [
         ("stub", "stub", "error"),
-        ("missing-encoding", "missing-encoding", "note"),
+        ("missing-encoding", "missing-encoding", "warning"),
     ]
     assert run["results"][1]["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "candidate/a%20b.py"},

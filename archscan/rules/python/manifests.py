@@ -2,13 +2,14 @@
 
 import posixpath
 
+from archscan.link.analysis import Analysis
 from archscan.link.manifests import ManifestIndex, text_of
 from archscan.link.python import STANDARD_MODULES
 from archscan.link.python_manifests import python_manifests, requirements_in
 from archscan.link.python_names import may_supply, normalised, package_of
 from archscan.link.resolver import Resolution
 from archscan.model.facts import Import
-from archscan.model.tree import Tree, folders_above
+from archscan.model.tree import folders_above
 from archscan.rules.manifests import Ecosystem
 from archscan.rules.reading import pattern
 
@@ -48,8 +49,11 @@ class Python(Ecosystem):
         return frozenset(map(normalised, requirements_in(block[1]))) if block else frozenset()
 
 
-def target_version(tree: Tree, path: str) -> int | None:
-    """The oldest Python 3 that the nearest manifest allows."""
+def target_version(analysis: Analysis, path: str) -> int | None:
+    """The setting, or else the oldest Python 3 that the nearest manifest allows."""
+    if version := analysis.settings.lint.python_version:
+        return int(version.partition(".")[2])
+    tree = analysis.tree
     for folder in folders_above(path):
         names = [posixpath.join(folder, name) for name in ("pyproject.toml", "setup.cfg", "setup.py")]
         names += (name for name in tree.files if not folder and name.endswith(".dist-info/METADATA"))
