@@ -1,19 +1,20 @@
 """One copy of a helper, with what each of its free names means in its own module."""
 
+import ast
 import builtins
 import posixpath
 import re
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from archscan.fix.editing import split_lines
-from archscan.fix.outline import Function, ImportedName, Outline, Statement, Unsafe
+from archscan.fix.outline import ImportedName, Statement, Unsafe, annotations_of, is_immutable
 from archscan.fix.workspace import Workspace
 from archscan.link.resolver import Resolution
 from archscan.model.facts import Import
 
 _OWN_NAMESPACE = ("globals", "eval", "exec", "__import__")
 _IMPLICIT = ("__name__", "__file__", "__package__", "__doc__", "__spec__", "__loader__", "__path__")
+_FRAME_READERS = re.compile(r"\b(_getframe|currentframe|f_globals|__globals__)\b")
 
 
 class Need(NamedTuple):
@@ -31,8 +32,15 @@ class Copy:
         self.path = path
         self.name = name
         self.text = workspace.text(path)
-        self.outline: Outline = workspace.outline(path)
-        self.statement, self.function = self._definition()
+        self.outline = workspace.outline(path)
+        self.statement, function = self._definition()
+        self.docstring = ast.get_docstring(function)
+        header = (*getattr(function, "type_params", ()), function.args, function.returns)
+        body = function.body[self.docstring is not None :]
+        self.shape = type(function), name, *(part and ast.dump(part) for part in (*header, *body))
+        nodes, typed = list(ast.walk(function)), {part for each in annotations_of(function) for part in ast.walk(each)}
+        self.imports_relatively = any(isinstance(node, ast.ImportFrom) and node.level for node in nodes)
+        self._run_time_names = {node.id for node in nodes if isinstance(node, ast.Name) and node not in typed}
         self.needs: dict[str, Need] = {}
         pending = sorted(self.statement.reads - {name})
         for free in pending:
@@ -41,24 +49,24 @@ class Copy:
             pending += sorted({read for constant in constants for read in constant.reads} - set(pending))
         self._check_use()
 
-    def _definition(self) -> tuple[Statement, Function]:
+    def _definition(self) -> tuple[Statement, ast.FunctionDef | ast.AsyncFunctionDef]:
         binders = self.outline.binders[self.name]
         if len(binders) > 1 or self.name in self.outline.rebound:
             raise Unsafe("its module binds that name more than once")
-        if not binders or binders[0].function is None:
+        if not binders or not isinstance(function := binders[0].node, ast.FunctionDef | ast.AsyncFunctionDef):
             raise Unsafe("it is defined under a condition")
-        if binders[0].function.hazard:
-            raise Unsafe(binders[0].function.hazard)
+        if reason := hazard(binders[0]):
+            raise Unsafe(reason)
         if self.name.startswith("__") and self.name.endswith("__"):
             raise Unsafe("Python calls it on behalf of its own module")
-        if self.outline.has_star_import:
+        if self.outline.imports("*"):
             raise Unsafe("its module has `import *`, so what its names mean is unknown")
         if setter := self.workspace.usage.setter_of(self.path, self.name, by_name_only=True):
             raise Unsafe(f"{setter} may replace it in this module")
         earlier = (s for s in self.outline.readers[self.name] if s.line < binders[0].line and s.kind != "function")
         if hasattr(builtins, self.name) and any(earlier):
             raise Unsafe("code above it uses the built-in of the same name")
-        return binders[0], binders[0].function
+        return binders[0], function
 
     def _need(self, name: str) -> Need:
         binders = tuple(self.outline.binders[name])
@@ -79,10 +87,12 @@ class Copy:
             return Need(("builtin", name))
         if all(statement.imports for statement in binders):
             return Need(self._imported_meaning(name), binders)
-        if len(binders) > 1 or (binders[0].kind == "other" and self._is_compound(binders[0])):
+        if len(binders) > 1 or (
+            binders[0].kind == "other" and not isinstance(binders[0].node, ast.Assign | ast.AnnAssign)
+        ):
             raise Unsafe(f"it uses `{name}`, which is bound under a condition or more than once")
         if binders[0].kind == "constant":
-            return Need(("constant", binders[0].value), binders)
+            return Need(("constant", ast.dump(binders[0].node)), binders)
         return Need(("member", self.path, name), binders)
 
     def _namespace_writer(self) -> str | None:
@@ -90,14 +100,10 @@ class Copy:
         at_top = (name for name in ("exec", "vars", "locals") if any(each.kind == "other" for each in readers[name]))
         return "globals" if readers["globals"] else next(at_top, None)
 
-    def _is_compound(self, statement: Statement) -> bool:
-        line = split_lines(self.text)[statement.line - 1 : statement.line]
-        return re.match(r"(if|try|with|for|while|match)\b", "".join(line)) is not None
-
     def _imported_meaning(self, name: str) -> Hashable:
         meanings: set[Hashable] = set()
         for statement, imported in self.imports_of(name):
-            if statement.kind == "type import" and name not in self.function.only_in_annotations:
+            if statement.kind == "type import" and name in self._run_time_names:
                 raise Unsafe(f"it uses `{name}` at run time, which is imported only for type checking")
             if statement.line > self.statement.line:
                 raise Unsafe(f"it uses `{name}`, which is imported further down")
@@ -147,15 +153,29 @@ class Copy:
     @property
     def identity(self) -> Hashable:
         """Equal between copies that can stand in for one another."""
-        function = self.function
         return (
-            function.shape,
+            self.shape,
             tuple(sorted((name, repr(need.meaning)) for name, need in self.needs.items())),
-            posixpath.dirname(self.path) if function.imports_relatively else None,
+            posixpath.dirname(self.path) if self.imports_relatively else None,
             # A function that is handed on may have its docstring read, as a tool's is.
-            function.docstring if self.is_handed_on else None,
+            self.docstring if self.is_handed_on else None,
         )
 
     @property
     def is_handed_on(self) -> bool:
         return self.name in self.outline.handed_on or not self.outline.is_used(self.name, (self.statement,))
+
+
+def hazard(statement: Statement) -> str:
+    """Why one shared copy of a function might behave differently; empty if there is no such reason."""
+    if not isinstance(node := statement.node, ast.FunctionDef | ast.AsyncFunctionDef):
+        return ""
+    if node.decorator_list:
+        return "it is decorated, and a decorator may register each copy or keep a cache for it"
+    if any(isinstance(part, ast.Global) for part in ast.walk(node)):
+        return "it changes its own module's state with `global`"
+    if not all(is_immutable(each, names=True) for each in (*node.args.defaults, *node.args.kw_defaults) if each):
+        return "it has a mutable or computed default value, which the copies would come to share"
+    if _FRAME_READERS.search(ast.unparse(node)):
+        return "it looks at the frame that it runs in"
+    return "its syntax is newer than the Python that runs archscan" if statement.is_newer else ""

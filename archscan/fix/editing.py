@@ -1,13 +1,13 @@
-"""Edits text at the places that libcst found, and leaves every other character alone."""
+"""Edits a module line by line, and leaves every other character alone."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from functools import cache, lru_cache, partial
-from itertools import accumulate, pairwise, takewhile
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from archscan.fix.outline import ImportedName, Outline, Splice, Statement
+from archscan.fix.outline import ImportedName, Outline, Statement
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _WIDTH = 86
@@ -18,7 +18,6 @@ class NewImport(NamedTuple):
     module: str
     name: str  # With any alias.
     after: int  # The last line that has to run before it.
-    before: int  # The line of the definition that it replaces.
 
 
 @lru_cache(maxsize=64)
@@ -32,85 +31,55 @@ def newline_of(text: str) -> str:
     return found[0] if found else "\n"
 
 
-def spliced(text: str, splices: Iterable[Splice]) -> str:
-    starts = [0, *accumulate(map(len, split_lines(text)))]
-    pieces, done = [], 0
-    for splice in sorted(splices):
-        start, end = (starts[line - 1] + column for line, column in (splice.start, splice.end))
-        pieces += [text[done:start], splice.text]
-        done = max(done, end)
-    return "".join(pieces) + text[done:]
+def edited(text: str, added: dict[int, str], removed: Collection[int] = ()) -> str:
+    """`added` goes before the lines of those numbers, with the text's own line ends."""
+    newline, rows = newline_of(text), enumerate([*split_lines(text), ""], 1)
+    return "".join(added.get(row, "").replace("\n", newline) + line * (row not in removed) for row, line in rows)
 
 
 def source_of(text: str, statement: Statement) -> str:
-    return "".join(split_lines(text)[statement.first - 1 : statement.last])
+    return "\n".join(line.rstrip("\r\n") for line in split_lines(text)[statement.first - 1 : statement.last])
 
 
-def import_line(module: str, name: str | None, alias: str | None = None) -> str:
-    return (f"from {module} import {name}" if name else f"import {module}") + (f" as {alias}" if alias else "")
+def aliased(name: str, alias: str | None) -> str:
+    return f"{name} as {alias}" if alias else name
+
+
+def import_statement(module: str | None, names: list[str], *, one_a_line: bool = False) -> str:
+    start = f"from {module} import " if module else "import "
+    line = start + ", ".join(names)
+    if module and (one_a_line or (len(line) > _WIDTH and len(names) > 1)):
+        return start + "(\n" + "".join(f"    {name},\n" for name in names) + ")"
+    return line
 
 
 def replace_with_imports(
     text: str, outline: Outline, removed: Iterable[Statement], unused: Collection[ImportedName], new: list[NewImport]
 ) -> str:
     """Take out definitions and imports, and put the new imports among the others."""
-    lines, newline = split_lines(text), newline_of(text)
+    lines = split_lines(text)
     doomed = {row for statement in removed for row in range(statement.first, statement.last + 1)}
-    splices: list[Splice] = []
-    for statement in outline.statements:
-        if statement.imports and all(name in unused for name in statement.imports):
-            doomed.update(range(statement.line, statement.last + 1))
-        else:
-            splices += _without_names(statement, unused)
-    place_of = cache(partial(_import_place, outline, doomed))
-    grouped: dict[tuple[str, tuple[int, int, int]], list[NewImport]] = defaultdict(list)
-    for each in sorted(new):
-        grouped[each.module, place_of(each.module, each.after)].append(each)
+    shortened, written = set(), defaultdict[int, str](str)
+    for statement in (each for each in outline.statements if any(name in unused for name in each.imports)):
+        rows = range(statement.line, statement.last + 1)
+        if kept := [name for name in statement.imports if name not in unused]:
+            names = [aliased(name.name or name.module, name.alias) for name in kept]
+            shorter = import_statement(kept[0].name and kept[0].module, names, one_a_line=len(rows) > 1)
+            indent = lines[statement.line - 1][: statement.node.col_offset]
+            written[statement.line] = "".join(f"{indent}{line}\n" for line in shorter.split("\n"))
+        (shortened if kept else doomed).update(rows)
+    grouped: dict[tuple[str, tuple[int, int, int]], list[str]] = defaultdict(list)
+    for module, name, after in sorted(new):
+        grouped[module, _import_place(outline, doomed, module, after)].append(name)
     added: dict[int, list[tuple[int, str, int]]] = defaultdict(list)
-    for (module, (row, opening, closing)), group in grouped.items():
-        if len(group) == 1 and (extension := _added_to_existing(outline, group[0], unused)):
-            splices.append(extension)
-        else:
-            added[row].append((opening, _from_import(module, [each.name for each in group]), closing))
+    for (module, (row, opening, closing)), names in grouped.items():
+        added[row].append((opening, import_statement(module, names) + "\n", closing))
     doomed |= _spare_blank_lines(lines, doomed, added.keys())
     for row, block in added.items():
         above = next((lines[number - 1] for number in range(row - 1, 0, -1) if number not in doomed), "")
         opening = block[0][0] * bool(above.partition("#")[0].strip())
-        written = "\n" * opening + "".join(f"{line}\n" for _, line, _ in block) + "\n" * block[-1][2]
-        splices.append(Splice((row, 0), (row, 0), written.replace("\n", newline)))
-    return spliced(text, [*splices, *(Splice((gone, 0), (gone + 1, 0)) for gone in doomed)])
-
-
-def _from_import(module: str, names: list[str]) -> str:
-    line = import_line(module, ", ".join(names))
-    if len(line) <= _WIDTH or len(names) == 1:
-        return line
-    return import_line(module, "(\n" + "".join(f"    {name},\n" for name in names) + ")")
-
-
-def _added_to_existing(outline: Outline, new: NewImport, unused: Collection[ImportedName]) -> Splice | None:
-    """Extends a short import from the same module, if there is one above the helper."""
-    module, name, _, before = new
-    for statement, _ in outline.imported:
-        names = statement.imports
-        is_plain = statement.kind == "import" and statement.line == statement.last < before and not statement.pinned
-        if is_plain and all(each.module == module and each.name and each not in unused for each in names):
-            if names[-1].end[1] + len(name) >= _WIDTH:
-                return None
-            later = next((each.start for each in names if str(each.name) > name), None)
-            return Splice(later, later, f"{name}, ") if later else Splice(names[-1].end, names[-1].end, f", {name}")
-    return None
-
-
-def _without_names(statement: Statement, unused: Collection[ImportedName]) -> Iterator[Splice]:
-    names = statement.imports
-    for index, name in enumerate(names):
-        if name not in unused:
-            continue
-        if any(later not in unused for later in names[index + 1 :]):
-            yield Splice(name.start, names[index + 1].start)
-        else:
-            yield Splice(names[index - 1].end, name.end)
+        written[row] = "\n" * opening + "".join(line for _, line, _ in block) + "\n" * block[-1][2] + written[row]
+    return edited(text, written, doomed | shortened)
 
 
 def _import_place(outline: Outline, doomed: set[int], module: str, after: int) -> tuple[int, int, int]:
@@ -127,8 +96,8 @@ def _import_place(outline: Outline, doomed: set[int], module: str, after: int) -
         return later.first, 0, 0
     if not imports:
         return body.first, 0, 0 if body.first in doomed else 2
-    last = imports[-1]
-    return last.last + 1, int(last not in akin), 0
+    staying = [each for each in imports if each.line not in doomed] or imports
+    return imports[-1].last + 1, int(staying[-1] not in akin), 0
 
 
 def _family(module: str) -> str:

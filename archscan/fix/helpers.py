@@ -19,7 +19,6 @@ from archscan.rules.suppression import is_silenced
 
 RULE = "duplicate-helper"
 Item = TypeVar("Item")
-_ANOTHER_NAME = "its copy in {} has another name, {}(); give them one name to merge them"
 _DIRECTIVE = re.compile(r"#\s*(archscan|type|noqa|pragma|pyright|fmt|ruff|pylint)\b")
 
 
@@ -42,9 +41,7 @@ class Planner:
             routines = self._routines(finding)
             copies = list(self._copies(routines))
             for group in _grouped(copies, lambda copy: copy.identity):
-                unlike = sum(
-                    copy.name == group[0].name and copy.function.shape != group[0].function.shape for copy in copies
-                )
+                unlike = sum(copy.name == group[0].name and copy.shape != group[0].shape for copy in copies)
                 unlike += sum(routine.name != group[0].name for routine in routines)
                 if 1 < len(group) < unlike:
                     for copy in group:
@@ -66,10 +63,6 @@ class Planner:
                     raise Unsafe("only .py files are merged")
                 if routine.outline.owner:
                     raise Unsafe("it is a method, and sharing it needs a base class")
-                # Reading a file with libcst is slow, and a name of its own already settles the matter.
-                if routines[1:] and sum(other.name == routine.name for other in routines) == 1:
-                    other = next(other for other in routines if other is not routine)
-                    raise Unsafe(_ANOTHER_NAME.format(other.path, other.name))
                 yield Copy(self.workspace, routine.path, routine.name)
             except Unsafe as reason:
                 self.skipped.append(Remark(routine.path, routine.outline.line, RULE, f"{routine.name}(): {reason}"))
@@ -128,19 +121,19 @@ def _grouped(items: Sequence[Item], key: Callable[[Item], Hashable]) -> list[lis
 
 
 def _likeness(copy: Copy, other: Copy) -> tuple[bool, bool]:
-    return copy.name == other.name, copy.function.shape == other.function.shape
+    return copy.name == other.name, copy.shape == other.shape
 
 
 def _difference(copy: Copy, other: Copy) -> str:
     if copy.name != other.name:
-        return _ANOTHER_NAME.format(other.path, other.name)
-    if copy.function.shape != other.function.shape:
+        return f"its copy in {other.path} has another name, {other.name}(); give them one name to merge them"
+    if copy.shape != other.shape:
         return f"its copy in {other.path} has another signature"
     for name, need in copy.needs.items():
         if need.meaning == ("member", copy.path, name) and other.outline.binders[name] and not other.imports_of(name):
             return f"it uses its own module's `{name}`, and the copy in {other.path} uses another"
         if name not in other.needs or other.needs[name].meaning != need.meaning:
             return f"`{name}` means something else in {other.path}"
-    if copy.function.imports_relatively:
+    if copy.imports_relatively:
         return f"its relative import means something else in {other.path}"
     return f"its docstring differs from that in {other.path}, and may be read at run time"

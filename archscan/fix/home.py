@@ -1,12 +1,12 @@
 """A new module for helpers that had no home."""
 
 import posixpath
-import re
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from archscan.fix.copies import Copy
-from archscan.fix.editing import import_line, newline_of, source_of, split_lines
+from archscan.fix.editing import aliased, import_statement, newline_of, source_of
 from archscan.fix.outline import ImportedName, Unsafe
 from archscan.fix.placement import relative_name
 from archscan.link.python import STANDARD_MODULES
@@ -58,7 +58,7 @@ class Home(NamedTuple):
         loaded |= {Line(False, 0, True, "typing", "TYPE_CHECKING", "")} if typed else set()
         blocks = [_DOCSTRING, "from __future__ import annotations" * self.postpones_annotations]
         blocks += ("\n".join(_statements(line for line in loaded if line.section == part)) for part in range(3))
-        blocks.append("\n    ".join(["if TYPE_CHECKING:", *_statements(typed)]) if typed else "")
+        blocks.append("\n".join(["if TYPE_CHECKING:", *_statements(typed)]).replace("\n", "\n    ") if typed else "")
         blocks.append("\n".join(self.constants))
         whole = "\n\n\n".join(["\n\n".join(filter(None, blocks)), *self.functions.values()]) + "\n"
         return whole.replace("\n", self.newline)
@@ -70,15 +70,15 @@ def home_for(kept: Copy, others: list[Copy], path: str) -> Home:
     imports, constants = set(), {}
     for name, need in kept.needs.items():
         if need.statements and need.statements[0].kind == "constant":
-            constants[need.statements[0].line] = _plain(source_of(kept.text, need.statements[0]))
+            constants[need.statements[0].line] = source_of(kept.text, need.statements[0])
         elif need.statements and not need.statements[0].imports:
             raise Unsafe(f"it uses `{name}` from {kept.path}")
         elif need.meaning != ("member", path, name):
             for_types = any(s.kind == "type import" for copy in copies for s in copy.needs[name].statements)
             imports |= {_line(kept, imported, path, for_types) for imported in needed_imports(kept, name)}
     comments = dict.fromkeys(line for copy in others for line in lost_comments(copy, kept))
-    function = "\n".join([*comments, _plain(source_of(kept.text, kept.statement))])
-    postpones = any(copy.outline.postpones_annotations for copy in copies) or any(line.for_types for line in imports)
+    function = "\n".join([*comments, source_of(kept.text, kept.statement)])
+    postpones = any(copy.outline.imports("annotations") for copy in copies) or any(line.for_types for line in imports)
     meanings = {name: need.meaning for name, need in kept.needs.items()} | {kept.name: ("member", path, kept.name)}
     ordered = tuple(text for _, text in sorted(constants.items()))
     return Home(path, postpones, newline_of(kept.text), frozenset(imports), ordered, {kept.name: function}, meanings)
@@ -95,14 +95,10 @@ def needed_imports(copy: Copy, name: str) -> list[ImportedName]:
 
 def lost_comments(copy: Copy, kept: Copy) -> list[str]:
     """What only `copy` says, as comment lines."""
-    lost = [comment for comment in copy.function.comments if comment not in kept.function.comments]
-    if copy.function.docstring and copy.function.docstring != kept.function.docstring:
-        lost = [f"# {line}".rstrip() for line in re.split(r"\r\n?|\n", copy.function.docstring)] + lost
+    lost = [comment for comment in copy.statement.comments if comment not in kept.statement.comments]
+    if copy.docstring and copy.docstring != kept.docstring:
+        lost = [f"# {line}".rstrip() for line in copy.docstring.splitlines()] + lost
     return lost
-
-
-def _plain(source: str) -> str:
-    return "\n".join(line.rstrip("\r\n") for line in split_lines(source))
 
 
 def _line(copy: Copy, imported: ImportedName, path: str, for_types: bool) -> Line:
@@ -115,10 +111,7 @@ def _line(copy: Copy, imported: ImportedName, path: str, for_types: bool) -> Lin
 
 
 def _statements(lines: Iterable[Line]) -> list[str]:
-    written: dict[tuple[bool, str, str], str] = {}
+    names: dict[tuple[bool, str, str], list[str]] = defaultdict(list)
     for line in sorted(lines):
-        key = (line.is_from, line.module, line.alias and f"{line.name} {line.alias}")
-        written[key] = (
-            f"{written[key]}, {line.name}" if key in written else import_line(line.module, line.name, line.alias)
-        )
-    return list(written.values())
+        names[line.is_from, line.module, line.alias].append(aliased(line.name or line.module, line.alias))
+    return [import_statement(module if is_from else None, listed) for (is_from, module, _), listed in names.items()]

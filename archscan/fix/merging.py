@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from archscan.fix.copies import Copy
-from archscan.fix.editing import NewImport, newline_of, replace_with_imports, spliced
+from archscan.fix.copies import Copy, hazard
+from archscan.fix.editing import NewImport, edited, replace_with_imports
 from archscan.fix.home import Home, home_for, lost_comments, needed_imports
-from archscan.fix.outline import ImportedName, Splice, Statement, Unsafe
+from archscan.fix.outline import ImportedName, Statement, Unsafe
 from archscan.fix.placement import Layout
 from archscan.fix.workspace import Edit, Remark, Workspace
 from archscan.link.python import STANDARD_MODULES
@@ -61,17 +61,17 @@ def _is_library(copy: Copy) -> bool:
     loaded = (name for statement, name in copy.outline.imported if statement.kind == "import")
     return (
         _LIBRARY_NAME.search(posixpath.basename(copy.path)) is not None
-        and all(each.kind in _INERT and not (each.function and each.function.hazard) for each in statements)
+        and all(each.kind in _INERT and not hazard(each) for each in statements)
         and all(name.module.partition(".")[0] in STANDARD_MODULES for name in loaded)
     )
 
 
 def new_home(layout: Layout, copies: list[Copy], made: dict[str, Home]) -> tuple[Home, dict[Copy, str]]:
     """`made` holds the modules that this run has added, which may take another helper."""
-    kept = max(copies, key=lambda copy: (copy.function.docstring is not None, len(copy.function.comments)))
+    kept = max(copies, key=lambda copy: (copy.docstring is not None, len(copy.statement.comments)))
     others = [copy for copy in copies if copy is not kept]
     folder = layout.folder_for([copy.path for copy in copies])
-    if kept.function.imports_relatively and folder != posixpath.dirname(kept.path):
+    if kept.imports_relatively and folder != posixpath.dirname(kept.path):
         raise Unsafe("it has a relative import, and its own folder cannot take a new module")
     home = next(_homes(layout, kept, others, folder, made))
     for copy in copies:
@@ -100,17 +100,16 @@ def _homes(layout: Layout, kept: Copy, others: list[Copy], folder: str, made: di
 def edit_for(workspace: Workspace, merges: Sequence[Merge]) -> Edit:
     """Each file is rewritten once, however many of the merges touch it."""
     leaving: dict[str, list[tuple[Copy, Merge]]] = defaultdict(list)
-    comments: dict[str, list[Splice]] = defaultdict(list)
+    comments: dict[str, dict[int, str]] = defaultdict(dict)
     for merge in merges:
         for copy in merge.users:
             leaving[copy.path].append((copy, merge))
-        if isinstance(kept := merge.home, Copy):
-            lost = dict.fromkeys(line + newline_of(kept.text) for c in merge.users for line in lost_comments(c, kept))
-            place = (kept.statement.first, 0)
-            comments[kept.path] += [Splice(place, place, "".join(lost))] if lost else []
+        kept = merge.home
+        if isinstance(kept, Copy) and (lost := [line for copy in merge.users for line in lost_comments(copy, kept)]):
+            comments[kept.path][kept.statement.first] = "\n".join(dict.fromkeys(lost)) + "\n"
     homes = {merge.home.path: merge.home for merge in merges if isinstance(merge.home, Home)}
     texts = {path: home.text() for path, home in homes.items()}
-    texts |= {path: spliced(workspace.text(path), splices) for path, splices in comments.items() if splices}
+    texts |= {path: edited(workspace.text(path), added) for path, added in comments.items()}
     texts |= {path: _importing(pairs) for path, pairs in leaving.items()}
     contents = {path: workspace.encoded(path, text) for path, text in texts.items()}
     return Edit(contents, tuple(merge.remark for merge in merges))
@@ -140,7 +139,7 @@ def _importing(leaving: list[tuple[Copy, Merge]]) -> str:
     for copy, merge in leaving:
         is_export = not outline.is_used(copy.name, removed) and copy.name not in outline.strings
         name = f"{copy.name} as {copy.name}" if is_export else copy.name
-        new.append(NewImport(merge.users[copy], name, _must_follow(copy, merge.home.path), copy.statement.line))
+        new.append(NewImport(merge.users[copy], name, _must_follow(copy, merge.home.path)))
     return replace_with_imports(module.text, outline, removed, unused, new)
 
 

@@ -175,7 +175,6 @@ def relative_name(importer: str, stem: str) -> str:
 
 
 def _dotted(stem: str) -> str:
-
     parts = stem.strip("/").split("/")
     if not all(part.isidentifier() and not keyword.iskeyword(part) for part in parts):
         raise Unsafe(f"{stem.strip('/')} is not a name that Python can import")

@@ -1,16 +1,17 @@
 """A linked tree as text that can be edited, and edits that are not yet made."""
 
 import re
-import warnings
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from archscan.extract.decode import source_encoding
 from archscan.fix.outline import Outline, Unsafe
-from archscan.fix.parser import Parser
 from archscan.fix.usage import Usage
 from archscan.link.analysis import Analysis
 from archscan.model.record import Record
+from archscan.rules.python.strict import syntax_fault
+
+_outline_of = lru_cache(maxsize=512)(Outline)  # Most files stay the same from round to round.
 
 
 class Remark(Record, frozen=True, order=True):
@@ -30,9 +31,8 @@ class Edit(NamedTuple):
 
 
 class Workspace:
-    def __init__(self, analysis: Analysis, parser: Parser) -> None:
+    def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
-        self.parser = parser
         self.text = cache(self._text)
         self.files_matching = cache(self._files_matching)
 
@@ -55,10 +55,13 @@ class Workspace:
         raise Unsafe(f"{path} is not in an encoding that Python reads and that can be written back byte for byte")
 
     def outline(self, path: str) -> Outline:
-        return self.parser.outline(path, self.text(path))
+        try:
+            return _outline_of(self.text(path))
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            raise Unsafe(f"{path} does not parse") from error
 
     def encoded(self, path: str, text: str) -> bytes:
-        """The new content of a file in its own encoding, checked to be as valid as the old."""
+        """The new content of a file in its own encoding, checked to compile."""
         old = self.content(path) if path in self.analysis.tree.files else b""
         encoding = source_encoding(old, coding_cookie=True)
         try:
@@ -68,10 +71,8 @@ class Workspace:
             raise Unsafe(f"the new text of {path} cannot be written in {encoding}") from error
         if declared != encoding:
             raise Unsafe(f"a comment in {path} would move up and be read as a coding declaration")
-        if not _compiles(content):
-            if _compiles(old) and old:
-                raise Unsafe(f"the rewritten {path} would not compile")
-            self.parser.check(path, text)  # Its syntax may be newer than this Python's.
+        if fault := syntax_fault(content):
+            raise Unsafe(f"{path} would not compile ({fault.message})")
         return content
 
     @cached_property
@@ -88,12 +89,3 @@ class Workspace:
     def _files_matching(self, pattern: str) -> list[str]:
         search = re.compile(pattern).search
         return [path for path, text in self.python_texts.items() if search(text)]
-
-
-def _compiles(content: bytes) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(content, "fixed.py", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return True

@@ -1,6 +1,5 @@
 """From a folder to a patch. Edits are made on a draft, which is linted again before they are kept."""
 
-import contextlib
 import os
 import tempfile
 from collections import Counter
@@ -16,7 +15,6 @@ from archscan.fix.helpers import Planner
 from archscan.fix.home import Home
 from archscan.fix.merging import Merge, edit_for
 from archscan.fix.outline import Unsafe
-from archscan.fix.parser import Parser
 from archscan.fix.patch import Change, line_before, unified_patch
 from archscan.fix.workspace import Edit, Remark, Workspace
 from archscan.fix.writing import write_together
@@ -61,8 +59,8 @@ def fix(
     settings = load_settings(root, None if config is None else Path(config))
     settings = overridden(settings, exclude=exclude, include_tests=include_tests, counting="standard")
     original = analyse(root, settings, RunOptions(jobs=jobs, cache=cache))
-    with tempfile.TemporaryDirectory(prefix="archscan-") as scratch, contextlib.closing(Parser()) as parser:
-        session = _Session(_Draft(original), parser, Path(scratch))
+    with tempfile.TemporaryDirectory(prefix="archscan-") as scratch:
+        session = _Session(_Draft(original), Path(scratch))
         session.run()
     tree = original.tree
     changes = [
@@ -82,6 +80,7 @@ def fix(
 class _Draft:
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
+        self.workspace = Workspace(analysis)
         self._rules = by_settings(analysis.settings.lint.select, analysis.settings.lint.ignore, RULES)
 
     @cached_property
@@ -100,9 +99,8 @@ class _Draft:
 class _Session:
     """Works in rounds until one changes nothing, so that a second run has nothing to do."""
 
-    def __init__(self, draft: _Draft, parser: Parser, scratch: Path) -> None:
+    def __init__(self, draft: _Draft, scratch: Path) -> None:
         self.draft = draft
-        self.parser = parser
         self.scratch = scratch
         self.originals: dict[str, bytes | None] = {}
         self.contents: dict[str, bytes] = {}
@@ -118,7 +116,7 @@ class _Session:
                 return
 
     def _add_encodings(self) -> bool:
-        planned = list(encodings.plan_encodings(Workspace(self.draft.analysis, self.parser), self.draft.findings))
+        planned = list(encodings.plan_encodings(self.draft.workspace, self.draft.findings))
         self.skipped += (item for item in planned if isinstance(item, Remark))
         edits = [item for item in planned if isinstance(item, Edit)]
         if edits:
@@ -128,23 +126,22 @@ class _Session:
         return bool(edits)
 
     def _merge_helpers(self) -> bool:
-        workspace = Workspace(self.draft.analysis, self.parser)
-        planner = Planner(workspace, self.homes, self._refused)
+        planner = Planner(self.draft.workspace, self.homes, self._refused)
         merges = list(planner.merges(self.draft.findings))
         self.skipped += planner.skipped
         if merges:
-            self._try(workspace, merges)
+            self._try(merges)
         return bool(merges)
 
-    def _try(self, workspace: Workspace, merges: list[Merge]) -> None:
+    def _try(self, merges: list[Merge]) -> None:
         try:
-            edit = edit_for(workspace, merges)
+            edit = edit_for(self.draft.workspace, merges)
             draft = self._with([edit])
             if added := sorted({rule for rule, _ in draft.tally - self.draft.tally}):
                 raise Unsafe(f"merging it would add a finding of {', '.join(added)}")
         except Unsafe as reason:
             if len(merges) > 1:
-                self._try(workspace, merges[: len(merges) // 2])  # The next round plans the rest again.
+                self._try(merges[: len(merges) // 2])  # The next round plans the rest again.
             else:
                 self._refused[merges[0].remark.path, next(iter(merges[0].users)).name] = str(reason)
             return
@@ -153,7 +150,7 @@ class _Session:
         self.homes |= {merge.home.path: merge.home for merge in merges if isinstance(merge.home, Home)}
 
     def _keep(self, edits: Iterable[Edit], draft: _Draft) -> None:
-        before = Workspace(self.draft.analysis, self.parser)
+        before = self.draft.workspace
         for edit in edits:
             for path in edit.contents.keys() - self.originals.keys():
                 self.originals[path] = before.content(path) if path in before.analysis.tree.files else None

@@ -1,29 +1,10 @@
 import pytest
 
 import archscan.pipeline.fix
-from archscan.fix.parser import Parser
-
-
-@pytest.fixture(scope="session")
-def shared_parser():
-    parser = Parser()
-    yield parser
-    parser.close()
 
 
 @pytest.fixture
-def fix(monkeypatch, shared_parser):
-    """`fix` with one libcst process for all tests, since starting one takes longer than most of them."""
-
-    class Borrowed(Parser):
-        def __init__(self):
-            super().__init__()
-            self._libcst = shared_parser._libcst
-
-        def close(self):
-            pass
-
-    monkeypatch.setattr(archscan.pipeline.fix, "Parser", Borrowed)
+def fix():
     return lambda root, **options: archscan.pipeline.fix.fix(root, cache=False, **options)
 
 

@@ -60,7 +60,7 @@ MERGED = {
     ),
     "home already imported": (
         package(second="from .a import use as other\n" + COPY),
-        {"pkg/a.py": COPY, "pkg/b.py": ["from .a import clean, use as other\n"]},
+        {"pkg/a.py": COPY, "pkg/b.py": ["from .a import use as other\nfrom .a import clean\n"]},
     ),
     "module of helpers": (package(pkg__utils=COPY), {"pkg/a.py": "from pkg.utils import clean\n" + USER}),
     "needs a name of its home": (
@@ -102,6 +102,16 @@ MERGED = {
     "shadowed name": (
         package(COPY + "def f(os):\n    return os\n"),
         {"pkg/a.py": IMPORTING + "def f(os):\n    return os\n"},
+    ),
+    "import still used in quotes": (
+        package(COPY + "def f(path: 'os.PathLike'): pass\n"),
+        {"pkg/a.py": ["import os\n"]},
+    ),
+    "import still used by a class": (package(COPY + "class A:\n    os = os\n"), {"pkg/a.py": ["import os\n"]}),
+    "imports that share a line": (package(COPY.replace("os\n", "os; import re\n")), {"pkg/a.py": ["os; import re\n"]}),
+    "comment at the end of the body": (
+        package(COPY.replace("strip()\n", "strip()\n    # Last\n")),
+        {"pkg/a.py": IMPORTING, "pkg/_shared.py": ["    # Last\n"]},
     ),
     "name taken": (package(pkg___shared="clean = 1\n"), {"pkg/a.py": ["from pkg._shared_clean import clean"]}),
     "edited search path": (
@@ -184,6 +194,12 @@ def test_skipped_with_the_reason(make_tree, fix, files, reason):
     report = fix(make_tree(files))
     assert report.patch == b""
     assert any(reason in remark.message for remark in report.skipped), report.skipped
+
+
+def test_newer_syntax_beside_a_helper_keeps_what_it_reads(make_tree, fix):
+    root = make_tree(package(COPY + 'X = f"{os.environ["HOME"]}"\n'))
+    assert len(fix(root, write=True).fixed) == 1
+    assert (root / "pkg/a.py").read_text(encoding="utf-8").startswith("import os\n")
 
 
 def test_a_suppressed_copy_stays(make_tree, fix):

@@ -5,8 +5,6 @@ import sys
 
 import pytest
 
-from archscan.fix.outline import Unsafe
-from archscan.fix.parser import Parser
 from archscan.fix.patch import Change
 from archscan.fix.writing import write_together
 from archscan.model.errors import UsageError
@@ -96,14 +94,9 @@ def test_modes_are_kept_and_respected(make_tree):
     assert (root / "b.py").stat().st_mode & 0o777 == 0o750
 
 
-def test_the_parser_outlives_a_crash():
-    parser = Parser()
-    parser.check("a.py", "a\n")
-    parser._libcst.worker.process.kill()
-    with pytest.raises(Unsafe, match=r"b\.py made libcst crash"):
-        parser.outline("b.py", "b\n")
-    assert parser.outline("c.py", "c = 1\n").binders["c"]
-    parser.close()
+def test_a_file_that_is_nested_too_deeply_costs_only_itself(make_tree, fix):
+    root = make_tree({"a.py": "open(p)\n", "b.py": f"open(p)\nx = {'(' * 5000}{')' * 5000}\n"})
+    assert fix(root).files == ("a.py",)
 
 
 def test_the_command_prints_only_the_patch_and_imports_nothing_from_the_tree(make_tree, cli):
