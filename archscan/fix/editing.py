@@ -97,7 +97,7 @@ def _import_place(outline: Outline, doomed: set[int], module: str, after: int) -
     if not imports:
         return body.first, 0, 0 if body.first in doomed else 2
     staying = [each for each in imports if each.line not in doomed] or imports
-    return imports[-1].last + 1, int(staying[-1] not in akin), 0
+    return imports[-1].last + 1, int(_family(staying[-1].imports[0].module) != _family(module)), 0
 
 
 def _family(module: str) -> str:

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -31,34 +31,20 @@ from archscan.model.version import VERSION
 from archscan.pipeline.batch import Batch, measure_trees
 from archscan.pipeline.opening import on_disk, tree_name
 from archscan.studies.analysis import analyse, check_label_flags
-from archscan.studies.candidates import (
-    Candidate,
-    artifact_digest,
-    is_saved_scan,
-    require_distinct_names,
-    saved_candidate,
-    saved_document,
-)
+from archscan.studies.candidates import Candidate, artifact_digest, is_saved_scan, saved_document
 from archscan.studies.dataset import check_outcome
 from archscan.studies.join import Joined, join
-from archscan.studies.observations import observe
+from archscan.studies.observations import add_values, find_observations
 from archscan.studies.patterns import Scratch, expand, fixed_start, is_pattern
 from archscan.studies.private_paths import path_shortener
-from archscan.studies.reading.cases import Catalog
+from archscan.studies.reading.cases import Catalog, read_catalog
 from archscan.studies.reading.entries import Results
-from archscan.studies.reading.files import ScoreFiles
+from archscan.studies.reading.files import read_results, read_table
 from archscan.studies.reading.request import Request
 from archscan.studies.source import read_source, request_for
-from archscan.studies.subjects import Subject, find_subjects
 
 PathLike = str | os.PathLike[str]
 Names = str | Iterable[str]
-
-
-class _Inputs(NamedTuple):
-    source: Path
-    scores: list[Path]
-    catalog: Path | None
 
 
 def study(
@@ -130,13 +116,13 @@ def study(
         excerpts=False,
     )
     score_paths = [Path(scores)] if isinstance(scores, str | os.PathLike) else [Path(path) for path in scores]
-    inputs = _Inputs(Path(source), list(dict.fromkeys(score_paths)), Path(catalog) if catalog else None)
+    inputs = Path(source), list(dict.fromkeys(score_paths)), Path(catalog) if catalog else None
     provenance = Provenance(version=VERSION, options=options, about=dict(about or {}))
     batch = Batch(settings, RunOptions(jobs=jobs, cache=cache), timeout, scheduler, progress)
     with tempfile.TemporaryDirectory(prefix="archscan-") as folder:
         scratch = Scratch(Path(folder), settings.limits)
         try:
-            return _run(inputs, scratch, provenance, batch)
+            return _run(*inputs, scratch, provenance, batch)
         except UsageError as error:
             raise UsageError(scratch.as_given(str(error))) from error
 
@@ -146,24 +132,22 @@ def _names(names: Names) -> tuple[str, ...]:
     return tuple(name.strip() for text in given for name in text.split(",") if name.strip())
 
 
-def _run(inputs: _Inputs, scratch: Scratch, provenance: Provenance, batch: Batch) -> Study:
-    source, options, results = inputs.source, provenance.options, Results()
+def _run(
+    source: Path, scores: list[Path], catalog_file: Path | None, scratch: Scratch, provenance: Provenance, batch: Batch
+) -> Study:
+    options, results = provenance.options, Results()
     saved = saved_document(source, scratch.limits)
     if isinstance(saved, dict) and not is_saved_scan(saved):
-        changed = bool(inputs.scores or inputs.catalog) or provenance != Provenance(version=VERSION)
+        changed = bool(scores or catalog_file) or provenance != Provenance(version=VERSION)
         return _reopen(saved, source, changed=changed)
-    score_files = [match for path in inputs.scores for match in expand(path, scratch)]
-    table = None
-    if saved:
-        candidates = _saved_candidates(saved, source)
-    else:
-        candidates, table = read_source(source, score_files, scratch, options, results)
+    score_files = [match for path in scores for match in expand(path, scratch)]
+    candidates, table = read_source(source, saved, score_files, scratch, options, results)
     if table is None and not score_files:
         raise UsageError(f"{source}: there are no results to relate its candidates to. Give --scores FILE.")
-    request = request_for(candidates, options, scanned=table is None or bool(options.code))
-    files = ScoreFiles(request, scratch.limits.max_score_file_mb)
+    limit_mb = scratch.limits.max_score_file_mb
+    request = request_for(candidates, options, limit_mb, scanned=table is None or bool(options.code))
     for match in score_files:
-        results.extend(files.read(match.path, match.parts))
+        results.extend(read_results(match.path, match.parts, request))
     if any(entry.digest for entry in results.entries):
         _add_artifact_digests(candidates, batch.run.jobs)
     joined = join(candidates, results.entries) if score_files else Joined({each.name: [] for each in candidates})
@@ -174,14 +158,25 @@ def _run(inputs: _Inputs, scratch: Scratch, provenance: Provenance, batch: Batch
         raise _nothing_matches(joined)
     if request.scanned:
         check_outcome(results, options)
-    catalog = files.read_catalog(inputs.catalog, results) if inputs.catalog else _built_in_catalog(results)
-    subjects = find_subjects(candidates, joined, results, request)
-    if _scan(subjects, batch):
+    catalog = (
+        read_catalog(read_table(catalog_file, {}, request, results)) if catalog_file else _built_in_catalog(results)
+    )
+    rows = find_observations(candidates, joined, results, request)
+    if trees := {row.candidate.root: row.candidate for row in rows if row.candidate.root}:
+        for candidate, outcome in zip(trees.values(), measure_trees(list(trees), batch), strict=True):
+            candidate.measured, candidate.failure = outcome.measured, outcome.failure
         provenance = msgspec.structs.replace(provenance, settings=batch.settings)
-    found = observe(candidates, subjects, results, catalog, options)
-    shorten = path_shortener(fixed_start(on_disk(path)) for path in (source, *inputs.scores, inputs.catalog) if path)
+    rows = add_values(rows, candidates, results, catalog, options)
+    shorten = path_shortener(fixed_start(on_disk(path)) for path in (source, *scores, catalog_file) if path)
     return analyse(
-        _name(source), candidates, joined, found, results, provenance, lambda text: shorten(scratch.as_given(text))
+        _name(source),
+        candidates,
+        joined,
+        rows,
+        results,
+        request,
+        provenance,
+        lambda text: shorten(scratch.as_given(text)),
     )
 
 
@@ -201,13 +196,6 @@ def _reopen(document: Any, source: Path, *, changed: bool) -> Study:
             "Export its table with --format csv, and study that."
         )
     return saved
-
-
-def _saved_candidates(saved: Any, source: Path) -> list[Candidate]:
-    documents = saved if isinstance(saved, list) else [saved]
-    candidates = [saved_candidate(document, source) for document in documents]
-    require_distinct_names(candidates, source)
-    return candidates
 
 
 def _add_artifact_digests(candidates: list[Candidate], jobs: int | None) -> None:
@@ -248,18 +236,9 @@ def _built_in_catalog(results: Results) -> Catalog:
     if not cases:
         return {}
     path = data_path("metrics", "doc2harness-catalog.csv")
-    catalog = ScoreFiles(Request(StudyOptions()), 1).read_catalog(path, Results())
+    catalog = read_catalog(read_table(path, {}, Request(StudyOptions(), limit_mb=1), Results()))
     from_receipts = any(entry.digest and entry.cases for entry in results.entries)
     if from_receipts or all(case.role is None and not case.gates and case.name in catalog for case in cases):
-        results.about["catalog"] = {"Doc2Harness, public scenarios"}
+        results.about.add(("catalog", "Doc2Harness, public scenarios"))
         return catalog
     return {}
-
-
-def _scan(subjects: list[Subject], batch: Batch) -> bool:
-    """Measures the trees that have results, and says whether there were any."""
-    trees = {each.candidate.root: each.candidate for each in subjects if each.candidate.root}
-    outcomes = measure_trees(list(trees), batch) if trees else []
-    for candidate, outcome in zip(trees.values(), outcomes, strict=True):
-        candidate.measured, candidate.failure = outcome.measured, outcome.failure
-    return bool(trees)

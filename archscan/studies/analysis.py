@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from archscan.model.definitions import metric_definitions
 from archscan.model.errors import UsageError, suggestion
-from archscan.model.study import Dropped, Missing, Provenance, Study, StudyOptions
+from archscan.model.study import Dropped, Missing, Provenance, Study
 from archscan.model.study_text import listed
 from archscan.studies.associations import associate
 from archscan.studies.candidates import Candidate
@@ -15,9 +15,8 @@ from archscan.studies.dataset import Dataset, arrange
 from archscan.studies.descriptives import describe_suites, summarize_categories, summarize_groups, total_cases
 from archscan.studies.join import Joined
 from archscan.studies.measured import strategy_indicators
-from archscan.studies.observations import Observations
+from archscan.studies.observations import Observation
 from archscan.studies.reading import names
-from archscan.studies.reading.conditions import parse_conditions
 from archscan.studies.reading.entries import Results
 from archscan.studies.reading.names import encodable
 from archscan.studies.reading.numbers import is_absent
@@ -47,22 +46,24 @@ def analyse(
     name: str,
     candidates: list[Candidate],
     joined: Joined,
-    found: Observations,
+    rows: list[Observation],
     results: Results,
+    request: Request,
     provenance: Provenance,
     shown: Callable[[str], str],
 ) -> Study:
     """`shown` rewrites the paths in a text."""
     options = provenance.options
-    if not found.rows and found.missing:
-        first = found.missing[0]
+    if not rows and results.missing:
+        first = results.missing[0]
         raise UsageError(f"no candidate with results could be measured. {first.candidate}: {first.reason}")
-    if not found.rows:
+    if not rows:
         raise UsageError(f"--where {' '.join(options.where)} leaves no row. Check the values against the file.")
-    data = arrange(found, results, options)
+    data = arrange(rows, results, options)
     groups, controls = int(data.units.groups.max()) + 1, (*data.controls, *data.design.fixed_effects)
-    notes = [*results.notes, *joined.notes, *found.notes, *_notes(data, results)]
-    missing = sorted(set(found.missing + data.missing))
+    about = {key: sorted(text for other, text in results.about if other == key) for key in sorted(dict(results.about))}
+    notes = [*results.notes, *joined.notes, *_notes(data, results, about)]
+    missing = sorted(set(results.missing))
     study = Study(
         name=encodable(name),
         n=len(data.rows),
@@ -88,8 +89,8 @@ def analyse(
             provenance,
             files={encodable(shown(path)): digest for path, digest in sorted(results.files.items())},
             trees={each.name: each.measured.digest for each in candidates if each.measured},
-            about={key: ", ".join(sorted(values)) for key, values in sorted(results.about.items())} | provenance.about,
-            dropped=_dropped(results, options),
+            about={key: ", ".join(values) for key, values in about.items()} | provenance.about,
+            dropped=_dropped(results, request),
         ),
         rows=data.plain_rows(),
         parents=tuple(data.design.parents),
@@ -98,19 +99,19 @@ def analyse(
     return replace(study, summary=summarize(study))
 
 
-def _dropped(results: Results, options: StudyOptions) -> tuple[Dropped, ...]:
+def _dropped(results: Results, request: Request) -> tuple[Dropped, ...]:
     found = []
-    for each in parse_conditions(options.where):
+    for each in request.conditions:
         rows = [name for column, name in results.dropped if column == each.column]
         found.append(Dropped(condition=" ".join(each.given), rows=len(rows), candidates=tuple(sorted(set(rows)))))
     return tuple(found)
 
 
-def _notes(data: Dataset, results: Results) -> list[str]:
+def _notes(data: Dataset, results: Results, about: dict[str, list[str]]) -> list[str]:
     design = data.design
     notes = [
-        f"The results mix several values of {key}: {listed(sorted(values), 4)}."
-        for key, values in sorted(results.about.items())
+        f"The results mix several values of {key}: {listed(values, 4)}."
+        for key, values in about.items()
         if len(values) > 1 and key not in design.fixed_effects
     ]
     ungrouped = [row.candidate.name for row, group in zip(data.rows, design.groups, strict=True) if group is None]

@@ -10,6 +10,7 @@ from typing import Any
 
 from archscan.extract.archives import archive_stem, is_archive
 from archscan.extract.languages import language_of
+from archscan.model.data import load_toml
 from archscan.model.errors import UsageError
 from archscan.model.saved import convert_saved, read_json
 from archscan.model.scan import SCAN_SCHEMA, Scan
@@ -23,19 +24,7 @@ from archscan.studies.reading.receipts import bare_digest
 _BUILD_META = "build_meta.json"
 _OWN_SCHEMA = re.compile(rb'"schema":\s*"archscan\.')
 _EXTENSIONS = {"python": ".py", "javascript": ".js", "typescript": ".ts", "go": ".go", "rust": ".rs"}
-_OUTSIDE_DIGEST = frozenset(
-    [
-        ".git",
-        "node_modules",
-        "__pycache__",
-        ".opencode",
-        ".pytest_cache",
-        ".mypy_cache",
-        ".d2a_spec",
-        ".build-submit",
-        ".build-result",
-    ]
-)
+_OUTSIDE_DIGEST = frozenset(load_toml("metrics", "profiles/doc2harness.toml")["packaging"]["skip"])
 
 
 @dataclass(slots=True, kw_only=True)
@@ -49,12 +38,6 @@ class Candidate:
     artifact_digests: list[str] = field(default_factory=list)  # As recorded at the build, and as it is now.
     measured: Measured | None = None
     failure: str | None = None
-
-
-def holds_trees(matches: list[Match], limits: Limits) -> bool:
-    paths = [each.path for each in matches]
-    is_tree = any(os.path.isdir(path) or is_archive(path) or language_of(path) for path in paths)
-    return is_tree or saved_document(paths[0], limits) is not None
 
 
 def saved_document(path: Path, limits: Limits) -> Any:
@@ -98,9 +81,7 @@ def find_candidates(source: Path, matches: list[Match], scratch: Scratch, result
             leaf = list(each.parts.values())[-1]
             candidate.name, candidate.parts = "/".join(each.parts.values()), each.parts
             candidate.aliases = (leaf,) if leaves[leaf] == 1 else ()
-    candidates = [candidate for _, candidate in found]
-    require_distinct_names(candidates, source)
-    return candidates
+    return [candidate for _, candidate in found]
 
 
 def _file(path: Path, stem: str, scratch: Scratch, *, is_certain: bool) -> Candidate:
@@ -128,12 +109,6 @@ def table_candidates(entries: list[Entry], scratch: Scratch | None) -> list[Cand
             candidate.failure = f"{entry.where} has no code"
         candidates[entry.name] = candidate
     return list(candidates.values())
-
-
-def require_distinct_names(candidates: list[Candidate], source: Path) -> None:
-    for name, times in Counter(clean(candidate.name) for candidate in candidates).items():
-        if times > 1:
-            raise UsageError(f"{source}: {times} candidates are called {name!r}. Rename or remove one.")
 
 
 def is_saved_scan(document: Any) -> bool:
@@ -178,7 +153,7 @@ def _build(folder: Path, results: Results) -> Candidate:
     if (status := meta.get("exit_status", "submitted")) != "submitted":
         results.notes.append(f"{name} is not an accepted build: its exit_status is {status!r}.")
     if meta.get("image"):
-        results.about.setdefault("build_image", set()).add(str(meta["image"]))
+        results.about.add(("build_image", str(meta["image"])))
     digest = bare_digest(str(meta.get("artifact_hash") or ""))
     return Candidate(
         name=name,

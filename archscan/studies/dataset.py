@@ -10,7 +10,7 @@ from archscan.model.errors import UsageError, suggestion
 from archscan.model.study import Missing, Row, StudyOptions
 from archscan.model.study_text import listed
 from archscan.studies.design import Design, Units, choose_design, form_units
-from archscan.studies.observations import Observation, Observations
+from archscan.studies.observations import Observation, scanned_metrics
 from archscan.studies.reading import names
 from archscan.studies.reading.entries import Results
 from archscan.studies.statistics.correlation import Floats, Labels
@@ -22,7 +22,6 @@ _FEWEST_RESTATED = 8  # Fewer values may well fall in the same order by chance.
 @dataclass(slots=True, kw_only=True)
 class Dataset:
     rows: list[Observation]  # Those with a known outcome.
-    missing: list[Missing]  # The others.
     columns: dict[str, Floats]  # NaN is unknown.
     design: Design
     units: Units
@@ -69,45 +68,42 @@ class Dataset:
         return named | {key: row.labels.get(key) for key in labels} | {key: _plain(columns[key][at]) for key in columns}
 
 
-def arrange(found: Observations, results: Results, options: StudyOptions) -> Dataset:
-    headers = results.columns
-    keys = list(dict.fromkeys(key for row in found.rows for key in row.values))
-    is_verdict = names.find_named(results.verdict_columns, options.outcome or "")
-    outcome = _outcome(keys, headers, found, None if is_verdict else options.outcome)
-    rows = [row for row in found.rows if row.values.get(outcome) is not None]
+def arrange(found: list[Observation], results: Results, options: StudyOptions) -> Dataset:
+    headers, scanned = results.columns, scanned_metrics(row.candidate for row in found)
+    keys = list(dict.fromkeys(key for row in found for key in row.values))
+    is_verdict = names.find_named(results.verdict_columns, options.outcome)
+    outcome = _outcome(keys, results, None if is_verdict else options.outcome)
+    rows = [row for row in found if row.values.get(outcome) is not None]
     if not rows:
         raise UsageError(f"no candidate has a value for {outcome!r}. Check the scores, or choose another --outcome.")
+    lacking = (row for row in found if row.values.get(outcome) is None)
+    results.missing += [Missing(row.candidate.name, f"{row.where} gives it no {outcome}") for row in lacking]
     labels = {key for row in rows for key in row.labels}
     words = [key for key in labels if any(key in row.labels and key not in row.values for row in rows)]
     controls = _controls(keys, words, headers, outcome, options)
-    named = [_require(name, "--category", found.categories, found.categories or headers) for name in options.categories]
-    results_only = {outcome, "pass_rate", *found.categories, *found.outcome_parts}
+    named = [
+        _require(name, "--category", results.categories, results.categories or headers) for name in options.categories
+    ]
+    results_only = {outcome, "pass_rate", *results.categories, *results.outcome_parts}
     metrics = _metrics(keys, headers, results_only | labels | set(controls), {outcome, *controls}, options)
     numeric = [key for key in controls if key not in words]
-    shown = dict.fromkeys([outcome, "pass_rate", *found.categories, *numeric, *keys])
+    shown = dict.fromkeys([outcome, "pass_rate", *results.categories, *numeric, *keys])
     columns = {
         key: _column(row.values.get(key) for row in rows)
         for key in shown
         if key in keys and (key not in labels or key in (*numeric, *metrics))
     }
-    foreign = [
-        key for key in columns if key not in metric_definitions() and key not in found.scanned | {outcome, *numeric}
-    ]
+    foreign = [key for key in columns if key not in metric_definitions() and key not in scanned | {outcome, *numeric}]
     restating = {key for key in foreign if _restates(key, columns[key], columns[outcome])}
     traits = {key: column for key, column in columns.items() if key not in results_only | restating}
-    trees = trees_by_content(rows) if found.scanned else trees_by_metrics(rows, traits)
+    trees = trees_by_content(rows) if scanned else trees_by_metrics(rows, traits)
     design = choose_design(rows, trees, [key for key in controls if key in words], results.run_columns, options)
-    counts = dict.fromkeys(key for row in rows for key in row.other_counting)
-    recounted = {key: _column(row.other_counting.get(key) for row in rows) for key in counts}
+    counts = [row.candidate.measured.other_counting if row.candidate.measured else {} for row in rows]
+    recounted = {key: _column(each.get(key) for each in counts) for key in set().union(*counts)}
     groups = numbered(group or tree for group, tree in zip(design.groups, trees.tolist(), strict=True))
-    is_rate = outcome in ("pass_rate", "task_completion", "build_success", *found.categories)
+    is_rate = outcome in ("pass_rate", "task_completion", "build_success", *results.categories)
     return Dataset(
         rows=rows,
-        missing=[
-            Missing(row.candidate.name, f"{row.where} gives it no {outcome}")
-            for row in found.rows
-            if row.values.get(outcome) is None
-        ],
         columns=columns,
         design=design,
         units=form_units(rows, design, columns, recounted),
@@ -116,7 +112,7 @@ def arrange(found: Observations, results: Results, options: StudyOptions) -> Dat
         outcome=outcome,
         outcome_is_rate=is_rate and bool(((columns[outcome] >= 0) & (columns[outcome] <= 1)).all()),
         controls=numeric,
-        categories=list(dict.fromkeys(named)) or [key for key in found.categories if key in columns],
+        categories=list(dict.fromkeys(named)) or [key for key in results.categories if key in columns],
         metrics=metrics,
         restating=restating,
     )
@@ -141,16 +137,16 @@ def check_outcome(results: Results, options: StudyOptions) -> None:
     ):
         keys = list(dict.fromkeys(key for entry in entries for key in entry.values))
         suffixed = [f"{key}_score" for key in keys if key in metric_definitions()]
-        _outcome(keys + suffixed, results.columns, Observations(), options.outcome)
+        _outcome(keys + suffixed, results, options.outcome)
 
 
-def _outcome(keys: list[str], headers: set[str], found: Observations, asked: str | None) -> str:
+def _outcome(keys: list[str], results: Results, asked: str | None) -> str:
     if asked:
-        category = names.find_named(found.categories, f"{asked}_score")
-        return category or _require(asked, "--outcome", keys, headers)
+        category = names.find_named(results.categories, f"{asked}_score")
+        return category or _require(asked, "--outcome", keys, results.columns)
     if "pass_rate" not in keys:
         raise UsageError(
-            f"no pass rate among the columns {listed(sorted(headers) or keys, 30)}. Choose the outcome with "
+            f"no pass rate among the columns {listed(sorted(results.columns) or keys, 30)}. Choose the outcome with "
             "--outcome, or give --scores with pass_rate, with passed and total, or with case and outcome."
         )
     return "pass_rate"
@@ -191,7 +187,7 @@ def _require(name: str, flag: str, keys: list[str], others: Collection[str]) -> 
 
 
 def _column(values: Iterable[float | None]) -> Floats:
-    return np.array([np.nan if value is None else value for value in values], dtype=np.float64)
+    return np.array(list(values), dtype=np.float64)
 
 
 def _plain(value: float) -> int | float | None:

@@ -42,8 +42,8 @@ def choose_design(
     rows: list[Observation], trees: Labels, text_controls: list[str], run_columns: set[str], options: StudyOptions
 ) -> Design:
     keys = list(dict.fromkeys(key for row in rows for key in row.labels))
-    asked = names.find_named(keys, options.group or "") if options.group != "none" else None
-    parent = names.find_named(keys, options.parent or "")
+    asked = names.find_named(keys, options.group) if options.group != "none" else None
+    parent = names.find_named(keys, options.parent)
     if options.parent and not parent:
         raise UsageError(f"--parent: no candidate has a value in {options.parent!r}. Choose another column.")
     models = [key for spelling in names.GROUP for key in keys if names.loose(key) == spelling]

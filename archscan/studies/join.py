@@ -1,12 +1,10 @@
 """Joins results to candidates, by artifact digest or by name, and merges those of one candidate."""
 
 import difflib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from statistics import fmean
-
-from msgspec.structs import replace
 
 from archscan.model.errors import UsageError
 from archscan.model.study import Duplicates, Unmatched
@@ -39,7 +37,7 @@ def join(candidates: list[Candidate], entries: list[Entry]) -> Joined:
             by_parts.setdefault(keys, {}).setdefault(tuple(candidate.parts[key] for key in keys), []).append(candidate)
     joined, strays, notes = Joined(), set(), []
     for entry in entries:
-        named = next((by_name[name] for name in (*entry.aliases, entry.name) if name in by_name), None)
+        named = by_name.get(entry.name)
         if entry.parts and not (named and named.parts == entry.parts) and (keys := tuple(entry.parts)) in by_parts:
             named = _only(entry, by_parts[keys].get(tuple(entry.parts.values()), []))
         owners = _owners(entry, named, by_digest.get(entry.digest or "", []))
@@ -125,11 +123,7 @@ def _one_value(name: str, key: str, sources: list[Entry], duplicates: Duplicates
 
 def _distinct_cases(name: str, cases: Iterable[Case], duplicates: Duplicates) -> list[Case]:
     distinct: dict[tuple[str, str, str], Case] = {}
-    namesakes: Counter[tuple[str, ...]] = Counter()
     for case in cases:
-        namesakes[title := (case.where, case.category, case.task, case.name)] += 1
-        if case.may_repeat and namesakes[title] > 1:
-            case = replace(case, name=f"{case.name} ({namesakes[title]})")
         key = case.category, case.task, case.name
         if key in distinct and duplicates != "last":
             raise UsageError(

@@ -1,7 +1,8 @@
-"""One observation for each subject that has both metrics and results."""
+"""The rows of a study: a candidate's metrics, with its results under one model or benchmark."""
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from archscan.model.errors import UsageError
@@ -10,82 +11,114 @@ from archscan.model.study import Missing, StudyOptions
 from archscan.model.study_text import listed
 from archscan.model.text import counted
 from archscan.studies.candidates import Candidate
-from archscan.studies.join import merge
+from archscan.studies.join import Joined, merge
 from archscan.studies.reading.cases import Catalog
 from archscan.studies.reading.entries import Entry, Results
 from archscan.studies.reading.names import find_named
+from archscan.studies.reading.request import Condition, Request
 from archscan.studies.scoring import SCORE_COLUMNS, Score, described, score
-from archscan.studies.subjects import Subject
 
-_ROW_LABELS = ("candidate", "group")
 _PLAIN_NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]+)?")
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Observation:
     candidate: Candidate
-    where: str
+    entries: list[Entry]
     labels: dict[str, str]
-    values: dict[str, float | None]
-    other_counting: dict[str, float | None]
-    score: Score | None
+    pending: list[Condition]  # They name no column of its files, so they wait for its scan.
+    values: dict[str, float | None] = field(default_factory=dict)
+    score: Score | None = None
+
+    @property
+    def where(self) -> str:
+        return self.entries[-1].where
 
 
-@dataclass(slots=True)
-class Observations:
-    rows: list[Observation] = field(default_factory=list)
-    categories: list[str] = field(default_factory=list)
-    outcome_parts: set[str] = field(default_factory=set)
-    scanned: set[str] = field(default_factory=set)  # The metrics that archscan measured.
-    missing: list[Missing] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+def find_observations(
+    candidates: list[Candidate], joined: Joined, results: Results, request: Request
+) -> list[Observation]:
+    """Before the scans. Adds those that `--where` drops to `results`."""
+    rows = []
+    for candidate in sorted(candidates, key=lambda candidate: candidate.name):
+        for entries in _by_run(joined.entries.get(candidate.name, []), request.options.parent):
+            kept = [entry for entry in entries if not entry.dropped_by]
+            tested = {column for entry in kept for column in entry.tested}
+            if any(entry.dropped_by and entry.dropped_by not in tested for entry in entries):
+                continue
+            labels = candidate.parts | {key: text for entry in kept for key, text in entry.labels.items() if text}
+            built_by = dict.fromkeys(("model", "builder_tag", "group"), candidate.group) if candidate.group else {}
+            texts = {"candidate": candidate.name} | built_by | labels
+            untested = [
+                (each, find_named(texts, each.column)) for each in request.conditions if each.column not in tested
+            ]
+            if failed := next((each for each, key in untested if key and not each.keeps(texts[key])), None):
+                results.dropped.append((failed.column, candidate.name))
+            else:
+                pending = [each for each, key in untested if not key]
+                rows.append(Observation(candidate, kept, labels, pending))
+    return rows
 
 
-def observe(
-    candidates: list[Candidate], subjects: list[Subject], results: Results, catalog: Catalog, options: StudyOptions
-) -> Observations:
-    found = Observations(outcome_parts=set(results.outcome_parts))
-    found.scanned = {key for candidate in candidates if candidate.measured for key in candidate.measured.metrics}
-    found.missing = [Missing(candidate.name, candidate.failure) for candidate in candidates if candidate.failure]
-    taken = found.scanned | set(_ROW_LABELS)
+def _by_run(entries: list[Entry], parent: str | None) -> list[list[Entry]]:
+    """Splits entries by the labels that they differ in. One whose file lacks such a label holds for all its values."""
+    values: dict[str, set[str]] = defaultdict(set)
+    in_file = defaultdict(set)
+    for entry in entries:
+        for key, text in entry.labels.items():
+            values[key] |= {text.casefold()} - {""}
+            if not entry.cases:  # Between two rows of one table, an empty cell is a difference too.
+                in_file[entry.where.rpartition(", ")[0], key].add(text.casefold())
+    splitting = {key for key in values if len(values[key]) > 1} | {
+        key for (_, key), texts in in_file.items() if len(texts) > 1
+    }
+    splitting.discard(find_named(values, parent) or "")
+    runs = [
+        frozenset((key, entry.labels[key].casefold()) for key in splitting & entry.labels.keys()) for entry in entries
+    ]
+    distinct = list(dict.fromkeys(runs))
+    return [
+        [entry for entry, own in zip(entries, runs, strict=True) if own <= run]
+        for run in distinct
+        if not any(run < other for other in distinct)
+    ]
+
+
+def scanned_metrics(candidates: Iterable[Candidate]) -> set[str]:
+    return {key for candidate in candidates if candidate.measured for key in candidate.measured.metrics}
+
+
+def add_values(
+    rows: list[Observation], candidates: list[Candidate], results: Results, catalog: Catalog, options: StudyOptions
+) -> list[Observation]:
+    """After the scans: the rows that remain. `results` learns of the others, and of the categories."""
+    results.missing += [Missing(candidate.name, candidate.failure) for candidate in candidates if candidate.failure]
+    taken = scanned_metrics(candidates) | {"candidate", "group"}
     categories = dict.fromkeys(results.categories)
-    clashes = set()
-    is_mixed = _mixes_editions(candidates)
+    kept, clashes, is_mixed = [], set(), _mixes_editions(candidates)
     spellings: dict[tuple[str, str], str] = {}
-    for subject in (each for each in subjects if not each.candidate.failure):
-        name, measured = subject.candidate.name, subject.candidate.measured
-        entry = merge(name, subject.entries, options.duplicates)
-        scored = _score_into(entry, catalog, options)
-        if scored:
-            rates = {_category_key(key): rate for key, rate in sorted(scored.category_rates().items())}
-            entry.values |= rates
-            categories |= dict.fromkeys(rates)
-            found.outcome_parts.update(SCORE_COLUMNS)
+    for row in (each for each in rows if not each.candidate.failure):
+        name, measured = row.candidate.name, row.candidate.measured
+        entry = merge(name, row.entries, options.duplicates)
+        row.score = _score_into(entry, catalog, options)
+        if row.score:
+            rates = sorted(row.score.category_rates().items())
+            entry.values |= (named := {_unclashed(key, {"pass_rate", *SCORE_COLUMNS}): rate for key, rate in rates})
+            categories |= dict.fromkeys(named)
+            results.outcome_parts.update(SCORE_COLUMNS)
         clashes |= taken & entry.values.keys()
-        parts = subject.candidate.parts.items()
-        values: dict[str, float | None] = {key: float(text) for key, text in parts if _PLAIN_NUMBER.fullmatch(text)}
-        values |= {_unclashed(key, taken): value for key, value in entry.values.items()}
-        values |= measured.metrics if measured else {}
-        values |= dict.fromkeys(measured.outdated) if measured and is_mixed else {}
-        if failed := next((each for each in subject.pending if not each.keeps(_text(values, each.column))), None):
+        row.values = {key: float(text) for key, text in row.candidate.parts.items() if _PLAIN_NUMBER.fullmatch(text)}
+        row.values |= {_unclashed(key, taken): value for key, value in entry.values.items()}
+        row.values |= measured.metrics | dict.fromkeys(measured.outdated if is_mixed else ()) if measured else {}
+        if failed := next((each for each in row.pending if not each.keeps(_text(row.values, each.column))), None):
             results.dropped.append((failed.column, name))
-            continue
-        found.rows.append(
-            Observation(
-                candidate=subject.candidate,
-                where=entry.where,
-                labels={
-                    key: spellings.setdefault((key, text.casefold()), text) for key, text in subject.labels.items()
-                },
-                values=values,
-                other_counting=measured.other_counting if measured else {},
-                score=scored,
-            )
-        )
-    found.categories = [_unclashed(key, taken) for key in categories]
-    found.notes += [f"The scores' column {key} is called {_unclashed(key, taken)} here." for key in sorted(clashes)]
-    found.notes += _scan_notes(candidates) + _case_notes(found.rows, results, catalog)
-    return found
+        else:
+            row.labels = {key: spellings.setdefault((key, text.casefold()), text) for key, text in row.labels.items()}
+            kept.append(row)
+    results.categories = [_unclashed(key, taken) for key in categories]
+    results.notes += [f"The scores' column {key} is called {_unclashed(key, taken)} here." for key in sorted(clashes)]
+    results.notes += _scan_notes(candidates) + _case_notes(kept, results, catalog)
+    return kept
 
 
 def _text(values: dict[str, float | None], column: str) -> str:
@@ -95,10 +128,6 @@ def _text(values: dict[str, float | None], column: str) -> str:
 
 def _unclashed(key: str, taken: set[str]) -> str:
     return f"{key}_score" if key in taken else key
-
-
-def _category_key(category: str) -> str:
-    return _unclashed(category, {"pass_rate", *SCORE_COLUMNS})
 
 
 def _score_into(entry: Entry, catalog: Catalog, options: StudyOptions) -> Score | None:

@@ -134,6 +134,7 @@ def test_the_flag_settles_it(rates, content, flags, expected):
     [
         'name,pass_rate,loc\na,0.5,"7,964"\n',
         "name;pass_rate;loc\na;0,5;7.964\n",
+        "name;case;outcome;loc;seconds\na;x;pass;7.964;0,5\na;y;pass;7.964;0,7\n",
         "name;pass_rate;loc\na;1;7\u202f964\n",
     ],
 )
@@ -157,10 +158,58 @@ def test_names_survive_their_encoding(write, name, encoding):
 
 
 def test_a_guessed_encoding_is_named_and_can_be_overruled(write):
-    path = write("t.csv", "candidate,pass_rate,loc\n智譜清言,0.5,9\nb,1,3\n".encode("gbk"))
+    path = write("t.csv", "candidate,pass_rate,loc\n通义千问,0.5,9\nb,1,3\n".encode("gbk"))
     assert "give --encoding" in study(path).notes[0]
+    path = write("t.csv", "candidate,pass_rate,loc\n智譜清言,0.5,9\nb,1,3\n".encode("gbk"))
     assert study(path, encoding="gbk").rows[1]["candidate"] == "智譜清言"
     assert study(write("u.csv", "candidate,pass_rate,loc\né,1,3\n"), encoding="gbk").rows[0]["candidate"] == "é"
+
+
+@pytest.mark.parametrize("others", [0, 12])
+@pytest.mark.parametrize("name", "甲乙丙旧版王")
+def test_one_chinese_character_does_not_show_its_encoding(write, name, others):
+    rows = "".join(f"build-{number},0.4,3\n" for number in range(others))
+    path = write("t.csv", f"candidate,pass_rate,loc\n{name},0.5,9\n{rows}".encode("gbk"))
+    with pytest.raises(UsageError, match=r"not UTF-8, and its text could be \w+ or .*--encoding"):
+        study(path)
+    assert study(path, encoding="gbk").rows[-1]["candidate"] == name
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name\tscore\tloc\na\t7.964\t1\nb\t812\t2\n",
+        "name\tscore\tloc\tcost\tversion\na\t7.964\t1\t0,5\t1.2\n",
+        'name,score,loc,cost,version\na,7.964,1,"0,5",1.2\n',
+        "name;score;loc;version\na;7.964;1;1.2\n",
+    ],
+)
+def test_a_point_is_no_decimal_mark_where_commas_may_be(write, text):
+    with pytest.raises(UsageError, match=r"row 2: '7.964' in column 'score' can mean 7.964 or 7964.*--decimal"):
+        study(write("t.csv", text), outcome="score")
+    assert study(write("t.csv", text), outcome="score", decimal="comma").rows[0]["score"] == 7964
+
+
+@pytest.mark.parametrize("text", ["name,score,loc\na,7.964,1\n", "name\tscore\tloc\na\t7.964\t1\nb\t0.5\t2\n"])
+def test_a_point_is_the_decimal_mark_elsewhere(write, text):
+    assert study(write("t.csv", text), outcome="score").rows[0]["score"] == 7.964
+
+
+BAD_CONTROLS = {
+    "the only cell": ("name,pass_rate,loc\na,1,about 3\n", "row 2: 'about 3' in column 'loc' is not a number"),
+    "one of a candidate's cases": ("name,case,outcome,loc\na,x,pass,3\na,y,pass,3?\n", r"row 3: '3\?' in column 'loc'"),
+    "cases that disagree": (
+        "name,case,outcome,loc\na,x,pass,3\na,y,pass,4\n",
+        "row 3: column 'loc' .*differs from row 2",
+    ),
+}
+
+
+@pytest.mark.parametrize("control", [None, "loc"])
+@pytest.mark.parametrize(("text", "message"), BAD_CONTROLS.values(), ids=list(BAD_CONTROLS))
+def test_a_bad_cell_of_a_control_is_named(write, text, message, control):
+    with pytest.raises(UsageError, match=message):
+        study(write("t.csv", text), control=control)
 
 
 def test_a_model_merged_over_its_builds(scored):

@@ -20,8 +20,7 @@ def read_delimited(text: str, origin: str, expected: frozenset[str]) -> Table:
         separator = max(_SEPARATORS, key=lambda each: _fit(text[:_SAMPLE_CHARACTERS], each, expected))
     # Per-case files carry whole logs in a cell. The limit is global, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
-    lines = list(_lines(text, separator, origin))
-    return table_from_grid(origin, lines, expected, semicolons=separator == ";")
+    return table_from_grid(origin, _lines(text, separator, origin), expected, separator)
 
 
 def _lines(text: str, separator: str, origin: str) -> Iterator[Line]:

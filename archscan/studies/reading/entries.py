@@ -1,10 +1,11 @@
 """What every reader produces: results under a name, not yet joined to a candidate."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Literal
 
 from archscan.model.errors import UsageError
 from archscan.model.record import Record
+from archscan.model.study import Missing
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Role = Literal["scored", "control", "build"]
@@ -14,7 +15,7 @@ class NotResults(UsageError):
     """A sound file that holds something else. In a folder of results, it is passed over with a note."""
 
 
-class Case(Record, frozen=True, kw_only=True):
+class Case(Record, frozen=True):
     name: str
     verdict: Verdict
     where: str
@@ -23,7 +24,6 @@ class Case(Record, frozen=True, kw_only=True):
     role: Role | None = None  # None if the file does not say.
     gates: tuple[str, ...] = ()
     definition: str = ""  # A digest of the test itself, to notice mixed benchmark versions.
-    may_repeat: bool = False  # Another test of the same report may have its title.
 
     @property
     def label(self) -> str:
@@ -39,7 +39,6 @@ class Tally(Record, frozen=True):
 class Entry:
     name: str
     where: str
-    aliases: tuple[str, ...] = ()  # Other names that it may go by, best first.
     digest: str | None = None  # Of the artifact that was tested.
     parts: dict[str, str] = field(default_factory=dict)  # What the name is made of, where one column is not enough.
     labels: dict[str, str] = field(default_factory=dict)  # The text of the columns that the design depends on.
@@ -61,19 +60,12 @@ class Results:
     outcome_parts: set[str] = field(default_factory=set)  # The values that only restate the outcome.
     run_columns: set[str] = field(default_factory=set)  # They say how results were got, such as `benchmark`.
     dropped: list[tuple[str, str]] = field(default_factory=list)  # A column and a name, for each row dropped.
-    about: dict[str, set[str]] = field(default_factory=dict)
+    about: set[tuple[str, str]] = field(default_factory=set)  # Each value of `benchmark` and the like.
     files: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    missing: list[Missing] = field(default_factory=list)
 
     def extend(self, other: "Results") -> None:
-        self.entries += other.entries
-        self.categories += [name for name in other.categories if name not in self.categories]
-        self.columns |= other.columns
-        self.verdict_columns |= other.verdict_columns
-        self.outcome_parts |= other.outcome_parts
-        self.run_columns |= other.run_columns
-        self.dropped += other.dropped
-        for key, values in other.about.items():
-            self.about.setdefault(key, set()).update(values)
-        self.files |= other.files
-        self.notes += other.notes
+        for name in (each.name for each in fields(self)):
+            own = getattr(self, name)
+            (own.extend if isinstance(own, list) else own.update)(getattr(other, name))

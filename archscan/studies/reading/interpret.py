@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from archscan.model.definitions import metric_definitions
 from archscan.model.errors import UsageError
 from archscan.model.study import StudyOptions
@@ -23,14 +25,19 @@ from archscan.studies.reading.labels import (
     number_builds,
     without_totals,
 )
-from archscan.studies.reading.numbers import NumberReader, is_absent
-from archscan.studies.reading.rates import RateReader, Values
+from archscan.studies.reading.numbers import Values, is_absent, is_numeric, read_numbers
+from archscan.studies.reading.rates import RateReader
 from archscan.studies.reading.request import Request
 from archscan.studies.reading.table import Table
+
+_OF_A_CASE = names.CASE + names.TASK + names.CATEGORY + names.ROLE + names.GATES + names.DEFINITION
+_OF_A_CASE += names.VERDICT + names.APPLICABILITY + names.BUILT + names.PASS_RATE
 
 
 def interpret(table: Table, path: Path, parts: dict[str, str], request: Request) -> Results:
     """`parts` are what a pattern made of the file's path."""
+    if not table.places:
+        return Results()
     table, options = table.with_parts(parts), request.options
     verdict = None if request.is_source and options.code else _verdict_column(table, options)
     naming = naming_columns(table, parts, request)
@@ -41,64 +48,47 @@ def interpret(table: Table, path: Path, parts: dict[str, str], request: Request)
         )
     if naming:
         table = without_totals(table, list(naming.values())[-1], request)
-    results = _labelled(table, path, parts, naming, request, shared=bool(verdict))
+    results = _labelled(table, request.owner(path, parts), parts, naming, request, shared=bool(verdict))
     entries = results.entries
     if request.is_source and options.code:
         _add_code(table, options.code, entries)
-    elif request.is_source and not verdict and not names.find(table.columns, names.CATEGORY):
+    elif request.is_source and not verdict and not table.find(names.CATEGORY):
         is_model = list(naming.values())[-1] == group_column(table, options)
         results.notes += number_builds(entries, options) if is_model else []
     results.dropped = [(entry.dropped_by, entry.name) for entry in entries if entry.dropped_by]
     kept = [row for row, entry in enumerate(entries) if not entry.dropped_by]
     table, results.entries = table.only(kept) if results.dropped else table, [entries[row] for row in kept]
-    valid = names.find(table.columns, names.VALID)
+    valid = table.find(names.VALID)
     if valid and "fail" in map(verdict_of, table.texts(valid)):
         results.notes.append(
             f"Some rows have a false {valid}. If those were never measured, give --where {valid}=true."
         )
-    about = [key for key in table.columns if names.loose(key) in names.ABOUT]
-    results.about = {key: set(table.texts(key)) - {""} for key in about}
-    labels = {*naming.values(), *parts, *about, names.find(table.columns, names.DIGEST), group_column(table, options)}
+    about = table.spelled(names.ABOUT)
+    results.about = {(key, text) for key in about for text in table.texts(key) if text}
+    labels = {*naming.values(), *parts, *about, table.find(names.DIGEST), group_column(table, options)}
     labels |= _named_columns(table, (options.code, options.parent))
     if verdict:
         results.verdict_columns.add(verdict)
         _add_cases(table, verdict, results)
-        labels |= {key for key in table.columns if names.loose(key) in names.VERDICT + names.CASE + names.TASK}
-        _add_candidate_constants(table, request, labels | {verdict}, results)
+        _add_candidate_constants(table, request, {*labels, verdict, *table.spelled(_OF_A_CASE)}, results)
     elif kept:
         _add_values(table, request, labels, results)
     results.entries = list({id(entry): entry for entry in entries}.values())
     return results
 
 
-def label_reports(found: Results, path: Path, parts: dict[str, str], request: Request) -> None:
-    """Gives the entries of a JUnit report or a receipt what its path says."""
-    table = Table(origin=str(path), columns={}, places=["its path"]).with_parts(parts)
-    naming = naming_columns(table, parts, request)
-    said = _labelled(table, path, parts, naming, request, shared=True)
-    [label] = said.entries
-    for entry in found.entries:
-        if naming and request.is_name(list(label.parts.values() or [label.name])[-1]):
-            entry.name, entry.aliases, entry.parts = label.name, (), label.parts
-        entry.labels, entry.tested, entry.dropped_by = entry.labels | label.labels, label.tested, label.dropped_by
-    found.dropped += [(label.dropped_by, label.name)] if label.dropped_by else []
-    found.columns |= said.columns
-    found.run_columns |= said.run_columns
-
-
 def _labelled(
-    table: Table, path: Path, parts: dict[str, str], naming: dict[str, str], request: Request, *, shared: bool
+    table: Table, own: str, parts: dict[str, str], naming: dict[str, str], request: Request, *, shared: bool
 ) -> Results:
     """An entry for each row, with the text that says under which model, benchmark or parent it stands."""
-    options, numbers = request.options, NumberReader(table, request.options.decimal)
-    groups = {key for key in table.columns if names.loose(key) in names.GROUP} | _named_columns(table, [options.group])
-    runs = {key for key in table.columns if names.loose(key) in names.ABOUT}
+    options, runs = request.options, set(table.spelled(names.ABOUT))
+    groups = {*table.spelled(names.GROUP), *_named_columns(table, [options.group])}
     runs |= {key for key in parts if key not in request.known_parts and not (shared and describes_case(key))}
-    words = {key for key in _named_columns(table, options.controls or ()) if not numbers.is_numeric(key)}
+    words = {key for key in _named_columns(table, options.controls or ()) if not _is_number_control(table, key)}
     wanted = groups | runs | words | _named_columns(table, [options.parent])
     labels = [key for key in table.columns if key in wanted]
     return Results(
-        entries=label_rows(table, path, naming, labels, request, shared=shared),
+        entries=label_rows(table, own, naming, labels, request, shared=shared),
         columns=set(table.columns) - {table.unnamed},
         run_columns=runs - groups,
         notes=list(table.notes),
@@ -110,7 +100,7 @@ def _add_code(table: Table, name: str, entries: list[Entry]) -> None:
     if (key := names.find_named(table.columns, name)) is None:
         raise UsageError(f"--code: {table.origin} has no column {name!r}. It has {listed(table.columns)}.")
     uses = Counter(entry.name for entry in entries)
-    languages = table.texts(names.find(table.columns, ["language"]))
+    languages = table.texts(table.find(["language"]))
     for row, entry in enumerate(entries):
         entry.code, entry.language = str(table.columns[key][row]), languages[row].lower()
         if uses[entry.name] > 1 or not entry.name:
@@ -119,18 +109,16 @@ def _add_code(table: Table, name: str, entries: list[Entry]) -> None:
 
 def _verdict_column(table: Table, options: StudyOptions) -> str | None:
     """The column of passes and failures, if the table has a row for each case."""
-    if not names.find(table.columns, names.CASE + names.TASK):
+    if not table.find(names.CASE + names.TASK):
         return None
-    counted = names.find(table.columns, names.TOTAL)
+    counted = table.find(names.TOTAL)
     spellings = [spelling for spelling in names.VERDICT if not (counted and spelling in names.PASSED)]
-    asked = names.find_named(table.columns, options.outcome or "")
-    keys = [key for spelling in spellings if (key := names.find(table.columns, [spelling]))]
+    asked = names.find_named(table.columns, options.outcome)
+    keys = [key for spelling in spellings if (key := table.find([spelling]))]
     readings = {key: list(map(verdict_of, table.texts(key))) for key in ([asked] if asked else []) + keys}
     readable = [key for key, verdicts in readings.items() if all(verdicts)]
     if not readable:
-        return (
-            keys[0] if keys and not (asked not in (None, *keys) or names.find(table.columns, names.PASS_RATE)) else None
-        )
+        return keys[0] if keys and asked in (None, *keys) and not table.find(names.PASS_RATE) else None
     for key in readable[1:] if readable[0] not in (asked, "outcome") else ():
         for row, (one, other) in enumerate(zip(readings[readable[0]], readings[key], strict=True)):
             if one != other:
@@ -145,8 +133,8 @@ def _add_cases(table: Table, verdict: str, results: Results) -> None:
     cases = read_cases(table, verdict)
     for entry, case in zip(results.entries, cases, strict=True):
         entry.cases.append(case)
-    built = names.find(table.columns, names.BUILT)
-    plain = names.find(table.columns, ["build"])  # Or it may hold a build's number or name.
+    built = table.find(names.BUILT)
+    plain = table.find(["build"])  # Or it may hold a build's number or name.
     if built is None and plain and all(verdict_of(text) and not text.isdecimal() for text in table.texts(plain)):
         built = plain
     if built is None:
@@ -162,35 +150,36 @@ def _add_candidate_constants(table: Table, request: Request, labels: set[str | N
     """In a per-case table, a number that is the same in all of a candidate's rows describes the candidate."""
     firsts: dict[int, int] = {}
     rows = [firsts.setdefault(id(entry), row) for row, entry in enumerate(results.entries)]
-    described = (*names.CATEGORY, *names.ROLE, *names.GATES, *names.BUILT, *names.APPLICABILITY, *names.PASS_RATE)
-    constant = {
-        key: [cells[row] for row in firsts.values()]
-        for key, cells in table.columns.items()
-        if key not in labels
-        and names.loose(key) not in described
-        and all(cell == cells[first] for cell, first in zip(cells, rows, strict=True))
-    }
-    places = [table.places[row] for row in firsts.values()]
-    small = Table(origin=table.origin, columns=constant, places=places)
-    for key, values in _numbers(small, NumberReader(small, request.options.decimal), request, set(), results).items():
+    kept = {key: cells for key, cells in table.columns.items() if key not in labels}
+    varying = {key for key, cells in kept.items() if cells != [cells[first] for first in rows]}
+    for key in varying & _number_controls(table, request):
+        values = read_numbers(table, key)
+        if (row := next((row for row, first in enumerate(rows) if values[row] != values[first]), None)) is not None:
+            raise UsageError(
+                f"{table.where(row)}: {table.title(key)} is a control, and differs from {table.places[rows[row]]} "
+                "of the same candidate. Correct the cell, or give another --control."
+            )
+        varying.remove(key)
+    small = table.only(list(firsts.values()))
+    small = replace(small, columns={key: small.columns[key] for key in kept if key not in varying})
+    for key, values in _numbers(small, request, set(), results).items():
         for row, value in zip(firsts.values(), values, strict=True):
             if value is not None:
                 results.entries[row].values[key] = value
 
 
 def _add_values(table: Table, request: Request, labels: set[str | None], results: Results) -> None:
-    numbers = NumberReader(table, request.options.decimal)
-    rates = RateReader(table, numbers, request.options)
+    rates = RateReader(table, request.options)
     results.notes += rates.notes
     results.outcome_parts = rates.outcome_parts()
-    category = names.find(table.columns, names.CATEGORY)
+    category = table.find(names.CATEGORY)
     subjects = {(entry.name, *entry.labels.values()) for entry in results.entries}
     if category and rates.pass_rates and len(subjects) < len(results.entries):
         _add_category_rows(table.texts(category), rates, results)
         return
     results.categories = [key for name in request.options.categories if (key := names.find_named(table.columns, name))]
-    strategy = None if request.scanned else names.find(table.columns, names.STRATEGY)
-    columns = _numbers(table, numbers, request, {*labels, *results.categories, strategy}, results)
+    strategy = None if request.scanned else table.find(names.STRATEGY)
+    columns = _numbers(table, request, {*labels, *results.categories, strategy}, results)
     columns |= {key: rates.category(key) for key in results.categories}
     if rates.pass_rates is not None:
         columns["pass_rate"] = rates.pass_rates
@@ -200,33 +189,38 @@ def _add_values(table: Table, request: Request, labels: set[str | None], results
             entry.values |= strategy_indicators(() if is_absent(text) else tuple(re.findall(r"[\w-]+", text.lower())))
 
 
-def _numbers(
-    table: Table, numbers: NumberReader, request: Request, labels: set[str | None], results: Results
-) -> dict[str, Values]:
+def _numbers(table: Table, request: Request, labels: set[str | None], results: Results) -> dict[str, Values]:
     """The numeric columns. A cell that is no number is an error only in a column that the study uses."""
     options = request.options
-    controls = _named_columns(table, options.controls or (() if request.scanned else ("loc",)))
-    if request.scanned:  # A column with the name of a scan's metric is asked for with a suffix.
-        controls -= {
-            key for key in controls if key in metric_definitions() and f"{key}_score" not in (options.controls or ())
-        }
-    required = _named_columns(table, [options.outcome]) | set(filter(numbers.is_numeric, controls))
+    required = _named_columns(table, [options.outcome]) | _number_controls(table, request)
     metrics = _named_columns(table, options.metrics or (() if request.scanned else ("*",)))
     metrics -= labels | results.outcome_parts - _named_columns(
         table, (name for name in options.metrics if "*" not in name)
     )
     columns, words = {}, []
     for key in table.columns:
-        if (key in required and key not in results.categories) or (key in metrics and numbers.is_numeric(key)):
-            columns[key] = numbers.values(key)
-        elif key in metrics - controls:
+        if (key in required and key not in results.categories) or (key in metrics and is_numeric(table, key)):
+            columns[key] = read_numbers(table, key)
+        elif key in metrics - _named_columns(table, options.controls or ()):
             words.append(key)
-        elif not request.scanned and key not in labels | results.outcome_parts and numbers.is_numeric(key):
+        elif not request.scanned and key not in labels | results.outcome_parts and is_numeric(table, key):
             with contextlib.suppress(UsageError):  # It is not tested, but it helps to tell trees apart.
-                columns[key] = numbers.values(key)
+                columns[key] = read_numbers(table, key)
     if words:
         results.notes.append(f"{table.origin}: columns of text are no metrics: {listed(words)}.")
     return columns
+
+
+def _number_controls(table: Table, request: Request) -> set[str]:
+    asked = ("loc",) if request.options.controls is None else request.options.controls
+    keys = {key for key in _named_columns(table, asked) if _is_number_control(table, key)}
+    # Beside scans, a column with the name of a scan's metric is asked for with a suffix.
+    return {key for key in keys if not request.scanned or key not in metric_definitions() or f"{key}_score" in asked}
+
+
+def _is_number_control(table: Table, key: str) -> bool:
+    """Words in a column such as `loc` are mistakes, and no levels of a fixed effect."""
+    return key in metric_definitions() or is_numeric(table, key)
 
 
 def _named_columns(table: Table, patterns: Iterable[str | None]) -> set[str]:

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from statistics import fmean
 from typing import Any
 
+from msgspec.structs import replace
+
 from archscan.model.errors import UsageError
 from archscan.studies.reading import names
 from archscan.studies.reading.cases import verdict_of
 from archscan.studies.reading.request import Request
-from archscan.studies.reading.table import Cell, Table
+from archscan.studies.reading.table import Cell, Table, table_from_rows
 
 JsonObject = dict[str, Any]
 
@@ -65,15 +67,7 @@ def table_from_records(
         rows += [(place, shared | dict(fields(case))) for case in cases] if cases or tasks else [(place, row)]
     if not rows:
         raise UsageError(f"{origin}: the file holds no rows. Export it again.")
-    return Table(
-        origin=origin,
-        columns={
-            key: [row.get(key, "") for _, row in rows] for key in dict.fromkeys(key for _, row in rows for key in row)
-        },
-        places=[place for place, _ in rows],
-        task_means=frozenset(map(names.column_key, maps)),
-        unnamed=unnamed,
-    )
+    return replace(table_from_rows(origin, rows), task_means=frozenset(map(names.column_key, maps)), unnamed=unnamed)
 
 
 def _task_maps(records: list[JsonObject], request: Request) -> dict[str, bool]:
@@ -88,7 +82,7 @@ def _task_maps(records: list[JsonObject], request: Request) -> dict[str, bool]:
             continue
         are_verdicts = all(map(holds_verdicts, members))
         are_shares = all(type(value) in (int, float) and 0 <= value <= 1 for each in members for value in each.values())
-        is_asked = names.find_named([key], request.options.outcome or "")
+        is_asked = names.find_named([key], request.options.outcome)
         if is_asked or (_RESULT_WORD.search(key.lower()) and (are_verdicts or key not in _PLAIN_WRAPPERS)):
             found |= {key: are_verdicts} if are_verdicts or are_shares else {}
     return found

@@ -3,14 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
 
 from archscan.model.errors import UsageError
 from archscan.model.study import StudyOptions
 from archscan.model.study_text import listed
 from archscan.studies.reading import names
 from archscan.studies.reading.entries import Entry
-from archscan.studies.reading.numbers import NumberReader, is_absent
+from archscan.studies.reading.numbers import is_absent, is_numeric
 from archscan.studies.reading.receipts import bare_digest
 from archscan.studies.reading.request import Request
 from archscan.studies.reading.table import Table, cell_text
@@ -18,41 +17,19 @@ from archscan.studies.reading.table import Table, cell_text
 OVERALL = re.compile(r"(grand )?totals?|sum|mean|average|avg|median|overall|合计|总计|平均值?", re.IGNORECASE)
 _SPREAD = r"st(d|andard)?|(std?)?dev(iation)?|(std)?err(or)?|sd|sem?|var(iance)?|min(imum)?|max(imum)?|count|标准差"
 _SUMMARY_ROW = re.compile(rf"\W*(({OVERALL.pattern}|{_SPREAD})\b\W*)+", re.IGNORECASE)
-_REPORT_WORD = r"(junit|pytest|tests?|results?|reports?|scores?|output)"
-_DECORATION = re.compile(rf"^{_REPORT_WORD}[-_.]|[-_.]{_REPORT_WORD}$", re.IGNORECASE)
-_GENERIC_FILE = re.compile(rf"({_REPORT_WORD}|[-_.])*|TEST-.*\..*", re.IGNORECASE)
-
-
-def named_after(path: Path, titles: tuple[str, ...] = ()) -> Entry:
-    """For a file that holds one candidate's results. It may go by the file's name, a folder's, or a title in it."""
-    stem = names.clean(path.stem)
-    folders = [names.clean(folder.name) for folder in path.absolute().parents][:4]
-    return Entry(
-        name=folders[0] if _GENERIC_FILE.fullmatch(stem) else stem,
-        where=str(path),
-        aliases=(stem, _DECORATION.sub("", stem), folders[0], *titles, *folders[1:]),
-    )
 
 
 def naming_columns(table: Table, parts: dict[str, str], request: Request) -> dict[str, str]:
     """The column for each part of a candidate's name. The part "" is the whole name."""
     asked = [names.find_named(table.columns, name) for name in names.split(request.options.candidate)]
-    if asked and all(asked):
-        keys = list(filter(None, asked))
-    elif request.is_source:
-        own = _name_column(table, request, taken=set(parts))
-        keys = [own] if own and not set(table.texts(own)) <= set(parts.values()) else []
-    else:
-        keys = []
+    keys = list(filter(None, asked)) if all(asked) else []
     if request.is_source:
+        own = None if keys else _name_column(table, request, taken=set(parts))
+        keys += [own] if own and not set(table.texts(own)) <= set(parts.values()) else []
         return {key: key for key in (*parts, *keys)}
     present = {part: key for part in request.known_parts if (key := names.find_named(table.columns, part))}
     if len(keys) > 1 and not set(keys) <= set(present.values()):
-        return (
-            dict(zip(request.known_parts, keys, strict=True))
-            if len(keys) == len(request.known_parts)
-            else {key: key for key in keys}
-        )
+        return dict(zip(request.known_parts if len(keys) == len(request.known_parts) else keys, keys, strict=True))
     if present and len(present) == len(request.known_parts):
         return present
     found = present | _stand_in(table, request, present, [key for key in keys if key not in present.values()])
@@ -75,10 +52,9 @@ def _stand_in(table: Table, request: Request, present: dict[str, str], asked: li
 
     if found := best([headed] if headed else []):
         return found
-    numbers = NumberReader(table, request.options.decimal)
-    taken = {*present.values(), names.find_named(table.columns, request.options.parent or "")}
+    taken = {*present.values(), names.find_named(table.columns, request.options.parent)}
     others = [] if asked or names.loose(headed or "") in names.CANDIDATE else list(table.columns)
-    words = [key for key in others if key not in taken and not describes_case(key) and not numbers.is_numeric(key)]
+    words = [key for key in others if key not in taken and not describes_case(key) and not is_numeric(table, key)]
     return best(words) or ({"": headed} if headed and not present else {})
 
 
@@ -95,12 +71,11 @@ def _name_column(table: Table, request: Request, taken: set[str]) -> str | None:
     weak = [key for key in keys if names.loose(key) in names.WEAK_CANDIDATE and key != group]
     # Beside `model`, a `build` column of 1, 2, 3 names nothing.
     unique = [key for key in (*weak, *first) if len(set(table.texts(key))) == len(table.places)]
-    numbers = NumberReader(table, request.options.decimal)
     return (
         names.find([key for key in weak if key in unique or not group], names.WEAK_CANDIDATE)
-        or names.find([key for key in weak if not numbers.is_numeric(key)], names.HARNESS)
+        or names.find([key for key in weak if not is_numeric(table, key)], names.HARNESS)
         or names.find(keys, names.DIGEST)
-        or next((key for key in first if key in unique and len(table.places) > 1 and not numbers.is_numeric(key)), None)
+        or next((key for key in first if key in unique and len(table.places) > 1 and not is_numeric(table, key)), None)
         or names.find(keys, names.GROUP)
         or (group if group in keys else None)
     )
@@ -108,7 +83,7 @@ def _name_column(table: Table, request: Request, taken: set[str]) -> str | None:
 
 def group_column(table: Table, options: StudyOptions) -> str | None:
     if options.group is None or options.group == "none":
-        return names.find(table.columns, names.GROUP)
+        return table.find(names.GROUP)
     return names.find_named(table.columns, options.group)
 
 
@@ -130,24 +105,20 @@ def without_totals(table: Table, name: str, request: Request) -> Table:
 
 
 def label_rows(
-    table: Table, path: Path, naming: dict[str, str], labels: Iterable[str], request: Request, *, shared: bool
+    table: Table, own: str, naming: dict[str, str], labels: Iterable[str], request: Request, *, shared: bool
 ) -> list[Entry]:
     """Each row's empty entry, which may be `shared` by all the rows with the same name and labels.
 
-    Without `naming` columns, all rows are about the candidate that the file is named for.
+    Without `naming` columns, all rows are about the candidate `own`.
     """
-    own = named_after(path)
     tested = [(key, each) for each in request.conditions if (key := names.find_named(table.columns, each.column))]
     texts = {key: table.texts(key) for key in (*naming.values(), *labels, *(key for key, _ in tested))}
-    digests = table.texts(names.find(table.columns, names.DIGEST))
+    digests = table.texts(table.find(names.DIGEST))
     entries: dict[object, Entry] = {}
     rows = []
     for row, digest in enumerate(digests):
         parts = {part: texts[key][row] for part, key in naming.items()}
-        said = {
-            key: "" if is_absent(texts[key][row]) and texts[key][row].lower() != "none" else texts[key][row]
-            for key in labels
-        }
+        said = {key: "" if is_absent(text := texts[key][row]) and text.lower() != "none" else text for key in labels}
         failed = next((each.column for key, each in tested if not each.keeps(texts[key][row])), None)
         identity = (*parts.values(), *said.values(), digest, failed) if shared else row
         if identity not in entries:
@@ -158,9 +129,8 @@ def label_rows(
                     "Fill it in, delete the row, or choose another column with --candidate."
                 )
             entries[identity] = Entry(
-                name="/".join(parts.values()) if naming else own.name,
+                name="/".join(parts.values()) if naming else own,
                 where=table.where(row),
-                aliases=() if naming else own.aliases,
                 parts={} if "" in parts else parts,
                 labels=said,
                 tested=frozenset(each.column for _, each in tested),

@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from archscan.model.study import StudyOptions
-
 
 def _words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
@@ -29,6 +27,7 @@ OTHER_COUNT = _words("skipped inconclusive errored vacuous scored")
 CASE = _words("case caseid casename scenarioid scenario check checkid test testid testname testcase 用例")
 VERDICT = _words("outcome result verdict status passed pass success 结果")
 APPLICABILITY = _words("applicability")
+DEFINITION = _words("definitiondigest")
 CATEGORY = _words("category family suite 类别")
 TASK = _words("task taskid 任务")
 ROLE = _words("role")
@@ -39,7 +38,9 @@ ABOUT = _words("benchmark benchmarkversion dataset environment evalmodel testmod
 VALID = _words("valid isvalid")
 STANDING = VALID + _words("rank ranking place")
 
-_KNOWN = frozenset(CANDIDATE + GROUP + DIGEST + PASS_RATE + OTHER_RATE + PASSED + TOTAL + CASE + VERDICT + ROLE + GATES)
+HEADERS = frozenset(
+    CANDIDATE + GROUP + DIGEST + PASS_RATE + OTHER_RATE + PASSED + TOTAL + CASE + VERDICT + ROLE + GATES
+)
 _INVISIBLE = re.compile("[\x00\u200b\ufeff]|\x1b\\[[0-9;]*m")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 
@@ -74,18 +75,13 @@ def find(keys: Iterable[str], spellings: Iterable[str]) -> str | None:
     return next((by_spelling[spelling] for spelling in spellings if spelling in by_spelling), None)
 
 
-def find_named(keys: Iterable[str], name: str) -> str | None:
+def find_named(keys: Iterable[str], name: str | None) -> str | None:
     """The key that a flag's value names."""
-    keys = list(keys) if name else []
-    return next((key for key in (name, column_key(name)) if key in keys), None) or (
-        find(keys, [loose(name)]) if loose(name) else None
-    )
-
-
-def expected_headers(options: StudyOptions) -> frozenset[str]:
-    """Loose names whose presence marks a row as the header."""
-    flagged = (options.outcome, options.group, options.code, options.parent, *(options.controls or ("loc",)))
-    return _KNOWN | {loose(name) for name in (*flagged, *options.categories, *split(options.candidate)) if name}
+    if not name:
+        return None
+    keys = list(keys)
+    exact = next((key for key in (name, column_key(name)) if key in keys), None)
+    return exact or find(keys, filter(None, [loose(name)]))
 
 
 def split(listed: str | None) -> list[str]:

@@ -3,11 +3,10 @@
 import math
 import re
 import unicodedata
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from typing import NamedTuple
 
 from archscan.model.errors import UsageError
-from archscan.model.record import Record
-from archscan.model.study import DecimalMark
 from archscan.studies.reading.table import Cell, Table, Uncalculated, cell_text
 
 _ABSENT = re.compile(r"|-+|[–—?.]|n/?a|n\.a\.|<na>|nan|null|none|missing|#[a-z/0]+[!?]?", re.IGNORECASE)
@@ -27,12 +26,10 @@ _FORMS = {
 _TO_PLAIN = {"point": str.maketrans("", "", ",' "), "comma": str.maketrans(",", ".", ".' ")}
 
 
-class Number(Record, frozen=True):
-    value: float
-    percent: bool = False  # It was written with a % sign.
+Values = list[float | None]
 
 
-class _Readings(Record, frozen=True):
+class _Readings(NamedTuple):
     """A cell's value under each decimal mark that can read it; none if it is no number."""
 
     values: dict[str, float]
@@ -45,66 +42,56 @@ def is_absent(text: str) -> bool:
     return _ABSENT.fullmatch(text) is not None
 
 
-class NumberReader:
-    """Reads a table's columns. `1,234` is settled by the rest of its column, then by the rest of the table."""
-
-    def __init__(self, table: Table, decimal: DecimalMark) -> None:
-        self._table = table
-        self._decimal = decimal
-        self._parsed: dict[str, list[_Readings | None]] = {}
-
-    def is_numeric(self, key: str) -> bool:
-        filled = [cell for cell in self._cells(key) if cell is not None]
-        return 2 * sum(bool(cell.values) for cell in filled) >= len(filled)
-
-    def column(self, key: str) -> list[Number | None]:
-        self._table.require_calculated(key)
-        cells = self._cells(key)
-        marks = _proven_marks(cells)
-        first_unit = next((cell.unit for cell in cells if cell and cell.unit), None)
-        for row, cell in enumerate(cells):
-            if cell and (not cell.values or cell.unit not in (None, first_unit)):
-                raise self._refusal(key, row, "is not a number", "Correct the cell, or empty it if it is unknown.")
-        return [
-            Number(self._settle(key, row, cell, marks), cell.percent) if cell else None
-            for row, cell in enumerate(cells)
-        ]
-
-    def values(self, key: str) -> list[float | None]:
-        return [cell.value if cell else None for cell in self.column(key)]
-
-    def _settle(self, key: str, row: int, cell: _Readings, marks: set[str]) -> float:
-        readings = set(cell.values.values())
-        if len(readings) == 1:
-            return readings.pop()
-        if self._decimal != "auto":
-            return cell.values[self._decimal]
-        proven = marks or self._table_marks
-        if len(proven) == 1:
-            return cell.values[next(iter(proven))]
-        if not marks and not self._table.semicolons and "." in cell_text(self._table.columns[key][row]):
-            return cell.values["point"]
-        both = " or ".join(f"{value:g}" for value in sorted(readings))
-        raise self._refusal(key, row, f"can mean {both}", "Give --decimal point or --decimal comma.")
-
-    def _refusal(self, key: str, row: int, cause: str, remedy: str) -> UsageError:
-        text = cell_text(self._table.columns[key][row])[:60]
-        return UsageError(f"{self._table.where(row)}: {text!r} in {self._table.title(key)} {cause}. {remedy}")
-
-    def _cells(self, key: str) -> list[_Readings | None]:
-        if key not in self._parsed:
-            self._parsed[key] = [_parse(cell) for cell in self._table.columns[key]]
-        return self._parsed[key]
-
-    @cached_property
-    def _table_marks(self) -> set[str]:
-        return {mark for key in self._table.columns if self.is_numeric(key) for mark in _proven_marks(self._cells(key))}
+def is_numeric(table: Table, key: str) -> bool:
+    filled = list(filter(None, map(_parse, table.columns[key])))
+    return 2 * sum(bool(cell.values) for cell in filled) >= len(filled)
 
 
-def _proven_marks(cells: list[_Readings | None]) -> set[str]:
+def percent_signs(table: Table, key: str) -> list[bool]:
+    return [bool(cell and cell.percent) for cell in map(_parse, table.columns[key])]
+
+
+def read_numbers(table: Table, key: str) -> Values:
+    def refusal(row: int, cause: str) -> UsageError:
+        return UsageError(
+            f"{table.where(row)}: {cell_text(table.columns[key][row])[:60]!r} in {table.title(key)} {cause}."
+        )
+
+    table.require_calculated(key)
+    cells = list(map(_parse, table.columns[key]))
+    unit = next((cell.unit for cell in cells if cell and cell.unit), None)
+    mark = _decimal_mark(table, key) if any(cell and len({*cell.values.values()}) > 1 for cell in cells) else None
+    values: Values = []
+    for row, cell in enumerate(cells):
+        readings = sorted({*cell.values.values()}) if cell else []
+        if cell and (not readings or cell.unit not in (None, unit)):
+            raise refusal(row, "is not a number. Correct the cell, or empty it if it is unknown")
+        if readings[1:] and not mark:
+            raise refusal(row, f"can mean {readings[0]:g} or {readings[1]:g}. Give --decimal point or --decimal comma")
+        values.append(cell.values[mark] if cell and mark and readings[1:] else next(iter(readings), None))
+    return values
+
+
+def _decimal_mark(table: Table, key: str) -> str | None:
+    """`1,234` and `1.234` are settled by the rest of their column, then by the rest of the file."""
+    if table.decimal != "auto":
+        return table.decimal
+    whole = table.whole or table
+    if not (marks := _proven_marks(whole, [key])):
+        marks = _proven_marks(whole, [each for each in whole.columns if is_numeric(whole, each)])
+        if table.separator == ";" and marks != {"comma"}:
+            return None  # Semicolons suggest decimal commas, and a point elsewhere may be a version's or a date's.
+        if not marks and table.separator == "," and "," not in "".join(table.texts(key)):
+            return "point"
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _proven_marks(table: Table, keys: list[str]) -> set[str]:
+    cells = (_parse(cell) for key in keys for cell in table.columns[key])
     return {mark for cell in cells if cell and len(cell.values) == 1 for mark in cell.values}
 
 
+@lru_cache(maxsize=2**16, typed=True)
 def _parse(cell: Cell) -> _Readings | None:
     if isinstance(cell, Uncalculated):
         return None

@@ -4,21 +4,18 @@ from archscan.model.errors import UsageError
 from archscan.model.study import StudyOptions
 from archscan.studies.reading import names
 from archscan.studies.reading.entries import Tally
-from archscan.studies.reading.numbers import Number, NumberReader
+from archscan.studies.reading.numbers import Values, is_numeric, percent_signs, read_numbers
 from archscan.studies.reading.table import Table
-
-Values = list[float | None]
 
 _ROUNDING = 0.0051  # Rates are commonly rounded to a whole per cent.
 _DEVIATIONS = ("sd", "std", "stdev", "stddev", "se", "sem", "stderr", "var", "ci", "cilow", "cihigh", "min", "max")
 
 
 class RateReader:
-    def __init__(self, table: Table, numbers: NumberReader, options: StudyOptions) -> None:
+    def __init__(self, table: Table, options: StudyOptions) -> None:
         self._table = table
-        self._numbers = numbers
         self._options = options
-        self._asked = names.find_named(table.columns, options.outcome) if options.outcome else None
+        self._asked = names.find_named(table.columns, options.outcome)
         self._in_percent = False
         self.notes: list[str] = []
         self.tallies: list[Tally | None] | None = None
@@ -43,16 +40,15 @@ class RateReader:
         stems = {names.loose(key) for key in ("", "pass_rate", self.key or "", self._asked or "")}
         spellings |= {stem + suffix for stem in stems for suffix in _DEVIATIONS}
         spellings |= {prefix + stem for stem in stems for prefix in _DEVIATIONS}
-        parts = {key for key in self._table.columns if names.loose(key) in spellings or key == self.key}
-        return (parts | self._table.task_means) - {"pass_rate"}
+        return {*self._table.spelled(spellings), *self._table.task_means, self.key or "pass_rate"} - {"pass_rate"}
 
     def _choose_column(self) -> str | None:
-        spelled = [key for key in self._table.columns if names.loose(key) in names.PASS_RATE]
+        spelled = self._table.spelled(names.PASS_RATE)
         if self._asked in spelled:
             return self._asked
         if spelled:
             return min(spelled, key=lambda key: key != "pass_rate")
-        if self.tallies is not None or (self._options.outcome and self._asked):
+        if self.tallies is not None or self._asked:
             return None
         possible = [
             key
@@ -60,7 +56,7 @@ class RateReader:
             if names.loose(key) in names.OTHER_RATE
             or ("passrate" in names.loose(key) and not names.loose(key).endswith(_DEVIATIONS))
         ]
-        possible = [key for key in possible if self._numbers.is_numeric(key)]
+        possible = [key for key in possible if is_numeric(self._table, key)]
         if len(possible) > 1:
             raise UsageError(
                 f"{self._table.origin}: the columns {' and '.join(map(repr, possible))} could each be the outcome. "
@@ -75,9 +71,8 @@ class RateReader:
             return counted or None
         rates = self._scaled(self.key, allow_mixture=False)
         if self._asked is None and self._options.rate_scale != "raw":
-            for key in self._table.columns:
-                if key != self.key and names.loose(key) in names.PASS_RATE:
-                    self._require_agreement(rates, self._scaled(key, allow_mixture=False), repr(key))
+            for key in self._table.spelled(names.PASS_RATE):
+                self._require_agreement(rates, self._scaled(key, allow_mixture=False), repr(key))
             if counted:
                 self._require_agreement(rates, counted, "passed / total")
         if counted:
@@ -93,15 +88,14 @@ class RateReader:
                 )
 
     def _read_tallies(self) -> list[Tally | None] | None:
-        passed, total, failed = (
-            names.find(self._table.columns, spellings) for spellings in (names.PASSED, names.TOTAL, names.FAILED)
-        )
+        passed, total, failed = map(self._table.find, (names.PASSED, names.TOTAL, names.FAILED))
         rest = total or failed
         if passed is None or rest is None:
             return None
         tallies: list[Tally | None] = []
-        for row, (good, other) in enumerate(zip(self._numbers.column(passed), self._numbers.column(rest), strict=True)):
-            tally = Tally(good.value, other.value + (0 if total else good.value)) if good and other else None
+        counts = zip(read_numbers(self._table, passed), read_numbers(self._table, rest), strict=True)
+        for row, (good, other) in enumerate(counts):
+            tally = None if good is None or other is None else Tally(good, other + (0 if total else good))
             if tally and not 0 <= tally.passed <= tally.total:
                 raise UsageError(
                     f"{self._table.where(row)}: {tally.passed:g} passed out of {tally.total:g} is impossible. "
@@ -111,30 +105,30 @@ class RateReader:
         return tallies
 
     def _scaled(self, key: str, *, allow_mixture: bool) -> Values:
+        values, signs = read_numbers(self._table, key), percent_signs(self._table, key)
         if self._options.rate_scale == "raw":
-            return self._numbers.values(key)
-        cells = self._numbers.column(key)
-        percent = self._is_percent(key, cells, allow_mixture)
+            return values
+        bare = [(row, value) for row, value in enumerate(values) if value and not signs[row]]
+        percent = self._is_percent(key, bare, allow_mixture)
         rates: Values = []
-        for row, cell in enumerate(cells):
-            top = 100 if cell and (cell.percent or percent) else 1
-            if cell and not 0 <= cell.value <= top:
+        for row, value in enumerate(values):
+            top = 100 if percent or signs[row] else 1
+            if value and not 0 <= value <= top:
                 raise UsageError(
-                    f"{self._table.where(row)}: {cell.value:g} in {self._table.title(key)} is not a rate "
+                    f"{self._table.where(row)}: {value:g} in {self._table.title(key)} is not a rate "
                     f"from 0 to {top}. Correct the cell, or give --rate-scale raw if the column is not a rate."
                 )
-            rates.append(round(cell.value / top, 14) if cell else None)
+            rates.append(value and round(value / top, 14))
         if key == self.key:
             self._in_percent = percent
         return rates
 
-    def _is_percent(self, key: str, cells: list[Number | None], allow_mixture: bool) -> bool:
+    def _is_percent(self, key: str, bare: list[tuple[int, float]], allow_mixture: bool) -> bool:
         """Whether the cells without a % sign are out of 100."""
         if self._options.rate_scale != "auto":
             return self._options.rate_scale == "percent"
         if names.loose(key).endswith(("pct", "percent", "percentage")):
             return True
-        bare = [(row, cell.value) for row, cell in enumerate(cells) if cell and not cell.percent]
         large = [(row, value) for row, value in bare if value > 1]
         small = [(row, value) for row, value in bare if 0 < value < 1]
         if large and small and not allow_mixture and all(value <= 100 for _, value in large):

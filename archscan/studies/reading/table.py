@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from archscan.model.errors import UsageError
 from archscan.model.record import Record
+from archscan.model.study import DecimalMark
 from archscan.model.text import counted
-from archscan.studies.reading.names import clean, column_key, loose
+from archscan.studies.reading.names import clean, column_key, find, loose
 
 Cell = str | float  # A float comes from a format with real numbers. An empty cell is "".
 Line = tuple[int, Sequence[Cell]]  # With its number in the file.
@@ -27,7 +28,9 @@ class Table(Record, frozen=True, kw_only=True):
     columns: dict[str, list[Cell]]
     places: list[str]  # For each row, such as "row 4".
     notes: tuple[str, ...] = ()
-    semicolons: bool = False  # Such files often write 1.234 for 1234.
+    separator: str = ","  # Where it is no comma, 1.234 may stand for 1234.
+    decimal: DecimalMark = "auto"
+    whole: "Table | None" = None  # The table that this one was cut from.
     task_means: frozenset[str] = frozenset()  # Columns that stand for a map of task to result.
     unnamed: str | None = None  # The column of values that had no name in the file.
 
@@ -57,10 +60,24 @@ class Table(Record, frozen=True, kw_only=True):
             columns={key: [cells[row] for row in rows] for key, cells in self.columns.items()},
             places=[self.places[row] for row in rows],
             notes=self.notes + notes,
+            whole=self.whole or self,
         )
+
+    def find(self, spellings: Iterable[str]) -> str | None:
+        return find(self.columns, spellings)
+
+    def spelled(self, spellings: Container[str]) -> list[str]:
+        return [key for key in self.columns if loose(key) in spellings]
 
     def with_parts(self, parts: dict[str, str]) -> "Table":
         return replace(self, columns=self.columns | {key: [text] * len(self.places) for key, text in parts.items()})
+
+
+def table_from_rows(origin: str, rows: Sequence[tuple[str, Mapping[str, Cell]]]) -> Table:
+    """Each row comes with its place."""
+    keys = dict.fromkeys(key for _, row in rows for key in row)
+    columns = {key: [row.get(key, "") for _, row in rows] for key in keys}
+    return Table(origin=origin, columns=columns, places=[place for place, _ in rows])
 
 
 def cell_text(cell: Cell) -> str:
@@ -75,7 +92,7 @@ def header_score(cells: Sequence[Cell], expected: frozenset[str]) -> tuple[int, 
     return len({loose(word) for word in words if len(word) < 100} & expected), len(words)
 
 
-def table_from_grid(origin: str, grid: Iterable[Line], expected: frozenset[str], *, semicolons: bool = False) -> Table:
+def table_from_grid(origin: str, grid: Iterable[Line], expected: frozenset[str], separator: str) -> Table:
     lines = [line for line in grid if not _is_decoration(line[1])]
     if not lines:
         raise UsageError(f"{origin}: the file is empty. Export the table again.")
@@ -97,7 +114,7 @@ def table_from_grid(origin: str, grid: Iterable[Line], expected: frozenset[str],
         columns=_columns(origin, _names(header, lines[start - 1][1] if start else ()), [cells for _, cells in body]),
         places=[f"row {number}" for number, _ in body],
         notes=tuple(notes),
-        semicolons=semicolons,
+        separator=separator,
     )
 
 

@@ -43,7 +43,7 @@ def read_workbook(content: bytes, origin: str, expected: frozenset[str], sheet: 
     titles = [title for title, names in known.items() if names >= min(2, max(known.values()))]
     if len(titles) > 1:
         raise UsageError(f"{origin}: the sheets {', '.join(map(repr, titles))} each hold a table. Choose with --sheet.")
-    return table_from_grid(origin, grids[titles[0]] if titles else [], expected)
+    return table_from_grid(origin, grids[titles[0]] if titles else [], expected, separator="")
 
 
 def _grids(content: bytes, origin: str, wanted: str | None) -> dict[str, list[Line]]:
