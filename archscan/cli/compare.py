@@ -15,6 +15,7 @@ _FORMATS = ("text", "json", "markdown", "html")
 
 
 def compare(
+    context: typer.Context,
     a: Annotated[Path, typer.Argument(metavar="A", help="A folder, source file or saved scan; the older version.")],
     b: Annotated[Path, typer.Argument(metavar="B", help="Another; the newer version.")],
     format: Annotated[str | None, options.format_among(_FORMATS)] = None,
@@ -45,29 +46,16 @@ def compare(
     from msgspec.structs import replace
 
     from archscan import api
-    from archscan.pipeline.compare import compare as compare_scans
     from archscan.report.comparison import render_comparison
 
     format = options.chosen_format(format, output, _FORMATS)
     if fail_on_regression and versions is False:
         raise UsageError("--fail-on-regression needs two versions of one tree. Leave out --no-versions.")
     check_output(output, [a, b, config])
-    first, second = (
-        api.scan(
-            path,
-            exclude=exclude or (),
-            include_tests=include_tests or None,
-            counting=options.counting_rule(counting),
-            excerpts=False,
-            config=config,
-            cache=not no_cache,
-            jobs=jobs,
-        )
-        for path in (a, b)
-    )
+    first, second = (api.scan(path, excerpts=False, **options.keywords(context, api.scan)) for path in (a, b))
     if first.name == second.name:
         first, second = replace(first, name=str(a)), replace(second, name=str(b))
-    result = compare_scans(first, second, versions=fail_on_regression or versions)
+    result = api.compare(first, second, versions=fail_on_regression or versions)
     text = render_comparison(result, format, width=terminal_width(), colour=wants_colour(output))
     emit(text, output, for_people=format == "text")
     if fail_on_regression and result.changes and result.changes.regressions:

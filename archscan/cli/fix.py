@@ -12,6 +12,7 @@ from archscan.model.text import counted
 
 
 def fix(
+    context: typer.Context,
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A folder or a Python file.")],
     write: Annotated[bool, typer.Option("--write", help="Change the files instead of printing a patch.")] = False,
     output: options.Output = None,
@@ -34,15 +35,7 @@ def fix(
     from archscan.pipeline.fix import fix as fix_tree
 
     check_output(output, [path, config])
-    report = fix_tree(
-        path,
-        write=write,
-        exclude=exclude or (),
-        include_tests=include_tests or None,
-        config=config,
-        cache=not no_cache,
-        jobs=jobs,
-    )
+    report = fix_tree(path, **options.keywords(context, fix_tree))
     if output is not None or not write:
         emit_bytes(report.patch, output)
     places: dict[str, list[str]] = {}

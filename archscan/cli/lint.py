@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, cast, get_args
+from typing import Annotated
 
 import typer
 
@@ -17,6 +17,7 @@ _RULES = "Names or globs, separated by commas."
 
 
 def lint(
+    context: typer.Context,
     paths: Annotated[
         list[Path] | None, typer.Argument(metavar="[PATH | FILE...]", help="A folder, or files within their project.")
     ] = None,
@@ -26,7 +27,8 @@ def lint(
     select: Annotated[list[str] | None, typer.Option(metavar="RULES", help=f"Run only these. {_RULES}")] = None,
     ignore: Annotated[list[str] | None, typer.Option(metavar="RULES", help=f"Skip these. {_RULES}")] = None,
     fail_on: Annotated[
-        str | None, typer.Option(metavar="LEVEL", help="Exit 1 from this level: error (default), warning, note, never.")
+        str | None,
+        options.choice("--fail-on", "LEVEL", FailOn, "Exit 1 from this level: error (default), warning, note, never."),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Show every finding, with none folded away.")] = False,
     baseline: Annotated[Path | None, typer.Option(metavar="FILE", help="Report only what this file lacks.")] = None,
@@ -72,21 +74,7 @@ def lint(
     named = [path / name for name in (own.baseline, own.profile) if name]
     check_output(output, [path, config, profile, baseline, write_baseline, *named])
     check_output(write_baseline, [config, profile])
-    report = run(
-        path,
-        files=files,
-        select=select or (),
-        ignore=ignore or (),
-        profile=profile,
-        baseline=baseline,
-        write_baseline=write_baseline,
-        fail_on=None if fail_on is None else cast(FailOn, options.one_of("--fail-on", fail_on, get_args(FailOn))),
-        exclude=exclude or (),
-        include_tests=include_tests or None,
-        config=config,
-        cache=not no_cache,
-        jobs=jobs,
-    )
+    report = run(path, files=files, **options.keywords(context, run))
     if write_baseline is not None:
         warn(f"wrote {counted(len(report.baselined), 'finding')} to {write_baseline}")
     emit(_rendered(report, format, _prefix(path), output, everything=everything), output, for_people=format == "text")

@@ -1,13 +1,24 @@
 """Options that several commands share."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, get_args
 
 import typer
 
 from archscan.model.errors import UsageError, suggestion
 from archscan.model.settings import Counting
+
+
+def choice(flag: str, metavar: str, choices: Any, text: str) -> Any:
+    """An option whose values are those of a Literal."""
+
+    def checked(value: str | None) -> str | None:
+        return None if value is None else one_of(flag, value, get_args(choices))
+
+    return typer.Option(flag, metavar=metavar, help=text, show_default=False, callback=checked)
+
 
 Output = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write here instead of stdout.")]
 Config = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="Read settings from this TOML file.")]
@@ -16,8 +27,7 @@ Exclude = Annotated[
     list[str] | None, typer.Option("--exclude", metavar="GLOB", help="Leave out paths, as in .gitignore. Repeatable.")
 ]
 CountingRule = Annotated[
-    str | None,
-    typer.Option("--counting", metavar="RULE", help="standard, or paper: every .py file and every non-blank line."),
+    str | None, choice("--counting", "RULE", Counting, "standard, or paper: every .py file and every non-blank line.")
 ]
 Halstead = Annotated[bool, typer.Option("--halstead", help="Add Halstead measures and the maintainability index.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
@@ -41,5 +51,9 @@ def one_of(flag: str, value: str, choices: Sequence[str]) -> str:
     return value
 
 
-def counting_rule(value: str | None) -> Counting | None:
-    return None if value is None else cast(Counting, one_of("--counting", value, ("standard", "paper")))
+def keywords(context: typer.Context, function: Callable[..., object]) -> dict[str, Any]:
+    """The options that were given and that `function` takes as keywords of the same names."""
+    taken = {name for name, each in inspect.signature(function).parameters.items() if each.kind == each.KEYWORD_ONLY}
+    given = {name: value for name, value in context.params.items() if name in taken and value is not False}
+    given = {name: value for name, value in given.items() if value not in (None, ())}
+    return given | {"cache": not context.params["no_cache"], "jobs": context.params["jobs"]}

@@ -20,7 +20,7 @@ _OPENINGS = (
     r"(# )?.*:\s[\d,]+\s(candidate|result)s?\b[^;]*;\soutcome",
     r".*: no tools found\n",
     r"(## )?[A-Z][\w -]*(: |\n\n)([\d,]+ functions? in \d|no code for it)",
-    r"A:\s(?s:.*)\)\s+B:\s|## archscan: |# Study of .*\n\n\d|% Needs \\usepackage",
+    r"(# )?A:\s(?s:.*)\)\s+B:\s|## archscan: |# Study of .*\n\n\d|% Needs \\usepackage",
     r"(error|warning|note) [a-z-]+( \(.*\))?\n  |Not fully checked: |(.*\n){0,4}.*: no (new )?findings in \d",
     r'::(error|warning|notice) file=|--- ("?a/|/dev/null)|digraph "|flowchart LR\n  n0|<\?xml.*\n<graphml|\s*\Z',
 )

@@ -14,6 +14,7 @@ from archscan.report.formats import FORMATS, View, check_view, render_scans
 
 
 def scan(
+    context: typer.Context,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders, source files or saved scans.")],
     format: Annotated[str | None, options.format_among(FORMATS)] = None,
     output: options.Output = None,
@@ -57,23 +58,15 @@ def scan(
     )
     check_view(view, len(paths))
     check_output(output, [*paths, config])
+    chosen = options.keywords(context, api.scan)
+    chosen["excerpts"] = True if excerpts is None and view.format == "html" else excerpts
     scans: list[Scan] = []
     read: list[str] = []
     for path in paths:
         if scans:
             gc.collect()  # The last tree's analysis.
         try:
-            found = api.scan(
-                path,
-                exclude=exclude or (),
-                include_tests=include_tests or None,
-                counting=options.counting_rule(counting),
-                halstead=halstead or None,
-                excerpts=True if excerpts is None and view.format == "html" else excerpts,
-                config=config,
-                cache=not no_cache,
-                jobs=jobs,
-            )
+            found = api.scan(path, **chosen)
         except UsageError as error:
             if len(paths) == 1 or not str(error).startswith(str(path)):  # A fault of the flags is not this tree's.
                 raise

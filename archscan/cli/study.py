@@ -13,13 +13,15 @@ from archscan.cli.overwriting import check_output
 from archscan.model.errors import UsageError
 from archscan.model.study import DEFAULT_TIMEOUT, DecimalMark, Duplicates, RateScale, Scoring
 from archscan.report.study import StudyFormat, render_study
+from archscan.report.study.content import omissions, some_notes
 
 
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=False)
+def _option(metavar: str, text: str, *flag: str) -> Any:
+    return typer.Option(*flag, metavar=metavar, help=text, show_default=False)
 
 
 def study(
+    context: typer.Context,
     source: Annotated[
         Path,
         typer.Argument(
@@ -39,9 +41,13 @@ def study(
     group: Annotated[
         str | None, _option("COLUMN", "Says which builds share a model, or `none`. Default: model.")
     ] = None,
-    metric: Annotated[list[str] | None, _option("GLOB", "Test only these metrics. Default: all.")] = None,
-    category: Annotated[list[str] | None, _option("NAME", "A column that holds one category's pass rate.")] = None,
-    scoring: Annotated[str, _option("RULE", "gated (default): a case needs its controls. Or applicable.")] = "gated",
+    metrics: Annotated[list[str] | None, _option("GLOB", "Test only these metrics. Default: all.", "--metric")] = None,
+    categories: Annotated[
+        list[str] | None, _option("NAME", "A column that holds one category's pass rate.", "--category")
+    ] = None,
+    scoring: Annotated[
+        str, options.choice("--scoring", "RULE", Scoring, "gated (default): a case needs its controls. Or applicable.")
+    ] = "gated",
     catalog: Annotated[Path | None, _option("FILE", "A table of each case's role, gates, category and task.")] = None,
     format: Annotated[str | None, options.format_among(get_args(StudyFormat))] = None,
     output: options.Output = None,
@@ -53,9 +59,19 @@ def study(
     code: Annotated[str | None, _option("COLUMN", "The column of SOURCE that holds each candidate's source.")] = None,
     parent: Annotated[str | None, _option("COLUMN", "Names each one's parent, to test changes in a lineage.")] = None,
     where: Annotated[list[str] | None, _option("COLUMN=VALUE", "Keep only these rows. Or COLUMN!=VALUE.")] = None,
-    duplicates: Annotated[str, _option("RULE", "For a repeated name: refuse (default), last or mean.")] = "refuse",
-    rate_scale: Annotated[str, _option("SCALE", "fraction, percent, or raw if it is no rate. Default: auto.")] = "auto",
-    decimal: Annotated[str, _option("MARK", "point or comma, where 1,234 could be either. Default: auto.")] = "auto",
+    duplicates: Annotated[
+        str, options.choice("--duplicates", "RULE", Duplicates, "For a repeated name: refuse (default), last or mean.")
+    ] = "refuse",
+    rate_scale: Annotated[
+        str,
+        options.choice(
+            "--rate-scale", "SCALE", RateScale, "fraction, percent, or raw if it is no rate. Default: auto."
+        ),
+    ] = "auto",
+    decimal: Annotated[
+        str,
+        options.choice("--decimal", "MARK", DecimalMark, "point or comma, where 1,234 could be either. Default: auto."),
+    ] = "auto",
     encoding: Annotated[str | None, _option("NAME", "Of score files that are not Unicode. Default: a guess.")] = None,
     sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook that holds several tables.")] = None,
     include_tests: options.IncludeTests = False,
@@ -90,44 +106,12 @@ def study(
 
     inputs = [found for path in (source, *(scores or ())) for found in on_disk_matches(path)]
     check_output(output, [*inputs, catalog, config], reads_scans=True)
-
+    chosen = options.keywords(context, run_study) | {"about": dict(map(_key_and_value, about or ()))}
     with _Progress("scanned {:,} of {:,} candidates") as progress:
-        result = run_study(
-            source,
-            scores=scores or (),
-            outcome=outcome,
-            control=control or None,
-            group=group,
-            metrics=metric or (),
-            categories=category or (),
-            scoring=_choice("--scoring", scoring, Scoring),
-            catalog=catalog,
-            candidate=candidate or (),
-            code=code,
-            parent=parent,
-            where=where or (),
-            duplicates=_choice("--duplicates", duplicates, Duplicates),
-            rate_scale=_choice("--rate-scale", rate_scale, RateScale),
-            decimal=_choice("--decimal", decimal, DecimalMark),
-            encoding=encoding,
-            sheet=sheet,
-            about=dict(map(_key_and_value, about or ())),
-            exclude=exclude or (),
-            include_tests=include_tests or None,
-            counting=options.counting_rule(counting),
-            halstead=halstead or None,
-            config=config,
-            cache=not no_cache,
-            jobs=jobs,
-            timeout=timeout,
-            scheduler=scheduler,
-            progress=progress,
-        )
+        result = run_study(source, progress=progress, **chosen)
     emit(render_study(result, output_format, width=terminal_width()), output, for_people=output_format == "text")
     warnings = []
     if output is not None or output_format in ("json", "csv"):
-        from archscan.report.study.content import omissions, some_notes
-
         warnings = [*omissions(result, 5), *some_notes(result, 5)]  # Nobody may read them in the report.
     if output_format == "csv" and result.categories:
         warnings.append("to study this table again, name its categories with --category, or they count as metrics")
@@ -138,10 +122,6 @@ def study(
             warnings += write_plots(result, plots, progress)
     for warning in warnings:
         warn(warning)
-
-
-def _choice(flag: str, value: str, choices: Any) -> Any:
-    return options.one_of(flag, value, get_args(choices))
 
 
 def _key_and_value(pair: str) -> tuple[str, str]:

@@ -14,7 +14,7 @@ from archscan.model.errors import UsageError
 from archscan.model.files import write_atomically
 from archscan.model.settings import RunOptions, Settings
 from archscan.pipeline.batch_fingerprint import fingerprint
-from archscan.pipeline.batch_worker import Outcome, Task, outcome_of, perform
+from archscan.pipeline.batch_worker import Outcome, outcome_of, perform
 from archscan.workers import run_in_workers
 
 _TASKS_PER_WORKER = 250  # A new process gives back whatever the old one's allocator kept.
@@ -45,15 +45,11 @@ def measure_trees(roots: Sequence[Path], batch: Batch) -> list[Outcome]:
     keys = [key_of(root) for root in roots]
     distinct = dict(reversed(list(zip(keys, roots, strict=True))))
     outcomes = {key: known for key in distinct if (known := _recall(store and store / key))}
-    fresh = [key for key in dict.fromkeys(keys) if key not in outcomes]
-    tasks = [
-        Task(root=os.fsencode(os.path.abspath(distinct[key])), settings=batch.settings, timeout=batch.timeout)
-        for key in fresh
-    ]
-    with contextlib.closing(_run(tasks, batch)) as finished:
-        for index, outcome in finished:
-            outcomes[key := fresh[index]] = outcome
-            if store and outcome.measured and key_of(distinct[key]) == key:  # Or it was edited meanwhile.
+    fresh = {Path(os.path.abspath(distinct[key])): key for key in dict.fromkeys(keys) if key not in outcomes}
+    with contextlib.closing(_run(list(fresh), batch)) as finished:
+        for root, outcome in finished:
+            outcomes[key := fresh[root]] = outcome
+            if store and outcome.measured and key_of(root) == key:  # Or it was edited meanwhile.
                 _remember(store / key, outcome)
             if batch.progress:
                 batch.progress(len(outcomes), len(distinct))
@@ -62,21 +58,17 @@ def measure_trees(roots: Sequence[Path], batch: Batch) -> list[Outcome]:
     return [outcomes[key] for key in keys]
 
 
-def _run(tasks: list[Task], batch: Batch) -> Generator[tuple[int, Outcome], None, None]:
+def _run(roots: list[Path], batch: Batch) -> Generator[tuple[Path, Outcome], None, None]:
     if batch.scheduler:
         from archscan.pipeline.batch_dask import run_on_dask
 
-        yield from run_on_dask(tasks, batch.scheduler)
+        yield from run_on_dask(roots, batch.settings, batch.timeout, batch.scheduler)
         return
-    turn = _TASKS_PER_WORKER * batch.run.processes
-    for start in range(0, len(tasks), turn):
-        jobs = [[index] for index in range(len(tasks))[start : start + turn]]
-        for index, result in run_in_workers(partial(_nth, tasks), jobs, batch.run.processes, seconds=batch.timeout):
-            yield index, outcome_of(result, batch.timeout)
-
-
-def _nth(tasks: list[Task], index: int) -> Outcome:
-    return perform(tasks[index])
+    work, turn = partial(perform, batch.settings), _TASKS_PER_WORKER * batch.run.processes
+    for start in range(0, len(roots), turn):
+        jobs = [[root] for root in roots[start : start + turn]]
+        for root, result in run_in_workers(work, jobs, batch.run.processes, seconds=batch.timeout):
+            yield root, outcome_of(result, batch.timeout)
 
 
 def _recall(file: Path | None) -> Outcome | None:

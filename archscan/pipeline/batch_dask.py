@@ -9,35 +9,34 @@ import queue
 import threading
 import time
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from archscan.model.data import data_path
 from archscan.model.errors import UsageError
-from archscan.pipeline.batch_worker import Outcome, Task, outcome_of, perform
+from archscan.model.settings import Settings
+from archscan.pipeline.batch_worker import Outcome, outcome_of, perform
 from archscan.workers import Isolated
 
 _PATIENCE_SECONDS = 60  # For a cluster that has no workers.
 # In each Dask worker, by thread. Scans run in processes of their own, so a crash never takes the worker down.
-_IDLE: dict[tuple[int, float], Isolated[Outcome]] = {}
+_IDLE: dict[tuple[int, str], Isolated[Outcome]] = {}
 
 
-def run_on_dask(tasks: list[Task], address: str) -> Iterator[tuple[int, Outcome]]:
+def run_on_dask(roots: list[Path], settings: Settings, timeout: float, address: str) -> Iterator[tuple[Path, Outcome]]:
     with _connect(address) as client:
         from distributed import KilledWorker
 
         done: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        futures = client.map(_perform, [msgspec.json.encode(task) for task in tasks], pure=False, code=_code_digest())
-        indices = {future.key: index for index, future in enumerate(futures)}
+        futures = client.map(_perform, roots, pure=False, settings=settings, timeout=timeout, code=_code_digest())
+        root_of = {future.key: root for root, future in zip(roots, futures, strict=True)}
         for future in futures:
             future.add_done_callback(done.put)
-        for _ in tasks:
+        for _ in roots:
             future = _next_done(done, client, address)
             try:
-                outcome = msgspec.json.decode(future.result(), type=Outcome)
+                outcome = future.result()
             except KilledWorker:
                 outcome = Outcome(failure="several Dask workers died while scanning it.")
             except UsageError:
@@ -45,7 +44,7 @@ def run_on_dask(tasks: list[Task], address: str) -> Iterator[tuple[int, Outcome]
             except Exception as error:  # Dask passes on whatever broke, in the cluster or on the way to it.
                 raise _cluster_failed(address, error) from error
             future.release()
-            yield indices[future.key], outcome
+            yield root_of[future.key], outcome
         with contextlib.suppress(OSError):
             client.run(_stop_idle, on_error="ignore")
 
@@ -97,16 +96,15 @@ def _code_digest() -> str:
     return hashlib.sha256(b"".join(sorted(path.read_bytes().replace(b"\r", b"") for path in files))).hexdigest()
 
 
-def _perform(encoded: bytes, code: str) -> bytes:
-    task = msgspec.json.decode(encoded, type=Task)
+def _perform(root: Path, settings: Settings, timeout: float, code: str) -> Outcome:
     if code != _code_digest():
         raise UsageError("--scheduler: a worker has another version of archscan. Install the same one everywhere.")
-    if not os.path.isdir(os.path.dirname(task.root)):
-        raise UsageError(f"--scheduler: a worker cannot see {os.fsdecode(task.root)}. Put the trees on shared storage.")
-    key = threading.get_ident(), task.timeout
-    scan = _IDLE.pop(key, None) or Isolated(perform, task.timeout)
-    result, _IDLE[key] = scan(task), scan
-    return msgspec.json.encode(outcome_of(result, task.timeout))
+    if not os.path.isdir(root.parent):
+        raise UsageError(f"--scheduler: a worker cannot see {root}. Put the trees on shared storage.")
+    key = threading.get_ident(), repr((settings, timeout))
+    scan = _IDLE.pop(key, None) or Isolated(partial(perform, settings), timeout)
+    result, _IDLE[key] = scan(root), scan
+    return outcome_of(result, timeout)
 
 
 def _stop_idle() -> None:

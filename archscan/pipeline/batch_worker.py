@@ -1,6 +1,5 @@
 """Scans one tree of a batch."""
 
-import os
 from pathlib import Path
 
 import msgspec
@@ -17,16 +16,9 @@ class Outcome(Record, frozen=True, kw_only=True):
     failure: str | None = None
 
 
-class Task(Record, frozen=True, kw_only=True):
-    root: bytes  # A path need not be valid text.
-    settings: Settings
-    timeout: float
-
-
-def perform(task: Task) -> Outcome:
-    root = Path(os.fsdecode(task.root))
+def perform(settings: Settings, root: Path) -> Outcome:
     try:
-        return Outcome(measured=_measure(root, task))
+        return Outcome(measured=_measure(root, settings))
     except UsageError as error:
         reason = str(error).removeprefix(f"{root}: ")
     except Exception as error:
@@ -42,16 +34,16 @@ def outcome_of(result: Outcome | Died, timeout: float) -> Outcome:
     return Outcome(failure=f"its scan crashed (exit status {result.exit_code}).")
 
 
-def _measure(root: Path, task: Task) -> Measured:
+def _measure(root: Path, settings: Settings) -> Measured:
     from archscan.pipeline.scan import scan_tree
 
     # The study keeps whole results. Per-file entries for thousands of trees would only evict the user's own.
     run = RunOptions(jobs=1, cache=False)
-    scan = scan_tree(root, task.settings, run, name="candidate")
-    if task.settings.counting == "standard":
+    scan = scan_tree(root, settings, run, name="candidate")
+    if settings.counting == "standard":
         return measure(scan)
     try:
-        standard = scan_tree(root, msgspec.structs.replace(task.settings, counting="standard"), run, name="candidate")
+        standard = scan_tree(root, msgspec.structs.replace(settings, counting="standard"), run, name="candidate")
     except UsageError:
         return measure(scan)
     return measure(scan, standard.summary)

@@ -56,10 +56,10 @@ def render_scans(scans: Sequence["Scan"], view: View, given: Sequence[str], *, s
 
 
 def _render_page(scan: "Scan", view: View) -> str:
-    from archscan.report.page import MarkdownPage, TextPage
+    from archscan.report.page import Page
     from archscan.report.screen import write_screen
 
-    page = MarkdownPage() if view.format == "markdown" else TextPage(view.width, colour=view.colour)
+    page = Page()
     if view.concern:
         from archscan.report.concern_detail import write_concern
 
@@ -70,4 +70,4 @@ def _render_page(scan: "Scan", view: View) -> str:
         write_tools(page, scan)
     if not view.concern and not view.tools:
         write_screen(page, scan)
-    return page.render()
+    return page.as_markdown() if view.format == "markdown" else page.as_text(view.width, colour=view.colour)

@@ -1,101 +1,107 @@
-"""A page of titled sections and labelled rows, for a terminal or as Markdown. It escapes all that it is given."""
+"""A page of titled sections, for a terminal or as Markdown. It escapes all that it is given."""
 
-import textwrap
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from archscan.model.evidence import Site
 from archscan.model.text import printable
-from archscan.report.escaping import markdown_text, text_table, wrapped
+from archscan.report.escaping import markdown_table, markdown_text, text_table, wrapped
 
 _WIDEST_LABEL = 18
 _NARROW = 60
+_BLOCK_START = re.compile(r"^(\d+(?=[.)] )|(?=[-+]))")
 
 
-class _Row(NamedTuple):
-    label: str
-    text: str
-    alert: bool
+class Table(NamedTuple):
+    title: str
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str = ""
+    words: Sequence[int] = (0,)  # The columns that are aligned left.
 
 
-class Page(ABC):
-    def __init__(self) -> None:
-        self._title = ""
-        self._sections: list[tuple[str, str, list[_Row]]] = []
+class Section(NamedTuple):
+    heading: str
+    remark: str
+    rows: list[tuple[str, str, bool]]  # A label, a text, and whether to alert.
+    bullets: Sequence[str] = ()
+    table: Table | None = None
 
-    def title(self, text: str) -> None:
-        self._title = text
+
+@dataclass
+class Page:
+    title: str = ""
+    sections: list[Section] = field(default_factory=list)
 
     def section(self, heading: str, remark: str = "") -> None:
-        self._sections.append((heading, remark, []))
+        self.sections.append(Section(heading, remark, []))
 
     def row(self, label: str, text: str, *, alert: bool = False) -> None:
         """An empty label continues the row above."""
-        self._sections[-1][2].append(_Row(label, text, alert))
+        self.sections[-1].rows.append((label, text, alert))
 
     def rows(self, label: str, texts: Iterable[str], *, alert: bool = False) -> None:
         for number, text in enumerate(texts):
             self.row("" if number else label, text, alert=alert)
 
-    @abstractmethod
-    def render(self) -> str: ...
+    def bullets(self, heading: str, lines: Sequence[str]) -> None:
+        if lines:
+            self.sections.append(Section(heading, "", [], lines))
 
+    def table(self, table: Table) -> None:
+        if table.rows:
+            self.sections.append(Section(table.title, "", [], table=table))
 
-class TextPage(Page):
-    def __init__(self, width: int, *, colour: bool) -> None:
-        super().__init__()
-        self._width = width
-        self._colour = colour
-        self._tables: dict[int, str] = {}  # By the number of their section.
+    def as_text(self, width: int, *, colour: bool = False) -> str:
+        def styled(text: str, code: int | None) -> str:
+            return f"\x1b[{code}m{text}\x1b[0m" if colour and code and text else text
 
-    def table(self, rows: Sequence[Sequence[str]]) -> None:
-        self._tables[len(self._sections) - 1] = textwrap.indent(text_table(rows), "  ")
-
-    def render(self) -> str:
-        blocks = ["\n".join(self._styled(line, "1") for line in self._wrap(self._title, 0))] if self._title else []
-        labels = [len(row.label) for _, _, rows in self._sections for row in rows]
-        column = max((length for length in labels if length <= _WIDEST_LABEL), default=0) + 4
-        for number, (heading, remark, rows) in enumerate(self._sections):
-            lines = self._wrap(f"{heading}: {remark}" if heading and remark else heading or remark, 2)
+        blocks = [[styled(line, 1) for line in wrapped(self.title, width)]]
+        labels = [len(label) for section in self.sections for label, _, _ in section.rows]
+        indent = 4 + max((length for length in labels if length <= _WIDEST_LABEL and width >= _NARROW), default=0)
+        for heading, remark, rows, bullets, table in self.sections:
+            lines = wrapped(": ".join(filter(None, [heading, remark])), width, indent=2)
             if lines and lines[0].startswith(shown := printable(heading)):
-                lines[0] = self._styled(shown, "1") + lines[0][len(shown) :]
-            lines += self._tables.get(number, "").splitlines()
-            blocks.append("\n".join([*lines, *(line for row in rows for line in self._row(row, column))]))
-        return "\n\n".join(blocks) + "\n"
+                lines[0] = styled(shown, 1) + lines[0][len(shown) :]
+            lines += (line for bullet in bullets for line in wrapped(bullet, width, "  - "))
+            lines += _grid(table, width) if table else ()
+            for label, text, alert in rows:
+                label = printable(label)
+                first, *rest = _beside(len(label) + 4, text, width, indent)
+                lines += ["  " + styled(label, 31 if alert else None) + first[len(label) + 2 :], *rest]
+            blocks.append(lines)
+        return "\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n"
 
-    def _row(self, row: _Row, column: int) -> list[str]:
-        label = printable(row.label)
-        indent = 4 if self._width < _NARROW else column
-        shown = "  " + (self._styled(label, "31") if row.alert else label)
-        first = max(indent, len(label) + 4)
-        if first > indent and self._width >= _NARROW:
-            return [shown, *self._wrap(row.text, indent, first=indent)]
-        lines = self._wrap(row.text, indent, first=first) or [""]
-        if len(lines[0]) > self._width and first > indent:
-            return [shown, *self._wrap(row.text, indent, first=indent)]
-        return [shown + lines[0][len(label) + 2 :], *lines[1:]]
-
-    def _wrap(self, text: str, indent: int, first: int = 0) -> list[str]:
-        return wrapped(text, self._width, " " * first, indent)
-
-    def _styled(self, text: str, code: str) -> str:
-        return f"\x1b[{code}m{text}\x1b[0m" if self._colour and text else text
-
-
-class MarkdownPage(Page):
-    def render(self) -> str:
-        blocks = [f"# {markdown_text(self._title)}"] if self._title else []
-        for heading, remark, rows in self._sections:
-            blocks += filter(None, [heading and f"## {markdown_text(heading)}", markdown_text(remark)])
-            lines: list[str] = []
-            labelled = False
+    def as_markdown(self) -> str:
+        blocks = [self.title and f"# {markdown_text(self.title)}"]
+        for heading, remark, rows, bullets, table in self.sections:
+            lines, labelled = ["- " + _BLOCK_START.sub(r"\1\\", markdown_text(line)) for line in bullets], False
             for label, text, _ in rows:
                 labelled = labelled or bool(label)
                 lead = f"- **{markdown_text(label.strip())}** " if label else "  - " if labelled else "- "
                 lines.append(lead + markdown_text(text))
-            blocks += filter(None, ["\n".join(lines)])
-        return "\n\n".join(blocks) + "\n"
+            blocks += [heading and f"## {markdown_text(heading)}", markdown_text(remark), "\n".join(lines)]
+            blocks += [markdown_table(table.headers, table.rows), markdown_text(table.caption)] if table else []
+        return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _beside(label_width: int, text: str, width: int, indent: int) -> list[str]:
+    """The lines of a row's text, with room for its label. A label that leaves too little has its line to itself."""
+    lines = wrapped(text, width, " " * max(indent, label_width), indent) or [""]
+    if label_width > indent and (width >= _NARROW or len(lines[0]) > width):
+        return ["", *wrapped(text, width, " " * indent)]
+    return lines
+
+
+def _grid(table: Table, width: int) -> Iterator[str]:
+    """The names in the first column give way to the figures."""
+    rows = [[printable(cell) for cell in row] for row in (table.headers, *table.rows)]
+    room = max(40, width - 2 - sum(2 + max(map(len, column)) for column in list(zip(*rows, strict=True))[1:]))
+    cut = [[name if len(name) <= room else name[: room - 3] + "...", *rest] for name, *rest in rows]
+    yield from (f"  {line}".rstrip() for line in text_table(cut, table.words).split("\n"))
+    yield from wrapped(table.caption, width, "  ")
 
 
 def place_of(site: Site) -> str:

@@ -20,7 +20,7 @@ def write_screen(page: Page, scan: Scan) -> None:
     shares = ", ".join(f"{name} {size.loc:,}" if len(languages) > 1 else name for name, size in languages)
     lines = "non-blank line" if scan.counting == "paper" else "line"
     size = counted(scan.summary.loc, lines) + ("" if scan.counting == "paper" else " of code")
-    page.title(f"{scan.name}: {size} in {counted(scan.summary.modules, 'module')}" + f" ({shares})" * bool(shares))
+    page.title = f"{scan.name}: {size} in {counted(scan.summary.modules, 'module')}" + f" ({shares})" * bool(shares)
     for write in (_size, _wiring, _complexity, _concerns, _among_others, _findings, _gaps):
         write(page, scan)
 

@@ -13,10 +13,10 @@ _TRACES_SHOWN = 2
 
 def write_tools(page: Page, scan: Scan) -> None:
     if not scan.tools:
-        page.title(f"{scan.name}: no tools found")
+        page.title = f"{scan.name}: no tools found"
         page.section("", "Nothing in the tree was recognised as a tool offered to a model, so nothing was judged.")
         return
-    page.title(f"{scan.name}: {counted(len(scan.tools), 'tool')}: {tools_in_brief(scan)}")
+    page.title = f"{scan.name}: {counted(len(scan.tools), 'tool')}: {tools_in_brief(scan)}"
     page.section("", STATIC_EVIDENCE)
     for label, sites in (("dispatcher", scan.dispatchers), ("gate", scan.gates)):
         for site in sites:

@@ -31,6 +31,7 @@ def workbook(sheets, edit=lambda sheet: None):
 SHEET = [["candidate", "pass_rate"], *map(list, RATES.items())]
 SAME = {
     "bom": ("s.csv", CLEAN.encode("utf-8-sig")),
+    "control character": ("s.csv", ("Résultats\x07\n" + CLEAN).encode()),
     "utf-16": ("s.csv", CLEAN.encode("utf-16")),
     "utf-16 without a mark": ("s.txt", CLEAN.replace(",", "\t").encode("utf-16-le")),
     "gbk": ("s.csv", "测试结果\n名称,通过率\na,53.05％\nb,25％\nc,100％\n".encode("gbk")),
@@ -166,7 +167,7 @@ def test_a_guessed_encoding_is_named_and_can_be_overruled(write):
 
 
 @pytest.mark.parametrize("others", [0, 12])
-@pytest.mark.parametrize("name", "甲乙丙旧版王")
+@pytest.mark.parametrize("name", "甲乙版啊聪促")
 def test_one_chinese_character_does_not_show_its_encoding(write, name, others):
     rows = "".join(f"build-{number},0.4,3\n" for number in range(others))
     path = write("t.csv", f"candidate,pass_rate,loc\n{name},0.5,9\n{rows}".encode("gbk"))

@@ -5,20 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from archscan.model.definitions import metric_definitions
-from archscan.model.record import Record
 from archscan.model.study import Association, Dropped, Interval, Study
 from archscan.model.study_text import held_equal, listed, p_text
 from archscan.model.text import counted
+from archscan.report.page import Table
 
 UNKNOWN = "-"
-
-
-class Section(Record, frozen=True, kw_only=True):
-    title: str
-    caption: str
-    headers: tuple[str, ...]
-    rows: tuple[tuple[str, ...], ...]
-    words: tuple[int, ...] = (0,)  # The columns that are aligned left.
 
 
 def headline(study: Study) -> str:
@@ -141,14 +133,14 @@ def association_cells(study: Study, digits: int) -> dict[str, list[str]]:
     return {header: cells for header, cells in columns.items() if set(cells) - {UNKNOWN}}
 
 
-def association_section(study: Study, columns: dict[str, list[str]], legend: str = "") -> Section:
+def association_section(study: Study, columns: dict[str, list[str]], legend: str = "") -> Table:
     between = " Between is the share of the metric's variance that lies between groups." if "between" in columns else ""
-    return Section(
+    return Table(
         title="Associations",
         caption=f"Strongest evidence first. {method_note(study)}{between}{legend}",
         headers=tuple(columns),
         rows=tuple(zip(*columns.values(), strict=True)),
-        words=tuple(index for index, header in enumerate(columns) if header in ("metric", "remarks", "")),
+        words=tuple(index for index, header in enumerate(columns) if header in ("metric", "")),
     )
 
 
@@ -190,18 +182,18 @@ def some_notes(study: Study, most: int) -> list[str]:
     return [*study.notes[:most], *([f"{counted(rest, 'more note')}; --format markdown shows all."] if rest > 0 else [])]
 
 
-def result_sections(study: Study) -> list[Section]:
+def result_sections(study: Study) -> list[Table]:
     """The tables that describe the results by themselves."""
     sections = (group_section(study), _category_section(study), suite_section(study))
     return [section for section in sections if section]
 
 
-def group_section(study: Study) -> Section | None:
+def group_section(study: Study) -> Table | None:
     if all(each.n == 1 for each in study.group_summaries):
         return None
     split = study.outcome_variance
     variance = f" {split.between:.0%} of its variance lies between groups, {split.within:.0%} within." if split else ""
-    return Section(
+    return Table(
         title="Groups",
         caption=f"{study.outcome} over each group's results. Min to max is descriptive, not a confidence interval."
         + variance,
@@ -217,12 +209,12 @@ def group_section(study: Study) -> Section | None:
     )
 
 
-def _category_section(study: Study) -> Section | None:
+def _category_section(study: Study) -> Table | None:
     categories = study.categories
     if not categories:
         return None
     numbers = [str(number) for number in range(1, len(categories.names) + 1)]
-    return Section(
+    return Table(
         title="Categories",
         caption=f"Mean rates, and correlations between categories over {counted(len(categories.standings), 'group')}.",
         headers=("category", "rate", *numbers),
@@ -235,7 +227,7 @@ def _category_section(study: Study) -> Section | None:
     )
 
 
-def suite_section(study: Study) -> Section | None:
+def suite_section(study: Study) -> Table | None:
     if not study.suites or not study.cases:
         return None
     cases, whole = study.cases, study.suites[0]
@@ -244,7 +236,7 @@ def suite_section(study: Study) -> Section | None:
         for label, names in (("Floor", whole.floor), ("Ceiling", whole.ceiling))
         if names
     )
-    return Section(
+    return Table(
         title="Test suite",
         caption=f"{cases.passed:,} of {cases.total:,} results pass ({cases.rule} rule); {cases.vacuous:,} vacuous, "
         f"{cases.inconclusive:,} inconclusive. Nobody passes a floor case and everybody passes a ceiling case, so "

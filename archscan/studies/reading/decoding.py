@@ -1,5 +1,7 @@
 """Turns a file's bytes into text, whichever program saved it."""
 
+import re
+
 import chardet
 
 from archscan.model.errors import UsageError
@@ -20,14 +22,13 @@ def decode(content: bytes, origin: str, encoding: str | None) -> tuple[str, tupl
         compat_names=False,
         no_match_encoding=None,
     )
-    found, remedy = best["encoding"], "Save it as UTF-8, or give --encoding."
+    # Control characters, as in a log, rank valid UTF-8 below the others.
+    found = next((each["encoding"] for each in (best, *others) if each["encoding"] in _UNICODE), best["encoding"])
+    remedy = "Save it as UTF-8, or give --encoding."
     chosen, is_guess = (found, False) if found in _UNICODE else (encoding or found, not encoding)
     if chosen is None:
         raise UsageError(f"{origin}: not text in any usual encoding. {remedy}")
-    lead = _WESTERN_LEAD if found == "cp1252" else _LEAD
-    if is_guess and (
-        rivals := [str(each["encoding"]) for each in others if lead * each["confidence"] > best["confidence"]]
-    ):
+    if is_guess and (rivals := _rivals(content, best, others)):
         raise UsageError(f"{origin}: not UTF-8, and its text could be {' or '.join([chosen, *rivals])}. {remedy}")
     try:
         text = content.decode(chosen).removeprefix("\ufeff")
@@ -37,3 +38,10 @@ def decode(content: bytes, origin: str, encoding: str | None) -> tuple[str, tupl
         raise UsageError(f"{origin}: not valid {chosen} ({error}). {remedy}") from error
     note = f"{origin}: not UTF-8, so it was read as {chosen}. If names look wrong, give --encoding."
     return text, (note,) if is_guess else ()
+
+
+def _rivals(content: bytes, best: chardet.DetectionDict, others: list[chardet.DetectionDict]) -> list[str]:
+    """The encodings that fit about as well. For one character of two bytes, that is all that can read it."""
+    is_one_character = [*map(len, set(re.findall(rb"[\x80-\xff]+", content)))] == [2]
+    least = 0 if is_one_character else best["confidence"] / (_WESTERN_LEAD if best["encoding"] == "cp1252" else _LEAD)
+    return [str(each["encoding"]) for each in others if each["confidence"] >= least]

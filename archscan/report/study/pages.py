@@ -1,14 +1,10 @@
-"""A study for the terminal: conclusions first, then the tables."""
-
-from collections.abc import Iterable
+"""A study as a page: conclusions first, then the tables. A terminal gets what fits, and a document everything."""
 
 from msgspec.structs import replace
 
 from archscan.model.study import Association, Study
-from archscan.model.text import printable
-from archscan.report.escaping import text_table, wrapped
+from archscan.report.page import Page, Table
 from archscan.report.study import content
-from archscan.report.study.content import Section
 
 _MOST_LISTED = 8
 _MOST_ROWS = 30
@@ -23,21 +19,39 @@ _MARKS = {
 }
 
 
-def render_text(study: Study, width: int) -> str:
-    blocks = [
-        _wrapped(f"{study.name}: {content.headline(study)}", width),
-        _bullets("Conclusions", study.summary, width),
-        _bullets("Metrics named above", content.concluded_definitions(study), width),
-        _bullets("Not in the analysis", content.omissions(study, _MOST_LISTED), width),
-        _bullets("Notes", content.some_notes(study, _MOST_LISTED), width),
-        _table(_associations(study, width), width) if content.measurable(study) else "",
-        "\n".join(_wrapped(line, width, "  ") for line in content.untested(study, most=_MOST_LISTED, every=True)),
-        *(_table(_shortened(section), width) for section in content.result_sections(study)),
-    ]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+def screen(study: Study, width: int) -> Page:
+    page = Page(f"{study.name}: {content.headline(study)}")
+    page.bullets("Conclusions", study.summary)
+    page.bullets("Metrics named above", content.concluded_definitions(study))
+    page.bullets("Not in the analysis", content.omissions(study, _MOST_LISTED))
+    page.bullets("Notes", content.some_notes(study, _MOST_LISTED))
+    page.table(_associations(study, width))
+    page.bullets("Not tested", content.untested(study, most=_MOST_LISTED, every=True))
+    for table in content.result_sections(study):
+        cut = f"The first {_MOST_ROWS} of {len(table.rows):,}; --format markdown shows all. " * (
+            len(table.rows) > _MOST_ROWS
+        )
+        page.table(table._replace(rows=table.rows[:_MOST_ROWS], caption=cut + table.caption))
+    return page
 
 
-def _associations(study: Study, width: int) -> Section:
+def document(study: Study, digits: int) -> Page:
+    page, entries = Page(f"Study of {study.name}"), content.measurable(study)
+    page.section("", content.headline(study) + ".")
+    page.bullets("Conclusions", study.summary)
+    page.table(content.association_section(study, content.association_cells(study, digits)))
+    remarks = ((entry.metric, content.remarks(entry, study)) for entry in entries)
+    page.bullets("Remarks", [f"{metric}: {'; '.join(said)}." for metric, said in remarks if said])
+    for table in content.result_sections(study):
+        page.table(table)
+    page.bullets("Not in the analysis", content.omissions(study) + content.untested(study))
+    page.bullets("Metrics", content.definitions(study, entries))
+    page.bullets("Notes", study.notes)
+    page.bullets("Provenance", content.provenance_lines(study))
+    return page
+
+
+def _associations(study: Study, width: int) -> Table:
     """Gives up two decimals, then the least needed columns, until the table fits."""
     study = replace(study, associations=_repeats_beneath(study.associations))
     marks = [_marks(entry, study) for entry in content.measurable(study)]
@@ -75,29 +89,3 @@ def _marks(entry: Association, study: Study) -> str:
 
 def _width(columns: dict[str, list[str]]) -> int:
     return sum(2 + max(map(len, (header, *cells))) for header, cells in columns.items())
-
-
-def _shortened(section: Section) -> Section:
-    if len(section.rows) <= _MOST_ROWS:
-        return section
-    caption = f"The first {_MOST_ROWS} of {len(section.rows):,}; --format markdown shows all. {section.caption}"
-    return replace(section, rows=section.rows[:_MOST_ROWS], caption=caption)
-
-
-def _table(section: Section, width: int) -> str:
-    rows = [[printable(cell) for cell in row] for row in (section.headers, *section.rows)]
-    room = max(40, width - 2 - sum(2 + max(map(len, column)) for column in list(zip(*rows, strict=True))[1:]))
-    grid = text_table(
-        [[name if len(name) <= room else name[: room - 3] + "...", *rest] for name, *rest in rows], section.words
-    )
-    lines = [f"  {line}".rstrip() for line in grid.split("\n")]
-    return "\n".join([section.title, *lines, _wrapped(section.caption, width, "  ")])
-
-
-def _bullets(title: str, lines: Iterable[str], width: int) -> str:
-    bullets = [_wrapped(line, width, "  - ") for line in lines]
-    return "\n".join([title, *bullets]) if bullets else ""
-
-
-def _wrapped(text: str, width: int, indent: str = "") -> str:
-    return "\n".join(wrapped(text, width, indent))
