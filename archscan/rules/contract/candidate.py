@@ -9,15 +9,9 @@ import warnings
 from collections.abc import Collection, Iterator
 from functools import cache, cached_property
 
-import tree_sitter
-from tree_sitter import Node
-
 from archscan.extract.decode import decode_source
 from archscan.extract.discover import spelled_out
-from archscan.extract.front_end import grammar
-from archscan.extract.languages import languages
 from archscan.extract.parsing import ParseTimeout
-from archscan.extract.python.nodes import docstring_of
 from archscan.link.analysis import Analysis
 from archscan.link.python_manifests import at
 from archscan.model.evidence import Site
@@ -70,9 +64,8 @@ class Candidate:
         has_sources = profile.source_folder and os.path.isdir(self.root / profile.source_folder)
         self.source_root = profile.source_folder.rstrip("/") + "/" if has_sources else ""
         self.unread: set[str] = set()
-        self._faults: dict[str, Fault | None] = {}
-        self.shell_faults: dict[str, Fault | None] = {}
-        self._code: dict[str, str] = {}
+        self.minor = int(profile.python.removeprefix("3."))
+        self.syntax_fault, self.parsed, self.code = cache(self._syntax_fault), cache(self._parsed), cache(self._code)
 
     def is_file(self, path: str) -> bool:
         return os.path.isfile(self.root / path)
@@ -133,25 +126,25 @@ class Candidate:
         facts = self.analysis.facts
         return max(facts, key=lambda path: (path.endswith("cli.py"), facts[path].loc or 0), default=".")
 
-    def syntax_fault(self, path: str) -> Fault | None:
+    def _syntax_fault(self, path: str) -> Fault | None:
         """Why the gate's Python would not compile the file."""
-        if path not in self._faults:
-            try:
-                self._faults[path] = syntax_fault(self.content(path), int(self.profile.python.removeprefix("3.")))
-            except ParseTimeout:
-                self._faults[path] = None
-                self.unread.add(path)
-        return self._faults[path]
+        try:
+            return syntax_fault(self.content(path), self.minor)
+        except ParseTimeout:
+            self.unread.add(path)
+            return None
 
-    def parsed(self, path: str) -> tuple[ast.Module, set[str]] | None:
+    def _parsed(self, path: str) -> tuple[ast.Module, set[str]] | None:
         """Its syntax tree without what is newer than the running Python, and the names in what was taken out."""
+        if self.syntax_fault(path) or path in self.unread:
+            return None
         source = decode_source(self.content(path), coding_cookie=True)[0]
         features = features_of(source, syntax_tree(source))
         cuts = [(feature.name, source[edit.start : edit.end]) for feature in features for edit in feature.edits]
         names = {word.decode() for name, cut in cuts for word in re.findall(rb"\w+", cut if "type" in name else b"_")}
         try:
             with warnings.catch_warnings(action="ignore"):
-                return None if path in self.unread else (ast.parse(downgraded(source, features).decode()), names)
+                return ast.parse(downgraded(source, features).decode()), names
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return None
 
@@ -173,25 +166,19 @@ class Candidate:
                 found |= {name: target if isinstance(target, str) else "" for name, target in table.items()}
         return found
 
-    def code(self, path: str) -> str:
+    def _code(self, path: str) -> str:
         """The text without comments and docstring lines. A file that the gate cannot parse is code throughout."""
-        if path not in self._code:
-            fault, text = self.syntax_fault(path), self.text(path)
-            if not text.startswith("\ufeff") and not fault:
-                prose = _docstring_rows(syntax_tree(text.encode()))
-                lines = enumerate(text.splitlines(keepends=True))
-                text = "".join("\n" if row in prose else without_comment(line) for row, line in lines)
-            self._code[path] = text
-        return self._code[path]
+        text = self.text(path)
+        if text.startswith("\ufeff") or self.syntax_fault(path):
+            return text
+        prose = _docstring_rows(parsed[0]) if (parsed := self.parsed(path)) else set()
+        lines = enumerate(text.splitlines(keepends=True), 1)
+        return "".join("\n" if row in prose else without_comment(line) for row, line in lines)
 
 
-@cache
-def _bodies_query() -> tree_sitter.Query:
-    python = grammar(languages()["python"].grammars[".py"])
-    return tree_sitter.Query(python, "[(function_definition body: (_) @body) (class_definition body: (_) @body)]")
-
-
-def _docstring_rows(root: Node) -> set[int]:
-    bodies = tree_sitter.QueryCursor(_bodies_query()).captures(root).get("body", [])
-    docstrings = filter(None, map(docstring_of, [root, *bodies]))
-    return {row for node in docstrings for row in range(node.start_point[0], node.end_point[0] + 1)}
+def _docstring_rows(module: ast.Module) -> set[int]:
+    kinds = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+    found = (
+        node.body[0] for node in ast.walk(module) if isinstance(node, kinds) and ast.get_docstring(node) is not None
+    )
+    return {row for node in found for row in range(node.lineno, (node.end_lineno or 0) + 1)}

@@ -62,17 +62,17 @@ def slash_commands(candidate: Candidate, wanted: Commands) -> Iterator[Finding]:
     yield from _rejections(candidate, wanted, missing, handled, home)
 
     if idle := _in_unused_strings(candidate, [command for command in required if command.name in passed]):
-        message = f"{_listed(idle)}: accepted by the gate only through strings that nothing uses"
+        message = f"{', '.join(idle)}: accepted by the gate only through strings that nothing uses"
         yield _grouped("warning", message, "Implement each one: scoring calls them.", idle, "unused")
     if weak := {name: site for name, site in passed.items() if name not in handled and name not in idle}:
         message = (
-            f"{_listed(weak)}: accepted by the gate through a help text, a path or a test, with no handler in sight"
+            f"{', '.join(weak)}: accepted by the gate through a help text, a path or a test, with no handler in sight"
         )
         yield _grouped("note", message, "Check that each one works: scoring calls them.", weak, "unhandled")
     extras = [_command(entry, wanted.handler_prefix) for entry in wanted.not_gated]
     found = _search(candidate, candidate.modules, {command.name: command.handled for command in extras})
     if absent := [command.name for command in extras if command.name not in found]:
-        message = f"the spec asks for {_listed(absent)}, which the gate does not check and no code handles"
+        message = f"the spec asks for {', '.join(absent)}, which the gate does not check and no code handles"
         yield finding("spec", "warning", home, 1, message, "Implement each one.", subject="commands")
 
 
@@ -126,10 +126,10 @@ def _rejections(
         (in_prose, "named only in comments or docstrings"),
     ):
         if sites:
-            yield _grouped("error", f"the gate will not find {_listed(sites)}, {reason}", spell, sites, reason)
+            yield _grouped("error", f"the gate will not find {', '.join(sites)}, {reason}", spell, sites, reason)
     if absent := [command.name for command in missing if command.name not in in_prose]:
         total = counted(len(wanted.required), "slash command")
-        message = f"the gate rejects the build without {len(absent)} of its {total}: {_listed(absent)}"
+        message = f"the gate rejects the build without {len(absent)} of its {total}: {', '.join(absent)}"
         yield finding("command", "error", home, 1, message, f"Implement them. {spell}", subject="absent")
 
 
@@ -156,10 +156,6 @@ def _count_in(sites: dict[str, Site], path: str) -> int:
 def _busiest(sites: list[Site]) -> str | None:
     paths = sorted(site.path for site in sites)
     return max(paths, key=paths.count, default=None)
-
-
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(names)
 
 
 def _grouped(severity: Severity, message: str, remedy: str, sites: dict[str, Site], subject: str) -> Finding:

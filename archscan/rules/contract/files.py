@@ -8,6 +8,7 @@ import shutil
 import stat
 import subprocess
 from collections.abc import Iterator
+from functools import lru_cache
 
 from archscan.extract.discover import spelled_out
 from archscan.model.evidence import Site
@@ -17,6 +18,7 @@ from archscan.rules.contract.candidate import Candidate, finding
 from archscan.rules.contract.schema import Compile, FileTest, Packaging, RequiredFile
 from archscan.rules.python.strict import Fault
 
+NO_ANSWER = (OSError, subprocess.TimeoutExpired)  # What `bash_fault` raises where bash cannot say.
 _BASH_SECONDS = 20
 _MOST_EVIDENCE = 5
 
@@ -66,8 +68,8 @@ def shell_syntax(candidate: Candidate, path: str, severity: Severity, stakes: st
     has_crlf = b"\r\n" in content
     remedy = "Save it with LF line ends." if has_crlf else f"Correct it until `bash -n {path}` prints nothing."
     try:
-        fault = _bash_fault(content)
-    except (OSError, subprocess.TimeoutExpired):
+        fault = bash_fault(content)
+    except NO_ANSWER:
         fault = None
         message = f"bash could not be run here, so the syntax of {path} is unknown"
         yield finding("unknown", "note", path, 1, message, f"Run `bash -n {path}` where there is bash.")
@@ -80,19 +82,16 @@ def shell_syntax(candidate: Candidate, path: str, severity: Severity, stakes: st
 
 
 def bash_fault(script: bytes) -> Fault | None:
-    """None too where bash cannot say."""
-    try:
-        return _bash_fault(script)
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-
-
-def _bash_fault(script: bytes) -> Fault | None:
     """`-n` parses and runs nothing. The bare environment keeps start-up files and translations away."""
     if b"\0" in script.partition(b"\n")[0]:
         return Fault(1, "it is binary or UTF-16")  # bash checks this of a file, but not of its input.
     if (bash := shutil.which("bash")) is None:
         raise FileNotFoundError("bash")
+    return _asked(bash, script)
+
+
+@lru_cache(maxsize=64)
+def _asked(bash: str, script: bytes) -> Fault | None:
     command = [bash, "--norc", "--noprofile", "-n"]
     done = subprocess.run(
         command, input=script, capture_output=True, env={"LC_ALL": "C"}, timeout=_BASH_SECONDS, check=False

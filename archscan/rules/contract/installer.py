@@ -44,11 +44,7 @@ def install(candidate: Candidate, wanted: ConsoleScript) -> tuple[list[Finding],
     machines = [shell.machine for shell in ways]
     return found, replace(
         machines[0],
-        files={
-            path: runs
-            for shell in ways
-            for path, runs in (dict.fromkeys(shell.folders, True) | shell.machine.files).items()
-        },
+        files={path: True for shell in ways for path in (*shell.folders, *shell.machine.files)},
         distributions={each for machine in machines for each in machine.distributions},
         modules={each for machine in machines for each in machine.modules},
         is_understood=all(machine.is_understood for machine in machines),

@@ -26,28 +26,6 @@ class Machine:
     is_understood: bool = True  # False once something ran that may have installed more.
     is_disk_known: bool = True
     has_more_modules: bool = False  # Code of the tree may have been put where Python finds it.
-    usual_variables = (
-        "HOME",
-        "HOSTNAME",
-        "LANG",
-        "LOGNAME",
-        "PATH",
-        "PWD",
-        "PYTHONPATH",
-        "SHELL",
-        "SHLVL",
-        "TERM",
-        "USER",
-    )
-
-    @property
-    def minor(self) -> int:
-        return int(self.candidate.profile.python.removeprefix("3."))
-
-    @property
-    def variables(self) -> dict[str, str]:
-        session = self.candidate.profile.session
-        return session.environment if session else {}
 
     @property
     def search_path(self) -> list[str]:
@@ -56,7 +34,7 @@ class Machine:
     @cached_property
     def standard_names(self) -> dict[str, frozenset[str]]:
         """The public names of much-used standard modules, where they are on file for the gate's Python."""
-        name = f"python/standard-3.{self.minor}.toml"
+        name = f"python/standard-3.{self.candidate.minor}.toml"
         listed = load_toml("graphs", name) if data_path("graphs", name).is_file() else {}
         return {module: frozenset(names.split()) for module, names in listed.items()}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import cast
 
-from archscan.model.findings import Finding
+from archscan.model.findings import Finding, Severity
 from archscan.rules.contract.candidate import finding
 from archscan.rules.contract.machine import Machine
 from archscan.rules.contract.probe.imports import load
@@ -36,7 +36,7 @@ def session_interface(machine: Machine, wanted: Session) -> list[Finding]:
     """The gate takes the first module that passes, so only the failure of all of them is an error."""
     attempts = []
     for module in wanted.modules:
-        attempt = _Attempt(Run(machine, _SEMANTICS), wanted, module)
+        attempt = _Attempt(Run(machine, wanted.environment, _SEMANTICS), wanted, module)
         found = list(attempt.findings())
         if all(item.severity != "error" for item in found):
             return found
@@ -83,13 +83,13 @@ class _Attempt:
         self.place = path, line
         self.run.way[:] = [(path, line, "")]
 
-    def _failure(self, failure: Failure, severity: str, message: str) -> Finding:
+    def _failure(self, failure: Failure, severity: Severity, message: str) -> Finding:
         *way, site = failure.way
         evidence = tuple(dict.fromkeys(reversed(way[1:])))[:_MOST_EVIDENCE]
         message, remedy = message.replace("fails with it ", "fails, as it "), failure.remedy or "Correct it."
-        if severity == "note":
-            return finding("unknown", "note", site.path, site.line, message, remedy, evidence)
-        return finding("session", "error", site.path, site.line, message, remedy, evidence)
+        return finding(
+            "unknown" if severity == "note" else "session", severity, site.path, site.line, message, remedy, evidence
+        )
 
     def _unknown(self, what: str) -> Finding:
         remedy = f"In a clean environment with no model to reach, call {self.call} and look at the result."

@@ -32,7 +32,6 @@ _LARGEST_METADATA = 1_000_000
 
 class Distribution(NamedTuple):
     name: str
-    version: str = ""
     needs: tuple[str, ...] = ()
     modules: tuple[str, ...] = ()
     scripts: tuple[str, ...] = ()
@@ -79,21 +78,15 @@ def _read_words(shell: Shell, words: list[str], options: dict[str, list[str]], t
                     raise Refused(f"pip cannot open {shown(path)}")
                 inside = shell.machine.in_tree(path) if path not in shell.machine.files else None
                 text = HOLE if inside is None or HOLE in path else shell.machine.candidate.text(inside)
-                for line in re.sub(r"(?m)(^|\s)#.*|--hash\S+", "", text.lstrip("\ufeff").replace("\\\n", " ")).split(
-                    "\n"
-                ):
-                    _read_words(
-                        shell,
-                        line.split() if line.startswith("-") else [*filter(None, [line.strip()])],
-                        options,
-                        targets,
-                    )
+                text = re.sub(r"(?m)(^|\s)#.*|--hash\S+", "", text.lstrip("\ufeff").replace("\\\n", " "))
+                for line in filter(None, map(str.strip, text.split("\n"))):
+                    _read_words(shell, line.split() if line.startswith("-") else [line], options, targets)
 
 
 class _Pip:
     def __init__(self, shell: Shell, options: dict[str, list[str]], installed: set[str]) -> None:
         self.shell, self.options, self.installed = shell, options, installed
-        self.candidate, self.minor = shell.machine.candidate, shell.machine.minor
+        self.candidate, self.minor = shell.machine.candidate, shell.machine.candidate.minor
         places = (shell.path(link.removeprefix("file://")) for link in options["find-links"])
         self.archives = [path for place in places for path in shell.matching(f"{place}/*") if not path.endswith("*")]
 
@@ -145,9 +138,8 @@ class _Pip:
             )
             if given == name and requirement.specifier.contains(version, prereleases=True) and any(fits):
                 return self._wheel(path)
-        where = f"{', '.join(map(shown, self.options['find-links']))} has no wheel for it and " * bool(
-            self.options["find-links"]
-        )
+        links = ", ".join(map(shown, self.options["find-links"]))
+        where = links and f"{links} has no wheel for it and "
         remedy = LAUNCHER if why else "Ship its wheel and give pip `--no-index --find-links wheels`, or do without it."
         raise Refused(f"pip needs {requirement}{why}, but {where}the gate has no package index", remedy)
 
@@ -159,7 +151,7 @@ class _Pip:
             self.shell.lose_track()
             return Distribution(path)
         try:
-            name, version, _, _ = parse_wheel_filename(posixpath.basename(path))
+            name = parse_wheel_filename(posixpath.basename(path))[0]
             with zipfile.ZipFile(place) as wheel:
                 texts = {}
                 for entry in wheel.namelist():
@@ -178,7 +170,7 @@ class _Pip:
             *(posixpath.basename(e) for e in entries if ".data/scripts/" in e),
         ]
         modules = {re.split(r"[/.]", re.sub(r"^[^/]+\.data/\w+lib/", "", entry))[0] for entry in entries}
-        return Distribution(name, str(version), tuple(needs), tuple(modules), tuple(scripts))
+        return Distribution(name, tuple(needs), tuple(modules), tuple(scripts))
 
     def _project(self, path: str) -> Distribution:
         folder = self.shell.machine.in_tree(path)

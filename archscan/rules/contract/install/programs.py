@@ -27,7 +27,7 @@ def locate(shell: Shell, name: str) -> str | None:
     for path in (f"{folder}/{name}" for folder in folders):
         if (path in shell.machine.files or path in shell.machine.links) and shell.is_executable(path):
             return path
-    if re.fullmatch(rf"(python|pip)(3(\.{shell.machine.minor})?)?", name):
+    if re.fullmatch(rf"(python|pip)(3(\.{shell.machine.candidate.minor})?)?", name):
         return f"{SYSTEM_BIN}/{name}"
     is_absent = wanted and name in (wanted.name, *wanted.absent_programs)
     return None if (is_absent and shell.machine.is_understood) or re.fullmatch(_PYTHON, name) else HOLE

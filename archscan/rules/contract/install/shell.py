@@ -1,5 +1,6 @@
 """Follows a bash script along one way through its tests."""
 
+import contextlib
 import fnmatch
 import re
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from tree_sitter import Node
 from archscan.extract.front_end import grammar
 from archscan.extract.parsing import timed_parse
 from archscan.extract.syntax import line_of, parts_of
-from archscan.rules.contract.files import bash_fault
+from archscan.rules.contract.files import NO_ANSWER, bash_fault
 from archscan.rules.contract.install.programs import locate, run_helper, run_program
 from archscan.rules.contract.install.state import EXITS, HOLE, Refused, Shell, Trouble, shown
 from archscan.rules.contract.install.words import Words, holds, text_of
@@ -39,9 +40,9 @@ def run_script(shell: Shell, path: str, arguments: Sequence[str] = (), *, is_sou
         shell.troubles.append(Trouble(inside, 1, text, "Save it as UTF-8 with LF line ends."))
         return False
     root = timed_parse(tree_sitter.Parser(grammar("tree_sitter_bash:language")), content).root_node
-    if inside not in candidate.shell_faults:
-        candidate.shell_faults[inside] = bash_fault(content)
-    fault, statements = candidate.shell_faults[inside], []
+    fault, statements = None, []
+    with contextlib.suppress(*NO_ANSWER):
+        fault = bash_fault(content)
     for statement in parts_of(root) if not root.is_error else ():
         if statement.has_error or (fault and statement.end_point[0] + 1 >= fault.line and not root.has_error):
             break
@@ -173,13 +174,8 @@ class _Script:
                 return self._command(words, is_tested) if words else True
             case "variable_assignment":
                 shell.succeeded, name, value = True, text_of(field("name")), field("value")
-                words = (
-                    [""]
-                    if not value
-                    else self.words.fields(value)
-                    if value.type == "array"
-                    else [self.words.text(value)]
-                )
+                is_array = value is not None and value.type == "array"
+                words = [""] if not value else self.words.fields(value) if is_array else [self.words.text(value)]
                 old = shell.variables.get(name, []) if any(part.type == "+=" for part in node.children) else []
                 shell.variables[name] = [*old, *words]
                 return shell.succeeded

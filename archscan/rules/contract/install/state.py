@@ -85,11 +85,9 @@ class Shell:
             return self.machine.files[path]
         if (place := self.on_disk(path)) and os.path.exists(place):
             return None if os.name == "nt" else bool(os.stat(place).st_mode & 0o111)
-        return True if self.is_system_program(path) else False if self.exists(path) is False else None
-
-    def is_system_program(self, path: str) -> bool:
-        folder, name = posixpath.split(path)
-        return folder == SYSTEM_BIN and name.startswith(("python", "pip"))
+        if path.startswith((f"{SYSTEM_BIN}/python", f"{SYSTEM_BIN}/pip")):
+            return True
+        return False if self.exists(path) is False else None
 
     def make_folder(self, path: str) -> None:
         while path.strip("/") and path not in self.folders:

@@ -278,14 +278,9 @@ def _compare(run: Run, sign: ast.cmpop, left: Value, right: Value) -> Value:
 def _subscript(run: Run, frame: Frame, node: ast.Subscript) -> Value:
     base = evaluate(run, frame, node.value)
     if isinstance(node.slice, ast.Slice):
-        is_text = class_of(base) is str
-        return (
-            run.box(base.kind, {DATA: blurred(base)}, is_open=True)
-            if isinstance(base, Box)
-            else TEXT
-            if is_text
-            else blurred(base)
-        )
+        if isinstance(base, Box):
+            return run.box(base.kind, {DATA: blurred(base)}, is_open=True)
+        return TEXT if class_of(base) is str else blurred(base)
     key = evaluate(run, frame, node.slice)
     if isinstance(base, Class | type) or (isinstance(base, Outside) and base.name.startswith("typing.")):
         return base

@@ -107,7 +107,7 @@ def _find(run: Run, folders: list[str], name: str) -> tuple[str, list[str]] | No
 
 
 def _library(run: Run, name: str) -> Outside | None:
-    minor = run.machine.minor
+    minor = run.machine.candidate.minor
     is_standard = name in STANDARD_MODULES and ADDED_IN.get(name, 0) <= minor < REMOVED_IN.get(name, minor + 1)
     return Outside(name) if is_standard or name in run.machine.modules else None
 
@@ -126,7 +126,7 @@ def _absent(run: Run, name: str, folders: list[str]) -> Value:
         run.doubts += run.sites()[-1:]
         return run.lose_track()
     if name in REMOVED_IN or name in ADDED_IN:
-        run.fail(ModuleNotFoundError, f"Python 3.{machine.minor} has no {name}", "Use a module that it has.")
+        run.fail(ModuleNotFoundError, f"Python 3.{machine.candidate.minor} has no {name}", "Use a module that it has.")
     if "." in name:
         beside = (entry.removesuffix(".py") for folder in folders for entry in machine.listing(folder))
         run.fail(ModuleNotFoundError, f"{name} does not exist", suggestion(last, beside, "Correct the import."))

@@ -68,11 +68,11 @@ def library_name(run: Run, holder: str, name: str, lack: type = AttributeError) 
     dotted, listed = f"{holder}.{name}", run.machine.standard_names.get(holder)
     if listed is not None and name not in listed and not name.startswith("_") and not run.edits_modules:
         hint = suggestion(name, listed)
-        run.fail(lack, f"{holder} has no {name} in Python 3.{run.machine.minor}", hint)
+        run.fail(lack, f"{holder} has no {name} in Python 3.{run.machine.candidate.minor}", hint)
     run.edits_search_path |= dotted in ("sys.path", "site.addsitedir")
     run.edits_modules |= dotted in ("sys.modules", "sys.meta_path")
     if dotted == "sys.version_info":
-        return run.box(tuple, (3, run.machine.minor, DATA, DATA, DATA))
+        return run.box(tuple, (3, run.machine.candidate.minor, DATA, DATA, DATA))
     known = {"os.environ": run.environment, "sys.platform": "linux", "os.name": "posix", "os.sep": "/"}
     known |= {"typing.TYPE_CHECKING": False, "abc.ABC": abc.ABC, "builtins.object": object}
     return known.get(dotted, Outside(dotted if dotted.count(".") < 8 else f"?.{name}"))

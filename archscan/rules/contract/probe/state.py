@@ -30,6 +30,7 @@ from archscan.rules.contract.probe.values import (
 MISSING = object()
 _MOST_STEPS = 300_000
 _LONGEST_LIST = 500
+_USUAL_VARIABLES = "HOME HOSTNAME LANG LOGNAME PATH PWD PYTHONPATH SHELL SHLVL TERM USER"
 
 
 class Failure(Exception):
@@ -65,7 +66,7 @@ class Semantics(Protocol):
 
 
 class Run:
-    def __init__(self, machine: Machine, semantics: Semantics) -> None:
+    def __init__(self, machine: Machine, variables: dict[str, str], semantics: Semantics) -> None:
         self.machine = machine
         self.semantics = semantics
         self.region = object()
@@ -78,7 +79,7 @@ class Run:
         self.way: list[tuple[str, int, str]] = []  # The statement that each active frame is at.
         self.shared_names: set[str] = set()  # Declared `global` or `nonlocal`.
         self.edits_search_path = self.edits_modules = False
-        self.environment = self.box(dict, {**dict.fromkeys(machine.usual_variables, DATA), **machine.variables})
+        self.environment = self.box(dict, {**dict.fromkeys(_USUAL_VARIABLES.split(), DATA), **variables})
         self._steps = 0
         self._assigned = Counter(
             (function.owner.rpartition(".")[2] if holder == function.receiver else "", name)
