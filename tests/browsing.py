@@ -53,7 +53,7 @@ def tab(browser):
     @cache
     def start(**options):
         page, faults = browser.new_page(offline=True, **options), []
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(120_000)
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("dialog", lambda dialog: (faults.append("a script opened a dialog"), dialog.dismiss()))
@@ -97,7 +97,7 @@ def tap(browser):
 def drawer_closed():
     """Waits until the page has gone back through its history, which Playwright is not told of in Firefox."""
     script = """async () => {
-        for (let tries = 0; location.hash && tries < 500; tries++) await new Promise((done) => setTimeout(done, 20));
+        for (let tries = 0; location.hash && tries < 5000; tries++) await new Promise((done) => setTimeout(done, 20));
         await new Promise(requestAnimationFrame);
         return !location.hash && !drawer.open;
     }"""

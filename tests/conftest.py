@@ -12,6 +12,7 @@ import pytest
 
 import archscan.api
 from archscan.cli.app import run as run_command
+from archscan.cli.main import main
 from archscan.model.settings import RunOptions, Settings
 from archscan.pipeline.analysis import analyse as analyse_tree
 
@@ -98,6 +99,20 @@ def command(capsys):
             run_command(list(map(str, arguments)))
         assert ended.value.code in (0, 1), capsys.readouterr().err
         return capsys.readouterr().out
+
+    yield run
+    gc.enable()
+
+
+@pytest.fixture
+def here(capsys, monkeypatch):
+    """As `cli`, but in this process, which saves its start."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["archscan", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return subprocess.CompletedProcess(arguments, ended.value.code, *capsys.readouterr())
 
     yield run
     gc.enable()

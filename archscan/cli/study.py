@@ -106,7 +106,8 @@ def study(
 
     inputs = [found for path in (source, *(scores or ())) for found in on_disk_matches(path)]
     check_output(output, [*inputs, catalog, config], reads_scans=True)
-    chosen = options.keywords(context, run_study) | {"about": dict(map(_key_and_value, about or ()))}
+    chosen = options.keywords(context, run_study)
+    chosen["about"] = dict(map(_key_and_value, about or ()))
     with _Progress("scanned {:,} of {:,} candidates") as progress:
         result = run_study(source, progress=progress, **chosen)
     emit(render_study(result, output_format, width=terminal_width()), output, for_people=output_format == "text")

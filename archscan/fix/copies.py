@@ -37,7 +37,7 @@ class Copy:
         self.docstring = ast.get_docstring(function)
         header = (*getattr(function, "type_params", ()), function.args, function.returns)
         body = function.body[self.docstring is not None :]
-        self.shape = type(function), name, *(part and ast.dump(part) for part in (*header, *body))
+        self.shape = type(function).__name__, name, *(ast.dump(part) if part else "" for part in (*header, *body))
         nodes, typed = list(ast.walk(function)), {part for each in annotations_of(function) for part in ast.walk(each)}
         self.imports_relatively = any(isinstance(node, ast.ImportFrom) and node.level for node in nodes)
         self._run_time_names = {node.id for node in nodes if isinstance(node, ast.Name) and node not in typed}

@@ -59,7 +59,7 @@ def replace_with_imports(
     """Take out definitions and imports, and put the new imports among the others."""
     lines = split_lines(text)
     doomed = {row for statement in removed for row in range(statement.first, statement.last + 1)}
-    shortened, written = set(), defaultdict[int, str](str)
+    shortened, written = set[int](), defaultdict[int, str](str)
     for statement in (each for each in outline.statements if any(name in unused for name in each.imports)):
         rows = range(statement.line, statement.last + 1)
         if kept := [name for name in statement.imports if name not in unused]:

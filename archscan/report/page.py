@@ -11,7 +11,7 @@ from archscan.report.escaping import markdown_table, markdown_text, text_table, 
 
 _WIDEST_LABEL = 18
 _NARROW = 60
-_BLOCK_START = re.compile(r"^(\d+(?=[.)] )|(?=[-+]))")
+_BLOCK_START = re.compile(r"^(\d+(?=[.)])|(?=[-+]))")
 
 
 class Table(NamedTuple):

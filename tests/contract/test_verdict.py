@@ -75,9 +75,9 @@ def test_adding_a_command_does_not_raise_the_others_anew(build, tmp_path):
     assert (report.findings, report.gate.missing_commands) == ((), ("/undo", "/redo"))
 
 
-def test_text_ends_with_the_verdict_and_json_has_each_check(build, cli):
+def test_text_ends_with_the_verdict_and_json_has_each_check(build, here):
     root = build({COMMANDS: ("'/undo', ", "")})
-    assert cli("lint", root, "--profile", "doc2harness").stdout.endswith("\nDoc2Harness gate: reject (commands).\n")
-    gate = json.loads(cli("lint", root, "--profile", "doc2harness", "--format", "json").stdout)["gate"]
+    assert here("lint", root, "--profile", "doc2harness").stdout.endswith("\nDoc2Harness gate: reject (commands).\n")
+    gate = json.loads(here("lint", root, "--profile", "doc2harness", "--format", "json").stdout)["gate"]
     assert (gate["verdict"], gate["missing_commands"]) == ("reject", ["/undo"])
     assert [check["name"] for check in gate["checks"] if check["findings"]] == ["commands"]

@@ -2,9 +2,20 @@ from pathlib import Path
 
 import pytest
 
+from archscan.pipeline import batch
 from archscan.pipeline.study import study
 
 SAMPLES = Path(__file__).parents[2] / "samples"
+
+
+@pytest.fixture(autouse=True)
+def scans_in_process(monkeypatch):
+    """Starting a worker takes longer than scanning these trees. test_batch.py has real ones."""
+
+    def run(work, batches, *limits, **options):
+        return ((job, work(job)) for jobs, _ in batches for job in jobs)
+
+    monkeypatch.setattr(batch, "run_in_workers", run)
 
 
 @pytest.fixture

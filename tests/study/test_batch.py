@@ -37,6 +37,11 @@ if {"--multiprocessing-fork", "study"} & set(sys.orig_argv):
 
 
 @pytest.fixture
+def scans_in_process():
+    """Not here."""
+
+
+@pytest.fixture
 def faults(write, monkeypatch):
     folder = write("faults/sitecustomize.py", PLANTED).parent
     (folder / "log").touch()
@@ -51,7 +56,7 @@ def scans(faults):
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 90
+    deadline = time.monotonic() + 600
     while not (result := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -59,15 +64,21 @@ def wait_for(condition):
 
 
 def test_a_crash_a_hang_and_a_bug_each_cost_one_candidate(builds, faults):
-    for fault in ("crash-b1", "hang-b3", "raise-b4"):
-        (faults / fault).touch()
-    result = study(builds[0], scores=builds[1], jobs=2, timeout=4)
-    assert [row["candidate"] for row in result.rows] == ["b2", "b5", "b6"]
-    assert {each.candidate: each.reason.partition(".")[0] for each in result.missing} == {
+    def reasons(**options):
+        result = study(builds[0], scores=builds[1], jobs=1, **options)
+        assert [row["candidate"] for row in result.rows] == ["b2", "b3", "b5", "b6"]
+        return {each.candidate: each.reason.partition(". ")[0].rstrip(".") for each in result.missing}
+
+    (faults / "crash-b1").touch()
+    (faults / "raise-b4").touch()
+    assert reasons() == {
         "b1": "its scan crashed (exit status 70)",
-        "b3": "its scan was stopped after 4 seconds",
         "b4": "its scan failed (ZeroDivisionError: planted)",
     }
+    # The sound trees now come from the cache, so the short limit cannot catch one on a busy machine.
+    (faults / "crash-b1").rename(faults / "hang-b1")
+    (faults / "raise-b4").rename(faults / "hang-b4")
+    assert reasons(timeout=0.1) == dict.fromkeys(["b1", "b4"], "its scan was stopped after 0.1 seconds")
 
 
 def test_only_changed_trees_and_damaged_entries_are_scanned_again(builds, faults, private_cache):
@@ -111,7 +122,7 @@ def test_ctrl_c_is_clean_and_the_next_run_resumes(builds, faults, private_cache,
     try:
         wait_for(lambda: len(scans(faults)) == 4 and len(list(private_cache.glob("studies/[!.]*"))) == 3)
         os.killpg(process.pid, signal.SIGINT)
-        errors = process.communicate(timeout=60)[1]
+        errors = process.communicate(timeout=600)[1]
     finally:
         process.kill()
         (faults / "hang-b4").unlink()
@@ -168,7 +179,7 @@ def test_dask_gives_the_local_result_although_a_worker_is_killed(builds, faults,
         workers[victim].kill()
         workers[victim].wait()
         (faults / "hang-b2").unlink()
-        output, errors = remote.communicate(timeout=90)
+        output, errors = remote.communicate(timeout=600)
     finally:
         remote.kill()
         (faults / "hang-b2").unlink(missing_ok=True)

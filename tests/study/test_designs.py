@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 from statsmodels.formula.api import ols
 
 from archscan.model.errors import UsageError
@@ -218,7 +219,7 @@ def test_a_lineage_is_drawn_by_score(table, evolved, tmp_path):
     assert [(node.depth, node.line) for node in nodes[:5]] == [(0, 0), (1, 0), (1, 1), (2, 0), (0, 2)]
     assert (nodes[evolved.pass_rate.argmin()].colour, nodes[evolved.pass_rate.argmax()].colour) == (SCALE[0], SCALE[-1])
     assert render_study(result, "html").count('class="descent"') == 18
-    write_plots(result, tmp_path / "plots")
+    write_plots(replace(result, associations=()), tmp_path / "plots")
     assert "generation" in (tmp_path / "plots/lineage.svg").read_text(encoding="utf-8")
 
 

@@ -26,23 +26,33 @@ def test_the_command_leads_with_conclusions(cli, monkeypatch):
     assert re.search(r"modules +\+0.1927 +-0.4724 .* 0.0477 +0.0955 +-0.5503 to -0.3404", done.stdout)
 
 
-def test_bad_use_is_one_line_and_loses_nothing(cli, write):
-    done = cli("study", TABLE4, "--outcome", "pass_rate_pct")
+def test_bad_use_is_one_line_and_loses_nothing(here, write):
+    done = here("study", TABLE4, "--outcome", "pass_rate_pct")
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr == "archscan: no column 'loc' to control for. Give --control code_lines, or --control none.\n"
     table = write("table.csv", TABLE4.read_bytes())
-    assert "would be overwritten" in cli("study", table, *FLAGS, "-o", table).stderr
+    assert "would be overwritten" in here("study", table, *FLAGS, "-o", table).stderr
     assert table.read_bytes() == TABLE4.read_bytes()
 
 
-def test_what_a_csv_cannot_say_goes_to_stderr(cli, write):
+def test_what_a_csv_cannot_say_goes_to_stderr(here, write):
     table = write("t.csv", "candidate,loc,pass_rate\na,1,0.5\nb,2,\n")
-    done = cli("study", table, "--format", "csv")
+    done = here("study", table, "--format", "csv")
     assert done.stdout == "candidate,group,pass_rate,loc\na,,0.5,1\n"
     assert "b is missing" in done.stderr
     assert "--category" not in done.stderr
     table = write("t.csv", "candidate,loc,pass_rate,paths\na,1,0.5,0.2\nb,2,0.6,0.9\n")
-    assert "--category" in cli("study", table, "--category", "paths", "--format", "csv").stderr
+    assert "--category" in here("study", table, "--category", "paths", "--format", "csv").stderr
+
+
+def test_every_flag_reaches_the_study(here, write):
+    table = write("t.csv", "dir;m;x;loc;paths;pass_rate\na;1;1.000;1;5;0,5\nb;2;2;2;9;60\n")
+    flags = ["--candidate", "dir", "--group", "m", "--metric", "x", "--category", "paths", "--control", "none"]
+    flags += ["--rate-scale", "percent", "--decimal", "point", "--where", "m=1", "--about", "k=v", "-f", "json"]
+    options = {"candidate": "dir", "group": "m", "metrics": "x", "categories": "paths", "control": "none"}
+    expected = study(table, **options, rate_scale="percent", decimal="point", where="m=1", about={"k": "v"})
+    assert here("study", table, *flags).stdout == expected.to_json()
+    assert "--scoring cannot be 'gate'. Did you mean 'gated'?" in here("study", table, "--scoring", "gate").stderr
 
 
 @pytest.mark.parametrize("width", [60, 80, 100])

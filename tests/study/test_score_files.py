@@ -135,6 +135,7 @@ def test_the_flag_settles_it(rates, content, flags, expected):
     [
         'name,pass_rate,loc\na,0.5,"7,964"\n',
         "name;pass_rate;loc\na;0,5;7.964\n",
+        "name,case,outcome,loc\na,x,pass,7964\na,y,pass,7 964\n",
         "name;case;outcome;loc;seconds\na;x;pass;7.964;0,5\na;y;pass;7.964;0,7\n",
         "name;pass_rate;loc\na;1;7\u202f964\n",
     ],

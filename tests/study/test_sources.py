@@ -194,9 +194,9 @@ def test_several_columns_name_a_candidate(snapshots, write, header, candidate):
     ]
 
 
-def test_a_report_replaces_no_file_that_a_pattern_reads(snapshots, cli, tmp_path):
+def test_a_report_replaces_no_file_that_a_pattern_reads(snapshots, here, tmp_path):
     target = tmp_path / "runs/p/step_1/scores.json"
-    done = cli(
+    done = here(
         "study", snapshots / "snapshot", "--scores", snapshots / "scores.json", "--outcome", "quality", "-o", target
     )
     assert (done.returncode, json.loads(target.read_text())["speed"]) == (2, 7)

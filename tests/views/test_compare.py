@@ -124,22 +124,22 @@ def test_tools_are_paired(sample, a, b, expected):
     assert {(pair.a and pair.a.name, pair.b and pair.b.name) for pair in pairs} == expected
 
 
-def test_a_lost_gate_fails_the_job_and_the_report_is_still_written(cli, tmp_path):
+def test_a_lost_gate_fails_the_job_and_the_report_is_still_written(here, tmp_path):
     new = shutil.copytree(SAMPLES / "layered", tmp_path / "new")
     loop = new / "agent" / "loop.py"
     loop.write_text(loop.read_text(encoding="utf-8").replace('return "Permission denied."', "pass"), encoding="utf-8")
     saved, report = tmp_path / "old.json", tmp_path / "report.md"
-    cli(SAMPLES / "layered", "-o", saved)
-    assert cli("compare", saved, new).returncode == 0
-    assert cli("compare", saved, new, "--fail-on-regression", "-o", report).returncode == 1
+    here(SAMPLES / "layered", "-o", saved)
+    assert here("compare", saved, new).returncode == 0
+    assert here("compare", saved, new, "--fail-on-regression", "-o", report).returncode == 1
     assert "was gated and is now ungated for what the model chooses" in report.read_text(encoding="utf-8")
     assert "with no permission check" not in report.read_text(encoding="utf-8").partition("|")[0]
-    assert cli("compare", new, saved, "--fail-on-regression").returncode == 0
+    assert here("compare", new, saved, "--fail-on-regression").returncode == 0
 
 
-def test_across_languages(cli, make_tree):
+def test_across_languages(here, make_tree):
     script = make_tree({"main.ts": 'import "./b";\n', "b.ts": "export const x = 1;\n"})
-    result = json.loads(cli("compare", SAMPLES / "layered", script, "--format", "json").stdout)
+    result = json.loads(here("compare", SAMPLES / "layered", script, "--format", "json").stdout)
     assert result["schema"] == "archscan.compare/1"
     assert (result["b"]["languages"], result["metrics"]["modules"]["b"], result["changes"]) == (["typescript"], 2, None)
     assert [home["path"] for home in result["concerns"]["permissions"]["a"]["homes"]] == ["agent/permissions.py"]
@@ -155,10 +155,10 @@ BAD_USE = {
 
 
 @pytest.mark.parametrize(("flags", "cause"), BAD_USE.values(), ids=list(BAD_USE))
-def test_bad_use(cli, scan, tmp_path, flags, cause):
+def test_bad_use(here, scan, tmp_path, flags, cause):
     saved = tmp_path / "old.json"
     saved.write_text(scan(BASE).to_json(), encoding="utf-8")
-    done = cli("compare", saved, tmp_path / "candidate", *flags)
+    done = here("compare", saved, tmp_path / "candidate", *flags)
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
 

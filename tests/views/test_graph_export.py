@@ -81,8 +81,8 @@ def test_a_concern_keeps_its_implementers_and_users(scan):
     assert len(graph.edges) == 4
 
 
-def test_dot_draws_the_graph(cli, make_tree):
-    drawn = json.loads(graphviz("dot", "-Tjson", text=cli(make_tree(TREE), "--format", "dot").stdout))
+def test_dot_draws_the_graph(here, make_tree):
+    drawn = json.loads(graphviz("dot", "-Tjson", text=here(make_tree(TREE), "--format", "dot").stdout))
     names = [node["name"] for node in drawn["objects"]]
     edges = {(names[edge["tail"]], names[edge["head"]]): edge for edge in drawn["edges"]}
     assert sorted(names) == sorted(TREE)

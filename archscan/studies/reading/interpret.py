@@ -25,7 +25,7 @@ from archscan.studies.reading.labels import (
     number_builds,
     without_totals,
 )
-from archscan.studies.reading.numbers import Values, is_absent, is_numeric, read_numbers
+from archscan.studies.reading.numbers import Values, are_equal, is_absent, is_numeric, read_numbers
 from archscan.studies.reading.rates import RateReader
 from archscan.studies.reading.request import Request
 from archscan.studies.reading.table import Table
@@ -150,18 +150,18 @@ def _add_candidate_constants(table: Table, request: Request, labels: set[str | N
     """In a per-case table, a number that is the same in all of a candidate's rows describes the candidate."""
     firsts: dict[int, int] = {}
     rows = [firsts.setdefault(id(entry), row) for row, entry in enumerate(results.entries)]
-    kept = {key: cells for key, cells in table.columns.items() if key not in labels}
-    varying = {key for key, cells in kept.items() if cells != [cells[first] for first in rows]}
-    for key in varying & _number_controls(table, request):
-        values = read_numbers(table, key)
-        if (row := next((row for row, first in enumerate(rows) if values[row] != values[first]), None)) is not None:
+    constant = {}
+    for key, cells in table.columns.items():
+        odd = next((row for row, first in enumerate(rows) if not are_equal(cells[row], cells[first])), None)
+        if odd is None and key not in labels:
+            constant[key] = [cells[row] for row in firsts.values()]
+        elif odd and key in _number_controls(table, request) - labels:
+            read_numbers(table, key)  # A cell that is no number is the likelier fault.
             raise UsageError(
-                f"{table.where(row)}: {table.title(key)} is a control, and differs from {table.places[rows[row]]} "
+                f"{table.where(odd)}: {table.title(key)} is a control, and differs from {table.places[rows[odd]]} "
                 "of the same candidate. Correct the cell, or give another --control."
             )
-        varying.remove(key)
-    small = table.only(list(firsts.values()))
-    small = replace(small, columns={key: small.columns[key] for key in kept if key not in varying})
+    small = replace(table.only(list(firsts.values())), columns=constant)
     for key, values in _numbers(small, request, set(), results).items():
         for row, value in zip(firsts.values(), values, strict=True):
             if value is not None:

@@ -47,6 +47,14 @@ def is_numeric(table: Table, key: str) -> bool:
     return 2 * sum(bool(cell.values) for cell in filled) >= len(filled)
 
 
+def are_equal(one: Cell, other: Cell) -> bool:
+    """As text, or as numbers that are spelled differently."""
+    if one == other:
+        return True
+    first, second = _parse(one), _parse(other)
+    return bool(first and second and first.values.items() & second.values.items())
+
+
 def percent_signs(table: Table, key: str) -> list[bool]:
     return [bool(cell and cell.percent) for cell in map(_parse, table.columns[key])]
 
