@@ -7,8 +7,9 @@ from typing import Any
 
 from tree_sitter import Node
 
-from archscan.extract.front_end import front_end_for, line_of, parts_of
+from archscan.extract.front_end import front_end_for
 from archscan.extract.languages import languages
+from archscan.extract.syntax import line_of, parts_of
 from archscan.fix.editing import newline_of
 from archscan.fix.outline import Unsafe
 from archscan.fix.workspace import Edit, Remark, Workspace

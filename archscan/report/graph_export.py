@@ -24,7 +24,7 @@ _MERMAID_SPECIAL = re.compile(r"[^\w ./,()-]|(?<![^\W_])_|_(?![^\W_])|^[ -]|(?<=
 def render_graph(scan: Scan, format: str, *, depth: int | None = None, concern: str | None = None) -> str:
     graph = _folded(scan, depth, concern)
     if format == "graphml":
-        return "\n".join(['<?xml version="1.0" encoding="UTF-8"?>', *networkx.generate_graphml(graph)]) + "\n"
+        return _graphml(graph)
     if format == "dot":
         return "\n".join(_dot(graph)) + "\n"
     return _drawable_mermaid(scan, graph, depth, concern)
@@ -77,6 +77,16 @@ def _xml_safe(text: str) -> str:
 
 def _known(**facts: object) -> dict[str, object]:
     return {key: value for key, value in facts.items() if value not in (None, "")}
+
+
+def _graphml(graph: Graph) -> str:
+    text = "\n".join(networkx.generate_graphml(graph, named_key_ids=True))
+    # GraphML wants each key's id once, and its booleans in lower case.
+    text = re.sub(r' *<key id="in_cycle" for="edge".*\n', "", text).replace(
+        '"in_cycle" for="node"', '"in_cycle" for="all"'
+    )
+    text = re.sub(r'(?<=<data key="in_cycle">)\w+', lambda found: found[0].lower(), text)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
 
 
 def _caption(node: dict[str, Any]) -> str:

@@ -13,7 +13,7 @@ def scans_in_process(monkeypatch):
     """Starting a worker takes longer than scanning these trees. test_batch.py has real ones."""
 
     def run(work, batches, *limits, **options):
-        return ((job, work(job)) for jobs, _ in batches for job in jobs)
+        return ((job, work(job)) for jobs in batches for job in jobs)
 
     monkeypatch.setattr(batch, "run_in_workers", run)
 

@@ -73,6 +73,12 @@ def test_graphml_keeps_kinds_lines_and_cycles(scan):
     }
 
 
+def test_graphml_has_each_key_once_and_booleans_as_xml_writes_them(scan):
+    root = ElementTree.fromstring(render_graph(scan(TREE), "graphml").encode())
+    assert [key.get("for") for key in root.iterfind("{*}key[@id='in_cycle']")] == ["all"]
+    assert {data.text for data in root.iterfind(".//{*}data[@key='in_cycle']")} == {"true", "false"}
+
+
 def test_a_concern_keeps_its_implementers_and_users(scan):
     paths = Concern(homes=("app/core/a.py",), modules=("app/core/a.py", "app/core/b.py"), users=("main.py",))
     graph = read_graphml(replace(scan(TREE), concerns={"paths": paths}), concern="paths")
