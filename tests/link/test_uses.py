@@ -34,6 +34,7 @@ CALLS = {
     "a call in a module's annotation": ("a.py", "x: A[h()] = 1\ndef f(): k()", ["k"]),
     "a length": ("a.ts", "function f() { return g().length }", ["g"]),
     "a case that falls through": ("a.ts", "function f() { switch (a) { case 1: g(); case 2: h() } }", ["g", "h"]),
+    "a literal that leaves its type out": ("a.go", "package a\nfunc f() { _ = []T{{A: g()}, U{}} }", ["U", "g"]),
     "a channel": ("a.go", "package a\nfunc f() { c <- <-d; e.send(1) }", ["e.send"]),
     "a closure that adapts an error": ("a.rs", "fn f() { g().map_err(|e| h(e)); }", ["g", "h"]),
     "a statement for tests": ("a.rs", "fn f() { #[cfg(test)] g(); #[cfg(unix)] h(); }", ["h"]),

@@ -25,12 +25,14 @@ class GoExpressions(Lowering):
 
     def start_body(self) -> None:
         super().start_body()
-        self._implied: dict[int, b.Call] = {}
+        self._implied: dict[int, b.Node] = {}
 
-    def implied_method(self, line: int, holder: b.Node, name: str, *arguments: b.Node) -> b.Call:
+    def implied_method(self, line: int, holder: b.Node, name: str, *arguments: b.Node) -> b.Node:
         """Syntax that other languages spell as a call, under a name that a real method may also have."""
-        call = b.Call(line, b.Attribute(line, holder, name), arguments)
-        return self._implied.setdefault(id(call), call)
+        return self._unwritten(b.Call(line, b.Attribute(line, holder, name), arguments))
+
+    def _unwritten(self, node: b.Node) -> b.Node:
+        return self._implied.setdefault(id(node), node)
 
     def is_written(self, call: b.Call, callee: str) -> bool:
         return id(call) not in self._implied and super().is_written(call, callee)
@@ -112,7 +114,9 @@ class GoExpressions(Lowering):
 
     def _element(self, kind: Node | None, element: Node) -> b.Node:
         for part in parts_of(element):
-            return self._literal(kind, part, line_of(part)) if part.type == "literal_value" else self.value(part)
+            if part.type == "literal_value":  # It leaves its type out.
+                return self._unwritten(self._literal(kind, part, line_of(part)))
+            return self.value(part)
         return b.Opaque(line_of(element))
 
     def _several(self, node: Node, line: int) -> b.Node:
