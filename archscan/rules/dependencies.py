@@ -92,10 +92,11 @@ def _judge(
     order = ecosystem.idioms["main-manifests"]
     main = next((m for name in order for m in direct if posixpath.basename(m.path) == name), direct[0])
     understood = {*ecosystem.idioms.get("understood", ()), *(name for names in brought_by.values() for name in names)}
-    if len(declared - understood) > table("undeclared-dependency")["most-unknown"]:
+    unknown = declared - understood
+    if len(unknown) > (0 if package in brought_by else table("undeclared-dependency")["most-unknown"]):
         return "note", f"{main.path} does not declare it; at best another package brings it in"
-    is_well_known = package in brought_by or not understood.isdisjoint([package.lower().replace("_", "-")])
-    if not is_well_known and (others := ecosystem.unexplained(declared - understood, imported)):
+    is_well_known = package.lower().replace("_", "-") in understood
+    if not is_well_known and (others := ecosystem.unexplained(unknown, imported)):
         return "note", f"{main.path} does not declare it, unless {others[0]} supplies it"
     return "error", f"{main.path} does not declare it"
 

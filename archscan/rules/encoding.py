@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from archscan.flow.sketch import Sketch
 from archscan.link.entities import External, Routine
 from archscan.model import body as b
-from archscan.rules.queries import Harness, calls_matching
-from archscan.rules.reading import last_name, nodes_of, pattern, table, text_of
+from archscan.rules.queries import Harness, calls_matching, terms
+from archscan.rules.reading import is_aside, last_name, nodes_of, pattern, table, text_of
 from archscan.rules.rule import Hit, rule
 from archscan.rules.tracing import PathObject
 
@@ -26,8 +26,8 @@ class PlainText(NamedTuple):
 def missing_encoding(harness: Harness) -> Iterator[Hit]:
     """A text file, or the output of a subprocess in text mode, is read or written with no encoding.
 
-    It is a note where the text is likely to be ASCII: JSON in a module that writes it escaped, and the output of a
-    program that no tool runs.
+    It is a note in a side script, an example or a bundled skill, and where the text is likely to be ASCII: a constant,
+    a credential, JSON that is written escaped, and the output of a program that no tool runs.
 
     Why it matters: Python then uses the machine's locale. On Windows, the first emoji or CJK character in a
     model's reply raises UnicodeEncodeError, and UTF-8 text is misread.
@@ -45,15 +45,22 @@ def missing_encoding(harness: Harness) -> Iterator[Hit]:
             is_ascii = (routine.path, call.line) not in of_tools and not harness.sketch.is_handler(routine)
         else:
             does, remedy = f"{'writes' if writes else 'reads'} text", 'Pass encoding="utf-8", or run `archscan fix`.'
-            is_ascii = _is_escaped_json(harness, routine)
+            is_ascii = _holds_ascii(harness, routine, call)
         message = f"{name}() {does} with no encoding"
-        yield Hit(routine.path, call.line, message, remedy, severity="note" if is_ascii else None, weight=writes)
+        is_minor = is_ascii or is_aside(harness.analysis.tree, routine.path)
+        yield Hit(routine.path, call.line, message, remedy, severity="note" if is_minor else None, weight=writes)
 
 
-def _is_escaped_json(harness: Harness, routine: Routine) -> bool:
-    """`json` escapes whatever is not ASCII, unless it is told not to."""
-    text = harness.text(routine.path)
-    return bool(calls_matching(routine, r"^json\.(dump|load)")) and "json.dump" in text and "ensure_ascii" not in text
+def _holds_ascii(harness: Harness, routine: Routine, call: b.Call) -> bool:
+    written = text_of(call.arguments[0]) if b.chain(call.callee).endswith("write_text") and call.arguments else None
+    if written is not None:
+        return written.isascii()
+    if not terms([call.callee, *call.arguments[:1]]).isdisjoint(table("missing-encoding")["ascii-files"]):
+        return True
+    # `json` escapes whatever is not ASCII, unless it is told not to.
+    dumping = [r for r in harness.analysis.symbols.routines[routine.path] if calls_matching(r, r"^json\.dump")]
+    writers = [routine] if routine in dumping else dumping if calls_matching(routine, r"^json\.load") else []
+    return bool(writers) and not any("ascii" in harness.terms(writer) for writer in writers)
 
 
 def text_calls(sketch: Sketch) -> Iterator[PlainText]:

@@ -231,3 +231,21 @@ def test_writes_come_before_reads(check):
 def test_only_escaped_json_is_a_note(lint, text, severity):
     source = f"import json\ndef save(messages, version):\n    open('a', 'w').write({text})"
     assert [finding.severity for finding in lint({"a.py": source}, select="missing-encoding").findings] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "severities"),
+    [
+        ("a.py", "(ROOT / 'a').write_text('')", ["note"]),
+        ("a.py", "(ROOT / 'a').write_text('\u2713')", ["warning"]),
+        ("a.py", "open(token_file)", ["note"]),
+        ("a.py", "open(notes_file)", ["warning"]),
+        ("scripts/a.py", "open(notes_file)", ["note"]),
+        ("a.py", "def load(): json.load(open(A))", ["warning"]),
+        ("a.py", "def load(): json.load(open(A))\ndef save(): json.dump(B, open(A, 'w'))", ["note", "note"]),
+        ("a.py", "def log(): json.dumps(B, ensure_ascii=False)\ndef save(): json.dump(B, open(A, 'w'))", ["note"]),
+    ],
+)
+def test_text_that_is_likely_ascii_is_a_note(lint, path, source, severities):
+    found = lint({path: f"import json\n{source}"}, select="missing-encoding").findings
+    assert [finding.severity for finding in found] == severities

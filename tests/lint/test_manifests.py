@@ -66,7 +66,8 @@ def test_dependencies_that_a_hook_computes_are_unknown(check):
         ("import google.auth", "google-genai", ["note"]),
         ("import zork", "some-toolkit", ["note"]),
         ("import zork, some_toolkit", "some-toolkit", ["error"]),
-        ("import httpx", "some-toolkit", ["error"]),
+        ("import psutil", "some-toolkit", ["error"]),
+        ("import httpx, some_toolkit", "some-toolkit", ["note"]),
     ],
 )
 def test_import_names_and_distributions(lint, source, declared, severities):
