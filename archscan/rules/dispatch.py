@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from archscan.flow.models import words_of
 from archscan.flow.origins import origins
 from archscan.flow.walk import Hold
 from archscan.link.entities import Routine
@@ -154,10 +155,13 @@ def unconfined_tool(harness: Harness) -> Iterator[Hit]:
 
     What to do: pass the path through the same check.
 
-    Not flagged: harnesses that confine no tool, and tools that reach the check on some way or clean the name.
+    Not flagged: harnesses that confine no tool, or only one to a store of its own such as skills, and tools that
+    reach the check on some way or clean the name.
     """
     scan = harness.scan
     checks = {tool.name: tool.confinement.check for tool in scan.tools if tool.confinement and tool.confinement.check}
+    stores = table("unconfined-tool")["own-stores"]
+    checks = {name: at for name, at in checks.items() if set(words_of(f"{name} {at.path}")).isdisjoint(stores)}
     if not checks:
         return
     checkers = Counter(map(harness.around, checks.values()))

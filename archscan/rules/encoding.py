@@ -11,6 +11,8 @@ from archscan.rules.reading import is_aside, last_name, nodes_of, pattern, table
 from archscan.rules.rule import Hit, rule
 from archscan.rules.tracing import PathObject
 
+_DUMPS = r"^(json\.|yaml\.(safe_)?)dump"
+
 
 class PlainText(NamedTuple):
     """A library's call that surely handles text, and surely has no encoding."""
@@ -26,8 +28,9 @@ class PlainText(NamedTuple):
 def missing_encoding(harness: Harness) -> Iterator[Hit]:
     """A text file, or the output of a subprocess in text mode, is read or written with no encoding.
 
-    It is a note in a side script, an example or a bundled skill, and where the text is likely to be ASCII: a constant,
-    a credential, JSON that is written escaped, and the output of a program that no tool runs.
+    It is a note in a side script, an example or a bundled skill, where `errors` keeps a read from failing, for a
+    program that the model does not choose, and where the text is likely to be ASCII: a constant, a credential, and
+    JSON or YAML that is written escaped.
 
     Why it matters: Python then uses the machine's locale. On Windows, the first emoji or CJK character in a
     model's reply raises UnicodeEncodeError, and UTF-8 text is misread.
@@ -37,17 +40,21 @@ def missing_encoding(harness: Harness) -> Iterator[Hit]:
     Not flagged: binary modes, a mode or `**options` that is only known at run time, and a method named `open`,
     `read_text` or `write_text` of anything that is not shown to be a path.
     """
-    of_tools = {(routine.path, event.site.line) for _, event, routine in harness.effects if event.kind == "process"}
+    chosen = {(routine.path, event.site.line) for _, event, routine in harness.commands}
     for routine, call, function, _, mode in text_calls(harness.sketch):
         name, writes = last_name(b.chain(call.callee)), not set(mode).isdisjoint("wax+")
         if function.startswith("subprocess."):
             does, remedy = "exchanges text with a process,", 'Pass encoding="utf-8", errors="replace".'
-            is_ascii = (routine.path, call.line) not in of_tools and not harness.sketch.is_handler(routine)
+            is_minor = (
+                (routine.path, call.line) not in chosen
+                if harness.scan.tools
+                else not harness.sketch.is_handler(routine)
+            )
         else:
             does, remedy = f"{'writes' if writes else 'reads'} text", 'Pass encoding="utf-8", or run `archscan fix`.'
-            is_ascii = _holds_ascii(harness, routine, call)
+            is_minor = _holds_ascii(harness, routine, call) or (not writes and _is_on(call.keyword("errors")))
         message = f"{name}() {does} with no encoding"
-        is_minor = is_ascii or is_aside(harness.analysis.tree, routine.path)
+        is_minor = is_minor or is_aside(harness.analysis.tree, routine.path)
         yield Hit(routine.path, call.line, message, remedy, severity="note" if is_minor else None, weight=writes)
 
 
@@ -57,10 +64,10 @@ def _holds_ascii(harness: Harness, routine: Routine, call: b.Call) -> bool:
         return written.isascii()
     if not terms([call.callee, *call.arguments[:1]]).isdisjoint(table("missing-encoding")["ascii-files"]):
         return True
-    # `json` escapes whatever is not ASCII, unless it is told not to.
-    dumping = [r for r in harness.analysis.symbols.routines[routine.path] if calls_matching(r, r"^json\.dump")]
+    # These libraries escape whatever is not ASCII, unless they are told not to.
+    dumping = [r for r in harness.analysis.symbols.routines[routine.path] if calls_matching(r, _DUMPS)]
     writers = [routine] if routine in dumping else dumping if calls_matching(routine, r"^json\.load") else []
-    return bool(writers) and not any("ascii" in harness.terms(writer) for writer in writers)
+    return bool(writers) and not any(harness.terms(writer) & {"ascii", "unicode"} for writer in writers)
 
 
 def text_calls(sketch: Sketch) -> Iterator[PlainText]:

@@ -54,7 +54,7 @@ def _blind_cuts(harness: Harness) -> dict[Routine, int]:
         routine = harness.around(site)
         nearby = (other for other in harness.near([routine], 1) if other is routine or other not in harness.loops)
         slices = (node for node in harness.nodes(routine) if type(node) is b.Slice and node.line == site.line)
-        if not any(_rejoins(harness, routine, tail) for tail in slices) and not any(
+        if not any(_is_no_cut(harness, routine, tail) for tail in slices) and not any(
             _reads_roles(harness, r) for r in nearby
         ):
             found.setdefault(routine, site.line)
@@ -124,12 +124,14 @@ def cuts_in(harness: Harness, routine: Routine) -> Iterator[tuple[b.Node, Loss]]
     for node in harness.nodes(routine):
         loss = loss_at(node, parents.get(id(node)), is_first=False)
         is_cut = loss and (loss.part == " $front" or (loss.part == " $skip" and loss.in_place))
-        if loss and is_cut and not (type(node) is b.Slice and _rejoins(harness, routine, node)):
+        if loss and is_cut and not (type(node) is b.Slice and _is_no_cut(harness, routine, node)):
             yield node, loss
 
 
-def _rejoins(harness: Harness, routine: Routine, tail: b.Slice) -> bool:
-    """As in `[*messages[:at], new, *messages[at + 1 :]]`, which drops no stretch."""
+def _is_no_cut(harness: Harness, routine: Routine, tail: b.Slice) -> bool:
+    """It is the last exchange, or is joined to the head again, as in `[*messages[:at], new, *messages[at + 1 :]]`."""
+    if getattr(tail.start, "value", None) == -2:
+        return True
     position = _variables(tail.start) if tail.start else set()
     for outer in harness.enclosing(routine, tail):
         joined = outer.arguments if type(outer) is b.Call and b.chain(outer.callee) == "append" else ()

@@ -138,6 +138,11 @@ def test_a_copied_module_gets_one_warning(lint):
     ]
 
 
+def test_constructors_are_no_helpers(check):
+    source = "class One:\n    def __new__(cls):\n" + "        prepare(cls)\n" * 20
+    check("duplicate-helper", {"a.py": source, "b.py": source})
+
+
 def test_rust_may_have_cycles(check):
     files = {"src/lib.rs": "mod a; mod b;", "src/a.rs": "use crate::b::B; pub struct A;"}
     check("import-cycle", files | {"Cargo.toml": '[package]\nname = "m"', "src/b.rs": "use crate::a::A; pub struct B;"})

@@ -144,6 +144,7 @@ CASES = [
     ("orphaned-tool-result", "compact", COMPACT + "  while len(messages) > 8:\n    messages.pop(1) <-"),
     ("orphaned-tool-result", "compact", COMPACT + "  while len(messages) > 8:\n    forget(messages.pop(0).turn_id)"),
     ("orphaned-tool-result", "compact", COMPACT + "  del messages[1:-8] <-\n  return messages"),
+    ("orphaned-tool-result", "compact", COMPACT + "  return [note(messages)] + messages[-2:]"),
     ("orphaned-tool-result", "compact", COMPACT + "  print(messages[-8:])\n  return messages"),
     (
         "orphaned-tool-result",
@@ -273,11 +274,16 @@ def test_a_swallowed_error_counts_by_what_it_hides(lint, part, head, work, sever
     assert [finding.severity for finding in lint({"a.py": source}, select="swallowed-error").findings] == [severity]
 
 
-def test_a_missing_encoding_counts_where_a_tool_reads_the_output(lint):
+def test_a_missing_encoding_counts_where_the_model_chooses_the_command(lint):
     run = "subprocess.run({}, capture_output=True, text=True)"
     source = harness(shell=f"{SHELL}  return {run.format('command')}\n{run.format('DATE')}")
     findings = lint({"a.py": source}, select="missing-encoding").findings
     assert [(f.severity, "DATE" in f.source) for f in findings] == [("warning", False), ("note", True)]
+
+
+def test_a_check_of_a_store_says_nothing_of_the_workspace(check):
+    source = harness(write="def write(path, text):\n  (WORKSPACE / path).write_text(text)")
+    check("unconfined-tool", source.replace('"read": read', '"view_skill": read'))
 
 
 def test_a_chosen_folder_may_go_by_another_name(check):
