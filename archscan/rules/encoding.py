@@ -72,10 +72,10 @@ def _holds_ascii(harness: Harness, routine: Routine, call: b.Call) -> bool:
 
 def text_calls(sketch: Sketch) -> Iterator[PlainText]:
     analysis, idioms = sketch.program.analysis, table("missing-encoding")
+    usual = {*idioms["methods"], *map(last_name, idioms["functions"])}
     for path, facts in analysis.facts.items():
-        names = {*idioms["methods"], *map(last_name, idioms["functions"])} if facts.language == "python" else set()
-        names |= {each.alias for each in facts.imports if each.name in names}
-        for routine in analysis.symbols.routines[path] if names else ():
+        names = usual | {each.alias for each in facts.imports if each.name in usual}
+        for routine in analysis.symbols.routines[path] if facts.language == "python" else ():
             chains = (chain for chain, _ in routine.outline.calls if chain.rpartition(".")[2] in names)
             known = {chain: found for chain in chains if (found := _library_call(sketch, routine, chain))}
             for call in nodes_of(analysis.bodies(path), routine.index) if known else ():

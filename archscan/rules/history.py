@@ -12,6 +12,7 @@ from archscan.flow.sketch import names_history
 from archscan.link.entities import Routine
 from archscan.measure.concerns.losses import Loss, loss_at
 from archscan.model import body as b
+from archscan.model.evidence import Site
 from archscan.rules.queries import Harness, terms
 from archscan.rules.reading import pattern, table
 from archscan.rules.rule import Hit, rule
@@ -28,23 +29,26 @@ def orphaned_tool_result(harness: Harness) -> Iterator[Hit]:
     Not flagged: cuts that look at roles, drop whole turns or are only shown or summarized, harnesses with a function
     that repairs pairs, and those that send results as plain text.
     """
-    analysis = harness.analysis
-    idioms = table("orphaned-tool-result")
-    cuts = _blind_cuts(harness)
-    used = (routine for routine in analysis.symbols.all_routines() if harness.graph.callers(routine))
-    if not cuts or any(pattern(idioms["repairs"]).search(r.name) and _reads_roles(harness, r) for r in used):
+    analysis, idioms = harness.analysis, table("orphaned-tool-result")
+    repairs = (
+        routine for routine in analysis.symbols.all_routines() if pattern(idioms["repairs"]).search(routine.name)
+    )
+    if any(harness.graph.callers(routine) and _reads_roles(harness, routine) for routine in repairs):
         return
-    if not any(pattern(idioms["makes-results"]).search(harness.text(path)) for path in analysis.facts):
-        return
-    for path in analysis.facts:
-        if found := pattern(idioms["pairs-results"]).search(text := harness.text(path)):
+    pairing = _first_match(harness, idioms["pairs-results"])
+    if pairing and _first_match(harness, idioms["makes-results"]):
+        for routine, line in _blind_cuts(harness).items():
+            message = "the history is cut without a look at roles, so a tool's result can lose its call"
+            remedy = "Move the cut back while the first kept message is a tool's result."
+            yield Hit(routine.path, line, message, remedy, (pairing,))
+
+
+def _first_match(harness: Harness, expression: str) -> Site | None:
+    for path in harness.analysis.facts:
+        if found := pattern(expression).search(text := harness.text(path)):
             line = text.count("\n", 0, found.start()) + 1
-            pairing = harness.routine_at(path, line).site(f"ties a result to its call with {found[0]}", line)
-            for routine, at in cuts.items():
-                message = "the history is cut without a look at roles, so a tool's result can lose its call"
-                remedy = "Move the cut back while the first kept message is a tool's result."
-                yield Hit(routine.path, at, message, remedy, (pairing,))
-            return
+            return harness.routine_at(path, line).site(f"ties a result to its call with {found[0]}", line)
+    return None
 
 
 def _blind_cuts(harness: Harness) -> dict[Routine, int]:

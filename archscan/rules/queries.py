@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from archscan.flow.atoms import MODEL
@@ -163,8 +163,12 @@ def terms(nodes: b.Node | Iterable[b.Node], *, strings: bool = True) -> set[str]
 
 def calls_matching(routine: Routine, expression: str) -> list[int]:
     """The lines, going by its outline alone."""
-    search = pattern(expression).search
-    return [line for chain, line in routine.outline.calls if search(chain)]
+    return [line for chain, line in routine.outline.calls if _matches(expression, chain)]
+
+
+@lru_cache(maxsize=100_000)
+def _matches(expression: str, chain: str) -> bool:
+    return pattern(expression).search(chain) is not None
 
 
 def title_words(routine: Routine) -> set[str]:
