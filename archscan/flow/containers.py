@@ -319,7 +319,8 @@ def contains(flow: Evaluator, holder: Value, sought: Value, at: Call) -> Conditi
         if key in held:
             return held[key]
         # An empty one that the walk did not make is there to be filled.
-        return vague if Data in map(type, held) or (not held and atom.entries is None) else FALSE
+        is_open = not held and atom.entries is None and (type(key) is Chosen or flow.solver.heap.may_change(atom))
+        return vague if Data in map(type, held) or is_open else FALSE
 
     holder = _without_overrides(flow, holder, sought)
     return flow.settle(sought, lambda key: flow.settle(holder, lambda atom: holds(atom, key), at, ("in", key)), at)

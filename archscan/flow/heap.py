@@ -55,6 +55,10 @@ class Heap:
                 known[name, scope] = None
                 self._solver.cells.invalidate((atom, "entries"))
 
+    def may_change(self, container: Object) -> bool:
+        """Whether any statement changes something under a name by which it was reached."""
+        return any(self._program.is_changed(name) for name, _ in self._holders[container])
+
     def instances(self, kind: Type, *, is_loaded: bool = False) -> Value:
         """The objects of a class and of its heirs."""
         solver = self._solver

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TypeVar
 
-from archscan.flow import containers, effects, idioms, members, questions, relevance
+from archscan.flow import containers, effects, idioms, members, questions, relevance, wrappers
 from archscan.flow.atoms import (
     ANY,
     MODEL,
@@ -75,6 +75,7 @@ class Walker(Evaluator):
         self.resolved: list[tuple[str, Site]] = []  # Each time that an argument's links were followed.
         self._globals: dict[tuple[str, str], Value] = {}
         self._uses: dict[int, str] = {}
+        self._wrapping: list[Atom] = []
         self._steps_in_tools = 0
         self.diagrams.forget()
         self._room = len(self.diagrams) + _MOST_COMBINATIONS
@@ -435,6 +436,16 @@ class Walker(Evaluator):
         return result
 
     def call_each(self, callees: Value, call: Call, run: Callable[[Atom], Value]) -> Value:
+        if len(callees) > 1 and len(outer := wrappers.outermost(self, callees, self._wrapping)) < len(callees):
+            depth = len(self._wrapping)
+            self._wrapping += outer
+            self.selection.dependence += 1
+            result = self._call_each(outer, call, run)
+            del self._wrapping[depth:]
+            return result
+        return self._call_each(callees, call, run)
+
+    def _call_each(self, callees: Value, call: Call, run: Callable[[Atom], Value]) -> Value:
         if len(callees) == 1:
             return run(next(iter(callees)))
         for callee in callees:  # Any other that fits a client's interface is a client too, or is not meant.

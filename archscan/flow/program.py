@@ -125,6 +125,9 @@ class Program:
     def stores_at_once(self, constructor: Routine, name: str) -> bool:
         return any(binding.target.partition(".")[2] == name for binding in constructor.outline.bindings)
 
+    def is_changed(self, holder: str) -> bool:
+        return holder in self._mentions.changed or holder in self._mentions.own_changed
+
     def changes_a_parameter(self, function: str) -> bool:
         return function in self._changers
 

@@ -132,7 +132,7 @@ def promised(walker: Walker, call: Call) -> Value:
     walker.apply(call.argument(0), call.with_arguments([settled, walker.container("list", call, dict)]))
     value, has_asked = containers.elements(walker, settled, call), asked < len(walker.walk.questions)
     is_timer = list(value) == [None] and any(last_name(part) == "setTimeout" for part in b.walk(call.node))
-    if not has_asked and not is_timer and _awaits_user(walker, call.node):
+    if not has_asked and not is_timer and (_awaits_user(walker, call.node) or not (value or walker.hold)):
         return ask(walker, call, "waits for the user's answer")
     return value or unknown(REPLY * has_asked)
 

@@ -16,6 +16,7 @@ from archscan.flow import calling, catalogue, containers, loading, members
 from archscan.flow.atoms import (
     ANY,
     MODEL,
+    REPLY,
     SETTING,
     Atom,
     Call,
@@ -246,7 +247,7 @@ class Solver(Evaluator):
     def typed(self, value: Value, path: str, annotation: Callable[[], str]) -> Value:
         """Where a value could not be followed, its declared type stands in."""
         vague = [atom for atom in value if type(atom) is Data and not atom.kind]
-        if (value and not vague) or not (text := annotation()):
+        if (value and not vague) or any(atom.origin & REPLY for atom in vague) or not (text := annotation()):
             return value
         kinds, chain = self.program.declared(path, text)
         if not kinds:

@@ -101,6 +101,8 @@ class Calls:
                 names = others | names
             sites = names | sites
         handled = {name for name, found in walks.items() if any(map(_is_handled, found))}
+        dispatchers = {place for name in handled for place in _branches(walks[name])}
+        handled |= {name for name, found in walks.items() if not dispatchers.isdisjoint(_branches(found))}
         # Where the offer was followed, a name that only the dispatcher knows is a leftover.
         is_trusted = bool(self.offered) and (is_whole or len(handled & set(self.offered)) * 2 >= len(handled))
         for name, found in walks.items():
@@ -159,6 +161,12 @@ def _is_handled(walk: Walk) -> bool:
     if walk.is_described and any(e.kind in ("process", "file") and e.origin & ARGUMENT for e in walk.events):
         return True  # The loop carries out what the tool proposes.
     return any(hold >= Hold.BRANCH for hold, _ in walk.handlers) and not walk.own_tests
+
+
+def _branches(walks: list[Walk]) -> set[tuple[str, str]]:
+    """The functions that have a branch for the tool and do nothing with it afterwards."""
+    last = (next((e for e in reversed(walk.events) if e.kind == "handler"), None) for walk in walks)
+    return {(event.site.path, event.site.function) for event in last if event and event.hold == Hold.BRANCH}
 
 
 def _may_act(walk: Walk) -> bool:

@@ -260,7 +260,7 @@ class Agents:
         self, known: Framework, atom: Object, at: Call, around: tuple[Part, ...], depth: int, option: str, key: str = ""
     ) -> Iterator[Given]:
         solver, entries = self.solver, self.solver.entries(atom)
-        if handler := solver.force(entries.get(HANDLER) or entries.get("execute", {})):
+        if handler := solver.force(entries.get("execute") or entries.get(HANDLER, {})):
             stored = {k: solver.force(one(solver.stored(atom, k))) for k in (*names("handler_fields"), *known.asks_if)}
             handler = solver.union(*[stored[key] for key in names("handler_fields")]) or handler
             entries = entries | {flag: stored[flag] for flag in known.asks_if if stored[flag]}
