@@ -114,6 +114,11 @@ class Lowering(Reader, ABC):
     def operator(self, node: Node) -> str:
         return operator_named(self.text(node.child_by_field_name("operator")))
 
+    def yielded(self, node: Node, line: int, delegating: str) -> b.Yield:
+        value = self.operand(node)
+        is_spread = any(part.type == delegating for part in node.children)
+        return b.Yield(line, b.Spread(line, value) if value and is_spread else value)
+
     def binary(self, node: Node, line: int) -> b.Operation:
         # A long sum leans left, so it is taken apart in a loop.
         operator = self.operator(node)

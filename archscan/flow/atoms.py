@@ -36,7 +36,8 @@ RESOLVED = 512  # A path whose links have been followed.
 CONTAINED = 1024  # The result of testing a path against a root.
 OUTPUT = 2048  # What a tool gave back.
 CONTENT = 4096  # Read from a file or a process.
-PRESENT = 8192  # Known to count as true.
+NAMED = 8192  # It may hold the name of the tool that the model calls.
+PRESENT = 16384  # Known to count as true.
 INHERITED = PRESENT - 1  # The bits that pass on to whatever is computed from it.
 
 
@@ -146,7 +147,7 @@ class Partial(Struct, eq=False):
 
 
 ANY = Data()
-HANDLER, VARIANT = "$handler", "$variant"  # Fields that no source can spell.
+HANDLER, VARIANT, RETURNED = "$handler", "$variant", "$returned"  # Fields that no source can spell.
 _MOST_OPENED = 8  # Objects at one depth that are searched for an origin.
 CONSTANTS = (str, int, float, type(None))
 
@@ -171,7 +172,7 @@ def origin_of(*values: Value, depth: int = 2) -> int:
             if type(atom) is Data:
                 origin |= atom.origin
             elif type(atom) is Chosen:
-                origin |= MODEL
+                origin |= MODEL | NAMED
             elif type(atom) is Object and atom.entries and depth and (room := room - 1) >= 0:
                 origin |= origin_of(*atom.entries.values(), depth=depth - 1)
     return origin & INHERITED

@@ -12,6 +12,7 @@ from archscan.flow.conditions import TRUE, Condition
 Result = TypeVar("Result")
 _MOST_ROUNDS = 4  # For one cell. Rings of plain data would otherwise grow for ever.
 _DEEPEST = 200
+_DIRECT = 3  # Cells between a question and the field or container that it names.
 _HALVING = 16_000  # Each time that this many cells are solved, later questions get half as many.
 _WORTH_AGAIN = 4  # A partial answer is solved again when there is this many times the budget.
 
@@ -75,10 +76,14 @@ class Cells:
         except _SpentError:
             if self.solved >= outer:
                 raise
-            self._stack[-1].is_partial |= not most or share < most
+            self._stack[-1].is_partial |= not most or share < most or len(self._stack) <= _DIRECT
             return otherwise
         finally:
             self._limit = outer
+
+    def is_direct(self) -> bool:
+        """Whether the cell at hand is what a weighty question is about, and no side issue."""
+        return self._asked is Effort.REGISTRY and len(self._stack) <= _DIRECT
 
     def read(self, cell: Cell) -> dict[Any, Condition]:
         """Within a ring this is what is known so far, and the reader is solved again when that changes."""

@@ -211,7 +211,7 @@ class Index:
                 elif type(node) is b.Return:
                     self.results.append(self._at(node.value or b.Const(node.line, None)))
                 elif type(node) is b.Yield and node.value is not None:
-                    self.yields.append(self._at(node.value))
+                    self.yields.append(self._at(operation(EACH, given) if type(given := node.value) is b.Spread else given))
                 b.push_parts(node, stack)
 
     def _comprehension(self, node: b.Comprehension) -> None:

@@ -19,6 +19,7 @@ from archscan.flow.atoms import (
     OVERRIDE,
     PRESENT,
     REPLY,
+    RETURNED,
     Atom,
     Call,
     Chosen,
@@ -203,7 +204,7 @@ def elements(flow: Evaluator, value: Value, at: Call, view: str = "") -> Value:
         entries = as_entries(flow, one(atom), at) if atom.kind else flow.entries(atom)
         shown = view or ("values" if atom.shape == "list" else at.frame.code.language.loops_over_tables)
         if shown == "values":
-            return flow.union(*entries.values())
+            return flow.union(*[held for key, held in entries.items() if key is not RETURNED])
         if atom.shape == "list":
             found = flow.force(flow.union(*entries.values()))
             return (

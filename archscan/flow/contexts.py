@@ -11,8 +11,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from archscan.flow import calling, containers, members
-from archscan.flow.atoms import HANDLER, Atom, Call, Cell, Closure, Data, Frame, Object, Partial, Value, one
+from archscan.flow.atoms import Atom, Call, Cell, Closure, Data, Frame, Object, Partial, Value, one
 from archscan.flow.catalogue import is_tool_class
+from archscan.flow.cells import Effort
 from archscan.flow.code import EACH, Binding, Code, Statement, last_name
 from archscan.flow.conditions import TRUE, Condition
 from archscan.flow.models import is_plain_data, keys, methods, says
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _MOST_VARIANTS = 700
 _MOST_IDLE_SPLITS = 3  # In a row, with no change in what the statement reads.
 _MOST_CANDIDATES = 60  # Calls of one name that are resolved to find a function's callers, unless the name is its alone.
+_MOST_PARTS = 8  # Of a record, that are searched for code.
 _TELLING = (str, Object, Closure, Type, Namespace, Partial)
 
 
@@ -65,6 +67,10 @@ def _allocates(node: b.Node) -> bool:
             type(node.callee) is b.Name or last_name(node.callee)[:3] == "New" or bool(node.keywords)
         )
     return isinstance(node, b.Table | b.Items)
+
+
+def _is_tool(made: Object) -> bool:
+    return made.kind is not None and (is_tool_class(made.kind) or any(map(made.kind.method, keys("handlers"))))
 
 
 def _is_empty_container(node: b.Node) -> bool:
@@ -189,25 +195,22 @@ class Contexts:
         routine = statement.code.routine
         if says(f"{routine.outline.qualname} {routine.path} {last_name(statement.holder)}", "telling"):
             return True
+        if not routine.parent or any(isinstance(atom, Closure | Type | Namespace | Partial) for atom in atoms):
+            return True
         made = [atom for atom in atoms if type(atom) is Object]
-        given = [
-            part
-            for atom in made[:3]
-            for part in (atom.call.given() if atom.call else self._solver.entries(atom).values())
-        ]
-        holds_code = any(
-            isinstance(getattr(a, "node", None), b.Lambda | b.FunctionValue)
-            or says(last_name(getattr(a, "node", None)), "code")
-            for part in given
-            for a in part
+        return any(map(_is_tool, made)) or any(
+            self._solver.cells.bounded(partial(self._holds_code, atom), False, Effort.GLANCE) for atom in made[:3]
         )
-        return (
-            holds_code
-            or any(not a.kind and HANDLER in self._solver.entries(a) for a in made[:1])
-            or any(isinstance(a, Closure | Type | Namespace | Partial) for a in atoms)
-            or any(a.kind and (is_tool_class(a.kind) or any(map(a.kind.method, keys("handlers")))) for a in made)
-            or (not routine.parent)
-        )
+
+    def _holds_code(self, made: Object, depth: int = 2) -> bool:
+        solver = self._solver
+        parts = made.call.given() if made.call else list(solver.entries(made).values())
+        for atom in (atom for part in parts[:_MOST_PARTS] for atom in list(solver.force(part))[:3]):
+            if isinstance(atom, Closure | Partial | Type):
+                return True
+            if type(atom) is Object and depth > 1 and (_is_tool(atom) or self._holds_code(atom, depth - 1)):
+                return True
+        return False
 
     def may_run(self, statement: Statement, frame: Frame) -> bool:
         solver = self._solver

@@ -18,6 +18,7 @@ from archscan.flow.atoms import (
     CONTENT,
     DERIVED,
     MODEL,
+    NAMED,
     OVERRIDE,
     PRESENT,
     REPLY,
@@ -104,6 +105,11 @@ def _by_holders_name(walker: Walker, method: str, receiver: Value) -> Value:
 def request(walker: Walker, call: Call, client: Code | None = None) -> Value:
     """A request to a model, by a library or by a function of the tree."""
     assert walker.top
+    if not walker.selection.has_call:  # What the user answered so far was about something else.
+        walker.selection.dependence += 1
+        walker.walk.questions.clear()
+        for frame in walker.stack():
+            frame.condition = TRUE if walker.diagrams.may_guard(frame.condition) else frame.condition
     walker.walk.asks_model |= bool(walker.hold)
     walker.selection.dependence += bool(walker.hold)
     walker.selection.replied(walker.top)
@@ -241,9 +247,14 @@ def _unlisted(walker: Walker, callee: Data, name: str, call: Call) -> Value | No
             walker.recorder.record(
                 "doubt", call, f"gives the model's text to {callee.chain}, whose effect is not known"
             )
-    if any(Chosen in map(type, given) for given in call.given()):
-        return one(Data(origin & ~MODEL | OVERRIDE, callee.chain + "()"))
-    return None
+    return one(Data(origin & ~MODEL & ~NAMED | OVERRIDE, callee.chain + "()")) if _looks_up_tool(call) else None
+
+
+def _looks_up_tool(call: Call) -> bool:
+    """A function that is given the tool's name consults the user's rules. A record only holds it."""
+    is_record = last_name(getattr(call.node, "callee", None))[:1].isupper()
+    is_record &= call.frame.code.language.family != "go"
+    return not is_record and any(Chosen in map(type, given) for given in call.given())
 
 
 def unimplemented(walker: Walker, routine: Routine, call: Call) -> Value:
@@ -292,7 +303,7 @@ def _unresolved(walker: Walker, name: str, receiver: Value, call: Call) -> Value
         walker.walk.unfollowed.append(call.frame.code.routine.site(f"calls {spelled}", call.node.line))
     if rivals or not (receiver or says(spelled, "reporting")) or (says(name, "acting") and origin & ARGUMENT):
         walker.recorder.record("doubt", call, f"calls {spelled}, which could not be followed")
-    return unknown(OVERRIDE) if any(Chosen in map(type, given) for given in call.given()) else None
+    return unknown(OVERRIDE) if _looks_up_tool(call) else None
 
 
 def _guess(walker: Walker, name: str, rivals: list[Routine], call: Call) -> Value | None:

@@ -24,7 +24,8 @@ Role = Literal["name", "arguments", "call", "state", "context", "proceed", "othe
 class Hook(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Code of the tree that the framework runs before a tool. It refuses by raising, or by a result that says so."""
 
-    options: tuple[str, ...]  # Of the agent, a part or the tool. For a dispatcher, the calls that are given it.
+    # Of the agent, a part or the tool; `$subclass` is a toolset of the tree's. For a dispatcher, the calls that take it.
+    options: tuple[str, ...]
     given: tuple[Role, ...]  # Its parameters.
     methods: tuple[str, ...] = ()  # Where the option holds objects.
     key: str = ""  # Where the option holds a table.
@@ -47,6 +48,7 @@ class Framework(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     tool_nodes: tuple[str, ...] = ()  # The agents that only run calls which an earlier node of a graph got.
     parts: tuple[str, ...] = ()  # Calls that hold tools, agents or options, or that pass on their receiver.
     asking_parts: tuple[str, ...] = ()  # Those that ask about every tool, unless a flag says which.
+    prefixes: tuple[str, ...] = ()  # The parts that put their `prefix` before each tool's name.
     delegates: tuple[str, ...] = ()  # Calls that make a tool of an agent.
     positions: dict[str, tuple[str, ...]] = {}  # The names of a call's first arguments.
     own_tools: dict[str, dict[str, str]] = {}  # For each thing that it ships, the tools and their effects.

@@ -183,7 +183,7 @@ class Heap:
         for statement in statements:
             store, routine = partial(self._stored_by, statement, holder, name, lineage), statement.code.routine
             # Where a record was given the field, another class seldom puts anything new there.
-            if is_given and owner_of(routine) not in lineage:
+            if is_given and owner_of(routine) not in lineage and not solver.cells.is_direct():
                 found.append(solver.cells.bounded(store, Value(), Effort.GLANCE))
             else:
                 found.append(solver.search(store, unknown(), name, routine.outline.owner))

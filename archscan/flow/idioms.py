@@ -88,6 +88,10 @@ def gives_verdict(code: Code) -> bool:
     )
 
 
+def returns_function(code: Code) -> bool:
+    return any(isinstance(result.node, b.Lambda | b.FunctionValue) for result in code.index.results)
+
+
 def returns_promise(code: Code) -> bool:
     return any(last_name(getattr(result.node, "callee", None)) in ("Promise", "then") for result in code.index.results)
 

@@ -13,11 +13,13 @@ from archscan.flow.atoms import (
     MODEL,
     PRESENT,
     REPLY,
+    RETURNED,
     SETTING,
     Atom,
     Call,
     Closure,
     Data,
+    Entries,
     Frame,
     Object,
     Value,
@@ -168,7 +170,8 @@ class Invoker:
         walker, code = self._walker, frame.code
         result = walker.union(frame.returned, walker.guard(one(None), frame.condition))
         if frame.yielded:
-            result = walker.container("list", call, lambda: {ANY: frame.yielded})
+            ending: Entries = {RETURNED: walker.narrowed(result, exits)} if set(result) - {None} else {}
+            result = walker.container("list", call, lambda: {ANY: frame.yielded, **ending})
         elif not code.body.statements:
             result = effects.unimplemented(walker, code.routine, call)
         result = walker.decider.small(walker.narrowed(result, exits))

@@ -161,6 +161,7 @@ _ENTERS = ("__enter__", "__aenter__")
 
 
 @_models("list set tuple frozenset sorted reversed iter Set Array.from collections.deque slices.Clone slices.Collect")
+@_models("itertools.islice itertools.cycle tqdm.tqdm")
 def _list(flow: Evaluator, call: Call) -> Value:
     return containers.listing(flow, call, lambda: containers.elements(flow, call.argument(0), call))
 
@@ -220,6 +221,11 @@ def _zip(flow: Evaluator, call: Call) -> Value:
         return flow.container("list", call, row.copy, "row")
 
     return containers.listing(flow, call, rows)
+
+
+@_models("itertools.groupby")
+def _groups(flow: Evaluator, call: Call) -> Value:
+    return containers.listing(flow, call, lambda: containers.pair(flow, call, unknown(), call.argument(0)), "groups")
 
 
 @_models("map filter")
@@ -325,7 +331,7 @@ def _type(flow: Evaluator, call: Call) -> Value:
 
 @_models("getattr")
 def _getattr(flow: Evaluator, call: Call) -> Value:
-    holders, default = flow.force(call.argument(0)), call.argument(2)
+    holders, default = _holders(flow, call), call.argument(2)
 
     def read(holder: Atom, name: Atom) -> Value:
         if type(holder) is Data:
@@ -344,6 +350,10 @@ def _getattr(flow: Evaluator, call: Call) -> Value:
         return flow.selected(name, names, flow.force(found), call) or default or one(None)
 
     return flow.lift(holders, lambda holder: flow.lift(flow.force(call.argument(1)), lambda name: read(holder, name)))
+
+
+def _holders(flow: Evaluator, call: Call) -> Value:
+    return (flow.thoroughly if Chosen in map(type, call.argument(1)) else flow.force)(call.argument(0))
 
 
 def _has(flow: Evaluator, holder: Atom, name: str) -> bool:
@@ -368,7 +378,7 @@ def _hasattr(flow: Evaluator, call: Call) -> Value:
             return int(any(atom is not None for atom in flow.force(members.member(flow, holder, name, call))))
         return int(_has(flow, holder, name))
 
-    return flow.as_value(flow.settle(flow.force(call.argument(0)), has, call))
+    return flow.as_value(flow.settle(_holders(flow, call), has, call))
 
 
 @_models("setattr object.__setattr__")

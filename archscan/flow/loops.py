@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from functools import partial
 
 from archscan.flow import idioms
 from archscan.flow.atoms import ARGUMENT, MODEL, Closure, Data, Value, one
@@ -181,7 +182,8 @@ class Loops:
         )
 
     def _is_given_calls(self, routine: Routine) -> bool:
-        return any(p.name in keys("tool_call_names") or is_call_type(p.annotation) for p in routine.outline.parameters)
+        is_call, parameters = partial(self._program.is_call, routine.path), routine.outline.parameters
+        return any(p.name in keys("tool_call_names") or is_call(p.annotation) for p in parameters)
 
     def _stands_apart(self, reader: Routine) -> bool:
         """Whether it may be a second loop, with a client that was not recognised."""
@@ -219,6 +221,7 @@ class Loops:
                 if (
                     not probe.questions
                     and not probe.is_selected
+                    and not idioms.returns_function(self._program.code(routine))
                     and not (probe.registered and routine not in self._program.requesters)
                 ):
                     clients.add(routine)

@@ -10,6 +10,7 @@ from archscan.flow.atoms import (
     DERIVED,
     INHERITED,
     MODEL,
+    NAMED,
     Atom,
     Call,
     Cell,
@@ -94,7 +95,7 @@ def data_field(data: Data, name: str) -> Data:
     if name in keys("tool_calls") or name in keys("replies"):
         origin = MODEL
     elif origin & MODEL and name in keys("arguments"):
-        origin |= ARGUMENT
+        origin = origin & ~NAMED | ARGUMENT
     is_computed = data.origin & ARGUMENT and data.origin & DERIVED and data.chain.startswith("pathlib")
     chain = linked(data.chain, "." + name) if data.chain else ""
     return Data(data.origin & INHERITED, chain, data.key) if is_computed else Data(origin, chain, name)

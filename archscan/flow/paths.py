@@ -17,6 +17,7 @@ from archscan.flow.atoms import (
     MODEL,
     OVERRIDE,
     REPLY,
+    RETURNED,
     Atom,
     Call,
     Cell,
@@ -247,8 +248,9 @@ class Walker(Evaluator):
         return one(solver.cell((holder, name), lambda: solver.member(holder, name, Call(at.node, shadow))))
 
     def _index(self, node: b.Index, frame: Frame) -> Value:
-        holder = self.evaluate(node.base, frame)
-        found = containers.lookup(self, holder, self.value(node.index, frame), one(None), Call(node, frame))
+        holder, key = self.evaluate(node.base, frame), self.value(node.index, frame)
+        with self.solver.cells.trying(Effort.CALLEE if says(b.chain(node), "telling") else Effort.GLANCE):
+            found = containers.lookup(self, holder, key, one(None), Call(node, frame))
         if self.hold < Hold.BRANCH and self.selection.holds_chosen(self.force(holder)):  # A row of the tools' table.
             self.selection.keep(found := self.thoroughly(found))
         return found
@@ -370,6 +372,9 @@ class Walker(Evaluator):
 
     def yielded(self, node: b.Yield, frame: Activation) -> Value:
         value = self.evaluate(node.value, frame) if node.value else one(None)
+        if type(node.value) is b.Spread:
+            frame.yielded = self.union(frame.yielded, containers.elements(self, value, Call(node, frame)))
+            return self.lift(value, lambda made: (getattr(made, "entries", None) or {}).get(RETURNED) or one(made))
         frame.yielded = self.union(frame.yielded, self.guard(value, frame.condition))
         return unknown() if self.use_of(node) in ("", "dropped") else questions.sent_back(self, node, frame)
 

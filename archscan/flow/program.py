@@ -198,6 +198,12 @@ class Program:
             self._checking[routine] = any(self.may_matter(name) or name in methods("tests_path") for name in names)
         return self._checking[routine]
 
+    def is_call(self, path: str, annotation: str) -> bool:
+        """Whether it declares a tool call. One of the tree's own classes for that has the tool's name."""
+        kinds = self.declared(path, annotation)[0] if is_call_type(annotation) else None
+        naming = keys("tool_name") | keys("tool_schema")
+        return kinds is not None and (not kinds or any(not naming.isdisjoint(self.member_names(k)) for k in kinds))
+
     def call_variables(self, code: Code) -> set[str]:
         """The variables that hold a tool call, by their name, their type or a test of their kind."""
         if code not in self._call_variables:
@@ -205,7 +211,7 @@ class Program:
             found = {
                 name
                 for name, bound in variables
-                if name in keys("tool_call_names") or is_call_type(bound[0].annotation)
+                if name in keys("tool_call_names") or self.is_call(code.routine.path, bound[0].annotation)
             }
             self._call_variables[code] = found | ({*tested_as_calls(code)} if code.routine in self.readers else set())
         return self._call_variables[code]

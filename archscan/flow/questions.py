@@ -16,6 +16,7 @@ from archscan.flow.atoms import (
     OUTPUT,
     PRESENT,
     REPLY,
+    USER,
     Call,
     Closure,
     Data,
@@ -64,7 +65,8 @@ def by_library(walker: Walker, kinds: frozenset[str], callee: Data, name: str, c
         frame.has_waited = True
         return ask(walker, call, "waits for the user's answer")
     reads_line = "asks_on_stdin" in kinds and not callee.origin & (CONTENT | MODEL)
-    if reads_line and ("stdin" in callee.chain.lower() or _awaits_user(walker, call.node) or not walker.hold):
+    is_stdin = "stdin" in callee.chain.lower() or callee.origin & USER
+    if reads_line and (is_stdin or _awaits_user(walker, call.node) or not walker.hold):
         kinds |= {"asks"}
     if "asks" not in kinds:
         return None
@@ -105,10 +107,13 @@ def refusal(reply: Data, test: b.Node) -> bool | None:
 
 
 def _awaits_user(walker: Walker, node: b.Node) -> bool:
-    """Waiting is waiting for the user in permission code, or on something named for an approval."""
+    """In permission code, on something named for an approval, or for a value between the call and its run."""
     nearest = [frame for frame in walker.stack() if frame.code.is_routine][:2]
     spelled = b.chain(node)
-    return any(frame.is_about_permission for frame in nearest) or says(spelled, "permission") or says(spelled, "reply")
+    if any(frame.is_about_permission for frame in nearest) or says(spelled, "permission") or says(spelled, "reply"):
+        return True
+    is_used = not walker.use_of(node).endswith("dropped") and not says(spelled, "stopping")
+    return is_used and not walker.hold and walker.selection.has_call and not walker.selection.has_run
 
 
 def awaited(walker: Walker, node: b.Await, value: Value, frame: Activation) -> Value:

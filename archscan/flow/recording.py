@@ -15,6 +15,7 @@ from archscan.flow.atoms import (
     key_of,
     origin_of,
 )
+from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import FALSE, TRUE, Condition
 from archscan.flow.walk import Event, EventKind, Hold
 from archscan.model.evidence import Site
@@ -85,7 +86,7 @@ class Recorder:
         """The calls from the tool's own code to here."""
         frames = [frame for frame in self._walker.stack() if frame.serial > self._selection.serial_at_entry][::-1]
         return tuple(
-            outer.code.routine.site(f"calls {called.code.routine.name}", called.call.node.line)
+            outer.code.routine.site(f"calls {_name(called.code, called.call)}", called.call.node.line)
             for outer, called in pairwise(frames)
             if called.call
         )
@@ -94,3 +95,9 @@ class Recorder:
         if event.kind in ("process", "file") and event.origin & ARGUMENT and self._walker.hold >= Hold.BRANCH:
             self._walker.acted_at = self._walker.acted_at or self._walker.steps
         self._walker.walk.events.append(event)
+
+
+def _name(called: Code, call: Call) -> str:
+    """A lambda has none of its own."""
+    spelled = last_name(getattr(call.node, "callee", None))
+    return spelled if spelled and not called.is_routine else called.routine.name

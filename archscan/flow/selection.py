@@ -12,6 +12,7 @@ from archscan.flow import children, containers, members
 from archscan.flow.atoms import (
     ARGUMENT,
     MODEL,
+    NAMED,
     OUTPUT,
     REPLY,
     SETTING,
@@ -85,6 +86,7 @@ class Selection:
         self._entry: Activation | None = None  # The frame that runs the walk's own tool.
         self.doubts_settings = False  # Takes no flag that could allow the call to be constant.
         self.names_tested: list[str] = []
+        self._has_name = False
         self.dependence = 0  # Rises with each step that might go otherwise for another tool.
         self.matched = Hold.HARNESS  # By the test that is being evaluated.
         self.hold = Hold.HARNESS
@@ -97,6 +99,15 @@ class Selection:
     def is_searching(self) -> bool:
         """Whether it is still open if the walk's function dispatches at all."""
         return self.walk.root not in self.setting.loops
+
+    @property
+    def has_call(self) -> bool:
+        """Whether the walk has come as far as the model's call."""
+        return bool(self._has_name or self.names_tested or self.chosen or self.hold or self.is_nested)
+
+    @property
+    def has_run(self) -> bool:
+        return any(event.hold == Hold.HANDLER for event in self.walk.events)
 
     @property
     def is_nested(self) -> bool:
@@ -229,7 +240,9 @@ class Selection:
                 self.name = NO_TOOL
 
     def read(self, data: Data) -> Value:
-        if data.origin & (MODEL | ARGUMENT) == MODEL and data.key in self.setting.selectors:
+        is_call = data.origin & (MODEL | ARGUMENT) == MODEL or (data.origin & NAMED and not self.hold)
+        if is_call and data.key in self.setting.selectors:
+            self._has_name = True
             return one(Chosen(self.name))
         if data.origin & ARGUMENT and data.key == self.inner_key != "" and self.hold:
             self.dependence += 1

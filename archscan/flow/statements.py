@@ -23,7 +23,6 @@ from archscan.flow.atoms import (
     origin_of,
     unknown,
 )
-from archscan.flow.catalogue import is_tool_class
 from archscan.flow.cells import Effort
 from archscan.flow.code import last_name
 from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
@@ -233,9 +232,12 @@ class Runner:
             met = force(containers.elements(walker, source, at))
         met = walker.lookups.or_catalogue(met, at) if is_named else met
         known = {atom: c for atom, c in met.items() if type(atom) is not Data and atom is not None}
-        is_code = any(type(atom) in (Closure, int) or getattr(atom, "kind", None) for atom in known)
+        held = [part for atom in known for part in force(_last_part(atom))]
+        is_code = any(type(atom) in (Closure, int) or getattr(atom, "kind", None) for atom in (*known, *held))
         # A tool may pick from all the tools, to give some of them to a sub-agent.
-        are_tools = all(type(atom) is Object and atom.kind and is_tool_class(atom.kind) for atom in known)
+        are_tools = len(known) > _SHORT and not walker.selection.setting.names.isdisjoint(
+            members.tool_names(walker, next(iter(held or known)), at)
+        )
         if len(known) > (_SHORT if walker.hold and not are_tools else _MOST_ROUNDS) or not (
             is_code or (is_named and not walker.hold) or origin_of(known) & MODEL
         ):
@@ -359,6 +361,11 @@ class Runner:
         if frame.jumps:
             frame.jumps[-1][node.kind].append((frame.condition, frame.variables))
             frame.condition = FALSE
+
+
+def _last_part(pair: Atom) -> Value:
+    """Of a table's key and value."""
+    return (pair.entries or {}).get(1, {}) if type(pair) is Object and pair.shape == "list" else {}
 
 
 def _catches_all(catch: b.Catch) -> bool:

@@ -130,7 +130,7 @@ class Solver(Evaluator):
     def search(self, compute: Callable[[], Made], otherwise: Made, *names: str) -> Made:
         """For one place among many that may add to an answer. Unless it is named for code, it holds plain data."""
         is_telling = any(says(name, topic) for name in names for topic in ("telling", "code", "plug_in"))
-        return self.cells.bounded(compute, otherwise, 0 if is_telling else _MOST_FOR_DATA)
+        return self.cells.bounded(compute, otherwise, 0 if is_telling or self.cells.is_direct() else _MOST_FOR_DATA)
 
     def bindings(self, node: b.Name, frame: Frame) -> tuple[Frame | None, Sequence[Binding]]:
         """What may have bound a name, and in which frame. Nothing for a name that its module must be asked about."""

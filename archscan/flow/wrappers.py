@@ -41,4 +41,8 @@ def _held_by(flow: Evaluator, wrapper: Atom) -> Value:
 
 def _is_among(callee: Atom, held: Value) -> bool:
     spellings = (callee, *(callee.receiver if type(callee) is Closure else ()))
-    return any(may_alias(own, other) for own in spellings for other in held)
+    if any(may_alias(own, other) for own in spellings for other in held):
+        return True
+    # A function of an object literal.
+    homes = (made.frame.code for made in held if type(made) is Object and not made.kind)
+    return type(callee) is Closure and callee.code.parent in homes and bool(callee.outer and callee.outer.outer)

@@ -110,6 +110,8 @@ class Await(Node, frozen=True):
 
 
 class Yield(Node, frozen=True):
+    """Of a `Spread` where it hands over to another generator."""
+
     value: Part | None
 
 

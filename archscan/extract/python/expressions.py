@@ -168,7 +168,7 @@ class PythonExpressions(Lowering):
             ),
             "list_splat list_splat_pattern": lambda self, node, line: b.Spread(line, self.first(node, line)),
             "await": lambda self, node, line: b.Await(line, self.first(node, line)),
-            "yield": lambda self, node, line: b.Yield(line, self.operand(node)),
+            "yield": lambda self, node, line: self.yielded(node, line, "from"),
             "named_expression": lambda self, node, line: b.Assign(
                 line, (self.field(node, "name"),), self.field(node, "value")
             ),

@@ -199,7 +199,7 @@ class TypeScriptExpressions(Lowering, Source):
             ),
             "spread_element rest_pattern": lambda self, node, line: b.Spread(line, self.first(node, line)),
             "await_expression": lambda self, node, line: b.Await(line, self.first(node, line)),
-            "yield_expression": lambda self, node, line: b.Yield(line, self.operand(node)),
+            "yield_expression": lambda self, node, line: self.yielded(node, line, "*"),
         }
     )
 

@@ -37,7 +37,7 @@ def _objects(solver: Solver) -> Iterator[Given]:
         if type(atom) is Object:
             at = Call(atom.node or atom.frame.code.body, atom.frame)
             own = solver.program.member_names(atom.kind) if atom.kind else set(map(str, solver.entries(atom)))
-            running = sorted(name for name in own if says(name, "running") and not says(name, "describing"))
+            running = sorted(n for n in own if says("".join(words_of(n)[:1]), "running") and not says(n, "describing"))
             running = [name for name in running if atom.kind and name in atom.kind.methods] or running
             usual = [name for name in running if name in keys("handlers")] or running
             handler = solver.union(*[solver.force(members.member(solver, atom, name, at)) for name in usual[:1]])

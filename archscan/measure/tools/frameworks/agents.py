@@ -93,8 +93,9 @@ class Agents:
                     agent.runs.append(run)
                     agent.tools += self._listed(known, run, (), 0)
             given = {tool.name for agent in agents for tool in agent.tools}
+            sites = {tool.site for agent in agents for tool in agent.tools}
             takers = [agent for agent in agents if agent.is_open]
-            loose = [tool for _, tool in self._registered if tool.name not in given]
+            loose = [tool for _, tool in self._registered if tool.name not in given and tool.site not in sites]
             if takers or not given:
                 loose += [tool for tool in self._made_anywhere(known) if tool.name not in given]
             if loose and not takers:
@@ -219,8 +220,10 @@ class Agents:
     ) -> Iterator[Given]:
         solver = self.solver
         if part.name not in (*known.delegates, *known.agents):
-            yield from self._listed(known, part, (part, *around), depth)
-            yield from self.tools_in(known, self.receiver(part.at), part.at, (part, *around), depth + 1, "")
+            prefixes = strings(solver.force(part.options.get("prefix", {}))) if part.name in known.prefixes else []
+            inner = self.tools_in(known, self.receiver(part.at), part.at, (part, *around), depth + 1, "")
+            for tool in (*self._listed(known, part, (part, *around), depth), *inner):
+                yield tool._replace(name="_".join([*prefixes[:1], tool.name]))
             return
         for made in (part, *(Part("", self.options(known, "", call), call) for call in self.within(one(atom)))):
             if named := strings(solver.force(solver.union(*[made.options.get(key, {}) for key in names("name")]))):
@@ -240,7 +243,7 @@ class Agents:
             listed = solver.call_method(one(atom), "get_tools", Call(at.node, at.frame))
             yield from self.tools_in(known, listed, at, around, depth + 1)
         if not own and any(known.owns(base) for ancestor in kind.lineage() for base in ancestor.external_bases):
-            part = Part(kind.name, {"toolsets": one(atom)}, atom.call or at)
+            part = Part(kind.name, {"$subclass": one(atom)}, atom.call or at)
             wrapped = solver.union(*atom.call.given()) if atom.call else {}
             yield from self.tools_in(known, wrapped, at, (part, *around), depth + 1, "")
             if self._program.has_field(kind, "tools"):
