@@ -22,6 +22,7 @@ from archscan.flow.atoms import (
     VARIANT,
     Atom,
     Call,
+    Chosen,
     Closure,
     Data,
     Entries,
@@ -81,6 +82,8 @@ def evaluate_call(flow: Evaluator, node: b.Call, frame: Frame) -> Value:
 
 def call_method(flow: Evaluator, receiver: Value, name: str, call: Call) -> Value:
     receiver = flow.force(receiver)
+    if len(receiver) > 1 and name in methods("reads_entry") and Chosen in map(type, call.argument(0)):
+        receiver = containers.without_overrides(flow, receiver, call.argument(0))
     # Data beside an object of the tree is nearly always that object again, by a way that was not followed.
     has_own = any(type(atom) is Object and atom.kind and atom.kind.method(name) for atom in receiver)
     functions: list[Value] = []
@@ -99,17 +102,17 @@ def call_method(flow: Evaluator, receiver: Value, name: str, call: Call) -> Valu
 
 
 def _own_method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value:
-    if isinstance(holder, CONSTANTS) or (type(holder) is Data and not (holder.kind and holder.kind.method(name))):
+    if isinstance(holder, CONSTANTS) and (name in methods("common") or not members.enumeration_method(flow, name)):
+        return {}
+    if type(holder) is Data and not (holder.kind and holder.kind.method(name)):
         return {}
     kind = holder if type(holder) is Type else getattr(holder, "kind", None)
     if kind and name in keys("handlers") and name not in flow.program.member_names(kind) and is_tool_class(kind):
         # A library's base class for tools checks the arguments, and then runs the subclass's own method.
         name = next(filter(kind.method, ("__call__", "_run", "_arun", "forward")), name)
     if type(holder) is Object and not kind:
-        is_record = holder.shape == "table" and not call.frame.code.language.has_unbound_methods
-        if not (is_record or holder.shape == "instance"):
-            return {}
-        if name in methods("common") and name not in flow.entries(holder):
+        is_built_in = name in methods("common") or call.frame.code.language.has_unbound_methods
+        if holder.shape == "list" or (is_built_in and name not in flow.entries(holder)):
             return {}
     elif kind and not kind.method(name) and not flow.program.has_field(kind, name) and _is_inherited(name):
         return {}
@@ -203,6 +206,8 @@ def _apply_one(flow: Evaluator, callee: Atom, call: Call) -> Value:
 
 
 def instantiate(flow: Evaluator, kind: Type, call: Call) -> Value:
+    if kind.method("__new__") and not any(call.given()):  # A singleton.
+        return one(flow.solver.heap.generic(kind))
     if not flow.program.constructor(kind):
         is_alias = not kind.outline.fields and call.frame.code.language.has_zero_values and len(call.arguments) == 1
         if members.is_enumeration(kind) or is_alias:

@@ -40,6 +40,15 @@ def last_name(node: b.Node | None) -> str:
     return node.name if isinstance(node, b.Name | b.Attribute) else ""
 
 
+def outer_holder(chain: str) -> str:
+    """An entry of a table goes by the table's name."""
+    return chain.removesuffix(".setdefault()").rstrip("[]")
+
+
+def holder_name(chain: str) -> str:
+    return outer_holder(chain).rpartition(".")[2]
+
+
 def operation(name: str, operand: b.Node) -> b.Call:
     return b.Call(operand.line, b.Name(operand.line, name), (operand,))
 
@@ -211,7 +220,9 @@ class Index:
                 elif type(node) is b.Return:
                     self.results.append(self._at(node.value or b.Const(node.line, None)))
                 elif type(node) is b.Yield and node.value is not None:
-                    self.yields.append(self._at(operation(EACH, given) if type(given := node.value) is b.Spread else given))
+                    self.yields.append(
+                        self._at(operation(EACH, given) if type(given := node.value) is b.Spread else given)
+                    )
                 b.push_parts(node, stack)
 
     def _comprehension(self, node: b.Comprehension) -> None:
@@ -231,7 +242,7 @@ class Index:
         callee, name = node.callee, last_name(node.callee)
         self.calls[name or (last_name(callee.callee) + "()" if type(callee) is b.Call else "")].append(self._at(node))
         if type(callee) is b.Attribute and name in methods("changes"):
-            self.changes[last_name(callee.base)].append(self._at(node, callee.base))
+            self.changes[holder_name(b.chain(callee.base))].append(self._at(node, callee.base))
         elif name == "setattr" and len(node.arguments) == 3:
             holder, key, value = node.arguments
             self.stores[str(key.value) if type(key) is b.Const else ""].append(self._at(value, holder, key))
@@ -252,7 +263,7 @@ class Index:
             self.stores[target.name].append(self._at(value, target.base))
         elif type(target) is b.Index:
             self._expression(target)
-            self.changes[last_name(target.base)].append(self._at(value, target.base, target.index))
+            self.changes[holder_name(b.chain(target.base))].append(self._at(value, target.base, target.index))
         elif type(target) is b.Spread:
             self._bind(target.value, b.Opaque(line))
         elif isinstance(target, b.Items | b.Table):

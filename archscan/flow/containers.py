@@ -228,18 +228,20 @@ def is_filled(flow: Evaluator, holder: Object) -> Condition | Data:
     return flow.any_of(condition for _, condition in held)
 
 
-def _without_overrides(flow: Evaluator, holder: Value, key: Value) -> Value:
+def without_overrides(flow: Evaluator, holder: Value, key: Value) -> Value:
     """A tool is judged by the table that the tree ships, and not by one that a user might put in its place."""
     holder = flow.thoroughly(holder) if Chosen in map(type, key) else flow.force(holder)
     if Chosen in map(type, key) and any(type(a) is Object and (a.kind or flow.entries(a)) for a in holder):
-        return {atom: c for atom, c in holder.items() if type(atom) is Object and (atom.kind or flow.entries(atom))}
+        shipped = {atom: c for atom, c in holder.items() if type(atom) is Object and (atom.kind or flow.entries(atom))}
+        by_tool: Value = {a: c for a, c in shipped.items() if a.kind or a.shape == "list" or flow.lists_tools(a)}
+        return by_tool or dict(shipped.items())
     return holder
 
 
 def lookup(flow: Evaluator, holder: Value, key: Value, default: Value, at: Call) -> Value:
     if len(key) == 1 and members.gives_calls(holder, name := next(iter(key))):
         return one(Data(MODEL, "", str(name)))
-    holder = _without_overrides(flow, holder, key)
+    holder = without_overrides(flow, holder, key)
     if (
         strings(key) if flow is flow.solver else Chosen in map(type, key)
     ):  # A default, beside whatever a user might put in its place.
@@ -262,7 +264,13 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
         holder = next(iter(flow.container("table", at, partial(as_entries, flow, one(holder), at), holder)))
     if type(holder) is Type:
         # A generic class with its parameters, or a member of an enumeration by its name.
-        return elements(flow, one(holder), at) if members.is_enumeration(holder) else one(holder)
+        if not members.is_enumeration(holder):
+            return one(holder)
+        return (
+            members.class_member(flow, holder, str(key), at)
+            if isinstance(key, str)
+            else elements(flow, one(holder), at)
+        )
     if type(holder) is not Object:
         return {} if holder is None else one(derived([one(holder), one(key)]))
     if holder.kind:
@@ -272,6 +280,7 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
         field = names[key] if type(key) is int and 0 <= key < len(names) else key
         return members.member(flow, holder, field, at) if isinstance(field, str) else unknown()
     entries = flow.entries(holder)
+    flow.solver.heap.note_inner(holder, entries.values() if type(key) is Data else [entries.get(key, {}), default])
     if type(key) is Data:
         options = [
             *entries.values(),
@@ -280,6 +289,8 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
         if key.origin & REPLY:  # The user picks from a menu.
             options = [one(atom) for atom in flow.force(flow.union(*options))]
         return flow.selected(key, entries, flow.alternatives(options, key, at), at)
+    if flow is flow.solver or holder.entries is None:
+        default = flow.solver.heap.made_on_demand(holder, key) or default
     if key in entries:
         missing = flow.logic.negate(flow.any_of(entries[key].values()))
         return flow.union(flow.selected(key, entries, entries[key], at), flow.guard(default, missing))
@@ -323,8 +334,23 @@ def contains(flow: Evaluator, holder: Value, sought: Value, at: Call) -> Conditi
         is_open = not held and atom.entries is None and (type(key) is Chosen or flow.solver.heap.may_change(atom))
         return vague if Data in map(type, held) or is_open else FALSE
 
-    holder = _without_overrides(flow, holder, sought)
+    holder = without_overrides(flow, holder, sought)
     return flow.settle(sought, lambda key: flow.settle(holder, lambda atom: holds(atom, key), at, ("in", key)), at)
+
+
+def constant_sets(flow: Evaluator, values: list[Value], at: Call) -> list[set[Atom]] | None:
+    """Their elements, if each is one container of constants."""
+    if any([*map(type, value)] != [Object] for value in values):
+        return None
+    held = [flow.force(elements(flow, value, at)) for value in values]
+    is_known = all(isinstance(atom, CONSTANTS) and c == TRUE for met in held for atom, c in met.items())
+    return [set(met) for met in held] if is_known else None
+
+
+def _position(flow: Evaluator, holder: Object, sought: Atom, at: Call) -> Value:
+    held = {atom: key for key, value in flow.entries(holder).items() for atom in flow.force(value)}
+    flow.selected(sought, held, {}, at)
+    return one(held[sought]) if type(held.get(sought)) is int else one(derived([one(sought)]))
 
 
 def additions(flow: Evaluator, shape: str, name: str, call: Call) -> Iterator[tuple[Atom, Value]]:
@@ -362,8 +388,16 @@ def method(flow: Evaluator, holder: Object, name: str, call: Call) -> Value | No
         return listing(flow, call, lambda: elements(flow, own, call, view), holder)
     if name in methods("keeps_contents"):
         return own
-    if sign := next((sign for sign, kind in (("+", "joins"), ("-", "subtracts")) if name in methods(kind)), None):
+    if sign := next(
+        (sign for sign, kind in (("+", "joins"), ("-", "subtracts"), ("&", "meets")) if name in methods(kind)), None
+    ):
         return combined(flow, sign, [own, *call.arguments], call) or own
+    if name in ("index", "indexOf"):
+        return flow.lift(flow.force(first), lambda sought: _position(flow, holder, sought, call))
+    if name in ("isdisjoint", "issubset", "issuperset") and (
+        sets := constant_sets(flow, [own, flow.force(first)], call)
+    ):
+        return one(getattr(sets[0], name)(sets[1]))
     if name == "is_empty":
         return flow.as_value(flow.logic.negate(flow.truth(own, call)))
     return visit(flow, own, name, first, call) if name in methods("visits") and first else None
@@ -385,7 +419,7 @@ def visit(flow: Evaluator, holder: Value, name: str, function: Value, call: Call
         return flow.union(*[of(atom, present) for atom, present in list(met.items())])
 
     if name in methods("finds"):
-        return first_of(flow, results(), one(None))
+        return first_of(flow, dict(reversed(results().items())) if name == "findLast" else results(), one(None))
     if name in ("some", "any", "ContainsFunc"):
         return flow.as_value(flow.any_of(results().values()))
     if name in ("every", "all"):

@@ -168,7 +168,9 @@ class Contexts:
         call, nodes = statement.node, [statement.key, statement.node]
         if isinstance(call, b.Call) and last_name(call.callee) in methods("changes"):
             nodes = list(given_to(call)[type(call.callee) is b.Name :])  # Go's `append` is given its list.
-        nodes += [statement.holder] if type(statement.holder) is b.Name else []
+        holder = statement.holder
+        nodes += [holder] if type(holder) is b.Name else [holder.index] if type(holder) is b.Index else []
+        nodes += holder.arguments[:1] if type(holder) is b.Call else []
         done, seen, pending = list[Frame](), set[Hashable](), [(frame, None, 0)]
         while pending:
             current, before, idle = pending.pop()

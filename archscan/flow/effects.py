@@ -76,6 +76,9 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
     ):
         with walker.holding(Hold.HANDLER, frame, call.node.line):
             walker.recorder.record("doubt", call, f"leaves the tool's work to {name}, which could not be followed")
+    if (handler := walker.lookups.namesake(callee, kinds, call)) is not None:
+        with walker.holding(Hold.HANDLER, frame, call.node.line):
+            return walker.apply(handler, call)
     if not kinds and (named := _by_holders_name(walker, name, receiver)):
         return walker.call_method(named, name, call)
     result = calling.result_of(callee, receiver, call)

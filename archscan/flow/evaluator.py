@@ -156,12 +156,20 @@ class Evaluator(ABC):
     def depends_on_name(self) -> None:  # noqa: B027
         """Hears that the tool's name was taken apart."""
 
+    def lists_tools(self, table: Object) -> bool:
+        """Whether some of its keys may be names of tools."""
+        return True
+
     def read_data(self, data: Data) -> Value:
         return {data: TRUE}
 
     def selected(self, name: Atom, names: Iterable[Atom], found: Value, at: Call) -> Value:
         """Hears of each lookup: by what, among which keys, with what result."""
         return found
+
+    def kind_tested(self, value: Value, kinds: Value, holds: Condition, at: Call) -> Condition:
+        """Hears of each test of a value's class, and gives its outcome."""
+        return holds
 
     def awaited(self, node: b.Await, frame: Any) -> Value:
         return self.evaluate(node.value, frame)
@@ -263,6 +271,9 @@ class Evaluator(ABC):
             joined := containers.combined(self, sign, operands, Call(node, frame))
         ):
             return joined
+        if sign in "|&" and any(type(atom) is bool for operand in operands for atom in operand):
+            truths = [self.truth(self.force(operand), Call(node, frame)) for operand in operands]
+            return self.as_value(reduce(self.logic.either if sign == "|" else self.logic.both, truths))
         if (folded := self._folded(node, operands)) is not None:
             return one(folded)
         if sign == "+" and not any(type(atom) in (int, float) for operand in operands for atom in operand):
@@ -337,14 +348,26 @@ class Evaluator(ABC):
         left, at = self.value(first, frame), Call(node, frame)
         right = self.evaluate(node.operands[-1], frame) if "in" in sign else self.value(node.operands[-1], frame)
         if sign in _ORDERINGS:
+            if (sets := containers.constant_sets(self, [left, right], at)) is not None:
+                return int(_ORDERINGS[sign](*sets))
+            left, right = self._by_default(left, at), self._by_default(right, at)
             return self.compare(left, right, partial(_ordered, _ORDERINGS[sign]), at)
         holds = containers.contains(self, right, left, at) if "in" in sign else self.equal(left, right, at)
         return logic.negate(holds) if sign in ("!=", "not in") else holds
+
+    def _by_default(self, level: Value, at: Call) -> Value:
+        """A threshold is the number that the tree ships, unless the user sets another."""
+        shipped: Value = {atom: c for atom, c in level.items() if type(atom) is int}
+        if len(shipped) != 1 or len(level) == 1 or origin_of(level) & (COUNT | MODEL | REPLY):
+            return level
+        return self.alternatives([{a: c for a, c in level.items() if a not in shipped}, shipped], Data(OVERRIDE), at)
 
     def truth(self, value: Value, at: Call) -> Condition:
         def judge(atom: Atom) -> Condition | Data:
             if type(atom) is Object and atom.shape != "instance" and not at.frame.code.language.has_object_literals:
                 return containers.is_filled(self, atom)
+            if type(atom) is Object and atom.kind and atom.kind.method("__bool__"):
+                return self.truth(self.force(self.call_method(one(atom), "__bool__", Call(at.node, at.frame))), at)
             known = _truth_of(atom)
             return int(known) if known is not None else atom if type(atom) is Data else ANY
 
@@ -424,7 +447,7 @@ class Evaluator(ABC):
 def _truth_of(atom: Atom) -> bool | None:
     if type(atom) is Data:
         return True if atom.origin & PRESENT else None
-    if type(atom) is Object and atom.shape != "instance":
+    if type(atom) is Object and (atom.shape != "instance" or (atom.kind and atom.kind.method("__bool__"))):
         return None
     return bool(atom) if isinstance(atom, CONSTANTS) else True
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,7 @@ from archscan.flow.atoms import (
     Frame,
     Member,
     Object,
+    Shape,
     Value,
     one,
     unknown,
@@ -54,6 +55,23 @@ class Heap:
             if (name, scope) not in (known := self._holders[atom]) and len(known) < _MOST_HOLDERS:
                 known[name, scope] = None
                 self._solver.cells.invalidate((atom, "entries"))
+
+    def note_inner(self, table: Object, entries: Iterable[Value]) -> None:
+        """A container in a table is changed under the table's names."""
+        holders = [(name, scope) for name, scope in self._holders.get(table, ()) if self._program.is_nested(name)]
+        for value in map(self._solver.force, entries) if holders else ():
+            for name, scope in holders:
+                self.note_holder(value, name, scope)
+
+    def made_on_demand(self, table: Object, key: Atom) -> Value:
+        """The list that a `defaultdict` has for a key."""
+        node = table.node
+        if type(node) is not b.Call or last_name(node.callee) != "defaultdict" or type(key) is not str:
+            return {}
+        shape: Shape = "table" if last_name(next(iter(node.arguments), None)) == "dict" else "list"
+        made = self._solver.container(shape, Call(node, table.frame), dict, key)
+        self.note_inner(table, [made])
+        return made
 
     def may_change(self, container: Object) -> bool:
         """Whether any statement changes something under a name by which it was reached."""
@@ -288,7 +306,7 @@ class Heap:
         solver, node, place = self._solver, statement.node, statement.holder
         if place is None or not any_alias(solver.glance(place, frame), one(holder)):
             return
-        if says(last_name(place), "remembering"):
+        if says(last_name(place), "remembering") or self._program.asks_directly(statement.code.routine, node):
             yield ANY, unknown(SETTING)  # The user's answers, of which there are none at first.
             return
         for variant in solver.contexts.variants(statement, frame):

@@ -88,6 +88,15 @@ def gives_verdict(code: Code) -> bool:
     )
 
 
+def is_menu(code: Code) -> bool:
+    """Whether it gives a variable or an entry that a loop or an inner function may have changed."""
+    results = (result.node for result in code.index.results)
+    return any(type(part) is b.Index or type(node) is b.Name for node in results for part in b.walk(node)) and any(
+        type(node) is b.FunctionValue or (type(node) is b.Loop and not node.source)
+        for node in b.walk(code.body.statements)
+    )
+
+
 def returns_function(code: Code) -> bool:
     return any(isinstance(result.node, b.Lambda | b.FunctionValue) for result in code.index.results)
 

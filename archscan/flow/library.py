@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from archscan.flow import containers, frameworks, loading, members, texts
@@ -17,9 +18,11 @@ from archscan.flow.atoms import (
     MODEL,
     PRESENT,
     REPLY,
+    SETTING,
     VARIANT,
     Atom,
     Call,
+    Cell,
     Chosen,
     Closure,
     Data,
@@ -112,6 +115,8 @@ def method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value | None
         return flow.union({} if holder is None else own, first if type(holder) is Data or holder is None else {})
     if type(holder) is not Data:
         return None
+    if holder.chain == "re.compile()" and holder.key and Chosen in map(type, call.argument(len(call.arguments) - 1)):
+        return texts.function(flow, f"re.{name}", call.with_arguments([one(holder.key), *call.arguments]))
     if name in methods("reads_entry") and first and (holder.origin or not holder.chain or "(" in holder.chain):
         keys = flow.force(first)
         if strings(keys) and not holder.chain.startswith(("requests", "httpx", "aiohttp")):
@@ -160,10 +165,28 @@ def enter(flow: Evaluator, call: Call) -> Value:
 _ENTERS = ("__enter__", "__aenter__")
 
 
-@_models("list set tuple frozenset sorted reversed iter Set Array.from collections.deque slices.Clone slices.Collect")
+@_models("list set tuple frozenset sorted iter Set Array.from collections.deque slices.Clone slices.Collect")
 @_models("itertools.islice itertools.cycle tqdm.tqdm")
 def _list(flow: Evaluator, call: Call) -> Value:
     return containers.listing(flow, call, lambda: containers.elements(flow, call.argument(0), call))
+
+
+@_models("reversed")
+def _reversed(flow: Evaluator, call: Call) -> Value:
+    met = partial(containers.elements, flow, call.argument(0), call)
+    return containers.listing(flow, call, lambda: dict(reversed(met().items())))
+
+
+@_models("max min Math.max Math.min")
+def _extreme(flow: Evaluator, call: Call) -> Value | None:
+    """Of levels, such as those of risk."""
+    given = call.arguments if len(call.arguments) > 1 else [containers.elements(flow, call.argument(0), call)]
+    levels = flow.union(*given)
+    if "key" in call.keywords or not levels or any(type(atom) not in (int, Cell) for atom in levels):
+        return None
+    levels, is_max = flow.force(levels), last_name(getattr(call.node, "callee", None)) == "max"
+    ordered = sorted((atom for atom in levels if type(atom) is int), reverse=is_max)
+    return containers.first_of(flow, {a: levels[a] for a in ordered}, {}) if len(ordered) == len(levels) else None
 
 
 @_models("append itertools.chain vec! asyncio.gather")
@@ -179,7 +202,7 @@ def _joined(flow: Evaluator, call: Call) -> Value:
 
 
 @_models("dict Map Object.fromEntries Object.assign collections.OrderedDict collections.defaultdict maps.Clone")
-@_models("types.SimpleNamespace dataclasses.asdict")
+@_models("types.SimpleNamespace dataclasses.asdict collections.ChainMap")
 def _table(flow: Evaluator, call: Call) -> Value:
     def build() -> Entries:
         entries: Entries = {}
@@ -192,6 +215,33 @@ def _table(flow: Evaluator, call: Call) -> Value:
         return entries | call.named()
 
     return flow.container("table", call, build)
+
+
+@_models("collections.namedtuple")
+def _record_class(flow: Evaluator, call: Call) -> Value:
+    return one(flow.partial_of(one(Data(0, _RECORD)), call.with_arguments(call.arguments[1:2])))
+
+
+@_models(_RECORD := "$record")
+def _record(flow: Evaluator, call: Call) -> Value:
+    spelled = flow.force(call.argument(0))
+    listed = strings(spelled) or strings(flow.force(containers.elements(flow, spelled, call)))
+    names = " ".join(listed).replace(",", " ").split()
+    fields = dict(zip(names, call.arguments[1:], strict=False)) | call.keywords
+    entries: Entries = {key: fields[name] for at, name in enumerate(names) if name in fields for key in (at, name)}
+    return flow.container("table", call, entries.copy, call.signature())
+
+
+@_models("super().__new__ object.__new__")
+def _new(flow: Evaluator, call: Call) -> Value:
+    return flow.lift(
+        flow.force(call.argument(0)), lambda k: one(flow.solver.heap.generic(k) if type(k) is Type else ANY)
+    )
+
+
+@_models("os.getenv os.environ.get")
+def _environment(flow: Evaluator, call: Call) -> Value:
+    return flow.union(call.argument(1, "default"), one(Data(SETTING, "os.getenv()")))
 
 
 @_models("dict.fromkeys")
@@ -216,11 +266,23 @@ def _view(flow: Evaluator, call: Call) -> Value:
 @_models("zip")
 def _zip(flow: Evaluator, call: Call) -> Value:
     def rows() -> Value:
+        lists = [
+            flow.entries(a) for given in call.arguments for a in flow.force(given) if type(a) is Object and not a.kind
+        ]
+        if len(lists) == 2 == len(call.arguments) and all(type(key) is int for held in lists for key in held):
+            return flow.union(
+                {}, *[containers.pair(flow, call, *row) for row in zip(*map(dict.values, lists), strict=False)]
+            )
         columns = [flow.force(containers.elements(flow, given, call)) for given in call.arguments]
         row: Entries = dict(enumerate(columns))
         return flow.container("list", call, row.copy, "row")
 
     return containers.listing(flow, call, rows)
+
+
+@_models("itertools.batched")
+def _batches(flow: Evaluator, call: Call) -> Value:
+    return containers.listing(flow, call, lambda: call.argument(0))
 
 
 @_models("itertools.groupby")
@@ -477,7 +539,7 @@ def _isinstance(flow: Evaluator, call: Call) -> Value:
     tested = flow.force(call.argument(0))
     if tested.get(None) == TRUE and any(type(atom) is Object and atom.entries is None for atom in tested):
         tested = {atom: c for atom, c in tested.items() if atom is not None}  # What a field held before it was set.
-    return flow.as_value(flow.settle(tested, holds, call, tuple(wanted)))
+    return flow.as_value(flow.kind_tested(tested, wanted, flow.settle(tested, holds, call, tuple(wanted)), call))
 
 
 @_models("importlib.import_module __import__ import require")

@@ -9,6 +9,9 @@ from archscan.flow import members
 from archscan.flow.atoms import (
     ARGUMENT,
     MODEL,
+    NAMED,
+    OVERRIDE,
+    PRESENT,
     Atom,
     Call,
     Chosen,
@@ -23,7 +26,7 @@ from archscan.flow.atoms import (
 from archscan.flow.catalogue import is_tool_class
 from archscan.flow.conditions import TRUE, Condition
 from archscan.flow.contexts import any_alias
-from archscan.flow.models import keys, methods, says
+from archscan.flow.models import keys, methods, says, subject_of
 from archscan.flow.selection import CODE
 from archscan.flow.walk import NO_TOOL, Activation, Hold
 from archscan.link.entities import Type
@@ -37,6 +40,7 @@ class Lookups:
     def __init__(self, walker: Walker) -> None:
         self._walker, self._selection, self._walk = walker, walker.selection, walker.walk
         self._tests: set[int] = set()  # The nodes that test the name.
+        self._subjects = set(map(subject_of, (*walker.selection.setting.names, walker.walk.tool)))
 
     def selected(self, name: Atom, names: Iterable[Atom], found: Value, at: Call) -> Value:
         """Hears of a lookup or a comparison, and gives its result."""
@@ -49,6 +53,8 @@ class Lookups:
             return {Chosen(atom) if type(atom) is str else atom: condition for atom, condition in found.items()}
         if type(name) is Chosen:
             return self._by_name(name, known, self._walker.thoroughly(found), at)
+        if type(name) is Type and self._selection.is_chosen(name) and not self._selection.hold:
+            self._selection.keep(found := self._walker.thoroughly(found))
         is_step = (
             type(name) is Data and name.origin & ARGUMENT and self._selection.hold and not says(name.key, "target")
         )
@@ -83,6 +89,21 @@ class Lookups:
                 if bool(holds) == (node.operator == "=="):
                     self._walk.is_selected = self._walk.is_described = True
                     self._selection.keep(held)
+
+    def kind_tested(self, value: Value, kinds: Value, holds: Condition, at: Call) -> Condition:
+        """A class of the call's arguments is as good as the tool's name. A union's tag says which class it is."""
+        selection, classes = self._selection, [kind for kind in kinds if type(kind) is Type]
+        if selection.hold >= Hold.BRANCH or not origin_of(value) & MODEL:
+            return holds
+        if selection.holds_chosen(value):
+            selection.dependence += 1
+            if holds == TRUE and any(map(selection.is_chosen, classes)):
+                selection.matched = max(selection.matched, Hold.BRANCH if len(classes) == 1 else Hold.GROUP)
+            return holds
+        if holds > TRUE and (tags := [tag for kind in classes for tag in members.tags_of(kind)]):
+            self.selected(Chosen(selection.name), tags, {}, Call(b.Operation(at.node.line, "in", ()), at.frame))
+            return int(selection.name in tags)
+        return holds
 
     def narrowed(self, target: Value, call: Call) -> Value:
         """Where the way from the name to its tool was lost, all tools arrive together."""
@@ -125,6 +146,48 @@ class Lookups:
         self._selection.dependence += 1
         self._walk.is_selected |= bool(found)
         return found or one(None)
+
+    def namesake(self, callee: Data, kinds: frozenset[str], call: Call) -> Value | None:
+        """Where something lost that came from the name is called with the arguments: the function of that name."""
+        selection, spelled = self._selection, getattr(call.node, "callee", None)
+        is_looked_up = callee.origin & (NAMED | OVERRIDE | PRESENT) or selection.is_chosen(callee) or call.rest
+        is_runner = type(spelled) is not b.Attribute or says(spelled.name, "running")
+        if (selection.hold and not selection.is_chosen(callee)) or (kinds and not callee.chain.endswith(")")):
+            return None
+        if not (is_looked_up and is_runner and origin_of(*call.given()) & ARGUMENT):
+            return None
+        if not selection.names_tested and not callee.origin & (NAMED | OVERRIDE | PRESENT):
+            return None
+        selection.dependence += 1
+        routine = self._walker.program.named_after(selection.name)
+        if routine is None or any(frame.code.routine is routine for frame in self._walker.stack()):
+            return None
+        solver = self._walker.solver
+        if routine.owner:
+            return self._walker.force(
+                members.attribute(self._walker, solver.heap.instances(routine.owner), routine.name, call)
+            )
+        return solver.defined(routine)
+
+    def is_namesake(self, function: Closure, call: Call) -> bool:
+        """Whether a function that is named after some tool, and given the arguments, is this tool's."""
+        selection, routine = self._selection, function.code.routine
+        name = subject_of(routine.name)
+        if not function.code.is_routine or name not in self._subjects:
+            return False
+        selection.dependence += 1
+        is_own = routine is self._walker.program.named_after(selection.name)
+        return is_own and bool(origin_of(*call.given()) & ARGUMENT) and selection.has_call
+
+    def by_function_name(self, callees: Value) -> Value:
+        """Where the functions of several tools arrive together, the one that is named after this tool."""
+        program, names = self._walker.program, self._selection.setting.names
+        routines = {atom: atom.code.routine for atom in callees if type(atom) is Closure and atom.code.is_routine}
+        if len(routines) < 2 or (own := program.named_after(self._selection.name)) not in routines.values():
+            return callees
+        self._selection.dependence += 1
+        others = {program.named_after(name) for name in names} - {own}
+        return {atom: condition for atom, condition in callees.items() if routines.get(atom, own) not in others}
 
     def without_nameless(self, value: Value, at: Call) -> Value:
         """Beside the definition that bears the tool's name, any other of its class is another tool's."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
@@ -35,6 +36,7 @@ from archscan.model import body as b
 if TYPE_CHECKING:
     from archscan.flow.evaluator import Evaluator
 
+_QUOTED = re.compile(r"""["']([\w.-]+)["']""").findall
 _MOST_LINKS = 6
 _MOST_FOR_NAME = 150  # Cells.
 
@@ -80,14 +82,28 @@ def member(flow: Evaluator, holder: Atom, name: str, at: Call) -> Value:
         return _function_member(flow, holder, name, at)
     if type(holder) is Partial:
         return attribute(flow, holder.callee, name, at)
-    # A member of an enumeration stands as its value.
-    return (
-        {}
-        if holder is None
-        else one(str(holder) if type(holder) is Member else holder)
-        if name == "value"
-        else unknown()
-    )
+    return {} if holder is None else _constant_member(flow, holder, name, at)
+
+
+def _constant_member(flow: Evaluator, constant: Atom, name: str, at: Call) -> Value:
+    """A member of an enumeration stands as its value."""
+    if name == "value":
+        return one(str(constant) if type(constant) is Member else constant)
+    if name == "name" and isinstance(constant, str):
+        return one(constant.upper())
+    method = enumeration_method(flow, name)
+    return _bound(flow, method, constant, method.owner, at) if method and method.owner else unknown()
+
+
+def enumeration_method(flow: Evaluator, name: str) -> Routine | None:
+    """The one method by this name that a constant may have."""
+    named = () if hasattr(str, name) else flow.program.symbols.methods_named.get(name, ())
+    found = [
+        m
+        for m in named
+        if m.owner and (is_enumeration(m.owner) or not (m.path.endswith(".py") or field_names(m.owner)))
+    ]
+    return found[0] if len(found) == 1 else None
 
 
 def data_field(data: Data, name: str) -> Data:
@@ -191,6 +207,12 @@ def embedded(flow: Evaluator, kind: Type, fields: Entries, name: str, at: Call) 
     return flow.union(*[attribute(flow, value, name, at) for value in inner])
 
 
+def tags_of(kind: Type) -> list[str]:
+    """The names under which a member of a tagged union is a tool."""
+    fields = (field for field in kind.outline.fields if field.target in keys("tool_name") | keys("action_name"))
+    return [tag for field in fields if "Literal[" in field.annotation for tag in _QUOTED(field.annotation)]
+
+
 def is_enumeration(kind: Type) -> bool:
     return any(base.endswith(("Enum", "Flag")) for ancestor in kind.lineage() for base in ancestor.external_bases)
 
@@ -203,9 +225,9 @@ def tool_names(flow: Evaluator, atom: Atom, at: Call, depth: int = 3) -> list[st
     at = Call(at.node, at.frame.shadow) if flow is flow.solver and at.frame.shadow else at
     kind = atom if type(atom) is Type else getattr(atom, "kind", None)
     own = flow.program.member_names(kind) if kind else flow.entries(atom) if type(atom) is Object else _name_keys()
-    for key in [key for key in _name_keys() if key in own]:
+    for key in [key for key in _name_keys() if key in own] or ["id"] * ("id" in own and "description" in own):
         found = flow.solver.cells.bounded(partial(_read, flow, atom, key, at), unknown(), _MOST_FOR_NAME)
-        if key in keys("tool_name") and (names := [name for name in strings(found) if name]):
+        if key not in keys("tool_schema") and (names := [name for name in strings(found) if name]):
             return names
         for inner in found:
             if type(inner) is Object and (names := tool_names(flow, inner, at, depth - 1)):

@@ -40,6 +40,12 @@ def says(text: str, kind: str) -> bool:
     return not _words(kind).isdisjoint(words_of(text))
 
 
+@lru_cache(maxsize=50_000)
+def subject_of(name: str) -> tuple[str, ...]:
+    """The words that a tool's name shares with that of its function."""
+    return tuple(word for word in words_of(name) if not says(word, "affix"))
+
+
 def is_named_to_ask(name: str) -> bool:
     return says(name, "asking") and not says(name, "not_asking")
 

@@ -222,6 +222,10 @@ class Walker(Evaluator):
     def depends_on_name(self) -> None:
         self.selection.dependence += 1
 
+    def lists_tools(self, table: Object) -> bool:
+        keys = self.entries(table).keys()
+        return ANY in keys or not keys.isdisjoint(self.selection.setting.names)
+
     def read_data(self, data: Data) -> Value:
         return self.selection.read(data)
 
@@ -381,6 +385,9 @@ class Walker(Evaluator):
     def selected(self, name: Atom, names: Iterable[Atom], found: Value, at: Call) -> Value:
         return self.lookups.selected(name, names, found, at)
 
+    def kind_tested(self, value: Value, kinds: Value, holds: Condition, at: Call) -> Condition:
+        return self.lookups.kind_tested(value, kinds, holds, at)
+
     @contextmanager
     def holding(self, hold: Hold, frame: Activation, line: int) -> Iterator[None]:
         """Within this, the code is the tool's own, that far."""
@@ -456,6 +463,7 @@ class Walker(Evaluator):
         for callee in callees:  # Any other that fits a client's interface is a client too, or is not meant.
             if type(callee) is Closure and self.selection.is_client(callee.code.routine, call):
                 return run(callee)
+        callees = self.lookups.by_function_name(callees)
         is_verdict = not self.hold or self.program.may_matter(last_name(getattr(call.node, "callee", None)))
         is_verdict = is_verdict or self.selection.holds_chosen(callees)
         if is_verdict and len(callees) < _MOST_CALLEES and list(callees.values()).count(TRUE) > 1:
@@ -469,7 +477,10 @@ class Walker(Evaluator):
     def invoke(self, function: Closure, call: Call) -> Value:
         # The handler may have been put in a record of the dispatcher's own.
         is_named = says(last_name(getattr(call.node, "callee", None)), "running")
-        if self.hold or not is_named or not self.selection.is_chosen(function) or type(call.frame) is not Activation:
+        is_handler = not self.hold and (
+            (is_named and self.selection.is_chosen(function)) or self.lookups.is_namesake(function, call)
+        )
+        if not is_handler or type(call.frame) is not Activation:
             return self._invoker.invoke(function, call)
         with self.holding(Hold.HANDLER, call.frame, call.node.line):
             return self._invoker.invoke(function, call)

@@ -7,10 +7,10 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import NamedTuple
 
-from archscan.flow.code import Code, Statement, last_name
+from archscan.flow.code import Code, Statement, holder_name, last_name, outer_holder
 from archscan.flow.idioms import is_call_type, tested_as_calls
 from archscan.flow.landmarks import READS_CALLS, REQUESTS
-from archscan.flow.models import keys, methods, says
+from archscan.flow.models import keys, methods, says, subject_of, words_of
 from archscan.link.analysis import Analysis
 from archscan.link.entities import External, Routine, Type
 from archscan.link.symbols import Variable
@@ -88,6 +88,21 @@ class Program:
                 found[routine.name].append(routine)
         return found
 
+    def named_after(self, tool: str) -> Routine | None:
+        """The one function with a tool's name, bare or with a word such as `do` or `tool`."""
+        found = self._by_subject.get(subject_of(tool), [])
+        found = [routine for routine in found if words_of(routine.name) == words_of(tool)] or found
+        return found[0] if len(found) == 1 else None
+
+    @cached_property
+    def _by_subject(self) -> dict[tuple[str, ...], list[Routine]]:
+        found: dict[tuple[str, ...], list[Routine]] = defaultdict(list)
+        for routine in self.symbols.all_routines():
+            if routine.parent and routine.path not in self.set_aside:
+                found[subject_of(routine.name)].append(routine)
+        found.pop((), None)
+        return found
+
     def binding(self, topic: str) -> Iterator[Statement]:
         """The assignments to variables and fields with a word of this kind."""
         for mentions in (self._mentions.bound, self._mentions.own):
@@ -127,6 +142,16 @@ class Program:
 
     def is_changed(self, holder: str) -> bool:
         return holder in self._mentions.changed or holder in self._mentions.own_changed
+
+    def is_nested(self, holder: str) -> bool:
+        """Whether some statement changes an entry of what has this name."""
+        return holder in self._nested
+
+    @cached_property
+    def _nested(self) -> set[str]:
+        changing = {r for name in methods("changes") for r in self.calling(name)}
+        holders = (chain.rpartition(".") for routine in changing for chain, _ in routine.outline.calls)
+        return {holder_name(h) for h, _, name in holders if name in methods("changes") and h != outer_holder(h)}
 
     def changes_a_parameter(self, function: str) -> bool:
         return function in self._changers
@@ -187,9 +212,14 @@ class Program:
     @cached_property
     def _askers(self) -> set[str]:
         direct = {routine.name for name in methods("asks") for routine in self.calling(name)}
+        direct.update(r.name for r in self.calling("read") if any("stdin" in chain for chain, _ in r.outline.calls))
         return (
             direct | methods("asks") | {r.name for name in direct - methods("common") for r in self.calling(name)[:9]}
         )
+
+    def asks_directly(self, routine: Routine, node: b.Node) -> bool:
+        is_run = routine.name in self._askers and not any(type(part) is b.Lambda for part in b.walk(node))
+        return is_run and any(type(part) is b.Call and last_name(part.callee) in self._askers for part in b.walk(node))
 
     def may_check(self, routine: Routine) -> bool:
         """Whether it calls anything that may ask the user or test a path."""
@@ -346,7 +376,7 @@ class Program:
                 holder, _, name = chain.rpartition(".")
                 found.called[name].append(routine)
                 if name in changing:
-                    owner, _, holder = holder.rpartition(".")
+                    owner, _, holder = outer_holder(holder).rpartition(".")
                     (found.own_changed if owner and owner == receiver else found.changed)[holder].append(routine)
             for chain in outline.references:
                 found.passed[chain.rpartition(".")[2]].append(routine)

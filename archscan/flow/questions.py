@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
-from archscan.flow import containers
+from archscan.flow import containers, idioms
 from archscan.flow.atoms import (
     ANY,
     CONSTANTS,
@@ -30,7 +31,7 @@ from archscan.flow.atoms import (
 from archscan.flow.code import last_name
 from archscan.flow.conditions import TRUE
 from archscan.flow.models import is_named_to_ask, keys, says
-from archscan.flow.walk import Activation
+from archscan.flow.walk import Activation, Hold
 from archscan.model import body as b
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ def ask(walker: Walker, call: Call, why: str, chain: str = "") -> Value:
     if call.node.line < frame.start:  # The chat's own prompt.
         return unknown()
     frame.has_asked = True
+    for outer in islice(walker.stack(), 2):
+        outer.reads_keys = True
     walker.walk.questions.append(call.frame.code.routine.site(why, call.node.line))
     return one(Data(REPLY, chain))
 
@@ -66,12 +69,16 @@ def by_library(walker: Walker, kinds: frozenset[str], callee: Data, name: str, c
         return ask(walker, call, "waits for the user's answer")
     reads_line = "asks_on_stdin" in kinds and not callee.origin & (CONTENT | MODEL)
     is_stdin = "stdin" in callee.chain.lower() or callee.origin & USER
-    if reads_line and (is_stdin or _awaits_user(walker, call.node) or not walker.hold):
+    if reads_line and (is_stdin or _awaits_user(walker, call.node) or walker.hold < Hold.BRANCH):
         kinds |= {"asks"}
     if "asks" not in kinds:
         return None
     reply = ask(walker, call, f"asks the user with {name}", callee.chain + "()")
     call_back(walker, call, reply, every=True)
+    if True in call.keywords.get("abort", ()):
+        logic, agrees = walker.diagrams, walker.decide(Data(REPLY), call)
+        refused: Value = {Data(0, "Abort"): logic.both(frame.condition, logic.negate(agrees))}
+        frame.raised, frame.condition = walker.union(frame.raised, refused), logic.both(frame.condition, agrees)
     return reply
 
 
@@ -112,15 +119,17 @@ def _awaits_user(walker: Walker, node: b.Node) -> bool:
     spelled = b.chain(node)
     if any(frame.is_about_permission for frame in nearest) or says(spelled, "permission") or says(spelled, "reply"):
         return True
-    is_used = not walker.use_of(node).endswith("dropped") and not says(spelled, "stopping")
-    return is_used and not walker.hold and walker.selection.has_call and not walker.selection.has_run
+    code, holder = nearest[0].code if nearest else None, spelled.partition(".")[0]
+    is_own = code is not None and any(found.statement for found in code.index.bindings.get(holder, ()))
+    is_used = (is_own or not walker.use_of(node).endswith("dropped")) and not says(spelled, "stopping")
+    return is_used and walker.hold < Hold.BRANCH and walker.selection.has_call and not walker.selection.has_run
 
 
 def awaited(walker: Walker, node: b.Await, value: Value, frame: Activation) -> Value:
     is_future = any(type(atom) is Data and atom.chain.endswith(("create_future()", "Future()")) for atom in value)
     is_held = type(node.value) is not b.Call and not origin_of(value, depth=0) & REPLY
     is_vague = is_held and all(type(atom) is Data or atom is None for atom in walker.force(value))
-    is_decisive = not walker.hold or walker.use_of(node.value).endswith("tested")
+    is_decisive = walker.hold < Hold.BRANCH or walker.use_of(node.value).endswith("tested")
     if (is_future and is_decisive) or ((is_future or is_vague) and _awaits_user(walker, node.value)):
         return ask(walker, Call(node, frame), "waits for the user's answer")
     return value
@@ -137,7 +146,11 @@ def promised(walker: Walker, call: Call) -> Value:
     walker.apply(call.argument(0), call.with_arguments([settled, walker.container("list", call, dict)]))
     value, has_asked = containers.elements(walker, settled, call), asked < len(walker.walk.questions)
     is_timer = list(value) == [None] and any(last_name(part) == "setTimeout" for part in b.walk(call.node))
-    if not has_asked and not is_timer and (_awaits_user(walker, call.node) or not (value or walker.hold)):
+    if (
+        not has_asked
+        and not is_timer
+        and (_awaits_user(walker, call.node) or (not value and walker.hold < Hold.BRANCH))
+    ):
         return ask(walker, call, "waits for the user's answer")
     return value or unknown(REPLY * has_asked)
 
@@ -160,6 +173,8 @@ def answered(walker: Walker, frame: Activation, result: Value) -> Value:
         atom: c for atom, c in result.items() if type(atom) is Data and not atom.origin & (MODEL | PRESENT | OUTPUT)
     }
     has_acted = any(event.kind != "read" for event in walker.walk.events[frame.first_event :])
+    if frame.reads_keys and not has_acted and idioms.is_menu(frame.code):
+        return unknown(REPLY)  # A menu, whose state the keys change in rounds or in handlers.
     if not vague or not frame.call or (has_acted and any(map(walker.diagrams.may_guard, result.values()))):
         return result
     reply = unknown(REPLY) if frame.has_asked else ask(walker, frame.call, f"is taken to ask, by the name {name}")

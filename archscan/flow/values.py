@@ -136,7 +136,9 @@ class Solver(Evaluator):
         """What may have bound a name, and in which frame. Nothing for a name that its module must be asked about."""
         if reaching := frame.code.index.reaching.get(id(node)):
             return frame, reaching
-        return self._outer_bindings(node.name, frame if frame.outer and not frame.code.kind else frame.outer)
+        return self._outer_bindings(
+            node.name, frame if (frame.outer or frame.pins) and not frame.code.kind else frame.outer
+        )
 
     def _outer_bindings(self, name: str, scope: Frame | None) -> tuple[Frame | None, Sequence[Binding]]:
         while scope and (scope.outer or scope.pins):
@@ -146,6 +148,8 @@ class Solver(Evaluator):
         return None, ()
 
     def name(self, node: b.Name, frame: Frame) -> Value:
+        if frame.code.kind and frame.code.language.has_unbound_methods and node.name in frame.code.kind.methods:
+            return self.defined(frame.code.kind.methods[node.name])
         return self._named(node.name, frame.code.routine, *self.bindings(node, frame))
 
     def outer_name(self, name: str, routine: Routine, scope: Frame | None) -> Value:
@@ -239,7 +243,7 @@ class Solver(Evaluator):
         if owner is None:
             return self.heap.literal_of(routine, frame)
         kinds = [k for k in (owner, *owner.descendants()) if frame.code.kind or k.method(routine.name) is routine]
-        if "classmethod" in routine.outline.decorators or routine.name == "__init_subclass__":
+        if "classmethod" in routine.outline.decorators or routine.name in ("__init_subclass__", "__new__"):
             return dict.fromkeys(kinds[routine.name == "__init_subclass__" :], TRUE)
         found = self.heap.instances(owner)
         return {atom: TRUE for atom in found if getattr(atom, "kind", None) in kinds} or found
@@ -337,7 +341,9 @@ class Solver(Evaluator):
         caller: Frame | None = call.frame
         while caller and caller.code is not code:
             caller = caller.call.frame if caller.call else None
-        if caller or call.frame.depth >= _DEEPEST_CALL or (code.is_routine and self.program.merges_data(code.routine)):
+        if not caller and code.is_routine and self.program.merges_data(code.routine):
+            return self.union(unknown(SETTING), *call.arguments[: len(call.arguments) == 2])  # The defaults stay.
+        if caller or call.frame.depth >= _DEEPEST_CALL:
             return {} if caller else unknown(SETTING)
         frame = self.frame(code, function.outer, dict.fromkeys(function.receiver, TRUE), call)
         return self.read(self.cell(frame, partial(self._result, frame)))

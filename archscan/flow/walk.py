@@ -50,6 +50,7 @@ class Activation(Frame, eq=False):
     is_result_used: bool = True
     has_lost_call: bool = False  # One that was not followed, and might have asked.
     has_asked: bool = False
+    reads_keys: bool = False  # It asks by itself, or by a function that it calls.
     has_waited: bool = False  # For the user, so that what it reads next may be the answer.
     is_about_permission: bool = False
     serves_permission: bool = False  # It is that, or is called for it.

@@ -155,7 +155,7 @@ class Judge:
         if any(walk.is_cut_short for walk in called.walks):
             return "unknown", "the budget of steps ended before any effect was found"
         # A policy's branch on the tool's name is not the tool's code.
-        places = [event.site for walk in called.walks for event in walk.events if event.hold]
+        places = [event.site for walk in called.walks for event in walk.events if event.hold or event.origin & ARGUMENT]
         places += (site for walk in called.walks for _, site in walk.handlers)
         is_run = not all(says(site.path, "permission") or says(site.path, "security") for site in places)
         is_named_only = any(called.name in walk.mentioned and not walk.is_selected for walk in called.walks)
