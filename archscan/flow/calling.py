@@ -181,7 +181,7 @@ def apply(flow: Evaluator, callee: Value, call: Call) -> Value:
 
 def _apply_one(flow: Evaluator, callee: Atom, call: Call) -> Value:
     if type(callee) is Closure:
-        return flow.invoke(callee, call)
+        return flow.invoke(_for_class(flow, callee, call), call)
     if type(callee) is Type:
         return instantiate(flow, callee, call)
     if type(callee) is Partial:
@@ -203,6 +203,17 @@ def _apply_one(flow: Evaluator, callee: Atom, call: Call) -> Value:
     # A variant of a Rust enum, with its fields.
     fields: Entries = {VARIANT: one(callee), **{str(at): given for at, given in enumerate(call.arguments)}}
     return flow.container("table", call, lambda: fields | call.named(), callee)
+
+
+def _for_class(flow: Evaluator, function: Closure, call: Call) -> Closure:
+    """The variant of a `singledispatch` function for its first argument."""
+    routine, program = function.code.routine, flow.program
+    if not function.code.is_routine or not any("singledispatch" in name for name in routine.outline.decorators):
+        return function
+    kinds = [kind for atom in flow.force(call.argument(0)) if (kind := getattr(atom, "kind", None))]
+    variants = {kind: variant for variant, taken in program.variants_of(routine) for kind in taken}
+    own = next((variants[base] for kind in kinds[:1] for base in kind.lineage() if base in variants), routine)
+    return Closure(program.code(own), function.outer, function.receiver)
 
 
 def instantiate(flow: Evaluator, kind: Type, call: Call) -> Value:

@@ -143,6 +143,8 @@ def combined(flow: Evaluator, sign: str, operands: list[Value], at: Call) -> Val
     if any(isinstance(atom, str | int) for operand in operands for atom in operand) or len(operands) < 2:
         return {}
     values = [flow.force(operand) for operand in operands]
+    if sign == "|" and all(type(atom) is Type for value in values for atom in value):
+        return listing(flow, at, lambda: flow.union(*values))
     shapes = {atom.shape for value in values for atom in value if type(atom) is Object} - {"instance"}
     if "table" in shapes and sign == "|":
         return flow.container("table", at, lambda: as_entries(flow, flow.union(*map(flow.force, operands)), at))
@@ -251,6 +253,8 @@ def lookup(flow: Evaluator, holder: Value, key: Value, default: Value, at: Call)
 
 def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) -> Value:
     if type(holder) is Data:
+        if holder.chain in ("typing.Union", "typing.Literal"):  # As the list of their members.
+            return one(key)
         if type(key) is Chosen and not holder.origin & MODEL:
             found = flow.selected(key, (), one(Data(holder.origin & INHERITED | PRESENT)), at)
             return flow.alternatives([found, default], Data(OVERRIDE), at) if Data in map(type, found) else found

@@ -200,7 +200,9 @@ class Contexts:
         if not routine.parent or any(isinstance(atom, Closure | Type | Namespace | Partial) for atom in atoms):
             return True
         made = [atom for atom in atoms if type(atom) is Object]
-        return any(map(_is_tool, made)) or any(
+        if any(map(_is_tool, made)) or len({atom.kind for atom in made if atom.kind and atom.kind.bases}) > 2:
+            return True
+        return any(
             self._solver.cells.bounded(partial(self._holds_code, atom), False, Effort.GLANCE) for atom in made[:3]
         )
 
@@ -210,6 +212,8 @@ class Contexts:
         for atom in (atom for part in parts[:_MOST_PARTS] for atom in list(solver.force(part))[:3]):
             if isinstance(atom, Closure | Partial | Type):
                 return True
+            if type(atom) is str and not made.kind and atom in solver.force(solver.entries(made).get("name", {})):
+                return "description" in solver.entries(made)  # A row of a data file.
             if type(atom) is Object and depth > 1 and (_is_tool(atom) or self._holds_code(atom, depth - 1)):
                 return True
         return False

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from archscan.flow import calling, members, questions, tags
+from archscan.flow import calling, idioms, members, questions, tags
 from archscan.flow.atoms import (
     ARGUMENT,
     CONSTANTS,
@@ -63,7 +63,9 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
         return found
     if callee.chain == "Promise":
         return questions.promised(walker, call)
-    is_sent = name in methods("sends") and frame.code.routine in walker.program.requesters
+    is_sent = frame.code.routine in walker.program.requesters and (
+        name in methods("sends") or idioms.sends_messages(call.node)
+    )
     if "requests" in kinds or (is_sent and not any(Chosen in map(type, given) for given in call.given())):
         return request(walker, call)
     if (reply := questions.by_library(walker, kinds, callee, name, call)) is not None:
@@ -90,7 +92,7 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
             result = _judges_path(walker, kinds, call, result) or result
         elif callee.chain and not is_named_to_ask(name):
             result = _unlisted(walker, callee, name, call) or result
-        else:
+        elif callee.origin != OVERRIDE or is_named_to_ask(name):  # Otherwise it is a hook that the user may add.
             result = _unresolved(walker, name, receiver, call) or result
     if "inspects" not in kinds and name not in methods("changes"):
         questions.call_back(walker, call, unknown(origin_of(result)))

@@ -462,6 +462,8 @@ def _equal(is_loose: bool, ours: Atom, theirs: Atom) -> bool | None:
     """`is_loose`: a field that was left out, which is None here, equals every zero value."""
     if type(theirs) is Data:
         ours, theirs = theirs, ours
+    if type(ours) is Object and type(theirs) is Object and ours is not theirs and not (ours.kind or theirs.kind):
+        return None  # Containers are compared by what they hold.
     if type(ours) is not Data:
         return ours == theirs or (is_loose and not ours and not theirs)
     if type(theirs) is Data and ours.chain and theirs.chain and not (ours.origin or theirs.origin):

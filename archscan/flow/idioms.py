@@ -17,6 +17,13 @@ def is_call_type(name: str) -> bool:
     return "=>" not in name and "Callable" not in name and _CALL_TYPE(name) is not None
 
 
+def sends_messages(call: b.Node) -> bool:
+    """Whether it has the keywords of a request to a model, whatever the library."""
+    given = {getattr(pair.key, "value", None) for pair in getattr(call, "keywords", ())}
+    name = last_name(getattr(call, "callee", None))
+    return "messages" in given and not given.isdisjoint(("model", "tools")) and says(name, "requesting")
+
+
 def tested_as_calls(code: Code) -> Iterator[str]:
     """The variables whose kind or class is tested for being a tool call."""
     for node in b.walk(code.body.statements):

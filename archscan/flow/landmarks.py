@@ -12,6 +12,7 @@ from archscan.model.settings import Settings
 
 PREFIX = "flow."
 REQUESTS, READS_CALLS, SCHEMAS = "flow.requests", "flow.reads_calls", "flow.schemas"
+SENDS_MESSAGES = "flow.sends_messages"
 
 
 @cache
@@ -23,7 +24,7 @@ def _patterns(kind: str) -> list[re.Pattern[bytes]]:
 def inspect_flow(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
     functions = file.facts.functions
     starts = [function.start for function in functions]
-    for kind in (REQUESTS, READS_CALLS, SCHEMAS):
+    for kind in (REQUESTS, READS_CALLS, SCHEMAS, SENDS_MESSAGES):
         lines: dict[int, int] = {}
         for offset in sorted(found.start() for pattern in _patterns(kind) for found in pattern.finditer(file.code)):
             index = max(bisect_right(starts, offset, 1) - 1, 0)

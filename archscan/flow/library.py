@@ -76,7 +76,15 @@ def function(flow: Evaluator, chain: str, call: Call) -> Value | None:
         return call.argument(len(call.arguments) - 1 if chain == "typing.cast" else 0) or one(None)
     if "parses" in kinds:
         return loading.data_file(flow.solver, call) or _parsed(flow, call)
-    return texts.function(flow, chain, call) or frameworks.modelled(flow, chain, call)
+    return texts.function(flow, chain, call) or frameworks.modelled(flow, chain, call) or _schema(flow, chain, call)
+
+
+def _schema(flow: Evaluator, chain: str, call: Call) -> Value | None:
+    """A library's record of a tool, or of a list of them, keeps its fields."""
+    given = call.keywords.keys()
+    is_schema = given >= {"name", "description"} or not given.isdisjoint(("function", "function_declarations"))
+    is_record = chain.rpartition(".")[2][:1].isupper() and not call.arguments
+    return flow.container("table", call, call.named, call.signature()) if is_schema and is_record else None
 
 
 def _parsed(flow: Evaluator, call: Call) -> Value | None:
@@ -383,7 +391,8 @@ def _context_variable(flow: Evaluator, call: Call) -> Value:
 @_models("typing.get_args typing.get_origin")
 def _generic_part(flow: Evaluator, call: Call) -> Value:
     part = last_name(getattr(call.node, "callee", None)).removeprefix("get_")
-    return members.attribute(flow, call.argument(0), f"__{part}__", call)
+    given = flow.force(call.argument(0))
+    return given if any(getattr(a, "shape", "") == "list" for a in given) else members.attribute(flow, given, f"__{part}__", call)
 
 
 @_models("type")

@@ -172,6 +172,8 @@ class Lookups:
     def is_namesake(self, function: Closure, call: Call) -> bool:
         """Whether a function that is named after some tool, and given the arguments, is this tool's."""
         selection, routine = self._selection, function.code.routine
+        if any(name.endswith(("register", "register()")) for name in routine.outline.decorators):
+            return selection.holds_chosen(call.argument(0))  # The variant for its class.
         name = subject_of(routine.name)
         if not function.code.is_routine or name not in self._subjects:
             return False

@@ -43,7 +43,14 @@ _MOST_FOR_NAME = 150  # Cells.
 
 def gives_calls(holder: Value, name: Atom) -> bool:
     """The providers' own name for tool calls shows them, however the reply got here."""
-    return name in keys("tool_calls") and not any(type(a) is Object and name in (a.entries or ()) for a in holder)
+    return name in keys("tool_calls") and not any(
+        (type(a) is Object and name in (a.entries or ())) or (type(a) is Data and _is_argument(a)) for a in holder
+    )
+
+
+def _is_argument(data: Data) -> bool:
+    """A batch has calls of its own there."""
+    return data.origin & (ARGUMENT | NAMED | DERIVED) == ARGUMENT
 
 
 def attribute(flow: Evaluator, holder: Value, name: str, at: Call) -> Value:
@@ -108,7 +115,7 @@ def enumeration_method(flow: Evaluator, name: str) -> Routine | None:
 
 def data_field(data: Data, name: str) -> Data:
     origin = data.origin & INHERITED & ~DERIVED
-    if name in keys("tool_calls") or name in keys("replies"):
+    if (name in keys("tool_calls") or name in keys("replies")) and not _is_argument(data):
         origin = MODEL
     elif origin & MODEL and name in keys("arguments"):
         origin = origin & ~NAMED | ARGUMENT

@@ -10,6 +10,7 @@ from archscan.flow.atoms import (
     ANY,
     CONSTANTS,
     MODEL,
+    NAMED,
     REPLY,
     Atom,
     Call,
@@ -41,6 +42,7 @@ class Objects:
         self.changed_fields: set[Atom] = set()
         self.is_computing = False  # A tool's set of flags, so that nothing is left to the solver.
         self.holds_reply = False  # In a field of one of those.
+        self.holders: set[Atom] = set()  # Those that keep the call somewhere within.
         self.notable: set[Hashable] = set()  # Those of their fields and containers that got something of this call.
         self.log: list[Change] = []  # Those changes, in order.
         self.reads: list[Hashable] = []
@@ -113,13 +115,16 @@ class Objects:
         else:
             entries, born = self.changes.setdefault(holder, {}), 0
             self.changed_fields.add(key)
-            self.holds_reply |= bool(origin_of(value) & MODEL and type(key) is str)
+            self.holds_reply |= bool(origin_of(value) & (MODEL if type(key) is str else NAMED))
             if not walker.is_plain(value) or walker.may_be_guarded():
                 self.notable.add(key if not made or made.kind else holder)
                 self.log.append((holder, key, value))
+            if walker.top and walker.selection.names_call(value):
+                self.holders.update(walker.force(walker.top.variables.get(walker.top.code.receiver, {})))
         key = key if isinstance(key, CONSTANTS) else ANY
         old = entries.get(key, {})
-        if not old and made and made.entries is None:
+        # What other calls left there has no bearing on this one.
+        if not old and made and made.entries is None and not (key is ANY and walker.selection.names_call(value)):
             old = self._solver.field(made, str(key)) if made.kind else self._solver.entries(made).get(key, {})
         if born and (key is ANY or old) and walker.is_unsure_since(born):
             is_certain = False

@@ -27,6 +27,7 @@ from archscan.flow.atoms import (
     Entries,
     Frame,
     Object,
+    Partial,
     Shape,
     Value,
     one,
@@ -412,9 +413,13 @@ class Walker(Evaluator):
                 return False
             if type(atom) is Data and atom.origin & (MODEL | REPLY):
                 return False
+            if not self.objects.holders.isdisjoint(atom.value if type(atom) is Cell else (atom,)):
+                return False
             if type(atom) is Object and (atom.entries is not None or atom in self.objects.changes):
                 return False
             if type(atom) is Closure and type(atom.outer) is Activation:
+                return False
+            if type(atom) is Partial and type(atom.call.frame) is Activation:
                 return False
         return True
 
@@ -429,6 +434,8 @@ class Walker(Evaluator):
         name = method or last_name(getattr(call.node, "callee", None))
         if not frame.condition:
             return {}
+        for key in [key for key, given in call.keywords.items() if questions.left_for_answer(self, key, given, call)]:
+            call.keywords[key] = one(None)
         target = self.lookups.as_object(target, method, call) if method else target
         if (result := relevance.stand_in(self, target, method, name, call)) is not None:
             return result

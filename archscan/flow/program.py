@@ -8,8 +8,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from archscan.flow.code import Code, Statement, holder_name, last_name, outer_holder
-from archscan.flow.idioms import is_call_type, tested_as_calls
-from archscan.flow.landmarks import READS_CALLS, REQUESTS
+from archscan.flow.idioms import is_call_type, sends_messages, tested_as_calls
+from archscan.flow.landmarks import READS_CALLS, REQUESTS, SENDS_MESSAGES
 from archscan.flow.models import keys, methods, says, subject_of, words_of
 from archscan.link.analysis import Analysis
 from archscan.link.entities import External, Routine, Type
@@ -102,6 +102,15 @@ class Program:
                 found[subject_of(routine.name)].append(routine)
         found.pop((), None)
         return found
+
+    def variants_of(self, generic: Routine) -> Iterator[tuple[Routine, list[Type]]]:
+        """The functions that are registered with a `singledispatch` one, each with the classes that it takes."""
+        for variant in (*self._decorated.get("register", ()), *self._decorated.get("register()", ())):
+            marks = self.code(variant).body if isinstance(variant, Routine) else None
+            for mark in getattr(marks, "decorators", ()):
+                if isinstance(variant, Routine) and f"{generic.name}.register" in b.chain(mark):
+                    spelled = [*map(b.chain, given_to(mark)), *(p.annotation for p in variant.outline.parameters)]
+                    yield variant, self.declared(variant.path, next(filter(None, spelled), ""))[0]
 
     def binding(self, topic: str) -> Iterator[Statement]:
         """The assignments to variables and fields with a word of this kind."""
@@ -253,7 +262,13 @@ class Program:
     @cached_property
     def requesters(self) -> dict[Routine, int]:
         """With the line of the request."""
-        return {found: mark.line for found, mark in self.analysis.marks(REQUESTS) if found.path not in self.set_aside}
+        marked = {found: mark.line for found, mark in self.analysis.marks(REQUESTS) if found.path not in self.set_aside}
+        for routine, _ in self.analysis.marks(SENDS_MESSAGES):
+            calls = self.code(routine).index.calls if routine.path not in self.set_aside else {}
+            outward = (s.node for name in calls if name not in self.function_names for s in calls[name])
+            if (call := next(filter(sends_messages, outward), None)) and routine not in marked:
+                marked[routine] = call.line
+        return marked
 
     def is_live(self, routine: Routine) -> bool:
         """Whether, going by names, anything that runs by itself may lead to it."""

@@ -18,11 +18,13 @@ from archscan.flow.atoms import (
     PRESENT,
     REPLY,
     USER,
+    Atom,
     Call,
     Closure,
     Data,
     Frame,
     Object,
+    Partial,
     Value,
     one,
     origin_of,
@@ -30,7 +32,7 @@ from archscan.flow.atoms import (
 )
 from archscan.flow.code import last_name
 from archscan.flow.conditions import TRUE
-from archscan.flow.models import is_named_to_ask, keys, says
+from archscan.flow.models import is_named_to_ask, keys, says, words_of
 from archscan.flow.walk import Activation, Hold
 from archscan.model import body as b
 
@@ -76,10 +78,14 @@ def by_library(walker: Walker, kinds: frozenset[str], callee: Data, name: str, c
     reply = ask(walker, call, f"asks the user with {name}", callee.chain + "()")
     call_back(walker, call, reply, every=True)
     if True in call.keywords.get("abort", ()):
-        logic, agrees = walker.diagrams, walker.decide(Data(REPLY), call)
-        refused: Value = {Data(0, "Abort"): logic.both(frame.condition, logic.negate(agrees))}
-        frame.raised, frame.condition = walker.union(frame.raised, refused), logic.both(frame.condition, agrees)
+        _raise_if_refused(walker, frame, call)
     return reply
+
+
+def _raise_if_refused(walker: Walker, frame: Activation, call: Call) -> None:
+    logic, agrees = walker.diagrams, walker.decide(Data(REPLY), call)
+    refused: Value = {Data(0, "Abort"): logic.both(frame.condition, logic.negate(agrees))}
+    frame.raised, frame.condition = walker.union(frame.raised, refused), logic.both(frame.condition, agrees)
 
 
 def by_name(walker: Walker, name: str, call: Call) -> Value | None:
@@ -127,11 +133,15 @@ def _awaits_user(walker: Walker, node: b.Node) -> bool:
 
 def awaited(walker: Walker, node: b.Await, value: Value, frame: Activation) -> Value:
     is_future = any(type(atom) is Data and atom.chain.endswith(("create_future()", "Future()")) for atom in value)
+    is_future |= any(type(atom) is Object and atom.kind and atom.kind.method("__await__") for atom in value)
     is_held = type(node.value) is not b.Call and not origin_of(value, depth=0) & REPLY
     is_vague = is_held and all(type(atom) is Data or atom is None for atom in walker.force(value))
     is_decisive = walker.hold < Hold.BRANCH or walker.use_of(node.value).endswith("tested")
     if (is_future and is_decisive) or ((is_future or is_vague) and _awaits_user(walker, node.value)):
-        return ask(walker, Call(node, frame), "waits for the user's answer")
+        reply = ask(walker, Call(node, frame), "waits for the user's answer")
+        if walker.use_of(node.value).endswith("dropped") and walker.program.calling("set_exception"):
+            _raise_if_refused(walker, frame, Call(node, frame))
+        return reply
     return value
 
 
@@ -151,7 +161,10 @@ def promised(walker: Walker, call: Call) -> Value:
         and not is_timer
         and (_awaits_user(walker, call.node) or (not value and walker.hold < Hold.BRANCH))
     ):
-        return ask(walker, call, "waits for the user's answer")
+        reply = ask(walker, call, "waits for the user's answer")
+        if walker.use_of(call.node).endswith("dropped") and type(call.frame) is Activation:
+            _raise_if_refused(walker, call.frame, call)
+        return reply
     return value or unknown(REPLY * has_asked)
 
 
@@ -180,6 +193,21 @@ def answered(walker: Walker, frame: Activation, result: Value) -> Value:
     reply = unknown(REPLY) if frame.has_asked else ask(walker, frame.call, f"is taken to ask, by the name {name}")
     known = {atom: condition for atom, condition in result.items() if atom not in vague}
     return walker.union(known, walker.guard(reply, walker.any_of(vague.values())))
+
+
+def left_for_answer(walker: Walker, name: Atom, value: Value, at: Call) -> bool:
+    """Runs a function of the walk's making that is put under a name such as `on_confirm`, as the user's answer does."""
+    if not isinstance(name, str) or words_of(name)[:1] != ("on",) or not says(name, "agreeing"):
+        return False
+    made: Value = {a: c for a, c in value.items() if isinstance(a, Closure | Partial) and not walker.is_plain({a: TRUE})}
+    frame = at.frame
+    if not made or type(frame) is not Activation or not walker.selection.has_call or walker.selection.has_run:
+        return False
+    reply, before = ask(walker, at, f"leaves the answer to {name}"), (frame.condition, frame.raised)
+    resume = partial(walker.apply, made, Call(b.Opaque(at.node.line), frame, rest=reply))
+    walker.under(walker.decide(Data(REPLY), at), frame, resume)
+    frame.condition, frame.raised = before
+    return True
 
 
 def call_back(walker: Walker, call: Call, given: Value, *, every: bool = False) -> None:

@@ -10,6 +10,7 @@ from archscan.flow.atoms import (
     ANY,
     COUNT,
     MODEL,
+    OVERRIDE,
     PRESENT,
     REPLY,
     Atom,
@@ -95,6 +96,7 @@ class Runner:
                     else ()
                 ):
                     walker.put(holder, name, value, is_certain=len(names) == 1)
+            questions.left_for_answer(walker, last_name(target), value, at)
         elif type(target) is b.Items:
             for position, part in enumerate(target.items):
                 found = value if type(part) is b.Spread else containers.lookup(walker, value, one(position), {}, at)
@@ -256,7 +258,8 @@ class Runner:
             present = walker.any_of(rest.values()) if rest else TRUE
             if not is_certain and frame.is_exact:
                 present = self._logic.both(present, walker.decide(ANY, at))
-            rounds.append((rest or unknown(), present))
+            is_empty = not met and all(type(atom) is Object and atom.entries is None for atom in source)
+            rounds.append((rest or unknown(OVERRIDE * is_empty), present))
         return rounds
 
     def _try(self, node: b.Try, frame: Activation) -> None:

@@ -196,6 +196,9 @@ class Solver(Evaluator):
         statement, routine = binding.statement, scope.code.routine
         if statement is None:
             return self.receiver(scope) if binding.name == scope.code.receiver else self._parameter(binding.name, scope)
+        is_one_of_many = len(scope.code.index.bindings.get(binding.name, ())) > 1
+        if scope.call and is_one_of_many and not self.contexts.may_run(statement, scope):
+            return {}
         if scope.pins and not scope.outer and not statement.in_loop:
             return self.variable(self.free(scope.code), binding.name, [binding])
         if type(statement.node) is b.FunctionValue and not scope.outer:

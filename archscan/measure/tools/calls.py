@@ -101,10 +101,11 @@ class Calls:
                 names = others | names
             sites = names | sites
         handled = {name for name, found in walks.items() if any(map(_is_handled, found))}
+        handled |= _first_of_groups({name: found for name, found in walks.items() if name not in handled})
         dispatchers = {place for name in handled for place in _branches(walks[name])}
         handled |= {name for name, found in walks.items() if not dispatchers.isdisjoint(_branches(found))}
         # Where the offer was followed, a name that only the dispatcher knows is a leftover.
-        is_trusted = bool(self.offered) and (is_whole or len(handled & set(self.offered)) * 2 >= len(handled))
+        is_trusted = bool(self.offered) and len(handled & set(self.offered)) * (2 + is_whole) >= len(handled)
         for name, found in walks.items():
             is_tool = (name in handled or _ends_the_turn(name, found)) and not is_trusted
             is_tool = is_tool and not any(walk.is_alias for walk in found)
@@ -161,6 +162,16 @@ def _is_handled(walk: Walk) -> bool:
     if walk.is_described and any(e.kind in ("process", "file") and e.origin & ARGUMENT for e in walk.events):
         return True  # The loop carries out what the tool proposes.
     return any(hold >= Hold.BRANCH for hold, _ in walk.handlers) and not walk.own_tests
+
+
+def _first_of_groups(walks: dict[str, list[Walk]]) -> set[str]:
+    """Of names that share a branch which acts, the first is the tool's and the others are its aliases."""
+    firsts: dict[Site, str] = {}
+    for name, found in walks.items():
+        for event in (event for walk in found for event in walk.events):
+            if event.hold == Hold.GROUP and event.kind in ("process", "file") and event.origin & ARGUMENT:
+                firsts.setdefault(event.site, name)
+    return set(firsts.values())
 
 
 def _branches(walks: list[Walk]) -> set[tuple[str, str]]:
