@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from archscan.flow.atoms import Closure, Object, Value, one
 from archscan.flow.conditions import TRUE
-from archscan.flow.models import keys, says, words_of
+from archscan.flow.models import are_usual_tools, keys, says, words_of
 from archscan.link.entities import Type
 from archscan.model import body as b
 
@@ -37,16 +37,29 @@ def handler_tables(solver: Solver) -> Value:
     return found
 
 
+def _family(kinds: list[Type]) -> list[Type]:
+    """The heirs of a class, if they are named as tools are and have a method that runs."""
+    bases = (kind for kind in kinds if not kind.bases and kind.subclasses)
+    families = ((base, [heir for heir in base.descendants() if any(map(_runs, heir.methods))]) for base in bases)
+    return next((heirs for base, heirs in families if are_usual_tools(base.name, [heir.name for heir in heirs])), [])
+
+
+def _runs(method: str) -> bool:
+    return says(method, "running")
+
+
 def tools_of(solver: Solver) -> Value:
     program, found = solver.program, list[Value]()
-    kinds = [kind for kind in program.symbols.types if kind.path not in program.set_aside and is_tool_class(kind)]
+    shipped = [kind for kind in program.symbols.types if kind.path not in program.set_aside]
+    kinds = [kind for kind in shipped if is_tool_class(kind)] or _family(shipped)
     are_loaded = sum(bool(program.calling(kind.name)) for kind in kinds) * 2 < len(kinds)  # Few are made by name.
     for kind in kinds:
         made: Value = {}
         for statement in program.calls(kind.name):
             for frame in solver.contexts.variants(statement, solver.free(statement.code)):
                 made |= {a: TRUE for a in solver.solve(statement.node, frame) if type(a) is Object and a.kind is kind}
-        is_concrete = not kind.subclasses and not program.is_abstract(kind)
+        is_named = bool(kind.bases) and any(field.target in keys("tool_name") for field in kind.outline.fields)
+        is_concrete = (is_named or not kind.subclasses) and not program.is_abstract(kind)
         is_used = program.passing(kind.name) or kind.outline.decorators or are_loaded
         found.append(made or (one(solver.heap.generic(kind)) if is_concrete and is_used else {}))
     for name in keys("handlers"):

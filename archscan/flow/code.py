@@ -275,11 +275,19 @@ class Index:
         return []
 
 
+def positions(pattern: b.Items) -> Iterator[tuple[int, b.Node]]:
+    """Those after a starred target count from the end."""
+    shift = 0
+    for position, part in enumerate(pattern.items):
+        yield position - shift, part
+        shift = len(pattern.items) if type(part) is b.Spread else shift
+
+
 def parts_of_pattern(pattern: b.Items | b.Table, whole: b.Node) -> Iterator[tuple[b.Node, b.Node]]:
     """Each target in a pattern, with the expression that reads its part."""
     line = pattern.line
     if isinstance(pattern, b.Items):
-        yield from ((part, b.Index(line, whole, b.Const(line, at))) for at, part in enumerate(pattern.items))
+        yield from ((part, b.Index(line, whole, b.Const(line, at))) for at, part in positions(pattern))
         return
     for pair in pattern.pairs:
         key = pair.key

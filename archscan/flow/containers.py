@@ -295,6 +295,8 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
         return flow.selected(key, entries, flow.alternatives(options, key, at), at)
     if flow is flow.solver or holder.entries is None:
         default = flow.solver.heap.made_on_demand(holder, key) or default
+    if type(key) is int and key < 0 and key not in entries and ANY not in entries:
+        key += len(entries)
     if key in entries:
         missing = flow.logic.negate(flow.any_of(entries[key].values()))
         return flow.union(flow.selected(key, entries, entries[key], at), flow.guard(default, missing))

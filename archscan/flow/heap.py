@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from archscan.flow import calling, containers, members
+from archscan.flow import calling, containers, idioms, members
 from archscan.flow.atoms import (
     ANY,
     SETTING,
@@ -306,7 +306,7 @@ class Heap:
         solver, node, place = self._solver, statement.node, statement.holder
         if place is None or not any_alias(solver.glance(place, frame), one(holder)):
             return
-        if says(last_name(place), "remembering") or self._program.asks_directly(statement.code.routine, node):
+        if says(last_name(place), "remembering") or idioms.follows_question(statement):
             yield ANY, unknown(SETTING)  # The user's answers, of which there are none at first.
             return
         for variant in solver.contexts.variants(statement, frame):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-from archscan.flow.code import Code, last_name
-from archscan.flow.models import keys, methods, says
+from archscan.flow.code import Code, Statement, last_name
+from archscan.flow.models import is_named_to_ask, keys, methods, says
 from archscan.model import body as b
 
 _CALL_TYPE = re.compile(
@@ -66,6 +66,14 @@ def chat_loop(code: Code) -> b.Loop | None:
             if not methods("asks").isdisjoint(islice(calls, 4)):
                 return node
     return None
+
+
+def follows_question(statement: Statement) -> bool:
+    """Whether its function has put a question by then, other than the chat's own."""
+    calls = statement.code.index.calls
+    asking = (call for name in calls if name in methods("asks") or is_named_to_ask(name) for call in calls[name])
+    is_later = any(call.node.line <= statement.node.line for call in asking)
+    return is_later and bool(statement.code.parent) and not chat_loop(statement.code)
 
 
 def counters(loop: b.Loop) -> Iterator[str]:

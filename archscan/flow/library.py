@@ -111,7 +111,7 @@ def method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value | None
         return flow.apply(own, Call(call.node, call.frame, rest=first))
     if (
         name in methods("keeps_record")
-        and (type(holder) is not Data or not holder.chain or name == "result")
+        and (type(holder) is not Data or not holder.chain or (name == "result" and "Future()" not in holder.chain))
         and not call.arguments
     ):
         return _replaced(flow, own, containers.as_entries(flow, call.keywords.get("update", {}), call), call)

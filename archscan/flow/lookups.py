@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from archscan.flow import members
@@ -30,6 +31,7 @@ from archscan.flow.models import keys, methods, says, subject_of
 from archscan.flow.selection import CODE
 from archscan.flow.walk import NO_TOOL, Activation, Hold
 from archscan.link.entities import Type
+from archscan.link.resolver import Namespace
 from archscan.model import body as b
 
 if TYPE_CHECKING:
@@ -159,6 +161,7 @@ class Lookups:
         if not selection.names_tested and not callee.origin & (NAMED | OVERRIDE | PRESENT):
             return None
         selection.dependence += 1
+        self._walk.has_lost_lookup = True
         routine = self._walker.program.named_after(selection.name)
         if routine is None or any(frame.code.routine is routine for frame in self._walker.stack()):
             return None
@@ -241,6 +244,8 @@ class Lookups:
     def _by_own_name(self, found: Value, at: Call) -> Value:
         """Of tools whose keys are not known, the one that bears the name."""
         named = {atom: members.tool_names(self._walker, atom, at) for atom in found}
+        if len(found) > 2 and not any(named.values()):  # Each module of a folder is a tool.
+            named |= {atom: [PurePosixPath(atom.files[0]).stem] for atom in found if type(atom) is Namespace}
         for name in (name for names in named.values() for name in names):
             self._walk.registered.setdefault(name, at.frame.code.routine.site("", at.node.line))
         named |= {atom: [atom.code.routine.name] for atom in found if type(atom) is Closure and len(found) > 1}
@@ -310,6 +315,7 @@ class Lookups:
             self._walk.delegates = ""
             self._selection.dependence += 1
         site = at.frame.code.routine.site("", at.node.line)
+        self._walk.is_reflective |= b.chain(at.node).startswith(("getattr", "hasattr", "globals", "vars"))
         notes = self._walk.mentioned if type(at.node) is b.Operation else self._walk.registered
         for key in known:
             if NO_TOOL not in key and key.startswith(before) and key.endswith(after) and len(key) > len(before + after):

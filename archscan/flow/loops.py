@@ -115,6 +115,14 @@ class Loops:
         self.setting.reads_tags, self.setting.loops, self.probes = False, loops, probes
         return []
 
+    def find_by_namesakes(self, names: Collection[str]) -> list[Routine]:
+        """Where the tool's name is looked up in something lost, the code that is named after each tool stands in."""
+        self.setting.names.update(names)
+        self._work = min(self._work, _MOST_WORK // 2)
+        for routine in [routine for routine, probe in self.probes.items() if probe.has_lost_lookup]:
+            self._dispatches(routine, names)
+        return self._outermost()
+
     def find_by_signature(self) -> list[Routine]:
         """Where the way from the reply was lost: functions that take a tool's name and its arguments."""
         program = self._program
@@ -285,7 +293,7 @@ class Loops:
         is_within = chat and any(chat.line < line <= max(part.line for part in b.walk(chat)) for line in lines)
         return min((line for line in lines if not (chat and is_within) or line > chat.line), default=0)
 
-    def _dispatches(self, routine: Routine) -> bool:
+    def _dispatches(self, routine: Routine, assumed: Iterable[str] = ()) -> bool:
         self.setting.starts[routine] = self._start(routine)
         self._heeded.clear()
         if self._work > _MOST_WORK // (3 if self.names(self.setting.loops) else 1):
@@ -294,6 +302,7 @@ class Loops:
         for key in [key for key, summary in self.setting.summaries.items() if summary.names]:
             del self.setting.summaries[key]  # So that this probe hears of the names too.
         probe = self.probes[routine] = self.walk(routine, NO_TOOL)
+        probe.registered |= dict.fromkeys(assumed, routine.site("", routine.outline.line))
         self._work += probe.steps * bool(probe.registered or probe.mentioned)
         names = sorted(
             {**probe.registered, **probe.mentioned},

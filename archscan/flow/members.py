@@ -88,7 +88,7 @@ def member(flow: Evaluator, holder: Atom, name: str, at: Call) -> Value:
     if type(holder) is Closure:
         return _function_member(flow, holder, name, at)
     if type(holder) is Partial:
-        return attribute(flow, holder.callee, name, at)
+        return holder.call.keywords.get(name) or attribute(flow, holder.callee, name, at)
     return {} if holder is None else _constant_member(flow, holder, name, at)
 
 
@@ -151,6 +151,9 @@ def class_member(flow: Evaluator, kind: Type, name: str, at: Call) -> Value:
         return one(kind.name)
     if method := kind.method(name):
         return _bound(flow, method, kind, kind, at)
+    if name in ("__members__", "__dict__"):
+        own = [*(field.target for field in kind.outline.fields), *(kind.methods if name == "__dict__" else ())]
+        return flow.container("table", at, lambda: {key: class_member(flow, kind, key, at) for key in own}, kind)
     return one(flow.solver.class_field(kind, name))
 
 

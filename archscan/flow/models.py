@@ -1,6 +1,7 @@
 """Loads metrics/models/: what library calls do, and the words that harnesses use."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from functools import cache, lru_cache
 from typing import Any
 
@@ -44,6 +45,12 @@ def says(text: str, kind: str) -> bool:
 def subject_of(name: str) -> tuple[str, ...]:
     """The words that a tool's name shares with that of its function."""
     return tuple(word for word in words_of(name) if not says(word, "affix"))
+
+
+def are_usual_tools(family: str, names: Collection[str]) -> bool:
+    """Whether things of one kind are named as a coding agent's tools are. The user's commands often are too."""
+    has = (any(says(name, topic) for name in names) for topic in ("looking_tool", "acting_tool"))
+    return len(names) > 2 and all(has) and not says(family, "typed")
 
 
 def is_named_to_ask(name: str) -> bool:

@@ -47,7 +47,7 @@ from archscan.flow.recording import Recorder
 from archscan.flow.selection import Selection
 from archscan.flow.statements import Runner
 from archscan.flow.values import Solver
-from archscan.flow.walk import DISPATCHED, Activation, Hold, Walk
+from archscan.flow.walk import DISPATCHED, NO_TOOL, Activation, Hold, Walk
 from archscan.link.entities import Type
 from archscan.model import body as b
 from archscan.model.evidence import Site
@@ -95,6 +95,8 @@ class Walker(Evaluator):
             self.runner.block(code.body.statements, frame)
         self.walk.steps = self._work() - before
         self.walk.gives_reply = bool(origin_of(frame.returned, frame.yielded) & MODEL)
+        if self.walk.tool == NO_TOOL:
+            self.selection.learn_fields(self.union(frame.returned, frame.yielded))
         return self.walk
 
     def _work(self) -> int:
@@ -256,9 +258,7 @@ class Walker(Evaluator):
         holder, key = self.evaluate(node.base, frame), self.value(node.index, frame)
         with self.solver.cells.trying(Effort.CALLEE if says(b.chain(node), "telling") else Effort.GLANCE):
             found = containers.lookup(self, holder, key, one(None), Call(node, frame))
-        if self.hold < Hold.BRANCH and self.selection.holds_chosen(self.force(holder)):  # A row of the tools' table.
-            self.selection.keep(found := self.thoroughly(found))
-        return found
+        return self.selection.keep_part(holder, found)
 
     def field(self, holder: Object, name: str) -> Value:
         return self.selection.own_field(holder, name, self.objects.field(holder, name))
@@ -442,7 +442,9 @@ class Walker(Evaluator):
         if not self.hold and any(Chosen in map(type, given) for given in call.given()) and not says(name, "reporting"):
             target = self.thoroughly(target)
         with self.solver.cells.trying(Effort.GLANCE if method in methods("common") else Effort.CALLEE):
-            target = self.lookups.narrowed(self.force(target), call)
+            is_solved, target = Cell in map(type, target), self.lookups.narrowed(self.force(target), call)
+        if method and is_solved and list(target) == [None]:  # Something unseen must have filled it.
+            target = one(Data(key=last_name(getattr(getattr(call.node, "callee", None), "base", None))))
         hold, events = selection.handling(target, name, method, call), len(self.walk.events)
         with self.holding(hold, frame, call.node.line):
             result = super().perform(target, method, call)

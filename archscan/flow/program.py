@@ -226,10 +226,6 @@ class Program:
             direct | methods("asks") | {r.name for name in direct - methods("common") for r in self.calling(name)[:9]}
         )
 
-    def asks_directly(self, routine: Routine, node: b.Node) -> bool:
-        is_run = routine.name in self._askers and not any(type(part) is b.Lambda for part in b.walk(node))
-        return is_run and any(type(part) is b.Call and last_name(part.callee) in self._askers for part in b.walk(node))
-
     def may_check(self, routine: Routine) -> bool:
         """Whether it calls anything that may ask the user or test a path."""
         if routine not in self._checking:

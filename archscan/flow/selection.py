@@ -51,6 +51,7 @@ class Setting(Struct):
 
     diagrams: Diagrams
     selectors: set[str]  # The keys under which the reply names the tool.
+    argument_keys: set[str] = set()  # Those of its arguments, beyond the usual ones.
     reads_tags: bool = False  # The reply names it by a tag instead.
     subjects: set[int] = set()  # Expressions that are taken for the name, by their ids.
     names: set[str] = set()
@@ -239,6 +240,18 @@ class Selection:
             if names and all(names) and not any(self.name in found for found in names):
                 self.name = NO_TOOL
 
+    def learn_fields(self, reply: Value, depth: int = 4) -> None:
+        """A client that gives the call in a record of its own shows under which keys its parts lie."""
+        for record in (atom.entries for atom in reply if type(atom) is Object and atom.entries and depth):
+            own = {key: held for key, held in record.items() if type(key) is str and key not in keys("call_parts")}
+            names = [key for key, held in own.items() if Chosen(NO_TOOL) in held and not is_plain_data(key)]
+            arguments = [key for key, held in own.items() if origin_of(held, depth=0) & (ARGUMENT | NAMED) == ARGUMENT]
+            if names and arguments:
+                self.setting.selectors.update(names)
+                self.setting.argument_keys.update(arguments)
+            for held in record.values():
+                self.learn_fields(held, depth - 1)
+
     def read(self, data: Data) -> Value:
         is_call = data.origin & (MODEL | ARGUMENT) == MODEL or (data.origin & NAMED and not self.hold)
         if is_call and data.key in self.setting.selectors:
@@ -248,6 +261,8 @@ class Selection:
             self.dependence += 1
             self.name, self.delegated_at = NO_TOOL if self.owner != self.walk.tool else self._inner, self._entry
             return one(Chosen(self.name))
+        if is_call and data.key in self.setting.argument_keys:
+            return one(replace(data, origin=data.origin & ~NAMED | ARGUMENT))
         return one(data)
 
     def renamed(self, data: Data, variable: str) -> Value:
@@ -291,6 +306,12 @@ class Selection:
             if is_function or isinstance(atom, CODE):
                 self.chosen.add(atom)
                 self.dependence += 1
+
+    def keep_part(self, row: Value, part: Value) -> Value:
+        """What lies in the tool's row of a table is the tool's."""
+        if self.hold < Hold.BRANCH and self.holds_chosen(self.walker.force(row)):
+            self.keep(part := self.walker.thoroughly(part))
+        return part
 
     def as_tool(self, options: Value, atom: Atom) -> Value:
         """Something unknown beside the called tool is that tool again, or a plug-in with another name."""

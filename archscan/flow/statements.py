@@ -25,7 +25,7 @@ from archscan.flow.atoms import (
     unknown,
 )
 from archscan.flow.cells import Effort
-from archscan.flow.code import last_name
+from archscan.flow.code import last_name, positions
 from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
 from archscan.flow.models import keys, says
 from archscan.flow.tags import MATCH
@@ -98,8 +98,9 @@ class Runner:
                     walker.put(holder, name, value, is_certain=len(names) == 1)
             questions.left_for_answer(walker, last_name(target), value, at)
         elif type(target) is b.Items:
-            for position, part in enumerate(target.items):
+            for position, part in positions(target):
                 found = value if type(part) is b.Spread else containers.lookup(walker, value, one(position), {}, at)
+                found = walker.selection.keep_part(value, found)
                 self.assign(part.value if type(part) is b.Spread else part, found, frame, rebinds=rebinds)
         elif type(target) is b.Table:
             for pair in target.pairs:

@@ -41,6 +41,11 @@ class Calls:
         loops.offered = {name for listed in lists for name in listed.offers}
         if not loops.names(roots) and len(loops.offered) != 1:
             roots = loops.find_by_other_keys() or loops.find_by_tags() or roots
+        is_lost = any(probe.has_lost_lookup for probe in loops.probes.values())
+        if is_lost and not framed.has_tools() and not any(loops.probes[root].registered for root in roots):
+            with solver.cells.trying(Effort.REGISTRY):
+                names = loops.offered or self._defined()
+            roots = loops.find_by_namesakes(names) or roots
         if not loops.setting.loops and (not framed.has_tools() or framed.has_nameless_tools()):
             roots = loops.find_by_signature() or roots
         if not loops.names(roots) and not framed.has_tools():
@@ -68,7 +73,10 @@ class Calls:
     def _add_defined(self, framed: Frameworks) -> None:
         """A tool whose dispatch was lost is walked from its handler. What lies before that is unknown."""
         lost = [name for name, called in self.tools.items() if not any(map(_is_handled, called.walks))]
-        found = self._defined() if len(lost) * 2 >= len(self.tools) else {}
+        is_lost = len(lost) * 2 >= len(self.tools)
+        found = self._defined() if is_lost else {}
+        unbound = (name for name in lost if is_lost and not (name in found and found[name].handler))
+        found = found | {name: tool for name in unbound if (tool := definitions.namesake(self.solver, name))}
         names = [name for name in lost if name in found and found[name].handler] if self.tools else list(found)
         added = [framed.by_itself(found[name]) for name in names]
         is_followed = self.loops.are_sure(self.roots)
@@ -106,6 +114,7 @@ class Calls:
         handled |= {name for name, found in walks.items() if not dispatchers.isdisjoint(_branches(found))}
         # Where the offer was followed, a name that only the dispatcher knows is a leftover.
         is_trusted = bool(self.offered) and len(handled & set(self.offered)) * (2 + is_whole) >= len(handled)
+        is_trusted |= is_whole and any(loops.probes[root].is_reflective for root in self.roots)
         for name, found in walks.items():
             is_tool = (name in handled or _ends_the_turn(name, found)) and not is_trusted
             is_tool = is_tool and not any(walk.is_alias for walk in found)

@@ -1,14 +1,16 @@
 """The tools that a tree defines, for where the way from the model's reply to them could not be followed."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from archscan.flow import members
 from archscan.flow.atoms import Call, Closure, Object, Value, one
-from archscan.flow.code import Code
+from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import TRUE
 from archscan.flow.landmarks import SCHEMAS
-from archscan.flow.models import is_named_to_ask, keys, says, words_of
+from archscan.flow.models import are_usual_tools, is_named_to_ask, keys, says, subject_of, words_of
 from archscan.flow.values import Solver
+from archscan.link.entities import Routine
 from archscan.measure.tools.frameworks.agents import Given
 from archscan.model import body as b
 from archscan.model.evidence import Site
@@ -20,14 +22,30 @@ def defined(solver: Solver) -> dict[str, Given]:
     return found | {tool.name: tool for tool in (*_objects(solver), *_functions_marked(solver)) if tool.handler}
 
 
+def namesake(solver: Solver, name: str) -> Given | None:
+    """The function, or the class with a method that runs, which is named after a tool."""
+    program = solver.program
+    if routine := program.named_after(name):
+        code = program.code(routine)
+        at = Call(code.body, solver.free(code.parent or code))
+        holders = solver.heap.instances(routine.owner) if routine.owner else {}
+        handler = members.attribute(solver, holders, routine.name, at) if holders else solver.defined(routine)
+        return Given(name, at, _functions(solver.force(handler)))
+    kinds = [kind for kind in program.symbols.types if subject_of(kind.name) == subject_of(name)]
+    return _of_object(solver, solver.heap.generic(kinds[0]), name) if len(kinds) == 1 else None
+
+
 def possible_check(solver: Solver) -> Site | None:
     """A function that may ask before a tool runs."""
     program = solver.program
-    asking = (r for r in program.symbols.all_routines() if is_named_to_ask(r.name) and r.path not in program.set_aside)
+    routines = [r for r in program.symbols.all_routines() if r.path not in program.set_aside and r.outline.parameters]
+    asking = (r for r in routines if is_named_to_ask(r.name) or says(f"{r.path} {r.outline.owner}", "permission"))
     given = (r for r in asking if any(says(parameter.name, "asked_about") for parameter in r.outline.parameters))
     called = (routine for routine in given if program.calling(routine.name))
     likeliest = max(
-        called, key=lambda routine: says(f"{routine.path} {routine.outline.qualname}", "tool"), default=None
+        called,
+        key=lambda routine: (is_named_to_ask(routine.name), says(f"{routine.path} {routine.outline.qualname}", "tool")),
+        default=None,
     )
     return likeliest.site("", likeliest.outline.line) if likeliest else None
 
@@ -36,26 +54,36 @@ def _objects(solver: Solver) -> Iterator[Given]:
     for atom in solver.read(solver.catalogue()):
         if type(atom) is Object:
             at = Call(atom.node or atom.frame.code.body, atom.frame)
-            own = solver.program.member_names(atom.kind) if atom.kind else set(map(str, solver.entries(atom)))
-            running = sorted(n for n in own if says("".join(words_of(n)[:1]), "running") and not says(n, "describing"))
-            running = [name for name in running if atom.kind and name in atom.kind.methods] or running
-            usual = [name for name in running if name in keys("handlers")] or running
-            handler = solver.union(*[solver.force(members.member(solver, atom, name, at)) for name in usual[:1]])
-            yield from (Given(name, at, _functions(handler)) for name in members.tool_names(solver, atom, at))
+            yield from (_of_object(solver, atom, name) for name in members.tool_names(solver, atom, at))
+
+
+def _of_object(solver: Solver, tool: Object, name: str) -> Given:
+    at = Call(tool.node or tool.frame.code.body, tool.frame)
+    own = solver.program.member_names(tool.kind) if tool.kind else set(map(str, solver.entries(tool)))
+    running = sorted(n for n in own if says("".join(words_of(n)[:1]), "running") and not says(n, "describing"))
+    running = [member for member in running if tool.kind and member in tool.kind.methods] or running
+    usual = [member for member in running if member in keys("handlers")] or running
+    return Given(name, at, _functions(solver.force(members.member(solver, tool, usual[0], at))) if usual else {})
 
 
 def _functions_marked(solver: Solver) -> Iterator[Given]:
-    """By a decorator such as `@tool`, of a framework that has no model."""
-    program = solver.program
+    """By a decorator such as `@tool`, or by one that marks a family of functions with the usual tools among them."""
+    program, marked = solver.program, defaultdict[str, list[Routine]](list)
     for routine in program.symbols.all_routines():
-        is_marked = any(words_of(chain)[-1:] == ("tool",) for chain in routine.outline.decorators)
-        if is_marked and routine.path not in program.set_aside:
-            code = program.code(routine)
-            marks = (node for node in getattr(code.body, "decorators", ()) if type(node) is b.Call)
-            given = (part for mark in marks for part in (mark.keyword("name"), *mark.arguments[:1]))
-            texts = (part.value for part in given if type(part) is b.Const and isinstance(part.value, str))
-            at = Call(code.body, solver.free(code.parent or code))
-            yield Given(next((t for t in texts if " " not in t), routine.name), at, one(Closure(code, at.frame)))
+        for chain in routine.outline.decorators if routine.path not in program.set_aside else ():
+            marked[chain.removesuffix("()").rpartition(".")[2]].append(routine)
+    for mark, routines in marked.items():
+        is_own = mark in program.function_names or any(kind.name == mark for kind in program.symbols.types)
+        if words_of(mark)[-1:] == ("tool",) or (is_own and are_usual_tools(mark, [r.name for r in routines])):
+            yield from (_marked(solver, program.code(routine), mark) for routine in routines)
+
+
+def _marked(solver: Solver, code: Code, mark: str) -> Given:
+    marks = (n for n in getattr(code.body, "decorators", ()) if type(n) is b.Call and last_name(n.callee) == mark)
+    given = (part for node in marks for part in (node.keyword("name"), *node.arguments[:1]))
+    texts = (part.value for part in given if type(part) is b.Const and isinstance(part.value, str))
+    at = Call(code.body, solver.free(code.parent or code))
+    return Given(next((t for t in texts if " " not in t), code.routine.name), at, one(Closure(code, at.frame)))
 
 
 def _schemas(solver: Solver) -> Iterator[Given]:
