@@ -175,7 +175,8 @@ def apply(flow: Evaluator, callee: Value, call: Call) -> Value:
         if not (type(atom) is Closure and len(options) > 1 and not atom.code.body.statements)
     }
     if not chosen:
-        return flow.outside(Data(key=last_name(getattr(call.node, "callee", None))), {}, call) if not callee else {}
+        is_lost = not callee or (list(callee) == [None] and flow.is_running_tool())
+        return flow.outside(Data(key=last_name(getattr(call.node, "callee", None))), {}, call) if is_lost else {}
     return flow.call_each(chosen, call, lambda atom: _apply_one(flow, atom, call))
 
 

@@ -3,41 +3,52 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from archscan.flow import containers, members
-from archscan.flow.atoms import Call
+from archscan.flow.atoms import Call, Frame, Object, Value, strings
+from archscan.flow.cells import Effort
 from archscan.flow.code import Code, last_name
 from archscan.flow.models import says, words_of
-from archscan.flow.walk import Activation
 from archscan.model import body as b
 
 if TYPE_CHECKING:
-    from archscan.flow.paths import Walker
+    from archscan.flow.values import Solver
+
+_ALL = "*"
 
 
-def is_withheld(tool: str, walker: Walker, starters: Iterable[Activation], tools: Collection[str]) -> bool:
+def is_withheld(tool: str, solver: Solver, starters: Iterable[Frame], tools: Collection[str]) -> bool:
     """Whether these functions list tools for the child, and no list has this one."""
-    solver, listed = walker.solver, set[str]()
-    for frame in starters:
-        assert frame.shadow
-        for node in _tool_lists(frame.code):
-            at, value = Call(node, frame.shadow), walker.thoroughly(solver.defer(node, frame.shadow))
-            if None in value:
-                return False
-            for atom in walker.thoroughly(containers.elements(solver, value, at)):
-                listed.update([atom] if isinstance(atom, str) else members.tool_names(solver, atom, at))
-    return tool not in listed and "*" not in listed and not listed.isdisjoint(tools)
+    listed = {name for f in starters for name in solver.once((f, _listed), partial(_listed, solver, f, tools))}
+    return tool not in listed and _ALL not in listed and not listed.isdisjoint(tools)
 
 
-def _tool_lists(code: Code) -> Iterator[b.Node]:
-    for node in b.walk(code.body.statements):
-        if type(node) is b.Pair:
-            key = node.key
-        elif type(node) is b.Assign and node.targets:
-            key = getattr(node.targets[0], "index", node.targets[0])
-        else:
+def _listed(solver: Solver, frame: Frame, tools: Collection[str]) -> set[str]:
+    found: set[str] = set()
+    for key, node in _keyed(frame.code):
+        at, is_named = Call(node, frame), "tools" in words_of(key)
+        if says(f"{key} {last_name(node)}", "denying") or not (
+            is_named or type(node) is b.Items or last_name(node).isupper()
+        ):
             continue
-        name = str(key.value) if type(key) is b.Const else last_name(key)
-        if "tools" in words_of(name) and not says(name, "denying"):
-            yield node.value
+        with solver.cells.trying(Effort.REGISTRY if is_named else Effort.GLANCE):
+            value = solver.solve(node, frame)
+            lists: Value = {atom: c for atom, c in value.items() if is_named or type(atom) is Object}
+            met = solver.force(containers.elements(solver, lists, at))
+            if is_named:
+                found.update(strings(met), [_ALL] * (None in value), *(members.tool_names(solver, a, at) for a in met))
+            elif len(met) > 1 and all(atom in tools for atom in met):
+                found.update(strings(met))
+    return found
+
+
+def _keyed(code: Code) -> Iterator[tuple[str, b.Node]]:
+    """Its arguments, entries and assigned values, each with the name that it goes by."""
+    for node in b.walk(code.body.statements):
+        if type(node) is b.Call:
+            yield from ((last_name(node.callee).replace("tools", ""), given) for given in node.arguments)
+        elif type(node) is b.Pair or (type(node) is b.Assign and node.targets):
+            key = node.key if type(node) is b.Pair else getattr(node.targets[0], "index", node.targets[0])
+            yield str(key.value) if type(key) is b.Const else last_name(key), node.value

@@ -156,6 +156,10 @@ class Evaluator(ABC):
     def depends_on_name(self) -> None:  # noqa: B027
         """Hears that the tool's name was taken apart."""
 
+    def is_running_tool(self) -> bool:
+        """Whether the call at hand is the one that runs the tool."""
+        return False
+
     def lists_tools(self, table: Object) -> bool:
         """Whether some of its keys may be names of tools."""
         return True

@@ -1,7 +1,6 @@
 """Marks the functions that ask a model, read its tool calls or hold a schema. It runs in each file's one pass."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
 
@@ -22,14 +21,9 @@ def _patterns(kind: str) -> list[re.Pattern[bytes]]:
 
 
 def inspect_flow(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
-    functions = file.facts.functions
-    starts = [function.start for function in functions]
     for kind in (REQUESTS, READS_CALLS, SCHEMAS, SENDS_MESSAGES):
         lines: dict[int, int] = {}
         for offset in sorted(found.start() for pattern in _patterns(kind) for found in pattern.finditer(file.code)):
-            index = max(bisect_right(starts, offset, 1) - 1, 0)
-            while index and functions[index].end <= offset:
-                index = functions[index].parent
-            if index not in lines:
+            if (index := file.function_at(offset)) not in lines:
                 lines[index] = file.code.count(b"\n", 0, offset) + 1
         yield from (Mark(kind, index, line) for index, line in lines.items())

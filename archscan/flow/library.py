@@ -392,7 +392,11 @@ def _context_variable(flow: Evaluator, call: Call) -> Value:
 def _generic_part(flow: Evaluator, call: Call) -> Value:
     part = last_name(getattr(call.node, "callee", None)).removeprefix("get_")
     given = flow.force(call.argument(0))
-    return given if any(getattr(a, "shape", "") == "list" for a in given) else members.attribute(flow, given, f"__{part}__", call)
+    return (
+        given
+        if any(getattr(a, "shape", "") == "list" for a in given)
+        else members.attribute(flow, given, f"__{part}__", call)
+    )
 
 
 @_models("type")

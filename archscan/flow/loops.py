@@ -89,7 +89,9 @@ class Loops:
         self.setting.summaries.clear()
         for probe in self.probes.values():
             for key, names in probe.compared.items():
-                counts[key] = max(counts[key], len(names.intersection(self.offered or names)) * keys("call_kinds").isdisjoint(names))
+                counts[key] = max(
+                    counts[key], len(names.intersection(self.offered or names)) * keys("call_kinds").isdisjoint(names)
+                )
         for key, count in counts.most_common(4):
             self.setting.selectors.add(key)
             for routine in [r for r, probe in probes.items() if count and key in probe.compared]:

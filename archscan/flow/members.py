@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from archscan.flow.atoms import (
+    ANY,
     ARGUMENT,
     DERIVED,
     INHERITED,
@@ -97,9 +98,15 @@ def _constant_member(flow: Evaluator, constant: Atom, name: str, at: Call) -> Va
     if name == "value":
         return one(str(constant) if type(constant) is Member else constant)
     if name == "name" and isinstance(constant, str):
-        return one(constant.upper())
+        spelled = flow.solver.once(Member, lambda: _member_spellings(flow))
+        return one(spelled.get(constant.lower(), ANY))
     method = enumeration_method(flow, name)
     return _bound(flow, method, constant, method.owner, at) if method and method.owner else unknown()
+
+
+def _member_spellings(flow: Evaluator) -> dict[str, str]:
+    kinds = filter(is_enumeration, flow.program.symbols.types)
+    return {field.target.lower(): field.target for kind in kinds for field in kind.outline.fields}
 
 
 def enumeration_method(flow: Evaluator, name: str) -> Routine | None:

@@ -225,6 +225,9 @@ class Walker(Evaluator):
     def depends_on_name(self) -> None:
         self.selection.dependence += 1
 
+    def is_running_tool(self) -> bool:
+        return self.hold == Hold.HANDLER and self.top is not None and self.top.serial == self.selection.serial_at_entry
+
     def lists_tools(self, table: Object) -> bool:
         keys = self.entries(table).keys()
         return ANY in keys or not keys.isdisjoint(self.selection.setting.names)

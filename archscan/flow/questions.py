@@ -32,7 +32,7 @@ from archscan.flow.atoms import (
 )
 from archscan.flow.code import last_name
 from archscan.flow.conditions import TRUE
-from archscan.flow.models import is_named_to_ask, keys, says, words_of
+from archscan.flow.models import is_named_to_ask, keys, methods, says, words_of
 from archscan.flow.walk import Activation, Hold
 from archscan.model import body as b
 
@@ -115,6 +115,8 @@ def refusal(reply: Data, test: b.Node) -> bool | None:
     if reply.chain == "input()" and not reply.origin & DERIVED and (type(test) is b.Name or b.chain(test) == "input()"):
         return True  # A typed "no" is not empty.
     agrees, refuses = not words.isdisjoint(keys("yes")), not words.isdisjoint(keys("no"))
+    if last_name(getattr(test, "callee", None)) in methods("reads_entry"):
+        return None
     is_direct = type(test) is not b.Operation or test.operator in ("==", "!=", "in", "not in")
     return refuses if agrees != refuses and is_direct and not any(type(n) is b.Table for n in b.walk(test)) else None
 
@@ -199,7 +201,9 @@ def left_for_answer(walker: Walker, name: Atom, value: Value, at: Call) -> bool:
     """Runs a function of the walk's making that is put under a name such as `on_confirm`, as the user's answer does."""
     if not isinstance(name, str) or words_of(name)[:1] != ("on",) or not says(name, "agreeing"):
         return False
-    made: Value = {a: c for a, c in value.items() if isinstance(a, Closure | Partial) and not walker.is_plain({a: TRUE})}
+    made: Value = {
+        a: c for a, c in value.items() if isinstance(a, Closure | Partial) and not walker.is_plain({a: TRUE})
+    }
     frame = at.frame
     if not made or type(frame) is not Activation or not walker.selection.has_call or walker.selection.has_run:
         return False

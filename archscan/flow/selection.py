@@ -21,6 +21,7 @@ from archscan.flow.atoms import (
     Chosen,
     Closure,
     Data,
+    Frame,
     Object,
     Partial,
     Value,
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from archscan.flow.paths import Walker
 
 _MOST_LAYERS = 4  # Of middleware that go through one closure.
+_STARTERS = 5  # Calls deep, within which a tool sets up its sub-agent.
 CODE = (Closure, Object, Type, Namespace, Partial)
 
 
@@ -88,6 +90,7 @@ class Selection:
         self.doubts_settings = False  # Takes no flag that could allow the call to be constant.
         self.names_tested: list[str] = []
         self._has_name = False
+        self._own: dict[Frame, int] = {}  # The functions that the tool has run, and how deep in it.
         self.dependence = 0  # Rises with each step that might go otherwise for another tool.
         self.matched = Hold.HARNESS  # By the test that is being evaluated.
         self.hold = Hold.HARNESS
@@ -145,6 +148,8 @@ class Selection:
 
     def entered(self, frame: Activation) -> None:
         routine = frame.code.routine
+        if self.hold >= Hold.BRANCH and frame.shadow and self._entry and not self.is_nested:
+            self._own.setdefault(frame.shadow, frame.depth - self._entry.depth)
         if self.is_nested and self.name != self.owner and routine in self.walk.entered:
             self.dependence += 1
             self.hold = Hold.HARNESS  # A batch is back in the dispatcher.
@@ -221,9 +226,11 @@ class Selection:
         if self.hold >= Hold.BRANCH and frame.code.routine in self.setting.loops:
             self.dependence += 1
             self.name = NO_TOOL if self.is_nested else self._inner
-            own = (f for f in self.walker.stack() if f.serial > self.serial_at_entry)
-            starters = [f for f in own if f.code.routine not in self.walk.entered | self.setting.loops]
-            if self.name != NO_TOOL and children.is_withheld(self.name, self.walker, starters, self.setting.names):
+            shared = self.walk.entered | self.setting.loops
+            starters = (f for f, depth in self._own.items() if f.code.routine not in shared and depth <= _STARTERS)
+            if self.name != NO_TOOL and children.is_withheld(
+                self.name, self.walker.solver, starters, self.setting.names
+            ):
                 self.name = NO_TOOL
             loop = frame.code.routine
             self.walk.children[loop] = self.name != NO_TOOL or self.walk.children.get(loop, False)
