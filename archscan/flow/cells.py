@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
+from itertools import count
 from typing import Any, TypeVar
 
 from archscan.flow.atoms import ANY, Cell
@@ -12,6 +13,7 @@ from archscan.flow.conditions import TRUE, Condition
 Result = TypeVar("Result")
 _MOST_ROUNDS = 4  # For one cell. Rings of plain data would otherwise grow for ever.
 _DEEPEST = 200
+_READS_FOR_CELL = 32  # Reading this many solved cells costs about as much as solving one.
 _DIRECT = 3  # Cells between a question and the field or container that it names.
 _HALVING = 16_000  # Each time that this many cells are solved, later questions get half as many.
 _WORTH_AGAIN = 4  # A partial answer is solved again when there is this many times the budget.
@@ -47,6 +49,7 @@ class Cells:
         self._known: dict[Hashable, Cell] = {}
         self._stack: list[Cell] = []
         self._limit = 0
+        self._reads = count(1)
         self._asked = self.effort  # Of the question that is being answered.
 
     def at(self, key: Hashable, compute: Callable[[], dict[Any, Condition]]) -> Cell:
@@ -88,6 +91,10 @@ class Cells:
     def read(self, cell: Cell) -> dict[Any, Condition]:
         """Within a ring this is what is known so far, and the reader is solved again when that changes."""
         stack = self._stack
+        if stack and not next(self._reads) % _READS_FOR_CELL:
+            self.solved += 1
+            if self.solved > self._limit + Effort.GLANCE:
+                raise _SpentError
         if cell.is_partial and self._room() > cell.allowance * _WORTH_AGAIN:
             cell.is_stable, cell.rounds = cell.is_stable and cell.is_active, 0
         if not cell.is_stable and not cell.is_active and cell.rounds < _MOST_ROUNDS:

@@ -45,6 +45,9 @@ if TYPE_CHECKING:
     from archscan.flow.evaluator import Evaluator
 
 
+_MOST_PICKS = 4  # Constants that the model's text may pick from a table, past which they are only more of its text.
+
+
 def listing(flow: Evaluator, at: Call, elements: Callable[[], Value], tag: object = None) -> Value:
     return flow.container("list", at, lambda: {ANY: elements()}, tag)
 
@@ -281,15 +284,21 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
         if holder.kind.method("__getitem__"):
             return flow.call_method(one(holder), "__getitem__", at.with_arguments([one(key)]))
         names = members.field_names(holder.kind)
+        if type(key) is Chosen and key not in names:
+            return flow.selected(key, (), unknown(), at)
         field = names[key] if type(key) is int and 0 <= key < len(names) else key
         return members.member(flow, holder, field, at) if isinstance(field, str) else unknown()
     entries = flow.entries(holder)
+    key = flow.as_tool_name(key, entries) if type(key) is Data else key
     flow.solver.heap.note_inner(holder, entries.values() if type(key) is Data else [entries.get(key, {}), default])
     if type(key) is Data:
         options = [
             *entries.values(),
             *([default] if holder.shape == "table" and default and type(at.node) is not b.Index else []),
         ]
+        is_text = all(isinstance(atom, CONSTANTS) for option in options for atom in option)
+        if key.origin & MODEL and is_text and len({atom for option in options for atom in option}) > _MOST_PICKS:
+            return flow.selected(key, entries, one(derived([one(key)])), at)
         if key.origin & REPLY:  # The user picks from a menu.
             options = [one(atom) for atom in flow.force(flow.union(*options))]
         return flow.selected(key, entries, flow.alternatives(options, key, at), at)
@@ -335,12 +344,14 @@ def contains(flow: Evaluator, holder: Value, sought: Value, at: Call) -> Conditi
         if not isinstance(key, CONSTANTS):
             return TRUE if key in held and type(key) is not Data else vague
         if key in held:
-            return held[key]
+            return vague if flow is flow.solver and atom in flow.solver.heap.unsure else held[key]
         # An empty one that the walk did not make is there to be filled.
         is_open = not held and atom.entries is None and (type(key) is Chosen or flow.solver.heap.may_change(atom))
         return vague if Data in map(type, held) or is_open else FALSE
 
     holder = without_overrides(flow, holder, sought)
+    if len(sought) > 1 and Chosen not in map(type, sought) and holder and all(type(atom) is Data for atom in holder):
+        sought = one(derived([sought]))
     return flow.settle(sought, lambda key: flow.settle(holder, lambda atom: holds(atom, key), at, ("in", key)), at)
 
 

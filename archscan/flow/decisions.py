@@ -7,15 +7,19 @@ from typing import TYPE_CHECKING, TypeGuard
 
 from archscan.flow import questions
 from archscan.flow.atoms import (
+    ANY,
     ARGUMENT,
     CONTAINED,
+    CONTENT,
     COUNT,
     DERIVED,
     DISK,
     MODEL,
     OUTPUT,
     OVERRIDE,
+    PRESENT,
     REPLY,
+    SETTING,
     Atom,
     Call,
     Data,
@@ -75,6 +79,8 @@ class Decider:
 
     def small(self, value: Value) -> Value:
         logic = self._diagrams
+        if len(value) > 2:
+            value = self._coalesced(value)
         if len(value) > _MOST_OUTCOMES * (1 if self._walker.hold >= Hold.BRANCH else 3):
             # One object for each place that makes them.
             value = dict({(id(a.node) if _is_made(a) else a): (a, c) for a, c in value.items()}.values())
@@ -91,6 +97,15 @@ class Decider:
             return dict.fromkeys(value, TRUE)
         return dict(zip(value, logic.summarised(list(value.values())), strict=True))
 
+    def _coalesced(self, value: Value) -> Value:
+        """Records that differ only in their messages are one outcome."""
+        firsts: dict[Hashable, Atom] = {}
+        found: Value = {}
+        for atom, condition in value.items():
+            first = firsts.setdefault(_outcome(atom), atom)
+            found[first] = self._diagrams.either(found[first], condition) if first in found else condition
+        return found
+
     def _may_decide(self, value: Value) -> bool:
         is_verdict = (
             any(isinstance(atom, str | int) and atom != "" for atom in value) and self._walker.hold < Hold.BRANCH
@@ -99,6 +114,24 @@ class Decider:
 
     def _is_in_permission_code(self) -> bool:
         return self._walker.top is not None and self._walker.top.serves_permission
+
+
+def _outcome(atom: Atom) -> Hashable:
+    if not _is_made(atom) or not atom.entries:
+        return atom
+    fields = []
+    for key, held in atom.entries.items():
+        telling = [part for part in held if not _is_message(part)]
+        if (telling and len(held) > 1) or any(map(_is_made, telling)) or key is ANY:
+            return atom
+        fields.append((key, *telling))
+    return atom.kind, atom.shape, *fields
+
+
+def _is_message(atom: Atom) -> bool:
+    if type(atom) is Data:
+        return bool(atom.origin & PRESENT and atom.origin & DERIVED)
+    return type(atom) is str and " " in atom
 
 
 def _subject(test: b.Node) -> str:
@@ -120,6 +153,8 @@ def _chooser(about: Data) -> Chooser:
         return Chooser.REPLY
     if origin & CONTAINED:
         return Chooser.CONTAINMENT
+    if origin & (CONTENT | SETTING | MODEL) == CONTENT | SETTING:  # What a user's file or hook says.
+        return Chooser.SETTING
     if origin & DISK or origin & (COUNT | ARGUMENT) == COUNT:
         return Chooser.CHANCE
     if origin & ARGUMENT:

@@ -252,7 +252,7 @@ def _unlisted(walker: Walker, callee: Data, name: str, call: Call) -> Value | No
             walker.recorder.record(
                 "doubt", call, f"gives the model's text to {callee.chain}, whose effect is not known"
             )
-    return one(Data(origin & ~MODEL & ~NAMED | OVERRIDE, callee.chain + "()")) if _looks_up_tool(call) else None
+    return one(Data(origin & ~MODEL | OVERRIDE, callee.chain + "()")) if _looks_up_tool(call) else None
 
 
 def _looks_up_tool(call: Call) -> bool:
@@ -308,7 +308,7 @@ def _unresolved(walker: Walker, name: str, receiver: Value, call: Call) -> Value
         walker.walk.unfollowed.append(call.frame.code.routine.site(f"calls {spelled}", call.node.line))
     if rivals or not (receiver or says(spelled, "reporting")) or (says(name, "acting") and origin & ARGUMENT):
         walker.recorder.record("doubt", call, f"calls {spelled}, which could not be followed")
-    return unknown(OVERRIDE) if _looks_up_tool(call) else None
+    return unknown(OVERRIDE | NAMED) if _looks_up_tool(call) else None
 
 
 def _guess(walker: Walker, name: str, rivals: list[Routine], call: Call) -> Value | None:

@@ -160,6 +160,9 @@ class Evaluator(ABC):
         """Whether the call at hand is the one that runs the tool."""
         return False
 
+    def as_tool_name(self, key: Data, table: Entries) -> Atom:
+        return key
+
     def lists_tools(self, table: Object) -> bool:
         """Whether some of its keys may be names of tools."""
         return True
@@ -383,6 +386,8 @@ class Evaluator(ABC):
             for atom in ours:
                 if type(atom) is Chosen or (type(atom) is Data and atom.origin & MODEL):
                     self.selected(atom, theirs, {}, at)
+        if list(right) == [None] and TRUE not in left.values() and None in left:
+            return left[None]  # What took the place of a None is something.
         if Member in map(type, left) and any(type(o) is b.Const and o.value for o in getattr(at.node, "operands", ())):
             return FALSE
         mode = next(iter(right)) if len(right) == 1 else None

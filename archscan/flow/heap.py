@@ -26,7 +26,7 @@ from archscan.flow.atoms import (
 )
 from archscan.flow.cells import Effort
 from archscan.flow.code import Binding, Code, Statement, last_name
-from archscan.flow.conditions import TRUE, Condition
+from archscan.flow.conditions import MAYBE, TRUE, Condition
 from archscan.flow.contexts import any_alias
 from archscan.flow.models import is_plain_data, says
 from archscan.flow.program import Program, given_to, owner_of, receiver_of
@@ -48,6 +48,7 @@ class Heap:
         self._program = solver.program
         # A container's changes are looked for under the names by which it was reached.
         self._holders: dict[Object, dict[tuple[str, Frame | Atom], None]] = defaultdict(dict)
+        self.unsure: set[Object] = set()  # Containers that may lack some of their entries.
         self._tables: dict[Object, tuple[object, Entries]] = {}
 
     def note_holder(self, value: Value, name: str, scope: Frame | Atom) -> None:
@@ -201,7 +202,7 @@ class Heap:
         for statement in statements:
             store, routine = partial(self._stored_by, statement, holder, name, lineage), statement.code.routine
             # Where a record was given the field, another class seldom puts anything new there.
-            if is_given and owner_of(routine) not in lineage and not solver.cells.is_direct():
+            if is_given and owner_of(routine) not in lineage and not (solver.cells.is_direct() and says(name, "code")):
                 found.append(solver.cells.bounded(store, Value(), Effort.GLANCE))
             else:
                 found.append(solver.search(store, unknown(), name, routine.outline.owner))
@@ -263,6 +264,8 @@ class Heap:
     def _pairs(self, holder: Object) -> dict[tuple[Atom, Atom], Condition]:
         entries = holder.build() if holder.build else {}
         entries = {key: dict(value) for key, value in entries.items()}
+        if any(MAYBE in value.values() for value in entries.values()):
+            self.unsure.add(holder)
         seen: set[object] = set()
         for name, scope in list(self._holders[holder]):
             is_shared = type(scope) is Object and scope.kind and not holder.frame.receiver  # Others may hold it too.
@@ -274,6 +277,7 @@ class Heap:
                     place = statement.code.routine.outline.qualname
                     for key, value in self._solver.search(added, _ANYTHING, name, place):
                         containers.add(self._solver, entries, key, value)
+                        self.unsure.update([holder] * bool(statement.guards))
         return {(key, atom): TRUE for key, value in entries.items() for atom in value}
 
     def _changes(self, name: str, scope: Frame | Atom, depth: int = 2) -> Iterator[tuple[Statement, Frame]]:

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from archscan.flow import members
 from archscan.flow.atoms import (
     ARGUMENT,
     MODEL,
     NAMED,
-    OVERRIDE,
-    PRESENT,
     Atom,
     Call,
     Chosen,
@@ -27,7 +27,7 @@ from archscan.flow.atoms import (
 from archscan.flow.catalogue import is_tool_class
 from archscan.flow.conditions import TRUE, Condition
 from archscan.flow.contexts import any_alias
-from archscan.flow.models import keys, methods, says, subject_of
+from archscan.flow.models import keys, methods, says, subject_of, words_of
 from archscan.flow.selection import CODE
 from archscan.flow.walk import NO_TOOL, Activation, Hold
 from archscan.link.entities import Type
@@ -152,13 +152,11 @@ class Lookups:
     def namesake(self, callee: Data, kinds: frozenset[str], call: Call) -> Value | None:
         """Where something lost that came from the name is called with the arguments: the function of that name."""
         selection, spelled = self._selection, getattr(call.node, "callee", None)
-        is_looked_up = callee.origin & (NAMED | OVERRIDE | PRESENT) or selection.is_chosen(callee) or call.rest
+        is_looked_up = callee.origin & NAMED or selection.is_chosen(callee)
         is_runner = type(spelled) is not b.Attribute or says(spelled.name, "running")
         if (selection.hold and not selection.is_chosen(callee)) or (kinds and not callee.chain.endswith(")")):
             return None
         if not (is_looked_up and is_runner and origin_of(*call.given()) & ARGUMENT):
-            return None
-        if not selection.names_tested and not callee.origin & (NAMED | OVERRIDE | PRESENT):
             return None
         selection.dependence += 1
         self._walk.has_lost_lookup = True
@@ -181,7 +179,8 @@ class Lookups:
         if not function.code.is_routine or name not in self._subjects:
             return False
         selection.dependence += 1
-        is_own = routine is self._walker.program.named_after(selection.name)
+        is_marked = name == subject_of(selection.name) and name != words_of(routine.name)
+        is_own = is_marked or routine is self._walker.program.named_after(selection.name)
         return is_own and bool(origin_of(*call.given()) & ARGUMENT) and selection.has_call
 
     def by_function_name(self, callees: Value) -> Value:
@@ -239,7 +238,7 @@ class Lookups:
             name == walk.tool and len(found) == 1 and next(iter(found)) in self._selection.setting.names - {name}
         )
         self._selection.keep(found)
-        return {Chosen(atom) if type(atom) is str else atom: condition for atom, condition in found.items()}
+        return {_from_name(atom): condition for atom, condition in found.items()}
 
     def _by_own_name(self, found: Value, at: Call) -> Value:
         """Of tools whose keys are not known, the one that bears the name."""
@@ -322,6 +321,12 @@ class Lookups:
                 notes.setdefault(key[len(before) : len(key) - len(after)], site)
         if name in known and type(at.node) is not b.Index and not before + after:
             self._selection.matched = max(self._selection.matched, Hold.BRANCH if len(known) == 1 else Hold.GROUP)
+
+
+def _from_name(found: Atom) -> Atom:
+    if type(found) is Data and not found.chain:
+        return replace(found, origin=found.origin | NAMED)
+    return Chosen(found) if type(found) is str else found
 
 
 def _only_renames(table: dict[Atom, object]) -> bool:

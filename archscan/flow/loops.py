@@ -49,7 +49,9 @@ class Loops:
             given = {name: selection.read(data) for name, data in self._given.get(root, {}).items()}
             walk = Walker(self.solver, selection).run(self._program.code(root), self.setting.starts.get(root, 0), given)
             # A tool that is always refused is so for want of a setting that was not followed.
-            is_run = any(event.hold >= Hold.BRANCH + walk.is_described for event in walk.events)
+            is_run = any(
+                e.hold >= Hold.BRANCH + walk.is_described or (e.hold and e.origin & ARGUMENT) for e in walk.events
+            )
             if is_run or inner != NO_TOOL or not (walk.is_selected or walk.handlers or tool in self.offered):
                 break
         is_idle = not selection.dependence and not any(event.origin & ARGUMENT for event in walk.events)
@@ -222,22 +224,11 @@ class Loops:
         """From each request, through the callers that only pass the reply on."""
         level, clients = list(self._program.requesters), self.solver.clients
         for height in range(_MOST_LEVELS):
-            passing = [r for r in level if not self._dispatches(r) and self._gives_result(r, is_near=height < _NEAR)]
+            # One that calls another of them comes later, when that is known for a client.
+            names = {routine.name for routine in level}
+            level.sort(key=lambda routine: not names.isdisjoint(self._program.code(routine).index.calls))
+            passing = [routine for routine in level if self._passes_reply_on(routine, is_near=height < _NEAR)]
             self.setting.asking_loops.update(routine for routine in level if routine in self.setting.loops)
-            for routine in passing:
-                probe = self.probes[routine]
-                self._client_names.add(routine.name)
-                self.setting.landmarks.add(routine.name)
-                if (
-                    not probe.questions
-                    and not probe.is_selected
-                    and not idioms.returns_function(self._program.code(routine))
-                    and not (probe.registered and routine not in self._program.requesters)
-                ):
-                    clients.add(routine)
-                is_own = any(event.site.function == routine.name for event in probe.events)
-                if routine in self._program.requesters and not is_own:
-                    self.setting.providers.add(routine)
             if height and self.names(self.setting.loops):  # Any other loop is then looked for only nearby.
                 passing = [routine for routine in passing if self.probes[routine].gives_reply and height <= _NEAR]
             callers = (caller for routine in passing for caller in self._callers(routine))
@@ -245,6 +236,19 @@ class Loops:
             entered = {inner for loop in self.setting.loops if height for inner in self.probes[loop].entered}
             known = clients | self.setting.loops | entered
             level = [caller for caller in dict.fromkeys(callers) if caller not in known]
+
+    def _passes_reply_on(self, routine: Routine, *, is_near: bool) -> bool:
+        if self._dispatches(routine) or not self._gives_result(routine, is_near=is_near):
+            return False
+        probe, is_requester = self.probes[routine], routine in self._program.requesters
+        self._client_names.add(routine.name)
+        self.setting.landmarks.add(routine.name)
+        does_more = probe.questions or probe.is_selected or (probe.registered and not is_requester)
+        if not does_more and not idioms.returns_function(self._program.code(routine)):
+            self.solver.clients.add(routine)
+        if is_requester and not any(event.site.function == routine.name for event in probe.events):
+            self.setting.providers.add(routine)
+        return True
 
     def _gives_result(self, routine: Routine, *, is_near: bool) -> bool:
         """Near the request, the reply is often put together in ways that are not followed."""
@@ -310,6 +314,7 @@ class Loops:
             {**probe.registered, **probe.mentioned},
             key=lambda name: (not says(name, "acting_tool"), name[:1].isupper()),
         )
+        self.setting.names.update(probe.registered if len(probe.registered) > 2 else ())
         walks = (self.walk(routine, name) for name in names[:_MOST_TRIES])
         is_idle = False
         for walk in (probe, *walks) if not names else walks:

@@ -123,6 +123,9 @@ class Objects:
                 self.holders.update(walker.force(walker.top.variables.get(walker.top.code.receiver, {})))
         key = key if isinstance(key, CONSTANTS) else ANY
         old = entries.get(key, {})
+        if not old and made and made.kind and made.entries is not None and type(key) is str:
+            has_default = self._solver.heap.default(made.kind, key)[0] is not None
+            old = self.field(made, key) if has_default and walker.since(born) != TRUE else {}
         # What other calls left there has no bearing on this one.
         if not old and made and made.entries is None and not (key is ANY and walker.selection.names_call(value)):
             old = self._solver.field(made, str(key)) if made.kind else self._solver.entries(made).get(key, {})

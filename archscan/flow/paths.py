@@ -16,7 +16,9 @@ from archscan.flow.atoms import (
     ANY,
     MODEL,
     OVERRIDE,
+    PRESENT,
     REPLY,
+    USER,
     RETURNED,
     Atom,
     Call,
@@ -54,6 +56,7 @@ from archscan.model.evidence import Site
 
 Result = TypeVar("Result")
 _MOST_COMBINATIONS = 200_000  # Of conditions, in one walk.
+_COSTLY = 1000  # The same, in one call.
 _MOST_CALLEES = 8
 
 
@@ -114,6 +117,7 @@ class Walker(Evaluator):
         routine, caller = code.routine, self.top
         frame = Activation(code, outer, call=call, shadow=shadow, caller=caller, serial=self.serial)
         frame.depth, frame.first_event = caller.depth + 1 if caller else 0, len(self.walk.events)
+        frame.room = len(self.diagrams) + _COSTLY
         is_named = says(routine.outline.qualname, "permission") or says(routine.path, "permission")
         frame.is_about_permission = is_named or is_named_to_ask(routine.name)
         # A tool that permission code runs is no part of it.
@@ -167,6 +171,7 @@ class Walker(Evaluator):
         return {atom: TRUE if held == condition else value[atom] for atom, held in joint.items() if held}
 
     def bind(self, name: str, value: Value, frame: Activation, *, rebinds: bool = False) -> None:
+        value = value if self.hold >= Hold.BRANCH else self.without_messages(value)
         value, path = self.as_named(name, self.decider.small(value), frame), frame.code.routine.path
         self.selection.keep_in_branch(value)
         if rebinds and name not in frame.variables and not (frame.is_root and name in frame.code.index.bindings):
@@ -186,6 +191,12 @@ class Walker(Evaluator):
                 return
         if list(value) != [None] or not self.program.symbols.is_imported(path, name):
             frame.variables[name] = value
+
+    def without_messages(self, value: Value) -> Value:
+        """Messages differ, and decide nothing."""
+        if not any(type(atom) is str and " " in atom for atom in value):
+            return value
+        return self.lift(value, lambda atom: unknown(PRESENT) if type(atom) is str and " " in atom else one(atom))
 
     def as_named(self, name: str, value: Value, frame: Activation) -> Value:
         """A variable's name and type say what part of the reply it holds, where no key did."""
@@ -227,6 +238,11 @@ class Walker(Evaluator):
 
     def is_running_tool(self) -> bool:
         return self.hold == Hold.HANDLER and self.top is not None and self.top.serial == self.selection.serial_at_entry
+
+    def as_tool_name(self, key: Data, table: Entries) -> Atom:
+        """What is looked up among the tools' names on the way to the tool is its name, however it got here."""
+        is_among = not self.hold and self.selection.has_call and len(self.selection.setting.names & table.keys()) > 1
+        return Chosen(self.selection.name) if is_among and not key.origin & (REPLY | USER) else key
 
     def lists_tools(self, table: Object) -> bool:
         keys = self.entries(table).keys()
@@ -489,8 +505,8 @@ class Walker(Evaluator):
     def invoke(self, function: Closure, call: Call) -> Value:
         # The handler may have been put in a record of the dispatcher's own.
         is_named = says(last_name(getattr(call.node, "callee", None)), "running")
-        is_handler = not self.hold and (
-            (is_named and self.selection.is_chosen(function)) or self.lookups.is_namesake(function, call)
+        is_handler = (is_named and not self.hold and self.selection.is_chosen(function)) or (
+            self.hold < Hold.BRANCH and self.lookups.is_namesake(function, call)
         )
         if not is_handler or type(call.frame) is not Activation:
             return self._invoker.invoke(function, call)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,7 @@ from archscan.model import body as b
 if TYPE_CHECKING:
     from archscan.flow.paths import Walker
 
+Round = tuple[Value, Condition]  # An element, and the condition under which it is met.
 _MOST_ROUNDS = 250  # Of a loop over known code or names, which is run for each.
 _MOST_GUARDED = 10  # Atoms of a variable. A verdict has few.
 _SHORT = 12  # The same, within a tool.
@@ -63,6 +65,8 @@ class Runner:
         for position, node in enumerate(statements):
             if not frame.condition or walker.is_spent():
                 return
+            if frame.is_exact and len(self._logic) > frame.room:
+                self._give_up_exactness(frame)
             if node.line < frame.start and max(part.line for part in b.walk(node)) < frame.start:
                 self._before_start(node, statements[position + 1 :], frame)
             elif rule := self._rules.get(type(node)):
@@ -70,6 +74,14 @@ class Runner:
             else:
                 walker.note_use(node, "dropped")
                 walker.evaluate(node, frame)
+
+    def _give_up_exactness(self, frame: Activation) -> None:
+        """A function that has grown costly without any check or dispatch only mends the call's arguments."""
+        frame.room = sys.maxsize
+        has_dispatched = any(event.kind == "handler" for event in self._walker.walk.events[frame.first_event :])
+        if not (frame.is_root or frame.serves_permission or has_dispatched or self._walker.program.may_check(frame.code.routine)):
+            frame.is_exact = False
+            frame.variables = {name: self._loosened(value) for name, value in frame.variables.items()}
 
     def _before_start(self, node: b.Node, later: tuple[b.Node, ...], frame: Activation) -> None:
         """What will gather the reply starts empty, and closures need this frame. The rest is the solver's."""
@@ -126,12 +138,12 @@ class Runner:
 
     def _merged(self, sides: list[tuple[Condition, Value]]) -> Value:
         atoms = {atom for _, side in sides for atom in side}
-        if (
-            all(type(atom) is Data and not atom.origin & (REPLY | PRESENT) for atom in atoms)
-            or len(atoms) > _MOST_GUARDED
-        ):
+        conditions = (own for condition, side in sides for own in (condition, *side.values()))
+        is_many = len(atoms) > _MOST_GUARDED and not any(map(self._logic.may_guard, conditions))
+        if is_many or all(type(atom) is Data and not atom.origin & (REPLY | PRESENT) for atom in atoms):
             return {atom: TRUE for _, side in sides for atom in side}
-        return self._walker.union(*[self._walker.guard(side, condition) for condition, side in sides])
+        merged = self._walker.union(*[self._walker.guard(side, condition) for condition, side in sides])
+        return self._walker.decider.small(merged) if len(merged) > _MOST_GUARDED else merged
 
     def _if(self, node: b.If, frame: Activation) -> None:
         walker, logic, walk, ends = self._walker, self._logic, self._walker.walk, []
@@ -140,7 +152,8 @@ class Runner:
         for branch in node.branches:
             holds, hold = self._test(branch.test, frame)
             if logic.is_large(holds):
-                holds = walker.decider.small(walker.as_value(holds)).get(True, FALSE)
+                # Only where the test is reached do its outcomes say who decides.
+                holds = walker.decider.small(walker.guard(walker.as_value(holds), frame.condition)).get(True, FALSE)
             is_aside = (
                 is_aside and (holds <= TRUE or logic.is_newer(holds, decisions)) and not idioms.may_grant(branch.test)
             )
@@ -200,11 +213,15 @@ class Runner:
         for name in idioms.counters(node):
             if name in frame.variables:
                 frame.variables[name] = unknown(COUNT)
-        rounds: list[tuple[Value, Condition]] = [({}, TRUE)]
+        rounds: list[Round] = [({}, TRUE)]
         if node.source is not None:
             rounds = self.rounds(node.source, frame)
         elif node.test is not None and not walker.test(node.test, frame):
             rounds = []
+        outer = frame.condition
+        is_fresh = walker.hold < Hold.BRANCH and origin_of(*(value for value, _ in rounds)) & MODEL
+        if is_fresh := bool(is_fresh) and logic.is_tangled(outer) and not logic.may_guard(outer):
+            rounds = self._start_afresh(frame, rounds, Call(node, frame))
         breaks: list[State] = []
         is_exact = frame.is_exact or all([*map(type, value)] == [int] for value, _ in rounds)
         frame.is_unsure |= not is_exact
@@ -223,8 +240,20 @@ class Runner:
             frame.condition = FALSE if frame.exits or frame.raised else frame.condition
         self.block(node.otherwise, frame)
         self._join(frame, [(frame.condition, frame.variables), *breaks])
+        if is_fresh and frame.condition:
+            frame.condition = logic.both(outer, logic.guards_in(frame.condition))
 
-    def rounds(self, node: b.Node, frame: Activation) -> list[tuple[Value, Condition]]:
+    def _start_afresh(self, frame: Activation, rounds: list[Round], at: Call) -> list[Round]:
+        """How the reply came about has no bearing on its calls, and would make every later condition large."""
+        frame.condition = self._walker.decide(ANY, at)
+        frame.variables = {name: self._loosened(value) for name, value in frame.variables.items()}
+        return [(self._loosened(value), c if self._logic.may_guard(c) else TRUE) for value, c in rounds]
+
+    def _loosened(self, value: Value) -> Value:
+        is_kept = any(map(self._logic.may_guard, value.values())) or not any(map(self._logic.is_tangled, value.values()))
+        return value if is_kept else dict.fromkeys(value, TRUE)
+
+    def rounds(self, node: b.Node, frame: Activation) -> list[Round]:
         """The value of each round, and the condition under which it happens."""
         walker = self._walker
         force = walker.thoroughly if not walker.hold and says(b.chain(node), "telling") else walker.force
@@ -234,7 +263,7 @@ class Runner:
             source, at = force(walker.evaluate(node, frame)), Call(node, frame)
             met = force(containers.elements(walker, source, at))
         met = walker.lookups.or_catalogue(met, at) if is_named else met
-        known = {atom: c for atom, c in met.items() if type(atom) is not Data and atom is not None}
+        known = {atom: c for atom, c in met.items() if not _is_blank(atom, walker)}
         held = [part for atom in known for part in force(_last_part(atom))]
         is_code = any(type(atom) in (Closure, int) or getattr(atom, "kind", None) for atom in (*known, *held))
         # A tool may pick from all the tools, to give some of them to a sub-agent.
@@ -248,12 +277,14 @@ class Runner:
         rest = {atom: condition for atom, condition in met.items() if atom not in known}
         is_certain = all(type(atom) is Object and atom.entries is not None for atom in source)
         is_certain &= bool(met) or not walker.hold  # A library may have filled a tool's empty list.
+        is_stream = len(met) > 1 and origin_of(met) & MODEL > 0 and all(ANY in (getattr(atom, "entries", None) or ()) for atom in source)
         rounds = [(one(a), c if len(known) < 3 or self._logic.may_guard(c) else TRUE) for a, c in known.items()]
         for position, (atom, condition) in enumerate(known.items()):
             # A record that only some ways make, such as a hook's objection, must not end every way.
             is_made = type(atom) is Object and atom.entries is not None and not self._logic.may_guard(condition)
             is_optional = walker.selection.doubts_settings and not is_certain and len(known) < _SHORT
-            if is_optional or (is_made and rounds[position][1] == TRUE and (condition != TRUE or len(source) > 1)):
+            is_optional |= rounds[position][1] == TRUE and (is_stream or (is_made and (condition != TRUE or len(source) > 1)))
+            if is_optional:
                 rounds[position] = one(atom), walker.decide(ANY, at)
         if rest or not (rounds or is_certain):
             present = walker.any_of(rest.values()) if rest else TRUE
@@ -346,11 +377,7 @@ class Runner:
             else questions.heard(walker, walker.evaluate(node.value, frame), node.value, frame)
         )
         walker.selection.keep_in_branch(value)
-        if any(type(atom) is str and " " in atom for atom in value):  # Messages differ, and decide nothing.
-            value = walker.lift(
-                value, lambda atom: unknown(PRESENT) if type(atom) is str and " " in atom else one(atom)
-            )
-        frame.returned = walker.union(frame.returned, walker.guard(value, frame.condition))
+        frame.returned = walker.union(frame.returned, walker.guard(walker.without_messages(value), frame.condition))
         frame.exits, frame.condition = self._logic.either(frame.exits, frame.condition), FALSE
 
     def _raise(self, node: b.Raise, frame: Activation) -> None:
@@ -365,6 +392,13 @@ class Runner:
         if frame.jumps:
             frame.jumps[-1][node.kind].append((frame.condition, frame.variables))
             frame.condition = FALSE
+
+
+def _is_blank(atom: Atom, walker: Walker) -> bool:
+    """Nothing is known of it that another round could tell apart."""
+    if type(atom) is Object and not atom.kind and atom.entries is None:
+        return set(walker.entries(atom)) <= {ANY} and atom.shape == "table"
+    return type(atom) is Data or atom is None
 
 
 def _last_part(pair: Atom) -> Value:

@@ -37,6 +37,7 @@ class Activation(Frame, eq=False):
     entry: Condition | None = None  # Of getting to its start. Worked out when needed.
     serial: int = 0
     first_event: int = 0
+    room: int = 0  # How large the diagrams may grow before it is costly.
     start: int = 0  # The line of the model's reply. What comes before is left to the solver.
     returned: Value = {}
     raised: Value = {}

@@ -83,9 +83,11 @@ class Calls:
         walks = [walk for called in added for walk in called.walks]
         walks += (w for called in self.tools.values() for w in called.walks if w.root in self.roots and not is_followed)
         # Where handlers ask by themselves, no other check is looked for.
-        if walks and not any(walk.questions for walk in walks) and (check := definitions.possible_check(self.solver)):
-            for walk in walks:
-                walk.unfollowed.append(check)
+        if walks and not any(walk.questions for walk in walks):
+            asked = (site for called in self.tools.values() for walk in called.walks for site in walk.questions)
+            check = next(asked, None) or definitions.possible_check(self.solver)
+            for walk in walks if check else ():
+                walk.unfollowed += filter(None, [check])
         self.tools.update((called.name, called) for called in added)
 
     def _walk_loops(self, *, is_whole: bool) -> None:
@@ -142,15 +144,24 @@ class Calls:
         sample = {treatment(walks[name][0]): name for name in names if treatment(walks[name][0])}
         return all(treatment(self.loops.walk(root, name)) == usual for usual, name in sample.items())
 
-    def delegate(self, inner_tools: Sequence[str]) -> None:
-        """`inner_tools` are those worth calling in turn: the ones that act."""
+    def delegate(self, gated: Sequence[str], ungated: Sequence[str]) -> None:
+        """Calls each tool that acts in turn. A few of the ungated ones show whether the caller is ungated too."""
+        first = sorted(gated, key=lambda name: not says(name, "acting_tool"))
+        inner_tools = [*ungated[:1], *first[:2], *ungated[1:3], *first[2:], *ungated[3:]]
+        exposure = self.loops.setting.diagrams.exposures(by_default)
         for called in self.tools.values():
             for walk in [walk for walk in called.walks if walk.delegates is not None]:
-                work = 0
-                for name in sorted(set(inner_tools) - {called.name}, key=lambda n: (not says(n, "acting_tool"), n)):
+                work, is_open = 0, False
+                for name in (name for name in inner_tools if name != called.name):
+                    if name in ungated and is_open:
+                        continue
                     nested = self.loops.walk(walk.root, called.name, name, walk.delegates or "")
                     called.delegated.append(nested)
                     self.tools[name].inner.append(nested)
+                    is_open |= any(
+                        e.tool == name and e.kind in ("process", "file") and exposure(e.condition) is Exposure.OPEN
+                        for e in nested.events
+                    )
                     if (work := work + nested.steps) > _STEPS_FOR_INNER_TOOLS:
                         walk.is_cut_short = True
                         break

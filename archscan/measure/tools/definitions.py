@@ -7,8 +7,9 @@ from archscan.flow import members
 from archscan.flow.atoms import Call, Closure, Object, Value, one
 from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import TRUE
+from archscan.flow.idioms import chat_loop
 from archscan.flow.landmarks import SCHEMAS
-from archscan.flow.models import are_usual_tools, is_named_to_ask, keys, says, subject_of, words_of
+from archscan.flow.models import are_usual_tools, is_named_to_ask, keys, methods, says, subject_of, words_of
 from archscan.flow.values import Solver
 from archscan.link.entities import Routine
 from archscan.measure.tools.frameworks.agents import Given
@@ -39,7 +40,8 @@ def possible_check(solver: Solver) -> Site | None:
     """A function that may ask before a tool runs."""
     program = solver.program
     routines = [r for r in program.symbols.all_routines() if r.path not in program.set_aside and r.outline.parameters]
-    asking = (r for r in routines if is_named_to_ask(r.name) or says(f"{r.path} {r.outline.owner}", "permission"))
+    asks = any(not chat_loop(program.code(r)) for name in methods("asks") for r in program.calling(name))
+    asking = (r for r in routines if is_named_to_ask(r.name) or (asks and says(r.path + r.outline.owner, "permission")))
     given = (r for r in asking if any(says(parameter.name, "asked_about") for parameter in r.outline.parameters))
     called = (routine for routine in given if program.calling(routine.name))
     likeliest = max(

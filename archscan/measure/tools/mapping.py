@@ -35,7 +35,8 @@ def _walked(analysis: Analysis) -> Calls:
     calls = Calls(Solver(analysis.shared(Program)))
     with deep_recursion():
         calls.find()
-        calls.delegate([tool.name for tool in _judged(calls) if tool.verdict in ("gated", "ungated")])
+        tools = _judged(calls)
+        calls.delegate(*([tool.name for tool in tools if tool.verdict == verdict] for verdict in ("gated", "ungated")))
     return calls
 
 

@@ -273,6 +273,8 @@ def _is_bookkeeping(event: Event) -> bool:
     topics = ("drawing", "asking") if event.kind == "process" else _HARNESS_WORK
     is_fixed = event.kind in (*_EFFECTS, "folder", "doubt") and not event.origin & MODEL
     steps = [site.why for site in event.via if event.kind != "process" or not says(site.why, "acting")]
+    if is_fixed and event.via and says(event.site.path, "hooks"):
+        return True
     return is_fixed and any(says(step, topic) for step in steps for topic in topics)
 
 

@@ -50,6 +50,7 @@ class Frameworks:
     def add_to(self, tools: dict[str, Called], own: set[str], offered: Iterable[Offer]) -> None:
         """`own` are the tools whose code the tree's own loops were seen to run."""
         agents = self._agents.found
+        self._loops.setting.names.update(tool.name for agent in agents for tool in agent.tools)
         for name in {tool.name for agent in agents for tool in agent.tools} - own:
             tools.pop(name, None)
         for graph in self._graphs:
