@@ -282,6 +282,7 @@ def result_of(callee: Data, receiver: Value, call: Call) -> Value:
     data = derived([receiver, *call.given()], chain)
     origin = data.origin | callee.origin & INHERITED | sum(_ORIGINS.get(kind, 0) for kind in kinds)
     origin |= USER * any(last_name(given).lower() == "stdin" for given in getattr(call.node, "arguments", ()))
+    origin |= DISK * ("makes_error" in kinds and origin & CONTENT > 0)  # Reading has failed.
     is_opened = "opens" in kinds or "opens_receiver" in kinds
     if "reads" in kinds or "process" in kinds or (is_opened and "/dev/tty" not in call.argument(0)):
         origin = origin & SETTING | CONTENT

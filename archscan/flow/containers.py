@@ -20,6 +20,7 @@ from archscan.flow.atoms import (
     PRESENT,
     REPLY,
     RETURNED,
+    SETTING,
     Atom,
     Call,
     Chosen,
@@ -341,10 +342,12 @@ def contains(flow: Evaluator, holder: Value, sought: Value, at: Call) -> Conditi
         held = elements(flow, one(atom), at, "keys" if atom.shape == "table" else "values")
         held = flow.thoroughly(held) if type(key) is Chosen else flow.force(held)
         flow.selected(key, held, {}, at)
+        if flow.solver.cells.is_active((atom, "entries")):  # A test for duplicates, on the way to filling it.
+            return vague
         if not isinstance(key, CONSTANTS):
             return TRUE if key in held and type(key) is not Data else vague
         if key in held:
-            return vague if flow is flow.solver and atom in flow.solver.heap.unsure else held[key]
+            return Data(SETTING) if atom in flow.solver.heap.unsure else held[key]
         # An empty one that the walk did not make is there to be filled.
         is_open = not held and atom.entries is None and (type(key) is Chosen or flow.solver.heap.may_change(atom))
         return vague if Data in map(type, held) or is_open else FALSE
@@ -415,6 +418,10 @@ def method(flow: Evaluator, holder: Object, name: str, call: Call) -> Value | No
         sets := constant_sets(flow, [own, flow.force(first)], call)
     ):
         return one(getattr(sets[0], name)(sets[1]))
+    if name == "reduce" and (start := call.argument(1)):
+        met = flow.force(elements(flow, own, call))
+        steps = (flow.apply(first, call.with_arguments([start, one(atom)])) for atom in list(met))
+        return flow.union(start, *steps)
     if name == "is_empty":
         return flow.as_value(flow.logic.negate(flow.truth(own, call)))
     return visit(flow, own, name, first, call) if name in methods("visits") and first else None

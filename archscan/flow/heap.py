@@ -48,7 +48,7 @@ class Heap:
         self._program = solver.program
         # A container's changes are looked for under the names by which it was reached.
         self._holders: dict[Object, dict[tuple[str, Frame | Atom], None]] = defaultdict(dict)
-        self.unsure: set[Object] = set()  # Containers that may lack some of their entries.
+        self.unsure: set[Object] = set()  # Containers that were made with a filter that is not settled.
         self._tables: dict[Object, tuple[object, Entries]] = {}
 
     def note_holder(self, value: Value, name: str, scope: Frame | Atom) -> None:
@@ -277,7 +277,6 @@ class Heap:
                     place = statement.code.routine.outline.qualname
                     for key, value in self._solver.search(added, _ANYTHING, name, place):
                         containers.add(self._solver, entries, key, value)
-                        self.unsure.update([holder] * bool(statement.guards))
         return {(key, atom): TRUE for key, value in entries.items() for atom in value}
 
     def _changes(self, name: str, scope: Frame | Atom, depth: int = 2) -> Iterator[tuple[Statement, Frame]]:

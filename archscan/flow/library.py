@@ -117,7 +117,7 @@ def method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value | None
         return _replaced(flow, own, containers.as_entries(flow, call.keywords.get("update", {}), call), call)
     if (ran := frameworks.run_tool(flow, holder, name, call)) is not None:
         return ran
-    if name == "then":
+    if name in ("then", "and_then"):
         return flow.apply(first, call.with_arguments([own]))
     if name in methods("gives_value_or"):
         return flow.union({} if holder is None else own, first if type(holder) is Data or holder is None else {})

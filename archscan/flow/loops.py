@@ -36,14 +36,15 @@ class Loops:
         self.offered: Collection[str] = ()
         self._given: dict[Routine, dict[str, Data]] = {}  # The parameters that are the model's call.
         self._heeded: dict[Routine, frozenset[str]] = {}  # The only names for which a function does anything.
+        self._doubted: set[tuple[Routine, str]] = set()  # The tools that run only if settings are doubted.
         self._work = 0
         self._client_names: set[str] = set()
         self._idle: list[Routine] = []  # They tell tools apart, and none was seen to act.
 
     def walk(self, root: Routine, tool: str, inner: str = NO_TOOL, inner_key: str = "") -> Walk:
-        if tool != NO_TOOL and tool not in self._heeded.get(root, (tool,)):
+        if tool != NO_TOOL == inner and tool not in self._heeded.get(root, (tool,)):
             return Walk(root, tool)
-        for doubts_settings in (False, True):
+        for doubts_settings in (False, True)[inner != NO_TOOL and (root, tool) in self._doubted :]:
             selection = Selection(self.setting, Walk(root, tool), inner, inner_key)
             selection.doubts_settings = doubts_settings
             given = {name: selection.read(data) for name, data in self._given.get(root, {}).items()}
@@ -54,6 +55,7 @@ class Loops:
             )
             if is_run or inner != NO_TOOL or not (walk.is_selected or walk.handlers or tool in self.offered):
                 break
+            self._doubted.add((root, tool))
         is_idle = not selection.dependence and not any(event.origin & ARGUMENT for event in walk.events)
         if tool != NO_TOOL and is_idle and tool not in selection.names_tested:
             self._heeded[root] = frozenset(selection.names_tested)

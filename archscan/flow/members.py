@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from archscan.flow.evaluator import Evaluator
 
 _QUOTED = re.compile(r"""["']([\w.-]+)["']""").findall
-_MOST_LINKS = 6
+_MOST_LINKS = 7
 _MOST_FOR_NAME = 150  # Cells.
 
 
@@ -134,7 +134,7 @@ def data_field(data: Data, name: str) -> Data:
 def linked(chain: str, link: str) -> str:
     """Only the package and the last links say what a call does."""
     links = (chain + link).split(".")
-    return ".".join(links if len(links) <= _MOST_LINKS else [links[0], *links[1 - _MOST_LINKS :]])
+    return ".".join(links if len(links) <= _MOST_LINKS else [*links[:2], *links[2 - _MOST_LINKS :]])
 
 
 def _bound(flow: Evaluator, method: Routine, receiver: Atom, kind: Type, at: Call) -> Value:

@@ -71,6 +71,8 @@ class Objects:
             return containers.lookup(self._walker, one(holder), one(name), one(None), at)
         if name not in own:
             own[name] = self._default(holder, kind, name)
+            for made in (atom for atom in own[name] if type(atom) is Object and atom.entries is not None):
+                made.born = holder.born
         return own[name]
 
     def computed(self, holder: Object, name: str) -> Value:

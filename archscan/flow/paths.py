@@ -18,8 +18,8 @@ from archscan.flow.atoms import (
     OVERRIDE,
     PRESENT,
     REPLY,
-    USER,
     RETURNED,
+    USER,
     Atom,
     Call,
     Cell,
@@ -46,6 +46,7 @@ from archscan.flow.lookups import Lookups
 from archscan.flow.models import is_named_to_ask, keys, methods, says
 from archscan.flow.objects import Objects
 from archscan.flow.recording import Recorder
+from archscan.flow.rounds import rounds_of
 from archscan.flow.selection import Selection
 from archscan.flow.statements import Runner
 from archscan.flow.values import Solver
@@ -292,7 +293,7 @@ class Walker(Evaluator):
         """The condition of getting here, from the frame that was running at that time."""
         condition = TRUE
         for frame in self.stack():
-            condition = self.diagrams.both(condition, self.diagrams.brief(frame.condition))
+            condition = self.diagrams.both(self.diagrams.both(condition, frame.set_aside), self.diagrams.brief(frame.condition))
             if frame.serial <= serial:
                 break
         return condition
@@ -386,7 +387,7 @@ class Walker(Evaluator):
         assert type(frame) is Activation
         names = [last_name(part) for part in b.walk(clause.target)]
         hidden = {name: frame.variables[name] for name in names if name in frame.variables}
-        for value, present in self.runner.rounds(clause.source, frame):
+        for value, present in rounds_of(self, clause.source, frame):
             self.runner.assign(clause.target, value, frame)
             yield frame, present
         frame.variables |= hidden
@@ -400,6 +401,8 @@ class Walker(Evaluator):
             frame.yielded = self.union(frame.yielded, containers.elements(self, value, Call(node, frame)))
             return self.lift(value, lambda made: (getattr(made, "entries", None) or {}).get(RETURNED) or one(made))
         frame.yielded = self.union(frame.yielded, self.guard(value, frame.condition))
+        if type(node.value) is b.Name:
+            questions.handed_out(self, value, Call(node, frame))
         return unknown() if self.use_of(node) in ("", "dropped") else questions.sent_back(self, node, frame)
 
     def selected(self, name: Atom, names: Iterable[Atom], found: Value, at: Call) -> Value:

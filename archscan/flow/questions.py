@@ -28,6 +28,7 @@ from archscan.flow.atoms import (
     Value,
     one,
     origin_of,
+    strings,
     unknown,
 )
 from archscan.flow.code import last_name
@@ -150,6 +151,17 @@ def awaited(walker: Walker, node: b.Await, value: Value, frame: Activation) -> V
 def sent_back(walker: Walker, node: b.Yield, frame: Activation) -> Value:
     """A generator that uses what its `yield` gives is asking whoever drives it."""
     return ask(walker, Call(node, frame), "yields a question")
+
+
+def handed_out(walker: Walker, value: Value, at: Call) -> None:
+    """A request for approval that is yielded in a record may come back with the answer in it."""
+    for record in (atom for atom in value if type(atom) is Object and atom.entries):
+        fields = containers.as_entries(walker, one(record), at)
+        words = [record.kind.name] if record.kind else [text for held in fields.values() for text in strings(held)]
+        if any(" " not in word and is_named_to_ask(word) for word in words) and not walker.selection.has_run:
+            reply = ask(walker, at, "yields a question")
+            blank = [key for key, held in fields.items() if all(atom in (None, False) for atom in walker.force(held))]
+            record.entries = (record.entries or {}) | dict.fromkeys(blank or [ANY], reply)
 
 
 def promised(walker: Walker, call: Call) -> Value:

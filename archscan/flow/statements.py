@@ -11,12 +11,10 @@ from archscan.flow.atoms import (
     ANY,
     COUNT,
     MODEL,
-    OVERRIDE,
     PRESENT,
     REPLY,
     Atom,
     Call,
-    Chosen,
     Closure,
     Data,
     Object,
@@ -25,10 +23,10 @@ from archscan.flow.atoms import (
     origin_of,
     unknown,
 )
-from archscan.flow.cells import Effort
 from archscan.flow.code import last_name, positions
 from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
-from archscan.flow.models import keys, says
+from archscan.flow.models import keys
+from archscan.flow.rounds import Round, rounds_of
 from archscan.flow.tags import MATCH
 from archscan.flow.walk import Activation, Hold, State, Variables
 from archscan.link.entities import Type
@@ -37,10 +35,7 @@ from archscan.model import body as b
 if TYPE_CHECKING:
     from archscan.flow.paths import Walker
 
-Round = tuple[Value, Condition]  # An element, and the condition under which it is met.
-_MOST_ROUNDS = 250  # Of a loop over known code or names, which is run for each.
 _MOST_GUARDED = 10  # Atoms of a variable. A verdict has few.
-_SHORT = 12  # The same, within a tool.
 
 
 class Runner:
@@ -210,17 +205,17 @@ class Runner:
 
     def _loop(self, node: b.Loop, frame: Activation) -> None:
         walker, logic = self._walker, self._logic
-        for name in idioms.counters(node):
-            if name in frame.variables:
-                frame.variables[name] = unknown(COUNT)
         rounds: list[Round] = [({}, TRUE)]
         if node.source is not None:
-            rounds = self.rounds(node.source, frame)
+            rounds = rounds_of(walker, node.source, frame)
         elif node.test is not None and not walker.test(node.test, frame):
             rounds = []
+        for name in idioms.counters(node) if rounds else ():
+            if name in frame.variables:
+                frame.variables[name] = unknown(COUNT)
         outer = frame.condition
         is_fresh = walker.hold < Hold.BRANCH and origin_of(*(value for value, _ in rounds)) & MODEL
-        if is_fresh := bool(is_fresh) and logic.is_tangled(outer) and not logic.may_guard(outer):
+        if is_fresh := bool(is_fresh) and logic.is_tangled(outer) and not logic.may_guard(outer) and frame.set_aside == TRUE:
             rounds = self._start_afresh(frame, rounds, Call(node, frame))
         breaks: list[State] = []
         is_exact = frame.is_exact or all([*map(type, value)] == [int] for value, _ in rounds)
@@ -240,59 +235,21 @@ class Runner:
             frame.condition = FALSE if frame.exits or frame.raised else frame.condition
         self.block(node.otherwise, frame)
         self._join(frame, [(frame.condition, frame.variables), *breaks])
-        if is_fresh and frame.condition:
-            frame.condition = logic.both(outer, logic.guards_in(frame.condition))
+        if is_fresh:
+            frame.condition = frame.condition and logic.both(outer, logic.guards_in(frame.condition))
+            frame.set_aside = TRUE
 
     def _start_afresh(self, frame: Activation, rounds: list[Round], at: Call) -> list[Round]:
         """How the reply came about has no bearing on its calls, and would make every later condition large."""
-        frame.condition = self._walker.decide(ANY, at)
+        is_mode = any(decision.is_policy for decision, _, _ in self._logic.branches(frame.condition))
+        frame.set_aside = self._logic.brief(frame.condition)
+        frame.condition = self._walker.decide(ANY, at) if is_mode else TRUE
         frame.variables = {name: self._loosened(value) for name, value in frame.variables.items()}
         return [(self._loosened(value), c if self._logic.may_guard(c) else TRUE) for value, c in rounds]
 
     def _loosened(self, value: Value) -> Value:
         is_kept = any(map(self._logic.may_guard, value.values())) or not any(map(self._logic.is_tangled, value.values()))
         return value if is_kept else dict.fromkeys(value, TRUE)
-
-    def rounds(self, node: b.Node, frame: Activation) -> list[Round]:
-        """The value of each round, and the condition under which it happens."""
-        walker = self._walker
-        force = walker.thoroughly if not walker.hold and says(b.chain(node), "telling") else walker.force
-        is_named = any(Chosen in map(type, v) or walker.selection.holds_chosen(v) for v in frame.variables.values())
-        is_named = is_named or walker.selection.is_nested
-        with walker.solver.cells.trying(Effort.CALLEE if is_named and not walker.hold else Effort.GLANCE):
-            source, at = force(walker.evaluate(node, frame)), Call(node, frame)
-            met = force(containers.elements(walker, source, at))
-        met = walker.lookups.or_catalogue(met, at) if is_named else met
-        known = {atom: c for atom, c in met.items() if not _is_blank(atom, walker)}
-        held = [part for atom in known for part in force(_last_part(atom))]
-        is_code = any(type(atom) in (Closure, int) or getattr(atom, "kind", None) for atom in (*known, *held))
-        # A tool may pick from all the tools, to give some of them to a sub-agent.
-        are_tools = len(known) > _SHORT and not walker.selection.setting.names.isdisjoint(
-            members.tool_names(walker, next(iter(held or known)), at)
-        )
-        if len(known) > (_SHORT if walker.hold and not are_tools else _MOST_ROUNDS) or not (
-            is_code or (is_named and not walker.hold) or origin_of(known) & MODEL
-        ):
-            known = {}
-        rest = {atom: condition for atom, condition in met.items() if atom not in known}
-        is_certain = all(type(atom) is Object and atom.entries is not None for atom in source)
-        is_certain &= bool(met) or not walker.hold  # A library may have filled a tool's empty list.
-        is_stream = len(met) > 1 and origin_of(met) & MODEL > 0 and all(ANY in (getattr(atom, "entries", None) or ()) for atom in source)
-        rounds = [(one(a), c if len(known) < 3 or self._logic.may_guard(c) else TRUE) for a, c in known.items()]
-        for position, (atom, condition) in enumerate(known.items()):
-            # A record that only some ways make, such as a hook's objection, must not end every way.
-            is_made = type(atom) is Object and atom.entries is not None and not self._logic.may_guard(condition)
-            is_optional = walker.selection.doubts_settings and not is_certain and len(known) < _SHORT
-            is_optional |= rounds[position][1] == TRUE and (is_stream or (is_made and (condition != TRUE or len(source) > 1)))
-            if is_optional:
-                rounds[position] = one(atom), walker.decide(ANY, at)
-        if rest or not (rounds or is_certain):
-            present = walker.any_of(rest.values()) if rest else TRUE
-            if not is_certain and frame.is_exact:
-                present = self._logic.both(present, walker.decide(ANY, at))
-            is_empty = not met and all(type(atom) is Object and atom.entries is None for atom in source)
-            rounds.append((rest or unknown(OVERRIDE * is_empty), present))
-        return rounds
 
     def _try(self, node: b.Try, frame: Activation) -> None:
         walker, logic = self._walker, self._logic
@@ -392,18 +349,6 @@ class Runner:
         if frame.jumps:
             frame.jumps[-1][node.kind].append((frame.condition, frame.variables))
             frame.condition = FALSE
-
-
-def _is_blank(atom: Atom, walker: Walker) -> bool:
-    """Nothing is known of it that another round could tell apart."""
-    if type(atom) is Object and not atom.kind and atom.entries is None:
-        return set(walker.entries(atom)) <= {ANY} and atom.shape == "table"
-    return type(atom) is Data or atom is None
-
-
-def _last_part(pair: Atom) -> Value:
-    """Of a table's key and value."""
-    return (pair.entries or {}).get(1, {}) if type(pair) is Object and pair.shape == "list" else {}
 
 
 def _catches_all(catch: b.Catch) -> bool:

@@ -9,7 +9,7 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from archscan.flow import containers
-from archscan.flow.atoms import CONSTANTS, Call, Chosen, Object, Value, one, strings
+from archscan.flow.atoms import CONSTANTS, DERIVED, PRESENT, Call, Chosen, Object, Value, one, origin_of, strings, unknown
 from archscan.flow.conditions import TRUE
 
 if TYPE_CHECKING:
@@ -69,6 +69,10 @@ def method(flow: Evaluator, text: str, name: str, call: Call) -> Value | None:
     if type(text) is Chosen and _METHODS.get(name) is str.startswith:
         # A family of tools that share a branch.
         flow.selected(text, [str(text) for start in strings(call.argument(0)) if text.startswith(start)], {}, call)
+    if name == "join" and flow is not flow.solver and [*map(type, given := call.argument(0))] == [Object]:
+        filled = flow.truth(given, call)
+        joined = flow.guard(unknown(origin_of(given) | DERIVED | PRESENT), filled)
+        return flow.union(joined, flow.guard(one(""), flow.logic.negate(filled)))
     if name in ("startswith", "endswith") and any(type(atom) is Object for atom in flow.force(call.argument(0))):
         endings = flow.force(containers.elements(flow, call.argument(0), call))
         results = _folded(flow, _METHODS[name], [one(text), endings], call)

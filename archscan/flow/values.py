@@ -265,7 +265,7 @@ class Solver(Evaluator):
             return rest | {Data(atom.origin, "", atom.key, kinds[0]): value[atom] for atom in vague}
         records = [kind for kind in kinds if kind.outline.fields or kind.methods or kind.subclasses]
         records = [kind for kind in records if not members.is_enumeration(kind) and not self.program.is_shape(kind)]
-        if not records or any(type(atom) is Object and atom.kind for atom in value):
+        if not records or any(type(atom) is Type or (type(atom) is Object and atom.kind) for atom in value):
             return value
         is_loaded = bool(origin_of(value, depth=0) & SETTING)
         found = self.union(*[self.heap.instances(kind, is_loaded=is_loaded) for kind in records])

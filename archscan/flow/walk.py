@@ -33,6 +33,7 @@ class Hold(IntEnum):
 class Activation(Frame, eq=False):
     variables: Variables = {}
     condition: Condition = TRUE  # Of getting from its start to the current statement.
+    set_aside: Condition = TRUE  # Of getting to the loop over the calls, where `condition` starts afresh.
     caller: Activation | None = None
     entry: Condition | None = None  # Of getting to its start. Worked out when needed.
     serial: int = 0

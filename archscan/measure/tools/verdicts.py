@@ -113,11 +113,20 @@ class Judge:
                 alike = (conditions[other] for other, held in by_site.items() if held[0].site.why == site.why)
                 condition = reduce(either, alike)
                 is_guarded = self._by_settings(condition) is Exposure.GUARDED
+            elif is_guarded and self._has_open_way([e.inner if inner else e.condition for e in found]):
+                is_guarded = False
             worst = max(
                 found, key=lambda e: (self._exposure(e.inner if inner else e.condition), bool(e.origin & MODEL))
             )
             ways.append(Way(worst, condition, self._check(condition) if is_guarded else None, walk))
         return ways
+
+    def _has_open_way(self, ways: list[Condition]) -> bool:
+        """An unchecked way is a mode only if it excludes a checked one, or needs a setting that allows it."""
+        logic = self._diagrams
+        guarded = [way for way in ways if self._exposure(way) is Exposure.GUARDED]
+        unchecked = (way for way in ways if self._exposure(way) is Exposure.OPEN and not logic.needs_allowing(way))
+        return any(all(logic.both(way, other) for other in guarded) for way in unchecked if guarded)
 
     def _refusal(self, way: Way, ways: Sequence[Way]) -> Site | None:
         """A loop that cannot ask may refuse whatever another loop asks about."""
