@@ -268,8 +268,9 @@ class Diagrams(Logic):
         last = next((d for d in reversed(decisions) if d.chooser not in _OFF_BY_DEFAULT), decisions[-1])
         if not self._holds_without(outcome, _is_off):
             return last._replace(chooser=Chooser.OVERRIDE)
-        chooser = Chooser.SETTING if last.chooser in (*_OFF_BY_DEFAULT, Chooser.CONTAINMENT) else last.chooser
-        return last._replace(chooser=chooser, is_policy=self.needs_allowing(outcome))
+        is_policy = self.needs_allowing(outcome)
+        is_setting = last.chooser in (*_OFF_BY_DEFAULT, Chooser.CONTAINMENT) or (is_policy and last.chooser in _CHANCES)
+        return last._replace(chooser=Chooser.SETTING if is_setting else last.chooser, is_policy=is_policy)
 
     def needs_allowing(self, condition: Condition) -> bool:
         """Whether it holds only if some mode, rule or list in permission code applies."""

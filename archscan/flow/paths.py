@@ -293,7 +293,9 @@ class Walker(Evaluator):
         """The condition of getting here, from the frame that was running at that time."""
         condition = TRUE
         for frame in self.stack():
-            condition = self.diagrams.both(self.diagrams.both(condition, frame.set_aside), self.diagrams.brief(frame.condition))
+            condition = self.diagrams.both(
+                self.diagrams.both(condition, frame.set_aside), self.diagrams.brief(frame.condition)
+            )
             if frame.serial <= serial:
                 break
         return condition

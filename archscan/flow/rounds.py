@@ -57,7 +57,9 @@ def rounds_of(walker: Walker, node: b.Node, frame: Activation) -> list[Round]:
         present = condition if len(known) < 3 or logic.may_guard(condition) else TRUE
         # What only some ways make, such as a hook's objection or a stream's error, must not end every way.
         is_optional = is_stream or (_is_made(atom) and (condition != TRUE or len(source) > 1))
-        rounds.append((one(atom), walker.decide(ANY, at) if is_doubted or (is_optional and present == TRUE) else present))
+        rounds.append(
+            (one(atom), walker.decide(ANY, at) if is_doubted or (is_optional and present == TRUE) else present)
+        )
     if rest or not (rounds or is_certain):
         present = walker.any_of(rest.values()) if rest else TRUE
         if not is_certain and frame.is_exact and (walker.hold or not origin_of(rest) & MODEL):  # There is a call.

@@ -74,7 +74,12 @@ class Runner:
         """A function that has grown costly without any check or dispatch only mends the call's arguments."""
         frame.room = sys.maxsize
         has_dispatched = any(event.kind == "handler" for event in self._walker.walk.events[frame.first_event :])
-        if not (frame.is_root or frame.serves_permission or has_dispatched or self._walker.program.may_check(frame.code.routine)):
+        if not (
+            frame.is_root
+            or frame.serves_permission
+            or has_dispatched
+            or self._walker.program.may_check(frame.code.routine)
+        ):
             frame.is_exact = False
             frame.variables = {name: self._loosened(value) for name, value in frame.variables.items()}
 
@@ -215,7 +220,12 @@ class Runner:
                 frame.variables[name] = unknown(COUNT)
         outer = frame.condition
         is_fresh = walker.hold < Hold.BRANCH and origin_of(*(value for value, _ in rounds)) & MODEL
-        if is_fresh := bool(is_fresh) and logic.is_tangled(outer) and not logic.may_guard(outer) and frame.set_aside == TRUE:
+        if (
+            is_fresh := bool(is_fresh)
+            and logic.is_tangled(outer)
+            and not logic.may_guard(outer)
+            and frame.set_aside == TRUE
+        ):
             rounds = self._start_afresh(frame, rounds, Call(node, frame))
         breaks: list[State] = []
         is_exact = frame.is_exact or all([*map(type, value)] == [int] for value, _ in rounds)
@@ -248,7 +258,9 @@ class Runner:
         return [(self._loosened(value), c if self._logic.may_guard(c) else TRUE) for value, c in rounds]
 
     def _loosened(self, value: Value) -> Value:
-        is_kept = any(map(self._logic.may_guard, value.values())) or not any(map(self._logic.is_tangled, value.values()))
+        is_kept = any(map(self._logic.may_guard, value.values())) or not any(
+            map(self._logic.is_tangled, value.values())
+        )
         return value if is_kept else dict.fromkeys(value, TRUE)
 
     def _try(self, node: b.Try, frame: Activation) -> None:

@@ -9,7 +9,19 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from archscan.flow import containers
-from archscan.flow.atoms import CONSTANTS, DERIVED, PRESENT, Call, Chosen, Object, Value, one, origin_of, strings, unknown
+from archscan.flow.atoms import (
+    CONSTANTS,
+    DERIVED,
+    PRESENT,
+    Call,
+    Chosen,
+    Object,
+    Value,
+    one,
+    origin_of,
+    strings,
+    unknown,
+)
 from archscan.flow.conditions import TRUE
 
 if TYPE_CHECKING:
