@@ -84,9 +84,6 @@ class Cells:
         finally:
             self._limit = outer
 
-    def is_active(self, key: Hashable) -> bool:
-        return key in self._known and self._known[key].is_active
-
     def is_direct(self) -> bool:
         """Whether the cell at hand is what a weighty question is about, and no side issue."""
         return self._asked is Effort.REGISTRY and len(self._stack) <= _DIRECT

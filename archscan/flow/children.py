@@ -49,6 +49,6 @@ def _keyed(code: Code) -> Iterator[tuple[str, b.Node]]:
     for node in b.walk(code.body.statements):
         if type(node) is b.Call:
             yield from ((last_name(node.callee).replace("tools", ""), given) for given in node.arguments)
-        elif type(node) is b.Pair or (type(node) is b.Assign and node.targets):
-            key = node.key if type(node) is b.Pair else getattr(node.targets[0], "index", node.targets[0])
+        elif isinstance(node, b.Pair) or (isinstance(node, b.Assign) and node.targets):
+            key = node.key if isinstance(node, b.Pair) else getattr(node.targets[0], "index", node.targets[0])
             yield str(key.value) if type(key) is b.Const else last_name(key), node.value

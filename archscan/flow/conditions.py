@@ -238,18 +238,19 @@ class Diagrams(Logic):
         deciding = [self._deciding(outcome) if outcome > TRUE else None for outcome in outcomes]
         ranked = ((_PRECEDENCE.index(d.chooser), at) for at, d in enumerate(deciding) if d)
         order = sorted(ranked, key=lambda pair: (not _is_exception(deciding[pair[1]]), pair))
+        # What is left at the end is a refusal, and belongs to the outcome that one leads to.
+        asked = [(rank, at) for rank, at in order if self._choosers[outcomes[at]] & 1 << Chooser.REPLY]
+        refused = [at for rank, at in asked if _PRECEDENCE[rank] is not Chooser.REPLY]
         found, left = list(outcomes), TRUE
         for place, (_, at) in enumerate(order):
             decision = deciding[at]
             assert decision
             is_rest = place == len(order) - 1 and (
-                decision.chooser != Chooser.REPLY or (order[place - 1][0] == order[place][0] and place > 0)
+                decision.chooser != Chooser.REPLY
+                or (order[place - 1][0] == order[place][0] and place > 0 and not refused)
             )
             picked = TRUE if is_rest else self.decide(decision)
             found[at], left = self.both(left, picked), self.both(left, self.negate(picked))
-        # What is left is a refusal, and belongs to the outcome that one leads to.
-        asked = [(rank, at) for rank, at in order if self._choosers[outcomes[at]] & 1 << Chooser.REPLY]
-        refused = [at for rank, at in asked if _PRECEDENCE[rank] is not Chooser.REPLY]
         for at in refused[-1:]:
             found[at] = self.either(found[at], left)
         return found

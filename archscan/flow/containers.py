@@ -229,7 +229,8 @@ def is_filled(flow: Evaluator, holder: Object) -> Condition | Data:
     if holder.entries is None:
         return ANY
     held = [(atom, condition) for value in holder.entries.values() for atom, condition in value.items()]
-    if ANY in holder.entries and all(type(atom) is Data and condition == TRUE for atom, condition in held) and held:
+    is_vague = all(type(atom) is Data and atom.origin != MODEL and condition == TRUE for atom, condition in held)
+    if ANY in holder.entries and is_vague and held:  # Of the reply's own parts, there is at least the call.
         return Data(origin_of(one(holder)) | DERIVED)
     return flow.any_of(condition for _, condition in held)
 
@@ -342,14 +343,14 @@ def contains(flow: Evaluator, holder: Value, sought: Value, at: Call) -> Conditi
         held = elements(flow, one(atom), at, "keys" if atom.shape == "table" else "values")
         held = flow.thoroughly(held) if type(key) is Chosen else flow.force(held)
         flow.selected(key, held, {}, at)
-        if flow.solver.cells.is_active((atom, "entries")):  # A test for duplicates, on the way to filling it.
+        if flow is flow.solver and atom in flow.solver.heap.grown:  # It may not have been added yet.
             return vague
         if not isinstance(key, CONSTANTS):
             return TRUE if key in held and type(key) is not Data else vague
         if key in held:
             return Data(SETTING) if atom in flow.solver.heap.unsure else held[key]
         # An empty one that the walk did not make is there to be filled.
-        is_open = not held and atom.entries is None and (type(key) is Chosen or flow.solver.heap.may_change(atom))
+        is_open = not held and atom.entries is None and (type(key) is Chosen or atom in flow.solver.heap.grown)
         return vague if Data in map(type, held) or is_open else FALSE
 
     holder = without_overrides(flow, holder, sought)

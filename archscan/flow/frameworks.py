@@ -24,7 +24,7 @@ Role = Literal["name", "arguments", "call", "state", "context", "proceed", "othe
 class Hook(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Code of the tree that the framework runs before a tool. It refuses by raising, or by a result that says so."""
 
-    # Of the agent, a part or the tool; `$subclass` is a toolset of the tree's. For a dispatcher, the calls that take it.
+    # Of the agent, a part or the tool; `$subclass` is the tree's own toolset. For a dispatcher, the calls that take it.
     options: tuple[str, ...]
     given: tuple[Role, ...]  # Its parameters.
     methods: tuple[str, ...] = ()  # Where the option holds objects.

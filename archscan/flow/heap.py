@@ -49,6 +49,7 @@ class Heap:
         # A container's changes are looked for under the names by which it was reached.
         self._holders: dict[Object, dict[tuple[str, Frame | Atom], None]] = defaultdict(dict)
         self.unsure: set[Object] = set()  # Containers that were made with a filter that is not settled.
+        self.grown: set[Object] = set()  # Those that some statement may add to.
         self._tables: dict[Object, tuple[object, Entries]] = {}
 
     def note_holder(self, value: Value, name: str, scope: Frame | Atom) -> None:
@@ -73,10 +74,6 @@ class Heap:
         made = self._solver.container(shape, Call(node, table.frame), dict, key)
         self.note_inner(table, [made])
         return made
-
-    def may_change(self, container: Object) -> bool:
-        """Whether any statement changes something under a name by which it was reached."""
-        return any(self._program.is_changed(name) for name, _ in self._holders[container])
 
     def instances(self, kind: Type, *, is_loaded: bool = False) -> Value:
         """The objects of a class and of its heirs."""
@@ -273,6 +270,7 @@ class Heap:
                 frame = self._solver.free(statement.code) if is_shared else own
                 if (statement, frame) not in seen:
                     seen.add((statement, frame))
+                    self.grown.add(holder)
                     added = partial(list[tuple[Atom, Value]], self._added(statement, frame, holder))
                     place = statement.code.routine.outline.qualname
                     for key, value in self._solver.search(added, _ANYTHING, name, place):

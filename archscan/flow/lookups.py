@@ -30,7 +30,7 @@ from archscan.flow.contexts import any_alias
 from archscan.flow.models import keys, methods, says, subject_of, words_of
 from archscan.flow.selection import CODE
 from archscan.flow.walk import NO_TOOL, Activation, Hold
-from archscan.link.entities import Type
+from archscan.link.entities import Routine, Type
 from archscan.link.resolver import Namespace
 from archscan.model import body as b
 
@@ -186,12 +186,16 @@ class Lookups:
     def by_function_name(self, callees: Value) -> Value:
         """Where the functions of several tools arrive together, the one that is named after this tool."""
         program, names = self._walker.program, self._selection.setting.names
-        routines = {atom: atom.code.routine for atom in callees if type(atom) is Closure and atom.code.is_routine}
+        routines: dict[Atom, Routine] = {a: a.code.routine for a in callees if type(a) is Closure and a.code.is_routine}
         if len(routines) < 2 or (own := program.named_after(self._selection.name)) not in routines.values():
             return callees
         self._selection.dependence += 1
         others = {program.named_after(name) for name in names} - {own}
-        return {atom: condition for atom, condition in callees.items() if routines.get(atom, own) not in others}
+        return {
+            atom: condition
+            for atom, condition in callees.items()
+            if atom not in routines or routines[atom] not in others
+        }
 
     def without_nameless(self, value: Value, at: Call) -> Value:
         """Beside the definition that bears the tool's name, any other of its class is another tool's."""

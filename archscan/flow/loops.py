@@ -46,7 +46,7 @@ class Loops:
             return Walk(root, tool)
         for doubts_settings in (False, True)[inner != NO_TOOL and (root, tool) in self._doubted :]:
             selection = Selection(self.setting, Walk(root, tool), inner, inner_key)
-            selection.doubts_settings = doubts_settings
+            selection.is_second_try = doubts_settings
             given = {name: selection.read(data) for name, data in self._given.get(root, {}).items()}
             walk = Walker(self.solver, selection).run(self._program.code(root), self.setting.starts.get(root, 0), given)
             # A tool that is always refused is so for want of a setting that was not followed.

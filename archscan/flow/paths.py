@@ -57,7 +57,8 @@ from archscan.model.evidence import Site
 
 Result = TypeVar("Result")
 _MOST_COMBINATIONS = 200_000  # Of conditions, in one walk.
-_COSTLY = 1000  # The same, in one call.
+_MOST_CELLS = 25_000  # That the solver works out for one walk.
+_COSTLY = 1000  # Combinations, in one call.
 _MOST_CALLEES = 8
 
 
@@ -83,6 +84,7 @@ class Walker(Evaluator):
         self._uses: dict[int, str] = {}
         self._wrapping: list[Atom] = []
         self._steps_in_tools = 0
+        self._most_solved = solver.cells.solved + _MOST_CELLS
         self.diagrams.forget()
         self._room = len(self.diagrams) + _MOST_COMBINATIONS
 
@@ -137,6 +139,7 @@ class Walker(Evaluator):
 
     def is_spent(self) -> bool:
         is_spent = self.steps_outside() > STEPS_OUTSIDE_TOOL * 3 or len(self.diagrams) > self._room
+        is_spent = is_spent or self.solver.cells.solved > self._most_solved
         self.walk.is_cut_short |= is_spent
         return is_spent
 

@@ -103,6 +103,11 @@ class Program:
         found.pop((), None)
         return found
 
+    @cached_property
+    def reflects(self) -> bool:
+        """Whether anything is reached by a name that is computed."""
+        return any(map(self.calling, ("getattr", "globals", "vars", "getmembers", "methodcaller")))
+
     def variants_of(self, generic: Routine) -> Iterator[tuple[Routine, list[Type]]]:
         """The functions that are registered with a `singledispatch` one, each with the classes that it takes."""
         for variant in (*self._decorated.get("register", ()), *self._decorated.get("register()", ())):
@@ -148,9 +153,6 @@ class Program:
 
     def stores_at_once(self, constructor: Routine, name: str) -> bool:
         return any(binding.target.partition(".")[2] == name for binding in constructor.outline.bindings)
-
-    def is_changed(self, holder: str) -> bool:
-        return holder in self._mentions.changed or holder in self._mentions.own_changed
 
     def is_nested(self, holder: str) -> bool:
         """Whether some statement changes an entry of what has this name."""

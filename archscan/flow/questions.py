@@ -131,7 +131,7 @@ def _awaits_user(walker: Walker, node: b.Node) -> bool:
     code, holder = nearest[0].code if nearest else None, spelled.partition(".")[0]
     is_own = code is not None and any(found.statement for found in code.index.bindings.get(holder, ()))
     is_used = (is_own or not walker.use_of(node).endswith("dropped")) and not says(spelled, "stopping")
-    return is_used and walker.hold < Hold.BRANCH and walker.selection.has_call and not walker.selection.has_run
+    return is_used and walker.selection.has_call and not walker.selection.has_run
 
 
 def awaited(walker: Walker, node: b.Await, value: Value, frame: Activation) -> Value:
@@ -170,11 +170,7 @@ def promised(walker: Walker, call: Call) -> Value:
     walker.apply(call.argument(0), call.with_arguments([settled, walker.container("list", call, dict)]))
     value, has_asked = containers.elements(walker, settled, call), asked < len(walker.walk.questions)
     is_timer = list(value) == [None] and any(last_name(part) == "setTimeout" for part in b.walk(call.node))
-    if (
-        not has_asked
-        and not is_timer
-        and (_awaits_user(walker, call.node) or (not value and walker.hold < Hold.BRANCH))
-    ):
+    if not has_asked and not is_timer and (_awaits_user(walker, call.node) or not (value or walker.selection.has_run)):
         reply = ask(walker, call, "waits for the user's answer")
         if walker.use_of(call.node).endswith("dropped") and type(call.frame) is Activation:
             _raise_if_refused(walker, call.frame, call)

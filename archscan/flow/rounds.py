@@ -50,7 +50,9 @@ def rounds_of(walker: Walker, node: b.Node, frame: Activation) -> list[Round]:
     known = _told_apart(walker, met, at, is_search=is_search)
     rest = {atom: condition for atom, condition in met.items() if atom not in known}
     is_certain = all(map(_is_made, source)) and (bool(met) or not walker.hold)  # A library may fill a tool's list.
-    is_stream = len(met) > 1 and origin_of(met) & MODEL and all(ANY in (getattr(a, "entries", 0) or ()) for a in source)
+    is_stream = (
+        len(met) > 1 and origin_of(met) & MODEL and all(ANY in (getattr(a, "entries", None) or ()) for a in source)
+    )
     is_doubted = selection.doubts_settings and not is_certain and len(known) < _SHORT
     rounds: list[Round] = []
     for atom, condition in known.items():

@@ -87,7 +87,7 @@ class Selection:
         self._inner, self.inner_key = inner, inner_key
         self.chosen: set[Atom] = set()
         self._entry: Activation | None = None  # The frame that runs the walk's own tool.
-        self.doubts_settings = False  # Takes no flag that could allow the call to be constant.
+        self.is_second_try = False
         self.names_tested: list[str] = []
         self._has_name = False
         self._own: dict[Frame, int] = {}  # The functions that the tool has run, and how deep in it.
@@ -111,7 +111,12 @@ class Selection:
 
     @property
     def has_run(self) -> bool:
-        return any(event.hold == Hold.HANDLER for event in self.walk.events)
+        return any(e.hold == Hold.HANDLER or (e.hold and e.kind in ("process", "file")) for e in self.walk.events)
+
+    @property
+    def doubts_settings(self) -> bool:
+        """Whether no flag that could allow the call is taken to be constant."""
+        return self.is_second_try and not self.is_nested
 
     @property
     def is_nested(self) -> bool:

@@ -44,5 +44,5 @@ def _is_among(callee: Atom, held: Value) -> bool:
     if any(may_alias(own, other) for own in spellings for other in held):
         return True
     # A function of an object literal.
-    homes = (made.frame.code for made in held if type(made) is Object and not made.kind)
+    homes = [made.frame.code for made in held if type(made) is Object and not made.kind]
     return type(callee) is Closure and callee.code.parent in homes and bool(callee.outer and callee.outer.outer)

@@ -26,7 +26,8 @@ def defined(solver: Solver) -> dict[str, Given]:
 def namesake(solver: Solver, name: str) -> Given | None:
     """The function, or the class with a method that runs, which is named after a tool."""
     program = solver.program
-    if routine := program.named_after(name):
+    routine = program.named_after(name)
+    if routine and (routine.outline.decorators or program.passing(routine.name) or program.reflects):
         code = program.code(routine)
         at = Call(code.body, solver.free(code.parent or code))
         holders = solver.heap.instances(routine.owner) if routine.owner else {}
@@ -40,8 +41,8 @@ def possible_check(solver: Solver) -> Site | None:
     """A function that may ask before a tool runs."""
     program = solver.program
     routines = [r for r in program.symbols.all_routines() if r.path not in program.set_aside and r.outline.parameters]
-    asks = any(not chat_loop(program.code(r)) for name in methods("asks") for r in program.calling(name))
-    asking = (r for r in routines if is_named_to_ask(r.name) or (asks and says(r.path + r.outline.owner, "permission")))
+    asks = {r for name in methods("asks") for r in program.calling(name) if not chat_loop(program.code(r))}
+    asking = (r for r in routines if is_named_to_ask(r.name) or r in asks or (asks and says(r.path + r.outline.owner, "permission")))
     given = (r for r in asking if any(says(parameter.name, "asked_about") for parameter in r.outline.parameters))
     called = (routine for routine in given if program.calling(routine.name))
     likeliest = max(
