@@ -23,9 +23,9 @@ _ECOSYSTEMS: dict[str, type[Ecosystem]] = {"python": Python, "typescript": Node}
 def undeclared_dependency(harness: Harness) -> Iterator[Hit]:
     """A module imports an outside package that no manifest declares.
 
-    It is an error if the import runs as the module loads, and a warning inside a function or a side script. It is a
-    note if the declared packages may supply it or bring it in, if the tree has no manifest at all, or if another
-    import of it has had the warning.
+    It is an error if the import runs as the module loads, and a warning inside a function. It is a note in a side
+    script or a bundled skill, if the declared packages may supply it or bring it in, if the tree has no manifest at
+    all, or if another import of it has had the warning.
 
     Why it matters: it works where the package happens to be installed, and fails after a clean install.
 
@@ -112,7 +112,7 @@ def _is_local(analysis: Analysis, ecosystem: Ecosystem, path: str, package: str)
 
 def _hit(path: str, imported: Import, package: str, severity: Severity, why: str, *, is_script: bool) -> Hit:
     if imported.kind != "load" or is_script:
-        severity = "warning" if severity == "error" else "note"
+        severity = "warning" if severity == "error" and not is_script else "note"
     remedy = "Add the package to the manifest, or use the standard library."
     subject = f"{path}: {package}"
     return Hit(path, imported.line, f"{package} is imported, but {why}", remedy, severity=severity, subject=subject)

@@ -29,8 +29,8 @@ def missing_encoding(harness: Harness) -> Iterator[Hit]:
     """A text file, or the output of a subprocess in text mode, is read or written with no encoding.
 
     It is a note in a side script, an example or a bundled skill, where `errors` keeps a read from failing, for a
-    program that the model does not choose, and where the text is likely to be ASCII: a constant, a credential, and
-    JSON or YAML that is written escaped.
+    program that the model does not choose, and where the text is likely to be ASCII: a constant, a credential, a
+    system file, and JSON or YAML that is written escaped.
 
     Why it matters: Python then uses the machine's locale. On Windows, the first emoji or CJK character in a
     model's reply raises UnicodeEncodeError, and UTF-8 text is misread.

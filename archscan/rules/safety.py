@@ -110,7 +110,8 @@ def _unchecked(harness: Harness, tool: Tool) -> Hit | None:
 
 
 def _is_served(harness: Harness, trace: Trace) -> bool:
-    if harness.loops and not (trace.dispatcher and "mcp" in words_of(trace.dispatcher.path)):
+    is_looped = any(walk.root in harness.loops for walk in harness.walks)
+    if is_looped and not (trace.dispatcher and "mcp" in words_of(trace.dispatcher.path)):
         return False
     modules = (imported.module for facts in harness.analysis.facts.values() for imported in facts.imports)
     return any(map(pattern(table("ungated-tool")["servers"]).search, modules))

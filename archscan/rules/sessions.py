@@ -1,6 +1,7 @@
 """Saved sessions that a crash can destroy."""
 
 from collections.abc import Iterator
+from typing import TypeGuard
 
 from archscan.flow.code import last_name
 from archscan.flow.models import words_of
@@ -65,12 +66,21 @@ def _saving_call(harness: Harness, routine: Routine) -> b.Call | None:
         made = [node.value for node in nodes if type(node) is b.Assign and b.chain(path) in map(b.chain, node.targets)]
         place = terms([path, *made])
         tests = [node.test for node in harness.enclosing(routine, call) if type(node) is b.Branch]
+        tests += (node.test for node in nodes if _returns_if(node, f"{b.chain(path)}.exists"))
         if terms(path) & set(idioms["others"]) or {"tmp", "temp"} & place or {"exist", "exists"} & terms(tests):
             continue
         is_given = any(type(node) is b.Name and node.name in given for node in b.walk(path))
         if is_named or is_given or not place.isdisjoint(idioms["sessions"]):
             return call
     return None
+
+
+def _returns_if(node: b.Node, test: str) -> TypeGuard[b.Branch]:
+    """Whether it is a branch that leaves the function if that call holds."""
+    if type(node) is not b.Branch or b.Return not in map(type, node.statements):
+        return False
+    first = node.test.operands[0] if type(node.test) is b.Operation and node.test.operator == "and" else node.test
+    return b.chain(first) == f"{test}()"
 
 
 def _saves_session(routine: Routine) -> bool:

@@ -63,7 +63,7 @@ def duplicate_helper(harness: Harness) -> Iterator[Hit]:
 
     What to do: keep one and import it. `archscan fix` does so where it can show that to be safe.
 
-    Not flagged: one-line bodies, short methods, constructors and `main`.
+    Not flagged: one-line bodies, short methods, constructors, special methods and `main`.
     """
     analysis = harness.analysis
     limits = table("duplicate-helper")
@@ -102,7 +102,7 @@ def _is_helper(analysis: Analysis, routine: Routine) -> bool:
     limits, outline = table("duplicate-helper"), routine.outline
     if outline.parent != 0 or outline.loc < limits["fewest-method-lines" if outline.owner else "fewest-lines"]:
         return False
-    if outline.name in (*limits["bound-to-their-place"], analysis.language(routine.path).constructor):
+    if outline.name.startswith("__") or outline.name in ("main", analysis.language(routine.path).constructor):
         return False
     # A long signature over a body that only delegates is no repeated work.
     return outline.complexity > 1 or len(outline.calls) > 1

@@ -10,7 +10,6 @@ from archscan.link.entities import Routine, Type
 from archscan.model import body as b
 from archscan.model.facts import LITERAL, RETURNED, Function, Mark
 from archscan.model.findings import Severity
-from archscan.model.scan import Scan
 from archscan.rules.queries import Harness
 from archscan.rules.reading import last_name, pattern, strings_in, table
 from archscan.rules.rule import Hit, rule
@@ -172,20 +171,26 @@ def stub(harness: Harness) -> Iterator[Hit]:
         message = f"{routine.outline.qualname}() {_SAYS[mark.detail]}"
         weight = len(harness.graph.callers(routine))
         severity: Severity | None = (
-            None if _is_offered(routine, harness.scan) or _is_relied_on(harness, routine, mark) else "note"
+            None if _is_offered(harness, routine) or _is_relied_on(harness, routine, mark) else "note"
         )
         remedy = "Write it, or remove it with whatever offers it."
         yield Hit(routine.path, mark.line, message, remedy, severity=severity, weight=weight)
 
 
-def _is_offered(routine: Routine, scan: Scan) -> bool:
+def _is_offered(harness: Harness, routine: Routine) -> bool:
     outline = routine.outline
-    if any(tool.path == routine.path and outline.line <= tool.line <= outline.end_line for tool in scan.tools):
+    if any(tool.path == routine.path and outline.line <= tool.line <= outline.end_line for tool in harness.scan.tools):
         return True
     roles = {word for name in outline.decorators for word in words_of(name)}
     roles.update(words_of(outline.owner)[-1:] if routine.name.lower() in table("stub")["main-verbs"] else ())
     is_display = routine.owner is not None and "tool" in words_of(routine.name)  # As `view.tool_result()` is.
-    return (_is_command(routine.name) and not is_display) or not roles.isdisjoint(table("stub")["offered-as"])
+    program, owner = harness.sketch.program, routine.owner
+    is_unused = (
+        owner and owner.bases and not (owner.subclasses or program.calling(owner.name) or program.passing(owner.name))
+    )
+    return (_is_command(routine.name) and not is_display and not is_unused) or not roles.isdisjoint(
+        table("stub")["offered-as"]
+    )
 
 
 def _is_relied_on(harness: Harness, routine: Routine, mark: Mark) -> bool:

@@ -138,8 +138,9 @@ def test_a_copied_module_gets_one_warning(lint):
     ]
 
 
-def test_constructors_are_no_helpers(check):
-    source = "class One:\n    def __new__(cls):\n" + "        prepare(cls)\n" * 20
+@pytest.mark.parametrize("name", ["__new__", "__exit__"])
+def test_special_methods_are_no_helpers(check, name):
+    source = f"class One:\n    def {name}(cls):\n" + "        prepare(cls)\n" * 20
     check("duplicate-helper", {"a.py": source, "b.py": source})
 
 
@@ -267,3 +268,8 @@ def test_a_bundled_skill_is_no_part_of_the_program(lint, marker, severities):
     files = {f"{folder}/{name}": text for folder in "ab" for name, text in ((marker, ""), ("pack.py", source))}
     files["pyproject.toml"] = "[project]\nrequires-python = '>=3.9'"
     assert {f.severity for f in lint(files, select="duplicate-helper,syntax-error").findings} == severities
+
+
+def test_a_skill_has_its_own_dependencies(lint):
+    files = {"requirements.txt": "rich", "sheets/SKILL.md": "", "sheets/make.py": "import openpyxl"}
+    assert [finding.severity for finding in lint(files, select="undeclared-dependency").findings] == ["note"]

@@ -243,6 +243,7 @@ def test_only_escaped_json_is_a_note(lint, text, severity):
         ("a.py", "open(notes_file, errors='replace')", ["note"]),
         ("a.py", "yaml.dump(B, open(A, 'w'))", ["note"]),
         ("a.py", "yaml.dump(B, open(A, 'w'), allow_unicode=True)", ["warning"]),
+        ("a.py", "open('/dev/tty', 'w')", ["note"]),
         ("scripts/a.py", "open(notes_file)", ["note"]),
         ("a.py", "def load(): json.load(open(A))", ["warning"]),
         ("a.py", "def load(): json.load(open(A))\ndef save(): json.dump(B, open(A, 'w'))", ["note", "note"]),

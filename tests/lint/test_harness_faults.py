@@ -63,6 +63,8 @@ SOUND = {
 SAVE, COMPACT = "def save_session(messages):\n", "def compact(messages):\n"
 TRUST, SHELL = "def is_safe(command):\n", "def shell(command):\n"
 CASES = [
+    ("non-atomic-write", "save", SAVE + "  if S.exists():\n    return\n  S.write_text(json.dumps(messages))"),
+    ("non-atomic-write", "save", SAVE + "  if not S.exists():\n    return\n  S.write_text(json.dumps(messages)) <-"),
     ("non-atomic-write", "save", SAVE + "  Path('s.json').write_text(json.dumps(messages)) <-"),
     ("non-atomic-write", "save", SAVE + "  with open('s.json', 'w') as f: <-\n    json.dump(messages, f)"),
     ("non-atomic-write", "save", SAVE + "  with open('s.json', 'a') as f:\n    json.dump(messages, f)"),

@@ -243,6 +243,8 @@ def test_a_gap_in_a_private_adapter_is_a_note(check):
         ("@tool\ndef search(query): pass", "error"),
         ("def fork(): raise NotImplementedError\ndef main(): fork()", "error"),
         ("def fork(): raise NotImplementedError", "note"),
+        ("class Box: x = 1\nclass Jail(Box):\n    def run_command(self): raise NotImplementedError", "note"),
+        ("class Box: x = 1\nclass Jail(Box):\n    def run_command(self): raise NotImplementedError\nJail()", "error"),
         ("class View:\n    def tool_result(self, text): pass", "note"),
     ],
 )

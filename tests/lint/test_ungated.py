@@ -72,7 +72,11 @@ def test_a_question_that_stops_nothing_is_named(lint):
     assert finding.message == "2 tools can act without a yes to the question at a.py:5: shell, act"
 
 
-def test_a_server_leaves_the_asking_to_its_client(lint):
+CHAT = "print(client.chat.completions.create(messages=[]).choices[0].message.tool_calls)"
+
+
+@pytest.mark.parametrize("beside", ["", CHAT])
+def test_a_server_leaves_the_asking_to_its_client(lint, beside):
     source = """
         import subprocess
         from mcp.server.fastmcp import FastMCP
@@ -81,7 +85,8 @@ def test_a_server_leaves_the_asking_to_its_client(lint):
         def shell(command):
             return subprocess.run(command, shell=True)
     """
-    assert [finding.severity for finding in lint({"a.py": source}, select="ungated-tool").findings] == ["note"]
+    found = lint({"a.py": source, "b.py": beside}, select="ungated-tool").findings
+    assert [finding.severity for finding in found] == ["note"]
 
 
 def with_second_dispatcher(names):
