@@ -19,19 +19,21 @@ if TYPE_CHECKING:
 _ALL = "*"
 
 
-def is_withheld(tool: str, solver: Solver, starters: Iterable[Frame], tools: Collection[str]) -> bool:
-    """Whether these functions list tools for the child, and no list has this one."""
-    listed = {name for f in starters for name in solver.once((f, _listed), partial(_listed, solver, f, tools))}
+def is_withheld(tool: str, solver: Solver, starters: Iterable[tuple[Frame, bool]], tools: Collection[str]) -> bool:
+    """Whether these functions list tools for the child, and no list has this one.
+
+    Each comes with whether it is still running. One that has ended may serve any agent, so it must spell its list.
+    """
+    listed = {name for f in starters for name in solver.once((f, _listed), partial(_listed, solver, *f, tools))}
     return tool not in listed and _ALL not in listed and not listed.isdisjoint(tools)
 
 
-def _listed(solver: Solver, frame: Frame, tools: Collection[str]) -> set[str]:
+def _listed(solver: Solver, frame: Frame, is_running: bool, tools: Collection[str]) -> set[str]:
     found: set[str] = set()
     for key, node in _keyed(frame.code):
         at, is_named = Call(node, frame), "tools" in words_of(key)
-        if says(f"{key} {last_name(node)}", "denying") or not (
-            is_named or type(node) is b.Items or last_name(node).isupper()
-        ):
+        is_spelled = type(node) is b.Items or last_name(node).isupper()
+        if says(f"{key} {last_name(node)}", "denying") or not (is_spelled or (is_named and is_running)):
             continue
         with solver.cells.trying(Effort.REGISTRY if is_named else Effort.GLANCE):
             value = solver.solve(node, frame)

@@ -232,7 +232,9 @@ class Selection:
             self.dependence += 1
             self.name = NO_TOOL if self.is_nested else self._inner
             shared = self.walk.entered | self.setting.loops
-            starters = (f for f, depth in self._own.items() if f.code.routine not in shared and depth <= _STARTERS)
+            running = {outer.shadow for outer in self.walker.stack()}
+            own = (f for f, depth in self._own.items() if f in running or depth <= _STARTERS)
+            starters = ((f, f in running) for f in own if f.code.routine not in shared)
             if self.name != NO_TOOL and children.is_withheld(
                 self.name, self.walker.solver, starters, self.setting.names
             ):

@@ -42,7 +42,11 @@ def possible_check(solver: Solver) -> Site | None:
     program = solver.program
     routines = [r for r in program.symbols.all_routines() if r.path not in program.set_aside and r.outline.parameters]
     asks = {r for name in methods("asks") for r in program.calling(name) if not chat_loop(program.code(r))}
-    asking = (r for r in routines if is_named_to_ask(r.name) or r in asks or (asks and says(r.path + r.outline.owner, "permission")))
+    asking = (
+        r
+        for r in routines
+        if is_named_to_ask(r.name) or r in asks or (asks and says(r.path + r.outline.owner, "permission"))
+    )
     given = (r for r in asking if any(says(parameter.name, "asked_about") for parameter in r.outline.parameters))
     called = (routine for routine in given if program.calling(routine.name))
     likeliest = max(
