@@ -9,14 +9,11 @@ from archscan.link.python_names import package_of
 from archscan.model.facts import Import
 from archscan.model.findings import Severity
 from archscan.rules.manifests import Ecosystem
-from archscan.rules.node_manifests import Node
 from archscan.rules.python.manifests import Python
 from archscan.rules.queries import Harness
 from archscan.rules.reach import ENTRY
 from archscan.rules.reading import is_aside, table
 from archscan.rules.rule import Hit, rule
-
-_ECOSYSTEMS: dict[str, type[Ecosystem]] = {"python": Python, "typescript": Node}
 
 
 @rule("undeclared-dependency", "error", whole_tree=True)
@@ -49,7 +46,7 @@ def undeclared_dependency(harness: Harness) -> Iterator[Hit]:
         if not (idioms := table("undeclared-dependency").get(family)):
             continue
         if family not in ecosystems:
-            ecosystems[family] = _ECOSYSTEMS[family](analysis.tree, idioms)
+            ecosystems[family] = _ecosystem(family)(analysis.tree, idioms)
         ecosystem = ecosystems[family]
         needed: dict[str, Import] = {}
         optional: set[str] = set()
@@ -71,6 +68,14 @@ def undeclared_dependency(harness: Harness) -> Iterator[Hit]:
                     hit = hit._replace(severity="note")
                 warned.add(hit.message)
                 yield hit
+
+
+def _ecosystem(family: str) -> type[Ecosystem]:
+    if family == "python":
+        return Python
+    from archscan.rules.node_manifests import Node  # A scan of Python alone loads no other language's code.
+
+    return Node
 
 
 def _judge(
