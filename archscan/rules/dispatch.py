@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from archscan.flow.atoms import MODEL
 from archscan.flow.models import words_of
 from archscan.flow.origins import origins
 from archscan.flow.walk import Hold
@@ -111,8 +112,12 @@ def _rereads_history(harness: Harness, routine: Routine, call: b.Call) -> bool:
 def _way_out(harness: Harness, start: Routine, line: int, catching: str) -> tuple[Site, ...]:
     """The calls through which an exception gets from this line to a loop, with no handler that recovers."""
     routes: list[tuple[Routine, tuple[Site, ...]]] = [(start, (start.site("lets the exception through", line),))]
+    # A handler that only raises an error of its own leaves the matter to those further out.
+    renaming = [t for t in harness.tries(start, line)[-1:] if all(map(_raises_another, t.catches))]
+    catching = "" if renaming else catching
     for routine, route in routes:
-        if any(_recovers(harness, routine, attempt, catching) for attempt in harness.tries(routine, route[-1].line)):
+        attempts = (attempt for attempt in harness.tries(routine, route[-1].line) if attempt not in renaming)
+        if any(_recovers(harness, routine, attempt, catching) for attempt in attempts):
             continue
         if routine in harness.loops:
             return route
@@ -136,9 +141,15 @@ def _recovers(harness: Harness, routine: Routine, attempt: b.Try, catching: str)
         leaves = all(isinstance(end, b.Return | b.Raise) or getattr(end, "kind", "") == "break" for end in ends)
         if leaves if is_in_round else b.Loop in map(type, attempt.statements):
             return False
-    wide = table("uncaught-tool-error")[catching]
-    catches = (c for c in attempt.catches if not c.caught or any(name.rpartition(".")[2] in wide for name in c.caught))
+    wide = table("uncaught-tool-error").get(catching)  # None for an error of the tree's own, which any may catch.
+    catches = (
+        c for c in attempt.catches if not (c.caught and wide) or any(n.rpartition(".")[2] in wide for n in c.caught)
+    )
     return not all(map(_raises_again, catches))
+
+
+def _raises_another(catch: b.Catch) -> bool:
+    return len(catch.statements) == 1 and type(end := catch.statements[0]) is b.Raise and end.value is not None
 
 
 def _raises_again(catch: b.Catch) -> bool:
@@ -151,7 +162,8 @@ def unconfined_tool(harness: Harness) -> Iterator[Hit]:
     """A tool uses the model's path without the containment check that its siblings make.
 
     Why it matters: the harness means to keep the model in its workspace, and one tool that reads or writes anywhere
-    undoes that. Tools that only read get one finding together, since leaving them free may be one decision.
+    undoes that. Such tools share one finding. It is a note if they only read, and the check only decides whether to
+    ask before a change.
 
     What to do: pass the path through the same check.
 
@@ -168,7 +180,8 @@ def unconfined_tool(harness: Harness) -> Iterator[Hit]:
     usual = checkers.most_common(1)[0][0]
     sibling = next(name for name, check in checks.items() if harness.around(check) is usual)
     reported, places = set(), Counter((tool.path, tool.line) for tool in scan.tools)
-    writers, readers = {name for name, event, _ in harness.effects if event.kind != "read"}, dict[str, Hit]()
+    writers = {name for name, event, _ in harness.effects if event.kind == "file" and event.origin & MODEL}
+    together: dict[str, Hit] = {}
     delegating = {walk.tool for walk in harness.walks if walk.delegates is not None}
     for tool in scan.tools:
         if not tool.confinement or tool.confinement.check or tool.name in delegating:
@@ -195,19 +208,24 @@ def unconfined_tool(harness: Harness) -> Iterator[Hit]:
             (*([use] if use != place else []), checks[sibling]),
             subject=f"tool {tool.name}",
         )
-        if tool.name in writers or is_silenced(harness.analysis, "unconfined-tool", hit.path, hit.line):
+        if is_silenced(harness.analysis, "unconfined-tool", hit.path, hit.line):
             yield hit
         else:
-            readers[tool.name] = hit
-    if len(readers) < 2:
-        yield from readers.values()
+            together[tool.name] = hit
+    if not together:
         return
-    (_, first), *others = readers.items()
-    yield first._replace(
-        message=f"{first.message}; likewise {', '.join(repr(name) for name, _ in others)}",
-        evidence=(*first.evidence, *(Site(hit.path, hit.line, "", f"{name} skips it too") for name, hit in others)),
-        subject=" ".join([SOME_TOOLS, *readers]),
-    )
+    first, *others = sorted(together, key=lambda name: name not in writers)
+    hit, asking = together[first], scan.concerns["permissions"].homes if "permissions" in scan.concerns else ()
+    if first not in writers and writers.issuperset(checks) and usual.path in asking:
+        hit = hit._replace(severity="note")
+    if others:
+        places_too = (Site(together[name].path, together[name].line, "", f"{name} skips it too") for name in others)
+        hit = hit._replace(
+            message=f"{hit.message}; likewise {', '.join(map(repr, others))}",
+            evidence=(*hit.evidence, *places_too),
+            subject=" ".join([SOME_TOOLS, *together]),
+        )
+    yield hit
 
 
 def _is_guard(harness: Harness, routine: Routine) -> bool:

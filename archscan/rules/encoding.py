@@ -3,15 +3,19 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from archscan.flow.atoms import MODEL
+from archscan.flow.destinations import destinations
+from archscan.flow.origins import origins
 from archscan.flow.sketch import Sketch
 from archscan.link.entities import External, Routine
 from archscan.model import body as b
-from archscan.rules.queries import Harness, calls_matching, terms
+from archscan.rules.queries import Harness, calls_matching, terms, title_words
 from archscan.rules.reading import is_aside, last_name, nodes_of, pattern, table, text_of
 from archscan.rules.rule import Hit, rule
 from archscan.rules.tracing import PathObject
 
 _DUMPS = r"^(json\.|yaml\.(safe_)?)dump"
+_LOADS = r"^(json|toml\w*|yaml)\.(safe_)?load"
 
 
 class PlainText(NamedTuple):
@@ -28,9 +32,10 @@ class PlainText(NamedTuple):
 def missing_encoding(harness: Harness) -> Iterator[Hit]:
     """A text file, or the output of a subprocess in text mode, is read or written with no encoding.
 
-    It is a note in a side script, an example or a bundled skill, where `errors` keeps a read from failing, for a
-    program that the model does not choose, and where the text is likely to be ASCII: a constant, a credential, a
-    system file, and JSON or YAML that is written escaped.
+    In a harness it is a warning where the model chooses the file or the program, or the text comes from the
+    conversation or goes into it. It is a note elsewhere, in a side script, an example or a bundled skill, where
+    `errors` keeps a read from failing, and where the text is likely to be ASCII: a constant, a credential, a system
+    file, and JSON, TOML or YAML unless the module writes it unescaped.
 
     Why it matters: Python then uses the machine's locale. On Windows, the first emoji or CJK character in a
     model's reply raises UnicodeEncodeError, and UTF-8 text is misread.
@@ -41,6 +46,8 @@ def missing_encoding(harness: Harness) -> Iterator[Hit]:
     `read_text` or `write_text` of anything that is not shown to be a path.
     """
     chosen = {(routine.path, event.site.line) for _, event, routine in harness.commands}
+    files = (e.event for e in harness.effects if e.event.kind != "process" and e.event.origin & MODEL)
+    named = {(event.site.path, event.site.line) for event in files}
     for routine, call, function, _, mode in text_calls(harness.sketch):
         name, writes = last_name(b.chain(call.callee)), not set(mode).isdisjoint("wax+")
         if function.startswith("subprocess."):
@@ -52,10 +59,28 @@ def missing_encoding(harness: Harness) -> Iterator[Hit]:
             )
         else:
             does, remedy = f"{'writes' if writes else 'reads'} text", 'Pass encoding="utf-8", or run `archscan fix`.'
-            is_minor = _holds_ascii(harness, routine, call) or (not writes and _is_on(call.keyword("errors")))
+            is_minor = (routine.path, call.line) not in named and (
+                _holds_ascii(harness, routine, call) or _is_apart(harness, routine, call, writes=writes)
+            )
+            is_minor = is_minor or (not writes and _is_on(call.keyword("errors")))
         message = f"{name}() {does} with no encoding"
         is_minor = is_minor or is_aside(harness.analysis.tree, routine.path)
         yield Hit(routine.path, call.line, message, remedy, severity="note" if is_minor else None, weight=writes)
+
+
+def _is_apart(harness: Harness, routine: Routine, call: b.Call, *, writes: bool) -> bool:
+    """Whether there is a conversation, and this text is not seen to be part of it."""
+    sketch, idioms = harness.sketch, table("missing-encoding")
+    if not harness.scan.tools or sketch.is_handler(routine) or "ascii" in harness.terms(routine):
+        return False
+    if not (title_words(routine) | terms(call)).isdisjoint(idioms["conversation"]):
+        return False
+    if not writes:
+        return {end for end, _ in destinations(sketch, routine, call)}.isdisjoint(idioms["read-into"])
+    is_whole = b.chain(call.callee).endswith("write_text")
+    outputs = [call] if is_whole else [c for c in harness.calls(routine) if terms(c.callee) & {"write", "dump"}]
+    texts = (output.arguments[0] for output in outputs if output.arguments)
+    return {start for start, _ in origins(sketch, routine, *texts)}.isdisjoint(idioms["written-from"])
 
 
 def _holds_ascii(harness: Harness, routine: Routine, call: b.Call) -> bool:
@@ -66,8 +91,9 @@ def _holds_ascii(harness: Harness, routine: Routine, call: b.Call) -> bool:
         return True
     # These libraries escape whatever is not ASCII, unless they are told not to.
     dumping = [r for r in harness.analysis.symbols.routines[routine.path] if calls_matching(r, _DUMPS)]
-    writers = [routine] if routine in dumping else dumping if calls_matching(routine, r"^json\.load") else []
-    return bool(writers) and not any(harness.terms(writer) & {"ascii", "unicode"} for writer in writers)
+    if routine not in dumping and not calls_matching(routine, _LOADS):
+        return False
+    return not any(harness.terms(r) & {"ascii", "unicode"} for r in ([routine] if routine in dumping else dumping))
 
 
 def text_calls(sketch: Sketch) -> Iterator[PlainText]:

@@ -27,7 +27,7 @@ def orphaned_tool_result(harness: Harness) -> Iterator[Hit]:
     What to do: move the cut back to the message that made the call, or drop results whose call was removed.
 
     Not flagged: cuts that look at roles, drop whole turns or are only shown or summarized, harnesses with a function
-    that repairs pairs, and those that send results as plain text.
+    that repairs pairs, those that send results as plain text, and a history that results never enter.
     """
     analysis, idioms = harness.analysis, table("orphaned-tool-result")
     repairs = (
@@ -37,10 +37,64 @@ def orphaned_tool_result(harness: Harness) -> Iterator[Hit]:
         return
     pairing = _first_match(harness, idioms["pairs-results"])
     if pairing and _first_match(harness, idioms["makes-results"]):
+        holders = _turn_holders(harness)
         for routine, line in _blind_cuts(harness).items():
+            if holders and not any(_cuts_own_list(harness, routine, line, *holder) for holder in holders):
+                continue
             message = "the history is cut without a look at roles, so a tool's result can lose its call"
             remedy = "Move the cut back while the first kept message is a tool's result."
             yield Hit(routine.path, line, message, remedy, (pairing,))
+
+
+def _turn_holders(harness: Harness) -> list[tuple[Routine, str]]:
+    """The local lists that tools' results go into, if every result ends with its turn in such a list."""
+    found = []
+    for loop in {walk.root for walk in harness.walks}:
+        adding = (call for call in harness.calls(loop) if last_name(call.callee) in ("append", "push"))
+        lists = [getattr(call.callee, "base", None) for call in adding if terms(call.arguments) >= {"tool", "id"}]
+        names = [each.name for each in lists if type(each) is b.Name and not _outlives(harness, loop, each)]
+        if not lists or len(names) < len(lists):
+            return []
+        found += [(loop, name) for name in names]
+    return found
+
+
+def _outlives(harness: Harness, routine: Routine, holder: b.Name) -> bool:
+    """It is no new list, or it is returned, stored or added to another."""
+    scope, made = harness.sketch.scope(routine), harness.assigned(routine, holder)
+    if not made or holder.name in (parameter.name for parameter in routine.outline.parameters):
+        return True
+    if not all(_is_new_list(harness, routine, value, holder.name) for value in made):
+        return True
+    for read in scope.mentions[holder.name]:
+        outer = scope.parents.get(id(read))
+        while isinstance(outer, b.Slice | b.Items | b.Pair | b.Table | b.Spread | b.Operation):
+            read, outer = outer, scope.parents.get(id(outer))
+        if isinstance(outer, b.Return | b.Yield):
+            return True
+        if type(outer) is b.Assign and read is outer.value and any(type(t) is not b.Name for t in outer.targets):
+            return True
+        if type(outer) is b.Call and not terms(outer.callee).isdisjoint(table("orphaned-tool-result")["keeps"]):
+            return True
+    return False
+
+
+def _is_new_list(harness: Harness, routine: Routine, value: b.Node, name: str, levels: int = 2) -> bool:
+    if isinstance(value, b.Items | b.Operation | b.Slice | b.Comprehension) or name in _variables(value):
+        return getattr(value, "operator", "+") == "+"
+    if type(value) is b.Call and last_name(value.callee) in ("list", "copy", "deepcopy"):
+        return True
+    targets = harness.sketch.targets(value, routine) if type(value) is b.Call else ()
+    made = [(routine, each) for each in harness.assigned(routine, value)]
+    made += ((t, result.node) for t in targets for result in harness.sketch.program.code(t).index.results)
+    return bool(made and levels) and all(_is_new_list(harness, *each, "", levels - 1) for each in made)
+
+
+def _cuts_own_list(harness: Harness, routine: Routine, line: int, loop: Routine, name: str) -> bool:
+    if routine is loop:
+        return any(cut.line == line and b.chain(loss.base) == name for cut, loss in cuts_in(harness, loop))
+    given = (call for call in harness.calls(loop) if name in _variables(call))
+    return routine in harness.near((target for call in given for target in harness.sketch.targets(call, loop)), 2)
 
 
 def _first_match(harness: Harness, expression: str) -> Site | None:

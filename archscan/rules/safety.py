@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from archscan.flow.atoms import MODEL
 from archscan.flow.models import says, words_of
+from archscan.flow.walk import Event
+from archscan.model import body as b
 from archscan.model.backing import ALL_TOOLS, SOME_TOOLS
 from archscan.model.evidence import Site
 from archscan.model.tools import Tool, Trace
@@ -31,7 +33,8 @@ def ungated_tool(harness: Harness) -> Iterator[Hit]:
     and so does a dispatcher that runs three or more unchecked.
 
     It is also a note in an MCP server, whose client does the asking, for a user's hook, for a tool that only makes a
-    folder, and where a file is written so far from the tool that the model's hold on its path is doubtful.
+    folder, where a file is written so far from the tool that the model's hold on its path is doubtful, and for
+    confined file tools in a harness that asks about commands but about no edit.
 
     Why it matters: the user's refusal, or a read-only mode, does not stop the action.
 
@@ -46,8 +49,13 @@ def ungated_tool(harness: Harness) -> Iterator[Hit]:
         message = f"no permission check stops any tool, and {len(hits)} act"
         if asked := next((site for walk in harness.walks if walk.tool in hits for site in walk.questions), None):
             message = f"{len(hits)} tools can act without a yes to the question at {asked.path}:{asked.line}"
-        yield _together(hits, message)._replace(subject=ALL_TOOLS)
+        hit = _together(hits, message)
+        # Where several dispatchers run a tool, the author must be told which to look at.
+        ways = {t.dispatcher for tool in scan.tools for t in tool.traces if t.dispatcher and not t.check}
+        yield hit._replace(subject=ALL_TOOLS, evidence=(*hit.evidence, *sorted(ways)))
         return
+    if len(edits := _free_edits(harness)) > 1:
+        hits |= {name: hits[name]._replace(severity="note") for name in edits if name in hits}
     by_way: dict[Site, list[Tool]] = {}
     for tool in (tool for tool in scan.tools if tool.name in hits and hits[tool.name].severity == "error"):
         way = next((trace.dispatcher for trace in tool.traces if trace.dispatcher and not trace.check), None)
@@ -60,6 +68,18 @@ def ungated_tool(harness: Harness) -> Iterator[Hit]:
             hit = _together({tool.name: hits.pop(tool.name) for tool in tools}, message)
             yield hit._replace(path=way.path, line=way.line, subject=" ".join([SOME_TOOLS, *(t.name for t in tools)]))
     yield from hits.values()
+
+
+def _free_edits(harness: Harness) -> list[str]:
+    """The file tools that are confined, if none is ever asked about, which is a policy and no oversight."""
+    editors = [
+        tool
+        for tool in harness.scan.tools
+        if {trace.kind for trace in tool.traces if trace.model_chosen} == {"file"} and tool.confinement
+    ]
+    if any(trace.check for tool in editors for trace in tool.traces):
+        return []
+    return [tool.name for tool in editors if tool.confinement and tool.confinement.check]
 
 
 def _together(hits: dict[str, Hit], message: str) -> Hit:
@@ -154,12 +174,17 @@ def _hidden_work(harness: Harness, handler: Site) -> Site | None:
     if not title_words(routine).isdisjoint(idioms["records"]):
         work |= dict.fromkeys(calls_matching(routine, idioms["saves"]), "a save")
     work |= dict.fromkeys(calls_matching(routine, idioms["saves-session"]), "a save")
+    first: dict[str, Event] = {}  # What a tool does later, such as formatting the file, is an extra.
     for tool, event, _ in harness.effects:
-        is_own = event.kind != "read" and event.origin & MODEL and not any(says(s.why, "around") for s in event.via)
-        sites = (event.site, *event.via, event.dispatcher) if is_own else ()
+        if event.kind != "read" and event.origin & MODEL and not any(says(s.why, "around") for s in event.via):
+            first.setdefault(tool, event)
+    for tool, event in first.items():
+        sites = (event.site, *event.via, event.dispatcher)
         work |= {site.line: f"the tool {tool!r}" for site in sites if site and site.path == handler.path}
     for line, what in sorted(work.items()):
         nearest = harness.tries(routine, line)[-1:] if routine.outline.line <= line <= handler.line else ()
-        if any(catch.line == handler.line for attempt in nearest for catch in attempt.catches):
+        # Within another handler it is a last attempt, on the way out of a failure.
+        plain = (attempt for attempt in nearest if b.Catch not in map(type, harness.enclosing(routine, attempt)))
+        if any(catch.line == handler.line for attempt in plain for catch in attempt.catches):
             return routine.site(what, line)
     return None

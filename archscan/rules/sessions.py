@@ -28,7 +28,8 @@ def non_atomic_write(harness: Harness) -> Iterator[Hit]:
     idioms = table("non-atomic-write")
     routines = [routine for routine in harness.analysis.symbols.all_routines() if routine.index]
     reported = set()
-    for routine in routines:
+    # One finding for a file, at the function named for the session if there is one.
+    for routine in sorted(routines, key=lambda r: set(words_of(r.name)).isdisjoint(idioms["sessions"])):
         if not calls_matching(routine, idioms["overwrites"]) or calls_matching(routine, idioms["renames"]):
             continue
         if routine.path in reported or not (call := _saving_call(harness, routine)):

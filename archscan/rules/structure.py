@@ -19,7 +19,7 @@ from archscan.rules.rule import Hit, rule
 def scattered_concern(harness: Harness) -> Iterator[Hit]:
     """Several modules each implement a concern for themselves, and none is its home.
 
-    It is a warning where tools each handle paths or permissions, or the modules repeat one piece of the work, and
+    It is a warning where tools each handle permissions, or the modules repeat one piece of the work, and
     otherwise a note. It is also a note where there is a home but several other modules repeat one piece.
 
     Why it matters: a fix or a policy reaches only some of the copies, so tools that should agree do not.
@@ -34,7 +34,8 @@ def scattered_concern(harness: Harness) -> Iterator[Hit]:
     for name, concern in scan.concerns.items():
         if name in limits["local-by-nature"]:
             continue
-        first_sites = {site.path: site for site in sorted(concern.sites, reverse=True) if site.path in concern.modules}
+        own = {path for path in concern.modules if not is_aside(harness.analysis.tree, path)}
+        first_sites = {site.path: site for site in sorted(concern.sites, reverse=True) if site.path in own}
         repeated = max(
             ({copy.rpartition(":")[0] for copy in group} for group in concern.duplicates), key=len, default=set()
         )

@@ -338,3 +338,110 @@ def test_a_frameworks_loop_is_not_judged(check):
 )
 def test_lossy_context(check, source):
     check("lossy-context", harness(compact=source))
+
+
+TURNS = """
+    import json, subprocess
+    def shell(command):
+        return subprocess.run(command, shell=True)
+    TOOLS = {{"shell": shell}}
+    class Chat:
+        def compact(self):
+            self.messages = self.messages[-8:]{mark}
+        def ask(self, client, text):
+            self.compact()
+            messages = {start}
+            while True:
+                reply = client.chat.completions.create(messages=messages, tools=[]).choices[0].message
+                for call in reply.tool_calls:
+                    result = TOOLS[call.function.name](**json.loads(call.function.arguments))
+                    messages.append({{"role": "tool", "tool_call_id": call.id, "content": result}})
+            {end}
+    Chat().ask(CLIENT, input())
+"""
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "mark"),
+    [
+        ("[*self.messages, text]", "self.messages.append(reply.content)", ""),
+        ("[*self.messages, text]", "self.messages = messages[1:]", " <-"),
+        ("[*self.messages, text]", "self.messages.extend(messages)", " <-"),
+        ("self.messages", "pass", " <-"),
+    ],
+)
+def test_results_that_end_with_their_turn_cannot_be_orphaned(check, start, end, mark):
+    check("orphaned-tool-result", TURNS.format(start=start, end=end, mark=mark))
+
+
+def test_a_parse_error_under_another_name(check):
+    parse = "def parse(call):\n  try:\n    return json.loads(call.function.arguments){}\n"
+    parse += "  except ValueError as error:\n    raise BadCall() from error\n"
+    guarded = "  try:\n    return run_tool(call.function.name, {})\n  except Exception as e:\n    return str(e)"
+    check(
+        "uncaught-tool-error",
+        harness(dispatch=parse.format("") + "def dispatch(call):\n" + guarded.format("parse(call)")),
+    )
+    early = "def dispatch(call):\n  given = parse(call)\n" + guarded.format("given")
+    check("uncaught-tool-error", harness(dispatch=parse.format(" <-") + early))
+
+
+@pytest.mark.parametrize(
+    ("part", "source", "severity"),
+    [
+        ("write", "def write(path, text):\n  locate(path).write_text(json.dumps(text))", "warning"),
+        ("compact", COMPACT + "  return [{'role': 'user', 'content': Path('a').read_text()}, *messages]", "warning"),
+        ("compact", COMPACT + "  print(Path('a').read_text())\n  return messages", "note"),
+        ("save", SAVE + "  with open('a', 'w') as f:\n    f.write(str(messages))", "warning"),
+        ("save", SAVE + "  with open('a', 'w') as f:\n    f.write(str(VERSION))", "note"),
+    ],
+)
+def test_a_missing_encoding_counts_where_the_text_is_the_conversations(lint, part, source, severity):
+    findings = lint({"a.py": harness(**{part: source})}, select="missing-encoding").findings
+    assert [finding.severity for finding in findings] == [severity]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "  locate(path).write_text(text)\n  try:\n    subprocess.run(['black', path])\n  except Exception:\n    pass",
+        "  try:\n    work()\n  except KeyboardInterrupt:\n"
+        "    try:\n      save_session([])\n    except Exception:\n      pass",
+    ],
+    ids=["an extra after the work", "a last attempt"],
+)
+def test_a_swallowed_error_beside_the_work_is_a_note(lint, body):
+    source = harness(write=f"def write(path, text):\n{body}")
+    assert [finding.severity for finding in lint({"a.py": source}, select="swallowed-error").findings] == ["note"]
+
+
+def test_of_two_saves_the_sessions_is_reported(check):
+    summary = "def save_summary(messages):\n  Path('n').write_text(json.dumps(messages[0]))\n"
+    check("non-atomic-write", harness(save=summary + SAVE + "  Path('s').write_text(json.dumps(messages)) <-"))
+
+
+@pytest.mark.parametrize(("work", "severity"), [("open(path).read()", "note"), ("os.remove(path)", "warning")])
+def test_a_check_that_decides_whether_to_ask_leaves_readers_free(lint, work, severity):
+    permissions = """
+        from pathlib import Path
+        def is_allowed(name, arguments):
+            if name == "write" and not Path(arguments["path"]).resolve().is_relative_to(Path.cwd()):
+                return input("Allow? ") == "y"
+            return True
+    """
+    main = f"""
+        import json, os
+        from permissions import is_allowed
+        def write(path, text):
+            open(path, "w").write(text)
+        def other(path):
+            return {work}
+        TOOLS = dict(write=write, other=other)
+        def main(client, messages):
+            for call in client.chat.completions.create(messages=messages, tools=[]).choices[0].message.tool_calls:
+                arguments = json.loads(call.function.arguments)
+                if is_allowed(call.function.name, arguments):
+                    TOOLS[call.function.name](**arguments)
+    """
+    findings = lint({"main.py": main, "permissions.py": permissions}, select="unconfined-tool").findings
+    assert [finding.severity for finding in findings] == [severity]

@@ -62,7 +62,8 @@ def test_severity_follows_what_the_model_controls(lint, body, severities):
 def test_a_harness_that_checks_no_tool_gets_one_finding(lint):
     source = HARNESS.format(body="Path(argument).unlink()").replace("if approve(command):", "if command:")
     (finding,) = lint({"a.py": source}, select="ungated-tool").findings
-    assert (finding.severity, len(finding.evidence)) == ("error", 2)
+    assert (finding.severity, len(finding.evidence)) == ("error", 3)
+    assert finding.evidence[-1].function == "loop"
     assert finding.message.endswith("2 act: shell, act")
 
 
@@ -132,3 +133,29 @@ def test_a_finding_on_several_tools_is_reported_for_each_ones_file(make_tree):
     root = make_tree(files | {"other.py": "import main"})
     reports = [lint_tree(root, files=[root / name], select="ungated-tool") for name in ("store.py", "other.py")]
     assert [[finding.subject for finding in report.findings] for report in reports] == [["all tools"], []]
+
+
+CONFINED = """
+def locate(name):
+    target = (Path.cwd() / name).resolve()
+    if not target.is_relative_to(Path.cwd()):
+        raise PermissionError(name)
+    return target
+def edit(path):
+    if {test}:
+        locate(path).write_bytes(b"")
+TOOLS["edit"] = edit
+"""
+
+
+@pytest.mark.parametrize(
+    ("target", "test", "severities"),
+    [
+        ("locate(argument)", "path", ["note", "note"]),
+        ("locate(argument)", "approve(path)", ["error"]),
+        ("Path(argument)", "path", ["error", "error"]),
+    ],
+)
+def test_confined_edits_that_are_never_asked_about_are_a_policy(lint, target, test, severities):
+    source = HARNESS.format(body=f"{target}.unlink()") + CONFINED.format(test=test)
+    assert [finding.severity for finding in lint({"a.py": source}, select="ungated-tool").findings] == severities
