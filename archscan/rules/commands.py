@@ -130,7 +130,7 @@ def missing_timeout(harness: Harness) -> Iterator[Hit]:
     for effect in sorted(harness.commands, key=lambda effect: -effect.event.site.line):
         tool, event, routine = effect
         drain = _blocking_read(harness, routine)
-        if not (drain or _is_awaited(effect)) or _has_hidden_options(effect):
+        if not (drain or _is_awaited(effect)) or _has_hidden_options(effect) or _is_left_running(harness, effect):
             continue
         waiting = (
             r
@@ -160,6 +160,19 @@ def _blocking_read(harness: Harness, routine: Routine) -> b.Node | None:
         if reads and terms(node).isdisjoint(table("missing-timeout")["limits"]):
             return node
     return None
+
+
+def _is_left_running(harness: Harness, effect: Effect) -> bool:
+    """Its branch returns without a wait, which another branch may make for a process of its own."""
+    waits = pattern(table("missing-timeout")["waits"] + r"| \.stdout$").search
+    call = effect.event.call
+    for branch in harness.nodes(effect.routine):
+        if type(branch) is b.Branch and call and call.node in (nodes := list(b.walk(branch.statements))):
+            end = branch.statements[-1]
+            end = end.statements[-1] if type(end) is b.Try and end.statements else end
+            if type(end) is b.Return and not any(waits(b.chain(node)) for node in nodes):
+                return True
+    return False
 
 
 def _is_awaited(effect: Effect) -> bool:

@@ -15,7 +15,7 @@ from archscan.rules.rule import Hit, rule
 from archscan.rules.tracing import PathObject
 
 _DUMPS = r"^(json\.|yaml\.(safe_)?)dump"
-_LOADS = r"^(json|toml\w*|yaml)\.(safe_)?load"
+_LOADS = r"^_?(json|toml\w*|yaml)\.(safe_)?load"
 
 
 class PlainText(NamedTuple):
@@ -69,9 +69,11 @@ def missing_encoding(harness: Harness) -> Iterator[Hit]:
 
 
 def _is_apart(harness: Harness, routine: Routine, call: b.Call, *, writes: bool) -> bool:
-    """Whether there is a conversation, and this text is not seen to be part of it."""
+    """Whether the program has a conversation, or is large enough to, and this text is not seen to be part of it."""
     sketch, idioms = harness.sketch, table("missing-encoding")
-    if not harness.scan.tools or sketch.is_handler(routine) or "ascii" in harness.terms(routine):
+    if not harness.scan.tools and harness.scan.summary.loc < idioms["fewest-lines"]:
+        return False
+    if sketch.is_handler(routine) or "ascii" in harness.terms(routine):
         return False
     if not (title_words(routine) | terms(call)).isdisjoint(idioms["conversation"]):
         return False
@@ -91,9 +93,9 @@ def _holds_ascii(harness: Harness, routine: Routine, call: b.Call) -> bool:
         return True
     # These libraries escape whatever is not ASCII, unless they are told not to.
     dumping = [r for r in harness.analysis.symbols.routines[routine.path] if calls_matching(r, _DUMPS)]
-    if routine not in dumping and not calls_matching(routine, _LOADS):
-        return False
-    return not any(harness.terms(r) & {"ascii", "unicode"} for r in ([routine] if routine in dumping else dumping))
+    writers = [routine] if routine in dumping else dumping
+    is_data = routine in dumping or bool(calls_matching(routine, _LOADS))
+    return is_data and not any(harness.terms(writer) & {"ascii", "unicode"} for writer in writers)
 
 
 def text_calls(sketch: Sketch) -> Iterator[PlainText]:

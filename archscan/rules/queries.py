@@ -127,7 +127,8 @@ class Harness:
     @cached_property
     def commands(self) -> list[Effect]:
         """The places that run a command of the model's choosing."""
-        started = (e for e in reversed(self.effects) if e.event.kind == "process" and e.event.origin & MODEL)
+        started = [e for e in reversed(self.effects) if e.event.kind == "process" and e.event.origin & MODEL]
+        started.sort(key=_takes_command)  # Of the tools that share a place, the shell is the one to name.
         return list({effect.event.site: effect for effect in started if not self.has_fixed_program(effect)}.values())
 
     def fixed_words(self, site: Site) -> list[str]:
@@ -145,7 +146,7 @@ class Harness:
     def has_fixed_program(self, effect: Effect) -> bool:
         """The model gives it only a path, a message or the like, which no shell or interpreter runs."""
         idioms, event = table("commands"), effect.event
-        if not set(words_of(f"{event.subject} {effect.tool}")).isdisjoint(idioms["arguments"]) or event.call is None:
+        if _takes_command(effect) or event.call is None:
             return False
         fixed = {word for site in (event.site, *event.via) for word in self.fixed_words(site)}
         call = event.call.node
@@ -153,6 +154,10 @@ class Harness:
             pattern(idioms["shells"]).search(b.chain(call.callee)) or getattr(call.keyword("shell"), "value", None)
         )
         return not has_shell and fixed.isdisjoint(idioms["runs-text"]) and not fixed.issubset(idioms["interpreters"])
+
+
+def _takes_command(effect: Effect) -> bool:
+    return not set(words_of(f"{effect.event.subject} {effect.tool}")).isdisjoint(table("commands")["arguments"])
 
 
 def terms(nodes: b.Node | Iterable[b.Node], *, strings: bool = True) -> set[str]:

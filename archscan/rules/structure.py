@@ -19,8 +19,8 @@ from archscan.rules.rule import Hit, rule
 def scattered_concern(harness: Harness) -> Iterator[Hit]:
     """Several modules each implement a concern for themselves, and none is its home.
 
-    It is a warning where tools each handle permissions, or the modules repeat one piece of the work, and
-    otherwise a note. It is also a note where there is a home but several other modules repeat one piece.
+    It is a warning where tools each decide on permissions, or resolve paths and differ in whether they confine them,
+    and otherwise a note. It is also a note where there is a home but several other modules repeat one piece.
 
     Why it matters: a fix or a policy reaches only some of the copies, so tools that should agree do not.
 
@@ -31,6 +31,7 @@ def scattered_concern(harness: Harness) -> Iterator[Hit]:
     scan = harness.scan
     limits = table("scattered-concern")
     of_tools = {tool.path for tool in scan.tools} | {t.confinement.use.path for t in scan.tools if t.confinement}
+    must_agree = {"permissions": True, "paths": len({t.confinement.confined for t in scan.tools if t.confinement}) > 1}
     for name, concern in scan.concerns.items():
         if name in limits["local-by-nature"]:
             continue
@@ -48,8 +49,8 @@ def scattered_concern(harness: Harness) -> Iterator[Hit]:
         else:
             message = f"{name}: {len(paths)} modules each implement it, and none is its home"
         remedy = "Give the concern one module, and have the others call it."
-        alike = max(len(of_tools.intersection(paths)) * (name in limits["tools-must-agree"]), len(repeated))
-        severity: Severity | None = "note" if concern.homes or alike < limits["fewest-modules"] else None
+        is_grave = must_agree.get(name) and len(of_tools.intersection(paths)) >= limits["fewest-modules"]
+        severity: Severity | None = None if is_grave and not concern.homes else "note"
         yield Hit(first.path, first.line, message, remedy, tuple(others), severity, len(paths), subject=name)
 
 

@@ -273,3 +273,27 @@ def test_a_bundled_skill_is_no_part_of_the_program(lint, marker, severities):
 def test_a_skill_has_its_own_dependencies(lint):
     files = {"requirements.txt": "rich", "sheets/SKILL.md": "", "sheets/make.py": "import openpyxl"}
     assert [finding.severity for finding in lint(files, select="undeclared-dependency").findings] == ["note"]
+
+
+@pytest.mark.parametrize(
+    ("test", "severity"),
+    [("", "note"), ("if not target.is_relative_to(ROOT):\n        raise PermissionError(path)", "warning")],
+)
+def test_tools_that_each_resolve_paths_are_a_warning_only_if_they_differ(lint, test, severity):
+    tool = """from pathlib import Path
+ROOT = Path.cwd()
+def {}(path):
+    target = (ROOT / path).expanduser().resolve()
+    {}
+    return target.{}()
+"""
+    works = {"read": "read_bytes", "drop": "unlink", "make": "touch"}
+    files = {f"{name}.py": tool.format(name, test * (name == "drop"), work) for name, work in works.items()}
+    files["main.py"] = """
+        import json, read, drop, make
+        TOOLS = {"read": read.read, "drop": drop.drop, "make": make.make}
+        def main(client, messages):
+            for call in client.chat.completions.create(messages=messages, tools=[]).choices[0].message.tool_calls:
+                TOOLS[call.function.name](**json.loads(call.function.arguments))
+    """
+    assert [finding.severity for finding in lint(files, select="scattered-concern").findings] == [severity]

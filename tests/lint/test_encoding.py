@@ -255,3 +255,9 @@ def test_only_escaped_json_is_a_note(lint, text, severity):
 def test_text_that_is_likely_ascii_is_a_note(lint, path, source, severities):
     found = lint({path: f"import json\n{source}"}, select="missing-encoding").findings
     assert [finding.severity for finding in found] == severities
+
+
+@pytest.mark.parametrize(("name", "severity"), [("head", "note"), ("prompt_file", "warning")])
+def test_in_a_large_tree_only_the_conversations_text_is_a_warning(lint, name, severity):
+    files = {"a.py": f"print(open({name}).read())", "b.py": "x = 1\n" * 500}
+    assert [finding.severity for finding in lint(files, select="missing-encoding").findings] == [severity]

@@ -116,6 +116,18 @@ CASES = [
         "  return command.split()[0] in SAFE_COMMANDS <-",
     ),
     ("prefix-allowlist", "trust", TRUST + "  return command.strip() in SAFE"),
+    ("orphaned-tool-result", "compact", COMPACT + "  turns = messages\n  while len(turns) > 8:\n    turns.pop(0)"),
+    (
+        "orphaned-tool-result",
+        "compact",
+        COMPACT + "  turns = messages\n  while len(turns) > 8:\n    turns.pop(0) <-\nFIRST = Turn(role='system')",
+    ),
+    (
+        "missing-timeout",
+        "shell",
+        SHELL + "  if command.endswith('&'):\n    return subprocess.Popen(command, shell=True).pid\n"
+        "  if command:\n    p = subprocess.Popen(command, shell=True) <-\n    return p.stdout.read()",
+    ),
     (
         "missing-timeout",
         "shell",
