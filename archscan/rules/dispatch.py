@@ -55,11 +55,19 @@ def _unguarded_tools(harness: Harness) -> Iterator[Hit]:
             if event.hold < closest or not event.dispatcher or event.kind not in ("process", "file", "folder", "read"):
                 continue
             at = (event.dispatcher.path, event.dispatcher.line)
-            own = (site for site in (*event.via, event.site) if (site.path, site.line) != at)
-            is_handled = any(harness.tries(harness.around(site), site.line) for site in own)
+            own = [site for site in (*event.via, event.site) if (site.path, site.line) != at]
+            # Where the dispatcher is a test of the tool's name, the call stands on a line of its own.
+            caller, entered = harness.around(event.dispatcher), set(map(harness.around, own))
+            calls = (edge.line for edge in harness.graph.callees(caller) if edge.target in entered)
+            is_handled = any(harness.tries(harness.around(site), site.line) for site in own) or any(
+                _recovers(harness, caller, attempt, "catch-tools")
+                for line in calls
+                for attempt in harness.tries(caller, line)
+                if attempt.line > at[1]
+            )
             if is_handled and not _spreads_arguments(harness, event.dispatcher):
                 continue
-            if route := _way_out(harness, harness.around(event.dispatcher), event.dispatcher.line, "catch-tools"):
+            if route := _way_out(harness, caller, event.dispatcher.line, "catch-tools"):
                 message = f"an exception in a tool such as {walk.tool!r} leaves the loop, and the model is not told"
                 yield Hit(route[-1].path, route[-1].line, message, remedy, (event.site, *route[:-1]), weight=1)
                 break
@@ -130,7 +138,11 @@ def _way_out(harness: Harness, start: Routine, line: int, catching: str) -> tupl
 def _is_recovery(harness: Harness, guard: Site) -> bool:
     routine = harness.around(guard)
     attempts = [n for n in harness.nodes(routine) if type(n) is b.Try and any(c.line == guard.line for c in n.catches)]
-    return all(_recovers(harness, routine, attempt, "catch-tools") for attempt in attempts)
+    # One within a handler guards only a second attempt.
+    return all(
+        _recovers(harness, routine, attempt, "catch-tools") and not harness.is_in_handler(routine, attempt)
+        for attempt in attempts
+    )
 
 
 def _recovers(harness: Harness, routine: Routine, attempt: b.Try, catching: str) -> bool:
@@ -168,7 +180,7 @@ def unconfined_tool(harness: Harness) -> Iterator[Hit]:
     What to do: pass the path through the same check.
 
     Not flagged: harnesses that confine no tool, or only one to a store of its own such as skills, and tools that
-    reach the check on some way or clean the name.
+    reach the check on some way, clean the name or exist to change the workspace.
     """
     scan = harness.scan
     checks = {tool.name: tool.confinement.check for tool in scan.tools if tool.confinement and tool.confinement.check}
@@ -185,6 +197,8 @@ def unconfined_tool(harness: Harness) -> Iterator[Hit]:
     delegating = {walk.tool for walk in harness.walks if walk.delegates is not None}
     for tool in scan.tools:
         if not tool.confinement or tool.confinement.check or tool.name in delegating:
+            continue
+        if not set(words_of(tool.name)).isdisjoint(table("unconfined-tool")["moves-root"]):
             continue
         use, handler = tool.confinement.use, harness.routine_at(tool.path, tool.line)
         is_own = handler.outline.line == tool.line and places[tool.path, tool.line] == 1

@@ -59,11 +59,12 @@ def missing_encoding(harness: Harness) -> Iterator[Hit]:
             )
         else:
             does, remedy = f"{'writes' if writes else 'reads'} text", 'Pass encoding="utf-8", or run `archscan fix`.'
-            is_minor = (routine.path, call.line) not in named and (
+            is_minor = call.line in calls_matching(routine, _LOADS) or (routine.path, call.line) not in named
+            is_minor = is_minor and (
                 _holds_ascii(harness, routine, call) or _is_apart(harness, routine, call, writes=writes)
             )
-            is_minor = is_minor or (not writes and _is_on(call.keyword("errors")))
         message = f"{name}() {does} with no encoding"
+        is_minor = is_minor or (not writes and _is_on(call.keyword("errors")))
         is_minor = is_minor or is_aside(harness.analysis.tree, routine.path)
         yield Hit(routine.path, call.line, message, remedy, severity="note" if is_minor else None, weight=writes)
 
@@ -93,7 +94,8 @@ def _holds_ascii(harness: Harness, routine: Routine, call: b.Call) -> bool:
         return True
     # These libraries escape whatever is not ASCII, unless they are told not to.
     dumping = [r for r in harness.analysis.symbols.routines[routine.path] if calls_matching(r, _DUMPS)]
-    writers = [routine] if routine in dumping else dumping
+    fellows = [r for r in dumping if r.outline.owner == routine.outline.owner]
+    writers = [routine] if routine in dumping else fellows or dumping
     is_data = routine in dumping or bool(calls_matching(routine, _LOADS))
     return is_data and not any(harness.terms(writer) & {"ascii", "unicode"} for writer in writers)
 

@@ -60,9 +60,9 @@ def _turn_holders(harness: Harness) -> list[tuple[Routine, str]]:
 
 
 def _outlives(harness: Harness, routine: Routine, holder: b.Name) -> bool:
-    """It is no new list, or it is returned, stored or added to another."""
+    """It is no new list of messages, or it is returned, stored or added to another."""
     scope, made = harness.sketch.scope(routine), harness.assigned(routine, holder)
-    if not made or holder.name in (parameter.name for parameter in routine.outline.parameters):
+    if not made or not names_history(holder.name) or holder.name in (p.name for p in routine.outline.parameters):
         return True
     if not all(_is_new_list(harness, routine, value, holder.name) for value in made):
         return True

@@ -80,6 +80,9 @@ class Harness:
         while id(node) in parents:
             yield (node := parents[id(node)])
 
+    def is_in_handler(self, routine: Routine, node: b.Node) -> bool:
+        return b.Catch in map(type, self.enclosing(routine, node))
+
     def assigned(self, routine: Routine, node: b.Node) -> list[b.Node]:
         """The values that a variable was given, or that it loops over."""
         bindings = self.sketch.scope(routine).reaching(node) if type(node) is b.Name else ()
@@ -150,9 +153,11 @@ class Harness:
             return False
         fixed = {word for site in (event.site, *event.via) for word in self.fixed_words(site)}
         call = event.call.node
+        is_quoted = any(calls_matching(self.around(site), idioms["quotes"]) for site in (event.site, *event.via))
         has_shell = type(call) is b.Call and (
             pattern(idioms["shells"]).search(b.chain(call.callee)) or getattr(call.keyword("shell"), "value", None)
         )
+        has_shell = has_shell and not is_quoted
         return not has_shell and fixed.isdisjoint(idioms["runs-text"]) and not fixed.issubset(idioms["interpreters"])
 
 

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from archscan.flow.atoms import MODEL
 from archscan.flow.models import says, words_of
 from archscan.flow.walk import Event
-from archscan.model import body as b
 from archscan.model.backing import ALL_TOOLS, SOME_TOOLS
 from archscan.model.evidence import Site
 from archscan.model.tools import Tool, Trace
@@ -184,7 +183,7 @@ def _hidden_work(harness: Harness, handler: Site) -> Site | None:
     for line, what in sorted(work.items()):
         nearest = harness.tries(routine, line)[-1:] if routine.outline.line <= line <= handler.line else ()
         # Within another handler it is a last attempt, on the way out of a failure.
-        plain = (attempt for attempt in nearest if b.Catch not in map(type, harness.enclosing(routine, attempt)))
+        plain = (attempt for attempt in nearest if not harness.is_in_handler(routine, attempt))
         if any(catch.line == handler.line for attempt in plain for catch in attempt.catches):
             return routine.site(what, line)
     return None

@@ -27,10 +27,11 @@ def non_atomic_write(harness: Harness) -> Iterator[Hit]:
     """
     idioms = table("non-atomic-write")
     routines = [routine for routine in harness.analysis.symbols.all_routines() if routine.index]
+    writers = (routine for routine in routines if calls_matching(routine, idioms["overwrites"]))
     reported = set()
-    # One finding for a file, at the function named for the session if there is one.
-    for routine in sorted(routines, key=lambda r: set(words_of(r.name)).isdisjoint(idioms["sessions"])):
-        if not calls_matching(routine, idioms["overwrites"]) or calls_matching(routine, idioms["renames"]):
+    # One finding for a file, at the function that is named for saving the session if there is one.
+    for routine in sorted(writers, key=lambda routine: not _saves_session(routine) or "create" in routine.name):
+        if calls_matching(routine, idioms["renames"]):
             continue
         if routine.path in reported or not (call := _saving_call(harness, routine)):
             continue

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from archscan.flow.models import words_of
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.model.evidence import Site
@@ -59,7 +60,7 @@ def duplicate_helper(harness: Harness) -> Iterator[Hit]:
     """Functions in different modules have the same body, apart from comments and layout.
 
     It is a note for short functions, unless three or more serve a concern, where the same modules share a longer
-    one, and among side scripts, examples and bundled skills.
+    one, and among side scripts, examples, bundled skills, and variants of a folder for several platforms.
 
     Why it matters: the next fix reaches one copy and misses the others.
 
@@ -87,6 +88,8 @@ def duplicate_helper(harness: Harness) -> Iterator[Hit]:
         serves = len(copies) > 2 and f"{first.path}:{first.outline.qualname}" in of_concerns
         is_grave = (serves or repeated >= limits["warn-at-lines"]) and paths not in warned
         is_grave = is_grave and not all(is_aside(analysis.tree, path) for path in paths)
+        # One file for each browser or platform is shipped apart from the others.
+        is_grave = is_grave and not _are_variants(paths)
         warned.add(paths)
         yield Hit(
             first.path,
@@ -100,14 +103,20 @@ def duplicate_helper(harness: Harness) -> Iterator[Hit]:
         )
 
 
+def _are_variants(paths: frozenset[str]) -> bool:
+    """Files of one name in folders whose names start alike, such as `extension_chrome` and `extension_firefox`."""
+    places = [(words_of(folder.rpartition("/")[2]), name) for folder, _, name in (p.rpartition("/") for p in paths)]
+    return all(len(words) > 1 for words, _ in places) and len({(words[0], name) for words, name in places}) == 1
+
+
 def _is_helper(analysis: Analysis, routine: Routine) -> bool:
     limits, outline = table("duplicate-helper"), routine.outline
     if outline.parent != 0 or outline.loc < limits["fewest-method-lines" if outline.owner else "fewest-lines"]:
         return False
     if outline.name.startswith("__") or outline.name in ("main", analysis.language(routine.path).constructor):
         return False
-    # A long signature over a body that only delegates is no repeated work.
-    return outline.complexity > 1 or len(outline.calls) > 1
+    # A body that only delegates is no repeated work, however long its call.
+    return outline.complexity > 1 or ((body := analysis.body(routine)) is not None and len(body.statements) > 1)
 
 
 @rule("import-cycle", "warning", whole_tree=True)

@@ -297,3 +297,20 @@ def {}(path):
                 TOOLS[call.function.name](**json.loads(call.function.arguments))
     """
     assert [finding.severity for finding in lint(files, select="scattered-concern").findings] == [severity]
+
+
+LONG_BODY = "def work(items):\n" + "".join(f"    items.append(step({n}))\n" for n in range(16))
+LONG_CALL = "def work(items):\n    return step(\n" + "".join(f"        items.get({n}),\n" for n in range(16)) + "    )"
+
+
+@pytest.mark.parametrize(
+    ("folders", "source", "severities"),
+    [
+        (("chat", "tools"), LONG_BODY, ["warning"]),
+        (("addon_chrome", "addon_firefox"), LONG_BODY, ["note"]),
+        (("chat", "tools"), LONG_CALL, []),
+    ],
+)
+def test_variants_and_long_delegations_are_no_warning(lint, folders, source, severities):
+    found = lint({f"{folder}/a.py": source for folder in folders}, select="duplicate-helper").findings
+    assert [finding.severity for finding in found] == severities

@@ -457,3 +457,51 @@ def test_a_check_that_decides_whether_to_ask_leaves_readers_free(lint, work, sev
     """
     findings = lint({"main.py": main, "permissions.py": permissions}, select="unconfined-tool").findings
     assert [finding.severity for finding in findings] == [severity]
+
+
+def test_results_gathered_into_one_message_stay_in_the_history(check):
+    source = TURNS.format(start="self.messages", end="    messages.append({'content': results})", mark=" <-")
+    source = source.replace("for call in", "results = []\n                for call in")
+    check("orphaned-tool-result", source.replace('messages.append({"role"', 'results.append({"role"'))
+
+
+def test_a_handler_around_a_second_attempt_does_not_guard_the_first(check):
+    run = "run_tool(call.function.name, call.function.arguments)"
+    again = f"    try:\n      return {run}\n    except Exception as error:\n      return str(error)"
+    source = harness(dispatch=f"def dispatch(call):\n  try:\n    return {run}\n  except Pending:\n{again}")
+    check("uncaught-tool-error", source.replace("= dispatch(call)", "= dispatch(call) <-"))
+
+
+@pytest.mark.parametrize(("caught", "mark"), [("Exception", ""), ("KeyError", " <-")])
+def test_each_branch_may_have_a_handler_of_its_own(check, caught, mark):
+    source = f"""
+        import tools
+        def main(client, messages):
+            for call in client.chat.completions.create(messages=messages, tools=[]).choices[0].message.tool_calls:
+                run(call.function.name, call.function.arguments){mark}
+        def run(name, path):
+            if name == "read":
+                try:
+                    return tools.read(path)
+                except {caught} as error:
+                    return error
+            elif name == "drop":
+                try:
+                    return tools.drop(path)
+                except Exception as error:
+                    return error
+    """
+    tools = "import os\ndef read(path):\n  return open(path).read()\ndef drop(path):\n  os.remove(path)"
+    check("uncaught-tool-error", {"a.py": source, "tools.py": tools})
+
+
+def test_a_tool_that_changes_the_workspace_need_not_stay_in_it(check):
+    source = harness(write="def write(path):\n  Path(path).mkdir()")
+    check("unconfined-tool", source.replace('"write": write', '"new_workspace": write'))
+    check("unconfined-tool", source.replace("mkdir()", "mkdir() <-"))
+
+
+@pytest.mark.parametrize(("errors", "severity"), [("", "warning"), (", errors='replace'", "note")])
+def test_a_commands_output_may_be_read_leniently(lint, errors, severity):
+    source = harness(shell=f"{SHELL}  return subprocess.run(command, capture_output=True, text=True{errors})")
+    assert [f.severity for f in lint({"a.py": source}, select="missing-encoding").findings] == [severity]

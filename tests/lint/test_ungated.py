@@ -4,7 +4,7 @@ import archscan
 from archscan.pipeline.lint import lint as lint_tree
 
 HARNESS = """
-import json, subprocess
+import json, shlex, subprocess
 from pathlib import Path
 
 def approve(name):
@@ -47,6 +47,8 @@ def loop(client, messages):
         ("subprocess.run(['node', '--check', argument])", ["note"]),
         ("subprocess.run(['node', argument])", ["error"]),
         ("subprocess.run(['sh', '-c', 'git log ' + argument])", ["error"]),
+        ("subprocess.run('git log ' + shlex.quote(argument), shell=True)", ["note"]),
+        ("subprocess.run('git log ' + argument, shell=True)", ["error"]),
         ("note_path(argument).write_bytes(b'')", ["error"]),
         ("subprocess.run(['git', 'push', '--force'])", ["error"]),
         ("return approved_start(argument) if argument.startswith('run') else start(argument)", []),
