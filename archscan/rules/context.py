@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from archscan.link.entities import Routine
+from archscan.model.findings import Severity
 from archscan.rules.history import cuts_in
 from archscan.rules.queries import Harness, terms, title_words
 from archscan.rules.reading import table
@@ -12,6 +13,8 @@ from archscan.rules.rule import Hit, rule
 @rule("lossy-context", "warning", whole_tree=True)
 def lossy_context(harness: Harness) -> Iterator[Hit]:
     """The oldest messages are dropped to fit the context window, and nothing summarizes them.
+
+    It is a note in a plain chat, which has no tools and so no long task.
 
     Why it matters: on a long task the model forgets what it has learned and tried. The ARC-AGI-3 benchmarking agent
     trims its history this way.
@@ -27,7 +30,8 @@ def lossy_context(harness: Harness) -> Iterator[Hit]:
         bounded = (cut.line for cut, loss in cuts_in(harness, harness.around(first)) if terms(loss.bounds) & limits)
         message = "the oldest messages are dropped, and nothing summarizes them"
         remedy = "Replace the dropped turns with a summary, and keep the task."
-        yield Hit(first.path, next(bounded, first.line), message, remedy, tuple(others), subject="history")
+        severity: Severity | None = None if harness.scan.tools or harness.sketch.program.readers else "note"
+        yield Hit(first.path, next(bounded, first.line), message, remedy, tuple(others), severity, subject="history")
 
 
 def _shapes_a_conversation(harness: Harness, routine: Routine) -> bool:

@@ -51,8 +51,10 @@ def _unguarded_tools(harness: Harness) -> Iterator[Hit]:
             continue
         if walk.root not in harness.loops or any(_is_recovery(harness, guard) for guard in walk.guards):
             continue
-        for event in walk.events:
-            if event.hold < closest or not event.dispatcher or event.kind not in ("process", "file", "folder", "read"):
+        effects = [event for event in walk.events if event.kind in ("process", "file", "folder", "read")]
+        # Beside what the model chose, the rest is bookkeeping, which seldom fails.
+        for event in [event for event in effects if event.origin & MODEL] or effects:
+            if event.hold < closest or not event.dispatcher:
                 continue
             at = (event.dispatcher.path, event.dispatcher.line)
             own = [site for site in (*event.via, event.site) if (site.path, site.line) != at]
@@ -228,7 +230,8 @@ def unconfined_tool(harness: Harness) -> Iterator[Hit]:
             together[tool.name] = hit
     if not together:
         return
-    first, *others = sorted(together, key=lambda name: name not in writers)
+    homes = {tool.name: tool.path for tool in scan.tools}  # A use in the tool's own file is the plainest example.
+    first, *others = sorted(together, key=lambda name: (name not in writers, together[name].path != homes[name]))
     hit, asking = together[first], scan.concerns["permissions"].homes if "permissions" in scan.concerns else ()
     if first not in writers and writers.issuperset(checks) and usual.path in asking:
         hit = hit._replace(severity="note")

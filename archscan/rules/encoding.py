@@ -9,6 +9,7 @@ from archscan.flow.origins import origins
 from archscan.flow.sketch import Sketch
 from archscan.link.entities import External, Routine
 from archscan.model import body as b
+from archscan.rules.python.manifests import leaves_out_windows
 from archscan.rules.queries import Harness, calls_matching, terms, title_words
 from archscan.rules.reading import is_aside, last_name, nodes_of, pattern, table, text_of
 from archscan.rules.rule import Hit, rule
@@ -35,7 +36,8 @@ def missing_encoding(harness: Harness) -> Iterator[Hit]:
     In a harness it is a warning where the model chooses the file or the program, or the text comes from the
     conversation or goes into it. It is a note elsewhere, in a side script, an example or a bundled skill, where
     `errors` keeps a read from failing, and where the text is likely to be ASCII: a constant, a credential, a system
-    file, and JSON, TOML or YAML unless the module writes it unescaped.
+    file, and JSON, TOML or YAML unless the module writes it unescaped. Files are notes too in a project whose
+    classifiers leave out Windows.
 
     Why it matters: Python then uses the machine's locale. On Windows, the first emoji or CJK character in a
     model's reply raises UnicodeEncodeError, and UTF-8 text is misread.
@@ -48,6 +50,8 @@ def missing_encoding(harness: Harness) -> Iterator[Hit]:
     chosen = {(routine.path, event.site.line) for _, event, routine in harness.commands}
     files = (e.event for e in harness.effects if e.event.kind != "process" and e.event.origin & MODEL)
     named = {(event.site.path, event.site.line) for event in files}
+    # There the locale is UTF-8, though a process can still print bytes that are not.
+    is_posix = leaves_out_windows(harness.analysis.tree)
     for routine, call, function, _, mode in text_calls(harness.sketch):
         name, writes = last_name(b.chain(call.callee)), not set(mode).isdisjoint("wax+")
         if function.startswith("subprocess."):
@@ -60,8 +64,8 @@ def missing_encoding(harness: Harness) -> Iterator[Hit]:
         else:
             does, remedy = f"{'writes' if writes else 'reads'} text", 'Pass encoding="utf-8", or run `archscan fix`.'
             is_minor = call.line in calls_matching(routine, _LOADS) or (routine.path, call.line) not in named
-            is_minor = is_minor and (
-                _holds_ascii(harness, routine, call) or _is_apart(harness, routine, call, writes=writes)
+            is_minor = is_posix or (
+                is_minor and (_holds_ascii(harness, routine, call) or _is_apart(harness, routine, call, writes=writes))
             )
         message = f"{name}() {does} with no encoding"
         is_minor = is_minor or (not writes and _is_on(call.keyword("errors")))

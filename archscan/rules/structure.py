@@ -124,8 +124,8 @@ def import_cycle(harness: Harness) -> Iterator[Hit]:
     """Modules import one another as they load, directly or through others.
 
     Importing a Python submodule from outside its package first loads that package's `__init__.py`, which counts.
-    In Python it is a note where only whole modules are imported, and within one package whose `__init__.py`, which
-    always loads first, defines in time what the others take from it.
+    In Python it is a note where no names are taken, or only by a package from its own modules, and within one
+    package whose `__init__.py`, which always loads first, defines in time what the others take from it.
 
     Why it matters: whether they load depends on which is imported first, and none can be read or tested alone.
 
@@ -166,7 +166,11 @@ def _loads_in_any_order(analysis: Analysis, cycle: Sequence[str], loop: list[Edg
         if folder != out.source and all(path.startswith(folder) for path in cycle):
             above = (analysis.source(out.source) or b"").decode(errors="replace").split("\n")[: out.line - 1]
             return taken(into.source, [out.source]) <= set(re.findall(r"\w+", " ".join(above)))
-    return analysis.language(cycle[0]).family == "python" and not any(taken(path, cycle) for path in cycle)
+    # A package starts to load before its own modules, so it never finds one of them half loaded.
+    return analysis.language(cycle[0]).family == "python" and not any(
+        taken(path, [other for other in cycle if not other.startswith(path.removesuffix("__init__.py"))])
+        for path in cycle
+    )
 
 
 def _shortest_loop(start: str, loads: dict[str, list[Edge]]) -> list[Edge]:

@@ -314,3 +314,17 @@ LONG_CALL = "def work(items):\n    return step(\n" + "".join(f"        items.get
 def test_variants_and_long_delegations_are_no_warning(lint, folders, source, severities):
     found = lint({f"{folder}/a.py": source for folder in folders}, select="duplicate-helper").findings
     assert [finding.severity for finding in found] == severities
+
+
+@pytest.mark.parametrize(
+    ("taken", "severity"), [("from one.base import LIMIT", "note"), ("from one import run", "warning")]
+)
+def test_packages_that_take_names_only_from_their_own_modules_load_in_any_order(lint, taken, severity):
+    files = {
+        "one/__init__.py": "from one.a import run",
+        "one/a.py": "from two.base import LIMIT\ndef run(): return LIMIT",
+        "two/__init__.py": "from two.b import work",
+        "two/b.py": f"{taken}\ndef work(): return 1",
+    }
+    found = lint(files | dict.fromkeys(("one/base.py", "two/base.py"), "LIMIT = 1"), select="import-cycle").findings
+    assert [finding.severity for finding in found] == [severity]

@@ -261,3 +261,17 @@ def test_text_that_is_likely_ascii_is_a_note(lint, path, source, severities):
 def test_in_a_large_tree_only_the_conversations_text_is_a_warning(lint, name, severity):
     files = {"a.py": f"print(open({name}).read())", "b.py": "x = 1\n" * 500}
     assert [finding.severity for finding in lint(files, select="missing-encoding").findings] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("systems", "severity"),
+    [
+        (["POSIX :: Linux", "MacOS"], "note"),
+        (["POSIX", "Microsoft :: Windows"], "warning"),
+        (["OS Independent"], "warning"),
+    ],
+)
+def test_a_project_that_leaves_out_windows_gets_a_note(lint, systems, severity):
+    manifest = f"[project]\nclassifiers = {[f'Operating System :: {name}' for name in systems]}"
+    found = lint({"a.py": "open(notes_file)", "pyproject.toml": manifest}, select="missing-encoding").findings
+    assert [finding.severity for finding in found] == [severity]

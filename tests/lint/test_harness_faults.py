@@ -473,14 +473,15 @@ def test_a_handler_around_a_second_attempt_does_not_guard_the_first(check):
 
 
 @pytest.mark.parametrize(("caught", "mark"), [("Exception", ""), ("KeyError", " <-")])
-def test_each_branch_may_have_a_handler_of_its_own(check, caught, mark):
+def test_each_branch_may_have_a_handler_of_its_own_after_bookkeeping(check, caught, mark):
     source = f"""
-        import tools
+        import os, tools
         def main(client, messages):
             for call in client.chat.completions.create(messages=messages, tools=[]).choices[0].message.tool_calls:
                 run(call.function.name, call.function.arguments){mark}
         def run(name, path):
             if name == "read":
+                os.mkdir("log")
                 try:
                     return tools.read(path)
                 except {caught} as error:
@@ -505,3 +506,16 @@ def test_a_tool_that_changes_the_workspace_need_not_stay_in_it(check):
 def test_a_commands_output_may_be_read_leniently(lint, errors, severity):
     source = harness(shell=f"{SHELL}  return subprocess.run(command, capture_output=True, text=True{errors})")
     assert [f.severity for f in lint({"a.py": source}, select="missing-encoding").findings] == [severity]
+
+
+@pytest.mark.parametrize(("part", "severity"), [("content", "note"), ("tool_calls", "warning")])
+def test_a_plain_chat_may_forget(lint, part, severity):
+    source = f"""
+        def main(client, messages):
+            while True:
+                messages = messages[-MAX_KEPT:]
+                for part in client.chat.completions.create(messages=messages).choices[0].message.{part}:
+                    messages.append(part)
+        main(CLIENT, [])
+    """
+    assert [finding.severity for finding in lint({"a.py": source}, select="lossy-context").findings] == [severity]

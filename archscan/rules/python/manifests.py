@@ -1,6 +1,7 @@
 """What a Python project declares: its dependencies and the version that it targets."""
 
 import posixpath
+from collections.abc import Iterator
 
 from archscan.link.analysis import Analysis
 from archscan.link.manifests import ManifestIndex, text_of
@@ -9,7 +10,7 @@ from archscan.link.python_manifests import python_manifests, requirements_in
 from archscan.link.python_names import may_supply, normalised, package_of
 from archscan.link.resolver import Resolution
 from archscan.model.facts import Import
-from archscan.model.tree import folders_above
+from archscan.model.tree import Tree, folders_above
 from archscan.rules.manifests import Ecosystem
 from archscan.rules.reading import pattern
 
@@ -49,16 +50,26 @@ class Python(Ecosystem):
         return frozenset(map(normalised, requirements_in(block[1]))) if block else frozenset()
 
 
+def _manifest_texts(tree: Tree, folder: str) -> Iterator[str]:
+    names = [posixpath.join(folder, name) for name in ("pyproject.toml", "setup.cfg", "setup.py")]
+    names += (name for name in tree.files if not folder and name.endswith(".dist-info/METADATA"))
+    return (tree.read_text(name) or "" for name in names)
+
+
+def leaves_out_windows(tree: Tree) -> bool:
+    """Whether the project's classifiers name operating systems, and that is not among them."""
+    systems = set(pattern(r"Operating System :: (\w+)").findall("".join(_manifest_texts(tree, ""))))
+    return bool(systems) and systems.isdisjoint(("Microsoft", "OS"))
+
+
 def target_version(analysis: Analysis, path: str) -> int | None:
     """The setting, or else the oldest Python 3 that the nearest manifest allows."""
     if version := analysis.settings.lint.python_version:
         return int(version.partition(".")[2])
     tree = analysis.tree
     for folder in folders_above(path):
-        names = [posixpath.join(folder, name) for name in ("pyproject.toml", "setup.cfg", "setup.py")]
-        names += (name for name in tree.files if not folder and name.endswith(".dist-info/METADATA"))
-        for name in names:
-            declared = pattern(_TARGET).search(tree.read_text(name) or "")
+        for text in _manifest_texts(tree, folder):
+            declared = pattern(_TARGET).search(text)
             if declared and (bound := pattern(_LOWER_BOUND).search(declared[1])):
                 return int(bound[1])
         if pinned := pattern(r"\b3\.(\d+)").search(tree.read_text(posixpath.join(folder, ".python-version")) or ""):
