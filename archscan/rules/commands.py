@@ -71,7 +71,8 @@ def _prefix_test(harness: Harness, routine: Routine) -> b.Node | None:
         if type(node) is b.Call and pattern(idioms["matches"]).search(b.chain(node.callee)):
             # A fixed prefix of one word is a flag, a marker or a path; `git status` is a command.
             fixed = list(filter(None, map(text_of, node.arguments)))
-            if fixed and not any(map(pattern(idioms["fixed-commands"]).search, fixed)):
+            is_anywhere = is_matcher and last_name(node.callee) == "search"
+            if is_anywhere or (fixed and not any(map(pattern(idioms["fixed-commands"]).search, fixed))):
                 continue
         elif not _looks_up_first_word(harness, routine, node):
             continue

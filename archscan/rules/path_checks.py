@@ -102,7 +102,7 @@ class _Guards:
 def weak_path_check(harness: Harness) -> Iterator[Hit]:
     """A test that a path stays inside a root compares a string prefix, or leaves symbolic links unresolved.
 
-    Unresolved links are a note in a helper that only answers the question, if no caller seems to guard access.
+    It is a note in a helper that only answers the question, if no caller seems to guard access.
 
     Why it matters: `/srv/app-secrets` starts with `/srv/app`. And `abspath` and `normpath` only tidy the text, so a
     link inside the root can lead anywhere.
@@ -127,7 +127,7 @@ def weak_path_check(harness: Harness) -> Iterator[Hit]:
             faults = ["compares a string prefix, which a sibling folder with a longer name also has"] * by_prefix
             faults += ["never resolves links, so one inside the root can lead out of it"] * keeps_links
             if faults:
-                is_guard = by_prefix or role == "refuses" or _serves_a_guard(harness, routine)
+                is_guard = role == "refuses" or _serves_a_guard(harness, routine)
                 message = f"this check {', and '.join(faults)}"
                 remedy = "Resolve links in both paths, then compare whole components."
                 yield Hit(

@@ -167,7 +167,7 @@ def swallowed_error(harness: Harness) -> Iterator[Hit]:
 
 def _hidden_work(harness: Harness, handler: Site) -> Site | None:
     idioms, routine = table("swallowed-error"), harness.around(handler)
-    if not set(words_of(routine.name)).isdisjoint(idioms["best-effort"]):
+    if not set(words_of(routine.outline.qualname)).isdisjoint(idioms["best-effort"]):
         return None
     work = dict.fromkeys(calls_matching(routine, idioms["checks"]), "a permission check")
     if not title_words(routine).isdisjoint(idioms["records"]):

@@ -519,3 +519,30 @@ def test_a_plain_chat_may_forget(lint, part, severity):
         main(CLIENT, [])
     """
     assert [finding.severity for finding in lint({"a.py": source}, select="lossy-context").findings] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("helper", "test", "mark"),
+    [
+        ("is_trusted", "command.startswith(TRUSTED + os.sep)", ""),
+        ("is_trusted", "command.startswith(TRUSTED)", " <-"),
+        ("render_safe", "command.startswith(SAFE)", ""),
+        ("pattern_matches", "RULE.search(command)", ""),
+        ("pattern_matches", "RULE.match(command)", " <-"),
+    ],
+)
+def test_other_tests_of_a_start_are_no_allowlist(check, helper, test, mark):
+    files = {
+        "a.py": harness(trust=f"import permissions\n{TRUST}  return permissions.{helper}(command)"),
+        "permissions.py": f"import os\ndef {helper}(command):\n  return {test}{mark}",
+    }
+    check("prefix-allowlist", files)
+
+
+@pytest.mark.parametrize(("kind", "severity"), [("FileLock", "note"), ("Writer", "warning")])
+def test_a_lock_that_cannot_be_taken_is_not_the_tools_work(lint, kind, severity):
+    helper = (
+        f"class {kind}:\n  def take(self, path):\n    try:\n      open(path, 'w')\n    except Exception:\n      pass"
+    )
+    source = harness(write=f"{helper}\ndef write(path):\n  {kind}().take(path)")
+    assert [finding.severity for finding in lint({"a.py": source}, select="swallowed-error").findings] == [severity]

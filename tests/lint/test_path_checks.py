@@ -279,3 +279,15 @@ def test_an_answer_counts_by_what_its_caller_does(lint, then, severity):
         }}
     """
     assert [finding.severity for finding in lint({"a.ts": source}, select="weak-path-check").findings] == [severity]
+
+
+@pytest.mark.parametrize(("user", "severity"), [("pick_shell", "note"), ("write_tool", "error")])
+def test_a_prefix_that_only_sorts_paths_is_a_note(lint, user, severity):
+    source = f"""
+        import os
+        def is_under(path, root):
+            return os.path.realpath(path).startswith(root)
+        def {user}(path):
+            return 1 if is_under(path, os.getcwd()) else 2
+    """
+    assert [finding.severity for finding in lint({"a.py": source}, select="weak-path-check").findings] == [severity]

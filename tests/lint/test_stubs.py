@@ -250,3 +250,9 @@ def test_a_gap_in_a_private_adapter_is_a_note(check):
 )
 def test_only_what_is_offered_or_relied_on_is_an_error(lint, source, severity):
     assert [finding.severity for finding in lint({"a.py": source}, select="stub").findings] == [severity]
+
+
+@pytest.mark.parametrize(("name", "is_error"), [("cleanup_after_command", False), ("undo_command", True)])
+def test_a_step_around_a_command_is_no_command(lint, name, is_error):
+    found = lint({"a.py": f"class Box:\n    def {name}(self):\n        pass\nBox().{name}()"}, select="stub").findings
+    assert any(finding.severity == "error" for finding in found) is is_error
