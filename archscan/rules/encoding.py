@@ -63,7 +63,9 @@ def missing_encoding(harness: Harness) -> Iterator[Hit]:
             )
         else:
             does, remedy = f"{'writes' if writes else 'reads'} text", 'Pass encoding="utf-8", or run `archscan fix`.'
-            is_minor = call.line in calls_matching(routine, _LOADS) or (routine.path, call.line) not in named
+            is_minor = (
+                call.line in calls_matching(routine, f"{_LOADS}|{_DUMPS}") or (routine.path, call.line) not in named
+            )
             is_minor = is_posix or (
                 is_minor and (_holds_ascii(harness, routine, call) or _is_apart(harness, routine, call, writes=writes))
             )

@@ -401,7 +401,8 @@ def test_a_parse_error_under_another_name(check):
 @pytest.mark.parametrize(
     ("part", "source", "severity"),
     [
-        ("write", "def write(path, text):\n  locate(path).write_text(json.dumps(text))", "warning"),
+        ("write", "def write(path, text):\n  locate(path).write_text(json.dumps(text))", "note"),
+        ("write", "def write(path, text):\n  locate(path).write_text(text)\n  return json.dumps(path)", "warning"),
         ("compact", COMPACT + "  return [{'role': 'user', 'content': Path('a').read_text()}, *messages]", "warning"),
         ("compact", COMPACT + "  print(Path('a').read_text())\n  return messages", "note"),
         ("save", SAVE + "  with open('a', 'w') as f:\n    f.write(str(messages))", "warning"),
