@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from archscan.flow.atoms import Closure, Object, Value, one
+from archscan.flow import members
+from archscan.flow.atoms import Call, Closure, Object, Value, one
 from archscan.flow.conditions import TRUE
 from archscan.flow.models import are_usual_tools, keys, says, words_of
 from archscan.link.entities import Type
@@ -35,6 +36,18 @@ def handler_tables(solver: Solver) -> Value:
                 first = next(iter(solver.entries(table).values()), {}) if type(table) is Object else {}
                 found |= {table: TRUE} if Closure in map(type, solver.force(first)) else {}
     return found
+
+
+def handler_of(solver: Solver, tool: str) -> Value:
+    """The function that is registered under a tool's name, or else named after it."""
+    given = (solver.solve(s.node, solver.free(s.code)) for s in solver.program.registered_as(tool))
+    found: Value = {atom: TRUE for value in given for atom in value if type(atom) is Closure}
+    if found or (routine := solver.program.named_after(tool)) is None:
+        return found
+    if routine.owner is None:
+        return solver.defined(routine)
+    scope = solver.free(solver.program.code(routine.owner.parent))
+    return members.attribute(solver, solver.heap.instances(routine.owner), routine.name, Call(scope.code.body, scope))
 
 
 def _family(kinds: list[Type]) -> list[Type]:

@@ -226,7 +226,7 @@ class Diagrams(Logic):
     def summarised(self, outcomes: list[Condition]) -> list[Condition]:
         """Small conditions in place of large ones that exclude each other, with the same say for the user."""
         asked = [outcome for outcome in outcomes if self._choosers[outcome] & 1 << Chooser.REPLY]
-        if not asked or len(asked) == len(outcomes) or any(self._holds_without(o, _is_off) for o in asked):
+        if not asked or len(asked) == len(outcomes) or any(map(self.holds_by_default, asked)):
             return self._chained(outcomes)
         # Nobody is asked unless a rule of the user's says so.
         ruled = self.decide(self._deciding(asked[0])._replace(chooser=Chooser.OVERRIDE, question=None))
@@ -267,11 +267,14 @@ class Diagrams(Logic):
                 else replies[0]._replace(chooser=Chooser.CHANCE, question=None)
             )
         last = next((d for d in reversed(decisions) if d.chooser not in _OFF_BY_DEFAULT), decisions[-1])
-        if not self._holds_without(outcome, _is_off):
+        if not self.holds_by_default(outcome):
             return last._replace(chooser=Chooser.OVERRIDE)
         is_policy = self.needs_allowing(outcome)
         is_setting = last.chooser in (*_OFF_BY_DEFAULT, Chooser.CONTAINMENT) or (is_policy and last.chooser in _CHANCES)
         return last._replace(chooser=Chooser.SETTING if is_setting else last.chooser, is_policy=is_policy)
+
+    def holds_by_default(self, condition: Condition) -> bool:
+        return self._holds_without(condition, _is_off)
 
     def needs_allowing(self, condition: Condition) -> bool:
         """Whether it holds only if some mode, rule or list in permission code applies."""

@@ -16,6 +16,7 @@ from archscan.flow.atoms import (
     DERIVED,
     INHERITED,
     MODEL,
+    NAMED,
     OVERRIDE,
     PRESENT,
     REPLY,
@@ -237,7 +238,7 @@ def is_filled(flow: Evaluator, holder: Object) -> Condition | Data:
 
 def without_overrides(flow: Evaluator, holder: Value, key: Value) -> Value:
     """A tool is judged by the table that the tree ships, and not by one that a user might put in its place."""
-    holder = flow.thoroughly(holder) if Chosen in map(type, key) else flow.force(holder)
+    holder = flow.thoroughly(holder) if origin_of(key, depth=0) & NAMED else flow.force(holder)
     if Chosen in map(type, key) and any(type(a) is Object and (a.kind or flow.entries(a)) for a in holder):
         shipped = {atom: c for atom, c in holder.items() if type(atom) is Object and (atom.kind or flow.entries(atom))}
         by_tool: Value = {a: c for a, c in shipped.items() if a.kind or a.shape == "list" or flow.lists_tools(a)}
@@ -309,19 +310,25 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
     if type(key) is int and key < 0 and key not in entries and ANY not in entries:
         key += len(entries)
     if key in entries:
-        missing = flow.logic.negate(flow.any_of(entries[key].values()))
-        return flow.union(flow.selected(key, entries, entries[key], at), flow.guard(default, missing))
+        found = flow.selected(key, entries, entries[key], at)
+        if type(key) is Chosen and holder in flow.solver.heap.grown and found and all(map(_is_settings, found)):
+            return flow.alternatives([found, default], Data(OVERRIDE), at)  # The user's choice, kept for later.
+        return flow.union(found, flow.guard(default, flow.logic.negate(flow.any_of(entries[key].values()))))
     if holder.shape == "list":
         return flow.union(*entries.values()) or unknown()
     others = entries.get(ANY, {})
     if type(key) is Chosen:
         others = flow.selected(key, entries, others, at)
-        if any(type(a) is Object and a.kind and not says(a.kind.name, "settings_file") for a in others):
+        if any(type(a) is Object and a.kind and not _is_settings(a) for a in others):
             return others
         return flow.alternatives([others, default], Data(OVERRIDE), at) if others else default
     if isinstance(key, str):
         others = flow.lift(others, lambda a: flow.read_data(members.data_field(a, key)) if type(a) is Data else one(a))
     return others if origin_of(others, depth=0) & MODEL else flow.union(default, others)
+
+
+def _is_settings(atom: Atom) -> bool:
+    return type(atom) is Object and atom.kind is not None and says(atom.kind.name, "settings_file")
 
 
 def contains(flow: Evaluator, holder: Value, sought: Value, at: Call) -> Condition:
@@ -402,7 +409,11 @@ def method(flow: Evaluator, holder: Object, name: str, call: Call) -> Value | No
     if name in methods("reads_entry") or name == "__next__":
         if holder.shape == "list" or not first:
             return elements(flow, own, call, "values") or unknown()
-        return lookup(flow, own, flow.force(first), call.argument(1, "default") or one(None), call)
+        key, default, routine = flow.force(first), call.argument(1, "default"), call.frame.code.routine
+        found = lookup(flow, own, key, default or one(None), call)
+        # The user's file is merged into the shipped settings in ways that are not followed.
+        is_setting = default and says(routine.outline.owner, "settings_file") and [*map(type, key)] == [str]
+        return flow.union(found, one(Data(SETTING, "", str(*key)))) if is_setting else found
     if name in methods("tests_membership"):
         return flow.as_value(contains(flow, own, flow.force(first), call))
     if view := next((view for view in ("keys", "values", "pairs") if name in methods(f"lists_{view}")), None):

@@ -68,6 +68,13 @@ def chat_loop(code: Code) -> b.Loop | None:
     return None
 
 
+def loops_over(code: Code, names: Collection[str]) -> Iterator[range]:
+    """The lines of each loop whose source or element has one of these names."""
+    for node in b.walk(code.body.statements):
+        if type(node) is b.Loop and (last_name(node.source) in names or last_name(node.target) in names):
+            yield range(node.line, max(part.line for part in b.walk(node)) + 1)
+
+
 def follows_question(statement: Statement) -> bool:
     """Whether its function has put a question by then, other than the chat's own."""
     calls = statement.code.index.calls
@@ -110,6 +117,11 @@ def is_menu(code: Code) -> bool:
         type(node) is b.FunctionValue or (type(node) is b.Loop and not node.source)
         for node in b.walk(code.body.statements)
     )
+
+
+def builds_in_rounds(code: Code) -> bool:
+    has_result = any(type(result.node) is not b.Const for result in code.index.results)
+    return has_result and any(type(node) is b.Loop for node in b.walk(code.body.statements))
 
 
 def returns_function(code: Code) -> bool:

@@ -14,7 +14,6 @@ from archscan.flow.atoms import (
     PRESENT,
     REPLY,
     RETURNED,
-    SETTING,
     Atom,
     Call,
     Closure,
@@ -23,13 +22,14 @@ from archscan.flow.atoms import (
     Frame,
     Object,
     Value,
+    derived,
     one,
     origin_of,
     unknown,
 )
 from archscan.flow.code import Code
 from archscan.flow.conditions import TRUE, Condition, Diagrams
-from archscan.flow.models import says, words_of
+from archscan.flow.models import says
 from archscan.flow.summaries import Inputs, Mark, Outcome, summarised
 from archscan.flow.walk import Activation, Event, Hold
 from archscan.link.entities import Type
@@ -71,8 +71,6 @@ class Invoker:
         if (code.is_routine and selection.is_another_loop(code.routine)) or self._is_too_far(code, caller, call):
             selection.dependence += bool(walker.acted_at) or caller.depth >= _DEEPEST
             return unknown(origin_of(*call.given()) & ~REPLY | DERIVED)
-        if walker.hold and _loads_settings(code.routine.name) and all(map(walker.is_plain, call.given())):
-            return walker.solver.typed(unknown(SETTING), code.routine.path, lambda: code.routine.outline.returns)
         selection.note_handler(code, caller)
         inputs = Inputs(walker, function, call)
         is_dropped = walker.use_of(call.node).endswith("dropped")
@@ -157,6 +155,9 @@ class Invoker:
     def _leave(self, frame: Activation, call: Call) -> Outcome:
         walker, logic = self._walker, self._walker.diagrams
         exits, raised = logic.either(frame.exits, frame.condition), frame.raised
+        if not exits and walker.hold and not frame.serves_permission and idioms.builds_in_rounds(frame.code):
+            # One round of a parser finds nothing, and it raises. Later ones would not.
+            return Outcome(one(derived(call.given())), raised, TRUE, frame.has_asked)
         may_refuse = frame.is_about_permission or logic.may_guard(exits)
         if raised and (not may_refuse or logic.is_large(exits)):
             raised = dict.fromkeys(raised, walker.decide(ANY, call) if may_refuse else TRUE)
@@ -191,11 +192,6 @@ def _names_refusal(raised: Atom) -> bool:
     kind = raised if type(raised) is Type else getattr(raised, "kind", None)
     name = kind.name if kind else getattr(raised, "chain", "")
     return any(says(name, topic) for topic in ("denying", "permission", "refusing"))
-
-
-def _loads_settings(function: str) -> bool:
-    """What that does, such as writing a default file, is the harness's doing and no tool's."""
-    return says(function, "settings_file") and words_of(function)[:1] == ("load",)
 
 
 def _lasting(scope: Frame | None) -> Frame | None:

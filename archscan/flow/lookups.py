@@ -23,6 +23,7 @@ from archscan.flow.atoms import (
     Value,
     one,
     origin_of,
+    unknown,
 )
 from archscan.flow.catalogue import is_tool_class
 from archscan.flow.conditions import TRUE, Condition
@@ -160,15 +161,13 @@ class Lookups:
             return None
         selection.dependence += 1
         self._walk.has_lost_lookup = True
-        routine = self._walker.program.named_after(selection.name)
-        if routine is None or any(frame.code.routine is routine for frame in self._walker.stack()):
-            return None
-        solver = self._walker.solver
-        if routine.owner:
-            return self._walker.force(
-                members.attribute(self._walker, solver.heap.instances(routine.owner), routine.name, call)
-            )
-        return solver.defined(routine)
+        return self.lost_handler() or None
+
+    def lost_handler(self) -> Value:
+        walker = self._walker
+        running = {frame.code for frame in walker.stack()}
+        found = walker.thoroughly(one(walker.solver.handler_of(self._selection.name)))
+        return {atom: TRUE for atom in found if type(atom) is not Closure or atom.code not in running}
 
     def is_namesake(self, function: Closure, call: Call) -> bool:
         """Whether a function that is named after some tool, and given the arguments, is this tool's."""
@@ -212,23 +211,8 @@ class Lookups:
         self._selection.names_tested += known
         self._selection.dependence += not known and _is_registry(at.node)
         self._note(name, known, at)
-        is_lost = not known and not any(isinstance(a, CODE) and getattr(a, "node", True) for a in found)
-        is_lost |= not known and all(map(_may_be_tool, found)) and not self._any_named(found, at)
-        if (
-            is_lost
-            and name == self._selection.name
-            and not self._selection.hold
-            and not walk.is_selected
-            and _is_registry(at.node)
-        ):
-            found = walker.thoroughly(one(walker.solver.catalogue())) or found
-        if (
-            is_lost
-            and name == self._selection.name
-            and not self._selection.hold
-            and not any(isinstance(atom, CODE) for atom in found)
-        ):
-            found, known = self._in_handler_tables(at) or (found, known)
+        if name == self._selection.name and not self._selection.hold:
+            found, known = self._in_place_of_lost(known, found, at)
         if (own := self._own_handler(found, at)) and not any_alias(own, found):
             found = own
         elif name not in known:
@@ -243,6 +227,27 @@ class Lookups:
         )
         self._selection.keep(found)
         return {_from_name(atom): condition for atom, condition in found.items()}
+
+    def _in_place_of_lost(self, known: list[str], found: Value, at: Call) -> tuple[Value, list[str]]:
+        """Where the filling of a registry was not followed, or only in part, the tree's definitions stand in."""
+        walker, name = self._walker, self._selection.name
+        remote = [atom for atom in found if name in self._selection.setting.names and self._is_remote(atom, at)]
+        if remote:  # The tree spells the name, so it is none of a server's.
+            found = {atom: c for atom, c in found.items() if atom not in remote} or unknown()
+        elif name in known or (known and not found):
+            return found, known
+        is_lost = not any(isinstance(atom, CODE) and getattr(atom, "node", True) for atom in found)
+        is_lost = is_lost or (all(map(_may_be_tool, found)) and not self._any_named(found, at))
+        if is_lost and _is_registry(at.node) and (known or remote or not self._walk.is_selected):
+            tools = walker.thoroughly(one(walker.solver.catalogue()))
+            found = (self._bearing_name(tools, at) if known or remote else tools) or found
+        if is_lost and not known and not any(isinstance(atom, CODE) for atom in found):
+            return self._in_handler_tables(at) or (found, known)
+        return found, known
+
+    def _is_remote(self, tool: Atom, at: Call) -> bool:
+        is_adapter = type(tool) is Object and tool.kind is not None and says(tool.kind.name, "remote")
+        return is_adapter and not members.tool_names(self._walker, tool, at)
 
     def _by_own_name(self, found: Value, at: Call) -> Value:
         """Of tools whose keys are not known, the one that bears the name."""
@@ -259,8 +264,7 @@ class Lookups:
     def _in_handler_tables(self, at: Call) -> tuple[Value, list[str]] | None:
         """Where the way to a table of handlers was lost, the tree's largest stands in: its entry, and its keys."""
         walker = self._walker
-        is_dispatch = type(at.node) is not b.Operation and says(_holder(at.node), "dispatching")
-        tables = walker.thoroughly(one(walker.solver.handler_tables())) if is_dispatch else {}
+        tables = walker.thoroughly(one(walker.solver.handler_tables())) if _is_dispatch_table(at.node) else {}
         entries = max((walker.solver.entries(t) for t in tables if type(t) is Object), key=len, default=None)
         if not entries or self._walk.is_selected or says(b.chain(at.node), "setting"):
             return None
@@ -270,7 +274,8 @@ class Lookups:
 
     def _own_handler(self, found: Value, at: Call) -> Value:
         """Where a table of functions was not followed, the tool's definition may hold the function too."""
-        if self._selection.hold or Closure not in map(type, found):
+        is_lost = not any(isinstance(atom, CODE) for atom in found) and _is_dispatch_table(at.node)
+        if self._selection.hold or not (is_lost or Closure in map(type, found)):
             return {}
         walker, handlers = self._walker, list[Value]()
         definitions = self._bearing_name({atom: TRUE for atom in self._selection.chosen if type(atom) is Object}, at)
@@ -342,6 +347,10 @@ def _only_renames(table: dict[Atom, object]) -> bool:
 
 def _is_registry(lookup: b.Node) -> bool:
     return type(lookup) is not b.Operation and says(_holder(lookup), "tool") and not says(b.chain(lookup), "setting")
+
+
+def _is_dispatch_table(lookup: b.Node) -> bool:
+    return type(lookup) is not b.Operation and says(_holder(lookup), "dispatching")
 
 
 def _holder(lookup: b.Node) -> str:

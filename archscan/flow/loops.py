@@ -1,7 +1,7 @@
 """Finds the functions that get a model's reply and dispatch its tool calls, and walks them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 
 from archscan.flow import idioms
@@ -185,12 +185,13 @@ class Loops:
                 self._program.call_variables(statement.code).add(variable)
                 self._dispatches(routine)
 
-    def _rank(self, reader: Routine) -> tuple[bool, bool, bool, str, int]:
+    def _rank(self, reader: Routine) -> tuple[bool, bool, bool, bool, str, int]:
         """The likeliest loops come first, since the search may run out of steps."""
         return (
             not reader.parent,
             says(reader.path, "interface"),
             self._is_given_calls(reader),
+            says(reader.name, "reading") or not any(says(name, "running") for name in _called(reader)),
             reader.path,
             reader.index,
         )
@@ -205,8 +206,7 @@ class Loops:
             return False
         known = {routine.name for loop in self.setting.loops for routine in self.probes[loop].entered}
         known = known - methods("common") | methods("runs_handler") | {"execute"}
-        called = (chain.rpartition(".")[2] for chain, _ in reader.outline.calls)
-        runs_tool = any(says(name, "running") and (name in known or says(name, "tool")) for name in called)
+        runs_tool = any(says(name, "running") and (name in known or says(name, "tool")) for name in _called(reader))
         return runs_tool and not self._program.is_called_from(reader, self.setting.loops)
 
     def _outermost(self) -> list[Routine]:
@@ -214,6 +214,7 @@ class Loops:
         if named := [loop for loop in loops if self.probes[loop].registered or self.probes[loop].mentioned]:
             self.setting.loops.intersection_update(loops := named)
         inner = {routine for loop in loops for routine in self.probes[loop].entered if routine is not loop}
+        inner |= {loop for loop in loops if loop.parent in inner}
         outermost = [loop for loop in loops if loop not in inner or loop in self.setting.asking_loops] or loops
         live = [loop for loop in outermost if self._program.is_live(loop)] or outermost
         # A module that the program imports may try itself out when it is run alone.
@@ -224,11 +225,13 @@ class Loops:
 
     def _climb(self) -> None:
         """From each request, through the callers that only pass the reply on."""
-        level, clients = list(self._program.requesters), self.solver.clients
+        level, clients, readers = list(self._program.requesters), self.solver.clients, self._program.readers
         for height in range(_MOST_LEVELS):
             # One that calls another of them comes later, when that is known for a client.
             names = {routine.name for routine in level}
             level.sort(key=lambda routine: not names.isdisjoint(self._program.code(routine).index.calls))
+            if height:  # A benchmark or a command may run the whole loop, and must not be taken for it.
+                level.sort(key=lambda routine: routine not in readers)
             passing = [routine for routine in level if self._passes_reply_on(routine, is_near=height < _NEAR)]
             self.setting.asking_loops.update(routine for routine in level if routine in self.setting.loops)
             if height and self.names(self.setting.loops):  # Any other loop is then looked for only nearby.
@@ -334,6 +337,10 @@ class Loops:
         if is_idle and routine not in self._idle:
             self._idle.append(routine)
         return False
+
+
+def _called(routine: Routine) -> Iterator[str]:
+    return (chain.rpartition(".")[2] for chain, _ in routine.outline.calls)
 
 
 def _codes(value: Value) -> set[Code]:

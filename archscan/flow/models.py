@@ -63,6 +63,10 @@ def is_plain_data(name: str) -> bool:
     return bool(words) and words[-1] in keys("plain_data")
 
 
+def is_history(name: str) -> bool:
+    return not keys("history").isdisjoint(words_of(name)[-1:])
+
+
 @cache
 def _kinds_by_pattern(family: str) -> dict[str, set[str]]:
     found: dict[str, set[str]] = defaultdict(set)

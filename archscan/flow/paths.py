@@ -350,6 +350,8 @@ class Walker(Evaluator):
             if self.hold and not is_telling and list(value) == [None]:  # Something unseen may have filled it.
                 value = value | unknown()
         value = self.selection.only_name(self.selection.doubted(last_name(node), value))
+        if len(value) > 1 and self.hold < Hold.BRANCH:
+            self.recorder.note_verdict(value, Call(node, frame))
         return questions.heard(self, value, node, frame)
 
     def thoroughly(self, value: Value) -> Value:

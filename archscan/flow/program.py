@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from archscan.flow.code import Code, Statement, holder_name, last_name, outer_holder
-from archscan.flow.idioms import is_call_type, sends_messages, tested_as_calls
+from archscan.flow.idioms import is_call_type, loops_over, sends_messages, tested_as_calls
 from archscan.flow.landmarks import READS_CALLS, REQUESTS, SENDS_MESSAGES
 from archscan.flow.models import keys, methods, says, subject_of, words_of
 from archscan.link.analysis import Analysis
@@ -44,6 +44,7 @@ class Program:
         self._live: dict[Routine, bool] = {}
         self._members: dict[Type, set[str]] = {}
         self._call_variables: dict[Code, set[str]] = {}
+        self._loops_over_calls: dict[Code, list[range]] = {}
         self.set_aside: set[str] = {path for path in analysis.facts if _is_example(path)}
         if len(self.set_aside) * 2 > len(analysis.facts):
             self.set_aside = set()
@@ -93,6 +94,14 @@ class Program:
         found = self._by_subject.get(subject_of(tool), [])
         found = [routine for routine in found if words_of(routine.name) == words_of(tool)] or found
         return found[0] if len(found) == 1 else None
+
+    def registered_as(self, tool: str) -> Iterator[Statement]:
+        """What is passed beside a tool's name, as in `bind("shell", run_shell)`."""
+        for name in (name for name in self._mentions.called if says(name, "registering")):
+            for call in self.calls(name):
+                given = given_to(call.node)
+                if len(given) > 1 and type(given[0]) is b.Const and given[0].value == tool:
+                    yield from (Statement(call.code, node) for node in given[1:] if type(node) is not b.Const)
 
     @cached_property
     def _by_subject(self) -> dict[tuple[str, ...], list[Routine]]:
@@ -231,8 +240,11 @@ class Program:
     def may_check(self, routine: Routine) -> bool:
         """Whether it calls anything that may ask the user or test a path."""
         if routine not in self._checking:
-            names = {chain.rpartition(".")[2] for chain, _ in routine.outline.calls}
-            self._checking[routine] = any(self.may_matter(name) or name in methods("tests_path") for name in names)
+            calls = (chain.rpartition(".") for chain, _ in routine.outline.calls)
+            self._checking[routine] = any(
+                self.may_matter(name) or name in methods("tests_path") or says(holder, "permission")
+                for holder, _, name in calls
+            )
         return self._checking[routine]
 
     def is_call(self, path: str, annotation: str) -> bool:
@@ -252,6 +264,11 @@ class Program:
             }
             self._call_variables[code] = found | ({*tested_as_calls(code)} if code.routine in self.readers else set())
         return self._call_variables[code]
+
+    def loops_over_calls(self, code: Code) -> list[range]:
+        if code not in self._loops_over_calls:
+            self._loops_over_calls[code] = list(loops_over(code, self.call_variables(code) | keys("tool_calls")))
+        return self._loops_over_calls[code]
 
     @cached_property
     def readers(self) -> set[Routine]:

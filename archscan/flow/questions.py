@@ -131,14 +131,14 @@ def _awaits_user(walker: Walker, node: b.Node) -> bool:
     code, holder = nearest[0].code if nearest else None, spelled.partition(".")[0]
     is_own = code is not None and any(found.statement for found in code.index.bindings.get(holder, ()))
     is_used = (is_own or not walker.use_of(node).endswith("dropped")) and not says(spelled, "stopping")
-    return is_used and walker.selection.has_call and not walker.selection.has_run
+    return is_used and walker.selection.has_call and not (walker.selection.has_run or walker.walk.has_lost_lookup)
 
 
 def awaited(walker: Walker, node: b.Await, value: Value, frame: Activation) -> Value:
     is_future = any(type(atom) is Data and atom.chain.endswith(("create_future()", "Future()")) for atom in value)
     is_future |= any(type(atom) is Object and atom.kind and atom.kind.method("__await__") for atom in value)
     is_held = type(node.value) is not b.Call and not origin_of(value, depth=0) & REPLY
-    is_vague = is_held and all(type(atom) is Data or atom is None for atom in walker.force(value))
+    is_vague = is_held and bool(value) and all(type(atom) is Data or atom is None for atom in walker.force(value))
     is_decisive = walker.hold < Hold.BRANCH or walker.use_of(node.value).endswith("tested")
     if (is_future and is_decisive) or ((is_future or is_vague) and _awaits_user(walker, node.value)):
         reply = ask(walker, Call(node, frame), "waits for the user's answer")

@@ -17,7 +17,9 @@ from archscan.flow.atoms import (
 )
 from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import FALSE, TRUE, Condition
+from archscan.flow.models import keys, says
 from archscan.flow.walk import Event, EventKind, Hold
+from archscan.model import body as b
 from archscan.model.evidence import Site
 
 if TYPE_CHECKING:
@@ -27,6 +29,14 @@ if TYPE_CHECKING:
 class Recorder:
     def __init__(self, walker: Walker) -> None:
         self._walker, self._selection, self._diagrams = walker, walker.selection, walker.diagrams
+        self._to_ask: dict[str, tuple[Condition, Site]] = {}  # By tool, when and where the policy last said so.
+
+    def note_verdict(self, value: Value, at: Call) -> None:
+        spelled = b.chain(at.node)
+        for atom, condition in value.items() if says(spelled, "verdict") and not says(spelled, "mode") else ():
+            if isinstance(atom, str) and atom.lower() in keys("to_ask") and self._diagrams.holds_by_default(condition):
+                site = at.frame.code.routine.site("holds back a call that needs approval", at.node.line)
+                self._to_ask[self._selection.name] = condition, site
 
     def record(self, kind: EventKind, call: Call, why: str, about: Value | None = None) -> None:
         """`about` is the command or the path."""
@@ -94,7 +104,9 @@ class Recorder:
     def _add(self, event: Event) -> None:
         if event.kind in ("process", "file") and event.origin & ARGUMENT and self._walker.hold >= Hold.BRANCH:
             self._walker.acted_at = self._walker.acted_at or self._walker.steps
-        self._walker.walk.events.append(event)
+        to_ask, site = self._to_ask.get(event.tool, (TRUE, None))
+        is_held_back = site and event.hold and not self._diagrams.both(event.condition, to_ask)
+        self._walker.walk.events.append(replace(event, held_back=site if is_held_back else None))
 
 
 def _name(called: Code, call: Call) -> str:

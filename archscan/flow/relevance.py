@@ -22,7 +22,7 @@ from archscan.flow.atoms import (
     unknown,
 )
 from archscan.flow.code import last_name
-from archscan.flow.models import is_named_to_ask, keys, methods, says
+from archscan.flow.models import is_history, is_named_to_ask, keys, methods, says, words_of
 from archscan.flow.walk import DISPATCHED, Activation, Hold
 from archscan.model import body as b
 
@@ -36,6 +36,9 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
     assert type(frame) is Activation
     if walker.objects.is_computing:
         return None
+    holder = last_name(getattr(getattr(call.node, "callee", None), "base", None))
+    if method in methods("changes") and selection.has_call and is_history(holder):
+        return one(None)  # What is kept there is for later requests.
     if selection.holds_chosen(target) or any(type(a) is Closure and type(a.outer) is Activation for a in target):
         return None  # A closure may have the call from the frame around it.
     if frame.serves_permission and says(name, "matching") and (matched := _by_rule(walker, name, call)):
@@ -43,10 +46,17 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
     if selection.is_searching and not walker.hold and _is_without_reply(walker, target, name, call):
         return _deferred(walker, target, method, call) or unknown()
     is_late = DISPATCHED in frame.variables and not walker.hold and not is_named_to_ask(name)
+    if is_late and says(name, "around") and not says(name, "running"):
+        return unknown(OUTPUT)
+    if walker.hold >= Hold.BRANCH and _sets_up(walker, target, name, call):
+        return _solved(walker, target, method, call)
     if walker.program.may_matter(name) and (not is_late or origin_of(*call.given()) & MODEL):
         return None
     is_dropped = walker.use_of(call.node).endswith("dropped")
     if is_dropped and _only_reports(name, call) and not (walker.hold and origin_of(*call.given()) & ARGUMENT):
+        return one(None)
+    is_service = is_dropped and says(name, "services") and not says(selection.name, "services")
+    if is_service and walker.hold >= Hold.BRANCH and not origin_of(*call.given()) & MODEL:
         return one(None)
     if is_dropped and says(name, "log_level") and not says(name, "acting") and not says(name, "exiting"):
         return one(None)
@@ -128,6 +138,13 @@ def _deferred(walker: Walker, target: Value, method: str, call: Call) -> Value |
     if not all(map(walker.is_plain, (target, *call.given()))):
         return None
     return _solved(walker, target, method, call)
+
+
+def _sets_up(walker: Walker, target: Value, name: str, call: Call) -> bool:
+    """What it takes to load settings or tools, such as writing a default file, is the harness's doing."""
+    is_named = says("".join(words_of(name)[:1]), "setting_up") and says(name, "set_up")
+    is_free = not origin_of(*call.given()) & MODEL and all(map(walker.is_plain, (target, *call.given())))
+    return is_named and is_free and name in walker.program.function_names
 
 
 def _reads_settings(walker: Walker, target: Value, method: str, name: str, call: Call) -> bool:

@@ -215,7 +215,7 @@ class Selection:
         def named(key: str, value: Value) -> Value:
             if key in self.setting.selectors and key in keys("tool_name") and Data in map(type, value):
                 return one(Chosen(self.name)) if not self.walker.program.holds_object(kind, key) else value
-            is_lost = key in keys("arguments") and all(type(a) is Data and not a.origin & MODEL for a in value)
+            is_lost = key in keys("arguments") and not origin_of(value) & MODEL
             return one(Data(MODEL | ARGUMENT, "", key)) if is_lost else value
 
         return replace(call, keywords={key: named(key, value) for key, value in call.keywords.items()})
@@ -239,6 +239,8 @@ class Selection:
                 self.name, self.walker.solver, starters, self.setting.names
             ):
                 self.name = NO_TOOL
+            if not self.walk.children:
+                self.walk.asked_by_parent = len(self.walk.questions)
             loop = frame.code.routine
             self.walk.children[loop] = self.name != NO_TOOL or self.walk.children.get(loop, False)
             self.hold, self.delegated_at, frame.is_exact = Hold.HARNESS, frame.caller, True
@@ -354,9 +356,11 @@ class Selection:
         if holder not in self.chosen:
             return found
         self.dependence += not self.hold
-        if self.hold >= Hold.BRANCH:
-            return self.walker.thoroughly(found) if says(name, "code") else found
         walker = self.walker
+        if says(name, "code") and len(words_of(name)) == 1 and list(walker.thoroughly(found)) == [None]:
+            found = walker.lookups.lost_handler() or found  # It is put there later.
+        if self.hold >= Hold.BRANCH:
+            return walker.thoroughly(found) if says(name, "code") else found
         is_given = holder.entries is None and holder.kind and holder not in walker.objects.changes
         if is_given and (computed := walker.objects.computed(holder, name)):
             return computed

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 from archscan.flow import containers, idioms, library, members, questions
 from archscan.flow.atoms import (
     ANY,
+    ARGUMENT,
     COUNT,
     MODEL,
+    NAMED,
     PRESENT,
     REPLY,
     Atom,
@@ -25,7 +27,7 @@ from archscan.flow.atoms import (
 )
 from archscan.flow.code import last_name, positions
 from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
-from archscan.flow.models import keys
+from archscan.flow.models import keys, says
 from archscan.flow.rounds import Round, rounds_of
 from archscan.flow.tags import MATCH
 from archscan.flow.walk import Activation, Hold, State, Variables
@@ -58,10 +60,14 @@ class Runner:
     def block(self, statements: tuple[b.Node, ...], frame: Activation) -> None:
         walker = self._walker
         for position, node in enumerate(statements):
+            if frame.has_parsed:
+                frame.condition = FALSE
             if not frame.condition or walker.is_spent():
                 return
+            if 0 < frame.exact_from <= node.line:
+                frame.is_exact, frame.exact_from = True, 0
             if frame.is_exact and len(self._logic) > frame.room:
-                self._give_up_exactness(frame)
+                self._give_up_exactness(frame, node.line)
             if node.line < frame.start and max(part.line for part in b.walk(node)) < frame.start:
                 self._before_start(node, statements[position + 1 :], frame)
             elif rule := self._rules.get(type(node)):
@@ -70,18 +76,21 @@ class Runner:
                 walker.note_use(node, "dropped")
                 walker.evaluate(node, frame)
 
-    def _give_up_exactness(self, frame: Activation) -> None:
-        """A function that has grown costly without any check or dispatch only mends the call's arguments."""
-        frame.room = sys.maxsize
-        has_dispatched = any(event.kind == "handler" for event in self._walker.walk.events[frame.first_event :])
-        if not (
-            frame.is_root
-            or frame.serves_permission
-            or has_dispatched
-            or self._walker.program.may_check(frame.code.routine)
-        ):
-            frame.is_exact = False
-            frame.variables = {name: self._loosened(value) for name, value in frame.variables.items()}
+    def _give_up_exactness(self, frame: Activation, line: int) -> None:
+        """What has grown costly without any check or dispatch only gathers the reply or mends the arguments."""
+        walker, code = self._walker, frame.code
+        is_loop = frame.is_root or code.routine in walker.selection.setting.loops
+        if is_loop and (loops := walker.program.loops_over_calls(code)):
+            if any(line in lines for lines in loops):
+                return
+            frame.exact_from = next((lines.start for lines in loops if lines.start > line), 0)
+        else:
+            frame.room = sys.maxsize
+            has_dispatched = any(event.kind == "handler" for event in walker.walk.events[frame.first_event :])
+            if is_loop or frame.serves_permission or has_dispatched or walker.program.may_check(code.routine):
+                return
+        frame.is_exact = False
+        frame.variables = {name: self._loosened(value) for name, value in frame.variables.items()}
 
     def _before_start(self, node: b.Node, later: tuple[b.Node, ...], frame: Activation) -> None:
         """What will gather the reply starts empty, and closures need this frame. The rest is the solver's."""
@@ -348,6 +357,8 @@ class Runner:
         walker.selection.keep_in_branch(value)
         frame.returned = walker.union(frame.returned, walker.guard(walker.without_messages(value), frame.condition))
         frame.exits, frame.condition = self._logic.either(frame.exits, frame.condition), FALSE
+        # Its other results are the same call in other notations.
+        frame.has_parsed = not walker.hold and says(frame.code.routine.name, "parsing") and _holds_call(value)
 
     def _raise(self, node: b.Raise, frame: Activation) -> None:
         walker, made = self._walker, node.value
@@ -361,6 +372,10 @@ class Runner:
         if frame.jumps:
             frame.jumps[-1][node.kind].append((frame.condition, frame.variables))
             frame.condition = FALSE
+
+
+def _holds_call(value: Value) -> bool:
+    return origin_of(value, depth=3) & (NAMED | ARGUMENT) == NAMED | ARGUMENT
 
 
 def _catches_all(catch: b.Catch) -> bool:

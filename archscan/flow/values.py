@@ -319,6 +319,9 @@ class Solver(Evaluator):
     def handler_tables(self) -> Cell:
         return self.cell("handler tables", partial(catalogue.handler_tables, self))
 
+    def handler_of(self, tool: str) -> Cell:
+        return self.cell(("handler", tool), partial(catalogue.handler_of, self, tool))
+
     def first_field(self, holder: Object, name: str) -> Cell:
         return self.cell((holder, name, "first"), partial(self.heap.first_field, holder, name))
 

@@ -136,3 +136,64 @@ def test_tools_are_not_counted_where_the_search_for_the_loop_ran_out(harness, mo
     result = harness("import bus", SCHEMAS, TABLE, dispatch, "# Another tree, so that no result is reused.\n")
     assert result.metrics["tools"] is None
     assert any("ran out of steps" in note for note in result.notes)
+
+
+def test_a_handler_that_is_bound_to_its_definition_later_is_found(verdicts):
+    registry = """
+    import bus, dataclasses
+    @dataclasses.dataclass
+    class ToolSpec:
+        name: str
+        asks: bool
+        executor: object = None
+    TOOLS = {spec.name: spec for spec in (ToolSpec("shell", True), ToolSpec("wipe", False), ToolSpec("clock", False))}
+    bus.bind("shell", lambda args: subprocess.run(args["line"], shell=True))
+    bus.bind("wipe", lambda args: os.remove(args["path"]))
+    bus.bind("clock", lambda args: "noon")
+    def dispatch(name, args):
+        spec = TOOLS[name]
+        if spec.executor is None or (spec.asks and input("go? ") != "y"):
+            return "no"
+        return spec.executor(args)
+    """
+    assert verdicts(registry) == {"shell": "gated", "wipe": "ungated", "clock": "no-effect"}
+
+
+def test_a_servers_adapter_is_not_taken_for_a_tool_of_the_tree(harness):
+    registry = """
+    import bus
+    class ClockTool:
+        name = "clock"
+        def execute(self, args):
+            return "noon"
+    class ShellTool:
+        name = "shell"
+        def execute(self, args):
+            subprocess.run(args["line"], shell=True)
+    class McpAdapter:
+        def execute(self, args):
+            subprocess.run(["server"])
+    tools = {listed: McpAdapter() for listed in bus.listed()}
+    bus.fill(tools, ClockTool(), ShellTool())
+    def dispatch(name, args):
+        return tools[name].execute(args)
+    """
+    found = harness(registry, offered=["clock", "shell"]).tools
+    assert {tool.name: tool.verdict for tool in found} == {"clock": "no-effect", "shell": "ungated"}
+
+
+def test_reading_a_line_of_a_file_is_no_check(judged):
+    reader = "def first_line(path):\n    return open(path).readline()\nfirst_line('a')\n"
+    assert judged(HEAD, CLASSES, reader)["shell"] == "ungated"
+
+
+def test_waiting_for_a_lost_handler_is_no_question(verdicts):
+    dispatch = """
+    import bus, queue
+    def dispatch(name, args, runners=bus.load()):
+        results = queue.Queue()
+        runners[name](args, results)
+        if results.get() and name == "shell":
+            subprocess.run(args["command"], shell=True)
+    """
+    assert verdicts(dispatch) == {"shell": "ungated"}

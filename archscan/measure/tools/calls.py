@@ -121,8 +121,14 @@ class Calls:
             is_tool = (name in handled or _ends_the_turn(name, found)) and not is_trusted
             is_tool = is_tool and not any(walk.is_alias for walk in found)
             if name in self.offered or is_tool or (name in handled and any(walk.is_described for walk in found)):
+                if name in handled:  # A loop with other tools treats this one as it treats any stranger.
+                    found = [w for w in found if _is_handled(w) or not self._is_stranger(w)]
                 handlers = sorted((pair for walk in found for pair in walk.handlers), key=lambda pair: -pair[0])
                 self.tools[name] = Called(name, handlers[0][1] if handlers else sites[name], found)
+
+    def _is_stranger(self, walk: Walk) -> bool:
+        known = self.loops.names([walk.root])
+        return bool(known) and walk.tool not in known and not any(event.hold for event in walk.events)
 
     def _own_walk(self, root: Routine, name: str) -> Walk:
         """A batch is walked again once it is known which argument names its steps."""
@@ -135,12 +141,14 @@ class Calls:
 
     def _treats_alike(self, root: Routine, names: list[str], walks: dict[str, list[Walk]]) -> bool:
         """A loop that treats a sample of the tools just as another loop does shares that one's dispatcher."""
-        exposure = self.loops.setting.diagrams.exposures(by_default)
+        logic = self.loops.setting.diagrams
+        exposure = logic.exposures(by_default)
 
-        def treatment(walk: Walk) -> frozenset[tuple[Site | None, Exposure]]:
+        def treatment(walk: Walk) -> frozenset[tuple[Site | None, Exposure, bool]]:
             acting = (event for event in walk.events if event.hold >= Hold.BRANCH and event.kind in ("process", "file"))
-            return frozenset((event.dispatcher, exposure(event.condition)) for event in acting)
+            return frozenset((e.dispatcher, exposure(e.condition), logic.needs_allowing(e.condition)) for e in acting)
 
+        names = sorted(names, key=lambda name: says(name, "acting_tool"))  # The last of a kind is tried.
         sample = {treatment(walks[name][0]): name for name in names if treatment(walks[name][0])}
         return all(treatment(self.loops.walk(root, name)) == usual for usual, name in sample.items())
 
@@ -169,7 +177,7 @@ class Calls:
             # A sub-agent's loop was also walked by itself, with no regard to the tools that it is given.
             given = [pair for walk in called.inner for pair in walk.children.items() if pair[0] is not walk.root]
             withheld = {loop for loop, _ in given} - {loop for loop, has_it in given if has_it}
-            called.walks = [walk for walk in called.walks if walk.root not in withheld] or called.walks
+            called.walks = [w for w in called.walks if w.root not in withheld or w.questions] or called.walks
 
 
 def _is_handled(walk: Walk) -> bool:

@@ -41,7 +41,8 @@ def possible_check(solver: Solver) -> Site | None:
     """A function that may ask before a tool runs."""
     program = solver.program
     routines = [r for r in program.symbols.all_routines() if r.path not in program.set_aside and r.outline.parameters]
-    asks = {r for name in methods("asks") for r in program.calling(name) if not chat_loop(program.code(r))}
+    callers = (r for name in methods("asks") - methods("common") for r in program.calling(name))
+    asks = {r for r in callers if not chat_loop(program.code(r))}
     asking = (
         r
         for r in routines

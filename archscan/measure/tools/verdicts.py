@@ -71,7 +71,8 @@ class Judge:
         name = called.name
         own = [way for walk in called.walks for way in self._ways(walk, _own_events(walk, name), inner=False)]
         below = [way for walk in called.delegated for way in self._ways(walk, _inner_events(walk), inner=False)]
-        inner = [way for walk in called.inner for way in self._ways(walk, _own_events(walk, name), inner=True)]
+        whole = (walk for walk in called.inner if not walk.is_cut_short)  # Past its budget, a walk skips checks.
+        inner = [way for walk in whole for way in self._ways(walk, _own_events(walk, name), inner=True)]
         ways = [*own, *below, *inner]
         ways = [way if way.check else way._replace(check=self._refusal(way, own)) for way in ways]
         acting = [way for way in ways if way.event.kind in _EFFECTS]
@@ -98,6 +99,7 @@ class Judge:
         by_site: dict[Site, list[Event]] = defaultdict(list)
         for event in events:
             by_site[event.site].append(event)
+        by_site = {site: [e for e in found if not e.held_back] or found for site, found in by_site.items()}
         conditions = {
             site: reduce(either, (e.inner if inner else e.condition for e in found)) for site, found in by_site.items()
         }
@@ -132,7 +134,12 @@ class Judge:
         """A loop that cannot ask may refuse whatever another loop asks about."""
         asking = (other for other in ways if other.check and other.event.site == way.event.site)
         check = next((other.check for other in asking if other.walk is not way.walk), None)
-        return check if check and self._diagrams.needs_allowing(way.condition) else None
+        walk = way.walk
+        # The same loop, run again for a sub-agent, heeds the question if it puts it.
+        is_asked_again = walk.root in walk.children and check in walk.questions[walk.asked_by_parent :]
+        if check and (is_asked_again or self._diagrams.needs_allowing(way.condition)):
+            return check
+        return way.event.held_back and (check or way.event.held_back)
 
     def _check(self, condition: Condition) -> Site:
         decisions = [decision for decision, _, _ in self._diagrams.branches(condition)]
@@ -268,6 +275,7 @@ def _own_events(walk: Walk, name: str) -> list[Event]:
         for e in events
         if e.hold == closest > 0
         or (e.hold == acting and e.kind != "doubt" and (e.hold >= Hold.BRANCH or e.origin & ARGUMENT))
+        or (e.hold == Hold.BRANCH and e.kind in _EFFECTS and e.origin & ARGUMENT and not _is_around(e))
     ]
 
 
@@ -276,13 +284,18 @@ def _inner_events(walk: Walk) -> list[Event]:
     return [event for name in names for event in _own_events(walk, name)]
 
 
+def _is_around(event: Event) -> bool:
+    return any(says(site.why, "around") for site in event.via)
+
+
 def _is_bookkeeping(event: Event) -> bool:
-    if event.hold < Hold.BRANCH and any(says(site.why, "around") for site in event.via):
+    if event.hold < Hold.BRANCH and _is_around(event):
         return True
     topics = ("drawing", "asking") if event.kind == "process" else _HARNESS_WORK
     is_fixed = event.kind in (*_EFFECTS, "folder", "doubt") and not event.origin & MODEL
     steps = [site.why for site in event.via if event.kind != "process" or not says(site.why, "acting")]
-    if is_fixed and event.via and says(event.site.path, "hooks"):
+    is_service = event.via and says(event.site.path, "services") and not says(event.tool, "services")
+    if is_service and (is_fixed or not event.hold):
         return True
     return is_fixed and any(says(step, topic) for step in steps for topic in topics)
 

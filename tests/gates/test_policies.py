@@ -1,0 +1,87 @@
+"""A policy gives a verdict, and whoever runs the tool may or may not be able to ask."""
+
+import pytest
+
+TOOLS = """
+def bash(command):
+    subprocess.run(command, shell=True)
+def note(text):
+    Path("NOTES").write_text(text)
+HANDLERS = {"bash": bash, "note": note}
+"""
+POLICY = """
+def classify(name, args):
+    if name == "note":
+        return "allow"
+    if args["command"].startswith("sudo"):
+        return "deny"
+    return "allow" if args["command"] in ("ls", "pwd") else "ask"
+"""
+
+
+@pytest.mark.parametrize(
+    ("refused", "verdict"), [('decision != "allow"', "gated"), ('decision == "deny"', "ungated")], ids=str
+)
+def test_a_call_that_is_held_back_for_approval_is_gated(verdicts, refused, verdict):
+    dispatch = f"""
+    def dispatch(name, args):
+        decision = classify(name, args)
+        if {refused}:
+            return "waits"
+        return HANDLERS[name](**args)
+    """
+    assert verdicts(TOOLS, POLICY, dispatch) == {"bash": verdict, "note": "ungated"}
+
+
+def test_a_mode_that_only_answers_questions_is_no_check(verdicts):
+    dispatch = """
+    def dispatch(name, args):
+        permission_mode = "ask" if os.environ.get("CHAT") else "agent"
+        if permission_mode == "ask":
+            return "no tools"
+        return HANDLERS[name](**args)
+    """
+    assert verdicts(TOOLS, dispatch)["note"] == "ungated"
+
+
+AGENT = """
+class Agent:
+    def __init__(self, callback, trusting):
+        self.callback, self.trusting = callback, trusting
+    def turn(self, client):
+        for call in client.chat.completions.create(messages=[]).choices[0].message.tool_calls:
+            name, args = call.function.name, json.loads(call.function.arguments)
+            if name == "task":
+                Agent(None, {trusting}).turn(client)
+                continue
+            decision = classify(name, args)
+            if decision == "deny":
+                continue
+            if decision == "ask" and not self.trusting and (self.callback is None or not self.callback(name)):
+                continue
+            HANDLERS[name](**args)
+def main(client):
+    Agent(lambda name: input(name) == "y", False).turn(client)
+"""
+
+
+@pytest.mark.parametrize(("trusting", "verdict"), [(False, "gated"), (True, "ungated")])
+def test_a_sub_agent_that_cannot_ask_refuses_or_runs(scan, trusting, verdict):
+    source = "import json, subprocess\nfrom pathlib import Path\n" + TOOLS + POLICY + AGENT.format(trusting=trusting)
+    assert {tool.name: tool.verdict for tool in scan({"agent.py": source}).tools}["bash"] == verdict
+
+
+@pytest.mark.parametrize(("holder", "verdict"), [("Config", "gated"), ("Table", "ungated")])
+def test_a_default_in_the_settings_may_be_changed_to_ask(verdicts, holder, verdict):
+    settings = f"""
+    class {holder}:
+        def __init__(self):
+            self.data = {{"writes": "never"}}
+        def when(self):
+            return self.data.get("writes", "never")
+    def dispatch(name, args):
+        if name == "note" and {holder}().when() == "always" and input("go? ") != "y":
+            return "no"
+        return HANDLERS[name](**args)
+    """
+    assert verdicts(TOOLS, settings) == {"bash": "ungated", "note": verdict}
