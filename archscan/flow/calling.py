@@ -112,6 +112,7 @@ def _own_method(flow: Evaluator, holder: Atom, name: str, call: Call) -> Value:
         name = next(filter(kind.method, ("__call__", "_run", "_arun", "forward")), name)
     if type(holder) is Object and not kind:
         is_built_in = name in methods("common") or call.frame.code.language.has_unbound_methods
+        is_built_in = is_built_in or (name in methods("runs_handler") and HANDLER in flow.entries(holder))
         if holder.shape == "list" or (is_built_in and name not in flow.entries(holder)):
             return {}
     elif kind and not kind.method(name) and not flow.program.has_field(kind, name) and _is_inherited(name):
@@ -279,6 +280,8 @@ def result_of(callee: Data, receiver: Value, call: Call) -> Value:
         return one(Data(MODEL))
     if "asks" in kinds:
         return one(Data(USER, chain))
+    if "digests" in kinds:  # Whoever chose the text did not choose a name that is made of its hash.
+        return one(Data(DERIVED, chain))
     data = derived([receiver, *call.given()], chain)
     origin = data.origin | callee.origin & INHERITED | sum(_ORIGINS.get(kind, 0) for kind in kinds)
     origin |= USER * any(last_name(given).lower() == "stdin" for given in getattr(call.node, "arguments", ()))

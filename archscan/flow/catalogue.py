@@ -61,6 +61,11 @@ def _runs(method: str) -> bool:
     return says(method, "running")
 
 
+def _is_tool(literal: b.Node) -> bool:
+    fields = {getattr(pair.key, "value", None) for pair in literal.pairs} if type(literal) is b.Table else set()
+    return not keys("handlers").isdisjoint(fields)
+
+
 def tools_of(solver: Solver) -> Value:
     program, found = solver.program, list[Value]()
     shipped = [kind for kind in program.symbols.types if kind.path not in program.set_aside]
@@ -75,9 +80,8 @@ def tools_of(solver: Solver) -> Value:
         is_concrete = (is_named or not kind.subclasses) and not program.is_abstract(kind)
         is_used = program.passing(kind.name) or kind.outline.decorators or are_loaded
         found.append(made or (one(solver.heap.generic(kind)) if is_concrete and is_used else {}))
-    for name in keys("handlers"):
-        methods = [method for method in program.symbols.loose_methods.get(name, ()) if method.parent]
-        found += [
-            solver.heap.literal_of(m, solver.free(program.code(m))) for m in methods if m.path not in program.set_aside
-        ]
+    handlers = (method for name in sorted(keys("handlers")) for method in program.symbols.loose_methods.get(name, ()))
+    for around in dict.fromkeys(m.parent for m in handlers if m.parent and m.path not in program.set_aside):
+        for code in program.code(around).family:
+            found += (solver.solve(node, solver.free(code)) for node in b.walk(code.body.statements) if _is_tool(node))
     return {atom: TRUE for value in found for atom in value if type(atom) is Object}

@@ -33,7 +33,11 @@ def _listed(solver: Solver, frame: Frame, is_running: bool, tools: Collection[st
     for key, node in _keyed(frame.code):
         at, is_named = Call(node, frame), "tools" in words_of(key)
         is_spelled = type(node) is b.Items or last_name(node).isupper()
-        if says(f"{key} {last_name(node)}", "denying") or not (is_spelled or (is_named and is_running)):
+        if says(f"{key} {last_name(node)}", "denying"):
+            continue
+        if len(given := [type(part) is b.Const and part.value for part in getattr(node, "arguments", ())]) > 1:
+            found.update(map(str, given) if all(name in tools for name in given) else ())
+        if not (is_spelled or (is_named and is_running)):
             continue
         with solver.cells.trying(Effort.REGISTRY if is_named else Effort.GLANCE):
             value = solver.solve(node, frame)
@@ -51,6 +55,7 @@ def _keyed(code: Code) -> Iterator[tuple[str, b.Node]]:
     for node in b.walk(code.body.statements):
         if type(node) is b.Call:
             yield from ((last_name(node.callee).replace("tools", ""), given) for given in node.arguments)
+            yield from [(last_name(node.callee).replace("tools", ""), node)] * (len(node.arguments) > 1)
         elif isinstance(node, b.Pair) or (isinstance(node, b.Assign) and node.targets):
             key = node.key if isinstance(node, b.Pair) else getattr(node.targets[0], "index", node.targets[0])
             yield str(key.value) if type(key) is b.Const else last_name(key), node.value

@@ -92,7 +92,7 @@ def of_table(flow: Evaluator, node: b.Table, frame: Frame) -> Value:
                 for key in flow.value(entry.key, frame):
                     if type(entry.key) is b.Const:
                         entries.pop(key, None)
-                    add(flow, entries, key, value)
+                    add(flow, entries, key, flow.entry(key, value, at))
         return entries
 
     return flow.container("table", at := Call(node, frame), build)
@@ -291,6 +291,8 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
             return flow.selected(key, (), unknown(), at)
         field = names[key] if type(key) is int and 0 <= key < len(names) else key
         return members.member(flow, holder, field, at) if isinstance(field, str) else unknown()
+    if holder.shape == "list" and type(key) is Object:
+        return one(key)
     entries = flow.entries(holder)
     key = flow.as_tool_name(key, entries) if type(key) is Data else key
     flow.solver.heap.note_inner(holder, entries.values() if type(key) is Data else [entries.get(key, {}), default])
@@ -448,14 +450,19 @@ def visit(flow: Evaluator, holder: Value, name: str, function: Value, call: Call
         result = flow.under(present, call.frame, lambda: flow.apply(function, given))
         if is_filter:
             result = flow.guard(one(atom), flow.truth(flow.force(result), call))
+        if name == "filter_map":
+            result = {atom: condition for atom, condition in result.items() if atom is not None}
         return flow.guard(elements(flow, result, call) if name in ("flatMap", "flat_map") else result, present)
 
     def results() -> Value:
         met = flow.force(elements(flow, holder, call, "values" if name == "forEach" else ""))
+        met = flow.searched(met, call) if name in methods("finds") else met
         return flow.union(*[of(atom, present) for atom, present in list(met.items())])
 
     if name in methods("finds"):
-        return first_of(flow, dict(reversed(results().items())) if name == "findLast" else results(), one(None))
+        # The element stands for its position too.
+        missing = one(-1 if name == "findIndex" else None)
+        return first_of(flow, dict(reversed(results().items())) if name == "findLast" else results(), missing)
     if name in ("some", "any", "ContainsFunc"):
         return flow.as_value(flow.any_of(results().values()))
     if name in ("every", "all"):

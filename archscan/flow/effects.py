@@ -70,7 +70,7 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
         return request(walker, call)
     if (reply := questions.by_library(walker, kinds, callee, name, call)) is not None:
         return reply
-    is_runner = "runs_argument" in kinds or (name in methods("runs_argument") and not kinds)
+    is_runner = "runs_argument" in kinds or (name in methods("runs_argument") and kinds <= {"harmless"})
     if is_runner and (ran := _run_argument(walker, name, call)) is not None:
         return ran
     if name in methods("hands_off") and any(
@@ -306,7 +306,8 @@ def _unresolved(walker: Walker, name: str, receiver: Value, call: Call) -> Value
         and walker.use_of(call.node) != "dropped"
     ):
         walker.walk.unfollowed.append(call.frame.code.routine.site(f"calls {spelled}", call.node.line))
-    if rivals or not (receiver or says(spelled, "reporting")) or (says(name, "acting") and origin & ARGUMENT):
+    is_report = says(spelled, "reporting") or says(frame.code.routine.name, "publishing")
+    if rivals or not (receiver or is_report) or (says(name, "acting") and origin & ARGUMENT):
         walker.recorder.record("doubt", call, f"calls {spelled}, which could not be followed")
     return unknown(OVERRIDE | NAMED) if _looks_up_tool(call) else None
 

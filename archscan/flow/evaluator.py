@@ -167,6 +167,18 @@ class Evaluator(ABC):
         """Whether some of its keys may be names of tools."""
         return True
 
+    def entry(self, key: Atom, value: Value, at: Call) -> Value:
+        """What a record that is being made, or a call, holds under a key."""
+        return value
+
+    def has_stored(self, field: str) -> bool:
+        """Whether the harness has put its own records of the call in such a field."""
+        return False
+
+    def searched(self, elements: Value, at: Call) -> Value:
+        """What a search for one element goes through."""
+        return elements
+
     def read_data(self, data: Data) -> Value:
         return {data: TRUE}
 

@@ -143,7 +143,8 @@ def as_tool(flow: Evaluator, call: Call, usual_name: str | None = None) -> Value
         name = one(texts[0] if texts else usual_name)
     fields: Entries = {HANDLER: handler}
     fields.update([*((key, handler) for key in names("handler_fields")), *options.items()])
-    fields["name"] = name or members.attribute(flow, handler, "__name__", call)
+    is_keyed = call.frame.code.language.has_object_literals  # There, a tool goes by its key in a table.
+    fields["name"] = name or (one(None) if is_keyed else members.attribute(flow, handler, "__name__", call))
     return flow.container("table", call, fields.copy, (HANDLER, *handler))
 
 

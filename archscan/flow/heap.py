@@ -307,7 +307,8 @@ class Heap:
         solver, node, place = self._solver, statement.node, statement.holder
         if place is None or not any_alias(solver.glance(place, frame), one(holder)):
             return
-        if says(last_name(place), "remembering") or idioms.follows_question(statement):
+        is_remembered = says(last_name(place), "remembering") or statement.code.routine.name.startswith("remember")
+        if is_remembered or idioms.follows_question(statement):
             yield ANY, unknown(SETTING)  # The user's answers, of which there are none at first.
             return
         for variant in solver.contexts.variants(statement, frame):

@@ -129,7 +129,8 @@ def returns_function(code: Code) -> bool:
 
 
 def returns_promise(code: Code) -> bool:
-    return any(last_name(getattr(result.node, "callee", None)) in ("Promise", "then") for result in code.index.results)
+    made = (last_name(getattr(result.node, "callee", None)) for result in code.index.results)
+    return code.language.has_object_literals and any(name in ("Promise", "then") for name in made)
 
 
 def may_grant(test: b.Node) -> bool:

@@ -315,6 +315,11 @@ def _contains(flow: Evaluator, call: Call) -> Value:
     return flow.as_value(containers.contains(flow, call.argument(0), sought, call))
 
 
+@_models("slices.IndexFunc")
+def _index_where(flow: Evaluator, call: Call) -> Value:
+    return containers.visit(flow, call.argument(0), "findIndex", call.argument(1), call)
+
+
 @_models("next")
 def _next(flow: Evaluator, call: Call) -> Value:
     return containers.first_of(flow, containers.elements(flow, call.argument(0), call), call.argument(1))

@@ -28,7 +28,7 @@ from archscan.flow.atoms import (
 from archscan.flow.catalogue import is_tool_class
 from archscan.flow.conditions import TRUE, Condition
 from archscan.flow.contexts import any_alias
-from archscan.flow.models import keys, methods, says, subject_of, words_of
+from archscan.flow.models import are_usual_tools, keys, methods, says, subject_of, words_of
 from archscan.flow.selection import CODE
 from archscan.flow.walk import NO_TOOL, Activation, Hold
 from archscan.link.entities import Routine, Type
@@ -48,12 +48,14 @@ class Lookups:
     def selected(self, name: Atom, names: Iterable[Atom], found: Value, at: Call) -> Value:
         """Hears of a lookup or a comparison, and gives its result."""
         known = [key for key in names if isinstance(key, str) and type(key) is not Chosen]
-        if type(name) is Chosen and isinstance(names, dict) and _only_renames(names):
+        if type(name) is Chosen and isinstance(names, dict) and (_only_renames(names) or _is_of_aliases(at.node)):
             self._selection.names_tested += known
             self._walk.is_alias |= name == self._walk.tool and not self._selection.setting.names.isdisjoint(
                 found.keys() - {name}
             )
             return {Chosen(atom) if type(atom) is str else atom: condition for atom, condition in found.items()}
+        if name == NO_TOOL and isinstance(names, dict):
+            known = [self._as_spelled(key, names[key], at) for key in known]
         if type(name) is Chosen:
             return self._by_name(name, known, self._walker.thoroughly(found), at)
         if type(name) is Type and self._selection.is_chosen(name) and not self._selection.hold:
@@ -98,15 +100,23 @@ class Lookups:
         selection, classes = self._selection, [kind for kind in kinds if type(kind) is Type]
         if selection.hold >= Hold.BRANCH or not origin_of(value) & MODEL:
             return holds
+        if (tools := _tools_by_variant(value)) and (tags := [tools[kind] for kind in kinds if kind in tools]):
+            # The last arm of a match has no test, so every variant is noted here.
+            self._walk.mentioned |= dict.fromkeys(tools.values(), at.frame.code.routine.site("", at.node.line))
+            self._walk.is_described |= selection.name in tools.values()
+            return self._is_among(tags, at)
         if selection.holds_chosen(value):
             selection.dependence += 1
             if holds == TRUE and any(map(selection.is_chosen, classes)):
                 selection.matched = max(selection.matched, Hold.BRANCH if len(classes) == 1 else Hold.GROUP)
             return holds
         if holds > TRUE and (tags := [tag for kind in classes for tag in members.tags_of(kind)]):
-            self.selected(Chosen(selection.name), tags, {}, Call(b.Operation(at.node.line, "in", ()), at.frame))
-            return int(selection.name in tags)
+            return self._is_among(tags, at)
         return holds
+
+    def _is_among(self, tags: list[str], at: Call) -> Condition:
+        self.selected(Chosen(self._selection.name), tags, {}, Call(b.Operation(at.node.line, "in", ()), at.frame))
+        return int(self._selection.name in tags)
 
     def narrowed(self, target: Value, call: Call) -> Value:
         """Where the way from the name to its tool was lost, all tools arrive together."""
@@ -204,6 +214,12 @@ class Lookups:
         named = self._bearing_name(options, at) if options and not self._selection.hold else {}
         kinds = {getattr(atom, "kind", None) for atom in named}
         return {a: c for a, c in value.items() if a in named or getattr(a, "kind", 0) not in kinds}
+
+    def _as_spelled(self, key: str, held: object, at: Call) -> str:
+        """A registry may ignore case. The model sees the name that the tool bears."""
+        tools = held if isinstance(held, dict) and key.islower() and "lower" in at.frame.code.index.calls else {}
+        borne = (name for tool in self._walker.force(tools) for name in members.tool_names(self._walker, tool, at))
+        return next((name for name in borne if name.lower() == key), key)
 
     def _by_name(self, name: str, known: list[str], found: Value, at: Call) -> Value:
         walker, walk = self._walker, self._walk
@@ -332,6 +348,15 @@ class Lookups:
             self._selection.matched = max(self._selection.matched, Hold.BRANCH if len(known) == 1 else Hold.GROUP)
 
 
+def _tools_by_variant(parsed: Value) -> dict[Atom, str]:
+    """Where the model's call was deserialized into an enum with a variant for each tool."""
+    for kind in (atom.kind for atom in parsed if type(atom) is Data and atom.kind):
+        names = [field.target for field in kind.outline.fields if field.target[:1].isupper() and not field.annotation]
+        if are_usual_tools("", names):
+            return {name: "_".join(words_of(name)) for name in names if not says(name, "remote")}
+    return {}
+
+
 def _from_name(found: Atom) -> Atom:
     if type(found) is Data and not found.chain:
         return replace(found, origin=found.origin | NAMED)
@@ -345,6 +370,10 @@ def _only_renames(table: dict[Atom, object]) -> bool:
     return all(type(text) is str for text in texts) and len(set(texts)) * 3 < len(texts) * 2
 
 
+def _is_of_aliases(lookup: b.Node) -> bool:
+    return type(lookup) is not b.Operation and says(_holder(lookup), "aliasing")
+
+
 def _is_registry(lookup: b.Node) -> bool:
     return type(lookup) is not b.Operation and says(_holder(lookup), "tool") and not says(b.chain(lookup), "setting")
 
@@ -354,7 +383,7 @@ def _is_dispatch_table(lookup: b.Node) -> bool:
 
 
 def _holder(lookup: b.Node) -> str:
-    return b.chain(lookup).rstrip("()[]").removesuffix(".get").rpartition(".")[2]
+    return b.chain(lookup).rstrip("()[]").removesuffix(".get").removesuffix(".find").rpartition(".")[2]
 
 
 def _may_be_tool(atom: Atom) -> bool:

@@ -6,6 +6,7 @@ from functools import partial
 
 from archscan.flow import idioms
 from archscan.flow.atoms import ARGUMENT, MODEL, Closure, Data, Value, one
+from archscan.flow.catalogue import is_tool_class
 from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import Diagrams
 from archscan.flow.idioms import is_call_type
@@ -45,8 +46,7 @@ class Loops:
         if tool != NO_TOOL == inner and tool not in self._heeded.get(root, (tool,)):
             return Walk(root, tool)
         for doubts_settings in (False, True)[inner != NO_TOOL and (root, tool) in self._doubted :]:
-            selection = Selection(self.setting, Walk(root, tool), inner, inner_key)
-            selection.is_second_try = doubts_settings
+            selection = Selection(self.setting, Walk(root, tool, is_doubted=doubts_settings), inner, inner_key)
             given = {name: selection.read(data) for name, data in self._given.get(root, {}).items()}
             walk = Walker(self.solver, selection).run(self._program.code(root), self.setting.starts.get(root, 0), given)
             # A tool that is always refused is so for want of a setting that was not followed.
@@ -72,7 +72,9 @@ class Loops:
         for routine in readers:
             if routine in self.probes or routine in entered or (named and not self._stands_apart(routine)):
                 continue
-            if self._dispatches(routine):
+            if self._dispatches(routine) and named and not self.probes[routine].reads_name:
+                self.setting.loops.discard(routine)  # The harness runs a tool of its own choice.
+            elif routine in self.setting.loops:
                 entered |= self.probes[routine].entered
         return self._outermost() or self._idle
 
@@ -137,11 +139,8 @@ class Loops:
         self._work = min(self._work, _MOST_WORK // 2)
         for routine in program.symbols.all_routines():
             names = [parameter.name for parameter in routine.outline.parameters]
-            if _takes_call(routine) and routine.path not in program.set_aside and routine.outline.calls:
-                parts = {name: Data(MODEL, "", name) for name in names if name in keys("tool_name")}
-                self._given[routine] = parts | {
-                    name: Data(MODEL | ARGUMENT, "", name) for name in names if name in keys("arguments")
-                }
+            if (parts := _call_parameters(routine)) and routine.path not in program.set_aside and routine.outline.calls:
+                self._given[routine] = parts
                 if self._dispatches(routine):
                     self._climb_to_check(routine, names.index(next(iter(parts))))
         return self._outermost()
@@ -245,6 +244,8 @@ class Loops:
     def _passes_reply_on(self, routine: Routine, *, is_near: bool) -> bool:
         if self._dispatches(routine) or not self._gives_result(routine, is_near=is_near):
             return False
+        if routine.owner and routine.name in keys("handlers") and is_tool_class(routine.owner):
+            return False  # A tool that asks a model gives its own output.
         probe, is_requester = self.probes[routine], routine in self._program.requesters
         self._client_names.add(routine.name)
         self.setting.landmarks.add(routine.name)
@@ -287,7 +288,7 @@ class Loops:
         """The first line that has anything from the model."""
         code = self._program.code(routine)
         variables = self._program.call_variables(code)
-        if routine in self._given or _takes_call(routine) or any(name in variables for name in code.index.parameters):
+        if routine in self._given or _call_parameters(routine) or not variables.isdisjoint(code.index.parameters):
             return 0
         lines = [self._program.requesters[routine]] if routine in self._program.requesters else []
         calls_client = not self._client_names.isdisjoint(code.index.calls)
@@ -347,6 +348,15 @@ def _codes(value: Value) -> set[Code]:
     return {atom.code for atom in value if type(atom) is Closure}
 
 
-def _takes_call(routine: Routine) -> bool:
+def _call_parameters(routine: Routine) -> dict[str, Data]:
+    """Those that are a tool's name and its arguments, or the one that is taken apart into both."""
     names = [parameter.name for parameter in routine.outline.parameters]
-    return not keys("tool_name").isdisjoint(names) and not keys("arguments").isdisjoint(names)
+    naming = {name: Data(MODEL, "", name) for name in names if name in keys("tool_name")}
+    arguments = {name: Data(MODEL | ARGUMENT, "", name) for name in names if name in keys("arguments")}
+    if naming and arguments:
+        return naming | arguments
+    for name in (name for name in names if name.startswith("$")):
+        fields = {bound.value.removeprefix(name + ".") for bound in routine.outline.bindings}
+        if not fields.isdisjoint(keys("tool_name")) and not fields.isdisjoint(keys("arguments")):
+            return {name: Data(MODEL)}
+    return {}

@@ -55,7 +55,7 @@ def _is_argument(data: Data) -> bool:
 
 
 def attribute(flow: Evaluator, holder: Value, name: str, at: Call) -> Value:
-    if gives_calls(holder, name):
+    if gives_calls(holder, name) and not flow.has_stored(name):
         return one(Data(MODEL, "", name))
     if len(holder) > 1:  # Some test that was not kept must rule out the objects that have no such member.
         holder = {atom: c for atom, c in holder.items() if not _lacks(flow, atom, name)} or holder

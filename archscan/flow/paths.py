@@ -52,6 +52,7 @@ from archscan.flow.statements import Runner
 from archscan.flow.values import Solver
 from archscan.flow.walk import DISPATCHED, NO_TOOL, Activation, Hold, Walk
 from archscan.link.entities import Type
+from archscan.link.resolver import Namespace
 from archscan.model import body as b
 from archscan.model.evidence import Site
 
@@ -213,7 +214,7 @@ class Walker(Evaluator):
         if Data in map(type, value) or not value:
             value = self.lift(value, lambda a: self.selection.renamed(a, name) if type(a) is Data else one(a))
             value = self.solver.typed(value, path, annotation)
-        if name in self.program.call_variables(frame.code) and self.is_plain(value):
+        if name in self.program.call_variables(frame.code) and self.is_plain(dict.fromkeys(value, TRUE)):
             kinds, _ = self.program.declared(path, annotation())
             return one(Data(MODEL, "", "", kinds[0] if kinds else None))
         return value
@@ -252,6 +253,19 @@ class Walker(Evaluator):
         keys = self.entries(table).keys()
         return ANY in keys or not keys.isdisjoint(self.selection.setting.names)
 
+    def entry(self, key: Atom, value: Value, at: Call) -> Value:
+        return one(None) if questions.left_for_answer(self, key, value, at) else value
+
+    def has_stored(self, field: str) -> bool:
+        return field in self.objects.notable and self.selection.has_call
+
+    def searched(self, elements: Value, at: Call) -> Value:
+        return (
+            self.lookups.or_catalogue(elements, at)
+            if self.program.call_variables(at.frame.code) or self.selection.has_call
+            else elements
+        )
+
     def read_data(self, data: Data) -> Value:
         return self.selection.read(data)
 
@@ -268,6 +282,9 @@ class Walker(Evaluator):
             return one(holder)
         if type(holder) is Chosen and holder not in (tool := self.lookups.as_object(one(holder), name, at)):
             return members.attribute(self, tool, name, at)
+        if type(holder) is Namespace and self.selection.is_chosen(holder):  # A flag that a tool's module leaves out.
+            is_absent = self.program.symbols.member(holder, name) is None and not says(name, "running")
+            return one(None) if is_absent else super().member(holder, name, at)
         if type(holder) is Cell:
             self.objects.reads.append(name)
         if type(holder) is Data and name in self.objects.changes.get(holder, ()):
@@ -350,7 +367,7 @@ class Walker(Evaluator):
             if self.hold and not is_telling and list(value) == [None]:  # Something unseen may have filled it.
                 value = value | unknown()
         value = self.selection.only_name(self.selection.doubted(last_name(node), value))
-        if len(value) > 1 and self.hold < Hold.BRANCH:
+        if len(value) > 1 and (self.hold < Hold.BRANCH or getattr(frame, "serves_permission", False)):
             self.recorder.note_verdict(value, Call(node, frame))
         return questions.heard(self, value, node, frame)
 
@@ -463,8 +480,7 @@ class Walker(Evaluator):
         name = method or last_name(getattr(call.node, "callee", None))
         if not frame.condition:
             return {}
-        for key in [key for key, given in call.keywords.items() if questions.left_for_answer(self, key, given, call)]:
-            call.keywords[key] = one(None)
+        call.keywords = {key: self.entry(key, given, call) for key, given in call.keywords.items()}
         target = self.lookups.as_object(target, method, call) if method else target
         if (result := relevance.stand_in(self, target, method, name, call)) is not None:
             return result

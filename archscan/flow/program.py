@@ -15,7 +15,7 @@ from archscan.link.analysis import Analysis
 from archscan.link.entities import External, Routine, Type
 from archscan.link.symbols import Variable
 from archscan.model import body as b
-from archscan.model.facts import Binding
+from archscan.model.facts import Binding, Function
 
 _FEW = 4
 _TYPE_NAMES = re.compile(r"[^\W\d][\w.]*").findall
@@ -210,8 +210,12 @@ class Program:
         return False
 
     def top_names(self, path: str) -> list[str]:
-        """The functions and classes that a file defines or imports."""
-        imported = (found.alias for found, resolution in self.symbols.imports.of_file[path] if resolution.member)
+        """The functions and classes that a file defines, and those that it imports and so passes on."""
+        pairs = self.symbols.imports.of_file[path]
+        imported = [found.alias for found, resolution in pairs if resolution.member]
+        if self.analysis.language(path).has_object_literals:  # One that the file uses is not exported.
+            used = {name for f in self.analysis.facts[path].functions for name in _roots(f)}
+            imported = [name for name in imported if name not in used]
         return [*self.symbols.routines[path][0].defines, *imported]
 
     def names_a_model(self) -> bool:
@@ -305,6 +309,7 @@ class Program:
                 not routine.parent
                 or not is_plain
                 or routine.name in keys("entry_points")
+                or not self._decorated.keys().isdisjoint((routine.name, routine.name + "()"))
                 or (is_overriding and says(routine.name, "reporting"))
             ):
                 return True
@@ -525,6 +530,11 @@ class Program:
         first = found[0] if found else None
         is_library = isinstance(first, External) and not first.name.startswith(("typing", "collections"))
         return kinds, f"{first.name}()" if is_library and isinstance(first, External) else ""
+
+
+def _roots(function: Function) -> Iterator[str]:
+    chains = (*(chain for chain, _ in function.calls), *function.references)
+    return (chain.partition(".")[0].rstrip("()[]") for chain in chains)
 
 
 def owner_of(routine: Routine | None) -> Type | None:

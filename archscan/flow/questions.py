@@ -67,7 +67,7 @@ def by_library(walker: Walker, kinds: frozenset[str], callee: Data, name: str, c
     """The answer, if this call of a library asks or waits for one."""
     frame = call.frame
     assert type(frame) is Activation
-    if "waits" in kinds and _awaits_user(walker, call.node):
+    if ("waits" in kinds and _awaits_user(walker, call.node)) or (name in methods("sleeps") and _polls(walker, frame)):
         frame.has_waited = True
         return ask(walker, call, "waits for the user's answer")
     reads_line = "asks_on_stdin" in kinds and not callee.origin & (CONTENT | MODEL)
@@ -81,6 +81,14 @@ def by_library(walker: Walker, kinds: frozenset[str], callee: Data, name: str, c
     if True in call.keywords.get("abort", ()):
         _raise_if_refused(walker, frame, call)
     return reply
+
+
+def _polls(walker: Walker, frame: Activation) -> bool:
+    """Whether the function goes round until a field holds the user's answer."""
+    loops = (node for node in b.walk(frame.code.body.statements) if type(node) is b.Loop and node.source is None)
+    fields = (part.name for loop in loops for part in b.walk(loop) if type(part) is b.Attribute)
+    is_awaited = any(says(name, "reply") or (frame.is_about_permission and says(name, "outcome")) for name in fields)
+    return is_awaited and bool(frame.jumps) and walker.selection.has_call
 
 
 def _raise_if_refused(walker: Walker, frame: Activation, call: Call) -> None:
@@ -131,7 +139,15 @@ def _awaits_user(walker: Walker, node: b.Node) -> bool:
     code, holder = nearest[0].code if nearest else None, spelled.partition(".")[0]
     is_own = code is not None and any(found.statement for found in code.index.bindings.get(holder, ()))
     is_used = (is_own or not walker.use_of(node).endswith("dropped")) and not says(spelled, "stopping")
-    return is_used and walker.selection.has_call and not (walker.selection.has_run or walker.walk.has_lost_lookup)
+    is_before_run = walker.selection.has_call and not (walker.selection.has_run or walker.walk.has_lost_lookup)
+    return is_used and is_before_run and not _waits_for_program(walker)
+
+
+def _waits_for_program(walker: Walker) -> bool:
+    """For a hook, which is optional, or for a process that the function has started."""
+    assert walker.top
+    started = (event.kind == "process" for event in walker.walk.events[walker.top.first_event :])
+    return any(started) or any(says(frame.code.routine.path, "hooks") for frame in walker.stack())
 
 
 def awaited(walker: Walker, node: b.Await, value: Value, frame: Activation) -> Value:
@@ -140,12 +156,13 @@ def awaited(walker: Walker, node: b.Await, value: Value, frame: Activation) -> V
     is_held = type(node.value) is not b.Call and not origin_of(value, depth=0) & REPLY
     is_vague = is_held and bool(value) and all(type(atom) is Data or atom is None for atom in walker.force(value))
     is_decisive = walker.hold < Hold.BRANCH or walker.use_of(node.value).endswith("tested")
+    is_decisive = is_decisive and not _waits_for_program(walker)
     if (is_future and is_decisive) or ((is_future or is_vague) and _awaits_user(walker, node.value)):
         reply = ask(walker, Call(node, frame), "waits for the user's answer")
         if walker.use_of(node.value).endswith("dropped") and walker.program.calling("set_exception"):
             _raise_if_refused(walker, frame, Call(node, frame))
         return reply
-    return value
+    return unknown() if is_future else value
 
 
 def sent_back(walker: Walker, node: b.Yield, frame: Activation) -> Value:
@@ -166,15 +183,19 @@ def handed_out(walker: Walker, value: Value, at: Call) -> None:
 
 def promised(walker: Walker, call: Call) -> Value:
     """What `new Promise` is resolved with. One that is left for other code to resolve may be a question."""
+    assert walker.top
     settled, asked = walker.container("list", call, dict), len(walker.walk.questions)
     walker.apply(call.argument(0), call.with_arguments([settled, walker.container("list", call, dict)]))
     value, has_asked = containers.elements(walker, settled, call), asked < len(walker.walk.questions)
     is_timer = list(value) == [None] and any(last_name(part) == "setTimeout" for part in b.walk(call.node))
     if not has_asked and not is_timer and (_awaits_user(walker, call.node) or not (value or walker.selection.has_run)):
-        reply = ask(walker, call, "waits for the user's answer")
-        if walker.use_of(call.node).endswith("dropped") and type(call.frame) is Activation:
-            _raise_if_refused(walker, call.frame, call)
-        return reply
+        value, has_asked = ask(walker, call, "waits for the user's answer"), True
+    if has_asked and walker.any_of(value.values()) != TRUE:  # Only the answer that agrees was followed.
+        value = walker.union(value, walker.guard(unknown(REPLY), walker.logic.negate(walker.any_of(value.values()))))
+    can_fail = any(type(made) is Closure and len(made.code.body.parameters) > 1 for made in call.argument(0))
+    is_unread = walker.use_of(call.node).endswith(("dropped", "returned")) or not walker.top.is_result_used
+    if has_asked and is_unread and can_fail and type(call.frame) is Activation:
+        _raise_if_refused(walker, call.frame, call)
     return value or unknown(REPLY * has_asked)
 
 

@@ -69,7 +69,8 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
         return unknown(OUTPUT)
     if leads_on:
         return _deferred(walker, target, method, call) if name not in selection.landmarks else None
-    if says(name, "presenting") and not says(name, "acting") and not walker.use_of(call.node).endswith("tested"):
+    is_shown = says(name, "presenting") and not says(name, "acting") and not walker.use_of(call.node).endswith("tested")
+    if is_shown and not all(map(walker.is_plain, (target, *call.given()))):
         return one(derived(call.given()))
     if is_dropped and not walker.hold and _is_aside(walker, target, name, call):
         return one(None)

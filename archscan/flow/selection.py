@@ -33,6 +33,7 @@ from archscan.flow.code import Code
 from archscan.flow.conditions import TRUE, Diagrams
 from archscan.flow.idioms import is_call_type
 from archscan.flow.models import is_plain_data, keys, says, words_of
+from archscan.flow.program import given_to
 from archscan.flow.summaries import Summary
 from archscan.flow.walk import NO_TOOL, Activation, Hold, Walk
 from archscan.link.entities import Routine, Type
@@ -87,9 +88,7 @@ class Selection:
         self._inner, self.inner_key = inner, inner_key
         self.chosen: set[Atom] = set()
         self._entry: Activation | None = None  # The frame that runs the walk's own tool.
-        self.is_second_try = False
         self.names_tested: list[str] = []
-        self._has_name = False
         self._own: dict[Frame, int] = {}  # The functions that the tool has run, and how deep in it.
         self.dependence = 0  # Rises with each step that might go otherwise for another tool.
         self.matched = Hold.HARNESS  # By the test that is being evaluated.
@@ -107,16 +106,17 @@ class Selection:
     @property
     def has_call(self) -> bool:
         """Whether the walk has come as far as the model's call."""
-        return bool(self._has_name or self.names_tested or self.chosen or self.hold or self.is_nested)
+        return bool(self.walk.reads_name or self.names_tested or self.chosen or self.hold or self.is_nested)
 
     @property
     def has_run(self) -> bool:
-        return any(e.hold == Hold.HANDLER or (e.hold and e.kind in ("process", "file")) for e in self.walk.events)
+        own = (event for event in self.walk.events if event.tool == self.name)  # A sub-agent's call is yet to run.
+        return any(e.hold == Hold.HANDLER or (e.hold and e.kind in ("process", "file")) for e in own)
 
     @property
     def doubts_settings(self) -> bool:
         """Whether no flag that could allow the call is taken to be constant."""
-        return self.is_second_try and not self.is_nested
+        return self.walk.is_doubted and not self.is_nested
 
     @property
     def is_nested(self) -> bool:
@@ -155,6 +155,7 @@ class Selection:
         routine = frame.code.routine
         if self.hold >= Hold.BRANCH and frame.shadow and self._entry and not self.is_nested:
             self._own.setdefault(frame.shadow, frame.depth - self._entry.depth)
+            self.walk.own_code += [routine] * (self.hold == Hold.HANDLER and frame.code.is_routine)
         if self.is_nested and self.name != self.owner and routine in self.walk.entered:
             self.dependence += 1
             self.hold = Hold.HARNESS  # A batch is back in the dispatcher.
@@ -189,7 +190,8 @@ class Selection:
     def is_client(self, routine: Routine, call: Call) -> bool:
         """A tool may ask a model and then act, so within one only the request itself is passed over."""
         if self.hold:
-            return self.walker.top is not self._entry and routine in self.setting.providers
+            is_provider = routine in self.setting.providers and routine not in self.setting.loops
+            return self.walker.top is not self._entry and is_provider
         return routine in self.walker.solver.clients and not self.is_given_call(call)
 
     def parsed_call(self, routine: Routine, call: Call) -> Type | None:
@@ -221,7 +223,8 @@ class Selection:
         return replace(call, keywords={key: named(key, value) for key, value in call.keywords.items()})
 
     def is_given_call(self, call: Call) -> bool:
-        return any(
+        variables = self.walker.program.call_variables(call.frame.code)
+        return any(type(given) is b.Name and given.name in variables for given in given_to(call.node)) or any(
             Chosen in map(type, given) or self.holds_chosen(given) or origin_of(given, depth=1) & ARGUMENT
             for given in call.given()
         )
@@ -271,7 +274,7 @@ class Selection:
     def read(self, data: Data) -> Value:
         is_call = data.origin & (MODEL | ARGUMENT) == MODEL or (data.origin & NAMED and not self.hold)
         if is_call and data.key in self.setting.selectors:
-            self._has_name = True
+            self.walk.reads_name = True
             return one(Chosen(self.name))
         if data.origin & ARGUMENT and data.key == self.inner_key != "" and self.hold:
             self.dependence += 1

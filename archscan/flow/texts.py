@@ -64,7 +64,7 @@ _METHODS = {
     **_named("split Split", str.split),
     **_named("toString to_string String", str),
     **{name: getattr(str, name) for name in ("lstrip", "rstrip", "rsplit", "partition", "rpartition", "title")},
-    "EqualFold": lambda ours, theirs: ours.lower() == theirs.lower(),
+    **_named("EqualFold eq_ignore_ascii_case", lambda ours, theirs: ours.lower() == theirs.lower()),
     "format": _filled,
 }
 _FUNCTIONS: dict[str, Callable[..., Any]] = {

@@ -277,7 +277,11 @@ class Solver(Evaluator):
 
     def symbol(self, symbol: Symbol | None) -> Value:
         if isinstance(symbol, Routine):
-            return self.defined(symbol)
+            scope = self.free(self.program.code(symbol.parent or symbol))
+            if next(self.program.rebinding(scope.code, symbol.name), None) is None:
+                return self.defined(symbol)
+            others = self.cell((scope, symbol.name), partial(self._rebound, scope, symbol.name))
+            return self.union(self.defined(symbol), one(others))  # A default that a setter replaces.
         if isinstance(symbol, Variable):
             scope, name = self.free(self.program.code(symbol.scope)), symbol.name
             return one(self.cell((scope, name, "global"), partial(self._global, scope, name)))

@@ -85,3 +85,22 @@ def test_a_default_in_the_settings_may_be_changed_to_ask(verdicts, holder, verdi
         return HANDLERS[name](**args)
     """
     assert verdicts(TOOLS, settings) == {"bash": "ungated", "note": verdict}
+
+
+def test_a_rule_that_is_remembered_later_allows_nothing_at_first(verdicts):
+    source = """
+    import fnmatch
+    class PermissionEngine:
+        def __init__(self):
+            self.rules = []
+        def check(self, name):
+            return any(fnmatch.fnmatch(name, rule) for rule in self.rules) or input(name) == "y"
+        def remember(self):
+            self.rules.append("*")
+    ENGINE = PermissionEngine()
+    on_always = ENGINE.remember
+    def dispatch(name, args):
+        if ENGINE.check(name):
+            HANDLERS[name](**args)
+    """
+    assert verdicts(TOOLS, source) == {"bash": "gated", "note": "gated"}

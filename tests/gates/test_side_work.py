@@ -77,3 +77,69 @@ def dispatch(name, args):
 """
     found = scan({"agent.py": agent + LOOP + "main(None)\n", "review.py": other}).tools
     assert {tool.name: tool.verdict for tool in found} == {"put": "gated", "drop": "ungated"}
+
+
+def test_tools_that_share_a_wrapper_lie_at_their_own_functions(tools):
+    source = """
+    class Tool:
+        def __init__(self, work):
+            self.work = work
+        def execute(self, args):
+            return self.work(**args)
+    def put(path):
+        os.remove(path)
+    def clock():
+        return "noon"
+    TOOLS = {"put": Tool(put), "clock": Tool(clock)}
+    def dispatch(name, args):
+        return TOOLS[name].execute(args)
+    """
+    assert {name: tool.line for name, tool in tools(source).items()} == {"put": 9, "clock": 11}
+
+
+@pytest.mark.parametrize(("module", "verdict"), [("hooks", "ungated"), ("screen", "gated")])
+def test_waiting_for_a_hook_is_no_question(scan, module, verdict):
+    agent = f"""
+import asyncio, json, os, {module}
+async def main(client):
+    for call in client.chat.completions.create(messages=[]).choices[0].message.tool_calls:
+        if await {module}.trigger(call.function.name) != "block" and call.function.name == "drop":
+            os.remove(json.loads(call.function.arguments)["path"])
+"""
+    waiting = "import asyncio\nasync def trigger(name):\n    return await asyncio.get_event_loop().create_future()\n"
+    (tool,) = scan({"agent.py": agent, f"{module}.py": waiting}).tools
+    assert tool.verdict == verdict
+
+
+@pytest.mark.parametrize(("name", "is_chosen"), [("hashlib.sha256(url.encode()).hexdigest()", False), ("url", True)])
+def test_a_file_that_is_named_by_a_hash_is_not_the_models_choice(tools, name, is_chosen):
+    source = f"""
+    import hashlib
+    def dispatch(name, args):
+        if name == "fetch":
+            url = args["url"]
+            Path("cache", {name}).write_text("")
+    """
+    assert tools(source)["fetch"].traces[0].model_chosen is is_chosen
+
+
+def test_a_loop_that_refuses_a_tool_does_not_make_it_ungated(scan):
+    offline = """
+import json
+from agent import HANDLERS, SCHEMAS
+def chat(client):
+    for call in client.chat.completions.create(messages=[], tools=SCHEMAS).choices[0].message.tool_calls:
+        if call.function.name not in ("clock",):
+            raise ValueError("offline")
+        HANDLERS[call.function.name](**json.loads(call.function.arguments))
+chat(None)
+"""
+    agent = """
+SCHEMAS = [{"name": "put"}, {"name": "clock"}]
+HANDLERS = {"put": lambda path: os.remove(path), "clock": lambda: 12}
+def dispatch(name, args):
+    if input("go? ") == "y":
+        HANDLERS[name](**args)
+"""
+    found = scan({"agent.py": agent + LOOP + "main(None)\n", "offline.py": offline}).tools
+    assert {tool.name: tool.verdict for tool in found} == {"put": "gated", "clock": "no-effect"}

@@ -361,3 +361,20 @@ def test_a_program_that_was_looked_up_is_fixed(tools):
         return HANDLERS[name](**args)
     """
     assert not tools(source)["search"].traces[0].model_chosen
+
+
+def test_a_registry_that_ignores_case_keeps_the_tools_own_names(tools):
+    source = """
+    class Bash:
+        name = "Bash"
+        def run(self, line):
+            subprocess.run(line, shell=True)
+    class WebFetch:
+        name = "WebFetch"
+        def run(self, url):
+            return url
+    TOOLS = {tool.name.lower(): tool for tool in (Bash(), WebFetch())}
+    def dispatch(name, args):
+        return TOOLS[name.lower()].run(**args)
+    """
+    assert {name: tool.verdict for name, tool in tools(source).items()} == {"Bash": "ungated", "WebFetch": "no-effect"}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from archscan.extract.syntax import line_of, parts_of
@@ -155,7 +156,7 @@ class TypeScriptLowering(TypeScriptExpressions):
                 yield from self._expression(part)
             elif part.type != "string" and not self.loading_call(part):
                 value = self.value(part)
-                yield from _exported(value) if isinstance(value, b.Assign) else [value]
+                yield from _exported(value) if isinstance(value, b.Assign) else _stores(value)
 
     def _export(self, node: Node) -> Iterator[b.Node]:
         value = node.child_by_field_name("value") or (first_part(node) if has_token(node, "=") else None)
@@ -234,6 +235,19 @@ class TypeScriptLowering(TypeScriptExpressions):
 
 def _named(line: int, name: str, value: b.Node) -> b.Assign:
     return b.Assign(line, (b.Name(line, name),), value)
+
+
+def _stores(statement: b.Node) -> Iterator[b.Node]:
+    """`Object.assign(this, { a, b })` stores each field."""
+    given = statement.arguments if isinstance(statement, b.Call) and b.chain(statement) == "Object.assign()" else ()
+    fields = given[-1].pairs if len(given) > 1 and isinstance(given[-1], b.Table) else ()
+    named = [(str(pair.key.value), pair) for pair in fields if isinstance(pair.key, b.Const)]
+    if not named or len(named) < len(fields) or not isinstance(holder := given[0], b.Name):
+        yield statement
+        return
+    yield replace(statement, arguments=given[:-1])
+    for name, pair in named:
+        yield b.Assign(pair.line, (b.Attribute(pair.line, b.Name(pair.line, holder.name), name),), pair.value)
 
 
 def _exported(assignment: b.Assign) -> Iterator[b.Node]:

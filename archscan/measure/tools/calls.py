@@ -1,6 +1,6 @@
 """Walks a call of each tool, from each loop and through each tool that delegates."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from archscan.flow.atoms import ARGUMENT
@@ -60,6 +60,7 @@ class Calls:
         if loops.setting.subjects and not self.offered:
             self.offered = {name: Offer(name, tool.site, None) for name, tool in self._defined().items()}
         self._walk_loops(is_whole=any(listed.is_whole for listed in lists))
+        self._locate()
         handled = {name for name, called in self.tools.items() if any(map(_is_handled, called.walks))}
         framed.add_to(self.tools, handled, self.offered.values())
         with solver.cells.trying(Effort.REGISTRY):
@@ -107,6 +108,8 @@ class Calls:
             for name in pending:
                 walks[name].append(walk := self._own_walk(root, name))
                 others = walk.mentioned | walk.registered if walk.delegates is None else {}
+                lowered = set(map(str.lower, names))
+                others = {other: site for other, site in others.items() if other not in lowered}
                 pending += (other for other in others if other not in names)
                 names = others | names
             sites = names | sites
@@ -123,8 +126,20 @@ class Calls:
             if name in self.offered or is_tool or (name in handled and any(walk.is_described for walk in found)):
                 if name in handled:  # A loop with other tools treats this one as it treats any stranger.
                     found = [w for w in found if _is_handled(w) or not self._is_stranger(w)]
+                if any(_is_handled(walk) and not walk.is_doubted for walk in found):
+                    found = [walk for walk in found if not walk.is_doubted]
                 handlers = sorted((pair for walk in found for pair in walk.handlers), key=lambda pair: -pair[0])
                 self.tools[name] = Called(name, handlers[0][1] if handlers else sites[name], found)
+
+    def _locate(self) -> None:
+        """Where tools share a wrapper or a base class's method, each lies at the first function that is its alone."""
+        own = {name: [r for walk in called.walks for r in walk.own_code] for name, called in self.tools.items()}
+        users = Counter(routine for routines in own.values() for routine in set(routines))
+        sites = Counter(called.site for called in self.tools.values())
+        for name, called in self.tools.items():
+            alone = next((routine for routine in own[name] if users[routine] == 1), None)
+            if alone and sites[called.site] > 1:
+                called.site = alone.site("", alone.outline.line)
 
     def _is_stranger(self, walk: Walk) -> bool:
         known = self.loops.names([walk.root])
@@ -161,7 +176,8 @@ class Calls:
             for walk in [walk for walk in called.walks if walk.delegates is not None]:
                 work, is_open = 0, False
                 for name in (name for name in inner_tools if name != called.name):
-                    if name in ungated and is_open:
+                    is_childs = any(other.root in walk.children for other in self.tools[name].walks)
+                    if name in ungated and is_open and not (is_childs and walk.root not in walk.children):
                         continue
                     nested = self.loops.walk(walk.root, called.name, name, walk.delegates or "")
                     called.delegated.append(nested)
@@ -175,7 +191,12 @@ class Calls:
                         break
         for called in self.tools.values():
             # A sub-agent's loop was also walked by itself, with no regard to the tools that it is given.
-            given = [pair for walk in called.inner for pair in walk.children.items() if pair[0] is not walk.root]
+            given = [
+                (loop, has_it and (walk.is_cut_short or any(event.tool == called.name for event in walk.events)))
+                for walk in called.inner
+                for loop, has_it in walk.children.items()
+                if loop is not walk.root
+            ]
             withheld = {loop for loop, _ in given} - {loop for loop, has_it in given if has_it}
             called.walks = [w for w in called.walks if w.root not in withheld or w.questions] or called.walks
 

@@ -132,8 +132,10 @@ class Judge:
 
     def _refusal(self, way: Way, ways: Sequence[Way]) -> Site | None:
         """A loop that cannot ask may refuse whatever another loop asks about."""
-        asking = (other for other in ways if other.check and other.event.site == way.event.site)
-        check = next((other.check for other in asking if other.walk is not way.walk), None)
+        # A walk ends soon after its first effect, so the other may not have come to this one.
+        asking = [other for other in ways if other.walk is not way.walk and other.event.kind in _EFFECTS]
+        alike = [other for other in asking if other.event.site == way.event.site] or asking
+        check = next((other.check for other in alike if other.check), None)
         walk = way.walk
         # The same loop, run again for a sub-agent, heeds the question if it puts it.
         is_asked_again = walk.root in walk.children and check in walk.questions[walk.asked_by_parent :]

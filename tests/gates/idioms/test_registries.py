@@ -3,6 +3,20 @@
 import pytest
 
 REGISTRIES = {
+    "a table of nicknames beside it": """
+        TOOLS, NICKNAMES = {}, {}
+        def add(function, *others):
+            TOOLS[function.__name__] = function
+            for other in others:
+                NICKNAMES[other] = function.__name__
+        add(bash, "sh", "terminal")
+        add(write_file, "create")
+        add(read_file, "cat")
+        add(note)
+        SCHEMAS = aisuite.describe(TOOLS)
+        def dispatch(name, args):
+            return (TOOLS.get(name) or TOOLS.get(NICKNAMES.get(name)))(**args)
+    """,
     "two lists that are zipped": """
         NAMES = ["bash", "write_file", "read_file", "note"]
         FUNCS = [bash, write_file, read_file, note]
