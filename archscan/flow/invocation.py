@@ -27,11 +27,11 @@ from archscan.flow.atoms import (
     origin_of,
     unknown,
 )
-from archscan.flow.code import Code
+from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import TRUE, Condition, Diagrams
-from archscan.flow.models import says
+from archscan.flow.models import is_named_to_ask, says
 from archscan.flow.summaries import Inputs, Mark, Outcome, summarised
-from archscan.flow.walk import Activation, Event, Hold
+from archscan.flow.walk import PAST_BUDGET, Activation, Event, Hold
 from archscan.link.entities import Type
 
 if TYPE_CHECKING:
@@ -82,7 +82,10 @@ class Invoker:
             return known[1]
         summary = selection.summaries.get(key)
         outcome = summary.recalled(walker, inputs, code.routine.name, call) if summary else None
+        steps = walker.steps
         outcome = outcome or self._run(function, call, caller, key, inputs)
+        if outcome.has_asked and is_named_to_ask(code.routine.name) and walker.hold:
+            selection.steps_at_entry += walker.steps - steps  # A dialog does not use up the tool's budget.
         caller.has_asked |= outcome.has_asked
         if walker.use_of(call.node) != "started":  # What a task raises does not reach the code that started it.
             caller.raised = walker.union(caller.raised, walker.guard(outcome.raised, caller.condition))
@@ -122,6 +125,8 @@ class Invoker:
             return True
         if sum(frame.code is code for frame in walker.stack()) > selection.repeats(code):
             return True
+        if not walker.hold and self._is_idle_hook(code, caller, call):
+            return True
         if walker.hold < Hold.BRANCH:
             is_wanted = self._program.may_matter(name) or selection.is_given(call) or code in caller.code.family
             return caller.depth >= _DEEPEST or (walker.steps_outside() >= STEPS_OUTSIDE_TOOL and not is_wanted)
@@ -129,8 +134,17 @@ class Invoker:
             return not self._program.may_matter(name) or caller.depth >= _DEEPEST
         if caller.depth < _DEEPEST and walker.steps - selection.steps_at_entry < _STEPS_IN_TOOL:
             return False
-        walker.recorder.record("doubt", call, "lies past the budget of steps for one tool")
+        walker.recorder.record("doubt", call, PAST_BUDGET)
         return True
+
+    def _is_idle_hook(self, code: Code, caller: Activation, call: Call) -> bool:
+        """One of the callbacks that a registry of hooks runs in turn, with no sign that it asks or decides."""
+        routine, program = code.routine, self._program
+        is_callback = last_name(getattr(call.node, "callee", None)) != routine.name and bool(caller.jumps)
+        if not is_callback or not says(caller.code.routine.path, "hooks") or not code.is_routine:
+            return False
+        asks = any(program.may_matter(chain.rpartition(".")[2]) for chain, _ in routine.outline.calls)
+        return not asks and not says(f"{routine.path} {routine.outline.qualname}", "permission")
 
     def _enter(self, function: Closure, call: Call, caller: Activation) -> Activation:
         walker, solver, code = self._walker, self._walker.solver, function.code

@@ -260,11 +260,8 @@ class Walker(Evaluator):
         return field in self.objects.notable and self.selection.has_call
 
     def searched(self, elements: Value, at: Call) -> Value:
-        return (
-            self.lookups.or_catalogue(elements, at)
-            if self.program.call_variables(at.frame.code) or self.selection.has_call
-            else elements
-        )
+        has_call = self.selection.has_call or self.program.call_variables(at.frame.code)
+        return self.lookups.or_catalogue(elements, at) if has_call else elements
 
     def read_data(self, data: Data) -> Value:
         return self.selection.read(data)

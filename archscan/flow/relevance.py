@@ -9,6 +9,7 @@ from archscan.flow.atoms import (
     MODEL,
     OUTPUT,
     OVERRIDE,
+    REPLY,
     Call,
     Chosen,
     Closure,
@@ -46,7 +47,12 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
     if selection.is_searching and not walker.hold and _is_without_reply(walker, target, name, call):
         return _deferred(walker, target, method, call) or unknown()
     is_late = DISPATCHED in frame.variables and not walker.hold and not is_named_to_ask(name)
-    if is_late and says(name, "around") and not says(name, "running"):
+    if (
+        not walker.hold
+        and says(name, "around")
+        and not says(name, "running")
+        and (is_late or _only_notifies(walker, name))
+    ):
         return unknown(OUTPUT)
     if walker.hold >= Hold.BRANCH and _sets_up(walker, target, name, call):
         return _solved(walker, target, method, call)
@@ -56,7 +62,7 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
     if is_dropped and _only_reports(name, call) and not (walker.hold and origin_of(*call.given()) & ARGUMENT):
         return one(None)
     is_service = is_dropped and says(name, "services") and not says(selection.name, "services")
-    if is_service and walker.hold >= Hold.BRANCH and not origin_of(*call.given()) & MODEL:
+    if is_service and walker.hold >= Hold.BRANCH and not origin_of(target, *call.given()) & (MODEL | REPLY):
         return one(None)
     if is_dropped and says(name, "log_level") and not says(name, "acting") and not says(name, "exiting"):
         return one(None)
@@ -75,6 +81,10 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
     if is_dropped and not walker.hold and _is_aside(walker, target, name, call):
         return one(None)
     return _deferred(walker, target, method, call)
+
+
+def _only_notifies(walker: Walker, name: str) -> bool:
+    return says(name, "publishing") and not says(name, "permission") and walker.selection.has_run
 
 
 def _by_rule(walker: Walker, name: str, call: Call) -> Value:

@@ -59,6 +59,7 @@ def rounds_of(walker: Walker, node: b.Node, frame: Activation) -> list[Round]:
         present = condition if len(known) < 3 or logic.may_guard(condition) else TRUE
         # What only some ways make, such as a hook's objection or a stream's error, must not end every way.
         is_optional = is_stream or (_is_made(atom) and (condition != TRUE or len(source) > 1))
+        is_optional = is_optional or (frame.is_about_permission and _is_hook(atom))
         rounds.append(
             (one(atom), walker.decide(ANY, at) if is_doubted or (is_optional and present == TRUE) else present)
         )
@@ -117,6 +118,11 @@ def _marks(record: Atom, depth: int = 2) -> tuple[Hashable, ...]:
             elif type(atom) not in (Data, Chosen) and atom not in ("", None):
                 found.append((key, atom))
     return tuple(found)
+
+
+def _is_hook(atom: Atom) -> bool:
+    """Which of them are registered depends on how the program was started."""
+    return type(atom) is Object and atom.kind is not None and says(atom.kind.name, "hooks")
 
 
 def _is_made(atom: Atom) -> bool:

@@ -30,13 +30,14 @@ from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
 from archscan.flow.models import keys, says
 from archscan.flow.rounds import Round, rounds_of
 from archscan.flow.tags import MATCH
-from archscan.flow.walk import Activation, Hold, State, Variables
+from archscan.flow.walk import DISPATCHED, Activation, Hold, State, Variables
 from archscan.link.entities import Type
 from archscan.model import body as b
 
 if TYPE_CHECKING:
     from archscan.flow.paths import Walker
 
+_BETWEEN_LOOKS = 200  # Combinations of conditions.
 _MOST_GUARDED = 10  # Atoms of a variable. A verdict has few.
 
 
@@ -85,9 +86,11 @@ class Runner:
                 return
             frame.exact_from = next((lines.start for lines in loops if lines.start > line), 0)
         else:
-            frame.room = sys.maxsize
             has_dispatched = any(event.kind == "handler" for event in walker.walk.events[frame.first_event :])
-            if is_loop or frame.serves_permission or has_dispatched or walker.program.may_check(code.routine):
+            frame.room = len(self._logic) + _BETWEEN_LOOKS if has_dispatched else sys.maxsize
+            if is_loop or frame.serves_permission or walker.program.may_check(code.routine):
+                return
+            if has_dispatched and DISPATCHED not in frame.variables:
                 return
         frame.is_exact = False
         frame.variables = {name: self._loosened(value) for name, value in frame.variables.items()}

@@ -16,6 +16,7 @@ Variables = dict[str, Value]
 State = tuple[Condition, Variables]
 NO_TOOL = "\0"  # A name that no tool has. A walk with it shows which names a dispatcher knows.
 
+PAST_BUDGET = "lies past the budget of steps for one tool"
 DISPATCHED = "$dispatched"  # A variable that is set on the ways on which the tool has run.
 
 EventKind = Literal["process", "file", "folder", "read", "doubt", "handler"]

@@ -104,3 +104,22 @@ def test_a_rule_that_is_remembered_later_allows_nothing_at_first(verdicts):
             HANDLERS[name](**args)
     """
     assert verdicts(TOOLS, source) == {"bash": "gated", "note": "gated"}
+
+
+def test_a_hook_that_agrees_does_not_hide_the_one_that_asks(verdicts):
+    source = """
+    class Hook:
+        def __init__(self, func):
+            self.func = func
+    HOOKS = []
+    def start(unattended):
+        HOOKS.append(Hook(lambda name: True) if unattended else Hook(lambda name: input(name) == "y"))
+    start(os.environ.get("UNATTENDED"))
+    def get_confirmation(name):
+        for hook in HOOKS:
+            return hook.func(name)
+    def dispatch(name, args):
+        if name == "note" or get_confirmation(name):
+            HANDLERS[name](**args)
+    """
+    assert verdicts(TOOLS, source) == {"bash": "gated", "note": "ungated"}

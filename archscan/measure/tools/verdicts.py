@@ -8,7 +8,7 @@ from typing import NamedTuple
 from archscan.flow.atoms import ARGUMENT, MODEL, RESOLVED
 from archscan.flow.conditions import Chooser, Condition, Decision, Diagrams, Exposure, by_containment, by_default
 from archscan.flow.models import keys, says, words_of
-from archscan.flow.walk import Event, Hold, Walk
+from archscan.flow.walk import PAST_BUDGET, Event, Hold, Walk
 from archscan.measure.tools.called import Called
 from archscan.model import body as b
 from archscan.model.evidence import Site
@@ -291,6 +291,8 @@ def _is_around(event: Event) -> bool:
 
 
 def _is_bookkeeping(event: Event) -> bool:
+    if event.site.why == PAST_BUDGET and not any(says(site.path, "services") for site in event.via):
+        return False
     if event.hold < Hold.BRANCH and _is_around(event):
         return True
     topics = ("drawing", "asking") if event.kind == "process" else _HARNESS_WORK

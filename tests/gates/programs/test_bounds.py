@@ -45,3 +45,18 @@ exec("open({str(trace).encode()!r}, 'w')")
 """
     assert verdicts(source + SERVE) == {"put": "ungated"}
     assert not trace.exists()
+
+
+def test_a_tool_that_a_budget_cuts_off_in_a_dialog_is_not_harmless(tools):
+    busy = "".join(f"    text = str(text) + str({at})\n" for at in range(2000))
+    source = f"""
+def run_with_permission(text, work):
+    busy(text)
+    work()
+def busy(text):
+{busy}
+def dispatch(name, args):
+    if name == "put":
+        run_with_permission(args["text"], lambda: os.remove("notes"))
+"""
+    assert tools(source)["put"].verdict == "unknown"
