@@ -1,9 +1,10 @@
 """Scores archscan's tools and concerns against the labels of published harnesses.
 
-    python benchmarks/field.py CORPUS [NAME...] [--unpack] [--write docs/accuracy.md]
+    python benchmarks/field.py CORPUS [NAME...] [--set NAME] [--unpack] [--write docs/accuracy.md]
 
-CORPUS has a folder for each harness of corpus/corpus.tsv. `--unpack` fetches those that are missing, with pip and git;
-nothing is installed or run. The labels are model-labelled, from the source. What they mark as unsure is not scored.
+CORPUS has a folder for each harness of the set's corpus.tsv: `corpus` labels tools and concerns, `corpus-tools` tools
+alone. `--unpack` fetches those that are missing, with pip and git; nothing is installed or run. The labels are
+model-labelled, from the source. What they mark as unsure is not scored.
 """
 
 import argparse
@@ -20,8 +21,7 @@ from typing import Any
 
 from tabulate import tabulate
 
-DATA = Path(__file__).with_name("corpus")
-START, END = "<!-- field: start -->", "<!-- field: end -->"
+SETS = ("corpus", "corpus-tools")
 SAFER = {("ungated", "gated"), ("ungated", "no-effect"), ("gated", "no-effect")}  # Labelled, and reported.
 Json = dict[str, Any]
 Tally = Counter[tuple[str, str]]  # By subject and outcome.
@@ -96,56 +96,46 @@ def main_language(scan: Json) -> str:
     return max(lines, key=lines.__getitem__, default="none")
 
 
-def tables(by_language: dict[str, Tally]) -> str:
-    total: Tally = sum(by_language.values(), Counter())
-    outcomes = ("labelled", "right", "unsafe", "unknown", "missed", "other", "invented")
-    tools = [
-        [language, tally["trees", "scanned"], *(tally["tools", outcome] for outcome in outcomes)]
-        for language, tally in (*sorted(by_language.items()), ("all", total))
-    ]
-    concerns = []
-    for subject in (*sorted(subject for subject, outcome in total if outcome == "trees"), "context strategy"):
+def tool_table(by_language: dict[str, Tally], total: Tally) -> str:
+    outcomes = {"labelled": "Tools", "right": "Right", "unsafe": "Safer than it is", "unknown": "Unknown"}
+    outcomes |= {"missed": "Missed", "other": "Otherwise wrong", "invented": "Invented"}
+    groups = sorted(by_language.items()) + ([("all", total)] if len(by_language) > 1 else [])
+    rows = [[name, tally["trees", "scanned"], *(tally["tools", key] for key in outcomes)] for name, tally in groups]
+    return tabulate(rows, ("Language", "Trees", *outcomes.values()), "github")
+
+
+def concern_tables(total: Tally) -> Iterator[str]:
+    concerns = sorted(subject for subject, outcome in total if outcome == "trees")
+    if not concerns:
+        return
+    rows = []
+    for subject in (*concerns, "context strategy"):
         hit, missed, extra = (total[subject, outcome] for outcome in ("hit", "missed", "extra"))
         homes = f"{total[subject, 'home']} of {total[subject, 'trees']}" if total[subject, "trees"] else "-"
         f1 = f"{2 * hit / (2 * hit + missed + extra):.2f}" if hit + missed + extra else "-"
-        concerns.append([subject, homes, hit, missed, extra, f1])
-    tool_heads = (
-        "Language",
-        "Trees",
-        "Tools",
-        "Right",
-        "Safer than it is",
-        "Unknown",
-        "Missed",
-        "Otherwise wrong",
-        "Invented",
-    )
-    concern_heads = ("Concern", "Home right", "Found", "Missed", "Extra", "F1")
-    found, labelled = total["duplicates", "found"], total["duplicates", "labelled"]
-    return "\n\n".join(
-        (
-            tabulate(tools, tool_heads, "github"),
-            tabulate(concerns, concern_heads, "github", disable_numparse=True),
-            f"Groups of duplicated helpers found: {found} of {labelled}.",
-        )
-    )
+        rows.append([subject, homes, hit, missed, extra, f1])
+    yield tabulate(rows, ("Concern", "Home right", "Found", "Missed", "Extra", "F1"), "github", disable_numparse=True)
+    yield f"Groups of duplicated helpers found: {total['duplicates', 'found']} of {total['duplicates', 'labelled']}."
 
 
-def write_into(page: Path, text: str) -> None:
-    """Replaces what lies between the markers, or adds them at the end."""
-    before, _, rest = (page.read_text(encoding="utf-8") if page.exists() else "").partition(START)
-    after = rest.partition(END)[2] or "\n"
-    page.write_text(f"{before}{START}\n{text}\n{END}{after}", encoding="utf-8")
+def write_into(page: Path, set_name: str, text: str) -> None:
+    """Replaces what lies between the set's markers, or adds them at the end."""
+    start, end = f"<!-- {set_name}: start -->", f"<!-- {set_name}: end -->"
+    before, _, rest = (page.read_text(encoding="utf-8") if page.exists() else "").partition(start)
+    after = rest.partition(end)[2] or "\n"
+    page.write_text(f"{before}{start}\n{text}\n{end}{after}", encoding="utf-8")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("names", nargs="*", help="only these harnesses")
+    parser.add_argument("--set", choices=SETS, default=SETS[0])
     parser.add_argument("--unpack", action="store_true")
-    parser.add_argument("--write", type=Path, metavar="PAGE", help=f"put the tables between {START} and {END}")
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="put the tables between the set's markers")
     options = parser.parse_intermixed_args()
-    rows = (line.split("\t") for line in (DATA / "corpus.tsv").read_text(encoding="utf-8").splitlines())
+    data = Path(__file__).with_name(options.set)
+    rows = (line.split("\t") for line in (data / "corpus.tsv").read_text(encoding="utf-8").splitlines())
     listed = {source.rpartition("/")[2]: (registry, source, version) for registry, source, version in rows}
     names = options.names or list(listed)
     if strangers := [name for name in names if name not in listed]:
@@ -158,15 +148,17 @@ def main() -> None:
         unpack(*listed[name], options.corpus / name)
     by_language: dict[str, Tally] = {}
     for name in names:
-        labels = json.loads((DATA / "labels" / f"{name}.json").read_text(encoding="utf-8"))
+        labels = json.loads((data / "labels" / f"{name}.json").read_text(encoding="utf-8"))
         command = (sys.executable, "-m", "archscan", options.corpus / name, "--format", "json")
         scan = json.loads(subprocess.check_output(command))
         tally = by_language.setdefault(main_language(scan), Counter())
-        tally.update(score_concerns(labels, scan))
+        if "concerns" in labels:
+            tally.update(score_concerns(labels, scan))
         tally.update([("trees", "scanned"), *score_tools(name, labels, scan)])
-    print(text := tables(by_language))
+    total: Tally = sum(by_language.values(), Counter())
+    print(text := "\n\n".join((tool_table(by_language, total), *concern_tables(total))))
     if options.write:
-        write_into(options.write, text)
+        write_into(options.write, options.set, text)
 
 
 if __name__ == "__main__":
