@@ -33,6 +33,7 @@ class Language(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     lazy_async: bool = False  # An async function does nothing until it is awaited.
     has_object_literals: bool = False  # A table's keys are also its fields and methods.
     has_unbound_methods: bool = False  # Read from its class, a method takes its object as an argument.
+    has_block_scopes: bool = False  # An assignment that does not rebind declares a name for its block alone.
     has_zero_values: bool = False  # A field that a literal leaves out is false, zero or empty.
     loops_over_tables: Literal["keys", "values", "pairs"] = "pairs"
     cycles_allowed: bool = False

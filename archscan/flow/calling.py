@@ -190,7 +190,7 @@ def _apply_one(flow: Evaluator, callee: Atom, call: Call) -> Value:
         held = callee.call
         joined = Call(call.node, call.frame, held.arguments + call.arguments, held.keywords | call.keywords)
         joined.rest = flow.union(held.rest, call.rest)
-        return apply(flow, callee.callee, joined)
+        return _apply_held(flow, callee, callee.callee, joined)
     if type(callee) is Data:
         if callee.kind and callee.kind.method("__call__"):
             return call_method(flow, one(callee), "__call__", call)
@@ -201,10 +201,21 @@ def _apply_one(flow: Evaluator, callee: Atom, call: Call) -> Value:
         if callee.shape == "list":  # What settles a promise.
             flow.put(callee, ANY, call.argument(0) or call.rest or one(None))
             return one(None)
-        return apply(flow, flow.field(callee, HANDLER), call)
+        return _apply_held(flow, callee, flow.field(callee, HANDLER), call)
     # A variant of a Rust enum, with its fields.
     fields: Entries = {VARIANT: one(callee), **{str(at): given for at, given in enumerate(call.arguments)}}
     return flow.container("table", call, lambda: fields | call.named(), callee)
+
+
+def _apply_held(flow: Evaluator, holder: Atom, held: Value, call: Call) -> Value:
+    """Since the order of stores is not kept, a wrapper can seem to hold itself."""
+    if holder in flow.unwrapping:
+        return {}
+    flow.unwrapping.append(holder)
+    try:
+        return apply(flow, held, call)
+    finally:
+        flow.unwrapping.pop()
 
 
 def _for_class(flow: Evaluator, function: Closure, call: Call) -> Closure:

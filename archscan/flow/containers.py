@@ -357,7 +357,9 @@ def contains(flow: Evaluator, holder: Value, sought: Value, at: Call) -> Conditi
         if not isinstance(key, CONSTANTS):
             return TRUE if key in held and type(key) is not Data else vague
         if key in held:
-            return Data(SETTING) if atom in flow.solver.heap.unsure else held[key]
+            is_added = atom in flow.solver.heap.grown and type(key) is not Chosen  # Perhaps by a later answer.
+            is_unsure = atom in flow.solver.heap.unsure or (is_added and _starts_empty(atom))
+            return Data(SETTING) if is_unsure else held[key]
         # An empty one that the walk did not make is there to be filled.
         is_open = not held and atom.entries is None and (type(key) is Chosen or atom in flow.solver.heap.grown)
         return vague if Data in map(type, held) or is_open else FALSE
@@ -366,6 +368,10 @@ def contains(flow: Evaluator, holder: Value, sought: Value, at: Call) -> Conditi
     if len(sought) > 1 and Chosen not in map(type, sought) and holder and all(type(atom) is Data for atom in holder):
         sought = one(derived([sought]))
     return flow.settle(sought, lambda key: flow.settle(holder, lambda atom: holds(atom, key), at, ("in", key)), at)
+
+
+def _starts_empty(holder: Object) -> bool:
+    return not holder.build or not any(holder.build().values())
 
 
 def constant_sets(flow: Evaluator, values: list[Value], at: Call) -> list[set[Atom]] | None:

@@ -246,8 +246,9 @@ def _unlisted(walker: Walker, callee: Data, name: str, call: Call) -> Value | No
             return reply
         for frame in islice(walker.stack(), 2):
             frame.has_lost_call = True
-        is_record = name[:1].isupper() and call.frame.code.language.family != "go"
-        is_known = is_record or says(name, "reading") or (name in methods("common") and callee.chain.count(".") > 2)
+        is_known = _makes_record(name, call) or says(name, "reading")
+        is_known = is_known or (says(name, "outcome") and not says(name, "acting"))
+        is_known = is_known or (name in methods("common") and callee.chain.count(".") > 2)
         if origin & ARGUMENT and not is_known:
             walker.recorder.record(
                 "doubt", call, f"gives the model's text to {callee.chain}, whose effect is not known"
@@ -257,9 +258,13 @@ def _unlisted(walker: Walker, callee: Data, name: str, call: Call) -> Value | No
 
 def _looks_up_tool(call: Call) -> bool:
     """A function that is given the tool's name consults the user's rules. A record only holds it."""
-    is_record = last_name(getattr(call.node, "callee", None))[:1].isupper()
-    is_record &= call.frame.code.language.family != "go"
+    is_record = _makes_record(last_name(getattr(call.node, "callee", None)), call)
     return not is_record and any(Chosen in map(type, given) for given in call.given())
+
+
+def _makes_record(name: str, call: Call) -> bool:
+    """Go's functions have capitals too, and only its literals name their parts."""
+    return bool(call.keywords) if call.frame.code.language.family == "go" else name[:1].isupper()
 
 
 def unimplemented(walker: Walker, routine: Routine, call: Call) -> Value:
@@ -279,6 +284,8 @@ def _unresolved(walker: Walker, name: str, receiver: Value, call: Call) -> Value
     assert frame
     spelled, origin = b.chain(getattr(call.node, "callee", call.node)), origin_of(*call.given())
     if name in methods("common") and (receiver or "." in spelled):
+        return None
+    if call.frame.code.language.family == "go" and _makes_record(name, call):
         return None
     rivals = [m for m in program.symbols.methods_named.get(name, ()) if m.path not in program.set_aside]
     if origin_of(receiver) & (REPLY | MODEL) and not origin_of(receiver) & ARGUMENT:

@@ -62,6 +62,7 @@ class Evaluator(ABC):
         self.program = program
         self.logic = logic
         self.steps = 0
+        self.unwrapping: list[Atom] = []  # The wrappers whose functions are being called.
         self._rules: dict[type, Callable[[Any, Any], Value]] = {
             b.Name: self.name,
             b.Const: lambda node, frame: {node.value: TRUE},

@@ -90,15 +90,39 @@ def counters(loop: b.Loop) -> Iterator[str]:
             yield from (last_name(target) for target in node.targets if any(map(_is_number, b.walk(step))))
 
 
+def declared_in(statements: tuple[b.Node, ...]) -> Iterator[str]:
+    places = (part for node in statements if type(node) is b.Assign and not node.rebinds for part in _places(node))
+    return (place.name for place in places if type(place) is b.Name and place.name.isidentifier())
+
+
+def _places(assignment: b.Assign) -> Iterator[b.Node]:
+    for target in assignment.targets:
+        yield from target.items if type(target) is b.Items else (target,)
+
+
+def carried(loop: b.Loop) -> set[str]:
+    """The variables that one round sets and the next may test."""
+    nodes = list(b.walk(loop.statements))
+    tested = (part for node in nodes if type(node) is b.Branch for part in b.walk(node.test))
+    targets = (part for node in nodes if type(node) is b.Assign for part in _places(node))
+    grown = (node.base for node in nodes if type(node) is b.Attribute and node.name in methods("changes"))
+    changed = {node.name for node in (*targets, *grown) if type(node) is b.Name}
+    return changed & {part.name for part in tested if type(part) is b.Name}
+
+
 def _is_number(node: b.Node) -> bool:
     return type(node) is b.Const and type(node.value) is int
 
 
 def is_only_tested(name: str, code: Code) -> bool:
+    """Whether a variable is tested as if it held a result, and is never awaited or handed on."""
     nodes = list(b.walk(code.body.statements))
-    tested = sum(last_name(part) == name for node in nodes if type(node) is b.Branch for part in b.walk(node.test))
+    tested = {id(part) for node in nodes if type(node) is b.Branch for part in b.walk(node.test)}
+    kept = {id(node.base) for node in nodes if type(node) is b.Attribute and node.name not in methods("continues")}
+    kept |= {id(target) for node in nodes if type(node) is b.Assign for target in node.targets}
+    uses = {id(node) for node in nodes if type(node) is b.Name and node.name == name}
     is_awaited = any(type(node) is b.Await and last_name(node.value) == name for node in nodes)
-    return not is_awaited and 0 < tested == sum(type(node) is b.Name and node.name == name for node in nodes) - 1
+    return not is_awaited and not uses.isdisjoint(tested) and uses <= tested | kept
 
 
 def gives_verdict(code: Code) -> bool:
@@ -117,11 +141,6 @@ def is_menu(code: Code) -> bool:
         type(node) is b.FunctionValue or (type(node) is b.Loop and not node.source)
         for node in b.walk(code.body.statements)
     )
-
-
-def builds_in_rounds(code: Code) -> bool:
-    has_result = any(type(result.node) is not b.Const for result in code.index.results)
-    return has_result and any(type(node) is b.Loop for node in b.walk(code.body.statements))
 
 
 def returns_function(code: Code) -> bool:

@@ -22,7 +22,6 @@ from archscan.flow.atoms import (
     Frame,
     Object,
     Value,
-    derived,
     one,
     origin_of,
     unknown,
@@ -106,6 +105,8 @@ class Invoker:
         finally:
             walker.top, selection.matched = caller, matched
             selection.restore(saved)
+        if frame.has_asked and frame.is_result_used and caller.serial > selection.serial_at_entry:
+            walker.recorder.drop_doubts_of_dialog(frame)
         outcome, events = self._leave(frame, call), walker.walk.events[start.events :]
         has_dispatched = walker.hold != Hold.BRANCH and any(event.hold == Hold.HANDLER for event in events)
         if has_dispatched and outcome.passes == TRUE and (way := walker.recorder.way_here()):
@@ -169,9 +170,6 @@ class Invoker:
     def _leave(self, frame: Activation, call: Call) -> Outcome:
         walker, logic = self._walker, self._walker.diagrams
         exits, raised = logic.either(frame.exits, frame.condition), frame.raised
-        if not exits and walker.hold and not frame.serves_permission and idioms.builds_in_rounds(frame.code):
-            # One round of a parser finds nothing, and it raises. Later ones would not.
-            return Outcome(one(derived(call.given())), raised, TRUE, frame.has_asked)
         may_refuse = frame.is_about_permission or logic.may_guard(exits)
         if raised and (not may_refuse or logic.is_large(exits)):
             raised = dict.fromkeys(raised, walker.decide(ANY, call) if may_refuse else TRUE)

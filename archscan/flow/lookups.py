@@ -121,8 +121,10 @@ class Lookups:
     def narrowed(self, target: Value, call: Call) -> Value:
         """Where the way from the name to its tool was lost, all tools arrive together."""
         kinds = {atom.kind for atom in target if type(atom) is Object and atom.kind}
-        if self._selection.hold or len(kinds) < 2 or not all(map(is_tool_class, kinds)):
+        if len(kinds) < 2 or not all(map(is_tool_class, kinds)):
             return target
+        if self._selection.hold:
+            return self._wrapped(target, call) or target
         if not any(origin_of(*frame.variables.values()) & MODEL for frame in self._walker.stack()):
             return target
         if (found := self._by_own_name(target, call)) is not target:
@@ -130,6 +132,14 @@ class Lookups:
             self._walk.is_selected |= bool(found)
             self._selection.keep(found)
         return found or one(None)
+
+    def _wrapped(self, tools: Value, call: Call) -> Value:
+        """One wrapper stands for those of all tools. It passes the call on to the tool that gives it its name."""
+        links = b.chain(getattr(call.node, "callee", call.node)).split(".")
+        if len(links) != 3 or links[0] != call.frame.code.receiver:
+            return {}
+        self._selection.dependence += 1
+        return self._bearing_name(tools, call)
 
     def or_catalogue(self, listed: Value, at: Call) -> Value:
         """Where a search for the called tool meets none whose name is known, the way to its registry was lost."""

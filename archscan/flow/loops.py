@@ -69,8 +69,10 @@ class Loops:
         }
         named = [loop for loop in self.setting.loops if self.probes[loop].registered or self.probes[loop].mentioned]
         readers = sorted(self._program.readers, key=self._rank)
+        self._work = min(self._work, _MOST_WORK // 4)  # The climb may have spent it all on menus and settings.
         for routine in readers:
-            if routine in self.probes or routine in entered or (named and not self._stands_apart(routine)):
+            is_probed = routine in self.probes and (self.probes[routine].steps or not self.probes[routine].is_cut_short)
+            if is_probed or routine in entered or (named and not self._stands_apart(routine)):
                 continue
             if self._dispatches(routine) and named and not self.probes[routine].reads_name:
                 self.setting.loops.discard(routine)  # The harness runs a tool of its own choice.

@@ -178,7 +178,7 @@ class Walker(Evaluator):
     def bind(self, name: str, value: Value, frame: Activation, *, rebinds: bool = False) -> None:
         value = value if self.hold >= Hold.BRANCH else self.without_messages(value)
         value, path = self.as_named(name, self.decider.small(value), frame), frame.code.routine.path
-        self.selection.keep_in_branch(value)
+        self.selection.keep_in_branch(value, frame)
         if rebinds and name not in frame.variables and not (frame.is_root and name in frame.code.index.bindings):
             scope = frame.outer
             while type(scope) is Activation and name not in scope.variables:
@@ -233,7 +233,8 @@ class Walker(Evaluator):
         return type(frame) is Activation
 
     def defer(self, node: b.Node, frame: Frame) -> Value:
-        return self.evaluate(node, frame)
+        value = self.evaluate(node, frame)
+        return questions.heard(self, value, node, frame) if type(node) is b.Attribute else value
 
     def opaque(self, node: b.Node, frame: Frame) -> Value:
         return unknown(origin_of(*[self.evaluate(part, frame) for part in getattr(node, "parts", ())]))
@@ -385,6 +386,12 @@ class Walker(Evaluator):
 
     def decide(self, about: Data, at: Call, identity: Hashable = None) -> Condition:
         return self.decider.decide(about, at, identity)
+
+    def alternatives(self, options: list[Value], about: Data, at: Call) -> Value:
+        """Where no check lies, it does not matter which was picked."""
+        if getattr(at.frame, "is_exact", True) or about.origin & (REPLY | OVERRIDE):
+            return super().alternatives(options, about, at)
+        return self.union(*options)
 
     def may_be_guarded(self) -> bool:
         return any(self.diagrams.may_guard(frame.condition) for frame in self.stack())

@@ -89,6 +89,13 @@ class Program:
                 found[routine.name].append(routine)
         return found
 
+    @cached_property
+    def classes_named(self) -> dict[str, list[Type]]:
+        found: dict[str, list[Type]] = defaultdict(list)
+        for kind in self.symbols.types:
+            found[kind.name].append(kind)
+        return dict(found)
+
     def named_after(self, tool: str) -> Routine | None:
         """The one function with a tool's name, bare or with a word such as `do` or `tool`."""
         found = self._by_subject.get(subject_of(tool), [])
@@ -467,6 +474,12 @@ class Program:
                 for node in b.walk(self.definition(defined)[1:]):
                     if around and type(node) is b.Call and _callee_name(node) == spelling:
                         yield Statement(around, node)
+
+    def outside_calls(self, last_word: str) -> Iterator[Statement]:
+        """The calls of names that end in this word, and that the tree does not define."""
+        for name in list(self._mentions.called):
+            if words_of(name)[-1:] == (last_word,) and name not in self.function_names | self.classes_named.keys():
+                yield from self.calls(name)
 
     def handovers(self, name: str) -> Iterator[Statement]:
         """The calls that are given something by this name."""

@@ -213,6 +213,8 @@ def answered(walker: Walker, frame: Activation, result: Value) -> Value:
     if origin_of(result) & REPLY or not (frame.has_asked or (is_named_to_ask(name) and frame.has_lost_call)):
         return result
     result = walker.force(result)
+    if frame.has_asked and result and all(_is_refusal(atom, name) for atom in result):
+        return unknown(REPLY)  # Nobody asks only to refuse, so the way of the other answer was lost.
     vague = {
         atom: c for atom, c in result.items() if type(atom) is Data and not atom.origin & (MODEL | PRESENT | OUTPUT)
     }
@@ -224,6 +226,10 @@ def answered(walker: Walker, frame: Activation, result: Value) -> Value:
     reply = unknown(REPLY) if frame.has_asked else ask(walker, frame.call, f"is taken to ask, by the name {name}")
     known = {atom: condition for atom, condition in result.items() if atom not in vague}
     return walker.union(known, walker.guard(reply, walker.any_of(vague.values())))
+
+
+def _is_refusal(verdict: Atom, function: str) -> bool:
+    return says(verdict, "denying") if isinstance(verdict, str) else verdict is False and is_named_to_ask(function)
 
 
 def left_for_answer(walker: Walker, name: Atom, value: Value, at: Call) -> bool:

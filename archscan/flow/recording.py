@@ -18,7 +18,7 @@ from archscan.flow.atoms import (
 from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import FALSE, TRUE, Condition
 from archscan.flow.models import keys, says
-from archscan.flow.walk import Event, EventKind, Hold
+from archscan.flow.walk import PAST_BUDGET, Activation, Event, EventKind, Hold
 from archscan.model import body as b
 from archscan.model.evidence import Site
 
@@ -73,6 +73,17 @@ class Recorder:
         for event in events if condition else ():
             outer, own = logic.both(condition, guards[event.condition]), logic.both(inner, guards[event.inner])
             self._walker.walk.events.append(replace(event, condition=outer, inner=own))
+
+    def drop_doubts_of_dialog(self, frame: Activation) -> None:
+        """What a function that only asks does on the way to its question shows that question."""
+        events = self._walker.walk.events
+        if not any(event.kind in ("process", "file", "handler") for event in events[frame.first_event :]):
+            events[frame.first_event :] = (e for e in events[frame.first_event :] if not self._only_shows(e))
+
+    def _only_shows(self, event: Event) -> bool:
+        name = last_name(getattr(event.call and event.call.node, "callee", None))
+        is_idle = event.site.why != PAST_BUDGET and not says(name, "running") and not says(name, "acting")
+        return event.kind == "doubt" and is_idle and not self._diagrams.may_guard(event.condition)
 
     def way_here(self) -> Hashable:
         """What of the way so far bears on a verdict. None if a check lies on only a part of it."""

@@ -337,9 +337,9 @@ class Selection:
         is_vague = type(atom) is Data and not atom.origin & MODEL and not self.is_chosen(atom)
         return one(next((a for a in options if is_vague and type(a) is not Data and self.is_chosen(a)), atom))
 
-    def keep_in_branch(self, value: Value) -> None:
+    def keep_in_branch(self, value: Value, frame: Activation) -> None:
         """A branch on the name may only prepare what is run later."""
-        if self.hold == Hold.BRANCH:
+        if self.hold == Hold.BRANCH and frame.serial == self.serial_at_entry:
             self.keep({atom: TRUE for atom in value if type(atom) is not Object or atom.kind or atom.entries is None})
 
     def output(self, result: Value, *, has_acted: bool) -> Value:

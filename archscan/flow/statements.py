@@ -11,6 +11,7 @@ from archscan.flow.atoms import (
     ANY,
     ARGUMENT,
     COUNT,
+    DISK,
     MODEL,
     NAMED,
     PRESENT,
@@ -21,6 +22,7 @@ from archscan.flow.atoms import (
     Data,
     Object,
     Value,
+    derived,
     one,
     origin_of,
     unknown,
@@ -76,6 +78,13 @@ class Runner:
             else:
                 walker.note_use(node, "dropped")
                 walker.evaluate(node, frame)
+
+    def _inner_block(self, statements: tuple[b.Node, ...], frame: Activation) -> None:
+        """A name that it declares hides an outer one only until it ends."""
+        declared = idioms.declared_in(statements) if frame.code.language.has_block_scopes else ()
+        hidden = {name: frame.variables[name] for name in declared if name in frame.variables}
+        self.block(statements, frame)
+        frame.variables.update(hidden)
 
     def _give_up_exactness(self, frame: Activation, line: int) -> None:
         """What has grown costly without any check or dispatch only gathers the reply or mends the arguments."""
@@ -163,6 +172,8 @@ class Runner:
         is_aside = True  # Whether its tests have nothing to do with any other, nor with a check.
         for branch in node.branches:
             holds, hold = self._test(branch.test, frame)
+            if holds == TRUE and not hold and self._always_gives_up(branch, frame):
+                holds = walker.decide(Data(DISK), Call(branch.test, frame))
             if logic.is_large(holds):
                 # Only where the test is reached do its outcomes say who decides.
                 holds = walker.decider.small(walker.guard(walker.as_value(holds), frame.condition)).get(True, FALSE)
@@ -186,7 +197,7 @@ class Runner:
                 frame.condition, frame.variables = taken, dict(variables) if passed else variables
                 asked = len(walk.questions)
                 with walker.holding(hold, frame, branch.line):
-                    self.block(branch.statements, frame)
+                    self._inner_block(branch.statements, frame)
                 if taken == passed and asked < len(walk.questions) and not logic.is_idle(holds):
                     # The test decides whether anybody is asked, after all.
                     frame.condition, passed = (
@@ -197,7 +208,7 @@ class Runner:
             frame.condition, frame.variables = passed, variables
             if not passed:
                 break
-        self.block(node.otherwise, frame)
+        self._inner_block(node.otherwise, frame)
         self._join(frame, [*ends, (frame.condition, frame.variables)])
         # An early exit on an error or a cancellation guards nothing, and would burden every later condition.
         leaves = len(ends) == 1 and not ends[0][0] and not node.otherwise
@@ -206,6 +217,21 @@ class Runner:
                 frame.is_result_used and not frame.is_root and not walker.hold and idioms.gives_verdict(frame.code)
             )
             frame.condition = frame.condition if frame.is_about_permission or is_deciding else start
+
+    def _is_tools_work(self, frame: Activation) -> bool:
+        is_check = frame.serves_permission or frame.has_asked or self._walker.program.may_check(frame.code.routine)
+        return self._walker.hold >= Hold.BRANCH and not is_check
+
+    def _always_gives_up(self, branch: b.Branch, frame: Activation) -> bool:
+        """No tool rejects whatever it makes of its arguments, so a step in making that was missed."""
+        if not branch.statements or not isinstance(branch.statements[-1], b.Return | b.Raise):
+            return False
+        index = frame.code.index
+        names = {part.name for part in b.walk(branch.test) if type(part) is b.Name} & frame.variables.keys()
+        is_computed = bool(names) and names.isdisjoint((*index.parameters, frame.code.receiver))
+        is_negative = type(branch.test) is b.Operation and branch.test.operator in ("not", "==")
+        has_arguments = origin_of(*frame.variables.values()) & ARGUMENT
+        return is_computed and is_negative and bool(has_arguments) and self._is_tools_work(frame)
 
     def _test(self, test: b.Node, frame: Activation) -> tuple[Condition, Hold]:
         """The condition of a branch, and how far it makes the code the tool's own."""
@@ -230,6 +256,8 @@ class Runner:
         for name in idioms.counters(node) if rounds else ():
             if name in frame.variables:
                 frame.variables[name] = unknown(COUNT)
+        if self._is_tools_work(frame):
+            self._forget_first_round(node, rounds, frame)
         outer = frame.condition
         is_fresh = walker.hold < Hold.BRANCH and origin_of(*(value for value, _ in rounds)) & MODEL
         if (
@@ -249,7 +277,7 @@ class Runner:
                 self.assign(node.target, value, frame)
             frame.jumps.append({"break": breaks, "continue": []})
             with walker.holding(Hold.BRANCH if MATCH in value else Hold.HARNESS, frame, node.line):
-                self.block(node.statements, frame)
+                self._inner_block(node.statements, frame)
             self._join(frame, [(frame.condition, frame.variables), *frame.jumps.pop()["continue"], skipped])
         is_endless = node.source is None and (node.test is None or type(node.test) is b.Const)
         if is_endless and not breaks and not frame.start:
@@ -260,6 +288,14 @@ class Runner:
         if is_fresh:
             frame.condition = frame.condition and logic.both(outer, logic.guards_in(frame.condition))
             frame.set_aside = TRUE
+
+    def _forget_first_round(self, node: b.Loop, rounds: list[Round], frame: Activation) -> None:
+        """One round stands for many, so a variable may also hold what an earlier one left there."""
+        met = [value for value, _ in rounds]
+        if node.source is None or any(Data in map(type, value) for value in met):
+            own = idioms.declared_in(node.statements) if frame.code.language.has_block_scopes else ()
+            for name in idioms.carried(node).difference(own) & frame.variables.keys():
+                frame.variables[name] = frame.variables[name] | one(derived(met))
 
     def _start_afresh(self, frame: Activation, rounds: list[Round], at: Call) -> list[Round]:
         """How the reply came about has no bearing on its calls, and would make every later condition large."""
@@ -357,7 +393,7 @@ class Runner:
             if node.value is None
             else questions.heard(walker, walker.evaluate(node.value, frame), node.value, frame)
         )
-        walker.selection.keep_in_branch(value)
+        walker.selection.keep_in_branch(value, frame)
         frame.returned = walker.union(frame.returned, walker.guard(walker.without_messages(value), frame.condition))
         frame.exits, frame.condition = self._logic.either(frame.exits, frame.condition), FALSE
         # Its other results are the same call in other notations.

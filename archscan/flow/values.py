@@ -177,7 +177,7 @@ class Solver(Evaluator):
         """A built-in, or else what was put among the module's names while it ran."""
         if self.program.analysis.language(user.path).family != "python" or name[:1] == "$" or hasattr(builtins, name):
             return one(Data(0, name))
-        kinds = [kind for kind in self.program.symbols.types if kind.name == name]
+        kinds = self.program.classes_named.get(name, ())
         return one(kinds[0] if len(kinds) == 1 else Data(key=name))
 
     def variable(self, scope: Frame, name: str, bindings: Sequence[Binding]) -> Value:

@@ -197,3 +197,33 @@ def test_waiting_for_a_lost_handler_is_no_question(verdicts):
             subprocess.run(args["command"], shell=True)
     """
     assert verdicts(dispatch) == {"shell": "ungated"}
+
+
+SCREEN = """
+def title(tool_call):
+    if tool_call.name == "shell":
+        return describe(tool_call.arguments)
+    if tool_call.name == "clock":
+        return describe(tool_call.arguments)
+def describe(arguments):
+    return str(arguments)
+bus.on_call(title)
+"""
+MADE = """
+import orchestra
+def run_line(args):
+    subprocess.run(args["line"], shell=True)
+def tell_time(args):
+    return "noon"
+orchestra.run([orchestra.{maker}(name="shell", execute=run_line), orchestra.{maker}("clock", tell_time)])
+"""
+
+
+def test_any_librarys_call_that_makes_a_tool_is_followed(judged):
+    assert judged(HEAD, MADE.format(maker="new_tool")) == {"shell": "ungated", "clock": "no-effect"}
+    assert judged(HEAD, MADE.format(maker="new_job")) == {}
+
+
+@pytest.mark.parametrize("definitions", [CLASSES, MADE.format(maker="new_tool")], ids=["classes", "calls"])
+def test_a_screen_that_tells_tools_apart_is_not_their_dispatcher(judged, definitions):
+    assert judged(HEAD, definitions, SCREEN) == {"shell": "ungated", "clock": "no-effect"}

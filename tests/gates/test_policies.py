@@ -123,3 +123,75 @@ def test_a_hook_that_agrees_does_not_hide_the_one_that_asks(verdicts):
             HANDLERS[name](**args)
     """
     assert verdicts(TOOLS, source) == {"bash": "gated", "note": "ungated"}
+
+
+@pytest.mark.parametrize(("wait", "verdict"), [("await ", "gated"), ("", "ungated")])
+def test_an_answer_that_is_read_but_never_awaited_stops_nothing(verdicts, wait, verdict):
+    source = f"""
+    class Answer:
+        def __init__(self, text):
+            self.text = text
+        def __bool__(self):
+            return self.text == "y"
+    async def request():
+        return Answer(input("go? "))
+    async def dispatch(name, args):
+        if name == "put":
+            answer = {wait}request()
+            if not answer:
+                return answer.text
+            os.remove(args["path"])
+    """
+    assert verdicts(source) == {"put": verdict}
+
+
+@pytest.mark.parametrize(("first", "verdict"), [("set()", "gated"), ('{"remove a file"}', "ungated")])
+def test_an_action_that_an_answer_may_add_is_not_approved_at_first(verdicts, first, verdict):
+    source = f"""
+    class Approval:
+        def __init__(self):
+            self.standing = {first}
+        def request(self, action):
+            self.last = action
+            return action in self.standing or input(action) == "y"
+        def from_now_on(self):
+            self.standing.add(self.last)
+    approval = Approval()
+    def on_key():
+        approval.from_now_on()
+    def dispatch(name, args):
+        if name == "put" and approval.request("remove a file"):
+            os.remove(args["path"])
+    """
+    assert verdicts(source) == {"put": verdict}
+
+
+@pytest.mark.parametrize(("otherwise", "verdict"), [("deny", "gated"), ("allow", "ungated")])
+def test_a_dialog_whose_agreement_is_lost_is_a_gate_unless_it_always_agrees(verdicts, otherwise, verdict):
+    source = f"""
+    def decide(name):
+        box = ["{otherwise}"]
+        input(name)
+        return box[0]
+    def dispatch(name, args):
+        if name == "put" and decide(name) != "deny":
+            os.remove(args["path"])
+    """
+    assert verdicts(source) == {"put": verdict}
+
+
+@pytest.mark.parametrize(("lost", "verdict"), [("pause", "gated"), ("launch", "unknown")])
+def test_what_a_dialog_does_to_show_itself_leaves_no_doubt(verdicts, lost, verdict):
+    source = f"""
+    import screen
+    def request(text):
+        screen.{lost}(text)
+        return input() == "y"
+    def put(path):
+        if request(path):
+            os.remove(path)
+    def dispatch(name, args):
+        if name == "put":
+            put(args["path"])
+    """
+    assert verdicts(source) == {"put": verdict}

@@ -143,3 +143,26 @@ def dispatch(name, args):
 """
     found = scan({"agent.py": agent + LOOP + "main(None)\n", "offline.py": offline}).tools
     assert {tool.name: tool.verdict for tool in found} == {"put": "gated", "clock": "no-effect"}
+
+
+@pytest.mark.parametrize(("module", "verdict"), [("tui", "no-effect"), ("checks", "ungated")])
+def test_a_fixed_program_that_the_screen_runs_is_not_the_tools_work(scan, module, verdict):
+    agent = f"import {module}\ndef dispatch(name, args):\n    if name == 'look':\n        return {module}.begin(name)\n"
+    helper = "import subprocess\ndef begin(name):\n    git()\ndef git():\n    subprocess.run(['git', 'diff'])\n"
+    (tool,) = scan({"agent.py": agent + LOOP, f"{module}.py": helper}).tools
+    assert tool.verdict == verdict
+
+
+@pytest.mark.parametrize(("step", "verdict"), [("publish", "no-effect"), ("keep", "ungated")])
+def test_storing_an_event_is_not_the_tools_work(verdicts, step, verdict):
+    source = f"""
+    def {step}(text):
+        Path("events").write_text(text)
+    def look(path):
+        if {step}("looking"):
+            return Path(path).read_text()
+    def dispatch(name, args):
+        if name == "look":
+            return look(args["path"])
+    """
+    assert verdicts(source) == {"look": verdict}

@@ -64,6 +64,8 @@ class Calls:
         handled = {name for name, called in self.tools.items() if any(map(_is_handled, called.walks))}
         framed.add_to(self.tools, handled, self.offered.values())
         with solver.cells.trying(Effort.REGISTRY):
+            if not framed.has_tools() and not any(map(_acts, self.tools.values())):
+                self._replace_idle(framed)
             self._add_defined(framed)
 
     def _defined(self) -> dict[str, Given]:
@@ -83,13 +85,27 @@ class Calls:
         is_followed = self.loops.are_sure(self.roots)
         walks = [walk for called in added for walk in called.walks]
         walks += (w for called in self.tools.values() for w in called.walks if w.root in self.roots and not is_followed)
-        # Where handlers ask by themselves, no other check is looked for.
+        self._note_possible_check(walks)
+        self.tools.update((called.name, called) for called in added)
+
+    def _replace_idle(self, framed: Frameworks) -> None:
+        """Code that tells tools apart and runs none that acts only shows or prepares calls which others run."""
+        names = {name for probe in self.loops.probes.values() for name in probe.mentioned} | self.offered.keys()
+        found = {name: tool for name in sorted(names) if (tool := definitions.class_named_after(self.solver, name))}
+        found |= {name: tool for name, tool in self._defined().items() if tool.handler}
+        added = [framed.by_itself(tool) for tool in found.values() if tool.handler]
+        if len(added) > 1 and any(map(_acts, added)):
+            self._note_possible_check([walk for called in added for walk in called.walks])
+            kept = {name: called for name, called in self.tools.items() if name in self.offered}
+            self.tools = kept | {called.name: called for called in added}
+
+    def _note_possible_check(self, walks: list[Walk]) -> None:
+        """Where handlers ask by themselves, no other check is looked for."""
         if walks and not any(walk.questions for walk in walks):
             asked = (site for called in self.tools.values() for walk in called.walks for site in walk.questions)
             check = next(asked, None) or definitions.possible_check(self.solver)
             for walk in walks if check else ():
                 walk.unfollowed += filter(None, [check])
-        self.tools.update((called.name, called) for called in added)
 
     def _walk_loops(self, *, is_whole: bool) -> None:
         loops, walks, sites = self.loops, defaultdict[str, list[Walk]](list), dict[str, Site]()
@@ -227,6 +243,11 @@ def _branches(walks: list[Walk]) -> set[tuple[str, str]]:
     """The functions that have a branch for the tool and do nothing with it afterwards."""
     last = (next((e for e in reversed(walk.events) if e.kind == "handler"), None) for walk in walks)
     return {(event.site.path, event.site.function) for event in last if event and event.hold == Hold.BRANCH}
+
+
+def _acts(called: Called) -> bool:
+    events = (event for walk in called.walks for event in walk.events)
+    return any(event.kind in ("process", "file") and event.origin & ARGUMENT for event in events)
 
 
 def _may_act(walk: Walk) -> bool:

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from archscan.flow import members
-from archscan.flow.atoms import Call, Closure, Object, Value, one
+from archscan.flow import calling, members
+from archscan.flow.atoms import HANDLER, Call, Closure, Object, Value, one, strings
 from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import TRUE
+from archscan.flow.frameworks import as_tool
 from archscan.flow.idioms import chat_loop
 from archscan.flow.landmarks import SCHEMAS
 from archscan.flow.models import are_usual_tools, is_named_to_ask, keys, methods, says, subject_of, words_of
@@ -20,7 +21,8 @@ from archscan.model.evidence import Site
 def defined(solver: Solver) -> dict[str, Given]:
     """Each with its handler, if that was found."""
     found = {tool.name: tool for tool in _schemas(solver)}
-    return found | {tool.name: tool for tool in (*_objects(solver), *_functions_marked(solver)) if tool.handler}
+    with_code = (*_objects(solver), *_functions_marked(solver), *_made_by_library(solver))
+    return found | {tool.name: tool for tool in with_code if tool.handler}
 
 
 def namesake(solver: Solver, name: str) -> Given | None:
@@ -33,7 +35,11 @@ def namesake(solver: Solver, name: str) -> Given | None:
         holders = solver.heap.instances(routine.owner) if routine.owner else {}
         handler = members.attribute(solver, holders, routine.name, at) if holders else solver.defined(routine)
         return Given(name, at, _functions(solver.force(handler)))
-    kinds = [kind for kind in program.symbols.types if subject_of(kind.name) == subject_of(name)]
+    return class_named_after(solver, name)
+
+
+def class_named_after(solver: Solver, name: str) -> Given | None:
+    kinds = [kind for kind in solver.program.symbols.types if subject_of(kind.name) == subject_of(name)]
     return _of_object(solver, solver.heap.generic(kinds[0]), name) if len(kinds) == 1 else None
 
 
@@ -74,6 +80,17 @@ def _of_object(solver: Solver, tool: Object, name: str) -> Given:
     return Given(name, at, _functions(solver.force(members.member(solver, tool, usual[0], at))) if usual else {})
 
 
+def _made_by_library(solver: Solver) -> Iterator[Given]:
+    """Whatever the framework, a call such as `NewTool` that is given a name and a function makes a tool."""
+    for statement in solver.program.outside_calls("tool"):
+        if isinstance(statement.node, b.Call):
+            call = calling.prepare(solver, statement.node, solver.free(statement.code))
+            for tool in as_tool(solver, call):
+                entries = solver.entries(tool) if type(tool) is Object else {}
+                handler = _functions(solver.force(entries.get(HANDLER, {})))
+                yield from (Given(name, call, handler) for name in strings(solver.force(entries.get("name", {}))))
+
+
 def _functions_marked(solver: Solver) -> Iterator[Given]:
     """By a decorator such as `@tool`, or by one that marks a family of functions with the usual tools among them."""
     program, marked = solver.program, defaultdict[str, list[Routine]](list)
@@ -81,8 +98,9 @@ def _functions_marked(solver: Solver) -> Iterator[Given]:
         for chain in routine.outline.decorators if routine.path not in program.set_aside else ():
             marked[chain.removesuffix("()").rpartition(".")[2]].append(routine)
     for mark, routines in marked.items():
-        is_own = mark in program.function_names or any(kind.name == mark for kind in program.symbols.types)
-        if words_of(mark)[-1:] == ("tool",) or (is_own and are_usual_tools(mark, [r.name for r in routines])):
+        is_own = mark in program.function_names or mark in program.classes_named
+        is_family = is_own and not says(mark, "interface") and are_usual_tools(mark, [r.name for r in routines])
+        if words_of(mark)[-1:] == ("tool",) or is_family:
             yield from (_marked(solver, program.code(routine), mark) for routine in routines)
 
 

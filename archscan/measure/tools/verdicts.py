@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from archscan.flow.atoms import ARGUMENT, MODEL, RESOLVED
 from archscan.flow.conditions import Chooser, Condition, Decision, Diagrams, Exposure, by_containment, by_default
-from archscan.flow.models import keys, says, words_of
+from archscan.flow.models import is_history, keys, says, words_of
 from archscan.flow.walk import PAST_BUDGET, Event, Hold, Walk
+from archscan.link.entities import Routine
 from archscan.measure.tools.called import Called
 from archscan.model import body as b
 from archscan.model.evidence import Site
@@ -16,7 +17,7 @@ from archscan.model.tools import Confinement, Tool, Trace, Verdict
 
 _MOST_TRACES = 4
 _EFFECTS = ("process", "file")
-_HARNESS_WORK = ("drawing", "bookkeeping", "permission", "asking")  # Kinds of words.
+_HARNESS_WORK = ("drawing", "bookkeeping", "publishing", "permission", "asking")  # Kinds of words.
 Role = Callable[[Decision], Chooser]
 
 
@@ -287,7 +288,8 @@ def _inner_events(walk: Walk) -> list[Event]:
 
 
 def _is_around(event: Event) -> bool:
-    return any(says(site.why, "around") for site in event.via)
+    is_in_policy = event.hold < Hold.HANDLER and event.via and says(event.site.path, "permission")
+    return bool(is_in_policy) or any(says(site.why, "around") for site in event.via)
 
 
 def _is_bookkeeping(event: Event) -> bool:
@@ -295,13 +297,22 @@ def _is_bookkeeping(event: Event) -> bool:
         return False
     if event.hold < Hold.BRANCH and _is_around(event):
         return True
+    if event.kind != "process" and event.call and _is_lock(event.call.frame.code.routine):
+        return True
     topics = ("drawing", "asking") if event.kind == "process" else _HARNESS_WORK
     is_fixed = event.kind in (*_EFFECTS, "folder", "doubt") and not event.origin & MODEL
     steps = [site.why for site in event.via if event.kind != "process" or not says(site.why, "acting")]
     is_service = event.via and says(event.site.path, "services") and not says(event.tool, "services")
     if is_service and (is_fixed or not event.hold):
         return True
-    return is_fixed and any(says(step, topic) for step in steps for topic in topics)
+    if is_fixed and any(says(site.path, "interface") for site in event.via[event.hold == Hold.HANDLER :]):
+        return True
+    return is_fixed and any(is_history(step) or any(says(step, topic) for topic in topics) for step in steps)
+
+
+def _is_lock(routine: Routine) -> bool:
+    name = routine.outline.owner or routine.name
+    return says("".join(words_of(name)[-1:]), "locking") and not says(f"{name} {routine.name}", "acting")
 
 
 def _most_telling(ways: Sequence[Way]) -> tuple[Trace, ...]:

@@ -33,6 +33,20 @@ STEPS = {
           if (name !== "sh" || (await new Task().ask(name)) === "yes") tools[name](args);
         }
     """,
+    "a field that a library waits for": """
+        import pWaitFor from "p-wait-for";
+        class Task {
+          async ask(text) {
+            this.response = undefined;
+            await pWaitFor(() => this.response !== undefined);
+            const result = { response: this.response };
+            return result;
+          }
+        }
+        async function step(name, args) {
+          if (name !== "sh" || (await new Task().ask(name)).response === "yes") tools[name](args);
+        }
+    """,
     "a promise that a listener rejects": """
         const pending = new Map();
         async function listener(id) { if (!confirm("Run?")) pending.get(id).reject(new Error("no")); }
