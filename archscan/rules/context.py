@@ -6,7 +6,7 @@ from archscan.link.entities import Routine
 from archscan.model.findings import Severity
 from archscan.rules.history import cuts_in
 from archscan.rules.queries import Harness, terms, title_words
-from archscan.rules.reading import table
+from archscan.rules.reading import pattern, strings_in, table
 from archscan.rules.rule import Hit, rule
 
 
@@ -24,7 +24,9 @@ def lossy_context(harness: Harness) -> Iterator[Hit]:
     Not flagged: dropping as a fallback in a harness that also summarizes, or in a function that nothing calls.
     """
     live = [site for site in harness.sites_of("drop-oldest") if _shapes_a_conversation(harness, harness.around(site))]
-    if live and "summarize" not in harness.scan.context_strategy:
+    prompts = (text for site in live for text in strings_in(tuple(harness.calls(harness.around(site)))))
+    asks_for_summary = any(map(pattern(table("lossy-context")["asks-for-summary"]).match, prompts))
+    if live and "summarize" not in harness.scan.context_strategy and not asks_for_summary:
         (first, *others), limits = live, set(table("lossy-context")["limits"])
         # The first tail that a function takes may only be the turns that it has added.
         bounded = (cut.line for cut, loss in cuts_in(harness, harness.around(first)) if terms(loss.bounds) & limits)

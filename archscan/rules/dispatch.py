@@ -11,6 +11,7 @@ from archscan.link.entities import Routine
 from archscan.model import body as b
 from archscan.model.backing import SOME_TOOLS
 from archscan.model.evidence import Site
+from archscan.rules.path_checks import containment_tests
 from archscan.rules.queries import Harness, calls_matching, terms
 from archscan.rules.reading import pattern, table
 from archscan.rules.rule import Hit, rule
@@ -182,7 +183,8 @@ def unconfined_tool(harness: Harness) -> Iterator[Hit]:
     What to do: pass the path through the same check.
 
     Not flagged: harnesses that confine no tool, or only one to a store of its own such as skills, and tools that
-    reach the check on some way, clean the name or exist to change the workspace.
+    reach the check on some way, make one of their own, clean the name or exist to change the workspace. Nor is a
+    tool that always asks, beside a reader that asks only outside the workspace.
     """
     scan = harness.scan
     checks = {tool.name: tool.confinement.check for tool in scan.tools if tool.confinement and tool.confinement.check}
@@ -197,8 +199,13 @@ def unconfined_tool(harness: Harness) -> Iterator[Hit]:
     writers = {name for name, event, _ in harness.effects if event.kind == "file" and event.origin & MODEL}
     together: dict[str, Hit] = {}
     delegating = {walk.tool for walk in harness.walks if walk.delegates is not None}
+    # Where a tool's own check only decides whether it asks, one that always asks is the stricter.
+    only_asks = harness.sketch.is_handler(usual) and calls_matching(usual, table("weak-path-check")["asks"])
+    only_asks = only_asks and sibling not in writers
     for tool in scan.tools:
         if not tool.confinement or tool.confinement.check or tool.name in delegating:
+            continue
+        if only_asks and tool.verdict == "gated":
             continue
         if not set(words_of(tool.name)).isdisjoint(table("unconfined-tool")["moves-root"]):
             continue
@@ -211,6 +218,8 @@ def unconfined_tool(harness: Harness) -> Iterator[Hit]:
             *(harness.around(site) for site in way if site.path == use.path),
         ]
         if use in reported or any(r in checkers or _is_guard(harness, r) for r in harness.near(own, 2)):
+            continue
+        if any(role == "refuses" for routine in own for _, _, role in containment_tests(harness, routine)):
             continue
         reported.add(use)
         resolver = tool.confinement.resolver

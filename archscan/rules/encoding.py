@@ -86,8 +86,11 @@ def _is_apart(harness: Harness, routine: Routine, call: b.Call, *, writes: bool)
         return False
     if not writes:
         return {end for end, _ in destinations(sketch, routine, call)}.isdisjoint(idioms["read-into"])
-    is_whole = b.chain(call.callee).endswith("write_text")
-    outputs = [call] if is_whole else [c for c in harness.calls(routine) if terms(c.callee) & {"write", "dump"}]
+    outer = list(harness.enclosing(routine, call))[1:2]
+    # A file that a `with` opens is written only within it.
+    nodes = b.walk(outer) if b.With in map(type, outer) else harness.nodes(routine)
+    outputs = [node for node in nodes if type(node) is b.Call and terms(node.callee) & {"write", "dump"}]
+    outputs = [call] if b.chain(call.callee).endswith("write_text") else outputs
     texts = (output.arguments[0] for output in outputs if output.arguments)
     return {start for start, _ in origins(sketch, routine, *texts)}.isdisjoint(idioms["written-from"])
 

@@ -26,8 +26,9 @@ def orphaned_tool_result(harness: Harness) -> Iterator[Hit]:
 
     What to do: move the cut back to the message that made the call, or drop results whose call was removed.
 
-    Not flagged: cuts that look at roles, drop whole turns or are only shown or summarized, harnesses with a function
-    that repairs pairs, those that send results as plain text, and a history that results never enter.
+    Not flagged: cuts that look at roles, start at a summary, drop whole turns or are only shown or summarized, queues,
+    harnesses with a function that repairs pairs, those that send results as plain text, and a history that results
+    never enter.
     """
     analysis, idioms = harness.analysis, table("orphaned-tool-result")
     repairs = (
@@ -50,13 +51,23 @@ def _turn_holders(harness: Harness) -> list[tuple[Routine, str]]:
     """The local lists that tools' results go into, if every result ends with its turn in such a list."""
     found = []
     for loop in {walk.root for walk in harness.walks}:
-        adding = (call for call in harness.calls(loop) if last_name(call.callee) in ("append", "push"))
-        lists = [getattr(call.callee, "base", None) for call in adding if terms(call.arguments) >= {"tool", "id"}]
+        lists = [holder for call in harness.calls(loop) if (holder := _gains_a_result(harness, loop, call))]
         names = [each.name for each in lists if type(each) is b.Name and not _outlives(harness, loop, each)]
         if not lists or len(names) < len(lists):
             return []
         found += [(loop, name) for name in names]
     return found
+
+
+def _gains_a_result(harness: Harness, routine: Routine, call: b.Call, levels: int = 1) -> b.Node | None:
+    """The list that the call adds a tool's result to, directly or as the first argument of a helper."""
+    if last_name(call.callee) in ("append", "push") and terms(call.arguments) >= {"tool", "id"}:
+        return getattr(call.callee, "base", call.callee)
+    for target in harness.sketch.targets(call, routine) if levels and call.arguments else ():
+        filled = filter(None, (_gains_a_result(harness, target, inner, 0) for inner in harness.calls(target)))
+        if {b.chain(each) for each in filled} & {first.name for first in target.outline.parameters[:1]}:
+            return call.arguments[0]
+    return None
 
 
 def _outlives(harness: Harness, routine: Routine, holder: b.Name) -> bool:
@@ -74,6 +85,8 @@ def _outlives(harness: Harness, routine: Routine, holder: b.Name) -> bool:
             return True
         if type(outer) is b.Assign and read is outer.value and any(type(t) is not b.Name for t in outer.targets):
             return True
+        if outer in made:  # As in `messages = add_result(messages, result)`.
+            continue
         if type(outer) is b.Call and not terms(outer.callee).isdisjoint(table("orphaned-tool-result")["keeps"]):
             return True
     return False
@@ -122,6 +135,7 @@ def _blind_cuts(harness: Harness) -> dict[Routine, int]:
         routine: line
         for routine, line in found.items()
         if pattern(idioms["of-messages"]).search(text := harness.text(routine.path))
+        and not pattern(idioms["queues"]).search(text.split("\n")[line - 1])
         and (
             not pattern(idioms["groups"]).search(text.split("\n")[line - 1].rpartition("=")[2])
             or pattern(idioms["single-turns"]).search(text)
@@ -190,10 +204,13 @@ def cuts_in(harness: Harness, routine: Routine) -> Iterator[tuple[b.Node, Loss]]
 
 
 def _is_no_cut(harness: Harness, routine: Routine, tail: b.Slice) -> bool:
-    """It is the last exchange, or is joined to the head again, as in `[*messages[:at], new, *messages[at + 1 :]]`."""
+    """It is the last exchange, starts at a summary, or is joined to the head again, as in `[*a[:at], new, *a[at:]]`."""
     if getattr(tail.start, "value", None) == -2:
         return True
     position = _variables(tail.start) if tail.start else set()
+    searches = (node for node in harness.nodes(routine) if type(node) is b.Branch and _changes(node, position))
+    if any("summary" in terms(search.test) and getattr(search.test, "operator", "") == "==" for search in searches):
+        return True
     for outer in harness.enclosing(routine, tail):
         joined = outer.arguments if type(outer) is b.Call and b.chain(outer.callee) == "append" else ()
         joined += tuple(item.value for item in getattr(outer, "items", ()) if type(item) is b.Spread)

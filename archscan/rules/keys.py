@@ -10,7 +10,7 @@ from archscan.model import body as b
 from archscan.model.evidence import Site
 from archscan.model.facts import Mark
 from archscan.rules.queries import Harness
-from archscan.rules.reading import functions_with, last_name, nodes_of, pattern, strings_in, table, text_of
+from archscan.rules.reading import functions_with, is_aside, last_name, nodes_of, pattern, strings_in, table, text_of
 from archscan.rules.rule import Hit, rule
 
 _USED = "lint.key.used"
@@ -89,7 +89,8 @@ def placeholder_key(harness: Harness) -> Iterator[Hit]:
     """An example key, such as `your_api_key_here`, would be sent as if it were real.
 
     The key is either a value or a default in the code, or is set in a `.env` file or its template while the code
-    reads that variable. A plain scan looks only at the `.env` files.
+    reads that variable. A plain scan looks only at the `.env` files. It is a note in code that is a template,
+    an example or a side script.
 
     Why it matters: the key is not empty, so a check for a missing key passes, and the user gets an obscure 401.
 
@@ -97,7 +98,7 @@ def placeholder_key(harness: Harness) -> Iterator[Hit]:
 
     Not flagged: examples that the code tests for, help text, and stand-ins for servers that need no key (`EMPTY`).
     """
-    analysis = harness.analysis
+    analysis, idioms = harness.analysis, table("placeholder-key")
     checked = {mark.detail for _, mark in analysis.marks(_CHECKED)}
 
     def is_caught(example: str) -> bool:
@@ -107,7 +108,11 @@ def placeholder_key(harness: Harness) -> Iterator[Hit]:
     used = {(routine.path, mark.line): mark for routine, mark in analysis.marks(_USED)}
     for (path, line), mark in used.items():
         if not is_caught(mark.detail):
-            yield Hit(path, line, f"{mark.values[0]} can be an example key, which is sent as real", remedy)
+            is_shown = is_aside(analysis.tree, path) or not set(words_of(posixpath.basename(path))).isdisjoint(
+                idioms["to-copy"]
+            )
+            message = f"{mark.values[0]} can be an example key, which is sent as real"
+            yield Hit(path, line, message, remedy, severity="note" if is_shown else None)
     examples = [found for found in _examples_in_env_files(analysis) if not is_caught(found[3])]
     readers = _readers(analysis, {name for _, _, name, _ in examples})
     for path, line, name, _ in examples:

@@ -98,6 +98,13 @@ class _Guards:
         return gives_up and (self._is_guard or (found.by_prefix and "path" in found.subject))
 
 
+def containment_tests(harness: Harness, routine: Routine) -> list[tuple[int, Comparison, _Role]]:
+    """Those that decide something, each with its line."""
+    comparisons, guards = Comparisons(harness, routine), _Guards(harness, routine)
+    tests = ((node, found) for node in harness.nodes(routine) if (found := comparisons.at(node)))
+    return [(node.line, found, role) for node, found in tests if (role := guards.role(node, found))]
+
+
 @rule("weak-path-check", "error")
 def weak_path_check(harness: Harness) -> Iterator[Hit]:
     """A test that a path stays inside a root compares a string prefix, or leaves symbolic links unresolved.
@@ -115,9 +122,7 @@ def weak_path_check(harness: Harness) -> Iterator[Hit]:
     whose origin cannot be followed.
     """
     for routine, mark in harness.analysis.marks(_MARK):
-        comparisons, guards = Comparisons(harness, routine), _Guards(harness, routine)
-        tests = ((node, found) for node in harness.nodes(routine) if (found := comparisons.at(node)))
-        deciding = [(node.line, found, role) for node, found in tests if (role := guards.role(node, found))]
+        deciding = containment_tests(harness, routine)
         # One sound test, or a look at the links themselves, makes up for a quick test before it.
         is_sound = "minds-links" in mark.values or any("resolved" in found.subject for _, found, _ in deciding)
         for line, found, role in deciding:

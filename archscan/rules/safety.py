@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from archscan.flow.atoms import MODEL
 from archscan.flow.models import says, words_of
 from archscan.flow.walk import Event
+from archscan.link.entities import Routine
 from archscan.model.backing import ALL_TOOLS, SOME_TOOLS
 from archscan.model.evidence import Site
 from archscan.model.tools import Tool, Trace
@@ -148,6 +149,7 @@ def swallowed_error(harness: Harness) -> Iterator[Hit]:
     """A catch-all handler does not re-raise, log, use the exception or return a failure.
 
     It is a warning where it hides the failure of a permission check, a tool's work or a save, and otherwise a note.
+    A comment in the handler excuses a plain write, such as that of a setting.
 
     Why it matters: the model and the user are told that a step worked when it did not, and a bug leaves no trace.
 
@@ -165,12 +167,18 @@ def swallowed_error(harness: Harness) -> Iterator[Hit]:
             yield Hit(site.path, site.line, message, remedy, severity="note")
 
 
+def _is_explained(harness: Harness, routine: Routine, handler: Site) -> bool:
+    """Whether a comment stands on the handler's first two lines."""
+    lines = harness.text(routine.path).split("\n")[handler.line - 1 : min(handler.line + 1, routine.outline.end_line)]
+    return pattern(r"(#|//|/\*) *(?!noqa|pylint|pragma|type:|nosec|TODO|FIXME)\w").search("\n".join(lines)) is not None
+
+
 def _hidden_work(harness: Harness, handler: Site) -> Site | None:
     idioms, routine = table("swallowed-error"), harness.around(handler)
     if not set(words_of(routine.outline.qualname)).isdisjoint(idioms["best-effort"]):
         return None
     work = dict.fromkeys(calls_matching(routine, idioms["checks"]), "a permission check")
-    if not title_words(routine).isdisjoint(idioms["records"]):
+    if not title_words(routine).isdisjoint(idioms["records"]) and not _is_explained(harness, routine, handler):
         work |= dict.fromkeys(calls_matching(routine, idioms["saves"]), "a save")
     work |= dict.fromkeys(calls_matching(routine, idioms["saves-session"]), "a save")
     first: dict[str, Event] = {}  # What a tool does later, such as formatting the file, is an extra.

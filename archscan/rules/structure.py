@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from archscan.flow.models import words_of
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
+from archscan.model import body as b
 from archscan.model.evidence import Site
 from archscan.model.findings import Severity
 from archscan.model.scan import Edge
 from archscan.model.text import counted
 from archscan.rules.queries import Harness
-from archscan.rules.reading import is_aside, table
+from archscan.rules.reading import is_aside, nodes_of, table
 from archscan.rules.rule import Hit, rule
 
 
@@ -125,7 +126,8 @@ def import_cycle(harness: Harness) -> Iterator[Hit]:
 
     Importing a Python submodule from outside its package first loads that package's `__init__.py`, which counts.
     In Python it is a note where no names are taken, or only by a package from its own modules, and within one
-    package whose `__init__.py`, which always loads first, defines in time what the others take from it.
+    package whose `__init__.py`, which always loads first, defines in time what the others take from it. Among ES
+    modules it is a note where none uses a name from another at its top level.
 
     Why it matters: whether they load depends on which is imported first, and none can be read or tested alone.
 
@@ -161,6 +163,8 @@ def _loads_in_any_order(analysis: Analysis, cycle: Sequence[str], loop: list[Edg
         pairs = analysis.imports.of_file[source]
         return {to.member for each, to in pairs if each.kind == "load" and to.member and set(to.files) & set(targets)}
 
+    if analysis.language(cycle[0]).family == "typescript":
+        return not any(_uses_as_it_loads(analysis, path, cycle) for path in cycle)
     for into, out in zip(loop, [*loop[1:], loop[0]], strict=True):
         folder = out.source.removesuffix("__init__.py")
         if folder != out.source and all(path.startswith(folder) for path in cycle):
@@ -171,6 +175,16 @@ def _loads_in_any_order(analysis: Analysis, cycle: Sequence[str], loop: list[Edg
         taken(path, [other for other in cycle if not other.startswith(path.removesuffix("__init__.py"))])
         for path in cycle
     )
+
+
+def _uses_as_it_loads(analysis: Analysis, path: str, cycle: Sequence[str]) -> bool:
+    """An ES import binds a name without reading it, so only what runs at the top level can come too early."""
+    given = {each.alias for each, to in analysis.imports.of_file[path] if set(to.files) & set(cycle)}
+    if "require(" in (analysis.tree.read_text(path) or ""):
+        return True
+    used = {node.name for node in nodes_of(analysis.bodies(path), 0) if type(node) is b.Name}
+    used |= {base.partition(".")[0] for outline in analysis.facts[path].classes for base in outline.bases}
+    return not used.isdisjoint(given)
 
 
 def _shortest_loop(start: str, loads: dict[str, list[Edge]]) -> list[Edge]:

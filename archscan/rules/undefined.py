@@ -42,7 +42,10 @@ def mark_undefined(file: InspectedFile) -> Iterator[Mark]:
         return  # The first is for `syntax-error` to report.
     faults = [each for each in found if isinstance(each, messages.UndefinedName | messages.UndefinedLocal)]
     kinds = _kinds_of_place(module) if faults else {}
+    carried = set(_carried_by_loops(module)) if faults else set()
     for fault in faults:
+        if (fault.lineno, fault.col) in carried:
+            continue
         kind = _UNSET if isinstance(fault, messages.UndefinedLocal) else kinds.get((fault.lineno, fault.col), "")
         yield Mark(MARK, 0, fault.lineno, fault.message_args[0], (kind,))
 
@@ -62,6 +65,19 @@ def _parsed(file: InspectedFile) -> tuple[ast.Module, list[str]]:
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "_":
             node.value = ast.copy_location(ast.Lambda(ast.arguments([], [], None, [], [], None, []), node.value), node)
     return module, re.findall(r"\w+", dropped.decode())
+
+
+def _carried_by_loops(module: ast.Module) -> Iterator[tuple[int, int]]:
+    """The reads of what a loop sets further down, behind a flag that it sets too. pyflakes sees only the first pass."""
+    for loop in (node for node in ast.walk(module) if isinstance(node, ast.For | ast.AsyncFor | ast.While)):
+        inside = [node for statement in loop.body for node in ast.walk(statement)]
+        names = [node for node in inside if isinstance(node, ast.Name)]
+        last_set = {name.id: name.lineno for name in names if isinstance(name.ctx, ast.Store)}
+        later = {id(name): name for name in names if last_set.get(name.id, 0) > name.lineno}
+        for branch in inside:
+            if isinstance(branch, ast.If) and not later.keys().isdisjoint(map(id, ast.walk(branch.test))):
+                reads = (later.get(id(node)) for part in (*branch.body, *branch.orelse) for node in ast.walk(part))
+                yield from ((read.lineno, read.col_offset) for read in reads if read)
 
 
 def _kinds_of_place(module: ast.Module) -> dict[tuple[int, int], str]:
@@ -98,8 +114,8 @@ def undefined_name(harness: Harness) -> Iterator[Hit]:
 
     What to do: import or define the name, or correct its spelling.
 
-    Not flagged: a name under a handler for NameError or one that the tree adds to `builtins`, and a file that has
-    `import *` or makes names through `globals()`.
+    Not flagged: a name under a handler for NameError, one that an earlier pass of a loop may have set or that the tree
+    adds to `builtins`, and a file that has `import *` or makes names through `globals()`.
     """
     uses: dict[tuple[str, str], list[Hit]] = {}
     for hit in _uses(harness.analysis):

@@ -328,3 +328,28 @@ def test_packages_that_take_names_only_from_their_own_modules_load_in_any_order(
     }
     found = lint(files | dict.fromkeys(("one/base.py", "two/base.py"), "LIMIT = 1"), select="import-cycle").findings
     assert [finding.severity for finding in found] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("use", "severity"),
+    [
+        ("export function help() { return Client.title; }", "note"),
+        ("export const help = () => Client.title;", "note"),
+        ("export const help = Client.title;", "warning"),
+        ("export class help extends Client {}", "warning"),
+    ],
+)
+def test_a_cycle_of_es_modules_counts_if_a_name_is_used_as_they_load(lint, use, severity):
+    files = {
+        "a.ts": "import { help } from './b';\nexport class Client { run() { return help(); } }",
+        "b.ts": f"import {{ Client }} from './a';\n{use}",
+    }
+    assert [finding.severity for finding in lint(files, select="import-cycle").findings] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("path", "severity"), [("config_template.py", "note"), ("examples/a.py", "note"), ("config.py", "warning")]
+)
+def test_an_example_key_belongs_in_an_example(lint, path, severity):
+    findings = lint({path: "api_key = 'your_api_key_here'"}, select="placeholder-key").findings
+    assert [finding.severity for finding in findings] == [severity]

@@ -547,3 +547,74 @@ def test_a_lock_that_cannot_be_taken_is_not_the_tools_work(lint, kind, severity)
     )
     source = harness(write=f"{helper}\ndef write(path):\n  {kind}().take(path)")
     assert [finding.severity for finding in lint({"a.py": source}, select="swallowed-error").findings] == [severity]
+
+
+@pytest.mark.parametrize(("end", "mark"), [("pass", ""), ("self.messages.extend(messages)", " <-")])
+def test_results_may_be_added_by_a_helper(check, end, mark):
+    result = '{"role": "tool", "tool_call_id": call.id, "content": result}'
+    source = TURNS.format(start="[*self.messages, text]", end=end, mark=mark)
+    source = source.replace(f"messages.append({result})", "messages = add_result(messages, call, result)")
+    helper = (
+        f"    def add_result(messages, call, result):\n        messages.append({result})\n        return messages\n"
+    )
+    check("orphaned-tool-result", source + helper)
+
+
+@pytest.mark.parametrize(("holder", "mark"), [("pending_messages", ""), ("messages", " <-")])
+def test_a_queue_is_no_history(check, holder, mark):
+    source = f"{COMPACT}  STATE.{holder}.pop(0){mark}\n  return messages"
+    check("orphaned-tool-result", harness(compact=source))
+
+
+@pytest.mark.parametrize(("test", "mark"), [("each.id == STATE.summary_id", ""), ("each.size > LIMIT", " <-")])
+def test_the_history_may_start_at_a_summary(check, test, mark):
+    search = f"  start = 0\n  for at, each in enumerate(messages):\n    if {test}:\n      start = at\n"
+    check("orphaned-tool-result", harness(compact=f"{COMPACT}{search}  return messages[start:]{mark}"))
+
+
+@pytest.mark.parametrize(("text", "mark"), [("Summarize our talk", ""), ("Dropping old turns", " <-")])
+def test_a_summary_may_be_asked_for_as_an_ordinary_turn(check, text, mark):
+    check("lossy-context", harness(compact=f"{COMPACT}  submit({text!r})\n  return messages[-LIMIT:]{mark}"))
+
+
+@pytest.mark.parametrize(("comment", "severity"), [("# Only a label.", "note"), ("# noqa: S110", "warning")])
+def test_a_comment_excuses_a_swallowed_write(lint, comment, severity):
+    save = f"{SAVE}  try:\n    Path('s').write_text(NAME)\n  except Exception:\n    pass  {comment}"
+    assert [f.severity for f in lint({"a.py": harness(save=save)}, select="swallowed-error").findings] == [severity]
+
+
+def test_a_file_is_judged_by_the_writes_within_its_block(lint):
+    save = SAVE + "".join(f"  with open('a', 'w') as f:\n    f.write(str({text}))\n" for text in ("messages", "V"))
+    findings = lint({"a.py": harness(save=save)}, select="missing-encoding").findings
+    assert [finding.severity for finding in findings] == ["warning", "note"]
+
+
+@pytest.mark.parametrize(("outside", "count"), [("print('outside')\n      continue", 0), ("print(name)", 1)])
+def test_a_tool_may_make_a_check_of_its_own(lint, outside, count):
+    write = "def write(paths):\n  kept = []\n  for name in paths:\n    path = os.path.realpath(name)\n"
+    write += f"    if not path.startswith(ROOT_DIR):\n      {outside}\n    kept.append(path)\n"
+    write += "  return [open(each).read() for each in kept]"
+    assert len(lint({"a.py": harness(write=write)}, select="unconfined-tool").findings) == count
+
+
+@pytest.mark.parametrize(("first", "count"), [("if not confirm(path): return", 0), ("pass", 1)])
+def test_a_tool_that_always_asks_is_stricter_than_one_that_asks_outside(lint, first, count):
+    source = f"""
+        import json
+        from pathlib import Path
+        def confirm(path):
+            return input("Allow? ") == "y"
+        def read(path):
+            if not Path(path).resolve().is_relative_to(Path.cwd()):
+                if not confirm(path):
+                    raise PermissionError(path)
+            return open(path).read()
+        def write(path, text):
+            {first}
+            open(path, "w").write(text)
+        TOOLS = dict(read=read, write=write)
+        def main(client, messages):
+            for call in client.chat.completions.create(messages=messages, tools=[]).choices[0].message.tool_calls:
+                TOOLS[call.function.name](**json.loads(call.function.arguments))
+    """
+    assert len(lint({"a.py": source}, select="unconfined-tool").findings) == count

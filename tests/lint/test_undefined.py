@@ -16,6 +16,16 @@ CASES = {
             global calls
             calls += 1
     """,
+    "set on an earlier pass of a loop": """
+        def run(replies):
+            is_again = False
+            for reply in replies:
+                if is_again:
+                    print(reminder)
+                if reply:
+                    print(content) <-
+                is_again, reminder, content = True, reply, reply
+    """,
     "newer syntax": """
         type Pair[T] = tuple[T, Later]
         class Later: pass
