@@ -124,7 +124,7 @@ def missing_timeout(harness: Harness) -> Iterator[Hit]:
 
     What to do: give the wait a limit, end the process when it passes, and tell the model.
 
-    Not flagged: fixed programs, background processes, and a limit that a caller enforces.
+    Not flagged: fixed programs, background processes, keys sent to tmux, and a limit that a caller enforces.
     """
     idioms = table("missing-timeout")
     hits: dict[Routine, Hit] = {}
@@ -132,6 +132,8 @@ def missing_timeout(harness: Harness) -> Iterator[Hit]:
         tool, event, routine = effect
         drain = _blocking_read(harness, routine)
         if not (drain or _is_awaited(effect)) or _has_hidden_options(effect) or _is_left_running(harness, effect):
+            continue
+        if not set(harness.fixed_words(event.site)).isdisjoint(idioms["hands-over"]):
             continue
         waiting = (
             r

@@ -11,6 +11,7 @@ from archscan.link.entities import Routine
 from archscan.model import body as b
 from archscan.model.backing import SOME_TOOLS
 from archscan.model.evidence import Site
+from archscan.model.tools import Tool
 from archscan.rules.path_checks import containment_tests
 from archscan.rules.queries import Harness, calls_matching, terms
 from archscan.rules.reading import pattern, table
@@ -200,8 +201,8 @@ def unconfined_tool(harness: Harness) -> Iterator[Hit]:
     together: dict[str, Hit] = {}
     delegating = {walk.tool for walk in harness.walks if walk.delegates is not None}
     # Where a tool's own check only decides whether it asks, one that always asks is the stricter.
-    only_asks = harness.sketch.is_handler(usual) and calls_matching(usual, table("weak-path-check")["asks"])
-    only_asks = only_asks and sibling not in writers
+    is_reader = harness.sketch.is_handler(usual) and sibling not in writers
+    only_asks = is_reader and calls_matching(usual, table("weak-path-check")["asks"])
     for tool in scan.tools:
         if not tool.confinement or tool.confinement.check or tool.name in delegating:
             continue
@@ -219,7 +220,7 @@ def unconfined_tool(harness: Harness) -> Iterator[Hit]:
         ]
         if use in reported or any(r in checkers or _is_guard(harness, r) for r in harness.near(own, 2)):
             continue
-        if any(role == "refuses" for routine in own for _, _, role in containment_tests(harness, routine)):
+        if _checks_for_itself(harness, tool, own):
             continue
         reported.add(use)
         resolver = tool.confinement.resolver
@@ -252,6 +253,16 @@ def unconfined_tool(harness: Harness) -> Iterator[Hit]:
             subject=" ".join([SOME_TOOLS, *together]),
         )
     yield hit
+
+
+def _checks_for_itself(harness: Harness, tool: Tool, own: list[Routine]) -> bool:
+    """On its way, or anywhere in a file of its own, since parameters are often validated in an earlier step."""
+    if any(role == "refuses" for routine in own for _, _, role in containment_tests(harness, routine)):
+        return True
+    if any(other.path == tool.path for other in harness.scan.tools if other is not tool):
+        return False
+    validators = (r for r in harness.analysis.symbols.routines[tool.path] if "validate" in words_of(r.name))
+    return any(calls_matching(routine, table("unconfined-tool")["tests"]) for routine in validators)
 
 
 def _is_guard(harness: Harness, routine: Routine) -> bool:

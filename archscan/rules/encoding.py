@@ -37,7 +37,7 @@ def missing_encoding(harness: Harness) -> Iterator[Hit]:
     conversation or goes into it. It is a note elsewhere, in a side script, an example or a bundled skill, where
     `errors` keeps a read from failing, and where the text is likely to be ASCII: a constant, a credential, a system
     file, and JSON, TOML or YAML unless the module writes it unescaped. Files are notes too in a project whose
-    classifiers leave out Windows.
+    classifiers leave out Windows, or that needs a module such as `termios`.
 
     Why it matters: Python then uses the machine's locale. On Windows, the first emoji or CJK character in a
     model's reply raises UnicodeEncodeError, and UTF-8 text is misread.
@@ -51,7 +51,7 @@ def missing_encoding(harness: Harness) -> Iterator[Hit]:
     files = (e.event for e in harness.effects if e.event.kind != "process" and e.event.origin & MODEL)
     named = {(event.site.path, event.site.line) for event in files}
     # There the locale is UTF-8, though a process can still print bytes that are not.
-    is_posix = leaves_out_windows(harness.analysis.tree)
+    is_posix = leaves_out_windows(harness.analysis.tree) or _needs_posix(harness)
     for routine, call, function, _, mode in text_calls(harness.sketch):
         name, writes = last_name(b.chain(call.callee)), not set(mode).isdisjoint("wax+")
         if function.startswith("subprocess."):
@@ -73,6 +73,20 @@ def missing_encoding(harness: Harness) -> Iterator[Hit]:
         is_minor = is_minor or (not writes and _is_on(call.keyword("errors")))
         is_minor = is_minor or is_aside(harness.analysis.tree, routine.path)
         yield Hit(routine.path, call.line, message, remedy, severity="note" if is_minor else None, weight=writes)
+
+
+def _needs_posix(harness: Harness) -> bool:
+    """Whether a module that is always loaded imports one that Windows lacks. An indented import may be optional."""
+
+    def is_plain(path: str, line: int) -> bool:
+        return harness.text(path).split("\n")[line - 1].startswith(("import ", "from "))
+
+    lacking = table("missing-encoding")["posix-modules"]
+    pairs = ((path, *pair) for path, found in harness.analysis.imports.of_file.items() for pair in found)
+    users = {path for path, each, to in pairs if to.external and each.module in lacking and is_plain(path, each.line)}
+    into = [edge for edge in harness.analysis.edges if edge.target in users and edge.kind != "type"]
+    optional = {edge.target for edge in into if not is_plain(edge.source, edge.line)}
+    return any(edge.target not in optional for edge in into)
 
 
 def _is_apart(harness: Harness, routine: Routine, call: b.Call, *, writes: bool) -> bool:

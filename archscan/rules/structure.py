@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from archscan.flow.models import words_of
 from archscan.link.analysis import Analysis
-from archscan.link.entities import Routine
+from archscan.link.entities import Routine, Type
 from archscan.model import body as b
 from archscan.model.evidence import Site
 from archscan.model.findings import Severity
@@ -61,7 +61,8 @@ def duplicate_helper(harness: Harness) -> Iterator[Hit]:
     """Functions in different modules have the same body, apart from comments and layout.
 
     It is a note for short functions, unless three or more serve a concern, where the same modules share a longer
-    one, and among side scripts, examples, bundled skills, and variants of a folder for several platforms.
+    one, where each copy works on types of its own, and among side scripts, examples, bundled skills, and variants of a
+    folder for several platforms.
 
     Why it matters: the next fix reaches one copy and misses the others.
 
@@ -90,7 +91,7 @@ def duplicate_helper(harness: Harness) -> Iterator[Hit]:
         is_grave = (serves or repeated >= limits["warn-at-lines"]) and paths not in warned
         is_grave = is_grave and not all(is_aside(analysis.tree, path) for path in paths)
         # One file for each browser or platform is shipped apart from the others.
-        is_grave = is_grave and not _are_variants(paths)
+        is_grave = is_grave and not _are_variants(paths) and not _use_own_types(harness, copies)
         warned.add(paths)
         yield Hit(
             first.path,
@@ -108,6 +109,15 @@ def _are_variants(paths: frozenset[str]) -> bool:
     """Files of one name in folders whose names start alike, such as `extension_chrome` and `extension_firefox`."""
     places = [(words_of(folder.rpartition("/")[2]), name) for folder, _, name in (p.rpartition("/") for p in paths)]
     return all(len(words) > 1 for words, _ in places) and len({(words[0], name) for words, name in places}) == 1
+
+
+def _use_own_types(harness: Harness, copies: list[Routine]) -> bool:
+    """Whether a name in the body is another type in each copy, so that they cannot be merged."""
+    for name in {node.name for node in harness.nodes(copies[0]) if type(node) is b.Name} - {"Self", "super"}:
+        found = (harness.analysis.symbols.lookup(copy, name) for copy in copies)
+        if len({each for each in found if isinstance(each, Type)}) == len(copies):
+            return True
+    return False
 
 
 def _is_helper(analysis: Analysis, routine: Routine) -> bool:
@@ -179,10 +189,15 @@ def _loads_in_any_order(analysis: Analysis, cycle: Sequence[str], loop: list[Edg
 
 def _uses_as_it_loads(analysis: Analysis, path: str, cycle: Sequence[str]) -> bool:
     """An ES import binds a name without reading it, so only what runs at the top level can come too early."""
-    given = {each.alias for each, to in analysis.imports.of_file[path] if set(to.files) & set(cycle)}
-    if "require(" in (analysis.tree.read_text(path) or ""):
+    pairs, text = analysis.imports.of_file[path], analysis.tree.read_text(path) or ""
+    given = {each.alias for each, to in pairs if each.kind == "load" and set(to.files) & set(cycle)}
+    if "require(" in text:
         return True
-    used = {node.name for node in nodes_of(analysis.bodies(path), 0) if type(node) is b.Name}
+    bodies = analysis.bodies(path)
+    # Fields are set only when an object is made, unless they are static.
+    nodes = list(nodes_of(bodies, 0) if "static " in text else b.walk(filter(None, [bodies.body(0)])))
+    deferred = set(map(id, b.walk(node for node in nodes if type(node) is b.Lambda)))
+    used = {node.name for node in nodes if type(node) is b.Name and id(node) not in deferred}
     used |= {base.partition(".")[0] for outline in analysis.facts[path].classes for base in outline.bases}
     return not used.isdisjoint(given)
 

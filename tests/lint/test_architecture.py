@@ -335,6 +335,9 @@ def test_packages_that_take_names_only_from_their_own_modules_load_in_any_order(
     [
         ("export function help() { return Client.title; }", "note"),
         ("export const help = () => Client.title;", "note"),
+        ("export const help = memo(() => Client.title);", "note"),
+        ("export class help { title = Client.title; }", "note"),
+        ("export class help { static title = Client.title; }", "warning"),
         ("export const help = Client.title;", "warning"),
         ("export class help extends Client {}", "warning"),
     ],
@@ -352,4 +355,11 @@ def test_a_cycle_of_es_modules_counts_if_a_name_is_used_as_they_load(lint, use, 
 )
 def test_an_example_key_belongs_in_an_example(lint, path, severity):
     findings = lint({path: "api_key = 'your_api_key_here'"}, select="placeholder-key").findings
+    assert [finding.severity for finding in findings] == [severity]
+
+
+@pytest.mark.parametrize(("head", "severity"), [("class Part: pass", "note"), ("from c import Part", "warning")])
+def test_copies_that_work_on_their_own_types_cannot_be_merged(lint, head, severity):
+    source = f"{head}\ndef parts(text):\n" + "".join(f"    text += Part({n})\n" for n in range(15))
+    findings = lint({"a.py": source, "b.py": source, "c.py": "class Part: pass"}, select="duplicate-helper").findings
     assert [finding.severity for finding in findings] == [severity]

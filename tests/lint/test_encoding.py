@@ -275,3 +275,17 @@ def test_a_project_that_leaves_out_windows_gets_a_note(lint, systems, severity):
     manifest = f"[project]\nclassifiers = {[f'Operating System :: {name}' for name in systems]}"
     found = lint({"a.py": "open(notes_file)", "pyproject.toml": manifest}, select="missing-encoding").findings
     assert [finding.severity for finding in found] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("main", "keys", "severity"),
+    [
+        ("import keys", "import termios", "note"),
+        ("import keys", "if POSIX:\n    import termios", "warning"),
+        ("if POSIX:\n    import keys", "import termios", "warning"),
+        ("", "import termios", "warning"),
+    ],
+)
+def test_a_program_that_cannot_load_on_windows_gets_a_note(lint, main, keys, severity):
+    found = lint({"a.py": f"{main}\nopen(notes_file)", "keys.py": keys}, select="missing-encoding").findings
+    assert [finding.severity for finding in found] == [severity]

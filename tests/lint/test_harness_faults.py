@@ -618,3 +618,15 @@ def test_a_tool_that_always_asks_is_stricter_than_one_that_asks_outside(lint, fi
                 TOOLS[call.function.name](**json.loads(call.function.arguments))
     """
     assert len(lint({"a.py": source}, select="unconfined-tool").findings) == count
+
+
+@pytest.mark.parametrize(("start", "mark"), [("'tmux', 'send-keys'", ""), ("'bash', '-c'", " <-")])
+def test_keys_sent_to_another_terminal_are_not_awaited(check, start, mark):
+    check("missing-timeout", harness(shell=f"{SHELL}  return subprocess.run([{start}, command]){mark}"))
+
+
+@pytest.mark.parametrize(("test", "count"), [("context.is_within_workspace(path)", 0), ("path.strip()", 1)])
+def test_a_tool_may_validate_its_path_in_an_earlier_step(lint, test, count):
+    tool = f"def validate(context, path):\n  return {test}\ndef write(path, text):\n  open(path, 'w').write(text)"
+    files = {"a.py": harness(write="from writing import write"), "writing.py": tool}
+    assert len(lint(files, select="unconfined-tool").findings) == count
