@@ -132,7 +132,7 @@ def test_a_lost_call_asks_only_if_its_name_says_so(verdicts, name, verdict):
 def test_tools_are_not_counted_where_the_search_for_the_loop_ran_out(harness, monkeypatch):
     dispatch = "def dispatch(name, args):\n    return bus.send(name, args)\n"
     assert harness("import bus", SCHEMAS, TABLE, dispatch).metrics["tools"] == 3
-    monkeypatch.setattr("archscan.flow.loops._MOST_WORK", -1)
+    monkeypatch.setattr("archscan.flow.loops._MOST_WORK", -100)
     result = harness("import bus", SCHEMAS, TABLE, dispatch, "# Another tree, so that no result is reused.\n")
     assert result.metrics["tools"] is None
     assert any("ran out of steps" in note for note in result.notes)

@@ -156,8 +156,10 @@ def test_a_fixed_program_that_the_screen_runs_is_not_the_tools_work(scan, module
 @pytest.mark.parametrize(("step", "verdict"), [("publish", "no-effect"), ("keep", "ungated")])
 def test_storing_an_event_is_not_the_tools_work(verdicts, step, verdict):
     source = f"""
-    def {step}(text):
+    def store(text):
         Path("events").write_text(text)
+    def {step}(text):
+        return store(text)
     def look(path):
         if {step}("looking"):
             return Path(path).read_text()

@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 from archscan.flow.atoms import ARGUMENT, MODEL, RESOLVED
 from archscan.flow.conditions import Chooser, Condition, Decision, Diagrams, Exposure, by_containment, by_default
-from archscan.flow.models import is_history, keys, says, words_of
-from archscan.flow.walk import PAST_BUDGET, Event, Hold, Walk
-from archscan.link.entities import Routine
+from archscan.flow.models import keys, says, words_of
+from archscan.flow.walk import Event, Hold, Walk
 from archscan.measure.tools.called import Called
+from archscan.measure.tools.side_work import is_around, is_bookkeeping, only_inspects
 from archscan.model import body as b
 from archscan.model.evidence import Site
 from archscan.model.tools import Confinement, Tool, Trace, Verdict
 
 _MOST_TRACES = 4
 _EFFECTS = ("process", "file")
-_HARNESS_WORK = ("drawing", "bookkeeping", "publishing", "permission", "asking")  # Kinds of words.
 Role = Callable[[Decision], Chooser]
 
 
@@ -80,7 +79,7 @@ class Judge:
         # Making a folder counts only for a tool that does nothing else.
         acting = acting or [way for way in ways if way.event.kind == "folder" and _is_own_work(way.event)]
         if any(way.check and way.event.origin & MODEL for way in acting):
-            acting = [way for way in acting if way.check or not _only_inspects(way.event)]
+            acting = [way for way in acting if way.check or not only_inspects(way.event)]
         acting.sort(key=lambda way: (way.check is not None, not way.event.origin & MODEL, len(way.event.via)))
         verdict, reason = self._verdict(called, acting, [way for way in ways if way.event.kind == "doubt"])
         return Tool(
@@ -245,12 +244,6 @@ def _is_named_to_act(called: Called) -> bool:
     return verb in keys("acting_names") and not says(called.name, "notes") and is_elsewhere
 
 
-def _only_inspects(event: Event) -> bool:
-    """A fixed program that is run to look at the call belongs to its check."""
-    is_fixed = event.kind == "process" and not event.origin & MODEL
-    return is_fixed and any(says(site.why, "inspecting") for site in event.via[:2])
-
-
 def _is_own_work(event: Event) -> bool:
     """It is done to what the model names, and not while something is set up."""
     return bool(event.origin & ARGUMENT) and not any(site.why.endswith("__init__") for site in event.via)
@@ -262,7 +255,7 @@ def _place(site: Site) -> str:
 
 def _own_events(walk: Walk, name: str) -> list[Event]:
     """What the loop does around a tool is the tool's only where the tool has no code of its own that acts."""
-    events = [event for event in walk.events if event.tool == name and not _is_bookkeeping(event)]
+    events = [event for event in walk.events if event.tool == name and not is_bookkeeping(event)]
     closest = max((event.hold for event in events), default=Hold.HARNESS)
     acting = max(
         (
@@ -278,41 +271,13 @@ def _own_events(walk: Walk, name: str) -> list[Event]:
         for e in events
         if e.hold == closest > 0
         or (e.hold == acting and e.kind != "doubt" and (e.hold >= Hold.BRANCH or e.origin & ARGUMENT))
-        or (e.hold == Hold.BRANCH and e.kind in _EFFECTS and e.origin & ARGUMENT and not _is_around(e))
+        or (e.hold == Hold.BRANCH and e.kind in _EFFECTS and e.origin & ARGUMENT and not is_around(e))
     ]
 
 
 def _inner_events(walk: Walk) -> list[Event]:
     names = {event.tool for event in walk.events} - {walk.tool}
     return [event for name in names for event in _own_events(walk, name)]
-
-
-def _is_around(event: Event) -> bool:
-    is_in_policy = event.hold < Hold.HANDLER and event.via and says(event.site.path, "permission")
-    return bool(is_in_policy) or any(says(site.why, "around") for site in event.via)
-
-
-def _is_bookkeeping(event: Event) -> bool:
-    if event.site.why == PAST_BUDGET and not any(says(site.path, "services") for site in event.via):
-        return False
-    if event.hold < Hold.BRANCH and _is_around(event):
-        return True
-    if event.kind != "process" and event.call and _is_lock(event.call.frame.code.routine):
-        return True
-    topics = ("drawing", "asking") if event.kind == "process" else _HARNESS_WORK
-    is_fixed = event.kind in (*_EFFECTS, "folder", "doubt") and not event.origin & MODEL
-    steps = [site.why for site in event.via if event.kind != "process" or not says(site.why, "acting")]
-    is_service = event.via and says(event.site.path, "services") and not says(event.tool, "services")
-    if is_service and (is_fixed or not event.hold):
-        return True
-    if is_fixed and any(says(site.path, "interface") for site in event.via[event.hold == Hold.HANDLER :]):
-        return True
-    return is_fixed and any(is_history(step) or any(says(step, topic) for topic in topics) for step in steps)
-
-
-def _is_lock(routine: Routine) -> bool:
-    name = routine.outline.owner or routine.name
-    return says("".join(words_of(name)[-1:]), "locking") and not says(f"{name} {routine.name}", "acting")
 
 
 def _most_telling(ways: Sequence[Way]) -> tuple[Trace, ...]:
