@@ -638,3 +638,21 @@ def test_servers_in_go_and_rust(judge):
             fn helper(&self) {}
         }"""
     assert judge({"main.go": go, "src/main.rs": rust}) == {"rm": "ungated", "put": "ungated"}
+
+
+@pytest.mark.parametrize(("shows", "verdict"), [("input", "unknown"), ("print", "ungated")])
+def test_a_question_between_the_steps_of_a_run_leaves_the_verdict_open(judge, shows, verdict):
+    main = f"""
+        import os
+        from pydantic_ai import Agent
+        def drop(path):
+            os.remove(path)
+        def review(node):
+            for tool_call in node.model_response.parts:
+                if {shows}(tool_call.tool_name) == "n":
+                    raise KeyboardInterrupt
+        async def main():
+            async with Agent("m", tools=[drop]).iter("go") as run:
+                async for node in run:
+                    review(node)"""
+    assert judge({"main.py": main}) == {"drop": verdict}

@@ -63,6 +63,8 @@ class Calls:
         self._locate()
         handled = {name for name, called in self.tools.items() if any(map(_is_handled, called.walks))}
         framed.add_to(self.tools, handled, self.offered.values())
+        if framed.has_tools():
+            self._note_check_beside_framework()
         with solver.cells.trying(Effort.REGISTRY):
             if not framed.has_tools() and not any(map(_acts, self.tools.values())):
                 self._replace_idle(framed)
@@ -98,6 +100,14 @@ class Calls:
             self._note_possible_check([walk for called in added for walk in called.walks])
             kept = {name: called for name, called in self.tools.items() if name in self.offered}
             self.tools = kept | {called.name: called for called in added}
+
+    def _note_check_beside_framework(self) -> None:
+        """Code that steps through a framework's run may ask about each call, and end the run on a refusal."""
+        walks = [walk for called in self.tools.values() for walk in called.walks]
+        asked = [site for probe in self.loops.probes.values() if probe.reads_name for site in probe.questions]
+        if not any(walk.questions for walk in walks):
+            for walk in walks:
+                walk.unfollowed += asked[:1]
 
     def _note_possible_check(self, walks: list[Walk]) -> None:
         """Where handlers ask by themselves, no other check is looked for."""

@@ -40,7 +40,8 @@ def _is_for_harness(event: Event) -> bool:
     steps = [site.why for site in event.via if not is_process or not says(site.why, "acting")]
     topics = ("drawing", "asking") if is_process else _HARNESS_WORK
     is_on_screen = any(says(site.path, "interface") for site in event.via[event.hold == Hold.HANDLER :])
-    is_listeners = not is_process and any(says(step, "publishing") for step in steps[:-1])
+    is_heard = any(says(step, "publishing") for step in steps[:-1])
+    is_listeners = is_heard and not is_process and not says(event.tool, "publishing")
     is_named = any(is_history(step) or any(says(step, topic) for topic in topics) for step in steps)
     return is_on_screen or is_listeners or is_named
 
