@@ -40,6 +40,7 @@ from archscan.model import body as b
 if TYPE_CHECKING:
     from archscan.flow.paths import Walker
 
+WAITS = "waits for the user's answer"
 _WORDED_AS_QUESTION = re.compile(r"(?i)\[y/n|\(y/n|^\W*(?:allow|approve|proceed)\b.*\?").search
 
 
@@ -69,7 +70,7 @@ def by_library(walker: Walker, kinds: frozenset[str], callee: Data, name: str, c
     assert type(frame) is Activation
     if ("waits" in kinds and _awaits_user(walker, call.node)) or (name in methods("sleeps") and _polls(walker, frame)):
         frame.has_waited = True
-        return ask(walker, call, "waits for the user's answer")
+        return ask(walker, call, WAITS)
     reads_line = "asks_on_stdin" in kinds and not callee.origin & (CONTENT | MODEL)
     is_stdin = "stdin" in callee.chain.lower() or callee.origin & USER
     if reads_line and (is_stdin or _awaits_user(walker, call.node) or walker.hold < Hold.BRANCH):
@@ -158,7 +159,7 @@ def awaited(walker: Walker, node: b.Await, value: Value, frame: Activation) -> V
     is_decisive = walker.hold < Hold.BRANCH or walker.use_of(node.value).endswith("tested")
     is_decisive = is_decisive and not _waits_for_program(walker)
     if (is_future and is_decisive) or ((is_future or is_vague) and _awaits_user(walker, node.value)):
-        reply = ask(walker, Call(node, frame), "waits for the user's answer")
+        reply = ask(walker, Call(node, frame), WAITS)
         if walker.use_of(node.value).endswith("dropped") and walker.program.calling("set_exception"):
             _raise_if_refused(walker, frame, Call(node, frame))
         return reply
@@ -189,7 +190,7 @@ def promised(walker: Walker, call: Call) -> Value:
     value, has_asked = containers.elements(walker, settled, call), asked < len(walker.walk.questions)
     is_timer = list(value) == [None] and any(last_name(part) == "setTimeout" for part in b.walk(call.node))
     if not has_asked and not is_timer and (_awaits_user(walker, call.node) or not (value or walker.selection.has_run)):
-        value, has_asked = ask(walker, call, "waits for the user's answer"), True
+        value, has_asked = ask(walker, call, WAITS), True
     if has_asked and walker.any_of(value.values()) != TRUE:  # Only the answer that agrees was followed.
         value = walker.union(value, walker.guard(unknown(REPLY), walker.logic.negate(walker.any_of(value.values()))))
     can_fail = any(type(made) is Closure and len(made.code.body.parameters) > 1 for made in call.argument(0))

@@ -17,8 +17,9 @@ from archscan.flow.atoms import (
 )
 from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import FALSE, TRUE, Condition
-from archscan.flow.models import keys, says
+from archscan.flow.models import keys, says, words_of
 from archscan.flow.walk import PAST_BUDGET, Activation, Event, EventKind, Hold
+from archscan.link.entities import Routine
 from archscan.model import body as b
 from archscan.model.evidence import Site
 
@@ -40,6 +41,8 @@ class Recorder:
 
     def record(self, kind: EventKind, call: Call, why: str, about: Value | None = None) -> None:
         """`about` is the command or the path."""
+        if kind in ("file", "folder") and _is_lock(call.frame.code.routine):
+            return
         selection = self._selection
         condition, inner = (FALSE, FALSE) if kind == "doubt" and not self._walker.hold else self.conditions()
         if not condition:
@@ -118,6 +121,11 @@ class Recorder:
         to_ask, site = self._to_ask.get(event.tool, (TRUE, None))
         is_held_back = site and event.hold and not self._diagrams.both(event.condition, to_ask)
         self._walker.walk.events.append(replace(event, held_back=site if is_held_back else None))
+
+
+def _is_lock(routine: Routine) -> bool:
+    name = routine.outline.owner or routine.name
+    return says("".join(words_of(name)[-1:]), "locking") and not says(f"{name} {routine.name}", "acting")
 
 
 def _name(called: Code, call: Call) -> str:

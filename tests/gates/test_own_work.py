@@ -76,11 +76,14 @@ def test_a_lock_that_is_taken_before_the_question_is_no_effect(verdicts, holder,
             self.file = open(self.path + ".tmp", "a")
         def __exit__(self, *error):
             self.file.close()
+    def store(path):
+        Path(path).write_text("")
     def dispatch(name, args):
         if name == "put":
             with {holder}(args["path"]):
+                parts = [{"str(args), " * 200}]
                 if input("go? ") == "y":
-                    Path(args["path"]).write_text("")
+                    store(args["path"])
     """
     assert verdicts(source) == {"put": verdict}
 

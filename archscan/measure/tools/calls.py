@@ -8,6 +8,7 @@ from archscan.flow.cells import Effort
 from archscan.flow.conditions import Exposure, by_default
 from archscan.flow.loops import Loops
 from archscan.flow.models import says
+from archscan.flow.questions import WAITS
 from archscan.flow.values import Solver
 from archscan.flow.walk import NO_TOOL, Hold, Walk
 from archscan.link.entities import Routine
@@ -104,7 +105,8 @@ class Calls:
     def _note_check_beside_framework(self) -> None:
         """Code that steps through a framework's run may ask about each call, and end the run on a refusal."""
         walks = [walk for called in self.tools.values() for walk in called.walks]
-        asked = [site for probe in self.loops.probes.values() if probe.reads_name for site in probe.questions]
+        readers = (probe for probe in self.loops.probes.values() if probe.reads_name)
+        asked = [site for probe in readers for site in probe.questions if site.why != WAITS]  # That may be for a step.
         if not any(walk.questions for walk in walks):
             for walk in walks:
                 walk.unfollowed += asked[:1]

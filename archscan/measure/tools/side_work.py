@@ -1,9 +1,8 @@
-"""Tells what a harness does beside a tool, such as logs, locks and checkpoints, from the tool's own work."""
+"""Tells what a harness does beside a tool, such as logs and checkpoints, from the tool's own work."""
 
 from archscan.flow.atoms import MODEL
-from archscan.flow.models import is_history, says, words_of
+from archscan.flow.models import is_history, says
 from archscan.flow.walk import PAST_BUDGET, Event, Hold
-from archscan.link.entities import Routine
 
 _HARNESS_WORK = ("drawing", "bookkeeping", "permission", "asking")  # Kinds of words.
 
@@ -25,8 +24,6 @@ def is_bookkeeping(event: Event) -> bool:
         return False
     if event.hold < Hold.BRANCH and is_around(event):
         return True
-    if event.kind != "process" and event.call and _is_lock(event.call.frame.code.routine):
-        return True
     is_fixed = event.kind not in ("read", "handler") and not event.origin & MODEL
     is_service = event.via and says(event.site.path, "services") and not says(event.tool, "services")
     if is_service and (is_fixed or not event.hold):
@@ -44,8 +41,3 @@ def _is_for_harness(event: Event) -> bool:
     is_listeners = is_heard and not is_process and not says(event.tool, "publishing")
     is_named = any(is_history(step) or any(says(step, topic) for topic in topics) for step in steps)
     return is_on_screen or is_listeners or is_named
-
-
-def _is_lock(routine: Routine) -> bool:
-    name = routine.outline.owner or routine.name
-    return says("".join(words_of(name)[-1:]), "locking") and not says(f"{name} {routine.name}", "acting")
