@@ -33,11 +33,12 @@ def _listed(solver: Solver, frame: Frame, is_running: bool, tools: Collection[st
     for key, node in _keyed(frame.code):
         at, is_named = Call(node, frame), "tools" in words_of(key)
         is_spelled = type(node) is b.Items or last_name(node).isupper()
-        if says(f"{key} {last_name(node)}", "denying"):
-            continue
-        if len(given := [type(part) is b.Const and part.value for part in getattr(node, "arguments", ())]) > 1:
-            found.update(map(str, given) if all(name in tools for name in given) else ())
-        if not (is_spelled or (is_named and is_running)):
+        spelled = f"{key} {last_name(getattr(node, 'callee', node))}"
+        is_left_out = says(spelled, "denying") or says(spelled, "omitting")
+        given = {type(part) is b.Const and part.value for part in getattr(node, "arguments", ())}
+        if len(given) > 1 and all(name in tools for name in given):
+            found.update(name for name in tools if (name in given) != is_left_out)
+        if is_left_out or not (is_spelled or (is_named and is_running)):
             continue
         with solver.cells.trying(Effort.REGISTRY if is_named else Effort.GLANCE):
             value = solver.solve(node, frame)

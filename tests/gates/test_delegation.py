@@ -136,3 +136,28 @@ def test_a_tool_that_is_itself_a_loop_takes_the_verdict_of_what_it_runs(verdicts
             return TOOLS[name](**args)
     """
     assert verdicts(source) == {"sh": "ungated", "explore": "ungated"}
+
+
+@pytest.mark.parametrize(("picks", "verdict"), [("without", "gated"), ("only", "ungated")])
+def test_tools_that_a_sub_agent_is_built_without_are_out_of_its_reach(scan, picks, verdict):
+    source = f"""
+import json, os, subprocess
+class Registry:
+    def __init__(self, tools):
+        self.tools = tools
+    def {picks}(self, *names):
+        return Registry(select(self.tools, names))
+def put(path):
+    if input(path) == "y":
+        os.remove(path)
+def check(path):
+    subprocess.run(["lint", path])
+def task(prompt):
+    loop(TOOLS.{picks}("task", "check"))
+TOOLS = Registry({{"put": put, "check": check, "task": task}})
+def loop(registry):
+    for call in client.chat.completions.create(messages=[]).choices[0].message.tool_calls:
+        TOOLS.tools[call.function.name](**json.loads(call.function.arguments))
+loop(TOOLS)
+"""
+    assert {tool.name: tool.verdict for tool in scan({"agent.py": source}).tools}["task"] == verdict
