@@ -83,6 +83,10 @@ def follows_question(statement: Statement) -> bool:
     return is_later and bool(statement.code.parent) and not chat_loop(statement.code)
 
 
+def leaves(branch: b.Branch) -> bool:
+    return bool(branch.statements) and isinstance(branch.statements[-1], b.Return | b.Raise)
+
+
 def counters(loop: b.Loop) -> Iterator[str]:
     """The variables that a loop steps."""
     for node in b.walk(loop.statements):

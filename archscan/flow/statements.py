@@ -172,8 +172,12 @@ class Runner:
         is_aside = True  # Whether its tests have nothing to do with any other, nor with a check.
         for branch in node.branches:
             holds, hold = self._test(branch.test, frame)
-            if holds == TRUE and not hold and self._always_gives_up(branch, frame):
-                holds = walker.decide(Data(DISK), Call(branch.test, frame))
+            if holds == TRUE and not hold and walker.hold >= Hold.BRANCH and idioms.leaves(branch):
+                walk.is_turned_away |= (
+                    frame.caller is not None and frame.caller.serial == walker.selection.serial_at_entry
+                )
+                if self._rejects_own_result(branch.test, frame):
+                    holds = walker.decide(Data(DISK), Call(branch.test, frame))
             if logic.is_large(holds):
                 # Only where the test is reached do its outcomes say who decides.
                 holds = walker.decider.small(walker.guard(walker.as_value(holds), frame.condition)).get(True, FALSE)
@@ -222,14 +226,12 @@ class Runner:
         is_check = frame.serves_permission or frame.has_asked or self._walker.program.may_check(frame.code.routine)
         return self._walker.hold >= Hold.BRANCH and not is_check
 
-    def _always_gives_up(self, branch: b.Branch, frame: Activation) -> bool:
+    def _rejects_own_result(self, test: b.Node, frame: Activation) -> bool:
         """No tool rejects whatever it makes of its arguments, so a step in making that was missed."""
-        if not branch.statements or not isinstance(branch.statements[-1], b.Return | b.Raise):
-            return False
         index = frame.code.index
-        names = {part.name for part in b.walk(branch.test) if type(part) is b.Name} & frame.variables.keys()
+        names = {part.name for part in b.walk(test) if type(part) is b.Name} & frame.variables.keys()
         is_computed = bool(names) and names.isdisjoint((*index.parameters, frame.code.receiver))
-        is_negative = type(branch.test) is b.Operation and branch.test.operator in ("not", "==")
+        is_negative = type(test) is b.Operation and test.operator in ("not", "==")
         has_arguments = origin_of(*frame.variables.values()) & ARGUMENT
         return is_computed and is_negative and bool(has_arguments) and self._is_tools_work(frame)
 

@@ -95,6 +95,7 @@ class Walk(Struct, eq=False):
     reads_name: bool = False  # From the model's call.
     is_selected: bool = False
     is_doubted: bool = False  # It was always refused, and is walked as if some setting allowed it.
+    is_turned_away: bool = False  # Its handler leaves early for certain, as it may not in another loop.
     asks_model: bool = False  # The tool itself does.
     is_alias: bool = False  # Its name is turned into another tool's.
     is_described: bool = False  # What was selected bears the name itself, so it is its own schema.

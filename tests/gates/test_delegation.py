@@ -146,7 +146,7 @@ class Registry:
     def __init__(self, tools):
         self.tools = tools
     def {picks}(self, *names):
-        return Registry(select(self.tools, names))
+        return Registry(dict(self.tools))
 def put(path):
     if input(path) == "y":
         os.remove(path)

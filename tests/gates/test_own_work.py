@@ -157,3 +157,23 @@ func main() {{
 }}
 """
     assert [tool.verdict for tool in scan({"go.mod": "module m\n", "main.go": main}).tools] == [verdict]
+
+
+@pytest.mark.parametrize(("second", "verdict"), [("lead", "ungated"), ("guest", "no-effect")])
+def test_a_tool_that_one_loop_turns_away_may_act_in_another(scan, second, verdict):
+    loop = """
+def {name}(client):
+    for call in client.chat.completions.create(messages=[]).choices[0].message.tool_calls:
+        TOOLS[call.function.name]("{role}", **json.loads(call.function.arguments))
+{name}(None)
+"""
+    tools = """
+import json, os
+def drop(role, path):
+    if role != "lead":
+        return "only the lead may"
+    os.remove(path)
+TOOLS = {"drop": drop, "clock": lambda role: "noon"}
+"""
+    source = tools + loop.format(name="first", role="guest") + loop.format(name="second", role=second)
+    assert {tool.name: tool.verdict for tool in scan({"agent.py": source}).tools}["drop"] == verdict

@@ -131,7 +131,9 @@ class Calls:
             own += (name for name in names if name not in own and any(walk.children for walk in walks[name]))
             # Another loop says nothing new of a tool that neither acts nor starts a sub-agent.
             acting = [name for name in names if name not in own and any(map(_may_act, walks[name]))]
-            pending = own + ([] if self._treats_alike(root, acting, walks) else acting)
+            if self._treats_alike(root, acting, walks):
+                acting = [name for name in acting if all(walk.is_turned_away for walk in walks[name])]
+            pending = own + acting
             tested.update(loops.probes[root].mentioned)
             for name in pending:
                 walks[name].append(walk := self._own_walk(root, name))
@@ -263,7 +265,7 @@ def _acts(called: Called) -> bool:
 
 
 def _may_act(walk: Walk) -> bool:
-    return any(event.hold and event.kind in ("process", "file", "doubt") for event in walk.events)
+    return walk.is_turned_away or any(e.hold and e.kind in ("process", "file", "doubt") for e in walk.events)
 
 
 def _ends_the_turn(name: str, walks: list[Walk]) -> bool:
