@@ -129,6 +129,10 @@ def is_only_tested(name: str, code: Code) -> bool:
     return not is_awaited and not uses.isdisjoint(tested) and uses <= tested | kept
 
 
+def gives_nothing(code: Code) -> bool:
+    return all(type(result.node) is b.Const and result.node.value is None for result in code.index.results)
+
+
 def gives_verdict(code: Code) -> bool:
     """Whether some result is a flag, a word, a member of an enumeration, or a record with one."""
     parts = [part for result in code.index.results for part in b.walk(result.node)]

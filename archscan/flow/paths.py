@@ -59,6 +59,7 @@ from archscan.model.evidence import Site
 Result = TypeVar("Result")
 _MOST_COMBINATIONS = 200_000  # Of conditions, in one walk.
 _MOST_CELLS = 25_000  # That the solver works out for one walk.
+_MOST_IN_TOOLS = 20_000  # Steps of one walk, however many handlers may be the tool's.
 _COSTLY = 1000  # Combinations, in one call.
 _MOST_CALLEES = 8
 
@@ -140,7 +141,7 @@ class Walker(Evaluator):
 
     def is_spent(self) -> bool:
         is_spent = self.steps_outside() > STEPS_OUTSIDE_TOOL * 3 or len(self.diagrams) > self._room
-        is_spent = is_spent or self.solver.cells.solved > self._most_solved
+        is_spent = is_spent or self.solver.cells.solved > self._most_solved or self._steps_in_tools > _MOST_IN_TOOLS
         self.walk.is_cut_short |= is_spent
         return is_spent
 

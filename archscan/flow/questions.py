@@ -138,6 +138,8 @@ def _awaits_user(walker: Walker, node: b.Node) -> bool:
     if any(frame.is_about_permission for frame in nearest) or says(spelled, "permission") or says(spelled, "reply"):
         return True
     code, holder = nearest[0].code if nearest else None, spelled.partition(".")[0]
+    if code and nearest[0].jumps and not nearest[0].is_root and idioms.gives_nothing(code):
+        return False  # It passes events on, and gives no answer.
     is_own = code is not None and any(found.statement for found in code.index.bindings.get(holder, ()))
     is_used = (is_own or not walker.use_of(node).endswith("dropped")) and not says(spelled, "stopping")
     is_before_run = walker.selection.has_call and not (walker.selection.has_run or walker.walk.has_lost_lookup)

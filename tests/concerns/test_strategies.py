@@ -316,3 +316,20 @@ def test_a_cut_that_only_serves_the_summary_is_no_strategy(scan):
         compact(client, [])
     """
     assert scan({"agent.py": source}).context_strategy == (SUMMARY,)
+
+
+@pytest.mark.parametrize(
+    ("span", "strategies"), [("..extra", ["drop-oldest"]), ("0..extra", ["drop-oldest"]), ("extra..", [])]
+)
+def test_a_drained_range_drops_the_oldest_only_if_it_starts_at_the_front(scan, span, strategies):
+    main = f"""
+async fn turn(client: &Client, messages: &mut Vec<Message>) {{
+    if messages.len() > MAX_MESSAGES {{
+        let extra = messages.len() - MAX_MESSAGES;
+        messages.drain({span});
+    }}
+    client.post("/chat/completions").json(&json!({{"messages": messages}})).send().await;
+}}
+fn main() {{ turn(&client, &mut history); }}
+"""
+    assert list(scan({"Cargo.toml": '[package]\nname = "m"\n', "src/main.rs": main}).context_strategy) == strategies

@@ -195,3 +195,23 @@ def test_what_a_dialog_does_to_show_itself_leaves_no_doubt(verdicts, lost, verdi
             put(args["path"])
     """
     assert verdicts(source) == {"put": verdict}
+
+
+@pytest.mark.parametrize(("ending", "verdict"), [("return", "ungated"), ("return item", "gated")])
+def test_a_loop_that_only_passes_events_on_waits_for_no_answer(verdicts, ending, verdict):
+    source = f"""
+    updates = asyncio.Queue()
+    async def consume(state):
+        while True:
+            item = await updates.get()
+            if item is None:
+                state["is_closed"] = True
+                {ending}
+    async def dispatch(name, args):
+        state = dict(is_closed=False)
+        if name == "put":
+            await consume(state)
+            if not state["is_closed"]:
+                os.remove(args["path"])
+    """
+    assert verdicts(source) == {"put": verdict}

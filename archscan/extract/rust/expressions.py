@@ -204,6 +204,10 @@ class RustExpressions(Lowering):
             stop = b.Operation(line, "+", (stop, b.Const(line, 1)))
         return b.Slice(line, base, start, stop)
 
+    def _range(self, node: Node, line: int) -> b.Node:
+        start = () if node.children[0].is_named else (b.Const(line, 0),)
+        return b.Call(line, b.Name(line, "range"), (*start, *self.values(node)))
+
     def _assignment(self, node: Node, line: int) -> b.Node:
         target, value = self.field(node, "left"), self.field(node, "right")
         operator = self.text(node.child_by_field_name("operator")).removesuffix("=")
@@ -246,7 +250,7 @@ class RustExpressions(Lowering):
             "array_expression tuple_expression unit_expression": lambda self, node, line: b.Items(
                 line, tuple(self.value(part) for part in parts_of(node) if part.type != "attribute_item")
             ),
-            "range_expression": lambda self, node, line: b.Call(line, b.Name(line, "range"), self.values(node)),
+            "range_expression": _range,
             "string_literal raw_string_literal char_literal": lambda self, node, line: b.Const(
                 line, string_value(node, self.source)
             ),

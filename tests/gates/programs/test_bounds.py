@@ -60,3 +60,19 @@ def dispatch(name, args):
         run_with_permission(args["text"], lambda: os.remove("notes"))
 """
     assert tools(source)["put"].verdict == "unknown"
+
+
+@pytest.mark.parametrize(("handlers", "verdict"), [(3, "ungated"), (30, "unknown")])
+def test_one_budget_covers_all_the_handlers_that_a_tool_may_have(tools, handlers, verdict):
+    busy = "".join(f"    text = str(text) + str({at})\n" for at in range(300))
+    source = "".join(f"def step{n}(text):\n{busy}" for n in range(handlers))
+    source += f"""
+def last(text):
+    os.remove(text)
+STEPS = {{"tidy": [{"".join(f"step{n}, " for n in range(handlers))}last], "idle": []}}
+def dispatch(name, args):
+    for step in STEPS[name]:
+        run = {{"tidy": step}}[name]
+        run(args["text"])
+"""
+    assert tools(source)["tidy"].verdict == verdict
