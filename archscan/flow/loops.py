@@ -307,10 +307,13 @@ class Loops:
         is_within = chat and any(chat.line < line <= max(part.line for part in b.walk(chat)) for line in lines)
         return min((line for line in lines if not (chat and is_within) or line > chat.line), default=0)
 
+    def _is_spent(self) -> bool:
+        return self._work > _MOST_WORK // (3 if self.names(self.setting.loops) else 1)
+
     def _dispatches(self, routine: Routine, assumed: Iterable[str] = ()) -> bool:
         self.setting.starts[routine] = self._start(routine)
         self._heeded.clear()
-        if self._work > _MOST_WORK // (3 if self.names(self.setting.loops) else 1):
+        if self._is_spent():
             self.probes.setdefault(routine, Walk(routine, NO_TOOL, is_cut_short=True))
             return routine in self.setting.loops
         for key in [key for key, summary in self.setting.summaries.items() if summary.names]:
@@ -324,10 +327,14 @@ class Loops:
         )
         self.setting.names.update(probe.registered if len(probe.registered) > 2 else ())
         walks = (self.walk(routine, name) for name in names[:_MOST_TRIES])
-        is_idle = False
+        is_idle, has_rival = False, bool(self.names(self.setting.loops - {routine}))
         for walk in (probe, *walks) if not names else walks:
             probe.entered |= walk.entered
             self._work += walk.steps
+            if walk.is_doubted and has_rival:  # Beside a loop that runs tools, one that never would is no other.
+                if self._is_spent():
+                    break
+                continue
             acts = any(e.kind in ("process", "file") and (e.hold or e.origin & ARGUMENT) for e in walk.events)
             if acts or any(event.hold == Hold.HANDLER for event in walk.events):
                 self.setting.loops.add(routine)
