@@ -69,7 +69,8 @@ class Loops:
         }
         named = [loop for loop in self.setting.loops if self.probes[loop].registered or self.probes[loop].mentioned]
         readers = sorted(self._program.readers, key=self._rank)
-        self._work = min(self._work, _MOST_WORK // 4)  # The climb may have spent it all on menus and settings.
+        if not any(says(name, "acting_tool") for name in self.names(named)):
+            self._work = min(self._work, _MOST_WORK // 4)  # The climb may have spent it all on menus and settings.
         for routine in readers:
             is_probed = routine in self.probes and (self.probes[routine].steps or not self.probes[routine].is_cut_short)
             if is_probed or routine in entered or (named and not self._stands_apart(routine)):
