@@ -209,7 +209,7 @@ def _apply_one(flow: Evaluator, callee: Atom, call: Call) -> Value:
 
 def _apply_held(flow: Evaluator, holder: Atom, held: Value, call: Call) -> Value:
     """Since the order of stores is not kept, a wrapper can seem to hold itself."""
-    if holder in flow.unwrapping:
+    if flow.unwrapping.count(holder) > 1:  # A batch goes through the same one a second time.
         return {}
     flow.unwrapping.append(holder)
     try:

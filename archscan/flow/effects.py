@@ -247,7 +247,7 @@ def _unlisted(walker: Walker, callee: Data, name: str, call: Call) -> Value | No
         for frame in islice(walker.stack(), 2):
             frame.has_lost_call = True
         is_known = _makes_record(name, call) or says(name, "reading")
-        is_known = is_known or (says(name, "outcome") and not says(name, "acting"))
+        is_known = is_known or (says(name, "answering") and not says(name, "acting"))
         is_known = is_known or (name in methods("common") and callee.chain.count(".") > 2)
         if origin & ARGUMENT and not is_known:
             walker.recorder.record(

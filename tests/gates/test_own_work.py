@@ -177,3 +177,14 @@ TOOLS = {"drop": drop, "clock": lambda role: "noon"}
 """
     source = tools + loop.format(name="first", role="guest") + loop.format(name="second", role=second)
     assert {tool.name: tool.verdict for tool in scan({"agent.py": source}).tools}["drop"] == verdict
+
+
+@pytest.mark.parametrize(("call", "verdict"), [("text_response", "no-effect"), ("capture_output", "unknown")])
+def test_only_a_wrapper_of_the_result_is_taken_for_harmless(verdicts, call, verdict):
+    source = f"""
+    import stranger
+    def dispatch(name, args):
+        if name == "echo":
+            return stranger.{call}(args["text"])
+    """
+    assert verdicts(source) == {"echo": verdict}

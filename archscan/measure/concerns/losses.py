@@ -76,5 +76,5 @@ def _by_call(call: b.Call, outer: b.Node | None) -> Loss | None:
 def _is_start(name: str, position: b.Node) -> bool:
     """`pop` and `splice` take a position, while the others take an element or a range."""
     if type(position) is b.Call and last_name(position.callee) == "range":
-        return _is_early(position.arguments[0])
+        return all(map(_is_early, position.arguments[:1]))
     return _is_early(position) if name in ("pop", "splice") or type(position) is b.Const else True
