@@ -183,8 +183,8 @@ TOOLS = {"drop": drop, "clock": lambda role: "noon"}
 def test_only_a_wrapper_of_the_result_is_taken_for_harmless(verdicts, call, verdict):
     source = f"""
     import stranger
+    TOOLS = dict(echo=lambda text: stranger.{call}(text), drop=lambda path: os.remove(path))
     def dispatch(name, args):
-        if name == "echo":
-            return stranger.{call}(args["text"])
+        return TOOLS[name](**args)
     """
-    assert verdicts(source) == {"echo": verdict}
+    assert verdicts(source) == {"echo": verdict, "drop": "ungated"}
