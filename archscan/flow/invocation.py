@@ -29,6 +29,7 @@ from archscan.flow.atoms import (
 from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import TRUE, Condition, Diagrams
 from archscan.flow.models import is_named_to_ask, says
+from archscan.flow.program import called_by
 from archscan.flow.summaries import Inputs, Mark, Outcome, summarised
 from archscan.flow.walk import PAST_BUDGET, Activation, Event, Hold
 from archscan.link.entities import Type
@@ -144,7 +145,7 @@ class Invoker:
         is_callback = last_name(getattr(call.node, "callee", None)) != routine.name and bool(caller.jumps)
         if not is_callback or not says(caller.code.routine.path, "hooks") or not code.is_routine:
             return False
-        asks = any(program.may_matter(chain.rpartition(".")[2]) for chain, _ in routine.outline.calls)
+        asks = any(map(program.may_matter, called_by(routine)))
         return not asks and not says(f"{routine.path} {routine.outline.qualname}", "permission")
 
     def _enter(self, function: Closure, call: Call, caller: Activation) -> Activation:

@@ -29,6 +29,7 @@ from archscan.flow.catalogue import is_tool_class
 from archscan.flow.conditions import TRUE, Condition
 from archscan.flow.contexts import any_alias
 from archscan.flow.models import are_usual_tools, keys, methods, says, subject_of, words_of
+from archscan.flow.program import called_by
 from archscan.flow.selection import CODE
 from archscan.flow.walk import NO_TOOL, Activation, Hold
 from archscan.link.entities import Routine, Type
@@ -48,7 +49,11 @@ class Lookups:
     def selected(self, name: Atom, names: Iterable[Atom], found: Value, at: Call) -> Value:
         """Hears of a lookup or a comparison, and gives its result."""
         known = [key for key in names if isinstance(key, str) and type(key) is not Chosen]
-        if type(name) is Chosen and isinstance(names, dict) and (_only_renames(names) or _is_of_aliases(at.node)):
+        if (
+            type(name) is Chosen
+            and isinstance(names, dict)
+            and (_only_renames(names) or _looks_in(at.node, "aliasing"))
+        ):
             self._selection.names_tested += known
             self._walk.is_alias |= name == self._walk.tool and not self._selection.setting.names.isdisjoint(
                 found.keys() - {name}
@@ -290,7 +295,7 @@ class Lookups:
     def _in_handler_tables(self, at: Call) -> tuple[Value, list[str]] | None:
         """Where the way to a table of handlers was lost, the tree's largest stands in: its entry, and its keys."""
         walker = self._walker
-        tables = walker.thoroughly(one(walker.solver.handler_tables())) if _is_dispatch_table(at.node) else {}
+        tables = walker.thoroughly(one(walker.solver.handler_tables())) if _looks_in(at.node, "dispatching") else {}
         entries = max((walker.solver.entries(t) for t in tables if type(t) is Object), key=len, default=None)
         if not entries or self._walk.is_selected or says(b.chain(at.node), "setting"):
             return None
@@ -300,7 +305,7 @@ class Lookups:
 
     def _own_handler(self, found: Value, at: Call) -> Value:
         """Where a table of functions was not followed, the tool's definition may hold the function too."""
-        is_lost = not any(isinstance(atom, CODE) for atom in found) and _is_dispatch_table(at.node)
+        is_lost = not any(isinstance(atom, CODE) for atom in found) and _looks_in(at.node, "dispatching")
         if self._selection.hold or not (is_lost or Closure in map(type, found)):
             return {}
         walker, handlers = self._walker, list[Value]()
@@ -329,7 +334,7 @@ class Lookups:
     def _only_looks_up(self) -> bool:
         """A tool may look another up to describe it or switch it on. One that runs it calls something that runs."""
         frames = [frame for frame in self._walker.stack() if frame.serial > self._selection.serial_at_entry]
-        calls = (chain.rpartition(".")[2] for frame in frames for chain, _ in frame.code.routine.outline.calls)
+        calls = (name for frame in frames for name in called_by(frame.code.routine))
         is_dispatcher = any(
             frame.code.routine in self._walk.entered and says(frame.code.routine.name, "running") for frame in frames
         )
@@ -380,16 +385,13 @@ def _only_renames(table: dict[Atom, object]) -> bool:
     return all(type(text) is str for text in texts) and len(set(texts)) * 3 < len(texts) * 2
 
 
-def _is_of_aliases(lookup: b.Node) -> bool:
-    return type(lookup) is not b.Operation and says(_holder(lookup), "aliasing")
+def _looks_in(lookup: b.Node, topic: str) -> bool:
+    """Whether the container that it reads has a word of this kind in its name."""
+    return type(lookup) is not b.Operation and says(_holder(lookup), topic)
 
 
 def _is_registry(lookup: b.Node) -> bool:
-    return type(lookup) is not b.Operation and says(_holder(lookup), "tool") and not says(b.chain(lookup), "setting")
-
-
-def _is_dispatch_table(lookup: b.Node) -> bool:
-    return type(lookup) is not b.Operation and says(_holder(lookup), "dispatching")
+    return _looks_in(lookup, "tool") and not says(b.chain(lookup), "setting")
 
 
 def _holder(lookup: b.Node) -> str:

@@ -1,7 +1,7 @@
 """Finds the functions that get a model's reply and dispatch its tool calls, and walks them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from functools import partial
 
 from archscan.flow import idioms
@@ -12,7 +12,7 @@ from archscan.flow.conditions import Diagrams
 from archscan.flow.idioms import is_call_type
 from archscan.flow.models import keys, methods, says
 from archscan.flow.paths import Walker
-from archscan.flow.program import given_to
+from archscan.flow.program import called_by, given_to
 from archscan.flow.selection import Selection, Setting
 from archscan.flow.values import Solver
 from archscan.flow.walk import NO_TOOL, Hold, Walk
@@ -193,7 +193,7 @@ class Loops:
             not reader.parent,
             says(reader.path, "interface"),
             self._is_given_calls(reader),
-            says(reader.name, "reading") or not any(says(name, "running") for name in _called(reader)),
+            says(reader.name, "reading") or not any(says(name, "running") for name in called_by(reader)),
             reader.path,
             reader.index,
         )
@@ -208,7 +208,7 @@ class Loops:
             return False
         known = {routine.name for loop in self.setting.loops for routine in self.probes[loop].entered}
         known = known - methods("common") | methods("runs_handler") | {"execute"}
-        runs_tool = any(says(name, "running") and (name in known or says(name, "tool")) for name in _called(reader))
+        runs_tool = any(says(name, "running") and (name in known or says(name, "tool")) for name in called_by(reader))
         return runs_tool and not self._program.is_called_from(reader, self.setting.loops)
 
     def _outermost(self) -> list[Routine]:
@@ -348,10 +348,6 @@ class Loops:
         if is_idle and routine not in self._idle:
             self._idle.append(routine)
         return False
-
-
-def _called(routine: Routine) -> Iterator[str]:
-    return (chain.rpartition(".")[2] for chain, _ in routine.outline.calls)
 
 
 def _codes(value: Value) -> set[Code]:

@@ -478,7 +478,8 @@ class Program:
     def outside_calls(self, last_word: str) -> Iterator[Statement]:
         """The calls of names that end in this word, and that the tree does not define."""
         for name in list(self._mentions.called):
-            if words_of(name)[-1:] == (last_word,) and name not in self.function_names | self.classes_named.keys():
+            is_own = name in self.function_names or name in self.classes_named
+            if not is_own and words_of(name)[-1:] == (last_word,):
                 yield from self.calls(name)
 
     def handovers(self, name: str) -> Iterator[Statement]:
@@ -548,6 +549,11 @@ class Program:
 def _roots(function: Function) -> Iterator[str]:
     chains = (*(chain for chain, _ in function.calls), *function.references)
     return (chain.partition(".")[0].rstrip("()[]") for chain in chains)
+
+
+def called_by(routine: Routine) -> Iterator[str]:
+    """The last name of each of its calls."""
+    return (chain.rpartition(".")[2] for chain, _ in routine.outline.calls)
 
 
 def owner_of(routine: Routine | None) -> Type | None:
