@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from archscan.config import load_settings, overridden
 from archscan.model.errors import UsageError
+from archscan.model.files import StrPath
 from archscan.model.saved import load_saved
 from archscan.model.scan import SCAN_SCHEMA, Scan
 from archscan.model.secrets import masked_prose
@@ -17,8 +18,6 @@ from archscan.pipeline.opening import opens_packed
 
 if TYPE_CHECKING:
     from archscan.model.comparison import Comparison
-
-StrPath = str | os.PathLike[str]
 
 
 def is_saved(path: Path) -> bool:
@@ -54,14 +53,8 @@ def scan(
         raise UsageError(f"jobs cannot be {jobs}. Give 1 or more, or None for every core.")
     from archscan.pipeline.scan import scan_tree
 
-    settings = overridden(
-        load_settings(root, None if config is None else Path(config)),
-        exclude=exclude,
-        include_tests=include_tests,
-        counting=counting,
-        halstead=halstead,
-        excerpts=excerpts,
-    )
+    flags = {"include_tests": include_tests, "counting": counting, "halstead": halstead, "excerpts": excerpts}
+    settings = overridden(load_settings(root, config), exclude, **flags)
     return scan_tree(root, settings, RunOptions(jobs=jobs, cache=cache))
 
 

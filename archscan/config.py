@@ -10,17 +10,18 @@ import msgspec
 
 from archscan.extract.discover import spelled_out
 from archscan.model.errors import UsageError, suggestion
-from archscan.model.settings import Counting, Settings
+from archscan.model.files import StrPath
+from archscan.model.settings import Settings
 from archscan.model.tree import manifest_text
 
 _UNKNOWN_KEY = re.compile(r"unknown field `(.*?)`(?: - at `\$\.(.*)`)?", re.DOTALL)
 _OWN_TABLE = re.compile(r"""(?m)^[^#\n]*\btool["']? *\. *["']?archscan\b|^[ \t]*archscan *[.=]""")
 
 
-def load_settings(folder: Path, explicit: Path | None = None) -> Settings:
+def load_settings(folder: Path, explicit: StrPath | None = None) -> Settings:
     """The settings in `explicit`, or else those of `folder` itself. Folders above it are never read."""
     if explicit is not None:
-        return _read(explicit)
+        return _read(Path(explicit))
     for name in ("archscan.toml", "pyproject.toml"):
         try:
             if (folder / name).is_file():
@@ -30,20 +31,12 @@ def load_settings(folder: Path, explicit: Path | None = None) -> Settings:
     return Settings()
 
 
-def overridden(
-    settings: Settings,
-    *,
-    exclude: Sequence[str] | None = None,
-    include_tests: bool | None = None,
-    counting: Counting | None = None,
-    halstead: bool | None = None,
-    excerpts: bool | None = None,
-) -> Settings:
+def overridden(settings: Settings, exclude: Sequence[str], **flags: object) -> Settings:
     """Flags win over the file, except that excluded patterns add up. None leaves a setting as it is."""
     patterns = [exclude] if isinstance(exclude, str) else exclude or ()
-    given = {"include-tests": include_tests, "counting": counting, "halstead": halstead, "excerpts": excerpts}
-    table = msgspec.to_builtins(settings) | {key: value for key, value in given.items() if value is not None}
-    return _convert(table | {"exclude": [*settings.exclude, *map(_as_text, patterns)]}, "arguments")
+    given = {key.replace("_", "-"): value for key, value in flags.items() if value is not None}
+    given["exclude"] = [*settings.exclude, *map(_as_text, patterns)]
+    return _convert(msgspec.to_builtins(settings) | given, "arguments")
 
 
 def _as_text(pattern: str) -> str:

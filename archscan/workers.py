@@ -68,29 +68,6 @@ class Worker(Generic[Result]):
         self.pipe.close()
 
 
-class Isolated(Generic[Result]):
-    """`work` for one job at a time, in a worker that is replaced when it dies."""
-
-    def __init__(self, work: Callable[..., Result], seconds: float) -> None:
-        self._work, self._seconds = work, seconds
-        self.worker: Worker[Result] | None = None
-
-    def __call__(self, job: object) -> Result | Died:
-        if self.worker is None:
-            self.worker = Worker(self._work, self._seconds)
-            self.worker.receive()
-        self.worker.send([job])
-        if isinstance(results := self.worker.receive(), Died):
-            self.worker = None
-            return results
-        return results[0]
-
-    def close(self) -> None:
-        if self.worker:
-            self.worker.stop()
-        self.worker = None
-
-
 def run_in_workers(
     work: Callable[[Job], Result], batches: Iterable[list[Job]], count: int, seconds: float | None = None
 ) -> Iterator[tuple[Job, Result | Died]]:

@@ -1,19 +1,27 @@
 """What changed between two versions of one tree, and which of it is for the worse."""
 
+import re
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from archscan.comparison.findings import findings_delta
+from archscan.comparison.matching import match
 from archscan.model.backing import named_tools
 from archscan.model.comparison import Changes, Delta, Regression, ToolPair
-from archscan.model.findings import Finding
+from archscan.model.findings import SEVERITIES, Finding
 from archscan.model.scan import Edge, Scan
 
 _CYCLE_RULE, _TOOL_RULE, _SYNTAX_RULE = "import-cycle", "ungated-tool", "syntax-error"
 
+_ONE_SITE_PER_COPY = ("duplicate-helper", "scattered-concern")
+_NUMBER = re.compile(r"(?<![\w.])\d[\d,.]*")
+_PATH = re.compile(r"[\w./-]+\.\w+")
+
 
 def changes(a: Scan, b: Scan, became: Mapping[str, str], tools: Sequence[ToolPair]) -> Changes:
     digests = {became[module.path]: module.digest for module in a.modules if module.path in became}
-    cycles, findings = _cycles(a, b, became), findings_delta(a, b, became)
+    cycles, findings = _cycles(a, b, became), _findings(a, b, became)
     worse = [*_lost_gates(tools), *_new_cycles(b, cycles.added)]
     worse += _new_findings(a, findings.added, worse)
     worse += _new_problems(a, b, became, findings.added)
@@ -90,4 +98,61 @@ def _new_problems(a: Scan, b: Scan, became: Mapping[str, str], findings: Sequenc
         Regression(kind="problem", path=problem.path, line=None, message=problem.message)
         for problem in b.problems
         if problem.path not in known
+    ]
+
+
+class _Traits(NamedTuple):
+    """What stays of a finding when lines shift and files move, in B's paths."""
+
+    finding: Finding
+    path: str
+    function: str
+    wording: str
+    subject: str
+
+
+def _findings(a: Scan, b: Scan, became: Mapping[str, str]) -> Delta[Finding]:
+    """Tells new findings from those that only moved."""
+    pairs, gone, fresh = match(
+        _traits(a, became),
+        _traits(b, {}),
+        [
+            lambda t: (t.finding.rule, t.subject) if t.subject else None,
+            lambda t: (t.finding.rule, t.path, t.function, t.wording, t.finding.line),
+            lambda t: (t.finding.rule, t.path, t.function, t.wording),
+            lambda t: (t.finding.rule, t.function, t.wording) if t.function else None,  # Its function moved.
+            lambda t: (t.finding.rule, t.path, t.wording.replace(t.function.rpartition(".")[2] + "()", "")),  # Renamed.
+        ],
+    )
+    added = {t.finding for t in fresh} | {new.finding for old, new in pairs if _is_worse(old.finding, new.finding)}
+    return Delta(tuple(finding for finding in b.findings if finding in added), tuple(t.finding for t in gone))
+
+
+def _is_worse(old: Finding, new: Finding) -> bool:
+    if new.rule in _ONE_SITE_PER_COPY and len(new.evidence) > len(old.evidence):
+        return True
+    return SEVERITIES.index(new.severity) < SEVERITIES.index(old.severity)
+
+
+def _traits(scan: Scan, became: Mapping[str, str]) -> list[_Traits]:
+    starts: dict[str, list[tuple[int, str]]] = defaultdict(lambda: [(-1, "")])
+    for function in sorted(scan.functions, key=lambda function: function.line):
+        starts[function.path].append((function.line, function.name))
+
+    def function_at(finding: Finding) -> str:
+        functions = starts[finding.path]
+        return functions[bisect_right(functions, finding.line, key=lambda start: start[0]) - 1][1]
+
+    def in_new_paths(text: str) -> str:
+        return _PATH.sub(lambda found: became.get(found[0], found[0]), text)
+
+    return [
+        _Traits(
+            finding,
+            became.get(finding.path, finding.path),
+            function_at(finding),
+            _NUMBER.sub("#", in_new_paths(finding.message)),
+            in_new_paths(finding.subject),
+        )
+        for finding in scan.findings
     ]

@@ -1,4 +1,4 @@
-"""Each file's facts and each tree's results, kept between runs in the user's cache folder.
+"""Each file's facts, each tree's results and each studied candidate, kept between runs in the user's cache folder.
 
 An entry is a checksum and MessagePack data, so loading one runs nothing. Any fault in reading or
 writing is a miss: the cache can change how long a scan takes, never what it says.
@@ -27,6 +27,7 @@ _DEFAULT_MB = 512
 _SHARDS = 16  # Each has its own share of the bound, so a run lists only those that it wrote to.
 _CHECKSUM = 16
 _DECODER = msgspec.msgpack.Decoder(FileFacts)
+_CODE = (".py", ".toml", ".scm")
 _SECTIONS = ("facts", "results", "studies")
 
 
@@ -52,22 +53,25 @@ def _files_below(folder: Path) -> Iterator[str]:
 
 
 @cache
-def analyzer_fingerprint() -> str:
-    """Changes with archscan's code, its data, its grammars and the Python that runs it."""
-    digest = hashlib.blake2b(sys.version.encode(), digest_size=16)
-    for folder in (Path(__file__).parent.parent, data_path("metrics"), data_path("graphs")):
-        for path in _files_below(folder):
-            if path.endswith((".py", ".toml", ".scm")):
-                with open(path, "rb") as file:
-                    digest.update(file.read())
-    grammars = {
-        reference.partition(":")[0] for language in languages().values() for reference in language.grammars.values()
-    }
-    for package in sorted({"tree_sitter", "libcst", "pyflakes", "radon", *grammars}):
-        # Reading versions from package metadata would take longer than a small scan.
-        if (spec := importlib.util.find_spec(package)) and spec.origin:
-            digest.update(str(os.stat(spec.origin).st_mtime_ns).encode())
+def code_digest() -> str:
+    """Of archscan's code and data. It is the same on every machine that has the same archscan."""
+    digest = hashlib.sha256()
+    package = Path(__file__).parent.parent
+    paths = {path for top in (package, data_path("metrics"), data_path("graphs")) for path in _files_below(top)}
+    for content in sorted(Path(path).read_bytes().replace(b"\r", b"") for path in paths if path.endswith(_CODE)):
+        digest.update(content)
     return digest.hexdigest()
+
+
+@cache
+def analyzer_fingerprint() -> str:
+    """Changes also with the grammars and the Python that runs archscan."""
+    grammars = {name.partition(":")[0] for language in languages().values() for name in language.grammars.values()}
+    specs = map(importlib.util.find_spec, sorted({"tree_sitter", "libcst", "pyflakes", "radon", *grammars}))
+    # Reading versions from package metadata would take longer than a small scan.
+    return str(
+        [code_digest(), sys.version, *(os.stat(spec.origin).st_mtime_ns for spec in specs if spec and spec.origin)]
+    )
 
 
 def _checksum(key: str, payload: bytes) -> bytes:
@@ -81,7 +85,7 @@ def decode_facts(payload: bytes) -> FileFacts:
 class Cache:
     """One section, for one choice of settings."""
 
-    def __init__(self, section: Literal["facts", "results"], settings: Settings) -> None:
+    def __init__(self, section: Literal["facts", "results", "studies"], settings: Settings) -> None:
         self._folder = os.path.join(cache_folder(), section)
         self._bound = _section_bound()
         relevant = msgspec.structs.replace(settings, exclude=(), excerpts=False)
@@ -116,10 +120,6 @@ class Cache:
     def prune(self) -> None:
         for shard in self._missed:
             _shrink(Path(self._folder, shard), self._bound // _SHARDS)
-
-
-def prune_studies() -> None:
-    _shrink(cache_folder() / "studies", _section_bound())
 
 
 def _entries(folders: Iterable[Path]) -> list[tuple[float, int, str]]:

@@ -4,6 +4,8 @@ import json
 import tokenize
 from collections.abc import Iterable
 
+from archscan.model.tree import manifest_text
+
 _BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
@@ -19,26 +21,29 @@ def source_encoding(content: bytes, *, coding_cookie: bool) -> str:
 
 def decode_source(content: bytes, *, coding_cookie: bool) -> tuple[bytes, str | None]:
     """The text, and what was wrong with it if some of it had to be replaced. Only a binary file keeps its NULs."""
-    text, fault = _decode(content, coding_cookie)
-    source = text.encode("utf-8", "replace").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if b"\0" in source and not fault:
-        line = source.count(b"\n", 0, source.index(b"\0")) + 1
-        return source.replace(b"\0", b" "), f"NUL byte at line {line}; counted with each NUL as a space"
-    return source, fault
-
-
-def _decode(content: bytes, coding_cookie: bool) -> tuple[str, str | None]:
     try:
-        text = content.decode(encoding := source_encoding(content, coding_cookie=coding_cookie))
+        text, fault = content.decode(encoding := source_encoding(content, coding_cookie=coding_cookie)), None
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        fault = f"not valid {encoding.removesuffix('-sig')} at line {line}; counted with those bytes replaced"
-        return content.decode(encoding if encoding in ("utf-8-sig", "utf-16", "utf-32") else "utf-8", "replace"), fault
+        text, fault = (
+            manifest_text(content),
+            f"not valid {encoding.removesuffix('-sig')} at line {line_at(content, error.start)}",
+        )
     except (SyntaxError, LookupError, UnicodeError):
-        return content.decode("utf-8", "replace"), "declares an unknown encoding; read as UTF-8"
-    if encoding.endswith(("-le", "-be")):
-        return text, f"NUL byte at line 1; read as {encoding[:6].upper()} with no byte order mark"
-    return text, None
+        text, fault = manifest_text(content), "declares an unknown encoding"
+    source = text.encode("utf-8", "replace").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if fault:
+        return source, f"{fault}; counted with the bytes that cannot be read replaced"
+    if b"\0" in source:
+        return source.replace(b"\0", b" "), f"NUL byte at line {line_at(source, source.index(0))}; counted as a space"
+    is_unmarked = encoding.endswith(("-le", "-be"))
+    return (
+        source,
+        f"NUL byte at line 1; read as {encoding[:6].upper()} with no byte order mark" if is_unmarked else None,
+    )
+
+
+def line_at(source: bytes, offset: int) -> int:
+    return source.count(b"\n", 0, offset) + 1
 
 
 def count_lines(source: bytes) -> int:

@@ -5,9 +5,9 @@ import re
 import stat
 from pathlib import Path
 
+from archscan.extract.git import Tracked
 from archscan.extract.ignore import Matcher, matcher
 from archscan.extract.languages import Language, language_of, matches
-from archscan.extract.tracked import Tracked
 from archscan.model.data import load_toml
 from archscan.model.errors import UsageError
 from archscan.model.evidence import Problem

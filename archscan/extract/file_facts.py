@@ -2,19 +2,18 @@
 
 import hashlib
 import re
-from bisect import bisect_right
 
 import tree_sitter
 from msgspec.structs import replace
-from tree_sitter import Node
 
-from archscan.extract.decode import blanked_in, count_code_lines, count_lines, decode_source
-from archscan.extract.front_end import Captures, front_end_for, outline_query
+from archscan.extract.decode import blanked_in, count_code_lines, count_lines, decode_source, line_at
+from archscan.extract.front_end import front_end_for, outline_query
 from archscan.extract.languages import Language
 from archscan.extract.nesting import never_closed, too_deep
-from archscan.extract.outline import START, Outline
+from archscan.extract.outline import Outline
 from archscan.extract.parsed import InspectedFile, grammar_reference, parse
 from archscan.extract.parsing import ParseTimeout
+from archscan.extract.syntax import Nesting
 from archscan.model.data import load_toml
 from archscan.model.evidence import Problem
 from archscan.model.facts import COMPUTED, FileFacts
@@ -37,15 +36,8 @@ _MINIFIED_LINE = 500  # Bytes. A file is minified if lines this long hold most o
 def outline_file(path: str, content: bytes, language: Language, settings: Settings) -> InspectedFile | FileFacts:
     """The file ready for its inspectors, or all the facts of one that is not parsed."""
     source, encoding_fault = decode_source(content, coding_cookie=language.coding_cookie)
-    nonblank = count_code_lines(source)
-    counted = FileFacts(
-        path,
-        language.name,
-        hashlib.sha256(content).hexdigest(),
-        lines=count_lines(source),
-        nonblank=nonblank,
-        left_out=_content_reason(source, language),
-    )
+    digest, left_out = hashlib.sha256(content).hexdigest(), _content_reason(source, language)
+    counted = FileFacts(path, language.name, digest, count_lines(source), count_code_lines(source), left_out=left_out)
     if counted.left_out:
         return counted
     if refusal := _refusal(source, language, settings):
@@ -61,7 +53,8 @@ def outline_file(path: str, content: bytes, language: Language, settings: Settin
     front.refine(root, captures)
     tests = [] if settings.include_tests else captures.pop("test", [])
     if tests:
-        captures = _outside(captures, tests)
+        in_test = Nesting(tests).around
+        captures = {name: [node for node in nodes if not in_test(node.start_byte)] for name, nodes in captures.items()}
     not_code = [node.byte_range for node in (*captures.get("comment", ()), *tests)]
     code = blanked_in(source, not_code + front.masked_comments(root))
     outline = Outline(front, root, captures, code)
@@ -77,15 +70,12 @@ def outline_file(path: str, content: bytes, language: Language, settings: Settin
         bodies=outline.bodies(),
         problems=tuple(Problem(path, fault) for fault in faults if fault),
     )
-    handlers = sorted(captures.get("handler", ()), key=START)
-    return InspectedFile(
-        facts, front, root, code, [(outline.function_index(node), node) for node in handlers], outline.lowering
-    )
+    return InspectedFile(facts, front, root, code, outline.catches(captures.get("handler", ())))
 
 
 def _refusal(source: bytes, language: Language, settings: Settings) -> str | None:
     if b"\0" in source:
-        line = source.count(b"\n", 0, source.index(b"\0")) + 1
+        line = line_at(source, source.index(0))
         return f"NUL byte at line {line} (binary, or UTF-16 with no byte order mark); not parsed"
     if deep := too_deep(source, settings.limits.max_nesting):
         return f"brackets nest over {settings.limits.max_nesting} deep at line {deep} (limits.max-nesting); not parsed"
@@ -131,20 +121,3 @@ def _is_squeezed(source: bytes) -> bool:
 def _is_dense_code(line: bytes) -> bool:
     """Prose has more spaces, and an encoded blob has no punctuation."""
     return line.count(b" ") * 9 < len(line) < sum(map(line.count, b"(;,")) * 200
-
-
-def _outside(captures: Captures, regions: list[Node]) -> Captures:
-    starts: list[int] = []
-    ends: list[int] = []
-    for start, end in sorted(region.byte_range for region in regions):
-        if ends and start < ends[-1]:
-            ends[-1] = max(ends[-1], end)
-        else:
-            starts.append(start)
-            ends.append(end)
-
-    def is_outside(node: Node) -> bool:
-        at = bisect_right(starts, node.start_byte)
-        return not at or node.start_byte >= ends[at - 1]
-
-    return {name: list(filter(is_outside, nodes)) for name, nodes in captures.items()}

@@ -1,16 +1,19 @@
 """What the lowerings of all languages share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
-from typing import ClassVar, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import ClassVar, Literal, TypeVar
 
 from tree_sitter import Node
 
-from archscan.extract.syntax import Reader, line_of, parts_of
+from archscan.extract.syntax import Reader, first_part, line_of
 from archscan.model import body as b
 
 Lowered = TypeVar("Lowered")
 Statements = tuple[b.Node, ...]
+Lower = Callable[..., b.Node]  # Takes the lowering, a node and its line.
+LowerStatement = Callable[..., Iterable[b.Node]]  # Takes the lowering and a node.
 
 _DEEPEST = 280  # Levels of one expression. Each takes three frames of the stack.
 _LARGEST_INTEGER = 2**62  # MessagePack holds 64 bits.
@@ -21,6 +24,58 @@ _FLAT = frozenset({"and", "or", "+", "-", "*", "/", "|", "&"})
 def by_kind(groups: Mapping[str, Callable[..., Lowered]]) -> dict[str, Callable[..., Lowered]]:
     """Spreads a table whose keys list several node types."""
     return {kind: lower for kinds, lower in groups.items() for kind in kinds.split()}
+
+
+def constant(value: bool | None) -> Lower:
+    return lambda self, node, line: b.Const(line, value)
+
+
+def of_fields(kind: Callable[..., b.Node], *fields: str) -> Lower:
+    return lambda self, node, line: kind(line, *map(partial(self.field, node), fields))
+
+
+def of_operand(kind: Callable[..., b.Node]) -> Lower:
+    return lambda self, node, line: kind(line, self.first(node, line))
+
+
+def member(base: str, name: str) -> Lower:
+    return lambda self, node, line: b.Attribute(line, self.field(node, base), self.text(node.child_by_field_name(name)))
+
+
+def leaving(kind: type[b.Return | b.Raise]) -> LowerStatement:
+    return lambda self, node: [kind(line_of(node), self.operand(node))]
+
+
+def jump(kind: Literal["break", "continue"]) -> LowerStatement:
+    return lambda self, node, *sink: [b.Jump(line_of(node), kind)]
+
+
+def nothing(*_: object) -> Statements:
+    return ()
+
+
+def named(line: int, name: str, value: b.Node) -> b.Assign:
+    return b.Assign(line, (b.Name(line, name),), value)
+
+
+def updated(line: int, target: b.Node, operator: str, value: b.Node) -> b.Assign:
+    return b.Assign(line, (target,), b.Operation(line, operator, (target, value)), rebinds=True)
+
+
+def when(line: int, test: b.Node, *statements: b.Node) -> b.If:
+    return b.If(line, (b.Branch(line, test, statements),))
+
+
+def negated(test: b.Node) -> b.Node:
+    return b.Operation(test.line, "not", (test,))
+
+
+def is_none(value: b.Node, operator: str = "==") -> b.Node:
+    return b.Operation(value.line, operator, (value, b.Const(value.line, None)))
+
+
+def has_call(value: b.Node) -> bool:
+    return any(type(part) is b.Call for part in b.walk(value))
 
 
 def is_a(subject: b.Node, kind: b.Node) -> b.Node:
@@ -40,9 +95,8 @@ def operator_named(sign: str) -> str:
 class Lowering(Reader, ABC):
     """Turns the syntax nodes of one file into bodies."""
 
-    expressions: ClassVar[
-        dict[str, Callable[..., b.Node]]
-    ]  # By node type. Each takes the lowering, a node and its line.
+    expressions: ClassVar[dict[str, Lower]]  # By node type.
+    statements: ClassVar[dict[str, LowerStatement]]  # Any other type is lowered as an expression.
     names: ClassVar[frozenset[str]] = frozenset()  # The node types that are plain names, which most nodes are.
     implied_calls: ClassVar[frozenset[str]] = frozenset()  # What it lowers other syntax to, such as `len`.
     has_several_results: ClassVar[bool] = False  # A function's first result is its value, and no element of it.
@@ -61,7 +115,11 @@ class Lowering(Reader, ABC):
         self._depth = 0
 
     @abstractmethod
-    def function(self, node: Node, *, has_receiver: bool) -> b.Body: ...
+    def closure(self, node: Node) -> b.Lambda: ...
+
+    def function(self, node: Node, *, has_receiver: bool) -> b.Body:
+        lowered = self.closure(node)
+        return b.Body(lowered.line, lowered.parameters, (), lowered.statements)
 
     @abstractmethod
     def scope(self, node: Node) -> b.Body:
@@ -76,6 +134,25 @@ class Lowering(Reader, ABC):
 
     def declare(self, line: int, chain: str, annotation: str) -> None:
         self.declared[line, chain] = self.declared.get((line, chain)) or annotation
+
+    def block(self, node: Node | None) -> Statements:
+        return self.sequence(node.named_children) if node else ()
+
+    def sequence(self, nodes: Iterable[Node]) -> Statements:
+        lowered: list[b.Node] = []
+        for node in nodes:
+            lower = self.statements.get(node.type)
+            lowered += lower(self, node) if lower else (self.value(node),)
+        return tuple(lowered)
+
+    def definition(self, node: Node, *sink: object) -> Iterator[b.Node]:
+        if index := self.function_at.get(node.start_byte):
+            line = line_of(node)
+            yield named(line, self.key(node.child_by_field_name("name")), b.FunctionValue(line, index))
+
+    def function_value(self, node: Node, line: int) -> b.Node:
+        index = self.function_at.get(node.start_byte)
+        return b.FunctionValue(line, index) if index else self.closure(node)
 
     def value(self, node: Node) -> b.Node:
         kind, line = node.type, node.start_point[0] + 1
@@ -108,8 +185,8 @@ class Lowering(Reader, ABC):
         return self.operand(node) or b.Opaque(line)
 
     def operand(self, node: Node) -> b.Node | None:
-        parts = parts_of(node)
-        return self.value(parts[0]) if parts else None
+        part = first_part(node)
+        return self.value(part) if part else None
 
     def operator(self, node: Node) -> str:
         return operator_named(self.text(node.child_by_field_name("operator")))

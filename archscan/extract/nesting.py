@@ -2,6 +2,8 @@
 
 import re
 
+from archscan.extract.decode import line_at
+
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"()[]{}")
 _AS_ROUND = bytes.maketrans(b"[{]}", b"(())")
 _STRING = rb""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`"""
@@ -23,7 +25,7 @@ def too_deep(source: bytes, limit: int) -> int | None:
         if token[1]:
             depth += 1
             if depth > limit:
-                return source.count(b"\n", 0, token.start()) + 1
+                return line_at(source, token.start())
         elif token[2]:
             depth = max(depth - 1, 0)
     return None
@@ -38,4 +40,4 @@ def never_closed(source: bytes) -> int | None:
     openers = [token.start() for token in _COMMENT_TOKENS.finditer(source) if token[1] and token.start() >= start]
     if sum(len(source) - opener for opener in openers) <= _MOST_REREAD:
         return None
-    return source.count(b"\n", 0, openers[0]) + 1
+    return line_at(source, openers[0])

@@ -6,36 +6,32 @@ The captures that every language's query may use:
     @test        an inline test, which counts for nothing
     @function    given to `FrontEnd.signature`
     @class       given to `FrontEnd.class_header`
-    @handler     given to `Lowering.handler`, on demand
+    @handler     given to `Lowering.handler`
     @branch      adds one to complexity
     @uncounted   branches inside it add nothing
 """
 
 import contextlib
 import hashlib
-from bisect import bisect_right
-from collections.abc import Iterator
-from operator import attrgetter
+from collections.abc import Iterable
 
 import msgspec
 from tree_sitter import Node
 
 from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature
-from archscan.extract.syntax import line_of
+from archscan.extract.syntax import Nesting, line_of, outermost_first
 from archscan.extract.uses import Uses
 from archscan.model import body as b
 from archscan.model.facts import TOP_LEVEL, Class, Function
 
-START = attrgetter("start_byte")
-
 
 class _Scope(msgspec.Struct):
     node: Node
-    uses: Uses
     header: Signature | ClassHeader
-    qualname: str
-    index: int  # Of this function or, for a class, of the function around it.
-    parent: int
+    uses: Uses
+    qualname: str = ""
+    index: int = 0  # Of this function or, for a class, of the function around it.
+    parent: int = -1
     owner: str = ""
     branches: int = 0
     encoded: bytes = b""  # Its body. Empty if that is too deep or too broken to follow.
@@ -49,20 +45,32 @@ class Outline:
         self.loc = self._has_code.count(True)
         self._function_at: dict[int, int] = {}
         self.lowering = front.lowering(front.source, self._function_at)
-        self._functions = [_Scope(root, Uses(self.lowering), Signature(TOP_LEVEL, root), "", 0, -1)]
+        self._functions = [_Scope(root, Signature(TOP_LEVEL, root), Uses(self.lowering))]
         self._classes: list[_Scope] = []
-        # The innermost scope before each of these offsets, and after the last.
-        self._offsets, self._scopes = [0], self._functions * 2
-        self._nest(captures)
-        self._count_branches(captures)
+        self._inside = self._nest(captures)
+        self._nesting = Nesting(self._inside)
+        uncounted = Nesting(captures.get("uncounted", ()))
+        for branch in captures.get("branch", ()):
+            if (holder := uncounted.around(branch.start_byte)) is None or holder.start_byte == branch.start_byte:
+                self._scope_of(branch).branches += 1
         for scope in (*self._functions, *self._classes):
             self._lower(scope)
 
     def bodies(self) -> tuple[bytes, ...]:
         return tuple(scope.encoded for scope in (*self._functions, *self._classes))
 
-    def function_index(self, node: Node) -> int:
-        return self._scopes[bisect_right(self._offsets, node.start_byte)].index
+    def catches(self, handlers: Iterable[Node]) -> list[tuple[int, b.Catch]]:
+        """Each with the index of its function, and lowered apart from it."""
+        found = []
+        for node in sorted(handlers, key=lambda node: node.start_byte):
+            with contextlib.suppress(RecursionError, IndexError):  # Broken syntax can lack a part.
+                if catch := self.lowering.handler(node):
+                    found.append((self._scope_of(node).index, catch))
+        return found
+
+    def _scope_of(self, node: Node) -> _Scope:
+        inside = self._nesting.around(node.start_byte)
+        return self._inside[inside] if inside else self._functions[0]
 
     def functions(self) -> tuple[Function, ...]:
         return tuple(self._function(scope) for scope in self._functions)
@@ -85,50 +93,32 @@ class Outline:
             if isinstance(header := scope.header, ClassHeader)
         )
 
-    def _headers(self, captures: Captures) -> Iterator[tuple[Node, Signature | ClassHeader | None]]:
-        yield from ((node, self._front.signature(node)) for node in captures.get("function", ()))
-        yield from ((node, self._front.class_header(node)) for node in captures.get("class", ()))
-
-    def _nest(self, captures: Captures) -> None:
-        stack = self._functions[:]
-
-        def close_until(offset: float) -> None:
-            while len(stack) > 1 and stack[-1].node.end_byte <= offset:
-                self._offsets.append(stack.pop().node.end_byte)
-                self._scopes.append(stack[-1])
-
-        for node, header in sorted(self._headers(captures), key=lambda pair: (pair[0].start_byte, -pair[0].end_byte)):
-            if header is not None:
-                close_until(node.start_byte)
+    def _nest(self, captures: Captures) -> dict[Node, _Scope]:
+        """Each scope by its inside. Defaults and annotations belong to the scope around a function."""
+        headers = {
+            **{node: self._front.signature(node) for node in captures.get("function", ())},
+            **{node: self._front.class_header(node) for node in captures.get("class", ())},
+        }
+        scopes, stack = {}, self._functions[:]
+        for node in outermost_first(headers):
+            if header := headers[node]:
+                while stack[1:] and stack[-1].node.end_byte <= node.start_byte:
+                    stack.pop()
                 stack.append(self._open(node, header, stack[-1]))
-                # Defaults and annotations belong to the scope around a function.
-                inside = header.body if isinstance(header, Signature) and header.body else node
-                self._offsets.append(max(inside.start_byte, self._offsets[-1]))
-                self._scopes.append(stack[-1])
-        close_until(float("inf"))
+                scopes[(isinstance(header, Signature) and header.body) or node] = stack[-1]
+        return scopes
 
     def _open(self, node: Node, header: Signature | ClassHeader, outer: _Scope) -> _Scope:
-        prefix = outer.qualname
+        scope, prefix = _Scope(node, header, Uses(self.lowering), index=outer.index, parent=outer.index), outer.qualname
         if isinstance(header, ClassHeader):
-            scope = _Scope(
-                node, Uses(self.lowering), header, f"{prefix}.{header.name}".lstrip("."), outer.index, outer.index
-            )
             self._classes.append(scope)
-            return scope
-        owner = prefix if isinstance(outer.header, ClassHeader) else ""
-        if header.owner is not None:
-            owner, prefix = header.owner, header.owner or prefix
-        scope = _Scope(
-            node,
-            Uses(self.lowering),
-            header,
-            f"{prefix}.{header.name}".lstrip("."),
-            len(self._functions),
-            outer.index,
-            owner,
-        )
-        self._functions.append(scope)
-        self._function_at[node.start_byte] = scope.index
+        else:
+            scope.index = self._function_at[node.start_byte] = len(self._functions)
+            self._functions.append(scope)
+            scope.owner = prefix if isinstance(outer.header, ClassHeader) else ""
+            if header.owner is not None:
+                scope.owner, prefix = header.owner, header.owner or prefix
+        scope.qualname = f"{prefix}.{header.name}".lstrip(".")
         return scope
 
     def _lower(self, scope: _Scope) -> None:
@@ -148,13 +138,6 @@ class Outline:
         if isinstance(header, ClassHeader):
             around.take_calls(scope.uses)
             around.references.update(header.bases)
-
-    def _count_branches(self, captures: Captures) -> None:
-        uncounted = sorted(node.byte_range for node in captures.get("uncounted", ()))
-        starts = [start for start, _ in uncounted]
-        for start in map(START, captures.get("branch", ())):
-            if not (uncounted and (at := bisect_right(starts, start - 1)) and start < uncounted[at - 1][1]):
-                self._scopes[bisect_right(self._offsets, start)].branches += 1
 
     def _function(self, scope: _Scope) -> Function:
         node, header = scope.node, scope.header

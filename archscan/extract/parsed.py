@@ -2,21 +2,17 @@
 
 import os
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
-from functools import partial
 from operator import attrgetter
-from typing import TypeVar
 
 import tree_sitter
 from msgspec import msgpack
 from tree_sitter import Node
 
 from archscan.extract.front_end import FrontEnd, grammar
-from archscan.extract.lowering import Lowering
 from archscan.model.body import Body, Catch
 from archscan.model.facts import Class, FileFacts
 
-Lowered = TypeVar("Lowered")
+Catches = list[tuple[int, Catch]]  # Each handler, with the index of its function.
 _DECODER = msgpack.Decoder(Body)
 _START = attrgetter("start")
 
@@ -39,8 +35,10 @@ class Bodies:
     def body(self, index: int) -> Body | None:
         """The body of `facts.functions[index]`; index 0 is the top level."""
         if index not in self._decoded:
-            encoded = self.facts.bodies[index]
-            self._decoded[index] = _guarded(partial(_DECODER.decode, encoded)) if encoded else None
+            try:
+                self._decoded[index] = _DECODER.decode(encoded) if (encoded := self.facts.bodies[index]) else None
+            except RecursionError:
+                self._decoded[index] = None
         return self._decoded[index]
 
     def class_body(self, outline: Class) -> Body | None:
@@ -50,23 +48,13 @@ class Bodies:
 class InspectedFile(Bodies):
     """A file during its one pass, which inspectors read to leave marks."""
 
-    def __init__(
-        self,
-        facts: FileFacts,
-        front: FrontEnd,
-        root: Node,
-        code: bytes,
-        handlers: list[tuple[int, Node]],
-        lowering: Lowering,
-    ) -> None:
+    def __init__(self, facts: FileFacts, front: FrontEnd, root: Node, code: bytes, catches: Catches) -> None:
         super().__init__(facts)
         self.language = front.language
         self.root = root
         self.source = front.source  # UTF-8 with `\n` line ends.
         self.code = code  # The source with comments and docstrings blanked, at the same offsets.
-        self._lowering = lowering
-        self._handlers = handlers
-        self._catches: list[tuple[int, Catch]] | None = None
+        self.catches = catches
 
     def function_at(self, offset: int) -> int:
         """The index of the innermost function around a byte."""
@@ -80,17 +68,3 @@ class InspectedFile(Bodies):
         """For a cheap test of whether a body is worth building. It includes nested functions."""
         function = self.facts.functions[index]
         return self.code[function.start : function.end]
-
-    def catches(self) -> list[tuple[int, Catch]]:
-        """Every handler with the index of its function, lowered without the rest of that function."""
-        if self._catches is None:
-            lowered = ((index, _guarded(partial(self._lowering.handler, node))) for index, node in self._handlers)
-            self._catches = [(index, catch) for index, catch in lowered if catch]
-        return self._catches
-
-
-def _guarded(lower: Callable[[], Lowered]) -> Lowered | None:
-    try:
-        return lower()
-    except (RecursionError, IndexError):  # Broken syntax can lack a part.
-        return None

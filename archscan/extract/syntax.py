@@ -2,12 +2,12 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from tree_sitter import Node
 
-_ESCAPE = re.compile(r"\\(?:\n\s*|x([0-9a-fA-F]{2})|u\{?([0-9a-fA-F]{4})\}?|(.))")
-_ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"', "0": "\0", None: ""}
+_ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
+_ESCAPED = {**dict(zip("ntrbfv0", "\n\t\r\b\f\v\0", strict=True)), **{sign: sign for sign in "\\'\"`$"}, "\n": ""}
 
 
 class Reader:
@@ -17,6 +17,10 @@ class Reader:
 
     def text(self, node: Node | None) -> str:
         return self.source[node.start_byte : node.end_byte].decode("utf-8", "replace") if node else ""
+
+    def key(self, node: Node | None) -> str:
+        """The name that a definition binds."""
+        return self.text(node)
 
 
 def first_error(root: Node) -> Node:
@@ -35,11 +39,18 @@ def parts_of(node: Node | None) -> list[Node]:
     return [child for child in node.named_children if not child.is_extra] if node else []
 
 
+def first_part(node: Node | None) -> Node | None:
+    for child in node.named_children if node else ():
+        if not child.is_extra:
+            return child
+    return None
+
+
 def text_of(node: Node | None, source: bytes) -> str:
     return source[node.start_byte : node.end_byte].decode("utf-8", "replace") if node else ""
 
 
-def enclosing(node: Node, kinds: frozenset[str]) -> Node | None:
+def enclosing(node: Node, kinds: Container[str]) -> Node | None:
     outer = node.parent
     while outer is not None and outer.type not in kinds:
         outer = outer.parent
@@ -47,13 +58,16 @@ def enclosing(node: Node, kinds: frozenset[str]) -> Node | None:
 
 
 def unescaped(text: str) -> str:
-    return _ESCAPE.sub(_character, text) if "\\" in text else text
+    """An escape that the languages do not share is left as it is."""
+    if "\\" not in text:
+        return text
+    text = _ESCAPE.sub(lambda m: _ESCAPED.get(m[4], m[0]) if m[4] else chr(int(m[1] or m[2] or m[3], 16)), text)
+    # Escapes spell a character beyond the first plane as two halves.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _character(escape: re.Match[str]) -> str:
-    if digits := escape[1] or escape[2]:
-        return chr(int(digits, 16)).encode("utf-8", "replace").decode()
-    return _ESCAPED.get(escape[3], escape[0])
+def outermost_first(nodes: Iterable[Node]) -> list[Node]:
+    return sorted(nodes, key=lambda node: (node.start_byte, -node.end_byte))
 
 
 class Nesting:
@@ -63,7 +77,7 @@ class Nesting:
         self._offsets = [0]
         self._nodes: list[Node | None] = [None]
         stack: list[Node] = []
-        for node in (*sorted(nodes, key=lambda node: (node.start_byte, -node.end_byte)), None):
+        for node in (*outermost_first(nodes), None):
             while stack and (node is None or stack[-1].end_byte <= node.start_byte):
                 self._offsets.append(stack.pop().end_byte)
                 self._nodes.append(stack[-1] if stack else None)

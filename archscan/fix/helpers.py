@@ -7,8 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from archscan.fix.copies import Copy
-from archscan.fix.home import Home, lost_comments
-from archscan.fix.merging import Merge, existing_home, new_home
+from archscan.fix.merging import Home, Merge, existing_home, lost_comments, new_home
 from archscan.fix.outline import Unsafe
 from archscan.fix.placement import Layout
 from archscan.fix.workspace import Remark, Workspace

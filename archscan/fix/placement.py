@@ -110,7 +110,7 @@ class Layout:
 
     @cached_property
     def _imported(self) -> set[str]:
-        return self.analysis.imports.imported_files()
+        return {path for pairs in self.analysis.imports.of_file.values() for _, found in pairs for path in found.files}
 
     @cached_property
     def _loader_by_path(self) -> str | None:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from archscan.link.manifests import governs_source, join, nearest
 from archscan.model.evidence import Problem
 from archscan.model.tree import Tree
 
@@ -15,7 +16,7 @@ _ARGUMENTS = {"module": 1, "require": 2, "use": 1, "go": 1, "toolchain": 1, "exc
 _OTHER_DIRECTIVES = frozenset({"replace", "retract", "godebug", "tool"})
 
 
-class Manifest(NamedTuple):
+class _GoMod(NamedTuple):
     folder: str
     module: str  # Empty in go.work, and where it could not be read.
     required: tuple[str, ...]
@@ -37,16 +38,16 @@ class Modules:
     def locate(self, importer: str, path: str) -> tuple[str | None, bool]:
         """The folder of an imported package, and whether one of the tree's modules should have held it."""
         if path.startswith("."):
-            folder = _join(importer, path)
+            folder = join(importer, path)
             return (folder, False) if folder in self._packages else (None, not folder.startswith(".."))
-        home = _nearest(self._modules, importer)
+        home = nearest(importer, self._modules)
         if home not in self._visible:
             self._visible[home] = self._modules_seen_from(home)
         visible, prefix, expected, fetched = self._visible[home], path, False, False
         while prefix:
             if (root := visible.get(prefix)) is not None:
-                folder = _join(root, "." + path[len(prefix) :])
-                if folder in self._packages and _nearest(self._modules, folder) == _nearest(self._modules, root):
+                folder = join(root, "." + path[len(prefix) :])
+                if folder in self._packages and nearest(folder, self._modules) == nearest(root, self._modules):
                     return folder, False
                 expected = expected or (not fetched and self._should_hold(root, folder))
             fetched = fetched or (prefix in visible and root is None)
@@ -56,7 +57,7 @@ class Modules:
 
     def is_skipped(self, folder: str) -> bool:
         """Whether `go build ./...` passes over the folder."""
-        home = _nearest(self._modules, folder)
+        home = nearest(folder, self._modules)
         below = f"/{folder[len(home or '') :].strip('/')}/"
         ignored = self._modules[home].ignored if home is not None else ()
         return any(mark in below for mark in ("/_", "/.", "/testdata/")) or any(
@@ -72,7 +73,7 @@ class Modules:
         """Later entries win. Another module of the tree is taken on trust unless a manifest says to fetch it."""
         visible: dict[str, str | None] = {m.module: folder for folder, m in self._modules.items() if m.module}
         own = self._modules.get(home) if home is not None else None
-        above = _nearest(self._workspaces, home or "")
+        above = nearest(home or "", self._workspaces)
         workspace = self._workspaces[above] if above is not None and home in self._workspaces[above].used else None
         members = [self._modules[folder] for folder in workspace.used if folder in self._modules] if workspace else []
         members += [own] if own else []
@@ -93,7 +94,7 @@ class Modules:
         for path in sorted(self._imported):
             parts = path.split("/")
             if parts[0] not in _STANDARD:
-                splits = (at for at in range(1, len(parts)) if _join(root, "/".join(parts[at:])) in self._packages)
+                splits = (at for at in range(1, len(parts)) if join(root, "/".join(parts[at:])) in self._packages)
                 votes.update("/".join(parts[:at]) for at in splits)
         name = posixpath.basename(root) or self._tree.root.resolve().name
         named_alike = (prefix for prefix, _ in votes.most_common() if posixpath.basename(prefix) == name)
@@ -102,7 +103,7 @@ class Modules:
     def _named(self, name: str) -> list[str]:
         return [path for path in self._tree.files if path == name or path.endswith("/" + name)]
 
-    def _read(self, path: str) -> Manifest:
+    def _read(self, path: str) -> _GoMod:
         folder, faults = posixpath.dirname(path), list[str]()
         text = self._tree.read_text(path)
         found: dict[str, list[list[str]]] = {}
@@ -111,14 +112,13 @@ class Modules:
         module = found.get("module", [[""]])[0][0]
         if not module and path.endswith(".mod"):
             faults.append("it cannot be read" if text is None else "it names no module")
-        # An empty go.mod is the usual way to fence off a folder, and fixtures may be broken on purpose.
-        counted = (f for f in self._tree.files.values() if f.language == "go" and not f.left_out)
-        if faults and any(file.path.startswith(folder and folder + "/") for file in counted):
+        # An empty go.mod is the usual way to fence off a folder.
+        if faults and governs_source(self._tree, path, "go"):
             self.problems.append(Problem(path, f"malformed: {faults[0]}; imports may be missed"))
         replaced = {words[0]: _local(folder, words[words.index("=>") + 1]) for words in found.get("replace", ())}
-        used = tuple(_join(folder, words[0]) for words in found.get("use", ()))
+        used = tuple(join(folder, words[0]) for words in found.get("use", ()))
         required, ignored = (tuple(words[0] for words in found.get(verb, ())) for verb in ("require", "ignore"))
-        return Manifest(folder, module, required, replaced, used, ignored)
+        return _GoMod(folder, module, required, replaced, used, ignored)
 
 
 # The first elements of the standard library's import paths.
@@ -152,17 +152,4 @@ def _directives(text: str, faults: list[str]) -> Iterator[tuple[str, list[str]]]
 
 
 def _local(folder: str, target: str) -> str | None:
-    return _join(folder, target) if target.startswith((".", "/")) else None
-
-
-def _join(folder: str, relative: str) -> str:
-    joined = posixpath.normpath(posixpath.join(folder, relative.replace("\\", "/")))
-    return "" if joined == "." else joined
-
-
-def _nearest(manifests: Collection[str], folder: str) -> str | None:
-    while folder not in manifests:
-        if not folder:
-            return None
-        folder = folder.rpartition("/")[0]
-    return folder
+    return join(folder, target) if target.startswith((".", "/")) else None

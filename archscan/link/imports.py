@@ -48,12 +48,8 @@ class Imports:
     def problems(self) -> list[Problem]:
         return [problem for resolver in self._resolvers.values() for problem in resolver.problems]
 
-    def imported_files(self) -> set[str]:
-        """Every file that is imported, counted or not."""
-        return {path for pairs in self.of_file.values() for _, resolution in pairs for path in resolution.files}
-
     def loaded_files(self) -> set[str]:
-        """Those, with the rest of their packages that loads along with them."""
+        """Every file that is imported, counted or not, with the rest of its package."""
         resolutions = (resolution for pairs in self.of_file.values() for _, resolution in pairs)
         return {p for r in resolutions for p in (*r.files, *r.packages, *(r.namespace.files if r.namespace else ()))}
 

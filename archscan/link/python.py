@@ -4,6 +4,7 @@ import posixpath
 import sys
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import accumulate
 
 from archscan.link.manifests import ManifestIndex
 from archscan.link.python_layout import Layout, join
@@ -37,9 +38,8 @@ class PythonResolver(Resolver):
         if top is None or not found.files:
             return found
         # The packages around the importer are loading already.
-        around, way = set(folders_above(importer)), [*parts, imported.name or ""]
-        stems = (join(top, "/".join(way[:depth])) for depth in range(len(way)))
-        inits = (join(stem, "__init__.py") for stem in stems if stem in self._layout.packages and stem not in around)
+        stems = filter(self._layout.packages.__contains__, accumulate(parts, join, initial=top))
+        inits = (f"{stem}/__init__.py" for stem in stems if stem and not importer.startswith(f"{stem}/"))
         return found._replace(packages=tuple(path for path in inits if path not in found.files))
 
     def folder_named(self, importer: str, computed: Import) -> str | None:

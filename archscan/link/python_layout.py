@@ -1,15 +1,23 @@
 """Where a tree's Python packages lie, and which folders its code can import from."""
 
 import posixpath
-from collections.abc import Mapping
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
-from archscan.link.python_build import BUILD_FILES, placements
+from archscan.link import manifests
+from archscan.link.manifests import at, strings, table, tables
+from archscan.link.python_manifests import setup_cfg
 from archscan.model.evidence import Problem
 from archscan.model.facts import FileFacts
 from archscan.model.tree import Tree, folders_above
 
 _BUILT_MODULES = (".pyi", ".pyx", ".so", ".pyd")
+
+_BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "hatch.toml", "pixi.toml")
+Placement = tuple[str, str]  # A package's dotted name and its folder. With no name, the folder holds packages.
 
 
 def join(folder: str, name: str) -> str:
@@ -33,9 +41,7 @@ class Layout:
         } | {entry.path.removesuffix(".py") for entry in tree.skipped}
         self.modules = {path: file for path, file in facts.items() if file.language == "python"}
         self._counted_folders = {folder for path in self.modules for folder in folders_above(path)}
-        self.renamed: list[
-            tuple[list[str], str]
-        ] = []  # A package's dotted name, and the folder that the build gives it.
+        self.renamed: list[tuple[list[str], str]] = []  # A package's dotted name, and its folder in the build.
         self.projects = self._project_roots()
         self.in_projects: dict[str, list[str]] = {}  # Each importable name, with its stems.
         for stem in sorted(self.folders.union(path.removesuffix(".py") for path in sources) - {""}):
@@ -62,7 +68,7 @@ class Layout:
     @cached_property
     def root_is_package(self) -> bool:
         """A stray `__init__.py` beside scripts that import one another by bare name does not make it one."""
-        if "" not in self.packages or any(name in self._tree.files for name in BUILD_FILES):
+        if "" not in self.packages or any(name in self._tree.files for name in _BUILD_FILES):
             return False
         own = None if self.own_name[0] in self.in_projects else self.own_name[0]
         return any(
@@ -107,13 +113,12 @@ class Layout:
         roots = {"", "src"}
         for path in self._tree.files:
             folder, _, name = path.rpartition("/")
-            if name in BUILD_FILES and folder in self._counted_folders:
+            if name in _BUILD_FILES and folder in self._counted_folders:
                 if name == "setup.py" and folder in self.packages:
                     continue  # A module of that package, such as a set-up wizard.
                 roots |= {folder, join(folder, "src")}
                 for package, given in self._placements(path):
-                    place = posixpath.normpath(join(folder, given.strip("/") or "."))
-                    place = "" if place == "." else place
+                    place = manifests.join(folder, given.strip("/"))
                     if not package:
                         roots.add(place)
                     elif place in self.folders:
@@ -123,7 +128,44 @@ class Layout:
 
     def _placements(self, path: str) -> list[tuple[str, str]]:
         try:
-            return placements(posixpath.basename(path), self._tree.read_text(path) or "")
+            return _placements_in(posixpath.basename(path), self._tree.read_text(path) or "")
         except (ValueError, RecursionError) as error:
             self._problems.append(Problem(path, f"malformed manifest ({error})"))
             return []
+
+
+def _placements_in(name: str, text: str) -> list[Placement]:
+    """Raises ValueError for a malformed file."""
+    if name == "setup.py":
+        found = list(_in_setup_py(text))
+    elif name == "setup.cfg":
+        found = list(_in_setup_cfg(setup_cfg(text)))
+    else:
+        document = tomllib.loads(text)
+        found = list(_in_tools({"hatch": document} if name == "hatch.toml" else document.get("tool")))
+    return [(package.strip("/").replace("/", "."), folder) for package, folder in found if isinstance(folder, str)]
+
+
+def _in_setup_py(text: str) -> Iterator[tuple[str, Any]]:
+    for given in re.findall(r"package_dir\s*=\s*\{([^{}]*)\}", text):
+        yield from re.findall(r"""["']([\w.]*)["']\s*:\s*["']([^"']*)["']""", given)
+
+
+def _in_setup_cfg(sections: dict[str, dict[str, str]]) -> Iterator[tuple[str, Any]]:
+    yield from re.findall(r"([\w.]*)[ \t]*=[ \t]*([^\s,]+)", at(sections, "options", "package_dir") or "")
+    yield "", at(sections, "options.packages.find", "where")
+
+
+def _in_tools(tool: object) -> Iterator[tuple[str, Any]]:
+    yield from table(at(tool, "setuptools", "package-dir")).items()
+    yield from (("", root) for root in strings(at(tool, "setuptools", "packages", "find", "where")))
+    yield "", at(tool, "maturin", "python-source")
+    yield "", at(tool, "pdm", "build", "package-dir")
+    yield "", at(tool, "uv", "build-backend", "module-root")
+    for package in tables(at(tool, "poetry", "packages")):
+        yield str(at(package, "to") or ""), at(package, "from") or "."
+    for build in (at(tool, "hatch", "build"), at(tool, "hatch", "build", "targets", "wheel")):
+        yield from (("", posixpath.dirname(path.strip("/"))) for path in strings(at(build, "packages")))
+        yield from (("", root) for root in strings(at(build, "sources")))
+        for key in ("sources", "force-include"):
+            yield from ((str(to), path) for path, to in table(at(build, key)).items())

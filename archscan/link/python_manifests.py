@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from archscan.link.manifests import Manifest, ManifestIndex, text_of
+from archscan.link.manifests import Manifest, ManifestIndex, at, join, text_of
 from archscan.link.python_names import normalised
 from archscan.model.tree import Tree
 
@@ -84,10 +84,10 @@ def _names(tree: Tree, path: str) -> Iterable[str] | None:
 
 def _in_files(tree: Tree, folder: str, names: Iterable[str]) -> list[str]:
     """Requirements files, and those that they take in with `-r`."""
-    paths = [posixpath.normpath(posixpath.join(folder, name.strip())) for name in names]
+    paths = [join(folder, name.strip()) for name in names]
     for path in paths:
         for name in re.findall(_INCLUDED, text_of(tree, path)):
-            if (included := posixpath.normpath(posixpath.join(posixpath.dirname(path), name))) not in paths:
+            if (included := join(posixpath.dirname(path), name)) not in paths:
                 paths.append(included)
     return [name for path in paths for name in requirements_in(text_of(tree, path))]
 
@@ -129,13 +129,6 @@ def _declared(table: dict[str, Any], inside: bool = False) -> Iterator[str]:
             yield key
         elif isinstance(value, dict):
             yield from _declared(value, holds)
-
-
-def at(document: object, *keys: str) -> Any:
-    """A value deep in a manifest; None if the manifest has another shape."""
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document
 
 
 def _strings_below(value: object) -> Iterator[str]:

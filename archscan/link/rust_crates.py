@@ -4,14 +4,13 @@ import posixpath
 import re
 import tomllib
 from dataclasses import dataclass, field
-from typing import Any
 
+from archscan.link.manifests import Table, at, governs_source, join, nearest, table, tables
 from archscan.model.evidence import Problem
-from archscan.model.tree import Tree
+from archscan.model.tree import Tree, folders_above
 
 _DEPENDENCIES = ("dependencies", "dev-dependencies", "build-dependencies", "dev_dependencies", "build_dependencies")
 _FOUND_BY_CARGO = re.compile(r"src/main\.rs|build\.rs|(?:src/bin|examples|tests|benches)/[^/]+(?:\.rs|/main\.rs)")
-Table = dict[str, Any]
 
 
 @dataclass(slots=True, eq=False)
@@ -31,9 +30,9 @@ class Cargo:
         manifests = (path for path in tree.files if posixpath.basename(path) == "Cargo.toml")
         self._tables = {posixpath.dirname(path): self._read(path) for path in manifests}
         self.packages = {
-            folder: self._package(folder, table or {})
-            for folder, table in self._tables.items()
-            if table is None or "package" in table
+            folder: self._package(folder, manifest or {})
+            for folder, manifest in self._tables.items()
+            if manifest is None or "package" in manifest
         }
         for path, file in tree.files.items():
             folder = self.folder_of(path) if file.language == "rust" else None
@@ -44,33 +43,28 @@ class Cargo:
 
     def folder_of(self, path: str) -> str | None:
         """The folder of the package that holds a file."""
-        while path:
-            path = posixpath.dirname(path)
-            if path in self.packages:
-                return path
-        return None
+        return nearest(path, self.packages)
 
     def _read(self, path: str) -> Table | None:
         text = self._tree.read_text(path)
         try:
-            table = tomllib.loads(text or "")
-            fault = "it cannot be read" if text is None else _fault(table)
+            manifest = tomllib.loads(text or "")
+            fault = "it cannot be read" if text is None else _fault(manifest)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            table, fault = {}, str(error)
+            manifest, fault = {}, str(error)
         if fault is None:
-            return table
-        # Fixtures and templates may be broken on purpose.
-        counted = (file.path for file in self._tree.files.values() if file.language == "rust" and not file.left_out)
-        if any(source.startswith(path.removesuffix("Cargo.toml")) for source in counted):
+            return manifest
+        if governs_source(self._tree, path, "rust"):
             self.problems.append(Problem(path, f"malformed: {fault}; Cargo's usual layout is assumed"))
         return None
 
-    def _package(self, folder: str, table: Table) -> Package:
-        about, library = _table(table, "package"), _table(table, "lib")
+    def _package(self, folder: str, manifest: Table) -> Package:
+        about, library = table(manifest.get("package")), manifest.get("lib")
         name = _text(library, "name") or _text(about, "name") or self._guess_name(folder)
         root = join(folder, _text(library, "path") or "src/lib.rs")
-        targets = (table.get(kind) for kind in ("bin", "example", "test", "bench"))
-        paths = [_text(target, "path") for listed in targets if isinstance(listed, list) for target in listed]
+        paths = [
+            _text(each, "path") for kind in ("bin", "example", "test", "bench") for each in tables(manifest.get(kind))
+        ]
         roots = [join(folder, path) for path in (*paths, _text(about, "build")) if path]
         is_2015 = bool(about) and about.get("edition", "2015") == "2015"
         return Package(name.replace("-", "_"), root if root in self._tree.files else None, roots, is_2015)
@@ -82,17 +76,18 @@ class Cargo:
         return found[1] if found else posixpath.basename(folder)
 
     def _link(self, folder: str) -> None:
-        package, table = self.packages[folder], self._tables[folder]
+        package, manifest = self.packages[folder], self._tables[folder]
         home = self._workspace_of(folder)
-        if table is None:
+        if manifest is None:
             package.local = {other.name: other for other in self.packages.values()}
             return
         top = self._tables.get(home) or {}
-        shared = _table(_table(top, "workspace"), "dependencies")
-        patches = {name: entry for source in _table(top, "patch").values() for name, entry in _table(source).items()}
-        sections = (_table(part, kind) for part in (table, *_table(table, "target").values()) for kind in _DEPENDENCIES)
+        shared = table(at(top, "workspace", "dependencies"))
+        patches = {name: entry for source in table(top.get("patch")).values() for name, entry in table(source).items()}
+        targets = table(manifest.get("target")).values()
+        sections = (table(at(part, kind)) for part in (manifest, *targets) for kind in _DEPENDENCIES)
         for key, written in (item for section in sections for item in section.items()):
-            inherits = _table(written).get("workspace") is True
+            inherits = at(written, "workspace") is True
             entry, base = (shared.get(key), home) if inherits else (written, folder)
             real_name, spelled = _text(entry, "package"), key.replace("-", "_")
             path = _text(entry, "path")
@@ -108,33 +103,20 @@ class Cargo:
         package.local.setdefault(package.name, package)
 
     def _workspace_of(self, folder: str) -> str:
-        if named := _text(_table(self._tables[folder], "package"), "workspace"):
+        if named := _text(self._tables[folder], "package", "workspace"):
             return join(folder, named)
-        above = folder
-        while above and "workspace" not in (self._tables.get(above) or {}):
-            above = posixpath.dirname(above)
-        return above if "workspace" in (self._tables.get(above) or {}) else folder
+        above = (folder, *folders_above(folder))
+        return next((place for place in above if at(self._tables, place, "workspace") is not None), folder)
 
 
-def join(folder: str, relative: str) -> str:
-    joined = posixpath.normpath(posixpath.join(folder, relative))
-    return "" if joined == "." else joined
-
-
-def _fault(table: Table) -> str | None:
-    if "package" not in table and "workspace" not in table:
+def _fault(manifest: Table) -> str | None:
+    if "package" not in manifest and "workspace" not in manifest:
         return "it has neither [package] nor [workspace]"
     for key in ("package", "workspace", "lib", *_DEPENDENCIES):
-        if not isinstance(table.get(key, {}), dict):
+        if not isinstance(manifest.get(key, {}), dict):
             return f"{key} is not a table"
-    return "the package has no name" if "package" in table and not _text(table["package"], "name") else None
+    return "the package has no name" if "package" in manifest and not _text(manifest["package"], "name") else None
 
 
-def _table(value: object, key: str | None = None) -> Table:
-    found = value.get(key) if key and isinstance(value, dict) else None if key else value
-    return found if isinstance(found, dict) else {}
-
-
-def _text(table: object, key: str) -> str:
-    found = _table(table).get(key)
-    return found if isinstance(found, str) else ""
+def _text(document: object, *keys: str) -> str:
+    return found if isinstance(found := at(document, *keys), str) else ""

@@ -5,9 +5,10 @@ from itertools import groupby
 
 from msgspec.structs import astuple, replace
 
+from archscan.link import manifests
 from archscan.link.analysis import Analysis
+from archscan.model.backing import most_complex, places_named
 from archscan.model.evidence import Site
-from archscan.model.places import most_complex, places_named
 from archscan.model.record import Record
 from archscan.model.scan import Excerpt, Scan
 from archscan.model.secrets import masked
@@ -56,7 +57,7 @@ def _lines(analysis: Analysis, path: str) -> list[str]:
     if path in analysis.facts:
         text = (analysis.source(path) or b"").decode("utf-8", "replace")
     else:
-        text = (analysis.tree.read_text(path) or "").replace("\r\n", "\n").replace("\r", "\n")
+        text = manifests.text_of(analysis.tree, path)
     # Not splitlines(): a form feed ends no line of source.
     return masked(text).removesuffix("\n").split("\n") if text else []
 

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from archscan.extract import syntax
 from archscan.extract.front_end import front_end_for
 from archscan.extract.parsed import InspectedFile, parse
 from archscan.extract.python.nodes import docstring_of
@@ -132,8 +133,8 @@ def _add_docstrings(described: "_Texts", tools: Collection[str]) -> None:
             if (is_made or (is_only and routine.name in tools)) and (source := program.analysis.source(path)):
                 root = root or parse(front_end_for(program.analysis.language(path), source), path)
                 node = root.named_descendant_for_byte_range(outline.start, outline.end)
-                if docstring := docstring_of(node.child_by_field_name("body") if node else None):
-                    described.add_text((docstring.text or b"").decode(errors="replace").strip("\"'"), path)
+                if docstring := docstring_of(node.child_by_field_name("body") if node else None, source):
+                    described.add_text(syntax.text_of(docstring, source).strip("\"'"), path)
 
 
 def _add_data(said: "_Texts", described: "_Texts") -> None:

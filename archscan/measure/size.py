@@ -1,7 +1,7 @@
-"""How big a tree is, by archscan's rule and by the Doc2Harness paper's."""
+"""How big a tree is, by archscan's rule and by the Doc2Harness paper's, and what was not counted."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -11,9 +11,9 @@ from archscan.extract.languages import languages
 from archscan.link.analysis import Analysis
 from archscan.model.evidence import Problem
 from archscan.model.facts import FileFacts
-from archscan.model.scan import Summary
+from archscan.model.scan import LeftOut, Summary
 from archscan.model.text import counted
-from archscan.model.tree import TreeFile
+from archscan.model.tree import Tree, TreeFile, folders_above
 
 
 def summarize(files: Sequence[FileFacts]) -> Summary:
@@ -83,3 +83,25 @@ def notes(analysis: Analysis, files: Sequence[FileFacts]) -> tuple[str, ...]:
             "figures only; wiring, concerns and tools cover first-party source."
         )
     return tuple(found)
+
+
+def left_out_of(tree: Tree, counted: Collection[str]) -> tuple[LeftOut, ...]:
+    """Folded to the highest folders that say it truly."""
+    reasons = {
+        path: None if path in counted else file.left_out or "not Python, so outside the paper's rule"
+        for path, file in tree.files.items()
+        if file.language or file.left_out
+    }
+    within: dict[str, set[str | None]] = {}
+    for path, reason in reasons.items():
+        for folder in folders_above(path):
+            within.setdefault(folder, set()).add(reason)
+    sizes: dict[tuple[str, str], list[int]] = {}
+    for path, reason in reasons.items():
+        if reason:
+            # Source in an unread language is named file by file, so that it is easy to find.
+            folders = folders_above(path) if not reason.endswith("is not read") else ()
+            place = min((folder for folder in folders if folder and within[folder] == {reason}), default=path, key=len)
+            sizes.setdefault((place, reason), []).append(tree.files[path].size)
+    folded = [LeftOut(place, reason, len(files), sum(files)) for (place, reason), files in sizes.items()]
+    return tuple(sorted([*folded, *tree.skipped], key=lambda entry: (entry.path, entry.reason)))

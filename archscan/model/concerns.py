@@ -1,9 +1,12 @@
 """Where a cross-cutting concern lives."""
 
 from collections import Counter
+from typing import Literal
 
 from archscan.model.evidence import Site
 from archscan.model.record import Record
+
+Strategy = Literal["drop-oldest", "summarize", "truncate-tool-output", "provider-state"]
 
 
 class Concern(Record, frozen=True, kw_only=True):
@@ -24,7 +27,7 @@ class Concern(Record, frozen=True, kw_only=True):
 
 
 class StrategyEvidence(Record, frozen=True, kw_only=True):
-    strategy: str  # drop-oldest, summarize, truncate-tool-output or provider-state.
+    strategy: str  # A `Strategy`, or one that a later archscan knows.
     sites: tuple[Site, ...]
     provider: str | None = None  # Set where the state lives in one provider's API.
 

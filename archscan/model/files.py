@@ -7,6 +7,8 @@ from pathlib import Path
 
 from archscan.model.errors import UsageError
 
+StrPath = str | os.PathLike[str]
+
 
 def write_atomically(path: Path, content: bytes) -> None:
     try:

@@ -1,5 +1,6 @@
 """The saved result of a study, and the choices that shape it. Study reports read nothing else."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from archscan.model.record import Record
@@ -187,3 +188,19 @@ class Study(Record, frozen=True, kw_only=True):
     rows: tuple[Row, ...] = ()
     parents: tuple[int | None, ...] = ()  # In a study of lineages, the index of each row's parent.
     observations: tuple[Row, ...] = ()  # What was tested, if not `rows`: means over repeats, or changes from a parent.
+
+
+def p_text(p: float | None) -> str:
+    if p is None:
+        return "-"
+    return "<0.0001" if p < 0.0001 else f"{p:.4f}" if p < 0.1 else f"{p:.2f}"
+
+
+def held_equal(study: Study, controls: Iterable[str] | None = None) -> str:
+    names = study.controls if controls is None else controls
+    shown = [name if name in study.fixed_effects else measured(study, name) for name in names]
+    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
+def measured(study: Study, column: str) -> str:
+    return f"change in {column}" if study.parents else column

@@ -1,6 +1,7 @@
 """Keeps users' text harmless, splits names into words, and counts in good English."""
 
 import re
+from collections.abc import Iterable
 
 WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z_]+"
 _WORDS = re.compile(WORD).findall
@@ -20,3 +21,8 @@ def split_name(name: str) -> tuple[str, ...]:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str], most: int = 12) -> str:
+    shown = [item if len(item) <= 100 else item[:97] + "..." for item in items]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

@@ -1,27 +1,22 @@
 """Runs a batch on a Dask cluster whose workers see the trees at the same paths."""
 
 import contextlib
-import hashlib
 import importlib
 import logging
 import os
 import queue
-import threading
 import time
 from collections.abc import Iterator
-from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from archscan.model.data import data_path
+from archscan.extract.cache import code_digest
 from archscan.model.errors import UsageError
 from archscan.model.settings import Settings
-from archscan.pipeline.batch_worker import Outcome, outcome_of, perform
-from archscan.workers import Isolated
+from archscan.pipeline.batch_worker import Outcome, scan_in_workers
 
 _PATIENCE_SECONDS = 60  # For a cluster that has no workers.
-# In each Dask worker, by thread. Scans run in processes of their own, so a crash never takes the worker down.
-_IDLE: dict[tuple[int, str], Isolated[Outcome]] = {}
+_LARGEST_TASK = 8  # Trees, which share the start of one process.
 
 
 def run_on_dask(roots: list[Path], settings: Settings, timeout: float, address: str) -> Iterator[tuple[Path, Outcome]]:
@@ -29,24 +24,24 @@ def run_on_dask(roots: list[Path], settings: Settings, timeout: float, address: 
         from distributed import KilledWorker
 
         done: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        futures = client.map(_perform, roots, pure=False, settings=settings, timeout=timeout, code=_code_digest())
-        root_of = {future.key: root for root, future in zip(roots, futures, strict=True)}
+        size = min(_LARGEST_TASK, 1 + len(roots) // (_LARGEST_TASK * max(1, sum(client.nthreads().values()))))
+        tasks = [roots[start : start + size] for start in range(0, len(roots), size)]
+        futures = client.map(_perform, tasks, pure=False, settings=settings, timeout=timeout, code=code_digest())
+        roots_of = {future.key: task for task, future in zip(tasks, futures, strict=True)}
         for future in futures:
             future.add_done_callback(done.put)
-        for _ in roots:
+        for _ in tasks:
             future = _next_done(done, client, address)
             try:
-                outcome = future.result()
+                outcomes = future.result()
             except KilledWorker:
-                outcome = Outcome(failure="several Dask workers died while scanning it.")
+                outcomes = dict.fromkeys(roots_of[future.key], Outcome(failure="several Dask workers died over it."))
             except UsageError:
                 raise
             except Exception as error:  # Dask passes on whatever broke, in the cluster or on the way to it.
                 raise _cluster_failed(address, error) from error
             future.release()
-            yield root_of[future.key], outcome
-        with contextlib.suppress(OSError):
-            client.run(_stop_idle, on_error="ignore")
+            yield from outcomes.items()
 
 
 @contextlib.contextmanager
@@ -88,25 +83,10 @@ def _cluster_failed(address: str, error: Exception) -> UsageError:
     )
 
 
-@cache
-def _code_digest() -> str:
-    """Unlike the cache's fingerprint, this is the same on every machine that has the same archscan."""
-    folders = (Path(__file__).parent.parent, data_path("metrics"), data_path("graphs"))
-    files = {path for folder in folders for path in folder.rglob("*") if path.suffix in (".py", ".toml", ".scm")}
-    return hashlib.sha256(b"".join(sorted(path.read_bytes().replace(b"\r", b"") for path in files))).hexdigest()
-
-
-def _perform(root: Path, settings: Settings, timeout: float, code: str) -> Outcome:
-    if code != _code_digest():
+def _perform(roots: list[Path], settings: Settings, timeout: float, code: str) -> dict[Path, Outcome]:
+    """In a process of its own, so that a crash never takes the Dask worker down."""
+    if code != code_digest():
         raise UsageError("--scheduler: a worker has another version of archscan. Install the same one everywhere.")
-    if not os.path.isdir(root.parent):
-        raise UsageError(f"--scheduler: a worker cannot see {root}. Put the trees on shared storage.")
-    key = threading.get_ident(), repr((settings, timeout))
-    scan = _IDLE.pop(key, None) or Isolated(partial(perform, settings), timeout)
-    result, _IDLE[key] = scan(root), scan
-    return outcome_of(result, timeout)
-
-
-def _stop_idle() -> None:
-    while _IDLE:
-        _IDLE.popitem()[1].close()
+    if unseen := [root for root in roots if not os.path.isdir(root.parent)]:
+        raise UsageError(f"--scheduler: a worker cannot see {unseen[0]}. Put the trees on shared storage.")
+    return dict(scan_in_workers(roots, settings, 1, timeout))

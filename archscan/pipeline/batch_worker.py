@@ -1,5 +1,7 @@
-"""Scans one tree of a batch."""
+"""Scans the trees of a batch in worker processes, here or on a cluster."""
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -8,7 +10,7 @@ from archscan.model.errors import UsageError
 from archscan.model.record import Record
 from archscan.model.settings import RunOptions, Settings
 from archscan.studies.measured import Measured, measure
-from archscan.workers import Died
+from archscan.workers import Died, run_in_workers
 
 
 class Outcome(Record, frozen=True, kw_only=True):
@@ -16,7 +18,19 @@ class Outcome(Record, frozen=True, kw_only=True):
     failure: str | None = None
 
 
-def perform(settings: Settings, root: Path) -> Outcome:
+def scan_in_workers(
+    roots: list[Path], settings: Settings, processes: int, seconds: float
+) -> Iterator[tuple[Path, Outcome]]:
+    for root, result in run_in_workers(partial(_perform, settings), [[root] for root in roots], processes, seconds):
+        if not isinstance(result, Died):
+            yield root, result
+        elif result.timed_out:
+            yield root, Outcome(failure=f"its scan was stopped after {seconds:g} seconds. Raise --timeout to wait.")
+        else:
+            yield root, Outcome(failure=f"its scan crashed (exit status {result.exit_code}).")
+
+
+def _perform(settings: Settings, root: Path) -> Outcome:
     try:
         return Outcome(measured=_measure(root, settings))
     except UsageError as error:
@@ -24,14 +38,6 @@ def perform(settings: Settings, root: Path) -> Outcome:
     except Exception as error:
         reason = f"its scan failed ({type(error).__name__}: {error})."
     return Outcome(failure=reason.replace(str(root), root.name).encode(errors="backslashreplace").decode())
-
-
-def outcome_of(result: Outcome | Died, timeout: float) -> Outcome:
-    if not isinstance(result, Died):
-        return result
-    if result.timed_out:
-        return Outcome(failure=f"its scan was stopped after {timeout:g} seconds. Raise --timeout to wait.")
-    return Outcome(failure=f"its scan crashed (exit status {result.exit_code}).")
 
 
 def _measure(root: Path, settings: Settings) -> Measured:

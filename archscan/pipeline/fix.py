@@ -11,16 +11,15 @@ from msgspec.structs import replace
 
 from archscan.config import load_settings, overridden
 from archscan.fix import encodings, helpers
+from archscan.fix.changes import Change, line_before, unified_patch, write_together
 from archscan.fix.helpers import Planner
-from archscan.fix.home import Home
-from archscan.fix.merging import Merge, edit_for
+from archscan.fix.merging import Home, Merge, edit_for
 from archscan.fix.outline import Unsafe
-from archscan.fix.patch import Change, line_before, unified_patch
 from archscan.fix.workspace import Edit, Remark, Workspace
-from archscan.fix.writing import write_together
 from archscan.link.analysis import Analysis
 from archscan.link.imports import Imports
 from archscan.measure.size import summarize
+from archscan.model.files import StrPath
 from archscan.model.findings import SEVERITIES, Finding
 from archscan.model.record import Record
 from archscan.model.scan import Scan
@@ -32,8 +31,6 @@ from archscan.pipeline.opening import opens_packed
 from archscan.pipeline.scan import measure
 from archscan.rules.catalogue import RULES, by_settings
 from archscan.rules.engine import run_rules
-
-StrPath = str | os.PathLike[str]
 
 
 class FixReport(Record, frozen=True, kw_only=True):
@@ -56,8 +53,7 @@ def fix(
 ) -> FixReport:
     """Add missing encodings and merge identical helpers. No file is touched unless `write` is set."""
     root = Path(path)
-    settings = load_settings(root, None if config is None else Path(config))
-    settings = overridden(settings, exclude=exclude, include_tests=include_tests, counting="standard")
+    settings = overridden(load_settings(root, config), exclude, include_tests=include_tests, counting="standard")
     original = analyse(root, settings, RunOptions(jobs=jobs, cache=cache))
     with tempfile.TemporaryDirectory(prefix="archscan-") as scratch:
         session = _Session(_Draft(original), Path(scratch))

@@ -13,6 +13,7 @@ from archscan.link.analysis import Analysis
 from archscan.model.backing import ALL_TOOLS, named_tools
 from archscan.model.errors import UsageError
 from archscan.model.evidence import Problem
+from archscan.model.files import StrPath
 from archscan.model.findings import SEVERITIES, FailOn, Finding, Gate, LintReport, LintSettings
 from archscan.model.secrets import masked_prose
 from archscan.model.settings import RunOptions
@@ -27,7 +28,6 @@ from archscan.rules import baseline as baselines
 from archscan.rules.catalogue import CONTRACT_PREFIX, RULES, by_settings, expand, rule_names
 from archscan.rules.engine import is_lone_file
 
-StrPath = str | os.PathLike[str]
 Placed = TypeVar("Placed", Finding, Problem, Tool)
 
 
@@ -58,8 +58,7 @@ def lint(
     if os.path.isfile(root) and (project := project_of([root])):
         root, files = project, [root]
     only = {name_in(root, Path(file)) for file in files}
-    settings = load_settings(root, None if config is None else Path(config))
-    settings = overridden(settings, exclude=exclude, include_tests=include_tests, counting="standard")
+    settings = overridden(load_settings(root, config), exclude, include_tests=include_tests, counting="standard")
     own = settings.lint
     fail_on = fail_on or own.fail_on
     if fail_on not in get_args(FailOn):

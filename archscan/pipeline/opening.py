@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from archscan.config import load_settings
 from archscan.extract.archives import archive_stem, content_root, is_archive, unpack
 from archscan.extract.discover import spelled_out
-from archscan.extract.revisions import export, split_revision
+from archscan.extract.git import export, split_revision
 from archscan.model.errors import UsageError
+from archscan.model.files import StrPath
 from archscan.model.settings import Limits
 
 Arguments = ParamSpec("Arguments")
@@ -37,14 +38,14 @@ def tree_name(given: Path) -> str:
 
 
 @contextlib.contextmanager
-def opened(given: Path, config: str | os.PathLike[str] | None) -> Iterator[Path]:
+def opened(given: Path, config: StrPath | None) -> Iterator[Path]:
     """`given` itself, or a temporary copy of what it packs. Errors speak of `given`."""
     if not is_packed(given):
         yield given
         return
     import tempfile
 
-    limits = load_settings(given, Path(config)).limits if config else Limits()
+    limits = load_settings(given, config).limits if config else Limits()
     with tempfile.TemporaryDirectory(prefix="archscan-") as scratch:
         if sides := split_revision(given):
             root = export(*sides, Path(scratch), limits)

@@ -6,15 +6,16 @@ import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from msgspec import msgpack
 from msgspec.structs import replace
 
+from archscan.extract.cache import Cache
 from archscan.flow.callgraph import calls_of
 from archscan.flow.sketch import sketch_of
 from archscan.link.analysis import Analysis
 from archscan.measure import complexity, halstead, prompts, size, wiring
 from archscan.measure.concerns.mapping import map_concerns
 from archscan.measure.excerpts import with_excerpts
-from archscan.measure.left_out import left_out_of
 from archscan.measure.tools.mapping import map_gates
 from archscan.model.findings import Finding
 from archscan.model.scan import EDITION, Module, Scan
@@ -23,12 +24,15 @@ from archscan.model.settings import RunOptions, Settings
 from archscan.model.version import VERSION
 from archscan.pipeline.analysis import analyse
 from archscan.pipeline.opening import tree_name
-from archscan.pipeline.results import Measured, remembered
 from archscan.rules.catalogue import RULES, by_settings
-from archscan.rules.engine import run_rules
+from archscan.rules.engine import Findings, run_rules
 
 _MOST_GARBAGE = 1_000_000  # Objects.
 _made_by_scans: list[int] = []
+
+Judged = tuple[Scan, Findings]
+_DECODER = msgpack.Decoder(tuple[list[tuple[str, str | None]], Judged])
+_OWN_FAULT = "archscan failed"  # Such as running out of memory, which need not happen again.
 
 
 def scan_tree(root: Path, settings: Settings, run: RunOptions, *, name: str | None = None) -> Scan:
@@ -39,18 +43,6 @@ def scan_tree(root: Path, settings: Settings, run: RunOptions, *, name: str | No
         scan, found = judged(analysis, run, name or tree_name(root), names)
         scan = masked_prose(replace(scan, findings=found.open))
         return with_excerpts(analysis, scan) if settings.excerpts else scan
-
-
-def judged(
-    analysis: Analysis, run: RunOptions, name: str, rules: Collection[str], others: Sequence[Finding] = ()
-) -> Measured:
-    """The scan, and the findings of `rules` ranked together with `others`."""
-
-    def compute() -> Measured:
-        scan = measure(analysis, name)
-        return scan, run_rules(analysis, scan, rules, others)
-
-    return remembered(analysis, run, (name, sorted(rules), others), compute)
 
 
 @contextlib.contextmanager
@@ -126,7 +118,34 @@ def measure(analysis: Analysis, name: str) -> Scan:
         tools=gates.tools,
         gates=gates.gates,
         dispatchers=gates.dispatchers,
-        left_out=left_out_of(analysis.tree, listed),
+        left_out=size.left_out_of(analysis.tree, listed),
         problems=tuple(sorted({*problems, *analysis.tree.problems, *analysis.imports.problems()})),
         notes=size.notes(analysis, files) + gates.notes,
     )
+
+
+def judged(
+    analysis: Analysis, run: RunOptions, name: str, rules: Collection[str], others: Sequence[Finding] = ()
+) -> Judged:
+    """The scan, and the findings of `rules` ranked with `others`. It is kept while nothing that it rests on changes."""
+    cache, tree = Cache("results", analysis.settings) if run.cache else None, analysis.tree
+    key = cache.key(ascii((name, sorted(rules), others)), _state(analysis)) if cache else ""
+    if cache and (known := cache.load(key, _DECODER.decode)):
+        reads, result = known
+        if all(tree.digest(path) == digest for path, digest in reads):
+            return result
+    scan = measure(analysis, name)
+    result = scan, run_rules(analysis, scan, rules, others)
+    if cache and not any(_OWN_FAULT in note for note in scan.notes):
+        with contextlib.suppress(UnicodeEncodeError):  # The tree's own name may be no text.
+            cache.store(key, msgpack.encode((tree.reads, result)))
+        cache.prune()
+    return result
+
+
+def _state(analysis: Analysis) -> str:
+    """All that is known of the tree before any measure reads from it."""
+    tree, imports = analysis.tree, analysis.imports
+    listing = (tree.dotted_name(), tree.files, tree.skipped, tree.problems, tree.real_names, sorted(tree.maybe_tracked))
+    modules = [(file.path, file.digest, file.problems) for file in analysis.facts.values()]
+    return ascii((analysis.settings.exclude, listing, modules, imports.of_file))

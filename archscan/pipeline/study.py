@@ -13,6 +13,7 @@ from archscan.config import load_settings, overridden
 from archscan.extract.archives import is_archive
 from archscan.model.data import data_path
 from archscan.model.errors import UsageError
+from archscan.model.files import StrPath
 from archscan.model.saved import convert_saved
 from archscan.model.settings import Counting, RunOptions, Settings
 from archscan.model.study import (
@@ -26,38 +27,42 @@ from archscan.model.study import (
     Study,
     StudyOptions,
 )
-from archscan.model.study_text import listed
+from archscan.model.text import listed
 from archscan.model.version import VERSION
 from archscan.pipeline.batch import Batch, measure_trees
 from archscan.pipeline.opening import on_disk, tree_name
 from archscan.studies.analysis import analyse, check_label_flags
-from archscan.studies.candidates import Candidate, artifact_digest, is_saved_scan, saved_document
+from archscan.studies.candidates import (
+    Candidate,
+    artifact_digest,
+    is_saved_scan,
+    read_source,
+    request_for,
+    saved_document,
+)
 from archscan.studies.dataset import check_outcome
 from archscan.studies.join import Joined, join
 from archscan.studies.observations import add_values, find_observations
-from archscan.studies.patterns import Scratch, expand, fixed_start, is_pattern
-from archscan.studies.private_paths import path_shortener
+from archscan.studies.patterns import Scratch, expand, fixed_start, is_pattern, path_shortener
 from archscan.studies.reading.cases import Catalog, read_catalog
 from archscan.studies.reading.entries import Results
 from archscan.studies.reading.files import read_results, read_table
 from archscan.studies.reading.request import Request
-from archscan.studies.source import read_source, request_for
 
-PathLike = str | os.PathLike[str]
 Names = str | Iterable[str]
 
 
 def study(
-    source: PathLike,
+    source: StrPath,
     *,
-    scores: PathLike | Iterable[PathLike] = (),
+    scores: StrPath | Iterable[StrPath] = (),
     outcome: str | None = None,
     control: Names | None = None,
     group: str | None = None,
     metrics: Names = (),
     categories: Names = (),
     scoring: Scoring = "gated",
-    catalog: PathLike | None = None,
+    catalog: StrPath | None = None,
     candidate: Names = (),
     code: str | None = None,
     parent: str | None = None,
@@ -72,7 +77,7 @@ def study(
     include_tests: bool | None = None,
     counting: Counting | None = None,
     halstead: bool | None = None,
-    config: PathLike | None = None,
+    config: StrPath | None = None,
     jobs: int | None = None,
     cache: bool = True,
     timeout: float = DEFAULT_TIMEOUT,
@@ -107,13 +112,9 @@ def study(
         options = msgspec.convert(chosen, StudyOptions)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise UsageError(f"study: {error}. See `archscan study --help` for the choices.") from error
+    base = load_settings(Path(source), config) if config else Settings()
     settings = overridden(
-        load_settings(Path(source), Path(config)) if config else Settings(),
-        exclude=exclude,
-        include_tests=include_tests,
-        counting=counting,
-        halstead=halstead,
-        excerpts=False,
+        base, exclude, include_tests=include_tests, counting=counting, halstead=halstead, excerpts=False
     )
     score_paths = [Path(scores)] if isinstance(scores, str | os.PathLike) else [Path(path) for path in scores]
     inputs = Path(source), list(dict.fromkeys(score_paths)), Path(catalog) if catalog else None

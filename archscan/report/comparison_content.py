@@ -9,8 +9,8 @@ from archscan.model.comparison import Changes, ComparedTool, Comparison, Footpri
 from archscan.model.evidence import Site
 from archscan.model.findings import Finding
 from archscan.model.scan import Edge
-from archscan.model.text import counted
-from archscan.report.wording import STANDINGS, deed, no_code, some, standing
+from archscan.model.text import counted, listed
+from archscan.report.wording import STANDINGS, deed, no_code, standing
 
 _FIGURES = {
     "loc": ("lines of code", ",.0f"),
@@ -103,7 +103,7 @@ def alike(words: Pair[str]) -> bool:
 
 
 def _gates(gates: Sequence[Site]) -> str:
-    return some([f"{gate.function} ({place(gate)})".lstrip() for gate in gates], 2) or "none found"
+    return listed([f"{gate.function} ({place(gate)})".lstrip() for gate in gates], 2) or "none found"
 
 
 def tool_standing(tool: ComparedTool) -> str:
@@ -143,7 +143,7 @@ def tool_listings(comparison: Comparison, most: int) -> list[Listing]:
     if differing[most:]:
         listings.append(Listing("differs", [f"{len(differing) - most:,} more, listed by --format json or html"]))
     return listings + [
-        Listing(title, [f"{name}: {some(by_standing[name], most)}" for name in STANDINGS if name in by_standing])
+        Listing(title, [f"{name}: {listed(by_standing[name], most)}" for name in STANDINGS if name in by_standing])
         for title, by_standing in groups.items()
         if by_standing
     ]
@@ -155,17 +155,17 @@ def regressions(changes: Changes) -> list[str]:
 
 def change_listings(changes: Changes) -> list[Listing]:
     """New findings that are listed as regressions are not repeated."""
-    listed = {(worse.path, worse.line) for worse in changes.regressions}
-    others = [new for new in changes.findings.added if new.severity == "note" or (new.path, new.line) not in listed]
+    regressed = {(worse.path, worse.line) for worse in changes.regressions}
+    others = [new for new in changes.findings.added if new.severity == "note" or (new.path, new.line) not in regressed]
     listings = [
         Listing("new modules", list(changes.modules.added)),
         Listing("removed modules", list(changes.modules.removed)),
         Listing("moved modules", [f"{old} to {new}" for old, new in changes.moved.items()]),
         Listing("new imports", list(map(_edge, changes.edges.added))),
         Listing("removed imports", list(map(_edge, changes.edges.removed))),
-        Listing("new cycles", [some(cycle, 6) for cycle in changes.cycles.added]),
-        Listing("removed cycles", [some(cycle, 6) for cycle in changes.cycles.removed]),
-        Listing("other new findings" if listed else "new findings", list(map(_finding, others))),
+        Listing("new cycles", [listed(cycle, 6) for cycle in changes.cycles.added]),
+        Listing("removed cycles", [listed(cycle, 6) for cycle in changes.cycles.removed]),
+        Listing("other new findings" if regressed else "new findings", list(map(_finding, others))),
         Listing("removed findings", list(map(_finding, changes.findings.removed))),
     ]
     return [listing for listing in listings if listing.items]

@@ -56,18 +56,14 @@ def render_scans(scans: Sequence["Scan"], view: View, given: Sequence[str], *, s
 
 
 def _render_page(scan: "Scan", view: View) -> str:
+    from archscan.report import detail, screen
     from archscan.report.page import Page
-    from archscan.report.screen import write_screen
 
     page = Page()
     if view.concern:
-        from archscan.report.concern_detail import write_concern
-
-        write_concern(page, scan, view.concern)
+        detail.write_concern(page, scan, view.concern)
     if view.tools:
-        from archscan.report.tool_detail import write_tools
-
-        write_tools(page, scan)
+        detail.write_tools(page, scan)
     if not view.concern and not view.tools:
-        write_screen(page, scan)
+        screen.write_screen(page, scan)
     return page.as_markdown() if view.format == "markdown" else page.as_text(view.width, colour=view.colour)

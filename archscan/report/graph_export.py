@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, get_args
 
 import networkx
 
-from archscan.model.places import cycle_edges
+from archscan.model.backing import cycle_edges
 from archscan.model.scan import Edge, EdgeKind, Module, Scan
 from archscan.model.text import counted, printable
 

@@ -6,11 +6,10 @@ from collections import Counter
 from archscan.model.backing import findings_of, gravest, tool_findings
 from archscan.model.concerns import Concern
 from archscan.model.scan import LeftOut, Scan
-from archscan.model.text import counted
+from archscan.model.text import counted, listed
 from archscan.report.page import Page
-from archscan.report.paper import placings, table_notes
-from archscan.report.published import positions, published
-from archscan.report.wording import finding_groups, no_code, percent, some, tools_by_standing
+from archscan.report.published import placings, positions, published, table_notes
+from archscan.report.wording import finding_groups, no_code, percent, tools_by_standing
 
 _FEW = 3
 
@@ -118,7 +117,7 @@ def tools_in_brief(scan: Scan) -> str:
     parts = []
     for standing, tools in tools_by_standing(scan).items():
         verdict, _, kind = standing.partition(", ")
-        names = f" ({kind + ': ' if kind else ''}{some([tool.name for tool in tools])})" * (verdict == "ungated")
+        names = f" ({kind + ': ' if kind else ''}{listed((tool.name for tool in tools), 3)})" * (verdict == "ungated")
         parts.append(f"{len(tools)} {verdict}{names}")
     unchecked = not scan.gates and any(tool.verdict == "ungated" for tool in scan.tools)
     return ", ".join(parts) + ("; no permission check found on their way" if unchecked else "")

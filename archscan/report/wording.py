@@ -1,7 +1,7 @@
 """The words that text, HTML and comparisons have in common."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
 from archscan.model.backing import is_steered
@@ -25,10 +25,6 @@ class FindingGroup(NamedTuple):
 
     findings: list[Finding]
     leads: bool  # It is shown without being asked for.
-
-
-def some(items: Sequence[str], most: int = 3) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def percent(share: float) -> str:

@@ -2,9 +2,9 @@
 
 import posixpath
 
-from archscan.link.manifests import Manifest, ManifestIndex, text_of
+from archscan.link.manifests import Manifest, ManifestIndex, table, text_of
 from archscan.link.resolver import Resolution
-from archscan.link.typescript.manifests import DENO_FILES, parse_json, table
+from archscan.link.typescript.manifests import DENO_FILES, parse_json
 from archscan.model.facts import Import
 from archscan.rules.manifests import Ecosystem
 from archscan.rules.reading import pattern

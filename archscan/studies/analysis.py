@@ -5,30 +5,30 @@ from collections.abc import Callable
 import numpy as np
 from msgspec.structs import replace
 
-from archscan.model.definitions import metric_definitions
+from archscan.model.data import metric_definitions
 from archscan.model.errors import UsageError, suggestion
 from archscan.model.study import Dropped, Missing, Provenance, Study
-from archscan.model.study_text import listed
+from archscan.model.text import listed
 from archscan.studies.associations import associate
 from archscan.studies.candidates import Candidate
 from archscan.studies.dataset import Dataset, arrange
 from archscan.studies.descriptives import describe_suites, summarize_categories, summarize_groups, total_cases
 from archscan.studies.join import Joined
 from archscan.studies.measured import strategy_indicators
-from archscan.studies.observations import Observation
+from archscan.studies.observations import BUILT_BY, Observation
 from archscan.studies.reading import names
 from archscan.studies.reading.entries import Results
 from archscan.studies.reading.names import encodable
 from archscan.studies.reading.numbers import is_absent
 from archscan.studies.reading.request import Request
-from archscan.studies.statistics.variance import split_variance
+from archscan.studies.statistics.correlation import split_variance
 from archscan.studies.summary import summarize
 
 
 def check_label_flags(candidates: list[Candidate], results: Results, request: Request) -> None:
     options = request.options
     columns = {*results.columns, *request.known_parts, *(key for entry in results.entries for key in entry.labels)}
-    built_by = ["model", "builder_tag", "group"] if any(candidate.group for candidate in candidates) else []
+    built_by = BUILT_BY if any(candidate.group for candidate in candidates) else ()
     scanned = [*metric_definitions(), *strategy_indicators(())] if request.scanned else []
     uses = [
         ("--group", options.group, ["none", *built_by, *(names.GROUP if names.find(columns, names.GROUP) else ())]),

@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from archscan.model.study import Association, Driver
 from archscan.studies.dataset import Dataset
 from archscan.studies.statistics import correlation
-from archscan.studies.statistics.correlation import Floats, Labels, rounded
+from archscan.studies.statistics.correlation import Floats, Labels, rounded, split_variance
 from archscan.studies.statistics.inference import holm, jackknife_test, textbook_test
-from archscan.studies.statistics.variance import split_variance
 
 FEWEST_GROUPS = 5
 FEWEST_DIFFERING_GROUPS = 4

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,14 @@ from archscan.model.errors import UsageError
 from archscan.model.saved import convert_saved, read_json
 from archscan.model.scan import SCAN_SCHEMA, Scan
 from archscan.model.settings import Limits
+from archscan.model.study import StudyOptions
 from archscan.studies.measured import Measured, measure
-from archscan.studies.patterns import Match, Scratch
+from archscan.studies.patterns import Match, Scratch, entries, expand, is_pattern
 from archscan.studies.reading.entries import Entry, Results
+from archscan.studies.reading.files import read_results
 from archscan.studies.reading.names import clean, encodable
 from archscan.studies.reading.receipts import bare_digest
+from archscan.studies.reading.request import Request
 
 _BUILD_META = "build_meta.json"
 _OWN_SCHEMA = re.compile(rb'"schema":\s*"archscan\.')
@@ -53,7 +56,7 @@ def saved_document(path: Path, limits: Limits) -> Any:
     return document if isinstance(first, dict) and str(first.get("schema")).startswith("archscan.") else None
 
 
-def find_candidates(source: Path, matches: list[Match], scratch: Scratch, results: Results) -> list[Candidate]:
+def _find(source: Path, matches: list[Match], scratch: Scratch, results: Results) -> list[Candidate]:
     """Adds what the builds say of themselves to the notes and provenance in `results`."""
     folders = [each for each in matches if os.path.isdir(each.path)]
     has_builds = any(os.path.isfile(each.path / _BUILD_META) for each in folders)
@@ -93,7 +96,7 @@ def _file(path: Path, stem: str, scratch: Scratch, *, is_certain: bool) -> Candi
     return candidate
 
 
-def table_candidates(entries: list[Entry], scratch: Scratch | None) -> list[Candidate]:
+def _of_table(entries: list[Entry], scratch: Scratch | None) -> list[Candidate]:
     """The rows of a table. With a `scratch` folder, their code is written there."""
     candidates = {}
     for number, entry in enumerate(entries):
@@ -115,7 +118,7 @@ def is_saved_scan(document: Any) -> bool:
     return isinstance(document, dict) and str(document.get("schema")).startswith("archscan.scan/")
 
 
-def saved_candidate(document: Any, path: Path) -> Candidate:
+def _of_scan(document: Any, path: Path) -> Candidate:
     scan = convert_saved(document, Scan, SCAN_SCHEMA, origin=str(path))
     return Candidate(name=scan.name, measured=measure(scan))
 
@@ -127,7 +130,7 @@ def _saved_scans(matches: list[Match], taken: set[str], results: Results) -> lis
         try:
             document = read_json(each.path)
             if is_saved_scan(document):
-                found.append((each, stem, saved_candidate(document, each.path)))
+                found.append((each, stem, _of_scan(document, each.path)))
             else:
                 results.notes.append(f"{each.path}: not a saved scan, so no candidate.")
         except UsageError as error:
@@ -185,3 +188,48 @@ def artifact_digest(root: Path) -> str:
             content = hashlib.file_digest(file, "sha256").hexdigest()
         digest.update((relative + content).encode("utf-8", "surrogateescape"))
     return digest.hexdigest()
+
+
+def read_source(
+    source: Path, saved: Any, scores: list[Match], scratch: Scratch, options: StudyOptions, results: Results
+) -> tuple[list[Candidate], Results | None]:
+    """The candidates, and the table if they are the rows of one. `saved` is what SOURCE holds, if archscan saved it."""
+    matches = expand(source, scratch)
+    is_folder = not is_pattern(source) and (os.path.isdir(matches[0].path) or is_archive(matches[0].path))
+    if saved:
+        candidates = [_of_scan(document, source) for document in (saved if isinstance(saved, list) else [saved])]
+    elif is_folder or (is_pattern(source) and not options.code and _holds_trees(matches, scratch)):
+        if options.code:
+            raise UsageError(
+                f"--code: {source} is no table. Give one file, or a pattern such as 'programs/{{id}}.json'."
+            )
+        if is_folder:
+            folder = scratch.tree(matches[0].path)
+            matches = [Match(folder / name) for name in entries(folder)]
+        score_paths = {os.path.realpath(match.path) for match in scores}
+        matches = [match for match in matches if os.path.realpath(match.path) not in score_paths]
+        candidates = _find(source, matches, scratch, results)
+    else:
+        table = Results()
+        request = Request(options, scratch.limits.max_score_file_mb, is_source=True, scanned=bool(options.code))
+        for match in matches:
+            table.extend(read_results(match.path, match.parts, request))
+        return _of_table(table.entries, scratch if options.code else None), table
+    for name, times in Counter(clean(candidate.name) for candidate in candidates).items():
+        if times > 1:
+            raise UsageError(f"{source}: {times} candidates are called {name!r}. Rename or remove one.")
+    return candidates, None
+
+
+def _holds_trees(matches: list[Match], scratch: Scratch) -> bool:
+    is_tree = any(os.path.isdir(each.path) or is_archive(each.path) or language_of(each.path) for each in matches)
+    return is_tree or saved_document(matches[0].path, scratch.limits) is not None
+
+
+def request_for(candidates: list[Candidate], options: StudyOptions, limit_mb: int, *, scanned: bool) -> Request:
+    parts = defaultdict(set)
+    for candidate in candidates:
+        for part, text in candidate.parts.items():
+            parts[part].add(text)
+    known = frozenset(clean(name) for candidate in candidates for name in (candidate.name, *candidate.aliases))
+    return Request(options, limit_mb, scanned=scanned, known=known, known_parts=dict(parts))

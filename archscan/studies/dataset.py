@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from archscan.model.definitions import metric_definitions
+from archscan.model.data import metric_definitions
 from archscan.model.errors import UsageError, suggestion
 from archscan.model.study import Missing, Row, StudyOptions
-from archscan.model.study_text import listed
+from archscan.model.text import listed
 from archscan.studies.design import Design, Units, choose_design, form_units
 from archscan.studies.observations import Observation, scanned_metrics
 from archscan.studies.reading import names

@@ -8,7 +8,6 @@ import numpy as np
 
 from archscan.model.errors import UsageError
 from archscan.model.study import StudyOptions
-from archscan.studies.lineage import find_parents, find_roots
 from archscan.studies.observations import Observation
 from archscan.studies.reading import names
 from archscan.studies.statistics.correlation import Floats, Labels, group_sums
@@ -60,9 +59,9 @@ def choose_design(
     fixed = list(dict.fromkeys([*text_controls, *runs]))
     grouping = [asked] if asked and asked not in runs else [key for key in models if key not in fixed]
     groups = [None if options.group == "none" else _group(row, grouping, is_asked=bool(asked)) for row in rows]
-    parents = find_parents(rows, parent, runs) if parent else []
+    parents = _parents(rows, parent, runs) if parent else []
     if parent:
-        groups = [(asked and groups[root]) or candidates[root] for root in find_roots(rows, parents)]
+        groups = [(asked and groups[root]) or candidates[root] for root in _roots(rows, parents)]
     elif runs and _share_mixed(trees.tolist(), range(len(rows))) >= 0.5:
         firsts = np.unique(trees, return_index=True)[1]
         groups = [group or candidates[firsts[tree]] for group, tree in zip(groups, trees, strict=True)]
@@ -119,3 +118,39 @@ def form_units(
         groups=numbered(owner or tree for owner, tree in zip(owners, trees[firsts].tolist(), strict=True)),
         group_names=owners,
     )
+
+
+def _parents(rows: list[Observation], column: str, runs: list[str]) -> list[int | None]:
+    """A change is only measured against a parent that has the same values in the columns `runs`."""
+    by_name = defaultdict(list)
+    for index, row in enumerate(rows):
+        for name in {row.candidate.name, *row.candidate.aliases, *row.candidate.parts.values()}:
+            by_name[name, *map(row.labels.get, runs)].append(index)
+
+    def parent(index: int, row: Observation) -> int | None:
+        said, parts = row.labels.get(column, ""), list(row.candidate.parts.values())
+        # pandas writes 3 as 3.0 in a column with gaps. A parent's name shares its other parts with the child's.
+        for text in (said, said.removesuffix(".0")):
+            for name in (
+                *("/".join([*parts[:at], text, *parts[at + 1 :]]) for at in reversed(range(len(parts)))),
+                text,
+            ):
+                if len(found := by_name.get((name, *map(row.labels.get, runs)), [])) == 1:
+                    return None if found == [index] else found[0]
+        return None
+
+    return [parent(index, row) for index, row in enumerate(rows)]
+
+
+def _roots(rows: list[Observation], parents: list[int | None]) -> list[int]:
+    roots: dict[int, int] = {}
+    for start in range(len(rows)):
+        path, index = {start}, start
+        while index not in roots and (above := parents[index]) is not None:
+            if above in path:
+                raise UsageError(
+                    f"{rows[above].where}: {rows[above].candidate.name!r} descends from itself. Check --parent."
+                )
+            path.add(index := above)
+        roots |= dict.fromkeys(path, roots.get(index, index))
+    return [roots[index] for index in range(len(rows))]

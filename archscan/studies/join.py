@@ -8,7 +8,7 @@ from statistics import fmean
 
 from archscan.model.errors import UsageError
 from archscan.model.study import Duplicates, Unmatched
-from archscan.model.study_text import listed
+from archscan.model.text import listed
 from archscan.studies.candidates import Candidate
 from archscan.studies.reading.entries import Case, Entry
 from archscan.studies.reading.names import clean, loose

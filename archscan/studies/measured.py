@@ -1,13 +1,13 @@
 """The little that a study keeps of each scan, so that its memory does not grow with the source."""
 
 import hashlib
+from typing import get_args
 
 from archscan.measure import size
+from archscan.model.concerns import Strategy
 from archscan.model.record import Record
 from archscan.model.scan import Scan, Summary
 from archscan.model.settings import Counting
-
-_STRATEGIES = ("drop-oldest", "summarize", "truncate-tool-output", "provider-state")
 
 
 class Measured(Record, frozen=True, kw_only=True):
@@ -44,5 +44,6 @@ def measure(scan: Scan, standard: Summary | None = None) -> Measured:
 
 def strategy_indicators(strategies: tuple[str, ...]) -> dict[str, float | None]:
     return {
-        f"context_strategy_{name.replace('-', '_')}": float(name in strategies) for name in (*_STRATEGIES, *strategies)
+        f"context_strategy_{name.replace('-', '_')}": float(name in strategies)
+        for name in (*get_args(Strategy), *strategies)
     }

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from archscan.model.errors import UsageError
 from archscan.model.scan import OUTDATED
 from archscan.model.study import Missing, StudyOptions
-from archscan.model.study_text import listed
-from archscan.model.text import counted
+from archscan.model.text import counted, listed
 from archscan.studies.candidates import Candidate
 from archscan.studies.join import Joined, merge
 from archscan.studies.reading.cases import Catalog
@@ -18,6 +17,7 @@ from archscan.studies.reading.names import find_named
 from archscan.studies.reading.request import Condition, Request
 from archscan.studies.scoring import SCORE_COLUMNS, Score, described, score
 
+BUILT_BY = ("model", "builder_tag", "group")  # What flags may call a build's own group.
 _PLAIN_NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]+)?")
 
 
@@ -47,7 +47,7 @@ def find_observations(
             if any(entry.dropped_by and entry.dropped_by not in tested for entry in entries):
                 continue
             labels = candidate.parts | {key: text for entry in kept for key, text in entry.labels.items() if text}
-            built_by = dict.fromkeys(("model", "builder_tag", "group"), candidate.group) if candidate.group else {}
+            built_by = dict.fromkeys(BUILT_BY, candidate.group) if candidate.group else {}
             texts = {"candidate": candidate.name} | built_by | labels
             untested = [
                 (each, find_named(texts, each.column)) for each in request.conditions if each.column not in tested

@@ -3,14 +3,15 @@
 import os
 import re
 import tempfile
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from archscan.extract.archives import archive_stem, content_root, is_archive, unpack
-from archscan.extract.revisions import export, split_revision
+from archscan.extract.git import export, split_revision
 from archscan.model.errors import UsageError
 from archscan.model.settings import Limits
-from archscan.model.study_text import listed
+from archscan.model.text import listed
 from archscan.studies.reading.names import clean, column_key
 
 _VARIABLE = re.compile(r"(\{[^{}/]+\}|\*)")
@@ -107,3 +108,21 @@ def _step(folder: Match, segment: str) -> list[Match]:
             ):
                 matches.append(Match(folder.path / name, parts))
     return matches
+
+
+def path_shortener(inputs: Iterable[Path]) -> Callable[[str], str]:
+    """Keeps this machine's folders out of a study, which is made to be shared.
+
+    Each absolute input in a text is given from the current folder, or else by as little of its end as is unique.
+    """
+    absolute = {path for path in inputs if path.is_absolute() and path.name}
+    short = {form(path): form(_short(path, absolute)) for path in absolute for form in (str, Path.as_posix)}
+    pattern = re.compile("|".join(map(re.escape, sorted(short, key=len, reverse=True))))
+    return lambda text: pattern.sub(lambda found: short[found[0]], text) if short else text
+
+
+def _short(path: Path, inputs: set[Path]) -> Path:
+    here = Path.cwd()
+    if here.name and here in path.parents:
+        return path.relative_to(here)
+    return path.relative_to(os.path.commonpath([other.parent for other in inputs if other.name == path.name]))

@@ -3,9 +3,8 @@
 from collections import Counter
 from statistics import median
 
-from archscan.model.study import Association, Study
-from archscan.model.study_text import held_equal, listed, p_text
-from archscan.model.text import counted
+from archscan.model.study import Association, Study, held_equal, p_text
+from archscan.model.text import counted, listed
 
 _MOST_FINDINGS = 5
 _NEARLY_ALL = 2 / 3

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 
-from archscan.model.definitions import metric_definitions
+from archscan.model.data import metric_definitions
 from archscan.studies.observations import Observation
 from archscan.studies.statistics.correlation import Floats, Labels
 

@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from archscan.fix.patch import Change
-from archscan.fix.writing import write_together
+from archscan.fix.changes import Change, write_together
 from archscan.model.errors import UsageError
 
 COPY = (

@@ -60,7 +60,7 @@ HANDLERS = {
 
 @pytest.mark.parametrize(("source", "expected"), HANDLERS.items(), ids=list(HANDLERS))
 def test_handlers(source, expected):
-    assert block(catch for _, catch in function(source).catches()) == expected
+    assert block(catch for _, catch in function(source).catches) == expected
 
 
 SYNTAX = {

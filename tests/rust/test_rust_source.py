@@ -73,7 +73,7 @@ HANDLERS = {
 
 @pytest.mark.parametrize(("source", "expected"), HANDLERS.items(), ids=list(HANDLERS))
 def test_handlers(source, expected):
-    assert block(catch for _, catch in method(source).catches()) == expected
+    assert block(catch for _, catch in method(source).catches) == expected
 
 
 CALLS = {

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from archscan.pipeline import batch
+from archscan.pipeline import batch_worker
 from archscan.pipeline.study import study
 
 SAMPLES = Path(__file__).parents[2] / "samples"
@@ -15,7 +15,7 @@ def scans_in_process(monkeypatch):
     def run(work, batches, *limits, **options):
         return ((job, work(job)) for jobs in batches for job in jobs)
 
-    monkeypatch.setattr(batch, "run_in_workers", run)
+    monkeypatch.setattr(batch_worker, "run_in_workers", run)
 
 
 @pytest.fixture

@@ -91,7 +91,7 @@ def test_only_changed_trees_and_damaged_entries_are_scanned_again(builds, faults
     second = study(folder, scores=scores, jobs=1)
     assert [name for name, *_ in scans(faults)[6:]] == ["b3"]
     assert (first.rows[2]["loc"], second.rows[2]["loc"]) == (3, 1)
-    for entry in (private_cache / "studies").iterdir():
+    for entry in private_cache.glob("studies/*/*"):
         entry.write_bytes(entry.read_bytes().replace(b'"loc":', b'"loc":9'))
     assert study(folder, scores=scores, jobs=1) == second
 
@@ -120,7 +120,7 @@ def test_ctrl_c_is_clean_and_the_next_run_resumes(builds, faults, private_cache,
     command = [sys.executable, "-m", "archscan", "study", builds[0], "--scores", builds[1], "-j", "1", "-o", output]
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **interruptible)
     try:
-        wait_for(lambda: len(scans(faults)) == 4 and len(list(private_cache.glob("studies/[!.]*"))) == 3)
+        wait_for(lambda: len(scans(faults)) == 4 and len(list(private_cache.glob("studies/*/*"))) == 3)
         os.killpg(process.pid, signal.SIGINT)
         errors = process.communicate(timeout=600)[1]
     finally:

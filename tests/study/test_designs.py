@@ -13,12 +13,11 @@ from statsmodels.formula.api import ols
 from archscan.model.errors import UsageError
 from archscan.pipeline.study import study
 from archscan.report.study import render_study
-from archscan.report.study.lineage import SCALE, lineage_nodes
 from archscan.report.study.plots import write_plots
-from archscan.report.study.points import panels
+from archscan.report.study.points import SCALE, lineage_nodes, panels
 from archscan.studies.statistics import inference
 from archscan.studies.statistics.correlation import control_basis, indicators, residual
-from archscan.studies.statistics.normal_ratio import NormalRatio
+from archscan.studies.statistics.inference import NormalRatio
 
 REPOSITORY = Path(__file__).parents[2]
 

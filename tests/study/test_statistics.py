@@ -9,7 +9,7 @@ from scipy import stats
 
 from archscan.studies.statistics import inference
 from archscan.studies.statistics.correlation import control_basis, residual
-from archscan.studies.statistics.normal_ratio import NormalRatio
+from archscan.studies.statistics.inference import NormalRatio
 
 EQUAL = [3] * 19
 UNEQUAL = [20, 12, 8] + [3] * 4 + [1] * 12

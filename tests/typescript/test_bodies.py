@@ -111,7 +111,7 @@ def test_handlers():
         }
     """
     file = outline_file("a.js", code.lstrip("\n").encode(), languages()["javascript"], Settings())
-    found = [(catch.line, catch.name, shape(catch.statements)) for _, catch in file.catches()]
+    found = [(catch.line, catch.name, shape(catch.statements)) for _, catch in file.catches]
     assert found == [
         (2, "error", (("Raise", ("Name", "error"), None),)),
         (4, "", (("Return", ("Const", None)),)),

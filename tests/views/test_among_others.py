@@ -3,8 +3,7 @@ from msgspec.structs import replace
 
 from archscan.model.scan import Summary
 from archscan.report.formats import View, render_scans
-from archscan.report.paper import placings
-from archscan.report.published import Position, published
+from archscan.report.published import Position, placings, published
 
 ALL, NONE = "more than all 19 models", "less than all 19 models"
 SOME = "more than {} of the 19 models".format

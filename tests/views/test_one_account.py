@@ -5,9 +5,9 @@ import re
 import pytest
 from msgspec.structs import replace
 
+from archscan.model.backing import places_named
 from archscan.model.evidence import Site
 from archscan.model.findings import Finding
-from archscan.model.places import places_named
 from archscan.model.tools import Tool, Trace
 from archscan.pipeline.compare import compare
 from archscan.report.comparison import render_comparison

@@ -134,9 +134,8 @@ def test_beside_a_thread_no_worker_is_forked_and_the_caller_is_left_as_it_was(st
     def state():
         return multiprocessing.get_start_method(allow_none=True), sys.modules["__main__"], [*sys.path], {**os.environ}
 
-    before, absolute = state(), workers.Isolated(abs, 60)
+    before = state()
     with ThreadPoolExecutor(1) as thread:
         for _ in range(2):
-            assert thread.submit(absolute, -2).result() == 2
-            absolute.close()
+            assert thread.submit(dict, workers.run_in_workers(abs, [[-2]], 1, 60)).result() == {-2: 2}
     assert (started, state()) == (["SpawnProcess"] * 2, before)

@@ -1,23 +1,26 @@
 """The meaning of the nodes that graphs/go/outline.scm captures."""
 
+import re
 from collections.abc import Iterable
 
 import tree_sitter
 from tree_sitter import Node
 
+from archscan.extract.decode import blanked
 from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature
 from archscan.extract.go.imports import read_imports
 from archscan.extract.go.lowering import GoLowering
-from archscan.extract.go.masking import first_fault, masked
-from archscan.extract.go.nodes import (
-    declared,
-    tested_failure,
-)
+from archscan.extract.go.nodes import declared, tested_failure
 from archscan.extract.parsing import timed_parse
-from archscan.extract.syntax import Nesting, enclosing, line_of, parts_of
+from archscan.extract.syntax import Nesting, enclosing, first_error, line_of, parts_of
 from archscan.model.facts import Import
 
 _DECLARATIONS = frozenset({"var_spec", "short_var_declaration"})
+
+# The grammar insists on a type after `new(` and `make(`. Go 1.26 allows a value, and both names can be redefined.
+_BUILT_IN = re.compile(rb"\b(?:new|make)(?=\()")
+_GENERIC_METHOD = re.compile(rb"^(func \([^()\n]*\) *\w+)(\[[^()]*\])(?=\()", re.MULTILINE)
+_TYPE_ARGUMENT = re.compile(rb"\[|\*|map\[|(?:<-\s*)?chan\b|func\(|(?:struct|interface)\s*\{")
 
 
 class GoFrontEnd(FrontEnd):
@@ -27,7 +30,7 @@ class GoFrontEnd(FrontEnd):
         # The grammar needs a line end after a last declaration, and Go does not.
         ending = b"" if self.source.endswith(b"\n") else b"\n"
         tree = timed_parse(parser, self.source + ending)
-        if tree.root_node.has_error and (source := masked(self.source)) != self.source:
+        if tree.root_node.has_error and (source := _masked(self.source)) != self.source:
             return timed_parse(parser, source + ending)
         return tree
 
@@ -39,7 +42,7 @@ class GoFrontEnd(FrontEnd):
         captures["handler"] = [node for node in captures.get("if", ()) if tested_failure(node, self.source)]
 
     def syntax_fault(self, root: Node, captures: Captures) -> str | None:
-        fault = first_fault(root, self.source)
+        fault = _first_fault(root, self.source)
         return f"syntax error at line {line_of(fault)}" if fault else None
 
     def imports(self, captures: Captures) -> Iterable[Import]:
@@ -88,3 +91,36 @@ class GoFrontEnd(FrontEnd):
             embedded += (part.child_by_field_name("type") for part in fields if not part.child_by_field_name("name"))
         bases = tuple(base for base in map(self.chain, embedded) if base != "?")
         return ClassHeader(self.text(node.child_by_field_name("name")), bases, is_interface=is_interface)
+
+
+def _masked(source: bytes) -> bytes:
+    """Rewrites valid Go that the grammar rejects, without moving a byte."""
+
+    def rename(found: re.Match[bytes]) -> bytes:
+        takes_type = _TYPE_ARGUMENT.match(source, found.end() + 1) and not _holds_value(source, found.end())
+        return found[0] if takes_type else found[0].upper()
+
+    renamed = _BUILT_IN.sub(rename, source)
+    return _GENERIC_METHOD.sub(lambda found: found[1] + blanked(found[2]), renamed)
+
+
+def _first_fault(root: Node, source: bytes) -> Node | None:
+    """Passes over `var (a = 1)`, where the grammar wants a terminator that there is no room to add."""
+    pending = [root] if root.has_error else []
+    while pending:
+        node = pending.pop()
+        faulty = [child for child in node.children if child.has_error]
+        if node.is_error:
+            after = node.next_sibling
+            only_spec = [part.type for part in parts_of(node)] in (["var_spec"], ["const_spec"])
+            if faulty or not (only_spec and after and after.type == ")"):
+                return first_error(node)
+        elif node.is_missing or not (faulty or source.endswith(b")", 0, node.end_byte)):
+            return node
+        pending += faulty[::-1]
+    return None
+
+
+def _holds_value(source: bytes, opening: int) -> bool:
+    """Whether a literal or a call follows the type, as in `new([]int{1})`."""
+    return re.match(rb"\([][*\w.]*(?<!struct)(?<!interface)(?<!func)[({]", source[opening : opening + 200]) is not None

@@ -59,11 +59,8 @@ def callee_parts(call: Node, source: bytes) -> tuple[Node | None, Node | None]:
         if kind == "identifier" and text_of(callee, source) in BASIC_TYPES:
             return None, None
         if callee and kind == "parenthesized_expression" and source.startswith(b"(*", callee.start_byte):
-            return (
-                (None, None)
-                if text_of(callee, source).rpartition(".")[2].lstrip("(*")[:1].isupper()
-                else (callee, None)
-            )
+            is_type = text_of(callee, source).rpartition(".")[2].lstrip("(*")[:1].isupper()
+            return None if is_type else callee, None
         if callee and kind == "index_expression":
             callee, listed = callee.named_children[0], parts_of(callee)[1:]
         else:

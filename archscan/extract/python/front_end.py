@@ -11,7 +11,6 @@ from archscan.extract.decode import blanked_in
 from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature
 from archscan.extract.parsing import timed_parse
 from archscan.extract.python import imports, validity
-from archscan.extract.python.comment_runs import comment_runs
 from archscan.extract.python.lowering import PythonLowering
 from archscan.extract.python.nodes import decorators_of, docstring_of
 from archscan.extract.syntax import enclosing, parts_of
@@ -19,6 +18,10 @@ from archscan.model.facts import Import
 
 _PROTOCOLS = frozenset({"Protocol", "typing.Protocol", "t.Protocol", "typing_extensions.Protocol"})
 _DEFINITIONS = frozenset({"class_definition", "function_definition"})
+
+_FEWEST_LINES = 500
+# A line with a triple quote may end a string, and one that names archscan may suppress a finding.
+_RUN = re.compile(rb"""\n(?:[ \t]*#(?!.*(?:\"\"\"|'''|archscan)).*\n)+""")
 
 
 class PythonFrontEnd(FrontEnd):
@@ -33,7 +36,7 @@ class PythonFrontEnd(FrontEnd):
 
     @cached_property
     def _comment_runs(self) -> list[tuple[int, int]]:
-        return comment_runs(self.source)
+        return _long_comments(self.source)
 
     @cached_property
     def _legible(self) -> bytes:
@@ -46,7 +49,9 @@ class PythonFrontEnd(FrontEnd):
     def refine(self, root: Node, captures: Captures) -> None:
         self._root = root
         bodies = [node.child_by_field_name("body") for name in ("function", "class") for node in captures.get(name, ())]
-        captures.setdefault("comment", []).extend(filter(None, map(docstring_of, [root, *bodies])))
+        captures.setdefault("comment", []).extend(
+            filter(None, (docstring_of(body, self.source) for body in (root, *bodies)))
+        )
         # radon counts nothing in the decorators, defaults and annotations of a nested function.
         uncounted = captures.setdefault("uncounted", [])
         for node in captures.get("function", ()):
@@ -54,7 +59,7 @@ class PythonFrontEnd(FrontEnd):
                 header = (node.child_by_field_name("parameters"), node.child_by_field_name("return_type"))
                 uncounted += filter(None, (*header, *(part.parent for part in decorators_of(node))))
         branches = captures.setdefault("branch", [])
-        branches += (node for node in captures.get("filter", ()) if _parent_type(node) != "case_clause")
+        branches += (node for node in captures.get("filter", ()) if node.parent and node.parent.type != "case_clause")
         for node in (*captures.get("handler", ()), *captures.get("else", ())):
             parent = node.parent
             if parent and parent.type != "if_statement" and not self._catches_groups(parent):
@@ -106,11 +111,17 @@ class PythonFrontEnd(FrontEnd):
         )
 
 
-def _parent_type(node: Node) -> str:
-    parent = node.parent
-    return parent.type if parent else ""
-
-
 def _enclosing_definition(function: Node) -> str:
     outer = enclosing(function, _DEFINITIONS)
     return outer.type if outer else ""
+
+
+def _long_comments(source: bytes) -> list[tuple[int, int]]:
+    """Long runs of comment lines, over which the grammar takes quadratic time.
+
+    Each is given from the end of its first line, which is left to show whether the run lies in a string.
+    """
+    if source.count(b"#") < _FEWEST_LINES:
+        return []
+    long_runs = (run for run in _RUN.finditer(source) if run[0].count(b"\n") > _FEWEST_LINES)
+    return [(source.index(b"\n", run.start() + 1), run.end()) for run in long_runs]

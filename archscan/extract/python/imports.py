@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from archscan.extract.front_end import Captures, FrontEnd
-from archscan.extract.python.nodes import plain_string
 from archscan.extract.syntax import line_of, parts_of
+from archscan.model import body as b
 from archscan.model.facts import COMPUTED, Import
 from archscan.model.scan import EdgeKind
 
@@ -67,7 +67,7 @@ def _dynamic(front: FrontEnd, callee: Node) -> Import | None:
     arguments = parts_of(callee.parent.child_by_field_name("arguments")) if callee.parent else []
     arguments.sort(key=lambda argument: front.text(argument.child_by_field_name("name")) == "package")
     values = [argument.child_by_field_name("value") or argument for argument in arguments]
-    name = plain_string(values[0], front.source) if values else None
+    name = _literal(front, values[0]) if values else None
     taken = None
     if not name or not _MODULE_NAME.fullmatch(name):
         if not values or not (computed := _COMPUTED_NAME.match(front.text(values[0]))):
@@ -76,12 +76,17 @@ def _dynamic(front: FrontEnd, callee: Node) -> Import | None:
         if computed[2].startswith(".") and not computed[1] and is_relative_to_unknown:
             return None
         name, taken = computed[2], COMPUTED
-    if name.startswith(".") and len(values) > 1 and (package := plain_string(values[1], front.source)):
+    if name.startswith(".") and len(values) > 1 and (package := _literal(front, values[1])):
         climbed = len(name) - len(name.lstrip(".")) - 1
         name = f"{package.rsplit('.', climbed)[0]}.{name.lstrip('.')}"
     if taken and name.strip("."):
         name = name.removesuffix(".")
     return Import(name, taken, "", line_of(callee), *_setting(front, callee))
+
+
+def _literal(front: FrontEnd, node: Node) -> str | None:
+    value = front.expressions.value(node)
+    return value.value if isinstance(value, b.Const) and isinstance(value.value, str) else None
 
 
 def _setting(front: FrontEnd, node: Node) -> tuple[EdgeKind, bool]:

@@ -11,7 +11,7 @@ import tree_sitter
 from tree_sitter import Node
 
 from archscan.extract.front_end import grammar
-from archscan.extract.lowering import Lowering, Statements, by_kind, is_a
+from archscan.extract.lowering import Lowering, Statements, by_kind, is_a, is_none, member, negated, of_operand
 from archscan.extract.rust.masking import as_calls
 from archscan.extract.rust.nodes import (
     CONVERSIONS,
@@ -41,14 +41,6 @@ def failed(value: b.Node) -> b.Node:
     return is_a(value, b.Name(value.line, "Err"))
 
 
-def negated(test: b.Node) -> b.Node:
-    return b.Operation(test.line, "not", (test,))
-
-
-def is_none(value: b.Node, operator: str = "==") -> b.Node:
-    return b.Operation(value.line, operator, (value, b.Const(value.line, None)))
-
-
 _QUESTIONS: dict[str, Callable[[b.Node], b.Node]] = {
     "len": lambda value: b.Call(value.line, b.Name(value.line, "len"), (value,)),
     "is_err": failed,
@@ -69,9 +61,6 @@ class RustExpressions(Lowering):
 
     @abstractmethod
     def argument(self, node: Node) -> b.Node: ...
-
-    @abstractmethod
-    def closure(self, node: Node) -> b.Body: ...
 
     @abstractmethod
     def test(self, node: Node) -> b.Node:
@@ -213,12 +202,6 @@ class RustExpressions(Lowering):
         operator = self.text(node.child_by_field_name("operator")).removesuffix("=")
         return b.Assign(line, (target,), b.Operation(line, operator, (target, value)) if operator else value)
 
-    def _closure(self, node: Node, line: int) -> b.Node:
-        if index := self.function_at.get(node.start_byte):
-            return b.FunctionValue(line, index)
-        body = self.closure(node)
-        return b.Lambda(line, body.parameters, body.statements)
-
     def _statements(self, node: Node, line: int) -> b.Node:
         """A block, `if` or `match` inside an expression: a choice if it is that simple, else a closure run at once."""
         statements = self.into(node.named_children[-1] if node.type == "async_block" else node, self.returned)
@@ -234,19 +217,17 @@ class RustExpressions(Lowering):
             "index_expression": _index,
             "binary_expression": Lowering.binary,
             "assignment_expression compound_assignment_expr": _assignment,
-            "closure_expression": _closure,
+            "closure_expression": Lowering.function_value,
             "block unsafe_block async_block const_block if_expression match_expression loop_expression": _statements,
             "parenthesized_expression try_expression type_cast_expression generic_function": Lowering.first,
             "generic_type generic_type_with_turbofish bracketed_type qualified_type": Lowering.first,
-            "field_expression": lambda self, node, line: b.Attribute(
-                line, self.field(node, "value"), self.text(node.child_by_field_name("field"))
-            ),
+            "field_expression": member("value", "field"),
             "reference_expression": lambda self, node, line: self.field(node, "value"),
             "unary_expression negative_literal": lambda self, node, line: self.unary(
                 line, node.children[0].type, self.first(node, line)
             ),
-            "await_expression": lambda self, node, line: b.Await(line, self.first(node, line)),
-            "yield_expression": lambda self, node, line: b.Yield(line, self.first(node, line)),
+            "await_expression": of_operand(b.Await),
+            "yield_expression": of_operand(b.Yield),
             "array_expression tuple_expression unit_expression": lambda self, node, line: b.Items(
                 line, tuple(self.value(part) for part in parts_of(node) if part.type != "attribute_item")
             ),

@@ -9,18 +9,24 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tree_sitter import Node
 
-from archscan.extract.lowering import Statements, by_kind
-from archscan.extract.rust.expressions import RustExpressions, Sink, failed, is_none, negated
+from archscan.extract.lowering import (
+    Lowering,
+    Statements,
+    by_kind,
+    has_call,
+    is_none,
+    jump,
+    named,
+    negated,
+    nothing,
+    when,
+)
+from archscan.extract.rust.expressions import RustExpressions, Sink, failed
 from archscan.extract.rust.nodes import OPTION_ADAPTERS, UNWRAPS, marks_test
 from archscan.extract.rust.patterns import Match
 from archscan.extract.syntax import line_of, parts_of
 from archscan.model import body as b
 
-_NOTHING = frozenset(
-    {"use_declaration", "extern_crate_declaration", "attribute_item", "inner_attribute_item", "macro_definition"}
-    | {"struct_item", "enum_item", "union_item", "trait_item", "associated_type", "foreign_mod_item"}
-    | {"function_signature_item", "empty_statement", "label", "shebang"}
-)
 _WORD = re.compile(r"\w+")
 _VARIANT = re.compile(rb"((?:\w+::)*[A-Z]\w*)::[A-Z][a-z]\w*\s*(?:[({]|$)")
 _PANICS = frozenset({"panic!", "unreachable!", "todo!", "unimplemented!"})
@@ -36,9 +42,9 @@ class RustLowering(RustExpressions):
     def function(self, node: Node, *, has_receiver: bool) -> b.Body:
         self._gives_option = self.text(node.child_by_field_name("return_type")).startswith("Option<")
         self._before = None
-        return self.closure(node)
+        return super().function(node, has_receiver=has_receiver)
 
-    def closure(self, node: Node) -> b.Body:
+    def closure(self, node: Node) -> b.Lambda:
         parameters: list[b.Argument] = []
         opening: list[b.Node] = []
         listed, bounds = node.child_by_field_name("parameters"), self._bounds(node)
@@ -56,7 +62,7 @@ class RustLowering(RustExpressions):
             self.declare(line, name, _WORD.sub(lambda word: bounds.get(word[0], word[0]), kind) if bounds else kind)
         gives_value = node.type == "closure_expression" or node.child_by_field_name("return_type")
         statements = self.into(node.child_by_field_name("body"), self.returned if gives_value else None)
-        return b.Body(line_of(node), tuple(parameters), (), (*opening, *statements))
+        return b.Lambda(line_of(node), tuple(parameters), (*opening, *statements))
 
     def _bounds(self, function: Node) -> dict[str, str]:
         """What each type parameter is known to implement."""
@@ -73,8 +79,7 @@ class RustLowering(RustExpressions):
         if node.type == "source_file":
             return b.Body(1, (), (), self.into(node, None))
         name, statements = self.text(node.child_by_field_name("name")), list[b.Node]()
-        members = parts_of(node.child_by_field_name("body"))
-        listed = node.child_by_field_name("body")
+        members = parts_of(listed := node.child_by_field_name("body"))
         for position, kind in enumerate(listed.children_by_field_name("type") if listed else ()):
             self.declare(line_of(kind), str(position), self.type_of(kind))
         for block in parts_of(node.parent):
@@ -88,7 +93,7 @@ class RustLowering(RustExpressions):
                 self._declare(b.Name(line, self.text(member.child_by_field_name("name"))), member)
             elif member.type == "enum_variant":
                 variant = self.text(member.child_by_field_name("name"))
-                statements.append(b.Assign(line, (b.Name(line, variant),), b.Const(line, variant)))
+                statements.append(named(line, variant, b.Const(line, variant)))
         return b.Body(line_of(node), (), (), tuple(statements))
 
     def handler(self, node: Node) -> b.Catch:
@@ -121,9 +126,9 @@ class RustLowering(RustExpressions):
         return match.test(line_of(node))
 
     def into(self, node: Node | None, sink: Sink) -> Statements:
-        if node is None or node.type in _NOTHING:
+        if node is None:
             return ()
-        if lower := _STATEMENTS.get(node.type):
+        if lower := self.statements.get(node.type):
             outer, self._before = self._before, None
             statements = tuple(lower(self, node, sink))
             self._before = outer
@@ -147,7 +152,7 @@ class RustLowering(RustExpressions):
             return None
         rest = b.Call(line, call.callee, call.arguments[1:], call.keywords)
         leaves = self._exit("bail!" if macro == "ensure!" else "panic!", rest) or rest
-        return b.If(line, (b.Branch(line, negated(call.arguments[0]), (leaves,)),))
+        return when(line, negated(call.arguments[0]), leaves)
 
     def _checked(self, node: Node, before: list[b.Node], holder: b.Node | None = None) -> b.Node:
         """The value, after adding to `before` the early exit of a `?` or `unwrap` that ends the expression."""
@@ -172,7 +177,7 @@ class RustLowering(RustExpressions):
             test, leaves = is_none(holder), b.Return(line, b.Const(line, None))
         elif self._method_of(node.children[0]) in OPTION_ADAPTERS:
             test = is_none(holder)
-        before.append(b.If(line, (b.Branch(line, test, (leaves,)),)))
+        before.append(when(line, test, leaves))
         return holder
 
     def argument(self, node: Node) -> b.Node:
@@ -246,7 +251,7 @@ class RustLowering(RustExpressions):
             match.add(pattern, self._subject(value, before))
             yield from before
             if refusal := node.child_by_field_name("alternative"):
-                yield b.If(line, (b.Branch(line, negated(match.test(line)), self.into(refusal, None)),))
+                yield when(line, negated(match.test(line)), *self.into(refusal, None))
             yield from match.assignments(line)
 
     def _constant(self, node: Node, sink: Sink) -> Iterable[b.Node]:
@@ -261,10 +266,6 @@ class RustLowering(RustExpressions):
             self.declare(line_of(node), b.chain(self.field(node, "type")) + ".impl", b.chain(trait))
         return ()
 
-    def _definition(self, node: Node, sink: Sink) -> Iterator[b.Node]:
-        if index := self.function_at.get(node.start_byte):
-            yield b.Assign(line_of(node), (self.field(node, "name"),), b.FunctionValue(line_of(node), index))
-
     def _assignment_statement(self, node: Node, sink: Sink) -> Iterable[b.Node]:
         return self.into(node.child_by_field_name("right"), _assigning(self.field(node, "left")))
 
@@ -275,7 +276,7 @@ class RustLowering(RustExpressions):
             before += self.into(node, _assigning(holder))
             return holder
         value = self._checked(node, before)
-        if not any(isinstance(part, b.Call) for part in b.walk(value)):
+        if not has_call(value):
             return value
         before.append(b.Assign(holder.line, (holder,), value))
         return holder
@@ -335,8 +336,7 @@ class RustLowering(RustExpressions):
         match = self._condition(field("condition"), before)
         test, body = match.test(line) if match.tests else None, match.assignments(line) + body
         if before and test:
-            leaves = b.If(line, (b.Branch(line, negated(test), (b.Jump(line, "break"),)),))
-            test, body = None, (*before, leaves, *body)
+            body, test = (*before, when(line, negated(test), b.Jump(line, "break")), *body), None
         yield b.Loop(line, None, None, test, body)
 
     def _return(self, node: Node, sink: Sink) -> Iterable[b.Node]:
@@ -348,6 +348,28 @@ class RustLowering(RustExpressions):
         for part in parts_of(node):
             yield from self.into(part, self._loop_sink)
         yield b.Jump(line_of(node), "break")
+
+    statements = by_kind(  # Each also takes a sink.
+        {
+            "use_declaration extern_crate_declaration attribute_item inner_attribute_item macro_definition": nothing,
+            "struct_item enum_item union_item trait_item associated_type foreign_mod_item": nothing,
+            "function_signature_item empty_statement label shebang": nothing,
+            "source_file declaration_list block unsafe_block const_block": _block,
+            "expression_statement parenthesized_expression": _block,
+            "let_declaration": _let,
+            "const_item static_item type_item": _constant,
+            "function_item": Lowering.definition,
+            "mod_item": lambda self, node, sink: self.into(node.child_by_field_name("body"), None),
+            "impl_item": _impl,
+            "assignment_expression": _assignment_statement,
+            "if_expression": _if,
+            "match_expression": _match,
+            "loop_expression while_expression for_expression": _loop,
+            "return_expression": _return,
+            "break_expression": _break,
+            "continue_expression": jump("continue"),
+        }
+    )
 
 
 def _assigning(target: b.Node) -> Callable[[b.Node], b.Node]:
@@ -361,23 +383,3 @@ def _exhaustive(line: int, branches: list[b.Branch]) -> Statements:
     *others, last = branches
     otherwise = last.statements if isinstance(last.test, b.Const | b.Opaque) else (last.test, *last.statements)
     return (b.If(line, tuple(others), otherwise),) if others else otherwise
-
-
-_STATEMENTS: dict[str, Callable[[RustLowering, Node, Sink], Iterable[b.Node]]] = by_kind(
-    {
-        "source_file declaration_list block unsafe_block const_block": RustLowering._block,
-        "expression_statement parenthesized_expression": RustLowering._block,
-        "let_declaration": RustLowering._let,
-        "const_item static_item type_item": RustLowering._constant,
-        "function_item": RustLowering._definition,
-        "mod_item": lambda self, node, sink: self.into(node.child_by_field_name("body"), None),
-        "impl_item": RustLowering._impl,
-        "assignment_expression": RustLowering._assignment_statement,
-        "if_expression": RustLowering._if,
-        "match_expression": RustLowering._match,
-        "loop_expression while_expression for_expression": RustLowering._loop,
-        "return_expression": RustLowering._return,
-        "break_expression": RustLowering._break,
-        "continue_expression": lambda self, node, sink: [b.Jump(line_of(node), "continue")],
-    }
-)

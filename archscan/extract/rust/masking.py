@@ -95,7 +95,6 @@ def _openings(macro: Node, source: bytes) -> Iterator[bytes]:
         hidden += ((token, b"") for token in _arm_keywords(tokens))
         hidden = hidden if name.startswith(b"select") else []
         opened = _with(text, start, [*hidden, (tokens.children[0], b"{"), (tokens.children[-1], b"}")])
-        opened = blanked(opened[: tokens.start_byte - start]) + opened[tokens.start_byte - start :]
     elif name == b"cfg_if" or (among_items and text.endswith(b"}") and _ITEMS.search(text)):
         wrappers = tokens.children if name == b"cfg_if" else [tokens]
         brackets = (part.children[end] for part in wrappers if part.type == "token_tree" for end in (0, -1))
@@ -103,11 +102,11 @@ def _openings(macro: Node, source: bytes) -> Iterator[bytes]:
         hidden = [(part, b"") for part in brackets if part.type in "{}"]
         hidden += ((part, b"") for part in wrappers if part.type != "token_tree" and part.type != "#")
         opened = _with(text, start, hidden)
-        opened = blanked(opened[: tokens.start_byte - start]) + opened[tokens.start_byte - start :]
     else:
         if not (place is not None and place.type == "declaration_list") and as_calls(text[:80]) != text[:80]:
             yield as_calls(text)
         return
+    opened = blanked(opened[: tokens.start_byte - start]) + opened[tokens.start_byte - start :]
     yield as_calls(opened)
     yield opened
 
@@ -123,7 +122,6 @@ def _arm_keywords(tokens: Node) -> Iterator[Node]:
 def _with(text: bytes, start: int, replacements: list[tuple[Node, bytes]]) -> bytes:
     changed = bytearray(text)
     for token, replacement in replacements:
-        changed[token.start_byte - start : token.end_byte - start] = replacement.ljust(
-            token.end_byte - token.start_byte
-        )
+        first, last = token.byte_range
+        changed[first - start : last - start] = replacement.ljust(last - first)
     return bytes(changed)

@@ -28,7 +28,7 @@ _SLICE = re.compile(r"\[([^][;]*)(?:;[^]]*)?\]")
 
 def string_value(node: Node, source: bytes) -> str:
     text = text_of(node, source).lstrip("bc")
-    return text[1:].strip("#")[1:-1] if text.startswith("r") else unescaped(text[1:-1])
+    return text[1:].strip("#")[1:-1] if text.startswith("r") else unescaped(re.sub(r"(?<=\\\n)\s+", "", text[1:-1]))
 
 
 def is_variant(chain: str) -> bool:
@@ -81,11 +81,11 @@ def annotation(text: str) -> str:
     return text
 
 
-def split_tokens(tree: Node, separator: str = ",") -> list[list[Node]]:
+def split_tokens(tree: Node) -> list[list[Node]]:
     """The tokens between a macro's brackets, in groups."""
     groups: list[list[Node]] = [[]]
     for token in tree.children[1:-1]:
-        if token.type == separator:
+        if token.type == ",":
             groups.append([])
         elif not token.is_extra:
             groups[-1].append(token)

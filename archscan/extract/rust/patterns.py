@@ -2,8 +2,8 @@
 
 from tree_sitter import Node
 
-from archscan.extract.lowering import Statements, is_a, joined
-from archscan.extract.rust.expressions import RustExpressions, failed, is_none, negated
+from archscan.extract.lowering import Statements, is_a, is_none, joined, named, negated
+from archscan.extract.rust.expressions import RustExpressions, failed
 from archscan.extract.syntax import line_of, parts_of
 from archscan.model import body as b
 
@@ -22,7 +22,7 @@ class Match:
     def assignments(self, line: int) -> Statements:
         """A name that hides the subject's own is assigned last, since the others are read from it."""
         pairs = sorted(self.names.items(), key=lambda pair: b.chain(pair[1]).partition(".")[0] == pair[0])
-        return tuple(b.Assign(line, (b.Name(line, name),), value) for name, value in pairs if b.chain(value) != name)
+        return tuple(named(line, name, value) for name, value in pairs if b.chain(value) != name)
 
     def require(self, condition: Node) -> None:
         """A condition, which may use the names bound so far."""

@@ -1,19 +1,19 @@
 """Lowers TypeScript and JavaScript expressions to the language-neutral body."""
 
-from abc import abstractmethod
-
 from tree_sitter import Node
 
-from archscan.extract.lowering import Lowering, by_kind, operator_named
-from archscan.extract.syntax import line_of, parts_of
-from archscan.extract.typescript.nodes import (
-    FUNCTION_VALUES,
-    WRAPPERS,
-    Source,
-    module_alias,
-    unescaped,
-    unwrapped,
+from archscan.extract.lowering import (
+    Lowering,
+    by_kind,
+    constant,
+    member,
+    of_fields,
+    of_operand,
+    operator_named,
+    updated,
 )
+from archscan.extract.syntax import line_of, parts_of, unescaped
+from archscan.extract.typescript.nodes import FUNCTION_VALUES, WRAPPERS, Source, module_alias, unwrapped
 from archscan.model import body as b
 
 _MARKUP_WITH_CODE = frozenset(
@@ -21,12 +21,12 @@ _MARKUP_WITH_CODE = frozenset(
 )
 
 
-class TypeScriptExpressions(Lowering, Source):
-    names = frozenset({"identifier", "this", "shorthand_property_identifier", "shorthand_property_identifier_pattern"})
+class TypeScriptExpressions(Source, Lowering):
+    names = frozenset(
+        {"identifier", "type_identifier", "this", "import"}
+        | {"shorthand_property_identifier", "shorthand_property_identifier_pattern"}
+    )
     implied_calls = frozenset({"len", "isinstance", "RegExp", "super", "require", "import"})
-
-    @abstractmethod
-    def closure(self, node: Node) -> b.Lambda: ...
 
     def declare_type(self, target: b.Node, kind: Node | None, value: Node | None) -> None:
         """The type that is written, or else the one of `x as T` or `new Map<string, T>()`."""
@@ -42,10 +42,6 @@ class TypeScriptExpressions(Lowering, Source):
     def _wrapped(self, node: Node, line: int) -> b.Node:
         inner = unwrapped(node)
         return b.Opaque(line) if inner.type in WRAPPERS else self.value(inner)
-
-    def _function(self, node: Node, line: int) -> b.Node:
-        index = self.function_at.get(node.start_byte)
-        return self.closure(node) if index is None else b.FunctionValue(line, index)
 
     def _member(self, node: Node, line: int) -> b.Node:
         base, name = self.field(node, "object"), self.text(node.child_by_field_name("property"))
@@ -75,10 +71,12 @@ class TypeScriptExpressions(Lowering, Source):
         for hole in node.named_children:
             if hole.type == "template_substitution":
                 if start < hole.start_byte:
-                    parts.append(b.Const(line, unescaped(self.source[start : hole.start_byte])))
+                    parts.append(
+                        b.Const(line, unescaped(self.source[start : hole.start_byte].decode("utf-8", "replace")))
+                    )
                 parts.append(self.first(hole, line))
                 start = hole.end_byte
-        rest = b.Const(line, unescaped(self.source[start : node.end_byte - 1]))
+        rest = b.Const(line, unescaped(self.source[start : node.end_byte - 1].decode("utf-8", "replace")))
         return b.Text(line, (*parts, rest) if rest.value else tuple(parts)) if parts else rest
 
     def _regex(self, node: Node, line: int) -> b.Node:
@@ -96,8 +94,7 @@ class TypeScriptExpressions(Lowering, Source):
         return b.Const(line, None) if is_undefined else self.unary(line, operator, operand)
 
     def _update(self, node: Node, line: int) -> b.Node:
-        target = self.field(node, "argument")
-        return b.Assign(line, (target,), b.Operation(line, self.operator(node)[:1], (target, b.Const(line, 1))), True)
+        return updated(line, self.field(node, "argument"), self.operator(node)[:1], b.Const(line, 1))
 
     def _assignment(self, node: Node, line: int) -> b.Node:
         target, value = self.field(node, "left"), self.field(node, "right")
@@ -112,9 +109,6 @@ class TypeScriptExpressions(Lowering, Source):
         if isinstance(value, b.Assign):
             return b.Assign(line, (target, *value.targets), value.value, rebinds=True)
         return b.Assign(line, (target,), value, rebinds=True)
-
-    def _ternary(self, node: Node, line: int) -> b.Node:
-        return b.Choice(line, *(self.field(node, part) for part in ("condition", "consequence", "alternative")))
 
     def _array(self, node: Node, line: int) -> b.Node:
         items: list[b.Node] = []
@@ -139,7 +133,7 @@ class TypeScriptExpressions(Lowering, Source):
         if kind in ("pair", "pair_pattern"):
             return b.Pair(line, self._key(node.named_children[0]), self.field(node, "value"))
         if kind == "method_definition":
-            return b.Pair(line, self._key(node.child_by_field_name("name") or node), self._function(node, line))
+            return b.Pair(line, self._key(node.child_by_field_name("name") or node), self.function_value(node, line))
         name = node.child_by_field_name("left") or node
         return b.Pair(line, b.Const(line, self.text(name)), self.value(name))
 
@@ -164,7 +158,7 @@ class TypeScriptExpressions(Lowering, Source):
     expressions = by_kind(
         {
             " ".join(WRAPPERS): _wrapped,
-            " ".join(FUNCTION_VALUES): _function,
+            " ".join(FUNCTION_VALUES): Lowering.function_value,
             "member_expression": _member,
             "call_expression": _call,
             "new_expression": _new,
@@ -175,30 +169,24 @@ class TypeScriptExpressions(Lowering, Source):
             "unary_expression": _unary,
             "update_expression": _update,
             "assignment_expression augmented_assignment_expression": _assignment,
-            "ternary_expression": _ternary,
+            "ternary_expression": of_fields(b.Choice, "condition", "consequence", "alternative"),
             "array array_pattern": _array,
             "object object_pattern": _object,
             "jsx_element jsx_self_closing_element": _markup,
             "assignment_pattern generic_type": Lowering.first,
-            "type_identifier": lambda self, node, line: b.Name(line, self.text(node)),
-            "nested_type_identifier": lambda self, node, line: b.Attribute(
-                line, self.field(node, "module"), self.text(node.child_by_field_name("name"))
-            ),
+            "nested_type_identifier": member("module", "name"),
             "string": lambda self, node, line: b.Const(line, self.string(node)),
-            "true": lambda self, node, line: b.Const(line, True),
-            "false": lambda self, node, line: b.Const(line, False),
-            "null undefined": lambda self, node, line: b.Const(line, None),
+            "true": constant(True),
+            "false": constant(False),
+            "null undefined": constant(None),
             "super": lambda self, node, line: b.Call(line, b.Name(line, "super")),
-            "import": lambda self, node, line: b.Name(line, "import"),
             "class": lambda self, node, line: b.Opaque(line),
             "meta_property": lambda self, node, line: b.Attribute(
                 line, b.Name(line, node.children[0].type), node.children[-1].type
             ),
-            "subscript_expression": lambda self, node, line: b.Index(
-                line, self.field(node, "object"), self.field(node, "index")
-            ),
-            "spread_element rest_pattern": lambda self, node, line: b.Spread(line, self.first(node, line)),
-            "await_expression": lambda self, node, line: b.Await(line, self.first(node, line)),
+            "subscript_expression": of_fields(b.Index, "object", "index"),
+            "spread_element rest_pattern": of_operand(b.Spread),
+            "await_expression": of_operand(b.Await),
             "yield_expression": lambda self, node, line: self.yielded(node, line, "*"),
         }
     )

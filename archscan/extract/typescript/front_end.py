@@ -7,21 +7,27 @@ import tree_sitter
 from tree_sitter import Node
 
 from archscan.extract.front_end import Captures, ClassHeader, FrontEnd, Signature
-from archscan.extract.syntax import parts_of
+from archscan.extract.syntax import enclosing, parts_of
 from archscan.extract.typescript.imports import ImportReader
 from archscan.extract.typescript.lowering import TypeScriptLowering
 from archscan.extract.typescript.masking import IMPORTED_TYPE, parse_masked
-from archscan.extract.typescript.names import given_name, object_name
 from archscan.extract.typescript.nodes import (
+    DEFAULT,
+    EXPORTS_OBJECTS,
     FIELDS,
     FUNCTION_VALUES,
     Source,
     decorators_of,
+    field_name,
     holder_of,
 )
 from archscan.model.facts import Import
 
 _COMMONJS = re.compile(rb"(?:module\.exports(?:\.[\w$]+)?|exports\.[\w$]+)\s*=").match
+
+_CONSTRUCTORS = frozenset({"class", "class_declaration", "abstract_class_declaration", "function_declaration"})
+_NAMED_FUNCTIONS = frozenset({"function_declaration", "generator_function_declaration", "method_definition"})
+_UNNAMED_OBJECT = "<object>"
 
 
 class TypeScriptFrontEnd(FrontEnd, Source):
@@ -75,7 +81,7 @@ class TypeScriptFrontEnd(FrontEnd, Source):
         """The name, owner and receiver. No name: a callback, an overload or a member of an unnamed type."""
         kind, written = node.type, self.key(node.child_by_field_name("name"))
         if kind in FUNCTION_VALUES:
-            name, owner = given_name(self, node)
+            name, owner = _given_name(self, node)
             in_class = bool(name) and (holder := holder_of(node)) is not None and holder.type in FIELDS
             has_this = in_class or (owner is not None and kind != "arrow_function")
             return written if written and name in ("", "default") else name, owner, "this" if has_this else ""
@@ -84,7 +90,7 @@ class TypeScriptFrontEnd(FrontEnd, Source):
         if kind == "method_signature" and not _is_named_type_member(node):
             return "", None, ""
         parent = node.parent
-        return written, object_name(self, parent) if parent and parent.type == "object" else None, "this"
+        return written, _object_name(self, parent) if parent and parent.type == "object" else None, "this"
 
     def _method_decorators(self, node: Node, name: str, words: set[str]) -> tuple[str, ...]:
         """Those written, then keywords under the names that other languages spell as decorators."""
@@ -100,7 +106,7 @@ class TypeScriptFrontEnd(FrontEnd, Source):
             value = node.child_by_field_name("value")
             return ClassHeader(name, is_interface=True) if value and value.type == "object_type" else None
         if kind == "class":
-            given = given_name(self, node)[0]
+            given = _given_name(self, node)[0]
             name = (name if given == "default" else given) or name or given or "<class>"
         bases = tuple(self.chain(base) for base in _heritage(node))
         return ClassHeader(name, bases, self._decorators(node), is_interface=kind == "interface_declaration")
@@ -120,3 +126,68 @@ def _is_named_type_member(member: Node) -> bool:
     if body is None or body.type == "interface_body":
         return body is not None
     return body.parent is not None and body.parent.type == "type_alias_declaration"
+
+
+def _given_name(reader: Source, node: Node) -> tuple[str, str | None]:
+    """The name, empty for a callback, and the owner as `Signature` has it."""
+    holder = holder_of(node)
+    if holder is None:
+        return "", None
+    kind = holder.type
+    if kind == "variable_declarator":
+        return reader.text(holder.named_children[0]), None
+    if kind in FIELDS:
+        return reader.key(field_name(holder)), None
+    if kind == "pair":
+        return reader.key(holder.named_children[0]), _object_name(reader, holder.parent)
+    if kind == "export_statement":
+        return DEFAULT, None
+    if kind == "assignment_expression":
+        return _assigned_name(reader, holder.named_children[0])
+    return "", None
+
+
+def _assigned_name(reader: Source, target: Node) -> tuple[str, str | None]:
+    if target.type not in ("identifier", "member_expression"):
+        return "", None
+    owner, _, name = "".join(reader.text(target).split()).rpartition(".")
+    if (owner, name) == ("module", "exports"):
+        return DEFAULT, None
+    if not owner or owner in EXPORTS_OBJECTS:
+        return name, None
+    if owner == "this":
+        kind = enclosing(target, _CONSTRUCTORS)
+        return name, reader.text(kind and kind.child_by_field_name("name")) or _UNNAMED_OBJECT
+    owner = owner.removesuffix(".prototype")
+    return name, owner if owner.replace(".", "").replace("$", "_").isidentifier() else _UNNAMED_OBJECT
+
+
+def _object_name(reader: Source, literal: Node | None) -> str | None:
+    """What owns the methods of an object literal. None for `module.exports`, whose methods are the file's own."""
+    if reader.is_exports_object(literal):
+        return None
+    node, suffix = literal, ""
+    while node is not None:
+        kind = node.type
+        if kind == "variable_declarator" and node.named_children[0].type == "identifier":
+            return reader.text(node.named_children[0]) + suffix
+        if kind in FIELDS:
+            return reader.key(field_name(node)) + suffix
+        if kind in _NAMED_FUNCTIONS:
+            return f"{reader.key(node.child_by_field_name('name'))}(){suffix}"
+        if kind == "export_statement":
+            return DEFAULT + suffix
+        if kind == "pair" and reader.is_exports_object(node.parent):
+            return reader.key(node.named_children[0]) + suffix
+        if kind == "assignment_expression":
+            owner, _, name = reader.text(node.named_children[0]).rpartition(".")
+            if owner in EXPORTS_OBJECTS:
+                return name + suffix
+        if kind == "pair":
+            suffix = f".{reader.key(node.named_children[0])}{suffix}"
+        elif kind == "array":
+            suffix = "[]" + suffix
+        elif kind in ("arrow_function", "function_expression"):
+            suffix = "()" + suffix
+        node = node.parent
+    return _UNNAMED_OBJECT

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tree_sitter import Node
 
 from archscan.extract.front_end import Captures
-from archscan.extract.syntax import line_of, parts_of
+from archscan.extract.syntax import first_part, line_of, parts_of
 from archscan.extract.typescript.nodes import (
     DEFAULT,
     EXPORTS_OBJECTS,
@@ -22,7 +22,6 @@ from archscan.extract.typescript.nodes import (
     WHOLE_EXPORT,
     WRAPPERS,
     Source,
-    first_part,
     has_token,
     module_alias,
     unwrapped,

@@ -4,7 +4,7 @@ import re
 
 from tree_sitter import Node
 
-from archscan.extract.syntax import Reader, parts_of
+from archscan.extract.syntax import Reader, first_part, parts_of, unescaped
 
 DEFAULT = "default"
 WHOLE_EXPORT = "export="  # What `module.exports` or `export =` was given.
@@ -19,9 +19,6 @@ WRAPPERS = frozenset(
     {"parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression", "type_assertion"}
     | {"instantiation_expression"}
 )
-_PROPERTY_MARKS = frozenset({"accessibility_modifier", "readonly", "override_modifier"})
-_ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
-_ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": ""}
 
 
 class Source(Reader):
@@ -31,7 +28,7 @@ class Source(Reader):
             return None
         if node.type != "string" and any(part.type == "template_substitution" for part in node.named_children):
             return None
-        return unescaped(self.source[node.start_byte + 1 : node.end_byte - 1])
+        return unescaped(self.text(node)[1:-1])
 
     def key(self, node: Node | None) -> str:
         """The name of a member, which may be quoted. A computed one is spelled by its last word."""
@@ -92,22 +89,6 @@ def module_alias(module: str) -> str:
     return "$" + re.sub(r"\W", "_", module)
 
 
-def unescaped(content: bytes) -> str:
-    text = content.decode("utf-8", "replace")
-    if "\\" not in text:
-        return text
-    text = _ESCAPE.sub(lambda m: _ESCAPED.get(m[4], m[4]) if m[4] else chr(int(m[1] or m[2] or m[3], 16)), text)
-    # Escapes spell a character beyond the first plane as two halves.
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def first_part(node: Node | None) -> Node | None:
-    for child in node.named_children if node else ():
-        if not child.is_extra:
-            return child
-    return None
-
-
 def unwrapped(node: Node) -> Node:
     """The expression without brackets and type assertions."""
     while node.type in WRAPPERS and (parts := parts_of(node)):
@@ -140,37 +121,3 @@ def decorators_of(node: Node) -> list[Node]:
             found.insert(0, before)
         before = before.prev_named_sibling
     return [part for decorator in found for part in parts_of(decorator)]
-
-
-class Declared:
-    """One parameter of a function, in either grammar."""
-
-    __slots__ = ("annotation", "default", "gathers", "node", "target")
-
-    def __init__(self, node: Node) -> None:
-        self.node = self.target = node
-        self.annotation = self.default = None
-        if node.type in ("required_parameter", "optional_parameter"):
-            self.target = node.child_by_field_name("pattern") or node
-            self.annotation, self.default = node.child_by_field_name("type"), node.child_by_field_name("value")
-        elif node.type == "assignment_pattern":
-            self.target, self.default = node.named_children[0], node.child_by_field_name("right")
-        self.gathers = self.target.type == "rest_pattern"
-        if self.gathers:
-            self.target = first_part(self.target) or node
-
-    def name(self, reader: Source, position: int) -> str:
-        return f"${position}" if self.target.type in PATTERNS else reader.text(self.target)
-
-    def is_property(self) -> bool:
-        """As in `constructor(private config: Config)`."""
-        return self.node.start_byte < self.target.start_byte and any(
-            child.type in _PROPERTY_MARKS for child in self.node.children
-        )
-
-
-def parameters_of(function: Node) -> list[Declared]:
-    listed = function.child_by_field_name("parameters")
-    if listed is None:
-        return [Declared(only) for only in function.children_by_field_name("parameter")]
-    return [found for part in parts_of(listed) if (found := Declared(part)).target.type != "this"]

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from archscan.extract.lowering import Statements, joined
 from archscan.model import body as b
-
-Statements = tuple[b.Node, ...]
 
 
 class Case(NamedTuple):
@@ -29,8 +28,7 @@ def as_if(line: int, cases: Sequence[Case]) -> Statements:
         if len(tests) < len(labels):
             otherwise = statements
         else:
-            test = tests[0] if len(tests) == 1 else b.Operation(labels[0].line, "or", tests)
-            branches.append(b.Branch(labels[0].line, test, statements))
+            branches.append(b.Branch(labels[0].line, joined(labels[0].line, "or", tests), statements))
         labels = []
     return (b.If(line, tuple(branches), otherwise),) if branches else otherwise
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from archscan.link.typescript.manifests import Manifests, join, strings, table, tables
+from archscan.link.manifests import join, strings, table, tables
+from archscan.link.typescript.manifests import Manifests
 from archscan.model.tree import folders_above
 
 MANIFEST = "oh-package.json5"

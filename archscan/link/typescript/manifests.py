@@ -1,38 +1,17 @@
 """Reads the JSON, JSON5 and YAML files that configure a tree."""
 
 import json
-import posixpath
 import re
-from typing import Any
 
+from archscan.link.manifests import Table, join, table
 from archscan.model.evidence import Problem
 from archscan.model.tree import Tree, folders_above
 
-Table = dict[str, Any]
 DENO_FILES = ("deno.json", "deno.jsonc")
 
 _COMMENT = re.compile(r'("(?:\\.|[^"\\])*+")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*+")|,(?=\s*[}\]])')
 _LINE = re.compile(r"<string>:(\d+)")
-
-
-def join(folder: str, path: str) -> str:
-    """A path in the tree, where the root is empty. It starts with `..` or `/` if it lies outside."""
-    joined = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
-    return "" if joined == "." else joined
-
-
-def table(value: object) -> Table:
-    return value if isinstance(value, dict) else {}
-
-
-def strings(value: object) -> list[str]:
-    """A string or a list of them; anything else is nothing."""
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
-
-
-def tables(value: object) -> list[Table]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def best_match(patterns: Table, name: str) -> tuple[str, str] | None:

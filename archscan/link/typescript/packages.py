@@ -1,11 +1,13 @@
-"""The npm packages that live in a tree, and the paths that their names and subpaths stand for."""
+"""What a bare name stands for: a package that lives in the tree, or an alias of an import map or a framework."""
 
 import posixpath
 import re
 from collections.abc import Iterator
 
 from archscan.extract.ignore import Matcher, matcher
-from archscan.link.typescript.manifests import DENO_FILES, Manifests, Table, best_match, join, strings, table, tables
+from archscan.link.manifests import Table, join, strings, table, tables
+from archscan.link.typescript.manifests import DENO_FILES, Manifests, best_match
+from archscan.model.data import load_toml
 from archscan.model.tree import folders_above
 
 Conditions = tuple[str, ...]  # `import` or `require`, and the project's own.
@@ -135,3 +137,50 @@ def _mapped(patterns: Table, name: str, conditions: Conditions) -> Iterator[str]
         elif isinstance(target, dict):
             ordered = sorted(target, key=lambda condition: condition not in (*conditions, *_USUAL_CONDITIONS))
             pending += (target[condition] for condition in reversed(ordered))
+
+
+class Aliases:
+    def __init__(self, manifests: Manifests, packages: Packages) -> None:
+        self._manifests = manifests
+        self._packages = packages
+        self._frameworks: dict[str, list[tuple[str, Table]]] = {}
+
+    def mapped(self, importer: str, specifier: str) -> tuple[str, str] | None:
+        """What the nearest Deno import map puts in place of a specifier, with the folder that it is relative to."""
+        for folder, names in self._import_maps(importer):
+            keys = (key for key in names if specifier == key or specifier.startswith(key.removesuffix("/") + "/"))
+            if key := max(keys, key=len, default=None):
+                return next(((folder, target + specifier[len(key) :]) for target in strings(names[key])), None)
+        return None
+
+    def _import_maps(self, importer: str) -> Iterator[tuple[str, Table]]:
+        for path in (join(folder, name) for folder in folders_above(importer) for name in DENO_FILES):
+            if path not in self._manifests.tree.files:
+                continue
+            for named in strings(self._manifests.read(path).get("importMap")):
+                path = join(posixpath.dirname(path), named)
+            folder, content = posixpath.dirname(path), self._manifests.read(path)
+            for scope, names in sorted(table(content.get("scopes")).items(), reverse=True):
+                if join(folder, scope) in (importer, *folders_above(importer)):
+                    yield folder, table(names)
+            yield folder, table(content.get("imports"))
+
+    def of_framework(self, importer: str, specifier: str) -> str | None:
+        """The path that one of a framework's own aliases stands for."""
+        first, _, rest = specifier.partition("/")
+        for folder, framework in self._frameworks_of(importer):
+            if (target := framework.get("aliases", {}).get(first)) is not None:
+                return join(join(folder, target), rest)
+        return None
+
+    def is_generated(self, importer: str, specifier: str) -> bool:
+        return any(re.search(framework["generates"], specifier) for _, framework in self._frameworks_of(importer))
+
+    def _frameworks_of(self, importer: str) -> list[tuple[str, Table]]:
+        if (folder := posixpath.dirname(importer)) not in self._frameworks:
+            self._frameworks[folder] = [
+                (declared[0], framework)
+                for name, framework in load_toml("graphs", "typescript/frameworks.toml").items()
+                if (declared := self._packages.declared(importer, name))
+            ]
+        return self._frameworks[folder]

@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 from archscan.extract.discover import BUILD_OUTPUT, IGNORED
 from archscan.extract.ignore import Matcher, covers, matcher
 from archscan.extract.typescript.nodes import DEFAULT, REQUIRED, THIS_FILE, WHOLE_EXPORT
+from archscan.link.manifests import join
 from archscan.link.resolver import Namespace, Resolution, Resolver
-from archscan.link.typescript.aliases import Aliases
 from archscan.link.typescript.harmony import HarmonyModules
-from archscan.link.typescript.manifests import Manifests, best_match, join
-from archscan.link.typescript.packages import Conditions, Packages, split_name
+from archscan.link.typescript.manifests import Manifests, best_match
+from archscan.link.typescript.packages import Aliases, Conditions, Packages, split_name
 from archscan.link.typescript.tsconfig import Config, Configs
 from archscan.model.facts import FileFacts, Import
 from archscan.model.tree import Tree, folders_above

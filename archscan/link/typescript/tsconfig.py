@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from archscan.link.typescript.manifests import Manifests, Table, join, strings, table, tables
+from archscan.link.manifests import join, strings, table, tables
+from archscan.link.typescript.manifests import Manifests
 from archscan.model.tree import folders_above
 
 _NAMES = ("tsconfig.json", "jsconfig.json")
@@ -99,14 +100,11 @@ class Configs:
         own = table(content.get("compilerOptions")) | {
             key: content[key] for key in ("files", "include", "exclude") if key in content
         }
-        self._check(path, content, own)
-        seen[path] = options | {key: (value, folder) for key, value in own.items()}
-        return dict(seen[path])
-
-    def _check(self, path: str, content: Table, own: Table) -> None:
         for key, value in (("compilerOptions", content.get("compilerOptions")), ("paths", own.get("paths"))):
             if value is not None and not isinstance(value, dict):
                 self._manifests.report(path, f"{key} is not an object")
+        seen[path] = options | {key: (value, folder) for key, value in own.items()}
+        return dict(seen[path])
 
     def _config(self, path: str) -> Config:
         options, folder = self._options(path, (), {}), posixpath.dirname(path)

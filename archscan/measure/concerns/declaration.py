@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
 from archscan.measure.concerns.phrases import Pattern, Vocabulary
 from archscan.measure.concerns.tracing import FORMS, LABELS
-from archscan.model.data import data_path, load_toml
+from archscan.model.concerns import Strategy
+from archscan.model.data import load_toml, metric_definitions
 from archscan.model.errors import UsageError, suggestion
 from archscan.model.record import Record
 from archscan.model.settings import Settings
@@ -21,7 +22,6 @@ OUTLINE_KINDS = ("name", "file", "class")
 KINDS = ("call", "test", "compare", "result", "assign", "cut", "drop", "text", "loop", "catch", *OUTLINE_KINDS)
 FLOWS = ("from", "to", "by")  # They need the whole tree.
 FACETS = ("of", "last", "when", "into", *FLOWS)
-Strategy = Literal["drop-oldest", "summarize", "truncate-tool-output", "provider-state"]
 _NAME = re.compile(r"[a-z][a-z0-9_-]*").fullmatch
 
 
@@ -83,8 +83,10 @@ def built_in(name: str) -> Declaration:
     return _read(name, load_toml("metrics", f"concerns/{name}.toml"))
 
 
-def common_words() -> dict[str, list[str]]:
-    return load_toml("metrics", "concerns/common.toml")
+@cache
+def pattern_of(concern: str, text: str) -> Pattern:
+    """In the words of a built-in concern."""
+    return built_in(concern).vocabulary.pattern(text)
 
 
 @lru_cache(maxsize=8)
@@ -93,16 +95,11 @@ def _declared(encoded: bytes) -> tuple[Declaration, ...]:
     for name in tables:
         if name in BUILT_IN:
             raise _fault(name, "is built in", "Give your concern another name.")
-        if f"{name}_modules" in _metric_names():
+        if f"{name}_modules" in metric_definitions():
             raise _fault(name, f"would redefine the metric {name}_modules", "Give your concern another name.")
         if not _NAME(name):
             raise _fault(name, "is no name for a concern", "Use lower-case letters, digits, - and _.")
     return tuple(_read(name, tables[name]) for name in sorted(tables))
-
-
-def _metric_names() -> set[str]:
-    files = data_path("metrics", "definitions").glob("*.toml")
-    return {name for file in files for name in load_toml("metrics", f"definitions/{file.name}")}
 
 
 def _fault(key: str, cause: str, remedy: str = "docs/concerns.md gives the form.") -> UsageError:
@@ -119,7 +116,7 @@ def _read(name: str, table: Mapping[str, Any]) -> Declaration:
         for field in ("strategy", "provider"):
             if name != "context" and getattr(signal, field):
                 raise _fault(f"{name}.signals[{number}].{field}", "only the context concern has it", "Remove it.")
-    vocabulary = Vocabulary({**common_words(), **written.words})
+    vocabulary = Vocabulary({**load_toml("metrics", "concerns/common.toml"), **written.words})
 
     def needs(key: str, tables: tuple[dict[str, str], ...]) -> tuple[Need, ...]:
         return tuple(_need(f"{name}.{key}[{number}]", need, vocabulary) for number, need in enumerate(tables))
@@ -159,7 +156,7 @@ def _need(key: str, table: Mapping[str, str], vocabulary: Vocabulary) -> Need:
     flows = tuple((field, patterns.pop(field)) for field in table if field in FLOWS)
     for field, pattern in flows:
         labels = LABELS[field]
-        phrases = (phrase for group in (*pattern.wanted, *pattern.banned) for phrase in group.phrases)
+        phrases = (phrase for group in (*pattern.wanted, *pattern.banned) for phrase in group)
         if wrong := [word for phrase in phrases for word in phrase.split() if word not in (*labels, *FORMS)]:
             raise _fault(f"{key}.{field}", f"{wrong[0]!r} is not known", f"Use {', '.join(labels)}.")
         if kinds[0] == "catch" or (field == "by" and kinds[0] != "drop"):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Type
-from archscan.measure.concerns.declaration import built_in
+from archscan.measure.concerns.declaration import pattern_of
 from archscan.measure.concerns.handlers import CATCH_ALL, HANDLER, OUTCOMES
 from archscan.measure.concerns.inspect import spelled_bases
 from archscan.measure.concerns.work import Work
@@ -32,7 +32,7 @@ def error_handling(analysis: Analysis, gates: GateMap, work: Sequence[Work]) -> 
 
 
 def _exception_types(analysis: Analysis) -> tuple[ExceptionType, ...]:
-    pattern = built_in("errors").vocabulary.pattern("@exception_base")
+    pattern = pattern_of("errors", "@exception_base")
     found: dict[Type, None] = {}
     for kind in analysis.symbols.types:
         is_named = not kind.outline.bases and pattern.matches(spelled_bases([kind.name]))

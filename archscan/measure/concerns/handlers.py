@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
 from archscan.extract.parsed import InspectedFile
-from archscan.measure.concerns.declaration import built_in
-from archscan.measure.concerns.phrases import Pattern, words
+from archscan.measure.concerns.declaration import pattern_of
+from archscan.measure.concerns.phrases import words
 from archscan.measure.concerns.spelling import Speller
 from archscan.model import body as b
 from archscan.model.facts import Mark
@@ -20,18 +19,13 @@ _NO_FAILURE = r' (?:err|errors?|fail\w*) = (?:\$none|false|" "|\[ \])'
 
 
 def handler_marks(file: InspectedFile) -> Iterator[Mark]:
-    for index, catch in file.catches():
+    for index, catch in file.catches:
         names = (words(name.rpartition(".")[2]) + " )" for name in catch.caught)
-        catches_all = not catch.caught or any(map(_pattern("@everything").matches, names))
+        catches_all = not catch.caught or any(map(pattern_of("errors", "@everything").matches, names))
         try:
             yield Mark(HANDLER, index, catch.line, _outcome(catch, file), (CATCH_ALL,) if catches_all else ())
         except RecursionError:
             continue
-
-
-@cache
-def _pattern(text: str) -> Pattern:
-    return built_in("errors").vocabulary.pattern(text)
 
 
 def _outcome(catch: b.Catch, file: InspectedFile) -> str:
@@ -48,9 +42,9 @@ def _outcome(catch: b.Catch, file: InspectedFile) -> str:
     if any(_is_name(node, catch.name) for node in b.walk(results)) or any(_is_failure(v, spell) for v in returned):
         return "convert"
     callees = [spell.callee(node) for node in nodes if type(node) is b.Call]
-    if any(map(_pattern("@ends_in_failure").matches, callees)):
+    if any(map(pattern_of("errors", "@ends_in_failure").matches, callees)):
         return "convert"
-    reports = _pattern("@reports & !close( | flush(")
+    reports = pattern_of("errors", "@reports & !close( | flush(")
     if any(_uses(node, catch.name, file) for node in nodes) or any(map(reports.matches, callees)):
         return "report"
     return "convert" if any(_records_failure(node, spell) for node in nodes) else "swallow"
@@ -74,7 +68,7 @@ def _is_failure(value: b.Node, spell: Speller) -> bool:
 
 
 def _tells_of_failure(spelled: str) -> bool:
-    return _pattern("@failure").matches(re.sub(_NO_FAILURE, "", spelled))
+    return pattern_of("errors", "@failure").matches(re.sub(_NO_FAILURE, "", spelled))
 
 
 def _records_failure(node: b.Node, spell: Speller) -> bool:

@@ -26,7 +26,7 @@ def inspect_concerns(file: InspectedFile, settings: Settings) -> Iterable[Mark]:
         return
     yield from handler_marks(file)
     catches: dict[int, list[Catch]] = {}
-    for index, catch in file.catches():
+    for index, catch in file.catches:
         catches.setdefault(index, []).append(catch)
     spelled_path = words(file.facts.path)
     screens = sieve.screens_for(spelled_path)

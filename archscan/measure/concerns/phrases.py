@@ -26,10 +26,7 @@ def holds_any(text: AnyStr, phrases: Iterable[AnyStr]) -> bool:
     return False
 
 
-class Group(NamedTuple):
-    """Phrases of which one must occur."""
-
-    phrases: tuple[str, ...]
+Group = tuple[str, ...]  # Phrases of which one must occur.
 
 
 class Pattern(NamedTuple):
@@ -41,9 +38,9 @@ class Pattern(NamedTuple):
     def matches(self, spelled: str) -> bool:
         text = f" ^{spelled} "
         for group in self.wanted:
-            if not holds_any(text, group.phrases):
+            if not holds_any(text, group):
                 return False
-        return not self.banned or not any(holds_any(text, group.phrases) for group in self.banned)
+        return not self.banned or not any(holds_any(text, group) for group in self.banned)
 
 
 class Vocabulary:
@@ -62,7 +59,7 @@ class Vocabulary:
 
     def _group(self, text: str) -> Group:
         if text not in self._groups:
-            self._groups[text] = Group(tuple(map(_phrase, self._expanded(text.split("|"), ()))))
+            self._groups[text] = tuple(map(_phrase, self._expanded(text.split("|"), ())))
         return self._groups[text]
 
     def _expanded(self, phrases: Iterable[str], opened: tuple[str, ...]) -> list[str]:

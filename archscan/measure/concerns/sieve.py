@@ -94,7 +94,7 @@ class Sieve(dict[bytes, int]):
             if need.kind == "name":
                 in_name = reduce(or_, (self._trace(group)[0] for group in need.subject.wanted), in_name)
                 for group in (group for _, pattern in need.facets for group in pattern.wanted):
-                    in_text |= _IS_SHORT if group.phrases == (" $short ",) else self._trace(group)[0]
+                    in_text |= _IS_SHORT if group == (" $short ",) else self._trace(group)[0]
             if need.kind in OUTLINE_KINDS:
                 continue
             kind = "cut" if need.kind == "drop" and any(map(_is_partial, need.subject.wanted)) else need.kind
@@ -105,7 +105,7 @@ class Sieve(dict[bytes, int]):
                     in_text |= bits
                     if check and part in self.scopes:
                         checks.append(check._replace(scope=part))
-                    elif check and not all(phrase.strip().isalnum() for phrase in group.phrases):
+                    elif check and not all(phrase.strip().isalnum() for phrase in group):
                         checks.append(check)
         return Screen(number, in_text, in_name, signal, sorted(checks, key=lambda check: len(check.phrases)))
 
@@ -116,12 +116,12 @@ class Sieve(dict[bytes, int]):
 
     def _bits(self, group: Group) -> int:
         """One bit for each of the two longest words of a phrase; none if some phrase has no word."""
-        parts = [[word for word in phrase.split() if word.isalnum()] for phrase in group.phrases]
-        stems = (found[-1] for phrase, found in zip(group.phrases, parts, strict=True) if not phrase.endswith(" "))
+        parts = [[word for word in phrase.split() if word.isalnum()] for phrase in group]
+        stems = (found[-1] for phrase, found in zip(group, parts, strict=True) if not phrase.endswith(" "))
         if not all(parts) or not all(len(stem) >= _STEM and stem.isascii() and stem.isalpha() for stem in stems):
             return 0
         first = _FIRST_GROUP << 2 * len(self._traces)
-        for phrase, found in zip(group.phrases, parts, strict=True):
+        for phrase, found in zip(group, parts, strict=True):
             telling = sorted(found, key=len)[-2:]
             for word, bit in ((telling[0], first), (telling[-1], first << 1)):
                 if phrase.endswith(word):
@@ -132,7 +132,7 @@ class Sieve(dict[bytes, int]):
 
     def _check(self, group: Group) -> Check | None:
         phrases, clues = [], []
-        for phrase in group.phrases:
+        for phrase in group:
             if run := _in_source(phrase):
                 phrases.append(run.replace(" ", ""))
             elif marker := next((token for token in phrase.split() if token in self._markers), None):
@@ -177,7 +177,7 @@ class Sieve(dict[bytes, int]):
 
 def _is_partial(group: Group) -> bool:
     """Whether it asks for the loss of a part, which shows in the text as a cut does."""
-    return all(phrase.strip() in ("$front", "$back", "$skip", "$trim") for phrase in group.phrases)
+    return all(phrase.strip() in ("$front", "$back", "$skip", "$trim") for phrase in group)
 
 
 def _in_source(phrase: str) -> str:

@@ -127,10 +127,8 @@ class Steps:
                 case b.Delete():
                     yield from ((part, spell.one(part)) for part in node.targets if type(part) is b.Index)
                 case b.Catch():
-                    yield (
-                        node,
-                        "".join(map(words, node.caught)) + " $all" * (not node.caught or id(node) in self._tested),
-                    )
+                    catches_all = not node.caught or id(node) in self._tested
+                    yield node, "".join(map(words, node.caught)) + " $all" * catches_all
                 case _:
                     if type(node) is not b.Const or isinstance(node.value, str):
                         yield node, spell.one(node)

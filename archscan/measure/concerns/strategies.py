@@ -1,23 +1,17 @@
 """How a harness keeps its context within bounds. One function rarely settles it, so its callers are read too."""
 
 from collections.abc import Sequence, Set
-from functools import cache
 from typing import get_args
 
 from archscan.flow.sketch import Sketch
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
-from archscan.measure.concerns.declaration import Strategy, built_in
-from archscan.measure.concerns.phrases import Pattern, words
+from archscan.measure.concerns.declaration import pattern_of
+from archscan.measure.concerns.phrases import words
 from archscan.measure.concerns.work import Work, callers
-from archscan.model.concerns import StrategyEvidence
+from archscan.model.concerns import Strategy, StrategyEvidence
 
 _HOPS = 3
-
-
-@cache
-def _pattern(text: str) -> Pattern:
-    return built_in("context").vocabulary.pattern(text)
 
 
 def confirmed(sketch: Sketch, work: Sequence[Work]) -> list[Work]:
@@ -54,7 +48,7 @@ def _is_dead(sketch: Sketch, routine: Routine, hops: int) -> bool:
     if owner and any(kind.external_bases for kind in owner.lineage()):
         return False
     # A tree that makes no request is a part of a harness, whose callers are elsewhere.
-    return bool(program.requesters) and _pattern("@helper").matches(words(routine.name))
+    return bool(program.requesters) and pattern_of("context", "@helper").matches(words(routine.name))
 
 
 def _serves_other_ends(analysis: Analysis, routine: Routine, summarizers: Set[Routine], hops: int) -> bool:

@@ -23,7 +23,7 @@ class Tracer(NamedTuple):
 
     def meets(self, way: str, pattern: Pattern, nodes: Sequence[b.Node], *, in_place: bool = False) -> bool:
         """Follows the values no further than it takes to tell."""
-        phrases = [phrase for group in (*pattern.wanted, *pattern.banned) for phrase in group.phrases]
+        phrases = [phrase for group in (*pattern.wanted, *pattern.banned) for phrase in group]
         loosest = Form.PART if all("$" in phrase for phrase in phrases) else Form.DERIVED
         onward = Forward(self.sketch, loosest, _ONWARD)
         follow = (

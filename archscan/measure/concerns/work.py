@@ -9,7 +9,7 @@ from archscan.flow.callgraph import calls_of
 from archscan.flow.sketch import Sketch
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
-from archscan.measure.concerns.declaration import ENOUGH, Declaration, Signal, built_in
+from archscan.measure.concerns.declaration import ENOUGH, Declaration, Signal, pattern_of
 from archscan.measure.concerns.inspect import SIGNAL
 from archscan.measure.concerns.phrases import words
 from archscan.measure.concerns.steps import Steps
@@ -71,7 +71,7 @@ def _traced_line(signal: Signal, steps: Steps, tracer: Tracer, marked: int) -> i
 def with_traced(analysis: Analysis, work: Sequence[Work], signal: Signal, sites: Iterable[Site]) -> list[Work]:
     """Adds what was found by following tool calls, which needs no telling words."""
     found = {item.routine: item for item in work}
-    shown = built_in(signal.concern).vocabulary.pattern("@shows | @interface")
+    shown = pattern_of(signal.concern, "@shows | @interface")
     for site in sites:
         routines = (r for r in analysis.symbols.routines.get(site.path, ()) if r.name == site.function)
         routine = next((r for r in routines if r.outline.line <= site.line <= r.outline.end_line), None)

@@ -4,10 +4,9 @@ import re
 from collections.abc import Container, Iterable
 from typing import NamedTuple
 
-from archscan.model.backing import worst_first
+from archscan.model.backing import places_named, worst_first
 from archscan.model.evidence import Site
 from archscan.model.findings import Finding
-from archscan.model.places import places_named
 from archscan.model.text import counted
 from archscan.model.tools import Tool, Trace
 from archscan.report.wording import deed, unlisted_ways

@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from archscan.model.text import counted, printable
+from archscan.model.text import counted, listed, printable
 
 ASSETS = Path(__file__).parent / "assets"
 
@@ -23,7 +23,7 @@ def render_document(template: Path, *, styles: Sequence[Path], scripts: Sequence
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters.update(counted=counted, number="{:,.0f}".format)
+    environment.filters.update(counted=counted, listed=listed, number="{:,.0f}".format)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     sources = [path.read_text("utf-8") for path in (ASSETS / "base.js", *scripts)]
     return environment.get_template(template.name).render(

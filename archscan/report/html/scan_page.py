@@ -5,13 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from archscan.model.backing import gravest, tool_findings, worst_first
+from archscan.model.backing import copy_groups, cycle_edges, gravest, most_complex, tool_findings, worst_first
 from archscan.model.concerns import Concern
-from archscan.model.places import copy_groups, cycle_edges, most_complex
 from archscan.model.scan import Scan
 from archscan.model.text import printable
 from archscan.model.tools import Tool, Trace
-from archscan.report import paper, published, wording
+from archscan.report import published, wording
 from archscan.report.html import summary
 from archscan.report.html.claims import Claims, Entry, at, finding_entry, tool_claim
 from archscan.report.html.document import ASSETS, render_document
@@ -59,8 +58,8 @@ def render_scan_html(scan: Scan, *, concern: str | None = None) -> str:
         wording=wording,
         log_scale=_log_scale,
         positions=published.positions(scan),
-        placings=paper.placings(scan),
-        paper_notes=paper.table_notes(),
+        placings=published.placings(scan),
+        paper_notes=published.table_notes(),
         data=_plain(_script_data(scan, parts, claims, names)),  # Last, so that it holds every claim.
     )
 

@@ -4,15 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from archscan.model.backing import findings_of, gravest, tool_findings
+from archscan.model.backing import copy_groups, cycle_edges, findings_of, gravest, most_complex, tool_findings
 from archscan.model.concerns import Concern
 from archscan.model.findings import Finding
-from archscan.model.places import copy_groups, cycle_edges, most_complex
 from archscan.model.scan import Scan
-from archscan.model.text import counted
+from archscan.model.text import counted, listed
 from archscan.model.tools import Tool
 from archscan.report.html.claims import Claims, Entry, at, finding_entry
-from archscan.report.wording import finding_groups, no_code, percent, some, tools_by_standing
+from archscan.report.wording import finding_groups, no_code, percent, tools_by_standing
 
 _LEADING_RULES = 5
 # By standing: what one tool does, and what several do.
@@ -115,7 +114,7 @@ def _tools(scan: Scan, claims: Claims) -> Iterator[Phrase]:
     yield Phrase(f"{len(scan.tools) or 'None'} found")
     previous = None
     for standing, tools in _tool_groups(scan):
-        names = f": {some([tool.name for tool in tools])}" * (tools[0].verdict == "ungated")
+        names = f": {listed((tool.name for tool in tools), 3)}" * (tools[0].verdict == "ungated")
         entries = (Entry(tool.path, tool.line, tool.name, tool.reason) for tool in tools)
         claim = claims.add(f"Tools: {standing}", "", entries)
         words = ("more, which lint holds less grave",) * 2 if standing == previous else _TOOL_WORDS[standing]

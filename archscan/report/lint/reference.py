@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from archscan.model.data import data_path, load_toml
+from archscan.model.data import load_toml, metric_tables
 from archscan.model.errors import UsageError
 from archscan.rules.catalogue import manuals
 
@@ -29,11 +29,10 @@ def rule_entries() -> list[Entry]:
 
 def metric_entries() -> list[Entry]:
     entries = []
-    for path in sorted(data_path("metrics", "definitions").glob("*.toml")):
-        for name, table in load_toml("metrics", f"definitions/{path.name}").items():
-            extras = (f"{key.capitalize()}: {table[key]}" for key in ("limits", "source") if table.get(key))
-            paragraphs = tuple(" ".join(text.split()) for text in (table["definition"], *extras))
-            entries.append(Entry(name, path.stem.replace("_", " ").capitalize(), table["title"], paragraphs))
+    for name, group, table in metric_tables():
+        extras = (f"{key.capitalize()}: {table[key]}" for key in ("limits", "source") if table.get(key))
+        paragraphs = tuple(" ".join(text.split()) for text in (table["definition"], *extras))
+        entries.append(Entry(name, group.replace("_", " ").capitalize(), table["title"], paragraphs))
     return entries
 
 

@@ -4,10 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from archscan.model.definitions import metric_definitions
-from archscan.model.study import Association, Dropped, Interval, Study
-from archscan.model.study_text import held_equal, listed, p_text
-from archscan.model.text import counted
+from archscan.model.data import metric_definitions
+from archscan.model.study import Association, Dropped, Interval, Study, held_equal, p_text
+from archscan.model.text import counted, listed
 from archscan.report.page import Table
 
 UNKNOWN = "-"

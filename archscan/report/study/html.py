@@ -5,13 +5,11 @@ from typing import Any
 
 import msgspec
 
-from archscan.model.study import Study
-from archscan.model.study_text import held_equal, p_text
+from archscan.model.study import Study, held_equal, p_text
 from archscan.model.text import printable
 from archscan.report.html.document import render_document
 from archscan.report.study import content
-from archscan.report.study.lineage import SCALE, lineage_nodes
-from archscan.report.study.points import COLOURS, group_of, marked_groups, panels, plotted
+from archscan.report.study.points import COLOURS, SCALE, group_of, lineage_nodes, marked_groups, panels, plotted
 
 _PAGE = Path(__file__).parent / "page"
 _MOST_STANDINGS = 100

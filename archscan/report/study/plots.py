@@ -21,12 +21,10 @@ from matplotlib.ticker import MaxNLocator
 
 from archscan.model.errors import UsageError
 from archscan.model.files import write_atomically
-from archscan.model.study import Association, Categories, Study
-from archscan.model.study_text import held_equal, measured, p_text
+from archscan.model.study import Association, Categories, Study, held_equal, measured, p_text
 from archscan.model.text import counted, printable
 from archscan.report.study import content
-from archscan.report.study.lineage import SCALE, lineage_nodes
-from archscan.report.study.points import COLOURS, Panel, group_of, marked_groups, panels, plotted
+from archscan.report.study.points import COLOURS, SCALE, Panel, group_of, lineage_nodes, marked_groups, panels, plotted
 
 _MARKERS = "os^Dv"
 _INK, _GREY = "#222222", "#8a8a8a"

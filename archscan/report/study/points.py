@@ -1,16 +1,20 @@
-"""Where the marks of a scatter plot go. The page and the figures draw the same ones."""
+"""Where the marks of a scatter plot or a lineage go. The page and the figures draw the same ones."""
+
+from collections import defaultdict
 
 import numpy as np
 
 from archscan.model.record import Record
-from archscan.model.study import Association, Row, Study
-from archscan.model.study_text import held_equal, measured, p_text
+from archscan.model.study import Association, Row, Study, held_equal, measured, p_text
 from archscan.model.text import printable
 from archscan.report.study.content import signed, span
 
 # Okabe and Ito's palette for colour-blind readers, less its black and pale yellow.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 SHAPES = 5  # Prime to the number of colours, so that 30 groups all look different.
+
+# Five points of the viridis scale, whose order shows in grey and to colour-blind readers too.
+SCALE = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 
 
 class Panel(Record, frozen=True, kw_only=True):
@@ -98,3 +102,43 @@ def _line(values: np.ndarray) -> tuple[float, float]:
 
 def _short(values: np.ndarray) -> list[float]:
     return [float(f"{value:.6g}") for value in values]
+
+
+class Node(Record, frozen=True, kw_only=True):
+    name: str
+    score: float
+    colour: str
+    depth: int
+    line: int  # From the top. A first child stays on its parent's line.
+    parent: int | None
+
+
+def lineage_nodes(study: Study) -> list[Node]:
+    """One for each row."""
+    children = defaultdict(list)
+    for row, parent in reversed(list(enumerate(study.parents))):
+        children[parent].append(row)
+    places, line, waiting = {}, 0, [(root, 0) for root in children[None]]
+    while waiting:
+        row, depth = waiting.pop()
+        places[row] = depth, line
+        waiting += [(child, depth + 1) for child in children[row]]
+        line += not children[row]
+    scores = np.array([row[study.outcome] for row in study.rows], dtype=float)
+    shares = (scores - scores.min()) / (np.ptp(scores) or 1)
+    return [
+        Node(
+            name=printable(str(study.rows[row]["candidate"])),
+            score=float(scores[row]),
+            colour=_colour(shares[row]),
+            depth=places[row][0],
+            line=places[row][1],
+            parent=parent,
+        )
+        for row, parent in enumerate(study.parents)
+    ]
+
+
+def _colour(share: float) -> str:
+    channels = np.array([list(bytes.fromhex(colour[1:])) for colour in SCALE]).T
+    return "#" + bytes(round(float(np.interp(share, np.linspace(0, 1, len(SCALE)), each))) for each in channels).hex()

@@ -13,13 +13,14 @@ from archscan.extract.decode import decode_source
 from archscan.extract.discover import spelled_out
 from archscan.extract.parsing import ParseTimeout
 from archscan.link.analysis import Analysis
-from archscan.link.python_manifests import at
+from archscan.link.manifests import at
 from archscan.model.evidence import Site
 from archscan.model.findings import Finding, Severity
 from archscan.rules.contract.schema import Profile
 from archscan.rules.python.features import downgraded, features_of
 from archscan.rules.python.strict import Fault, syntax_fault, syntax_tree
 
+REJECTS = "the gate rejects the build"
 # A gate of this kind finds comments one line at a time, so a `#` inside a long string hides the rest of its line.
 _BEFORE_COMMENT = re.compile(r"""(?:\\.|'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|[^#'"\\])*+(?=#)""")
 

@@ -14,7 +14,7 @@ from archscan.extract.discover import spelled_out
 from archscan.model.evidence import Site
 from archscan.model.findings import Finding, Severity
 from archscan.model.text import counted
-from archscan.rules.contract.candidate import Candidate, finding
+from archscan.rules.contract.candidate import REJECTS, Candidate, finding
 from archscan.rules.contract.schema import Compile, FileTest, Packaging, RequiredFile
 from archscan.rules.python.strict import Fault
 
@@ -24,7 +24,7 @@ _MOST_EVIDENCE = 5
 
 
 def _stakes(gated: bool) -> tuple[Severity, str]:
-    return ("error", "the gate rejects the build") if gated else ("warning", "the gate passes, but it is scored later")
+    return ("error", REJECTS) if gated else ("warning", "the gate passes, but it is scored later")
 
 
 def required_file(candidate: Candidate, required: RequiredFile) -> Iterator[Finding]:

@@ -7,14 +7,13 @@ from dataclasses import replace
 
 from archscan.extract.parsing import ParseTimeout
 from archscan.model.findings import Finding
-from archscan.rules.contract.candidate import Candidate, finding, line_at
+from archscan.rules.contract.candidate import REJECTS, Candidate, finding, line_at
 from archscan.rules.contract.install.pip import LAUNCHER
 from archscan.rules.contract.install.shell import run_script
 from archscan.rules.contract.install.state import EXITS, HOLE, Shell, Trouble, shown
 from archscan.rules.contract.machine import ON_PATH, Machine
 from archscan.rules.contract.schema import ConsoleScript
 
-_STAKES = "the gate rejects the build"
 _MOST_WAYS = 64
 
 
@@ -22,7 +21,7 @@ def install(candidate: Candidate, wanted: ConsoleScript) -> tuple[list[Finding],
     """The findings, and the machine with everything that the installer may have supplied."""
     name, installer = wanted.name, wanted.installer
     if not candidate.is_file(installer):
-        message = f"without {installer}, nothing puts `{name}` on PATH: {_STAKES}"
+        message = f"without {installer}, nothing puts `{name}` on PATH: {REJECTS}"
         return [finding("console-script", "error", installer, 1, message, f"Add it. {LAUNCHER}")], Machine(candidate)
     ways = list(_ways(candidate, installer))
     # A check that cannot be decided and that only ends the script, as of Python's version, is taken to pass.
@@ -33,7 +32,7 @@ def install(candidate: Candidate, wanted: ConsoleScript) -> tuple[list[Finding],
     found = list(_broken_target(candidate, name))
     if outcomes == {False}:
         trouble = _cause(ways[0], wanted)
-        message = f"{trouble.text}, so `{name}` is not on PATH: {_STAKES}"
+        message = f"{trouble.text}, so `{name}` is not on PATH: {REJECTS}"
         found.append(
             finding("console-script", "error", trouble.path, trouble.line, message, trouble.remedy or "Correct it.")
         )

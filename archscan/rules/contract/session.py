@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from typing import cast
 
 from archscan.model.findings import Finding, Severity
-from archscan.rules.contract.candidate import finding
+from archscan.rules.contract.candidate import REJECTS, finding
 from archscan.rules.contract.machine import Machine
 from archscan.rules.contract.probe.imports import load
 from archscan.rules.contract.probe.library import call_library
@@ -27,7 +27,6 @@ from archscan.rules.contract.probe.values import (
 )
 from archscan.rules.contract.schema import Session
 
-_STAKES = "the gate rejects the build"
 _SEMANTICS = cast(Semantics, SimpleNamespace(block=block, call_library=call_library))
 _MOST_EVIDENCE = 6
 
@@ -69,7 +68,7 @@ class _Attempt:
             yield from self._keywords(factory)
             yield from self._members(call(run, factory, [], {}))
         except Failure as failure:
-            yield self._failure(failure, "error", f"{doing} fails with {failure.text}: {_STAKES}")
+            yield self._failure(failure, "error", f"{doing} fails with {failure.text}: {REJECTS}")
             return
         except (TooLong, RecursionError):
             yield self._unknown(f"{doing} does too much to follow, so whether it succeeds")
@@ -111,7 +110,7 @@ class _Attempt:
             if class_of(session) is None:
                 yield self._unknown(f"what {self.call} returns")
             else:
-                message = f"{self.call} returns {described(session)}, not a session: {_STAKES}"
+                message = f"{self.call} returns {described(session)}, not a session: {REJECTS}"
                 yield finding("session", "error", *self.place, message, "Return the session from a plain function.")
             return
         kind = session.kind.node.name
@@ -122,7 +121,7 @@ class _Attempt:
                 value = attribute(self.run, session, name)
             except Failure as failure:
                 if len(failure.way) > 1:
-                    yield self._failure(failure, "error", f"reading {kind}.{name} fails with {failure.text}: {_STAKES}")
+                    yield self._failure(failure, "error", f"reading {kind}.{name} fails with {failure.text}: {REJECTS}")
                 else:
                     absent.append(name)
                 continue
@@ -132,11 +131,11 @@ class _Attempt:
                 absent.append(name)
             elif not fits:
                 need = "a list" if name in wanted.lists else "callable"
-                message = f"{kind}.{name} is {described(value)}, not {need}: {_STAKES}"
+                message = f"{kind}.{name} is {described(value)}, not {need}: {REJECTS}"
                 place = session.sites.get(name, self.place)
                 yield finding("session", "error", *place, message, f"Make it {need}.")
         if absent:
-            message = f"{kind}, which {self.call} returns, lacks {', '.join(absent)}: {_STAKES}"
+            message = f"{kind}, which {self.call} returns, lacks {', '.join(absent)}: {REJECTS}"
             remedy = f"Add them to {kind}; attributes must be set by the time {self.call} returns."
             yield finding("session", "error", *self.place, message, remedy)
         if unknown:

@@ -8,6 +8,7 @@ from tree_sitter import Node
 
 from archscan.extract.discover import BUILD_OUTPUT, output_folder_of, spelled_out
 from archscan.extract.python.nodes import decorators_of, docstring_of
+from archscan.extract.syntax import enclosing
 from archscan.model.findings import Finding
 from archscan.rules.contract.candidate import Candidate, finding
 from archscan.rules.contract.schema import Phrase, Stubs
@@ -57,7 +58,7 @@ def _diagnosis(candidate: Candidate, path: str, node: Node, phrase: Phrase) -> t
         return f" in {alarm[0]}: a false alarm, which still blocks the build", alarm[1] or reword
     if phrase.honest:
         return f": a false alarm if this is {phrase.honest}", f"{reword} If it is canned, do the work instead."
-    if _enclosing(node, "string"):
+    if enclosing(node, {"string"}):
         return "", f"Finish the feature. If it is finished, this is a false alarm. {reword}"
     return "", "Implement it, or delete it if nothing needs it."
 
@@ -68,34 +69,27 @@ def _false_alarm(candidate: Candidate, path: str, node: Node) -> tuple[str, str]
         return "a test file", "Move the file into a folder that the gate skips, such as tests/."
     if node.type == "comment":
         return "a trailing comment", "Move the comment to a line of its own, which the gate skips."
-    statement = _enclosing(node, "expression_statement")
-    if statement and docstring_of(statement.parent) == statement:
+    statement = enclosing(node, {"expression_statement"})
+    if statement and docstring_of(statement.parent, candidate.text(path).encode()) == statement:
         return "a docstring", ""
-    if _enclosing(node, "raise_statement"):
-        abstract = _is_abstract(candidate, path, _enclosing(node, "function_definition"))
+    if enclosing(node, {"raise_statement"}):
+        abstract = _is_abstract(candidate, path, enclosing(node, {"function_definition"}))
         return ("an abstract method", "Mark it `@abstractmethod`, with `...` as its body.") if abstract else None
-    if string := _enclosing(node, "string"):
+    if string := enclosing(node, {"string"}):
         return ("prompt text", "") if _is_prompt(string) else None
     if node.parent and node.parent.type == "attribute" and node.text == b"NOT_IMPLEMENTED":
         return "a status constant", "Write its number instead, such as `HTTPStatus(501)`."
-    call = _enclosing(node, "call")
+    call = enclosing(node, {"call"})
     if call and (call.children[0].text or b"").endswith((b"suppress", b"isinstance")):
         return "a test for the exception", "Name its base class, `RuntimeError`."
-    handler = _enclosing(node, "except_clause")
+    handler = enclosing(node, {"except_clause"})
     if handler and node.end_byte <= handler.children[-1].start_byte:
         return "an `except` clause", "Catch its base class, `RuntimeError`."
     return None
 
 
-def _enclosing(start: Node, kind: str) -> Node | None:
-    node: Node | None = start
-    while node is not None and node.type != kind:
-        node = node.parent
-    return node
-
-
 def _is_prompt(string: Node) -> bool:
-    holders = (_enclosing(string, kind) for kind in ("assignment", "keyword_argument", "pair"))
+    holders = (enclosing(string, {kind}) for kind in ("assignment", "keyword_argument", "pair"))
     return any(holder and _PROMPT_NAME.search(holder.children[0].text or b"") for holder in holders)
 
 

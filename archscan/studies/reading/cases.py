@@ -44,16 +44,9 @@ def _gates(text: str) -> tuple[str, ...]:
 def read_cases(table: Table, verdict_key: str | None) -> list[Case]:
     """One case for each row."""
     verdicts = read_verdicts(table, verdict_key)
-    said = (
-        names.CASE + names.TASK,
-        names.TASK,
-        names.CATEGORY,
-        names.ROLE,
-        names.GATES,
-        names.APPLICABILITY,
-        names.DEFINITION,
+    rows = zip(
+        *(table.texts(table.find(spellings)) for spellings in (names.CASE + names.TASK, *names.OF_A_CASE)), strict=True
     )
-    rows = zip(*(table.texts(table.find(spellings)) for spellings in said), strict=True)
     cases = []
     for row, (name, task, category, role, gates, applicability, definition) in enumerate(rows):
         where = table.where(row)

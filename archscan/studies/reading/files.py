@@ -9,8 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from archscan.model.errors import UsageError
-from archscan.model.study_text import listed
-from archscan.model.text import counted
+from archscan.model.text import counted, listed
 from archscan.studies.reading.decoding import decode
 from archscan.studies.reading.delimited import read_delimited
 from archscan.studies.reading.entries import NotResults, Results

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from archscan.model.definitions import metric_definitions
+from archscan.model.data import metric_definitions
 from archscan.model.errors import UsageError
 from archscan.model.study import StudyOptions
-from archscan.model.study_text import listed
+from archscan.model.text import listed
 from archscan.studies.measured import strategy_indicators
 from archscan.studies.reading import names
 from archscan.studies.reading.cases import read_cases, read_verdicts, verdict_of
@@ -30,8 +30,7 @@ from archscan.studies.reading.rates import RateReader
 from archscan.studies.reading.request import Request
 from archscan.studies.reading.table import Table
 
-_OF_A_CASE = names.CASE + names.TASK + names.CATEGORY + names.ROLE + names.GATES + names.DEFINITION
-_OF_A_CASE += names.VERDICT + names.APPLICABILITY + names.BUILT + names.PASS_RATE
+_OF_A_CASE = sum(names.OF_A_CASE, names.CASE + names.VERDICT + names.BUILT + names.PASS_RATE)
 
 
 def interpret(table: Table, path: Path, parts: dict[str, str], request: Request) -> Results:

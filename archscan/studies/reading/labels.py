@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from archscan.model.errors import UsageError
 from archscan.model.study import StudyOptions
-from archscan.model.study_text import listed
+from archscan.model.text import listed
 from archscan.studies.reading import names
 from archscan.studies.reading.entries import Entry
 from archscan.studies.reading.numbers import is_absent, is_numeric

@@ -38,6 +38,7 @@ ABOUT = _words("benchmark benchmarkversion dataset environment evalmodel testmod
 VALID = _words("valid isvalid")
 STANDING = VALID + _words("rank ranking place")
 
+OF_A_CASE = (TASK, CATEGORY, ROLE, GATES, APPLICABILITY, DEFINITION)
 HEADERS = frozenset(
     CANDIDATE + GROUP + DIGEST + PASS_RATE + OTHER_RATE + PASSED + TOTAL + CASE + VERDICT + ROLE + GATES
 )

@@ -1,9 +1,11 @@
-"""Plain and partial correlation. NaN stands for a value that is not defined."""
+"""Plain, partial and intraclass correlation. NaN stands for a value that is not defined."""
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
+
+from archscan.model.study import VarianceSplit
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.intp]  # Group numbers from 0, with none skipped.
@@ -121,3 +123,16 @@ def log_scale(values: Floats) -> Floats:
 def rounded(value: float) -> float | None:
     """Twelve digits, so that the last bits of one machine's arithmetic do not show in a saved study."""
     return None if math.isnan(value) else float(f"{value:.12g}") + 0.0
+
+
+def split_variance(values: Floats, groups: Labels) -> VarianceSplit | None:
+    """One-way analysis of variance. None unless there are several groups and some repeat."""
+    sizes = np.bincount(groups)
+    rows, count = len(values), len(sizes)
+    if count < 2 or count == rows or is_constant(values):
+        return None
+    between = min(1.0, float((np.bincount(groups, standardized(values)) ** 2 / sizes).sum()))
+    square_between, square_within = between / (count - 1), (1 - between) / (rows - count)
+    typical_size = float(rows - sizes @ sizes / rows) / (count - 1)
+    icc = (square_between - square_within) / (square_between + (typical_size - 1) * square_within)
+    return VarianceSplit(between=round(between, 12), within=round(1 - between, 12), icc=round(icc, 12))

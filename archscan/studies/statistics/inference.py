@@ -8,15 +8,69 @@ from scipy.special import ndtri, stdtr
 
 from archscan.model.record import Record
 from archscan.model.study import SIGNIFICANCE, Interval
-from archscan.studies.statistics.correlation import NEGLIGIBLE, Floats, Labels, cosine, group_sums, undo_leverage
-from archscan.studies.statistics.normal_ratio import NormalRatio
-from archscan.studies.statistics.variance import split_variance
+from archscan.studies.statistics.correlation import (
+    NEGLIGIBLE,
+    Floats,
+    Labels,
+    cosine,
+    group_sums,
+    split_variance,
+    undo_leverage,
+)
+
+_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(48)
+_SINE_SQUARES = np.sin((_NODES + 1) * math.pi / 4) ** 2
 
 _ALMOST_ONE = 1 - 1e-15
 _COUPLED_GROUPS = 200  # Lighter groups than these barely covary, and an eigenproblem's cost is cubic.
 # Unusual groups may be noisier too, and a few groups cannot show it. So a group's variance is taken to rise by this
 # share for each squared standard deviation that its metric lies from the expected.
 _EXTRA_NOISE = 0.25
+
+
+class NormalRatio:
+    """Student's t, generalised: the distribution of N / sqrt(sum(weights * Z**2)).
+
+    N and the independent Z are standard normal. `shares` are the squared correlations of N with each Z.
+    """
+
+    def __init__(self, weights: Floats, shares: Floats) -> None:
+        self._weights = np.append(weights, 0.0)  # One more Z carries the rest of N.
+        self._shares = np.append(shares, max(1 - float(shares.sum()), 1e-9))
+
+    def tail(self, t: float) -> float:
+        """P(|ratio| > |t|), which is the chance that the form N**2 - t**2 * sum(...) is positive.
+
+        The form has one positive eigenvalue, so Craig's integral for the normal tail applies. The
+        product over its other eigenvalues comes from the matrix determinant lemma.
+        """
+        diagonal = t * t * self._weights
+        positive = self._positive_eigenvalue(diagonal)
+        scales = positive * _SINE_SQUARES[:, None]
+        rank_one = (scales * self._shares / ((scales + diagonal) * (positive + diagonal))).sum(axis=1)
+        log_products = np.log1p(diagonal / scales).sum(axis=1) + np.log(rank_one)
+        return min(1.0, float(_NODE_WEIGHTS @ np.exp(-log_products / 2)) / 2)
+
+    def _positive_eigenvalue(self, diagonal: Floats) -> float:
+        """Where sum(shares / (value + diagonal)) is 1, by Newton's method on its reciprocal, which is concave."""
+        value, step = float(self._shares[-1]), math.inf
+        while step > 1e-12 * value:
+            terms = self._shares / (value + diagonal)
+            total = float(terms.sum())
+            step = total * (total - 1) / float((terms / (value + diagonal)).sum())
+            value += step
+        return value
+
+    def critical_value(self) -> float:
+        low, high = 1e-4, 1e4
+        for _ in range(32):
+            middle = math.sqrt(low * high)
+            low, high = (middle, high) if self.tail(middle) > SIGNIFICANCE else (low, middle)
+        return high
+
+    def degrees_of_freedom(self) -> float:
+        """Satterthwaite's: about how many groups inform the denominator."""
+        return float(self._weights.sum() ** 2 / (self._weights @ self._weights))
 
 
 class Inference(Record, frozen=True):

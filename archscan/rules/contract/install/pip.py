@@ -11,7 +11,8 @@ from typing import NamedTuple
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
-from archscan.link.python_manifests import at, setup_cfg
+from archscan.link.manifests import at
+from archscan.link.python_manifests import setup_cfg
 from archscan.link.python_names import normalised
 from archscan.rules.contract.install.state import HOLE, Refused, Shell, shown
 from archscan.rules.contract.machine import SYSTEM_BIN, USER_BIN

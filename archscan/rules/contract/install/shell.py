@@ -14,8 +14,7 @@ from archscan.extract.parsing import timed_parse
 from archscan.extract.syntax import line_of, parts_of
 from archscan.rules.contract.files import NO_ANSWER, bash_fault
 from archscan.rules.contract.install.programs import locate, run_helper, run_program
-from archscan.rules.contract.install.state import EXITS, HOLE, Refused, Shell, Trouble, shown
-from archscan.rules.contract.install.words import Words, holds, text_of
+from archscan.rules.contract.install.state import EXITS, HOLE, Refused, Shell, Trouble, Words, holds, shown, text_of
 
 _MOST_STEPS, _DEEPEST = 5_000, 12
 
