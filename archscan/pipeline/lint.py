@@ -114,8 +114,8 @@ def _within(only: set[str], placed: Iterable[Placed]) -> tuple[Placed, ...]:
 
 
 def _files_of(finding: Finding) -> list[str]:
-    """One on several tools belongs to the file of each."""
-    is_shared = finding.subject == ALL_TOOLS or len(named_tools(finding)) > 1
+    """One on several tools or imports belongs to the file of each."""
+    is_shared = finding.subject == ALL_TOOLS or len(named_tools(finding)) > 1 or finding.rule == "unresolved-import"
     return [finding.path, *(site.path for site in finding.evidence if is_shared)]
 
 

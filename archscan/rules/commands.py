@@ -64,8 +64,10 @@ def _prefix_test(harness: Harness, routine: Routine) -> b.Node | None:
     is_matcher = not named.isdisjoint(("match", "matches")) and not (named | given).isdisjoint(idioms["rules"])
     # One that looks a command up in a table of verdicts can allow it, whatever it is called.
     answers = {text_of(result.node) or "" for result in harness.sketch.scope(routine).code.index.results}
-    callers = (word for caller in harness.near([routine], 1, upward=True) for word in words_of(caller.name))
-    if not is_matcher and harness.terms(routine).union(callers).isdisjoint(idioms["commands"]):
+    callers = [set(words_of(caller.name)) for caller in harness.near([routine], 1, upward=True)[1:]]
+    if not is_matcher and harness.terms(routine).union(named, *callers).isdisjoint(idioms["commands"]):
+        return None
+    if callers and all("reject" in words for words in callers):  # There a match refuses the command.
         return None
     for node in harness.nodes(routine):
         if type(node) is b.Call and pattern(idioms["matches"]).search(b.chain(node.callee)):
@@ -132,8 +134,6 @@ def missing_timeout(harness: Harness) -> Iterator[Hit]:
         tool, event, routine = effect
         drain = _blocking_read(harness, routine)
         if not (drain or _is_awaited(effect)) or _has_hidden_options(effect) or _is_left_running(harness, effect):
-            continue
-        if not set(harness.fixed_words(event.site)).isdisjoint(idioms["hands-over"]):
             continue
         waiting = (
             r

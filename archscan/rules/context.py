@@ -14,7 +14,7 @@ from archscan.rules.rule import Hit, rule
 def lossy_context(harness: Harness) -> Iterator[Hit]:
     """The oldest messages are dropped to fit the context window, and nothing summarizes them.
 
-    It is a note in a plain chat, which has no tools and so no long task.
+    It is a note unless the tool loop makes the cut, since only then can a task lose its own beginning.
 
     Why it matters: on a long task the model forgets what it has learned and tried. The ARC-AGI-3 benchmarking agent
     trims its history this way.
@@ -32,7 +32,10 @@ def lossy_context(harness: Harness) -> Iterator[Hit]:
         bounded = (cut.line for cut, loss in cuts_in(harness, harness.around(first)) if terms(loss.bounds) & limits)
         message = "the oldest messages are dropped, and nothing summarizes them"
         remedy = "Replace the dropped turns with a summary, and keep the task."
-        severity: Severity | None = None if harness.scan.tools or harness.sketch.program.readers else "note"
+        asking = [*harness.loops, *harness.sketch.program.requesters]
+        looped = harness.near(asking, table("lossy-context")["most-calls"])
+        is_mid_task = any(harness.around(site) in looped for site in live) if harness.loops else harness.scan.tools
+        severity: Severity | None = None if is_mid_task else "note"
         yield Hit(first.path, next(bounded, first.line), message, remedy, tuple(others), severity, subject="history")
 
 

@@ -242,8 +242,8 @@ def unconfined_tool(harness: Harness) -> Iterator[Hit]:
         return
     homes = {tool.name: tool.path for tool in scan.tools}  # A use in the tool's own file is the plainest example.
     first, *others = sorted(together, key=lambda name: (name not in writers, together[name].path != homes[name]))
-    hit, asking = together[first], scan.concerns["permissions"].homes if "permissions" in scan.concerns else ()
-    if first not in writers and writers.issuperset(checks) and usual.path in asking:
+    hit = together[first]
+    if first not in writers and writers.issuperset(checks) and usual.path in harness.homes("permissions"):
         hit = hit._replace(severity="note")
     if others:
         places_too = (Site(together[name].path, together[name].line, "", f"{name} skips it too") for name in others)

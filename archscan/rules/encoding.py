@@ -9,14 +9,14 @@ from archscan.flow.origins import origins
 from archscan.flow.sketch import Sketch
 from archscan.link.entities import External, Routine
 from archscan.model import body as b
+from archscan.model.findings import Severity
 from archscan.rules.python.manifests import leaves_out_windows
 from archscan.rules.queries import Harness, calls_matching, terms, title_words
-from archscan.rules.reading import is_aside, last_name, nodes_of, pattern, table, text_of
+from archscan.rules.reading import last_name, nodes_of, pattern, table, text_of
 from archscan.rules.rule import Hit, rule
 from archscan.rules.tracing import PathObject
 
-_DUMPS = r"^(json\.|yaml\.(safe_)?)dump"
-_LOADS = r"^_?(json|toml\w*|yaml)\.(safe_)?load"
+_PLAIN_IMPORT = ("import ", "from ")
 
 
 class PlainText(NamedTuple):
@@ -33,11 +33,11 @@ class PlainText(NamedTuple):
 def missing_encoding(harness: Harness) -> Iterator[Hit]:
     """A text file, or the output of a subprocess in text mode, is read or written with no encoding.
 
-    In a harness it is a warning where the model chooses the file or the program, or the text comes from the
-    conversation or goes into it. It is a note elsewhere, in a side script, an example or a bundled skill, where
-    `errors` keeps a read from failing, and where the text is likely to be ASCII: a constant, a credential, a system
-    file, and JSON, TOML or YAML unless the module writes it unescaped. Files are notes too in a project whose
-    classifiers leave out Windows, or that needs a module such as `termios`.
+    In a harness it is a warning where the model chooses the file or the command, or the text comes from the
+    conversation or goes into it. It is a note elsewhere, where `errors` keeps a read from failing, and where the text
+    is likely to be ASCII: a constant, a credential, a system or ignore file, and JSON, TOML or YAML unless the module
+    writes it unescaped. Files are notes too in a project whose classifiers leave out Windows, or that needs a module
+    such as `termios`.
 
     Why it matters: Python then uses the machine's locale. On Windows, the first emoji or CJK character in a
     model's reply raises UnicodeEncodeError, and UTF-8 text is misread.
@@ -47,80 +47,63 @@ def missing_encoding(harness: Harness) -> Iterator[Hit]:
     Not flagged: binary modes, a mode or `**options` that is only known at run time, and a method named `open`,
     `read_text` or `write_text` of anything that is not shown to be a path.
     """
-    chosen = {(routine.path, event.site.line) for _, event, routine in harness.commands}
-    files = (e.event for e in harness.effects if e.event.kind != "process" and e.event.origin & MODEL)
-    named = {(event.site.path, event.site.line) for event in files}
+    files = (effect for effect in harness.effects if effect.event.kind != "process" and effect.event.origin & MODEL)
+    chosen = {(event.site.path, event.site.line) for _, event, _ in (*harness.commands, *files)}
     # There the locale is UTF-8, though a process can still print bytes that are not.
     is_posix = leaves_out_windows(harness.analysis.tree) or _needs_posix(harness)
     for routine, call, function, _, mode in text_calls(harness.sketch):
-        name, writes = last_name(b.chain(call.callee)), not set(mode).isdisjoint("wax+")
+        writes = not set(mode).isdisjoint("wax+")
+        is_grave = (routine.path, call.line) in chosen if harness.scan.tools else harness.sketch.is_handler(routine)
         if function.startswith("subprocess."):
             does, remedy = "exchanges text with a process,", 'Pass encoding="utf-8", errors="replace".'
-            is_minor = (
-                (routine.path, call.line) not in chosen
-                if harness.scan.tools
-                else not harness.sketch.is_handler(routine)
-            )
         else:
             does, remedy = f"{'writes' if writes else 'reads'} text", 'Pass encoding="utf-8", or run `archscan fix`.'
-            is_minor = (
-                call.line in calls_matching(routine, f"{_LOADS}|{_DUMPS}") or (routine.path, call.line) not in named
-            )
-            is_minor = is_posix or (
-                is_minor and (_holds_ascii(harness, routine, call) or _is_apart(harness, routine, call, writes=writes))
-            )
-        message = f"{name}() {does} with no encoding"
-        is_minor = is_minor or (not writes and _is_on(call.keyword("errors")))
-        is_minor = is_minor or is_aside(harness.analysis.tree, routine.path)
-        yield Hit(routine.path, call.line, message, remedy, severity="note" if is_minor else None, weight=writes)
+            is_grave = not is_posix and _may_be_unicode(harness, routine, call, is_chosen=is_grave, writes=writes)
+        message = f"{last_name(b.chain(call.callee))}() {does} with no encoding"
+        severity: Severity | None = None if is_grave and (writes or not _is_on(call.keyword("errors"))) else "note"
+        yield Hit(routine.path, call.line, message, remedy, severity=severity, weight=writes)
 
 
 def _needs_posix(harness: Harness) -> bool:
     """Whether a module that is always loaded imports one that Windows lacks. An indented import may be optional."""
-
-    def is_plain(path: str, line: int) -> bool:
-        return harness.text(path).split("\n")[line - 1].startswith(("import ", "from "))
-
-    lacking = table("missing-encoding")["posix-modules"]
-    pairs = ((path, *pair) for path, found in harness.analysis.imports.of_file.items() for pair in found)
-    users = {path for path, each, to in pairs if to.external and each.module in lacking and is_plain(path, each.line)}
-    into = [edge for edge in harness.analysis.edges if edge.target in users and edge.kind != "type"]
-    optional = {edge.target for edge in into if not is_plain(edge.source, edge.line)}
+    analysis, lacking = harness.analysis, table("missing-encoding")["posix-modules"]
+    lines = (
+        (path, each.line) for path, facts in analysis.facts.items() for each in facts.imports if each.module in lacking
+    )
+    users = {path for path, line in lines if harness.line(path, line).startswith(_PLAIN_IMPORT)}
+    into = [edge for edge in analysis.edges if edge.target in users and edge.kind != "type"]
+    optional = {edge.target for edge in into if not harness.line(edge.source, edge.line).startswith(_PLAIN_IMPORT)}
     return any(edge.target not in optional for edge in into)
 
 
-def _is_apart(harness: Harness, routine: Routine, call: b.Call, *, writes: bool) -> bool:
-    """Whether the program has a conversation, or is large enough to, and this text is not seen to be part of it."""
-    sketch, idioms = harness.sketch, table("missing-encoding")
-    if not harness.scan.tools and harness.scan.summary.loc < idioms["fewest-lines"]:
+def _may_be_unicode(harness: Harness, routine: Routine, call: b.Call, *, is_chosen: bool, writes: bool) -> bool:
+    idioms, sketch = table("missing-encoding"), harness.sketch
+    is_whole = last_name(b.chain(call.callee)) == "write_text"
+    if is_whole and call.arguments and (constant := text_of(call.arguments[0])) is not None:
+        return not constant.isascii()
+    if not terms([call.callee, *call.arguments[: not is_whole]]).isdisjoint(idioms["ascii-files"]):
         return False
-    if sketch.is_handler(routine) or "ascii" in harness.terms(routine):
-        return False
+    data = calls_matching(routine, idioms["data"])
+    if call.line in data or (data and not is_chosen):
+        # These libraries escape whatever is not ASCII, unless they are told not to.
+        fellows = [routine] if writes else harness.analysis.symbols.routines[routine.path]
+        if not any(harness.terms(fellow) & {"ascii", "unicode"} for fellow in fellows):
+            return False
+        is_chosen = writes
+    if is_chosen or (not harness.scan.tools and harness.scan.summary.loc < idioms["fewest-lines"]):
+        return True
     if not (title_words(routine) | terms(call)).isdisjoint(idioms["conversation"]):
-        return False
+        return True
     if not writes:
-        return {end for end, _ in destinations(sketch, routine, call)}.isdisjoint(idioms["read-into"])
+        return sketch.is_handler(routine) or any(
+            end in idioms["read-into"] for end, _ in destinations(sketch, routine, call)
+        )
     outer = list(harness.enclosing(routine, call))[1:2]
     # A file that a `with` opens is written only within it.
     nodes = b.walk(outer) if b.With in map(type, outer) else harness.nodes(routine)
-    outputs = [node for node in nodes if type(node) is b.Call and terms(node.callee) & {"write", "dump"}]
-    outputs = [call] if b.chain(call.callee).endswith("write_text") else outputs
+    outputs = [call] if is_whole else [node for node in nodes if type(node) is b.Call and "write" in terms(node.callee)]
     texts = (output.arguments[0] for output in outputs if output.arguments)
-    return {start for start, _ in origins(sketch, routine, *texts)}.isdisjoint(idioms["written-from"])
-
-
-def _holds_ascii(harness: Harness, routine: Routine, call: b.Call) -> bool:
-    written = text_of(call.arguments[0]) if b.chain(call.callee).endswith("write_text") and call.arguments else None
-    if written is not None:
-        return written.isascii()
-    if not terms([call.callee, *call.arguments[:1]]).isdisjoint(table("missing-encoding")["ascii-files"]):
-        return True
-    # These libraries escape whatever is not ASCII, unless they are told not to.
-    dumping = [r for r in harness.analysis.symbols.routines[routine.path] if calls_matching(r, _DUMPS)]
-    fellows = [r for r in dumping if r.outline.owner == routine.outline.owner]
-    writers = [routine] if routine in dumping else fellows or dumping
-    is_data = routine in dumping or bool(calls_matching(routine, _LOADS))
-    return is_data and not any(harness.terms(writer) & {"ascii", "unicode"} for writer in writers)
+    return any(start in idioms["written-from"] for start, _ in origins(sketch, routine, *texts))
 
 
 def text_calls(sketch: Sketch) -> Iterator[PlainText]:

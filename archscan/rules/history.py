@@ -135,9 +135,9 @@ def _blind_cuts(harness: Harness) -> dict[Routine, int]:
         routine: line
         for routine, line in found.items()
         if pattern(idioms["of-messages"]).search(text := harness.text(routine.path))
-        and not pattern(idioms["queues"]).search(text.split("\n")[line - 1])
+        and not pattern(idioms["queues"]).search(code := harness.line(routine.path, line))
         and (
-            not pattern(idioms["groups"]).search(text.split("\n")[line - 1].rpartition("=")[2])
+            not pattern(idioms["groups"]).search(code.rpartition("=")[2])
             or pattern(idioms["single-turns"]).search(text)
         )
     }

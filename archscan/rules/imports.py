@@ -12,6 +12,7 @@ from archscan.model.facts import Import
 from archscan.rules.queries import Harness
 from archscan.rules.reading import pattern, table, text_of
 from archscan.rules.rule import Hit, rule
+from archscan.rules.suppression import joined
 
 _DEEPEST_STAR = 40
 
@@ -19,10 +20,10 @@ _DEEPEST_STAR = 40
 class _Exports:
     """The names that each module has once it has loaded. None where they cannot all be known."""
 
-    def __init__(self, analysis: Analysis) -> None:
-        self._analysis = analysis
+    def __init__(self, harness: Harness) -> None:
+        self._analysis = harness.analysis
+        self._text = harness.text
         self._depth = 0
-        self._texts: dict[str, str] = {}
         self._known: dict[str, set[str] | None] = {}
 
     def of(self, path: str) -> set[str] | None:
@@ -88,15 +89,15 @@ class _Exports:
             return False
         if name in self._analysis.symbols.routines[path][0].defines or any(i.name == "*" for i in facts.imports):
             return False
-        if path not in self._texts:
-            self._texts[path] = (self._analysis.source(path) or b"").decode("utf-8", "replace")
-        text = self._texts[path]
+        text = self._text(path)
         return "export" in text and name not in text and not pattern(idioms["open"]).search(text)
 
 
 @rule("unresolved-import", "error", whole_tree=True)
 def unresolved_import(harness: Harness) -> Iterator[Hit]:
     """An import names a first-party module that does not exist, or a name that a Python or TypeScript module lacks.
+
+    Imports that fail for one reason share one finding.
 
     Why it matters: the import fails. One inside a function fails only when that feature is first used.
 
@@ -105,8 +106,12 @@ def unresolved_import(harness: Harness) -> Iterator[Hit]:
     Not flagged: imports inside a handler for their failure, names that a star import, a module's `__getattr__` or
     `globals()` may supply, and modules that a build step is known to write.
     """
-    analysis = harness.analysis
-    exports = _Exports(analysis)
+    hits = sorted(_failing_imports(harness), key=lambda hit: -hit.weight)
+    return joined(harness.analysis, "unresolved-import", hits, "imports it too")
+
+
+def _failing_imports(harness: Harness) -> Iterator[Hit]:
+    analysis, exports = harness.analysis, _Exports(harness)
     for path, pairs in analysis.imports.of_file.items():
         idioms = table("unresolved-import").get(analysis.language(path).family)
         for imported, resolution in pairs:
@@ -151,6 +156,7 @@ def _is_built(name: str) -> bool:
 
 def _hit(path: str, imported: Import, fault: str, hint: str) -> Hit:
     message = f"{fault}. {hint}" if hint else fault
-    subject = f"{path}: {imported.module} {imported.name or ''}".strip()
+    # What a relative import names depends on its folder.
+    subject = f"{posixpath.dirname(path)}: {fault}" if imported.module.startswith((".", "self", "super")) else fault
     remedy = "Correct the name, or write what is missing."
     return Hit(path, imported.line, message, remedy, weight=imported.kind == "load", subject=subject)

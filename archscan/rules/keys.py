@@ -10,8 +10,9 @@ from archscan.model import body as b
 from archscan.model.evidence import Site
 from archscan.model.facts import Mark
 from archscan.rules.queries import Harness
-from archscan.rules.reading import functions_with, is_aside, last_name, nodes_of, pattern, strings_in, table, text_of
+from archscan.rules.reading import functions_with, last_name, nodes_of, pattern, strings_in, table, text_of
 from archscan.rules.rule import Hit, rule
+from archscan.rules.suppression import joined
 
 _USED = "lint.key.used"
 _CHECKED = "lint.key.checked"
@@ -89,8 +90,7 @@ def placeholder_key(harness: Harness) -> Iterator[Hit]:
     """An example key, such as `your_api_key_here`, would be sent as if it were real.
 
     The key is either a value or a default in the code, or is set in a `.env` file or its template while the code
-    reads that variable. A plain scan looks only at the `.env` files. It is a note in code that is a template,
-    an example or a side script.
+    reads that variable. A plain scan looks only at the `.env` files. It is a note in code that is a template.
 
     Why it matters: the key is not empty, so a check for a missing key passes, and the user gets an obscure 401.
 
@@ -106,13 +106,13 @@ def placeholder_key(harness: Harness) -> Iterator[Hit]:
 
     remedy = "Leave it empty, and stop with a clear message when no key is set."
     used = {(routine.path, mark.line): mark for routine, mark in analysis.marks(_USED)}
-    for (path, line), mark in used.items():
+    hits = []
+    for (path, line), mark in sorted(used.items()):
         if not is_caught(mark.detail):
-            is_shown = is_aside(analysis.tree, path) or not set(words_of(posixpath.basename(path))).isdisjoint(
-                idioms["to-copy"]
-            )
+            is_shown = not set(words_of(posixpath.basename(path))).isdisjoint(idioms["to-copy"])
             message = f"{mark.values[0]} can be an example key, which is sent as real"
-            yield Hit(path, line, message, remedy, severity="note" if is_shown else None)
+            hits.append(Hit(path, line, message, remedy, severity="note" if is_shown else None))
+    yield from joined(analysis, "placeholder-key", hits, "is one too")
     examples = [found for found in _examples_in_env_files(analysis) if not is_caught(found[3])]
     readers = _readers(analysis, {name for _, _, name, _ in examples})
     for path, line, name, _ in examples:

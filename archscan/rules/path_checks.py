@@ -125,7 +125,8 @@ def weak_path_check(harness: Harness) -> Iterator[Hit]:
         deciding = containment_tests(harness, routine)
         # One sound test, or a look at the links themselves, makes up for a quick test before it.
         is_sound = "minds-links" in mark.values or any("resolved" in found.subject for _, found, _ in deciding)
-        for line, found, role in deciding:
+        # Of several tests on a line, the one by prefix has the most to report.
+        for line, found, role in {each[0]: each for each in sorted(deciding, key=lambda e: e[1].by_prefix)}.values():
             by_prefix = found.by_prefix and "minds-boundary" not in mark.values
             keeps_links = not is_sound and "unresolved" in found.subject and "unknown" not in found.subject
             keeps_links = keeps_links and not _minds_links_later(harness, routine, line)

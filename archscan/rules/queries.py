@@ -36,6 +36,7 @@ class Harness:
         self.scan = scan
         self.nodes = cache(self._nodes)
         self.terms = cache(self._terms)
+        self.text = cache(self._text)
 
     @property
     def sketch(self) -> Sketch:
@@ -113,8 +114,14 @@ class Harness:
     def sites_of(self, strategy: str) -> list[Site]:
         return [site for found in self.scan.context_evidence if found.strategy == strategy for site in found.sites]
 
-    def text(self, path: str) -> str:
+    def homes(self, concern: str) -> tuple[str, ...]:
+        return self.scan.concerns[concern].homes if concern in self.scan.concerns else ()
+
+    def _text(self, path: str) -> str:
         return (self.analysis.source(path) or b"").decode("utf-8", "replace")
+
+    def line(self, path: str, number: int) -> str:
+        return self.text(path).split("\n", number)[number - 1]
 
     @cached_property
     def effects(self) -> list[Effect]:
@@ -129,8 +136,10 @@ class Harness:
 
     @cached_property
     def commands(self) -> list[Effect]:
-        """The places that run a command of the model's choosing."""
+        """The places that run a command of the model's choosing, and do not just hand it to another terminal."""
         started = [e for e in reversed(self.effects) if e.event.kind == "process" and e.event.origin & MODEL]
+        hands_over = set(table("commands")["hands-over"])
+        started = [effect for effect in started if hands_over.isdisjoint(self.fixed_words(effect.event.site))]
         started.sort(key=_takes_command)  # Of the tools that share a place, the shell is the one to name.
         return list({effect.event.site: effect for effect in started if not self.has_fixed_program(effect)}.values())
 

@@ -121,33 +121,36 @@ def unreachable_module(harness: Harness) -> Iterator[Hit]:
     """
     analysis = harness.analysis
     idioms = table("unreachable-module")
-    declared = [
-        p for name in analysis.settings.lint.entry_points for p in required_modules(analysis, name, "entry-points")
-    ]
-    judged = [path for path in analysis.facts if analysis.language(path).family in idioms]
+    importers = {edge.target: edge.source for edge in reversed(analysis.edges)}
+    working = {path for concern in harness.scan.concerns.values() for path in concern.modules}
+    for path, doubt in analysis.shared(unloaded).items():
+        facts = analysis.facts[path]
+        if len(facts.functions) > 1 or facts.classes:
+            why = f"only unreachable code imports it ({importers[path]})" if path in importers else "nothing imports it"
+            remedy = "Import it where it is needed, delete it, or list it in lint.entry-points."
+            size = facts.loc or 0
+            has_role = path in working or not set(path.split("/")).isdisjoint(idioms["feature-folders"])
+            is_feature = size >= idioms["fewest-lines" if has_role else "warn-at-lines"]
+            message = f"{counted(size, 'line')} never loaded{f', unless by {doubt}' if doubt else ''}: {why}"
+            severity: Severity | None = "note" if doubt or path in importers or not is_feature else None
+            yield Hit(path, 1, message, remedy, severity=severity, weight=size, subject=path)
+
+
+def unloaded(analysis: Analysis) -> dict[str, str]:
+    """The modules that nothing is seen to load, each with any unread code that still might."""
+    names = analysis.settings.lint.entry_points
+    declared = [path for name in names for path in required_modules(analysis, name, "entry-points")]
+    judged = [path for path in analysis.facts if analysis.language(path).family in table("unreachable-module")]
     reach = _Reach(analysis)
     reach.add([*declared, *(routine.path for routine, _ in analysis.marks(ENTRY))])
     reach.add(path for path in judged if _is_entry(analysis, path))
     reach.add(path for path, facts in analysis.facts.items() if facts.problems and not facts.functions)
     reach.add_mentioned([path for path in judged if path not in reach.live])
     if not any(len(analysis.facts[path].functions) > 1 or analysis.facts[path].imports for path in reach.live):
-        return
+        return {}
     reach.add(path for path in judged if _is_top_package(analysis, path))
-    importers = {edge.target: edge.source for edge in reversed(analysis.edges)}
     unseen = _projects_with_unread_code(analysis, reach.live)
-    working = {path for concern in harness.scan.concerns.values() for path in concern.modules}
-    for path in judged:
-        facts = analysis.facts[path]
-        if path not in reach.live and (len(facts.functions) > 1 or facts.classes):
-            why = f"only unreachable code imports it ({importers[path]})" if path in importers else "nothing imports it"
-            remedy = "Import it where it is needed, delete it, or list it in lint.entry-points."
-            size = facts.loc or 0
-            has_role = path in working or not set(path.split("/")).isdisjoint(idioms["feature-folders"])
-            is_feature = size >= idioms["fewest-lines" if has_role else "warn-at-lines"]
-            doubt = unseen.get(_project(analysis, path)) if unseen else None
-            message = f"{counted(size, 'line')} never loaded{f', unless by {doubt}' if doubt else ''}: {why}"
-            severity: Severity | None = "note" if doubt or path in importers or not is_feature else None
-            yield Hit(path, 1, message, remedy, severity=severity, weight=size, subject=path)
+    return {path: unseen.get(_project(analysis, path), "") for path in judged if path not in reach.live}
 
 
 def _projects_with_unread_code(analysis: Analysis, live: set[str]) -> dict[str, str]:

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from archscan.flow.atoms import MODEL
 from archscan.flow.models import says, words_of
 from archscan.flow.walk import Event
-from archscan.link.entities import Routine
 from archscan.model.backing import ALL_TOOLS, SOME_TOOLS
 from archscan.model.evidence import Site
 from archscan.model.tools import Tool, Trace
@@ -34,7 +33,8 @@ def ungated_tool(harness: Harness) -> Iterator[Hit]:
 
     It is also a note in an MCP server, whose client does the asking, for a user's hook, for a tool that only makes a
     folder, where a file is written so far from the tool that the model's hold on its path is doubtful, and for
-    confined file tools in a harness that asks about commands but about no edit.
+    confined file tools in a harness that asks about commands but about no edit. So is the one finding for all
+    tools, where a framework runs them and the tree has permission code that the framework may consult.
 
     Why it matters: the user's refusal, or a read-only mode, does not stop the action.
 
@@ -50,12 +50,13 @@ def ungated_tool(harness: Harness) -> Iterator[Hit]:
         if asked := next((site for walk in harness.walks if walk.tool in hits for site in walk.questions), None):
             message = f"{len(hits)} tools can act without a yes to the question at {asked.path}:{asked.line}"
         hit = _together(hits, message)
+        if (homes := harness.homes("permissions")) and not any(walk.root in harness.loops for walk in harness.walks):
+            hit = hit._replace(message=f"unless the framework consults {homes[0]}, {hit.message}", severity="note")
         # Where several dispatchers run a tool, the author must be told which to look at.
         ways = {t.dispatcher for tool in scan.tools for t in tool.traces if t.dispatcher and not t.check}
         yield hit._replace(subject=ALL_TOOLS, evidence=(*hit.evidence, *sorted(ways)))
         return
-    if len(edits := _free_edits(harness)) > 1:
-        hits |= {name: hits[name]._replace(severity="note") for name in edits if name in hits}
+    hits |= {name: hits[name]._replace(severity="note") for name in _free_edits(harness) if name in hits}
     by_way: dict[Site, list[Tool]] = {}
     for tool in (tool for tool in scan.tools if tool.name in hits and hits[tool.name].severity == "error"):
         way = next((trace.dispatcher for trace in tool.traces if trace.dispatcher and not trace.check), None)
@@ -167,18 +168,15 @@ def swallowed_error(harness: Harness) -> Iterator[Hit]:
             yield Hit(site.path, site.line, message, remedy, severity="note")
 
 
-def _is_explained(harness: Harness, routine: Routine, handler: Site) -> bool:
-    """Whether a comment stands on the handler's first two lines."""
-    lines = harness.text(routine.path).split("\n")[handler.line - 1 : min(handler.line + 1, routine.outline.end_line)]
-    return pattern(r"(#|//|/\*) *(?!noqa|pylint|pragma|type:|nosec|TODO|FIXME)\w").search("\n".join(lines)) is not None
-
-
 def _hidden_work(harness: Harness, handler: Site) -> Site | None:
     idioms, routine = table("swallowed-error"), harness.around(handler)
     if not set(words_of(routine.outline.qualname)).isdisjoint(idioms["best-effort"]):
         return None
     work = dict.fromkeys(calls_matching(routine, idioms["checks"]), "a permission check")
-    if not title_words(routine).isdisjoint(idioms["records"]) and not _is_explained(harness, routine, handler):
+    is_saver = not set(words_of(routine.name)).isdisjoint(idioms["savers"])
+    is_saver = is_saver and not title_words(routine).isdisjoint(idioms["records"])
+    lines = harness.text(routine.path).split("\n")[handler.line - 1 : min(handler.line + 1, routine.outline.end_line)]
+    if is_saver and not any(map(pattern(idioms["reasons"]).search, lines)):
         work |= dict.fromkeys(calls_matching(routine, idioms["saves"]), "a save")
     work |= dict.fromkeys(calls_matching(routine, idioms["saves-session"]), "a save")
     first: dict[str, Event] = {}  # What a tool does later, such as formatting the file, is an extra.

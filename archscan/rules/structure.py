@@ -1,5 +1,6 @@
 """Work that is done in several places, and modules that cannot be told apart."""
 
+import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from archscan.model.evidence import Site
 from archscan.model.findings import Severity
 from archscan.model.scan import Edge
 from archscan.model.text import counted
+from archscan.model.tree import folders_above
 from archscan.rules.queries import Harness
 from archscan.rules.reading import is_aside, nodes_of, table
 from archscan.rules.rule import Hit, rule
@@ -60,9 +62,9 @@ def scattered_concern(harness: Harness) -> Iterator[Hit]:
 def duplicate_helper(harness: Harness) -> Iterator[Hit]:
     """Functions in different modules have the same body, apart from comments and layout.
 
-    It is a note for short functions, unless three or more serve a concern, where the same modules share a longer
-    one, where each copy works on types of its own, and among side scripts, examples, bundled skills, and variants of a
-    folder for several platforms.
+    It is a note for methods and short functions, unless three or more serve a concern. So it is where the same modules
+    share a longer one, where each copy works on types of its own, and among side scripts, examples, bundled skills,
+    and variants of a folder for several platforms.
 
     Why it matters: the next fix reaches one copy and misses the others.
 
@@ -88,7 +90,7 @@ def duplicate_helper(harness: Harness) -> Iterator[Hit]:
             continue
         repeated = len(others) * first.outline.loc
         serves = len(copies) > 2 and f"{first.path}:{first.outline.qualname}" in of_concerns
-        is_grave = (serves or repeated >= limits["warn-at-lines"]) and paths not in warned
+        is_grave = (serves or (repeated >= limits["warn-at-lines"] and not first.owner)) and paths not in warned
         is_grave = is_grave and not all(is_aside(analysis.tree, path) for path in paths)
         # One file for each browser or platform is shipped apart from the others.
         is_grave = is_grave and not _are_variants(paths) and not _use_own_types(harness, copies)
@@ -135,9 +137,8 @@ def import_cycle(harness: Harness) -> Iterator[Hit]:
     """Modules import one another as they load, directly or through others.
 
     Importing a Python submodule from outside its package first loads that package's `__init__.py`, which counts.
-    In Python it is a note where no names are taken, or only by a package from its own modules, and within one
-    package whose `__init__.py`, which always loads first, defines in time what the others take from it. Among ES
-    modules it is a note where none uses a name from another at its top level.
+    It is a note where they load whichever is imported first: in Python, no import takes a name that a half-loaded
+    module has yet to define, and among ES modules, none uses a name from another at its top level.
 
     Why it matters: whether they load depends on which is imported first, and none can be read or tested alone.
 
@@ -156,35 +157,44 @@ def import_cycle(harness: Harness) -> Iterator[Hit]:
         first, *rest = loop = _shortest_loop(cycle[0], loads)
         route = " -> ".join([first.source, *(edge.target for edge in loop)])
         tangle = f", in a tangle of {len(cycle)} modules" if len(cycle) > len(loop) else ""
+        family = analysis.language(cycle[0]).family
+        start = next((path for path in cycle if family == "python" and _fails_if_first(harness, path, cycle)), None)
+        may_fail = any(_uses_as_it_loads(analysis, path, cycle) for path in cycle) if family == "typescript" else start
         yield Hit(
             first.source,
             first.line,
-            f"import cycle: {route}{tangle}",
+            f"import cycle: {route}{tangle}" + (f"; importing {start} first fails" if start else ""),
             "Move the part that they share into a module below them all.",
             tuple(Site(edge.source, edge.line, "", f"imports {edge.target}") for edge in rest),
-            severity="note" if _loads_in_any_order(analysis, cycle, loop) else None,
+            severity=None if may_fail or family == "go" else "note",
             weight=len(cycle),
             subject=f"cycle through {cycle[0]}",
         )
 
 
-def _loads_in_any_order(analysis: Analysis, cycle: Sequence[str], loop: list[Edge]) -> bool:
-    def taken(source: str, targets: Sequence[str]) -> set[str]:
-        pairs = analysis.imports.of_file[source]
-        return {to.member for each, to in pairs if each.kind == "load" and to.member and set(to.files) & set(targets)}
+def _fails_if_first(harness: Harness, start: str, cycle: Sequence[str]) -> bool:
+    """Loads modules in Python's order, until one takes a name that a module of the cycle has yet to spell."""
+    of_file, begun = harness.analysis.imports.of_file, set()
+    reached: dict[str, int] = {}  # The line at which each half-loaded module waits.
 
-    if analysis.language(cycle[0]).family == "typescript":
-        return not any(_uses_as_it_loads(analysis, path, cycle) for path in cycle)
-    for into, out in zip(loop, [*loop[1:], loop[0]], strict=True):
-        folder = out.source.removesuffix("__init__.py")
-        if folder != out.source and all(path.startswith(folder) for path in cycle):
-            above = (analysis.source(out.source) or b"").decode(errors="replace").split("\n")[: out.line - 1]
-            return taken(into.source, [out.source]) <= set(re.findall(r"\w+", " ".join(above)))
-    # A package starts to load before its own modules, so it never finds one of them half loaded.
-    return analysis.language(cycle[0]).family == "python" and not any(
-        taken(path, [other for other in cycle if not other.startswith(path.removesuffix("__init__.py"))])
-        for path in cycle
-    )
+    def fails(path: str) -> bool:
+        if path in begun or path not in of_file:
+            return False
+        begun.add(path)
+        for imported, to in (pair for pair in of_file[path] if pair[0].kind == "load" and not pair[0].guarded):
+            reached[path] = imported.line
+            if any(map(fails, (*to.packages, *to.files))):
+                return True
+            for target in (each for each in to.files if to.member and each in reached and each in cycle):
+                if to.member not in re.findall(
+                    r"\w+", " ".join(harness.text(target).split("\n")[: reached[target] - 1])
+                ):
+                    return True
+        reached.pop(path, None)
+        return False
+
+    packages = [posixpath.join(folder, "__init__.py") for folder in folders_above(start)]
+    return any(map(fails, (*reversed(packages), start)))
 
 
 def _uses_as_it_loads(analysis: Analysis, path: str, cycle: Sequence[str]) -> bool:

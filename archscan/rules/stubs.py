@@ -33,7 +33,7 @@ def mark_stubs(file: InspectedFile) -> Iterator[Mark]:
         if _uses_state(function) or not (body := file.body(index)):
             continue
         remarks = _remarks(file, function)
-        admits = pattern(idioms["work-left"]).search(remarks) is not None
+        admits = bool(pattern(idioms["work-left"]).search(remarks)) and " handled by " not in remarks
         if (kind := _kind(function, body, remarks, admits=admits)) and _has_body(file, index):
             said = " ".join(strings_in(body.statements))
             is_command = _is_command(function.name)

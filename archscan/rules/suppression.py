@@ -1,12 +1,14 @@
 """Comments that silence findings: `archscan: ignore[rule]` for a line, `archscan: ignore-file[rule]` for a file."""
 
 import fnmatch
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from archscan.extract.parsed import InspectedFile
 from archscan.link.analysis import Analysis
+from archscan.model.evidence import Site
 from archscan.model.facts import Mark
 from archscan.rules.reading import pattern
+from archscan.rules.rule import Hit
 
 MARK = "lint.suppression"
 _DIRECTIVE = r"(?:#|//|/\*)[ \t]*archscan:[ \t]*ignore(-file)?(?![\w-])(?:[ \t]*\[([^\]\n]*)\]?)?"
@@ -49,6 +51,19 @@ def _covered(lines: list[bytes], line: int) -> Iterator[int]:
 def is_silenced(analysis: Analysis, rule: str, path: str, line: int) -> bool:
     """A rule that joins hits leaves these out, so that a comment silences no more and no less than its own."""
     return analysis.shared(_Suppressions).covers(rule, path, line)
+
+
+def joined(analysis: Analysis, rule: str, hits: Iterable[Hit], why: str) -> Iterator[Hit]:
+    """One hit for each subject, or else for each message in a file, with the later ones as its evidence."""
+    groups: dict[str, list[Hit]] = {}
+    for hit in hits:
+        if is_silenced(analysis, rule, hit.path, hit.line):
+            yield hit
+        else:
+            groups.setdefault(hit.subject or f"{hit.path}: {hit.message}", []).append(hit)
+    for first, *others in groups.values():
+        places = dict.fromkeys((hit.path, hit.line) for hit in others if hit[:2] != first[:2])
+        yield first._replace(evidence=tuple(Site(path, line, "", why) for path, line in places))
 
 
 class _Suppressions:

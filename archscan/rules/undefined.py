@@ -8,13 +8,12 @@ from collections.abc import Iterator
 from archscan.extract.parsed import InspectedFile
 from archscan.link.analysis import Analysis
 from archscan.model.errors import suggestion
-from archscan.model.evidence import Site
 from archscan.model.facts import Mark
 from archscan.rules.python.features import downgraded, features_of
 from archscan.rules.python.manifests import target_version
 from archscan.rules.queries import Harness
 from archscan.rules.rule import Hit, rule
-from archscan.rules.suppression import is_silenced
+from archscan.rules.suppression import joined
 
 MARK = "lint.undefined"
 _GIVEN = "lint.builtin"
@@ -117,14 +116,7 @@ def undefined_name(harness: Harness) -> Iterator[Hit]:
     Not flagged: a name under a handler for NameError, one that an earlier pass of a loop may have set or that the tree
     adds to `builtins`, and a file that has `import *` or makes names through `globals()`.
     """
-    uses: dict[tuple[str, str], list[Hit]] = {}
-    for hit in _uses(harness.analysis):
-        if is_silenced(harness.analysis, "undefined-name", hit.path, hit.line):
-            yield hit
-        else:
-            uses.setdefault((hit.path, hit.message), []).append(hit)
-    for first, *others in uses.values():
-        yield first._replace(evidence=tuple(Site(hit.path, hit.line, "", "uses it too") for hit in others))
+    return joined(harness.analysis, "undefined-name", _uses(harness.analysis), "uses it too")
 
 
 def _uses(analysis: Analysis) -> Iterator[Hit]:

@@ -179,7 +179,7 @@ KEYS = {
         b = os.environ.get("MODEL_TOKEN") or "sk-..." <-
         client = Client(api_key="YOUR_API_KEY") <-
         headers = {"Authorization": "Bearer <api-key>"} <-
-        def connect(api_key="sk-xxxxxxxx"): ... <-
+        def connect(key="sk-xxxxxxxx"): ... <-
         local = Client(api_key="EMPTY")
         unset = os.getenv("OPENAI_API_KEY", "")
         hint = "your-api-key-here"
@@ -363,3 +363,34 @@ def test_copies_that_work_on_their_own_types_cannot_be_merged(lint, head, severi
     source = f"{head}\ndef parts(text):\n" + "".join(f"    text += Part({n})\n" for n in range(15))
     findings = lint({"a.py": source, "b.py": source, "c.py": "class Part: pass"}, select="duplicate-helper").findings
     assert [finding.severity for finding in findings] == [severity]
+
+
+@pytest.mark.parametrize(("top", "ending"), [("", "; importing app/b.py first fails"), ("from . import a", "")])
+def test_a_cycle_is_harmless_if_its_package_fixes_a_sound_order(lint, top, ending):
+    files = {
+        "app/__init__.py": top,
+        "app/a.py": "LIMIT = 1\nfrom .b import run",
+        "app/b.py": "from .a import LIMIT\nrun = 1",
+    }
+    (finding,) = lint(files, select="import-cycle").findings
+    assert finding.message == f"import cycle: app/a.py -> app/b.py -> app/a.py{ending}"
+    assert finding.severity == ("warning" if ending else "note")
+
+
+def test_copied_methods_are_a_note(lint):
+    source = "class Provider:\n" + "".join(f"    {line}\n" for line in LONG_BODY.splitlines())
+    assert [f.severity for f in lint({"a.py": source, "b.py": source}, select="duplicate-helper").findings] == ["note"]
+
+
+def test_a_table_of_example_keys_gets_one_finding(check):
+    (finding,) = check("placeholder-key", "A = {'api_key': 'your-key'} <-\nB = {'api_key': 'sk-...'}")
+    assert [site.line for site in finding.evidence] == [2]
+
+
+@pytest.mark.parametrize(("imported", "severity"), [("guard", "error"), ("sys", "note")])
+def test_a_fault_in_a_module_that_nothing_loads_is_a_note(lint, imported, severity):
+    guard = (
+        "import os\ndef check(path, root):\n    if not os.path.realpath(path).startswith(root):\n        raise OSError"
+    )
+    found = lint({"main.py": f"import {imported}", "guard.py": guard}, select="weak-path-check").findings
+    assert [finding.severity for finding in found] == [severity]

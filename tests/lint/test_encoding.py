@@ -240,6 +240,7 @@ def test_only_escaped_json_is_a_note(lint, text, severity):
         ("a.py", "(ROOT / 'a').write_text('\u2713')", ["warning"]),
         ("a.py", "open(token_file)", ["note"]),
         ("a.py", "open(notes_file)", ["warning"]),
+        ("a.py", "open(gitignore_path)", ["note"]),
         ("a.py", "open(notes_file, errors='replace')", ["note"]),
         ("a.py", "yaml.dump(B, open(A, 'w'))", ["note"]),
         ("a.py", "yaml.dump(B, open(A, 'w'), allow_unicode=True)", ["warning"]),

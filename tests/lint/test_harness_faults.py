@@ -577,7 +577,10 @@ def test_a_summary_may_be_asked_for_as_an_ordinary_turn(check, text, mark):
     check("lossy-context", harness(compact=f"{COMPACT}  submit({text!r})\n  return messages[-LIMIT:]{mark}"))
 
 
-@pytest.mark.parametrize(("comment", "severity"), [("# Only a label.", "note"), ("# noqa: S110", "warning")])
+@pytest.mark.parametrize(
+    ("comment", "severity"),
+    [("# Only a label.", "note"), ("# noqa: S110 - only a label", "note"), ("# noqa: S110", "warning")],
+)
 def test_a_comment_excuses_a_swallowed_write(lint, comment, severity):
     save = f"{SAVE}  try:\n    Path('s').write_text(NAME)\n  except Exception:\n    pass  {comment}"
     assert [f.severity for f in lint({"a.py": harness(save=save)}, select="swallowed-error").findings] == [severity]
@@ -620,7 +623,9 @@ def test_a_tool_that_always_asks_is_stricter_than_one_that_asks_outside(lint, fi
     assert len(lint({"a.py": source}, select="unconfined-tool").findings) == count
 
 
-@pytest.mark.parametrize(("start", "mark"), [("'tmux', 'send-keys'", ""), ("'bash', '-c'", " <-")])
+@pytest.mark.parametrize(
+    ("start", "mark"), [("'tmux', 'send-keys'", ""), ("'tmux', 'new-session'", ""), ("'bash', '-c'", " <-")]
+)
 def test_keys_sent_to_another_terminal_are_not_awaited(check, start, mark):
     check("missing-timeout", harness(shell=f"{SHELL}  return subprocess.run([{start}, command]){mark}"))
 
@@ -630,3 +635,42 @@ def test_a_tool_may_validate_its_path_in_an_earlier_step(lint, test, count):
     tool = f"def validate(context, path):\n  return {test}\ndef write(path, text):\n  open(path, 'w').write(text)"
     files = {"a.py": harness(write="from writing import write"), "writing.py": tool}
     assert len(lint(files, select="unconfined-tool").findings) == count
+
+
+@pytest.mark.parametrize(("name", "severity"), [("save_session", "warning"), ("session_label", "note")])
+def test_a_swallowed_write_is_a_save_only_in_a_function_that_saves(lint, name, severity):
+    source = f"def {name}(path, text):\n  try:\n    path.write_text(text)\n  except Exception:\n    pass"
+    assert [finding.severity for finding in lint({"a.py": source}, select="swallowed-error").findings] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("within", "between", "severity"), [("trim(messages)", "", "warning"), ("", "trim(messages)", "note")]
+)
+def test_only_a_cut_within_the_loop_can_lose_the_task(lint, within, between, severity):
+    source = f"""
+        def trim(messages):
+            while len(messages) > MAX_KEPT:
+                messages.pop(0)
+        def turn(client, messages):
+            while True:
+                {within}
+                for call in client.chat.completions.create(messages=messages).choices[0].message.tool_calls:
+                    messages.append(call)
+        def main(messages):
+            turn(CLIENT, messages)
+            {between}
+        main([])
+    """
+    assert [finding.severity for finding in lint({"a.py": source}, select="lossy-context").findings] == [severity]
+
+
+@pytest.mark.parametrize(("caller", "mark"), [("should_reject", ""), ("approve", " <-")])
+def test_a_prefix_that_refuses_a_command_allows_nothing(check, caller, mark):
+    source = f"""
+        def is_read_only(command):
+            return command.startswith(READ_ONLY){mark}
+        def {caller}(command):
+            return is_read_only(command)
+        {caller}(input())
+    """
+    check("prefix-allowlist", source)

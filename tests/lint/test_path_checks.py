@@ -291,3 +291,15 @@ def test_a_prefix_that_only_sorts_paths_is_a_note(lint, user, severity):
             return 1 if is_under(path, os.getcwd()) else 2
     """
     assert [finding.severity for finding in lint({"a.py": source}, select="weak-path-check").findings] == [severity]
+
+
+def test_two_tests_on_a_line_get_one_finding(check):
+    source = """
+        import os
+        def check(path, root):
+            full = os.path.abspath(path)
+            if os.path.relpath(full, root).startswith("..") and not full.startswith(root): <-
+                raise PermissionError(path)
+    """
+    (finding,) = check("weak-path-check", source)
+    assert "string prefix" in finding.message

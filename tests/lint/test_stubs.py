@@ -256,3 +256,8 @@ def test_only_what_is_offered_or_relied_on_is_an_error(lint, source, severity):
 def test_a_step_around_a_command_is_no_command(lint, name, is_error):
     found = lint({"a.py": f"class Box:\n    def {name}(self):\n        pass\nBox().{name}()"}, select="stub").findings
     assert any(finding.severity == "error" for finding in found) is is_error
+
+
+@pytest.mark.parametrize(("remark", "mark"), [("this is handled by the loop", ""), ("write this", " <-")])
+def test_a_placeholder_may_say_what_does_its_work(check, remark, mark):
+    check("stub", f"def compact():{mark}\n    # Placeholder: {remark}.\n    return 'Compacting'")

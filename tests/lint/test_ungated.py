@@ -155,9 +155,33 @@ TOOLS["edit"] = edit
     [
         ("locate(argument)", "path", ["note", "note"]),
         ("locate(argument)", "approve(path)", ["error"]),
-        ("Path(argument)", "path", ["error", "error"]),
+        ("Path(argument)", "path", ["error", "note"]),
     ],
 )
 def test_confined_edits_that_are_never_asked_about_are_a_policy(lint, target, test, severities):
     source = HARNESS.format(body=f"{target}.unlink()") + CONFINED.format(test=test)
     assert [finding.severity for finding in lint({"a.py": source}, select="ungated-tool").findings] == severities
+
+
+POLICY = """
+def check_permission(name, mode):
+    if mode == "bypass" or name in ALLOWED:
+        return True
+    return input(f"Allow {name}? ") == "y"
+"""
+
+
+@pytest.mark.parametrize(("policy", "severity"), [(POLICY, "note"), ("", "error")])
+def test_a_framework_may_consult_permission_code_unseen(lint, policy, severity):
+    source = """
+        import os, subprocess, permissions
+        from pydantic_ai import Agent
+        def shell(command):
+            subprocess.run(command, shell=True)
+        def drop(path):
+            os.remove(path)
+        for node in Agent("model", tools=[shell, drop]).iter("task"):
+            permissions.check_permission(node.name, MODE)
+    """
+    found = lint({"main.py": source, "permissions.py": policy}, select="ungated-tool").findings
+    assert [finding.severity for finding in found] == [severity]

@@ -1,5 +1,6 @@
 import pytest
 
+from archscan.pipeline.lint import lint as lint_tree
 from archscan.rules.python.strict import syntax_fault
 
 # The first minor version that compiles each.
@@ -86,12 +87,12 @@ IMPORTS = {
         "app/__init__.py": "",
         "app/loop.py": """
             import app.gone <-
-            from app.gone import a, b <-
+            from app.lost import a, b <-
             from . import gone <-
             from .tools import shell, gone <-
             from ._version import number
             import contextlib, importlib, yaml
-            importlib.import_module("app.gone") <-
+            importlib.import_module("app.absent") <-
             with contextlib.suppress(ImportError):
                 import app.fast
             try:
@@ -234,3 +235,21 @@ def test_undeclared_dependency_in_node(check):
     root = '{"devDependencies": {"@types/mdast": "4", "zod": "4"}}'
     files = {"package.json": root, "cli/package.json": '{"dependencies": {"@acme/sdk": "1"}}', "cli/a.ts": source}
     check("undeclared-dependency", files)
+
+
+MISSING = {"app/__init__.py": "", "app/a.py": "def f():\n    import app.gone", "app/b.py": "from app.gone import x, y"}
+
+
+def test_imports_of_one_missing_module_share_a_finding(lint):
+    (finding,) = lint(MISSING, select="unresolved-import").findings
+    assert (finding.path, [(site.path, site.line) for site in finding.evidence]) == ("app/b.py", [("app/a.py", 2)])
+
+
+@pytest.mark.parametrize(("name", "count"), [("a.py", 1), ("b.py", 1), ("__init__.py", 0)])
+def test_a_shared_finding_is_reported_for_each_importer(make_tree, name, count):
+    root = make_tree(MISSING)
+    assert len(lint_tree(root, files=[root / "app" / name], select="unresolved-import").findings) == count
+
+
+def test_relative_imports_in_two_folders_miss_two_modules(check):
+    check("unresolved-import", {"a/m.ts": "import './gone'; <-", "b/m.ts": "import './gone'; <-"})
