@@ -55,7 +55,7 @@ def _is_idle(harness: Harness, path: str) -> bool:
 
 
 def _distinct(findings: Iterable[Finding]) -> Iterable[Finding]:
-    """`from gone import a, b` is one fault."""
+    """Two like calls on one line are one fault."""
     return {(finding.path, finding.line, finding.message): finding for finding in findings}.values()
 
 

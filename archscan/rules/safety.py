@@ -34,7 +34,8 @@ def ungated_tool(harness: Harness) -> Iterator[Hit]:
     It is also a note in an MCP server, whose client does the asking, for a user's hook, for a tool that only makes a
     folder, where a file is written so far from the tool that the model's hold on its path is doubtful, and for
     confined file tools in a harness that asks about commands but about no edit. So is the one finding for all
-    tools, where a framework runs them and the tree has permission code that the framework may consult.
+    tools, where a framework runs them and the tree has permission code that the framework may consult, or where
+    it has none and its README says that it does not ask.
 
     Why it matters: the user's refusal, or a read-only mode, does not stop the action.
 
@@ -52,6 +53,8 @@ def ungated_tool(harness: Harness) -> Iterator[Hit]:
         hit = _together(hits, message)
         if (homes := harness.homes("permissions")) and not any(walk.root in harness.loops for walk in harness.walks):
             hit = hit._replace(message=f"unless the framework consults {homes[0]}, {hit.message}", severity="note")
+        elif not homes and _says_it_never_asks(harness):
+            hit = hit._replace(severity="note")
         # Where several dispatchers run a tool, the author must be told which to look at.
         ways = {t.dispatcher for tool in scan.tools for t in tool.traces if t.dispatcher and not t.check}
         yield hit._replace(subject=ALL_TOOLS, evidence=(*hit.evidence, *sorted(ways)))
@@ -69,6 +72,12 @@ def ungated_tool(harness: Harness) -> Iterator[Hit]:
             hit = _together({tool.name: hits.pop(tool.name) for tool in tools}, message)
             yield hit._replace(path=way.path, line=way.line, subject=" ".join([SOME_TOOLS, *(t.name for t in tools)]))
     yield from hits.values()
+
+
+def _says_it_never_asks(harness: Harness) -> bool:
+    idioms, tree = table("ungated-tool"), harness.analysis.tree
+    manuals = filter(pattern(idioms["manuals"]).fullmatch, tree.files)
+    return any(pattern(idioms["never-asks"]).search(tree.read_text(path) or "") for path in manuals)
 
 
 def _free_edits(harness: Harness) -> list[str]:

@@ -185,3 +185,12 @@ def test_a_framework_may_consult_permission_code_unseen(lint, policy, severity):
     """
     found = lint({"main.py": source, "permissions.py": policy}, select="ungated-tool").findings
     assert [finding.severity for finding in found] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("readme", "severity"), [("It has no permission prompts.", "note"), ("It asks first.", "error")]
+)
+def test_a_harness_may_say_that_it_never_asks(lint, readme, severity):
+    source = with_second_dispatcher("ab")["a.py"].replace("input('Allow? ') == 'y'", "call.id")
+    found = lint({"a.py": source, "README.md": readme}, select="ungated-tool").findings
+    assert [finding.severity for finding in found] == [severity]
