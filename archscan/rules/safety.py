@@ -33,9 +33,10 @@ def ungated_tool(harness: Harness) -> Iterator[Hit]:
 
     It is also a note in an MCP server, whose client does the asking, for a user's hook, for a tool that only makes a
     folder, where a file is written so far from the tool that the model's hold on its path is doubtful, and for
-    confined file tools in a harness that asks about commands but about no edit. So is the one finding for all
-    tools, where a framework runs them and the tree has permission code that the framework may consult, or where
-    it has none and its README says that it does not ask.
+    confined file tools in a harness that asks about commands but about no edit.
+
+    Where no tool is checked, it is a note if a framework runs the tools and may consult the tree's permission code, or
+    if there is no such code and the README says that the harness does not ask.
 
     Why it matters: the user's refusal, or a read-only mode, does not stop the action.
 
@@ -46,15 +47,13 @@ def ungated_tool(harness: Harness) -> Iterator[Hit]:
     """
     scan = harness.scan
     hits = {tool.name: hit for tool in scan.tools if (hit := _unchecked(harness, tool))}
+    if hits and not scan.gates and (excuse := _excuse(harness)):
+        hits = {name: hit._replace(remedy=f"{excuse} {hit.remedy}", severity="note") for name, hit in hits.items()}
     if len(hits) > 1 and not scan.gates:
         message = f"no permission check stops any tool, and {len(hits)} act"
         if asked := next((site for walk in harness.walks if walk.tool in hits for site in walk.questions), None):
             message = f"{len(hits)} tools can act without a yes to the question at {asked.path}:{asked.line}"
         hit = _together(hits, message)
-        if (homes := harness.homes("permissions")) and not any(walk.root in harness.loops for walk in harness.walks):
-            hit = hit._replace(message=f"unless the framework consults {homes[0]}, {hit.message}", severity="note")
-        elif not homes and _says_it_never_asks(harness):
-            hit = hit._replace(severity="note")
         # Where several dispatchers run a tool, the author must be told which to look at.
         ways = {t.dispatcher for tool in scan.tools for t in tool.traces if t.dispatcher and not t.check}
         yield hit._replace(subject=ALL_TOOLS, evidence=(*hit.evidence, *sorted(ways)))
@@ -74,10 +73,15 @@ def ungated_tool(harness: Harness) -> Iterator[Hit]:
     yield from hits.values()
 
 
-def _says_it_never_asks(harness: Harness) -> bool:
+def _excuse(harness: Harness) -> str:
+    """Why it may be no fault that no check is seen to stop any tool."""
     idioms, tree = table("ungated-tool"), harness.analysis.tree
+    if homes := harness.homes("permissions"):
+        is_looped = any(walk.root in harness.loops for walk in harness.walks)
+        return "" if is_looped else f"The framework may consult {homes[0]}. If not:"
     manuals = filter(pattern(idioms["manuals"]).fullmatch, tree.files)
-    return any(pattern(idioms["never-asks"]).search(tree.read_text(path) or "") for path in manuals)
+    says_so = any(pattern(idioms["never-asks"]).search(tree.read_text(path) or "") for path in manuals)
+    return "The README says that this is meant. If not:" if says_so else ""
 
 
 def _free_edits(harness: Harness) -> list[str]:

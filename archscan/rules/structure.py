@@ -23,8 +23,8 @@ from archscan.rules.rule import Hit, rule
 def scattered_concern(harness: Harness) -> Iterator[Hit]:
     """Several modules each implement a concern for themselves, and none is its home.
 
-    It is a warning where tools each decide on permissions, or resolve paths and differ in whether they confine them,
-    and otherwise a note. It is also a note where there is a home but several other modules repeat one piece.
+    It is a warning where tools each decide on permissions, and otherwise a note; `unconfined-tool` reports tools that
+    disagree on paths. It is also a note where there is a home but several other modules repeat one piece.
 
     Why it matters: a fix or a policy reaches only some of the copies, so tools that should agree do not.
 
@@ -35,7 +35,6 @@ def scattered_concern(harness: Harness) -> Iterator[Hit]:
     scan = harness.scan
     limits = table("scattered-concern")
     of_tools = {tool.path for tool in scan.tools} | {t.confinement.use.path for t in scan.tools if t.confinement}
-    must_agree = {"permissions": True, "paths": len({t.confinement.confined for t in scan.tools if t.confinement}) > 1}
     for name, concern in scan.concerns.items():
         if name in limits["local-by-nature"]:
             continue
@@ -53,7 +52,7 @@ def scattered_concern(harness: Harness) -> Iterator[Hit]:
         else:
             message = f"{name}: {len(paths)} modules each implement it, and none is its home"
         remedy = "Give the concern one module, and have the others call it."
-        is_grave = must_agree.get(name) and len(of_tools.intersection(paths)) >= limits["fewest-modules"]
+        is_grave = name == "permissions" and len(of_tools.intersection(paths)) >= limits["fewest-modules"]
         severity: Severity | None = None if is_grave and not concern.homes else "note"
         yield Hit(first.path, first.line, message, remedy, tuple(others), severity, len(paths), subject=name)
 

@@ -275,11 +275,8 @@ def test_a_skill_has_its_own_dependencies(lint):
     assert [finding.severity for finding in lint(files, select="undeclared-dependency").findings] == ["note"]
 
 
-@pytest.mark.parametrize(
-    ("test", "severity"),
-    [("", "note"), ("if not target.is_relative_to(ROOT):\n        raise PermissionError(path)", "warning")],
-)
-def test_tools_that_each_resolve_paths_are_a_warning_only_if_they_differ(lint, test, severity):
+def test_tools_that_disagree_on_paths_get_one_warning(lint):
+    test = "if not target.is_relative_to(ROOT):\n        raise PermissionError(path)"
     tool = """from pathlib import Path
 ROOT = Path.cwd()
 def {}(path):
@@ -296,7 +293,8 @@ def {}(path):
             for call in client.chat.completions.create(messages=messages, tools=[]).choices[0].message.tool_calls:
                 TOOLS[call.function.name](**json.loads(call.function.arguments))
     """
-    assert [finding.severity for finding in lint(files, select="scattered-concern").findings] == [severity]
+    found = lint(files, select="scattered-concern,unconfined-tool").findings
+    assert [(f.rule, f.severity) for f in found] == [("unconfined-tool", "warning"), ("scattered-concern", "note")]
 
 
 LONG_BODY = "def work(items):\n" + "".join(f"    items.append(step({n}))\n" for n in range(16))

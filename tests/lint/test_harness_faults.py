@@ -674,3 +674,9 @@ def test_a_prefix_that_refuses_a_command_allows_nothing(check, caller, mark):
         {caller}(input())
     """
     check("prefix-allowlist", source)
+
+
+@pytest.mark.parametrize(("saver", "severity"), [("save_messages", "warning"), ("save_message", "note")])
+def test_a_record_of_one_message_may_be_best_effort(lint, saver, severity):
+    source = f"def show(text):\n  try:\n    {saver}(text)\n  except Exception:\n    pass"
+    assert [finding.severity for finding in lint({"a.py": source}, select="swallowed-error").findings] == [severity]
