@@ -250,11 +250,11 @@ def test_a_bad_bound_is_named(tree, monkeypatch):
         archscan.scan(tree)
 
 
-def test_clearing_removes_the_entries_and_nothing_else(tree, cli, private_cache):
+def test_clearing_removes_the_entries_and_nothing_else(tree, here, private_cache):
     archscan.scan(tree)
     (private_cache / "notes.txt").write_text("mine")
     assert len(entries(private_cache)) == len(FILES)
-    assert cli("cache", "--clear").stdout == f"{private_cache}: 0.0 MB\n"
+    assert here("cache", "--clear").stdout == f"{private_cache}: 0.0 MB\n"
     assert [path.name for path in private_cache.iterdir()] == ["notes.txt"]
 
 

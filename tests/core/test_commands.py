@@ -32,31 +32,34 @@ REFUSALS = {
 
 
 @pytest.mark.parametrize(("arguments", "message"), REFUSALS.values(), ids=list(REFUSALS))
-def test_bad_input_gets_one_line(make_tree, cli, arguments, message):
+def test_bad_input_gets_one_line(make_tree, here, monkeypatch, arguments, message):
     root = make_tree({"ok/a.py": "x = 1", "web/a.ts": "let a;", "docs/notes.txt": "", "checks/test_a.py": ""})
-    done = cli(*arguments, cwd=root)
+    monkeypatch.chdir(root)
+    done = here(*arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert message in done.stderr
 
 
-def test_an_exclude_that_does_nothing_is_pointed_out(make_tree, cli):
+def test_an_exclude_that_does_nothing_is_pointed_out(make_tree, here):
     root = make_tree({"a.py": "", "gen/b.py": ""})
-    assert "left out no source" in cli(root, "--exclude", "candidate/gen").stderr
-    assert cli(root, "--exclude", "gen").stderr == ""
+    assert "left out no source" in here(root, "--exclude", "candidate/gen").stderr
+    assert here(root, "--exclude", "gen").stderr == ""
 
 
-def test_several_trees_give_one_row_each(make_tree, cli):
+def test_several_trees_give_one_row_each(make_tree, here, monkeypatch):
     root = make_tree({"one/agent/a.py": "x = 1", "two/agent/a.py": "x = 1\ny = 2", "=x/a.py": "def f(:"})
     trees = ["one/agent", "two/agent", "=x"]
-    rows = list(csv.DictReader(cli(*trees, "--format", "csv", cwd=root).stdout.splitlines()))
+    monkeypatch.chdir(root)
+    rows = list(csv.DictReader(here(*trees, "--format", "csv").stdout.splitlines()))
     assert [(Path(row["candidate"]), row["loc"], row["problems"]) for row in rows] == [
         (Path("one/agent"), "1", "0"),
         (Path("two/agent"), "2", "0"),
         (Path("'=x"), "1", "1"),
     ]
     assert rows[0]["max_complexity"] == ""
-    assert len(json.loads(cli(*trees, "--format", "json", cwd=root).stdout)) == 3
-    narrow = cli(*trees, cwd=root, env=os.environ | {"COLUMNS": "50"}).stdout
+    assert len(json.loads(here(*trees, "--format", "json").stdout)) == 3
+    monkeypatch.setenv("COLUMNS", "50")
+    narrow = here(*trees).stdout
     assert max(map(len, narrow.splitlines())) <= 50
     assert "=x (1)" in narrow
 
@@ -100,13 +103,13 @@ def test_a_plain_scan_loads_no_heavy_library(make_tree, cli):
     assert loaded.isdisjoint({"numpy", "scipy", "networkx", "libcst", "radon", "jinja2", "matplotlib", "tabulate"})
 
 
-def test_the_api_returns_what_the_commands_print(cli):
+def test_the_api_returns_what_the_commands_print(here):
     a, b = SAMPLES / "layered", SAMPLES / "lying-flag"
-    assert archscan.scan(a).to_json() == cli(a, "--format", "json").stdout
-    assert archscan.lint(b).to_dict() == json.loads(cli("lint", b, "--format", "json").stdout)
+    assert archscan.scan(a).to_json() == here(a, "--format", "json").stdout
+    assert archscan.lint(b).to_dict() == json.loads(here("lint", b, "--format", "json").stdout)
     compared = archscan.compare(a, archscan.scan(b))
     assert isinstance(compared, archscan.Comparison)
-    assert compared.to_dict() == json.loads(cli("compare", a, b, "--format", "json").stdout)
+    assert compared.to_dict() == json.loads(here("compare", a, b, "--format", "json").stdout)
     assert archscan.study(REPOSITORY / "samples/doc2harness-table4.csv", control="none").n == 19
 
 

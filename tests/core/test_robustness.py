@@ -196,7 +196,7 @@ def test_text_follows_the_console_and_json_stays_utf8(make_tree, cli, console, s
     assert [module["path"] for module in found["modules"]] == ["订单😀.py"]
 
 
-def test_a_fault_of_our_own_is_one_line(make_tree, cli):
+def test_a_fault_of_our_own_is_one_line(make_tree):
     script = "from archscan.measure import size; size.summarize = None; from archscan.cli.main import main; main()"
     command = [sys.executable, "-c", script, make_tree(GOOD)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -225,16 +225,16 @@ def test_parsing_stops_at_its_time_limit(make_tree, monkeypatch):
     assert [(module.loc, module.lines) for module in scan.modules] == [(1, 1), (None, 20_000)]
 
 
-def test_an_unreadable_tree_among_several_costs_only_its_row(make_tree, cli, tmp_path):
+def test_an_unreadable_tree_among_several_costs_only_its_row(make_tree, here, tmp_path):
     root = make_tree(GOOD)
-    done = cli(tmp_path / "gone", root, "--format", "json")
+    done = here(tmp_path / "gone", root, "--format", "json")
     assert [scan["name"] for scan in json.loads(done.stdout)] == [root.name]
     assert (done.returncode, done.stderr.count("\n"), "gone: no such file" in done.stderr) == (2, 1, True)
 
 
-def test_a_missing_file_among_several_leaves_the_others_linted(make_tree, cli):
+def test_a_missing_file_among_several_leaves_the_others_linted(make_tree, here):
     root = make_tree(GOOD | {"bad.py": "def (:\n"})
-    done = cli("lint", root / "gone.py", root / "bad.py", "--format", "json")
+    done = here("lint", root / "gone.py", root / "bad.py", "--format", "json")
     assert "syntax-error" in {finding["rule"] for finding in json.loads(done.stdout)["findings"]}
     assert (done.returncode, "gone.py: no such file" in done.stderr) == (2, True)
 

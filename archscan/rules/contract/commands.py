@@ -4,7 +4,8 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from functools import cache
+from typing import Literal, NamedTuple
 
 from archscan.extract.discover import spelled_out
 from archscan.model.evidence import Site
@@ -18,11 +19,13 @@ _DATA_FILES = (".json", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".csv")
 
 class Command(NamedTuple):
     name: str
+    stems: tuple[str, ...]  # Every spelling holds one, and they are far quicker to look for.
     accepted: re.Pattern[str]  # What the gate counts.
     handled: re.Pattern[str]  # A key, a comparison or a handler, in a spelling that the gate may not count.
     listed: re.Pattern[str]  # An entry of a data file.
 
 
+@cache
 def _command(entry: str, handler_prefix: str) -> Command:
     accepted, handled, listed = [], [], []
     for alias in entry.split("|"):
@@ -42,21 +45,23 @@ def _command(entry: str, handler_prefix: str) -> Command:
             rf"def _?{identifier}_(?:command|cmd|handler)\b",
         ]
         listed.append(rf"(?m:(?:[\"']|^[ \t-]*)/?{word}(?![\w-]))")
-    return Command("/" + entry.partition("|")[0], *(re.compile("|".join(p)) for p in (accepted, handled, listed)))
+    stems = tuple(re.split("[-:]", alias)[0] for alias in entry.split("|"))
+    patterns = (re.compile("|".join(spellings)) for spellings in (accepted, handled, listed))
+    return Command("/" + entry.partition("|")[0], stems, *patterns)
 
 
 def missing_commands(candidate: Candidate, wanted: Commands) -> list[str]:
     """Those that the gate's scan does not find."""
-    patterns = {(found := _command(entry, wanted.handler_prefix)).name: found.accepted for entry in wanted.required}
-    passed = _search(candidate, candidate.python_files(wanted.skip), patterns)
-    return [name for name in patterns if name not in passed]
+    required = [_command(entry, wanted.handler_prefix) for entry in wanted.required]
+    passed = _search(candidate, candidate.python_files(wanted.skip), required, "accepted")
+    return list(dict.fromkeys(command.name for command in required if command.name not in passed))
 
 
 def slash_commands(candidate: Candidate, wanted: Commands) -> Iterator[Finding]:
     files = candidate.python_files(wanted.skip)
     required = [_command(entry, wanted.handler_prefix) for entry in wanted.required]
-    passed = _search(candidate, files, {command.name: command.accepted for command in required})
-    handled = _search(candidate, candidate.modules, {command.name: command.handled for command in required})
+    passed = _search(candidate, files, required, "accepted")
+    handled = _search(candidate, candidate.modules, required, "handled")
     home = _busiest([*passed.values()] or [*handled.values()]) or candidate.anchor
     missing = [command for command in required if command.name not in passed]
     yield from _rejections(candidate, wanted, missing, handled, home)
@@ -70,7 +75,7 @@ def slash_commands(candidate: Candidate, wanted: Commands) -> Iterator[Finding]:
         )
         yield _grouped("note", message, "Check that each one works: scoring calls them.", weak, "unhandled")
     extras = [_command(entry, wanted.handler_prefix) for entry in wanted.not_gated]
-    found = _search(candidate, candidate.modules, {command.name: command.handled for command in extras})
+    found = _search(candidate, candidate.modules, extras, "handled")
     if absent := [command.name for command in extras if command.name not in found]:
         message = f"the spec asks for {', '.join(absent)}, which the gate does not check and no code handles"
         yield finding("spec", "warning", home, 1, message, "Implement each one.", subject="commands")
@@ -113,10 +118,10 @@ def _rejections(
     respelled = {name: site for name, site in respelled.items() if site.path in tables or site.why[0] not in "\"'"}
     missing = [command for command in missing if command.name not in respelled]
     data_files = [path for path in candidate.analysis.tree.files if path.endswith(_DATA_FILES)]
-    in_data = _search(candidate, data_files, {command.name: command.listed for command in missing}, as_code=False)
+    in_data = _search(candidate, data_files, missing, "listed", as_code=False)
     in_data = {n: site for n, site in in_data.items() if "/" in site.why or _count_in(in_data, site.path) >= 5}
     missing = [command for command in missing if command.name not in in_data]
-    in_prose = _search(candidate, candidate.modules, {c.name: c.accepted for c in missing}, as_code=False)
+    in_prose = _search(candidate, candidate.modules, missing, "accepted", as_code=False)
 
     spell = 'Spell each one with its slash in Python code, as in `"/name"`'
     spell += f", or name its handler `{wanted.handler_prefix}name`." if wanted.handler_prefix else "."
@@ -134,19 +139,28 @@ def _rejections(
 
 
 def _search(
-    candidate: Candidate, paths: Iterable[str], patterns: dict[str, re.Pattern[str]], *, as_code: bool = True
+    candidate: Candidate,
+    paths: Iterable[str],
+    commands: list[Command],
+    spelling: Literal["accepted", "handled", "listed"],
+    *,
+    as_code: bool = True,
 ) -> dict[str, Site]:
-    """The first place that matches each pattern."""
+    """The first place where each command is spelled in this way."""
     found: dict[str, Site] = {}
     for path in paths:
-        if len(found) == len(patterns):
+        if not (sought := [command for command in commands if command.name not in found]):
             break
         text = candidate.text(path)
-        for name in [name for name, pattern in patterns.items() if name not in found and pattern.search(text)]:
-            searched = candidate.code(path) if as_code else text
-            if match := patterns[name].search(searched):
-                found[name] = Site(spelled_out(path), line_at(searched, match.start()), "", match[0].strip())
-    return {name: found[name] for name in patterns if name in found}
+        for command in sought:
+            pattern: re.Pattern[str] = getattr(command, spelling)
+            if any(stem in text for stem in command.stems) and pattern.search(text):
+                searched = candidate.code(path) if as_code else text
+                if match := pattern.search(searched):
+                    found[command.name] = Site(
+                        spelled_out(path), line_at(searched, match.start()), "", match[0].strip()
+                    )
+    return {command.name: found[command.name] for command in commands if command.name in found}
 
 
 def _count_in(sites: dict[str, Site], path: str) -> int:

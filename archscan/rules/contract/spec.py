@@ -38,8 +38,9 @@ def _is_mentioned(word: str, form: str, code: str) -> bool:
         return word in code or any(built)
     elif form == "name":
         # In quotes or as a definition, in any of the usual styles of joining words.
-        name = "[-_ ]?".join(map(re.escape, re.split("[-_]", word)))
-        patterns = [rf"(?i)[\"']{name}[\"']|\b(def|class) (\w*_)?{name}(_?tool)?\b|[(,]\s*{name}\s*[:=,)]"]
+        name, code = "[-_ ]?".join(map(re.escape, re.split("[-_]", word.lower()))), code.lower()
+        placed = rf"[\"']{name}[\"']|\b(def|class) (\w*_)?{name}(_?tool)?\b|[(,]\s*{name}\s*[:=,)]"
+        return bool(re.search(name, code) and re.search(placed, code))  # The first is far quicker.
     elif form == "subcommand":
         spelled = (re.escape(part).replace(r"\-", "[-_]") for part in word.split())
         return word in code or all(re.search(rf"[\"']{part}[\"']|def (\w*_)?{part}(_\w*)?\(", code) for part in spelled)
