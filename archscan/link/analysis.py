@@ -55,7 +55,9 @@ class Analysis:
         return [(kind, found[kind]) for kind in sorted(found)]
 
     def source(self, path: str) -> bytes | None:
-        """A module's text as UTF-8, read again; None if the file has changed or gone since its facts were taken."""
+        """A module's text as UTF-8, read again; None if it was not read before, or has changed or gone since."""
+        if not self.facts[path].digest:
+            return None
         if path not in self._sources:
             self._sources[path] = None
             with contextlib.suppress(OSError):

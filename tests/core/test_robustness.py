@@ -14,6 +14,7 @@ import archscan
 from archscan.extract import parsing
 from archscan.extract.front_end import grammar
 from archscan.model.evidence import Problem
+from archscan.model.settings import Limits
 from archscan.pipeline import analysis
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits, signals and file names")
@@ -75,6 +76,12 @@ def test_files_past_a_limit_are_named_and_the_rest_is_scanned(make_tree, capped_
     assert problems(found).keys() == expected.keys()
     assert all(expected[path] in message for path, message in problems(found).items())
     assert {module["loc"] for module in found["modules"] if module["path"].startswith("huge")} == {None}
+
+
+def test_a_file_over_the_size_limit_is_not_read_later_either(analyse):
+    found = analyse(GOOD | {"huge.py": b"#" * 1_000_001}, limits=Limits(max_file_mb=1))
+    assert found.source("huge.py") is None
+    assert "huge.py" not in dict(found.tree.reads)
 
 
 def test_limits_can_be_raised(scan):
