@@ -41,7 +41,7 @@ PRESENT = 16384  # Known to count as true.
 INHERITED = PRESENT - 1  # The bits that pass on to whatever is computed from it.
 
 
-class Data(Struct, frozen=True):
+class Data(Struct, frozen=True, cache_hash=True):
     origin: int = 0
     chain: str = ""  # How it was reached from a library, such as `pathlib.Path().parent`.
     key: str = ""  # The field or key under which it was last read.
@@ -135,7 +135,7 @@ class Object(Struct, eq=False):
     born: int = 0
 
 
-class Closure(Struct, frozen=True):
+class Closure(Struct, frozen=True, cache_hash=True):
     code: Code
     outer: Frame | None
     receiver: tuple[Atom, ...] = ()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from archscan.flow.atoms import ANY, Cell
 from archscan.flow.conditions import TRUE, Condition
@@ -30,6 +30,15 @@ def deep_recursion() -> Iterator[None]:
         sys.setrecursionlimit(limit)
 
 
+def on_one_stack(compute: Callable[[], Result]) -> Result:
+    """CPython maps and unmaps memory each time that calls cross the end of its small stack chunk, which took a sixth
+    of the time. A frame that claims to be huge makes it allocate one large chunk."""
+    return compute()
+
+
+on_one_stack.__code__ = on_one_stack.__code__.replace(co_stacksize=1 << 18)
+
+
 class Effort(IntEnum):
     """The cells that one question may solve. Past that, its answer is unknown."""
 
@@ -46,6 +55,7 @@ class Cells:
     def __init__(self) -> None:
         self.solved = 0
         self.effort = Effort.CALLEE
+        self._efforts: list[Effort] = []
         self._known: dict[Hashable, Cell] = {}
         self._stack: list[Cell] = []
         self._limit = 0
@@ -58,13 +68,17 @@ class Cells:
             found = self._known[key] = Cell(compute)
         return found
 
-    @contextmanager
-    def trying(self, effort: Effort) -> Iterator[None]:
-        outer, self.effort = self.effort, effort
-        try:
-            yield
-        finally:
-            self.effort = outer
+    def trying(self, effort: Effort) -> Self:
+        """For a `with` statement. It is used so often that a generator would cost too much."""
+        self._efforts.append(self.effort)
+        self.effort = effort
+        return self
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self.effort = self._efforts.pop()
 
     def bounded(self, compute: Callable[[], Result], otherwise: Result, most: int = 0) -> Result:
         """Keeps one part of a question from using up the whole: it gets `most` cells, or else half of what is left."""

@@ -49,6 +49,10 @@ def holder_name(chain: str) -> str:
     return outer_holder(chain).rpartition(".")[2]
 
 
+def is_empty_container(node: b.Node) -> bool:
+    return (type(node) is b.Items and not node.items) or (type(node) is b.Table and not node.pairs)
+
+
 def operation(name: str, operand: b.Node) -> b.Call:
     return b.Call(operand.line, b.Name(operand.line, name), (operand,))
 

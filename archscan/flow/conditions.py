@@ -6,6 +6,7 @@ drops out of that place's condition by itself, so no ways need be listed or merg
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from enum import IntEnum, auto
+from functools import cache
 from typing import NamedTuple
 
 from archscan.link.entities import Routine
@@ -91,13 +92,14 @@ class Diagrams(Logic):
         self.decisions: list[Decision] = []
         self._nodes: list[tuple[int, Condition, Condition]] = [(-1, FALSE, FALSE), (-1, TRUE, TRUE)]
         self._choosers = [0, 0]  # For each node, those at or below it, as bits.
-        self._sizes = [0, 0]  # Counting shared parts again, up to a cap.
+        self._sizes = [0, 0]  # Counting shared parts again.
         self._known: dict[tuple[int, Condition, Condition], Condition] = {}
-        self._combined: dict[tuple[Condition, Condition, Condition], Condition] = {}
+        self._bits: list[int] = []  # For each decision, its chooser.
+        self._combined: dict[int, Condition] = {}  # By both operands and the operation, in one number.
         self._stand_ins: dict[Condition, Condition] = {}
         self._last_guard, self._forgotten = -1, 0
         self._negations = {FALSE: TRUE, TRUE: FALSE}
-        self._exposure = self.exposures(by_default)
+        self.exposure = self.exposures(by_default)
         self._confinement = self.exposures(by_containment)
 
     def __len__(self) -> int:
@@ -112,6 +114,7 @@ class Diagrams(Logic):
         if 1 << decision.chooser & _GUARDS:
             self._last_guard = len(self.decisions)
         self.decisions.append(decision)
+        self._bits.append(1 << decision.chooser)
         return self._node(len(self.decisions) - 1, FALSE, TRUE)
 
     def has_guard_since(self, decisions: int) -> bool:
@@ -141,27 +144,27 @@ class Diagrams(Logic):
     def _node(self, number: int, low: Condition, high: Condition) -> Condition:
         if low == high:
             return low
-        key = (number, low, high)
-        found = self._known.get(key)
-        if found is None:
-            found = self._known[key] = len(self._nodes)
+        sizes, choosers, key = self._sizes, self._choosers, (number, low, high)
+        found = self._known.setdefault(key, fresh := len(sizes))
+        if found == fresh:
             self._nodes.append(key)
-            self._sizes.append(min(self._sizes[low] + self._sizes[high] + 1, 1 << 20))
-            self._choosers.append(self._choosers[low] | self._choosers[high] | 1 << self.decisions[number].chooser)
+            sizes.append(sizes[low] + sizes[high] + 1)
+            choosers.append(choosers[low] | choosers[high] | self._bits[number])
         return found
 
     def both(self, a: Condition, b: Condition) -> Condition:
-        return (
-            self._combine(self._workable(a), self._workable(b), TRUE) if min(a, b) > TRUE else min(a, b) and max(a, b)
-        )
+        if a <= TRUE:
+            return a and b
+        return b and a if b <= TRUE else self._combine_workable(a, b, TRUE)
 
     def either(self, a: Condition, b: Condition) -> Condition:
-        return (
-            self._combine(self._workable(a), self._workable(b), FALSE) if min(a, b) > TRUE else min(a, b) or max(a, b)
-        )
+        if a <= TRUE:
+            return a or b
+        return b or a if b <= TRUE else self._combine_workable(a, b, FALSE)
 
-    def _workable(self, condition: Condition) -> Condition:
-        return condition if self._sizes[condition] < _UNWORKABLE else self.brief(condition)
+    def _combine_workable(self, a: Condition, b: Condition, neutral: Condition) -> Condition:
+        a = a if self._sizes[a] < _UNWORKABLE else self.brief(a)
+        return self._combine(a, b if self._sizes[b] < _UNWORKABLE else self.brief(b), neutral)
 
     def brief(self, condition: Condition) -> Condition:
         """Diagrams can grow exponentially, so one decision stands in for one that has grown large."""
@@ -183,7 +186,7 @@ class Diagrams(Logic):
             a, b = b, a
         if a <= TRUE or a == b:
             return b if a == neutral else a
-        found = self._combined.get(key := (a, b, neutral))
+        found = self._combined.get(key := a << 33 | b << 1 | neutral)
         if found is None:
             first, a_low, a_high = self._nodes[a]
             second, b_low, b_high = self._nodes[b]
@@ -212,7 +215,7 @@ class Diagrams(Logic):
         return self._choosers[condition] == 1 << Chooser.OVERRIDE
 
     def is_guarded(self, condition: Condition) -> bool:
-        return self._exposure(condition) is Exposure.GUARDED
+        return self.exposure(condition) is Exposure.GUARDED
 
     def is_large(self, condition: Condition) -> bool:
         return self._sizes[condition] > _LARGE
@@ -260,7 +263,7 @@ class Diagrams(Logic):
         decisions = [decision for decision, _, _ in self.branches(outcome)]
         replies = [decision for decision in decisions if decision.chooser is Chooser.REPLY]
         if replies:
-            is_guarded = self._exposure(outcome) is Exposure.GUARDED
+            is_guarded = self.exposure(outcome) is Exposure.GUARDED
             return (
                 replies[0]._replace(refusal=None)
                 if is_guarded
@@ -298,7 +301,7 @@ class Diagrams(Logic):
             return TRUE
         decisions = [decision for decision, _, _ in self.branches(condition)]
         found = TRUE
-        for chooser, judge in ((Chooser.REPLY, self._exposure), (Chooser.CONTAINMENT, self._confinement)):
+        for chooser, judge in ((Chooser.REPLY, self.exposure), (Chooser.CONTAINMENT, self._confinement)):
             if judge(condition) is Exposure.GUARDED:
                 found = self.both(
                     found, self.decide(next(d for d in decisions if d.chooser is chooser)._replace(refusal=None))
@@ -319,14 +322,13 @@ class Diagrams(Logic):
 
     def exposures(self, role: Callable[[Decision], Chooser]) -> Callable[[Condition], Exposure]:
         """Plays each condition as a game: can the user, by replies and settings, keep the place from being reached?"""
-        known: dict[tuple[Condition, bool], Exposure] = {}
+        known = {(end, is_asked): _ENDS[end] for end in (FALSE, TRUE) for is_asked in (False, True)}
+        role_of = cache(lambda number: role(self.decisions[number]))
 
         def judge(condition: Condition, is_asked: bool = False) -> Exposure:
-            if condition <= TRUE:
-                return Exposure.OPEN if condition else Exposure.UNREACHED
-            if (condition, is_asked) not in known:
+            if (found := known.get((condition, is_asked))) is None:
                 number, low, high = self._nodes[condition]
-                chooser, refusal = role(self.decisions[number]), self.decisions[number].refusal
+                chooser, refusal = role_of(number), self.decisions[number].refusal
                 asks = chooser is Chooser.REPLY
                 sides = judge(low, is_asked or asks), judge(high, is_asked or asks)
                 if asks and refusal is not None:
@@ -340,11 +342,12 @@ class Diagrams(Logic):
                 else:
                     found = Exposure.GUARDED if chooser not in _CHANCES and Exposure.GUARDED in sides else max(sides)
                 known[condition, is_asked] = found
-            return known[condition, is_asked]
+            return found
 
         return judge
 
 
+_ENDS = {FALSE: Exposure.UNREACHED, TRUE: Exposure.OPEN}
 _LARGE = 120
 _UNWORKABLE = 2000
 _TANGLED = 12

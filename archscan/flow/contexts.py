@@ -14,7 +14,7 @@ from archscan.flow import calling, containers, members
 from archscan.flow.atoms import Atom, Call, Cell, Closure, Data, Frame, Object, Partial, Value, one
 from archscan.flow.catalogue import is_tool_class
 from archscan.flow.cells import Effort
-from archscan.flow.code import EACH, Binding, Code, Statement, last_name
+from archscan.flow.code import EACH, Binding, Code, Statement, is_empty_container, last_name
 from archscan.flow.conditions import TRUE, Condition
 from archscan.flow.models import is_plain_data, keys, methods, says
 from archscan.flow.program import given_to, owner_of
@@ -73,10 +73,6 @@ def _is_tool(made: Object) -> bool:
     return made.kind is not None and (is_tool_class(made.kind) or any(map(made.kind.method, keys("handlers"))))
 
 
-def _is_empty_container(node: b.Node) -> bool:
-    return (type(node) is b.Items and not node.items) or (type(node) is b.Table and not node.pairs)
-
-
 class Contexts:
     def __init__(self, solver: Solver) -> None:
         self._solver = solver
@@ -114,7 +110,7 @@ class Contexts:
             pending = [node]
             while pending and found is not None:
                 current = pending.pop()
-                if _is_empty_container(current) or any(type(p) in (b.Lambda, b.FunctionValue) for p in b.walk(current)):
+                if is_empty_container(current) or any(type(p) in (b.Lambda, b.FunctionValue) for p in b.walk(current)):
                     found = None
                     break
                 for name in self._read_names(current):

@@ -212,8 +212,13 @@ class Evaluator(ABC):
         return self.force(self.evaluate(node, frame))
 
     def force(self, value: Value) -> Value:
-        if Cell not in map(type, value):
+        for atom in value:
+            if type(atom) is Cell:
+                break
+        else:
             return value
+        if len(value) == 1 and value[atom] == TRUE:
+            return self.solver.read(atom)
         return self.lift(value, lambda atom: self.solver.read(atom) if type(atom) is Cell else {atom: TRUE})
 
     def thoroughly(self, value: Value) -> Value:
@@ -222,8 +227,9 @@ class Evaluator(ABC):
 
     def lift(self, value: Value, compute: Callable[[Any], Value]) -> Value:
         """Joins what each atom gives, under that atom's condition."""
-        if len(value) == 1 and TRUE in value.values():
-            return compute(next(iter(value)))
+        if len(value) == 1:
+            ((atom, condition),) = value.items()
+            return compute(atom) if condition == TRUE else self.guard(compute(atom), condition)
         return self.union(*[self.guard(compute(atom), condition) for atom, condition in list(value.items())])
 
     def guard(self, value: Value, condition: Condition) -> Value:
@@ -237,8 +243,12 @@ class Evaluator(ABC):
             return values[0]
         found: Value = {}
         for value in values:
+            if not found:
+                found = value.copy()
+                continue
             for atom, condition in value.items():
-                found[atom] = self.logic.either(found[atom], condition) if atom in found else condition
+                if (known := found.setdefault(atom, condition)) != condition:
+                    found[atom] = self.logic.either(known, condition)
         return found
 
     def any_of(self, conditions: Iterable[Condition]) -> Condition:

@@ -1,16 +1,46 @@
 """What a body's syntax says by itself."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice
+from typing import TypeVar
 
 from archscan.flow.code import Code, Statement, last_name
 from archscan.flow.models import is_named_to_ask, keys, methods, says
 from archscan.model import body as b
 
+Syntax = TypeVar("Syntax")
+Result = TypeVar("Result")
+_MOST_REMEMBERED = 20_000
 _CALL_TYPE = re.compile(
     r"(?:Tool|Function)(?:Call|Use|Invocation|Request)(?!Result|Response|Error|Record|back|Status|Delta)"
 ).search
+
+
+def _per_node(compute: Callable[[Syntax], Result]) -> Callable[[Syntax], Result]:
+    """A walk meets the same node for each tool. Hashing one would cost as much as reading it, so its id is the key."""
+    known: dict[int, tuple[Syntax, Result]] = {}  # The node is kept, so that no other takes its id.
+
+    def remembered(node: Syntax) -> Result:
+        if id(node) not in known:
+            if len(known) > _MOST_REMEMBERED:
+                known.clear()
+            known[id(node)] = node, compute(node)
+        return known[id(node)][1]
+
+    return remembered
+
+
+@_per_node
+def last_line(node: b.Node) -> int:
+    return max(part.line for part in b.walk(node))
+
+
+@_per_node
+def first_mentions(node: b.Node) -> dict[str, int]:
+    """The first line of each name in it."""
+    names = sorted((part.line, part.name) for part in b.walk(node) if type(part) is b.Name)
+    return {name: line for line, name in reversed(names)}
 
 
 def is_call_type(name: str) -> bool:
@@ -72,7 +102,7 @@ def loops_over(code: Code, names: Collection[str]) -> Iterator[range]:
     """The lines of each loop whose source or element has one of these names."""
     for node in b.walk(code.body.statements):
         if type(node) is b.Loop and (last_name(node.source) in names or last_name(node.target) in names):
-            yield range(node.line, max(part.line for part in b.walk(node)) + 1)
+            yield range(node.line, last_line(node) + 1)
 
 
 def follows_question(statement: Statement) -> bool:
@@ -87,16 +117,20 @@ def leaves(branch: b.Branch) -> bool:
     return bool(branch.statements) and isinstance(branch.statements[-1], b.Return | b.Raise)
 
 
-def counters(loop: b.Loop) -> Iterator[str]:
+@_per_node
+def counters(loop: b.Loop) -> list[str]:
     """The variables that a loop steps."""
+    found: list[str] = []
     for node in b.walk(loop.statements):
         if type(node) is b.Assign and type(step := node.value) is b.Operation and step.operator in "+-%":
-            yield from (last_name(target) for target in node.targets if any(map(_is_number, b.walk(step))))
+            found += (last_name(target) for target in node.targets if any(map(_is_number, b.walk(step))))
+    return found
 
 
-def declared_in(statements: tuple[b.Node, ...]) -> Iterator[str]:
+@_per_node
+def declared_in(statements: tuple[b.Node, ...]) -> list[str]:
     places = (part for node in statements if type(node) is b.Assign and not node.rebinds for part in _places(node))
-    return (place.name for place in places if type(place) is b.Name and place.name.isidentifier())
+    return [place.name for place in places if type(place) is b.Name and place.name.isidentifier()]
 
 
 def _places(assignment: b.Assign) -> Iterator[b.Node]:
@@ -104,6 +138,7 @@ def _places(assignment: b.Assign) -> Iterator[b.Node]:
         yield from target.items if type(target) is b.Items else (target,)
 
 
+@_per_node
 def carried(loop: b.Loop) -> set[str]:
     """The variables that one round sets and the next may test."""
     nodes = list(b.walk(loop.statements))
@@ -160,5 +195,6 @@ def returns_promise(code: Code) -> bool:
     return code.language.has_object_literals and any(name in ("Promise", "then") for name in made)
 
 
+@_per_node
 def may_grant(test: b.Node) -> bool:
     return any(says(name, "granting") or says(name, "denying") for name in map(last_name, b.walk(test)))

@@ -63,11 +63,9 @@ class Lookups:
             known = [self._as_spelled(key, names[key], at) for key in known]
         if type(name) is Chosen:
             return self._by_name(name, known, self._walker.thoroughly(found), at)
-        if type(name) is Type and self._selection.is_chosen(name) and not self._selection.hold:
+        if type(name) is Type and self._selection.is_chosen(name) and not self._walker.hold:
             self._selection.keep(found := self._walker.thoroughly(found))
-        is_step = (
-            type(name) is Data and name.origin & ARGUMENT and self._selection.hold and not says(name.key, "target")
-        )
+        is_step = type(name) is Data and name.origin & ARGUMENT and self._walker.hold and not says(name.key, "target")
         if type(name) is Data and is_step and self._is_dispatch(known, found, at):
             self._selection.dependence += 1
             self._walk.delegates = self._walk.delegates or name.key
@@ -103,7 +101,7 @@ class Lookups:
     def kind_tested(self, value: Value, kinds: Value, holds: Condition, at: Call) -> Condition:
         """A class of the call's arguments is as good as the tool's name. A union's tag says which class it is."""
         selection, classes = self._selection, [kind for kind in kinds if type(kind) is Type]
-        if selection.hold >= Hold.BRANCH or not origin_of(value) & MODEL:
+        if self._walker.hold >= Hold.BRANCH or not origin_of(value) & MODEL:
             return holds
         if (tools := _tools_by_variant(value)) and (tags := [tools[kind] for kind in kinds if kind in tools]):
             # The last arm of a match has no test, so every variant is noted here.
@@ -128,7 +126,7 @@ class Lookups:
         kinds = {atom.kind for atom in target if type(atom) is Object and atom.kind}
         if len(kinds) < 2 or not all(map(is_tool_class, kinds)):
             return target
-        if self._selection.hold:
+        if self._walker.hold:
             return self._wrapped(target, call) or target
         if not any(origin_of(*frame.variables.values()) & MODEL for frame in self._walker.stack()):
             return target
@@ -148,7 +146,7 @@ class Lookups:
 
     def or_catalogue(self, listed: Value, at: Call) -> Value:
         """Where a search for the called tool meets none whose name is known, the way to its registry was lost."""
-        is_search = not self._selection.hold and _is_registry(at.node)
+        is_search = not self._walker.hold and _is_registry(at.node)
         if not is_search or origin_of(listed) & MODEL or not all(map(_may_be_tool, listed)):
             return listed
         if not self._any_named(listed, at):
@@ -158,12 +156,7 @@ class Lookups:
 
     def as_object(self, value: Value, member: str, at: Call) -> Value:
         """What was taken for the tool's name is the tool itself, if it has a member that no text has."""
-        if (
-            self._selection.hold
-            or Chosen not in map(type, value)
-            or hasattr(str, member)
-            or member in methods("common")
-        ):
+        if self._walker.hold or Chosen not in map(type, value) or hasattr(str, member) or member in methods("common"):
             return value
         tools = self._walker.thoroughly(one(self._walker.solver.catalogue()))
         has_member = self._walker.program.member_names
@@ -180,7 +173,7 @@ class Lookups:
         selection, spelled = self._selection, getattr(call.node, "callee", None)
         is_looked_up = callee.origin & NAMED or selection.is_chosen(callee)
         is_runner = type(spelled) is not b.Attribute or says(spelled.name, "running")
-        if (selection.hold and not selection.is_chosen(callee)) or (kinds and not callee.chain.endswith(")")):
+        if (self._walker.hold and not selection.is_chosen(callee)) or (kinds and not callee.chain.endswith(")")):
             return None
         if not (is_looked_up and is_runner and origin_of(*call.given()) & ARGUMENT):
             return None
@@ -226,7 +219,7 @@ class Lookups:
         options: Value = {
             a: c for a, c in value.items() if type(a) is Object and a.kind and a in self._selection.chosen
         }
-        named = self._bearing_name(options, at) if options and not self._selection.hold else {}
+        named = self._bearing_name(options, at) if options and not self._walker.hold else {}
         kinds = {getattr(atom, "kind", None) for atom in named}
         return {a: c for a, c in value.items() if a in named or getattr(a, "kind", 0) not in kinds}
 
@@ -242,7 +235,7 @@ class Lookups:
         self._selection.names_tested += known
         self._selection.dependence += not known and _is_registry(at.node)
         self._note(name, known, at)
-        if name == self._selection.name and not self._selection.hold:
+        if name == self._selection.name and not self._walker.hold:
             found, known = self._in_place_of_lost(known, found, at)
         if (own := self._own_handler(found, at)) and not any_alias(own, found):
             found = own
@@ -251,7 +244,7 @@ class Lookups:
         elif len(found) > 1:  # A table whose keys were not kept with their tools.
             found = self._bearing_name(found, at) or found
         walk.is_selected |= any(isinstance(atom, CODE) for atom in found)
-        if not self._selection.hold and not walk.is_described:
+        if not self._walker.hold and not walk.is_described:
             walk.is_described = any(self._selection.name in members.tool_names(walker, atom, at) for atom in found)
         walk.is_alias |= (
             name == walk.tool and len(found) == 1 and next(iter(found)) in self._selection.setting.names - {name}
@@ -306,7 +299,7 @@ class Lookups:
     def _own_handler(self, found: Value, at: Call) -> Value:
         """Where a table of functions was not followed, the tool's definition may hold the function too."""
         is_lost = not any(isinstance(atom, CODE) for atom in found) and _looks_in(at.node, "dispatching")
-        if self._selection.hold or not (is_lost or Closure in map(type, found)):
+        if self._walker.hold or not (is_lost or Closure in map(type, found)):
             return {}
         walker, handlers = self._walker, list[Value]()
         definitions = self._bearing_name({atom: TRUE for atom in self._selection.chosen if type(atom) is Object}, at)

@@ -305,7 +305,7 @@ class Loops:
             ):
                 lines.append(node.line)
         chat = idioms.chat_loop(code)  # A request before it only prepares the session.
-        is_within = chat and any(chat.line < line <= max(part.line for part in b.walk(chat)) for line in lines)
+        is_within = chat and any(chat.line < line <= idioms.last_line(chat) for line in lines)
         return min((line for line in lines if not (chat and is_within) or line > chat.line), default=0)
 
     def _is_spent(self) -> bool:

@@ -7,7 +7,7 @@ its exposure follows.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import TypeVar
 
@@ -62,6 +62,7 @@ _MOST_CELLS = 25_000  # That the solver works out for one walk.
 _MOST_IN_TOOLS = 20_000  # Steps of one walk, however many handlers may be the tool's.
 _COSTLY = 1000  # Combinations, in one call.
 _MOST_CALLEES = 8
+_AS_BEFORE = nullcontext()
 
 
 class Walker(Evaluator):
@@ -71,6 +72,7 @@ class Walker(Evaluator):
         self.solver = solver
         self.selection = selection
         self.walk = selection.walk
+        self.hold = Hold.HARNESS
         selection.walker = self
         self.runner = Runner(self)
         self.objects = Objects(self)
@@ -89,10 +91,6 @@ class Walker(Evaluator):
         self._most_solved = solver.cells.solved + _MOST_CELLS
         self.diagrams.forget()
         self._room = len(self.diagrams) + _MOST_COMBINATIONS
-
-    @property
-    def hold(self) -> Hold:
-        return self.selection.hold
 
     def run(self, code: Code, start: int, given: dict[str, Value], outer: Frame | None = None) -> Walk:
         shadow, before = self.solver.free(code, outer), self._work()
@@ -171,7 +169,7 @@ class Walker(Evaluator):
 
     def narrowed(self, value: Value, condition: Condition) -> Value:
         """The value, given that the condition holds."""
-        if all(own == TRUE for own in value.values()):
+        if max(value.values(), default=TRUE) == TRUE:
             return value
         joint = {atom: self.diagrams.both(own, condition) for atom, own in value.items()}
         return {atom: TRUE if held == condition else value[atom] for atom, held in joint.items() if held}
@@ -200,7 +198,7 @@ class Walker(Evaluator):
 
     def without_messages(self, value: Value) -> Value:
         """Messages differ, and decide nothing."""
-        if not any(type(atom) is str and " " in atom for atom in value):
+        if str not in map(type, value) or not any(type(atom) is str and " " in atom for atom in value):
             return value
         return self.lift(value, lambda atom: unknown(PRESENT) if type(atom) is str and " " in atom else one(atom))
 
@@ -345,7 +343,7 @@ class Walker(Evaluator):
         return use != "tested" and not idioms.is_only_tested(use, caller.code)
 
     def test(self, node: b.Node, frame: Frame) -> Condition:
-        for part in (node, *(node.operands if type(node) is b.Operation else ())):
+        for part in (node, *node.operands) if type(node) is b.Operation else (node,):
             self.note_use(part, "tested")
         holds = super().test(node, frame)
         is_unlisted = type(node) is b.Operation and (node.operator, holds) in (("in", FALSE), ("not in", TRUE))
@@ -440,9 +438,12 @@ class Walker(Evaluator):
     def kind_tested(self, value: Value, kinds: Value, holds: Condition, at: Call) -> Condition:
         return self.lookups.kind_tested(value, kinds, holds, at)
 
-    @contextmanager
-    def holding(self, hold: Hold, frame: Activation, line: int) -> Iterator[None]:
+    def holding(self, hold: Hold, frame: Activation, line: int) -> AbstractContextManager[None]:
         """Within this, the code is the tool's own, that far."""
+        return self._holding(hold, frame, line) if hold else _AS_BEFORE
+
+    @contextmanager
+    def _holding(self, hold: Hold, frame: Activation, line: int) -> Iterator[None]:
         saved, steps = self.selection.save(), self.steps
         if not self.selection.raise_hold(hold, frame, line):
             yield
@@ -485,7 +486,8 @@ class Walker(Evaluator):
         name = method or last_name(getattr(call.node, "callee", None))
         if not frame.condition:
             return {}
-        call.keywords = {key: self.entry(key, given, call) for key, given in call.keywords.items()}
+        if call.keywords:
+            call.keywords = {key: self.entry(key, given, call) for key, given in call.keywords.items()}
         target = self.lookups.as_object(target, method, call) if method else target
         if (result := relevance.stand_in(self, target, method, name, call)) is not None:
             return result

@@ -92,7 +92,6 @@ class Selection:
         self._own: dict[Frame, int] = {}  # The functions that the tool has run, and how deep in it.
         self.dependence = 0  # Rises with each step that might go otherwise for another tool.
         self.matched = Hold.HARNESS  # By the test that is being evaluated.
-        self.hold = Hold.HARNESS
         self.name = self.owner = walk.tool  # The tool that is called, and the one whose code is running.
         self.dispatcher: Site | None = None
         self.delegated_at: Activation | None = None
@@ -106,7 +105,7 @@ class Selection:
     @property
     def has_call(self) -> bool:
         """Whether the walk has come as far as the model's call."""
-        return bool(self.walk.reads_name or self.names_tested or self.chosen or self.hold or self.is_nested)
+        return bool(self.walk.reads_name or self.names_tested or self.chosen or self.walker.hold or self.is_nested)
 
     @property
     def has_run(self) -> bool:
@@ -129,17 +128,17 @@ class Selection:
 
     def save(self) -> Saved:
         entry = self.serial_at_entry, self.steps_at_entry, self.chosen
-        return Saved(self.hold, self.name, self.owner, self.dispatcher, self.delegated_at, *entry)
+        return Saved(self.walker.hold, self.name, self.owner, self.dispatcher, self.delegated_at, *entry)
 
     def restore(self, saved: Saved) -> None:
-        self.hold, self.name, self.owner, self.dispatcher, self.delegated_at = saved[:5]
+        self.walker.hold, self.name, self.owner, self.dispatcher, self.delegated_at = saved[:5]
         self.serial_at_entry, self.steps_at_entry, self.chosen = saved[5:]
 
     def raise_hold(self, hold: Hold, frame: Activation, line: int) -> bool:
         """Whether the code becomes more the tool's own than it was, or another tool's."""
-        if not hold or (hold <= self.hold and not (self.name != self.owner and hold >= Hold.BRANCH)):
+        if not hold or (hold <= self.walker.hold and not (self.name != self.owner and hold >= Hold.BRANCH)):
             return False
-        self.hold, self.owner = hold, self.name
+        self.walker.hold, self.owner = hold, self.name
         self.dependence += 1
         self.dispatcher = frame.code.routine.site("runs the tool that the model names", line)
         self.serial_at_entry, self.steps_at_entry = frame.serial, self.walker.steps
@@ -148,20 +147,20 @@ class Selection:
         return True
 
     def note_handler(self, code: Code, caller: Activation) -> None:
-        if self.hold and caller is self._entry and not self.is_nested:
-            self.walk.handlers.append((self.hold, code.routine.site("", code.body.line)))
+        if self.walker.hold and caller is self._entry and not self.is_nested:
+            self.walk.handlers.append((self.walker.hold, code.routine.site("", code.body.line)))
 
     def entered(self, frame: Activation) -> None:
         routine = frame.code.routine
-        if self.hold >= Hold.BRANCH and frame.shadow and self._entry and not self.is_nested:
+        if self.walker.hold >= Hold.BRANCH and frame.shadow and self._entry and not self.is_nested:
             self._own.setdefault(frame.shadow, frame.depth - self._entry.depth)
-            self.walk.own_code += [routine] * (self.hold == Hold.HANDLER and frame.code.is_routine)
+            self.walk.own_code += [routine] * (self.walker.hold == Hold.HANDLER and frame.code.is_routine)
         if self.is_nested and self.name != self.owner and routine in self.walk.entered:
             self.dependence += 1
-            self.hold = Hold.HARNESS  # A batch is back in the dispatcher.
-        elif frame.code.is_routine and self.hold >= Hold.BRANCH:
+            self.walker.hold = Hold.HARNESS  # A batch is back in the dispatcher.
+        elif frame.code.is_routine and self.walker.hold >= Hold.BRANCH:
             self.replied(frame)
-        elif frame.code.is_routine and not self.hold and not self.is_nested:
+        elif frame.code.is_routine and not self.walker.hold and not self.is_nested:
             self.walk.entered.add(routine)
             has_reply = type(frame.outer) is Activation or (frame.call and self.is_given(frame.call))
             frame.start = 0 if has_reply else self.setting.starts.get(routine, 0)
@@ -177,19 +176,19 @@ class Selection:
     def is_another_loop(self, routine: Routine) -> bool:
         """One that makes its own request is walked by itself."""
         is_this = routine is self.walk.root
-        return not self.hold and not self.is_nested and (is_this or routine in self.setting.asking_loops)
+        return not self.walker.hold and not self.is_nested and (is_this or routine in self.setting.asking_loops)
 
     def repeats(self, code: Code) -> int:
         """A sub-agent or a batch goes through the dispatcher a second time, and middleware through one closure."""
         routine = code.routine
-        if not self.hold and (not code.is_routine or (routine.parent and routine.parent.parent)):
+        if not self.walker.hold and (not code.is_routine or (routine.parent and routine.parent.parent)):
             return 0 if code.is_routine and says(routine.name, "reading") else _MOST_LAYERS
         is_dispatching = routine in self.walk.entered or routine in self.setting.loops or routine.name == "__call__"
-        return int(self.is_nested or (bool(self.hold) and is_dispatching))
+        return int(self.is_nested or (bool(self.walker.hold) and is_dispatching))
 
     def is_client(self, routine: Routine, call: Call) -> bool:
         """A tool may ask a model and then act, so within one only the request itself is passed over."""
-        if self.hold:
+        if self.walker.hold:
             is_provider = routine in self.setting.providers and routine not in self.setting.loops
             return self.walker.top is not self._entry and is_provider
         return routine in self.walker.solver.clients and not self.is_given_call(call)
@@ -198,7 +197,7 @@ class Selection:
         """The class of the tool calls that a function is declared to make of the model's text."""
         returns = routine.outline.returns
         if (
-            self.hold
+            self.walker.hold
             or not is_call_type(returns)
             or says(routine.name, "running")
             or "Event" in returns
@@ -231,7 +230,7 @@ class Selection:
 
     def replied(self, frame: Activation) -> None:
         """A reply within a tool is a sub-agent's, if its calls are then dispatched."""
-        if self.hold >= Hold.BRANCH and frame.code.routine in self.setting.loops:
+        if self.walker.hold >= Hold.BRANCH and frame.code.routine in self.setting.loops:
             self.dependence += 1
             self.name = NO_TOOL if self.is_nested else self._inner
             shared = self.walk.entered | self.setting.loops
@@ -246,14 +245,14 @@ class Selection:
                 self.walk.asked_by_parent = len(self.walk.questions)
             loop = frame.code.routine
             self.walk.children[loop] = self.name != NO_TOOL or self.walk.children.get(loop, False)
-            self.hold, self.delegated_at, frame.is_exact = Hold.HARNESS, frame.caller, True
+            self.walker.hold, self.delegated_at, frame.is_exact = Hold.HARNESS, frame.caller, True
             self.chosen = set()
 
     def offered(self, tools: Value, at: Call) -> None:
         """A sub-agent does not call a tool that it is not told of."""
         walker = self.walker
         self.dependence += 1
-        if self.is_nested and self.name != NO_TOOL and not self.hold:
+        if self.is_nested and self.name != NO_TOOL and not self.walker.hold:
             listed = walker.thoroughly(containers.elements(walker, walker.thoroughly(tools), at))
             names = [members.tool_names(walker, atom, at) for atom in listed]
             if names and all(names) and not any(self.name in found for found in names):
@@ -272,11 +271,11 @@ class Selection:
                 self.learn_fields(held, depth - 1)
 
     def read(self, data: Data) -> Value:
-        is_call = data.origin & (MODEL | ARGUMENT) == MODEL or (data.origin & NAMED and not self.hold)
+        is_call = data.origin & (MODEL | ARGUMENT) == MODEL or (data.origin & NAMED and not self.walker.hold)
         if is_call and data.key in self.setting.selectors:
             self.walk.reads_name = True
             return one(Chosen(self.name))
-        if data.origin & ARGUMENT and data.key == self.inner_key != "" and self.hold:
+        if data.origin & ARGUMENT and data.key == self.inner_key != "" and self.walker.hold:
             self.dependence += 1
             self.name, self.delegated_at = NO_TOOL if self.owner != self.walk.tool else self._inner, self._entry
             return one(Chosen(self.name))
@@ -294,7 +293,7 @@ class Selection:
         return one(data)
 
     def doubted(self, name: str, value: Value) -> Value:
-        is_doubted = self.doubts_settings and not self.hold and says(name, "granting") and not any(value)
+        is_doubted = self.doubts_settings and not self.walker.hold and says(name, "granting") and not any(value)
         return unknown(SETTING) if is_doubted else value
 
     def is_chosen(self, atom: Atom) -> bool:
@@ -328,7 +327,7 @@ class Selection:
 
     def keep_part(self, row: Value, part: Value) -> Value:
         """What lies in the tool's row of a table is the tool's."""
-        if self.hold < Hold.BRANCH and self.holds_chosen(self.walker.force(row)):
+        if self.walker.hold < Hold.BRANCH and self.holds_chosen(self.walker.force(row)):
             self.keep(part := self.walker.thoroughly(part))
         return part
 
@@ -339,7 +338,7 @@ class Selection:
 
     def keep_in_branch(self, value: Value, frame: Activation) -> None:
         """A branch on the name may only prepare what is run later."""
-        if self.hold == Hold.BRANCH and frame.serial == self.serial_at_entry:
+        if self.walker.hold == Hold.BRANCH and frame.serial == self.serial_at_entry:
             self.keep({atom: TRUE for atom in value if type(atom) is not Object or atom.kind or atom.entries is None})
 
     def output(self, result: Value, *, has_acted: bool) -> Value:
@@ -358,11 +357,11 @@ class Selection:
         """A tool is judged by its own constants, and not by what a user might put in their place."""
         if holder not in self.chosen:
             return found
-        self.dependence += not self.hold
+        self.dependence += not self.walker.hold
         walker = self.walker
         if says(name, "code") and len(words_of(name)) == 1 and list(walker.thoroughly(found)) == [None]:
             found = walker.lookups.lost_handler() or found  # It is put there later.
-        if self.hold >= Hold.BRANCH:
+        if self.walker.hold >= Hold.BRANCH:
             return walker.thoroughly(found) if says(name, "code") else found
         is_given = holder.entries is None and holder.kind and holder not in walker.objects.changes
         if is_given and (computed := walker.objects.computed(holder, name)):
@@ -390,7 +389,7 @@ class Selection:
 
     def among_names(self, variable: str, value: Value) -> Value:
         """Code that serves several tools is given the name of each, and runs here for one."""
-        if not self.hold or not says(variable, "naming"):
+        if not self.walker.hold or not says(variable, "naming"):
             return value
         names = self.walker.force(value)
         if len(names) > 1 and self.name in names and self.setting.names.issuperset(names):

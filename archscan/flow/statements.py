@@ -27,12 +27,12 @@ from archscan.flow.atoms import (
     origin_of,
     unknown,
 )
-from archscan.flow.code import last_name, positions
+from archscan.flow.code import is_empty_container, last_name, positions
 from archscan.flow.conditions import FALSE, TRUE, Chooser, Condition, Decision
 from archscan.flow.models import keys, says
 from archscan.flow.rounds import Round, rounds_of
 from archscan.flow.tags import MATCH
-from archscan.flow.walk import DISPATCHED, Activation, Hold, State, Variables
+from archscan.flow.walk import DISPATCHED, Activation, Hold, State
 from archscan.link.entities import Type
 from archscan.model import body as b
 
@@ -71,7 +71,7 @@ class Runner:
                 frame.is_exact, frame.exact_from = True, 0
             if frame.is_exact and len(self._logic) > frame.room:
                 self._give_up_exactness(frame, node.line)
-            if node.line < frame.start and max(part.line for part in b.walk(node)) < frame.start:
+            if node.line < frame.start and idioms.last_line(node) < frame.start:
                 self._before_start(node, statements[position + 1 :], frame)
             elif rule := self._rules.get(type(node)):
                 rule(node, frame)
@@ -109,9 +109,8 @@ class Runner:
         if type(node) is not b.Assign or type(target := node.targets[0]) is not b.Name:
             return
         value = node.value
-        is_blank = type(value) is b.Const or (isinstance(value, b.Items | b.Table) and len(list(b.walk(value))) == 1)
-        early = (part for statement in later for part in b.walk(statement) if part.line < frame.start)
-        is_used = is_blank and any(type(part) is b.Name and part.name == target.name for part in early)
+        is_blank = type(value) is b.Const or is_empty_container(value)
+        is_used = any(idioms.first_mentions(other).get(target.name, frame.start) < frame.start for other in later)
         if (is_blank and not is_used) or type(value) in (b.FunctionValue, b.Lambda):
             self._walker.evaluate(node, frame)
 
@@ -148,13 +147,11 @@ class Runner:
             frame.condition, frame.variables = states[0] if states else (FALSE, frame.variables)
             return
         frame.condition = walker.any_of(condition for condition, _ in states)
-        joined: Variables = {}
-        for _, variables in states:
-            for name, value in variables.items():
-                if name not in joined:
-                    sides = [(c, other[name]) for c, other in states if name in other]
-                    is_same = all(side is value for _, side in sides)
-                    joined[name] = value if is_same else self._merged(sides)
+        joined, differing = dict(states[0][1]), set[str]()
+        for _, variables in states[1:]:
+            differing.update([name for name, value in variables.items() if joined.setdefault(name, value) is not value])
+        for name in filter(differing.__contains__, joined) if differing else ():
+            joined[name] = self._merged([(c, other[name]) for c, other in states if name in other])
         frame.variables = joined
 
     def _merged(self, sides: list[tuple[Condition, Value]]) -> Value:
@@ -241,7 +238,8 @@ class Runner:
         outer, selection.matched = selection.matched, Hold.HARNESS
         holds = self._walker.test(test, frame)
         hold, selection.matched = selection.matched, outer
-        if holds == TRUE and any(MATCH in frame.variables.get(last_name(part), ()) for part in b.walk(test)):
+        is_tagged = holds == TRUE and selection.reads_tags
+        if is_tagged and any(MATCH in frame.variables.get(last_name(part), ()) for part in b.walk(test)):
             hold = Hold.BRANCH
         if holds == TRUE and frame.is_about_permission and (hold or selection.reads_own(test, frame)):
             read = b.chain(next(filter(last_name, b.walk(test)), test))

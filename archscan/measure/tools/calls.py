@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from archscan.flow.atoms import ARGUMENT
 from archscan.flow.cells import Effort
-from archscan.flow.conditions import Exposure, by_default
+from archscan.flow.conditions import Exposure
 from archscan.flow.loops import Loops
 from archscan.flow.models import says
 from archscan.flow.questions import WAITS
@@ -187,7 +187,7 @@ class Calls:
     def _treats_alike(self, root: Routine, names: list[str], walks: dict[str, list[Walk]]) -> bool:
         """A loop that treats a sample of the tools just as another loop does shares that one's dispatcher."""
         logic = self.loops.setting.diagrams
-        exposure = logic.exposures(by_default)
+        exposure = logic.exposure
 
         def treatment(walk: Walk) -> frozenset[tuple[Site | None, Exposure, bool]]:
             acting = (event for event in walk.events if event.hold >= Hold.BRANCH and event.kind in ("process", "file"))
@@ -201,7 +201,7 @@ class Calls:
         """Calls each tool that acts in turn. A few of the ungated ones show whether the caller is ungated too."""
         first = sorted(gated, key=lambda name: not says(name, "acting_tool"))
         inner_tools = [*ungated[:1], *first[:2], *ungated[1:3], *first[2:], *ungated[3:]]
-        exposure = self.loops.setting.diagrams.exposures(by_default)
+        exposure = self.loops.setting.diagrams.exposure
         for called in self.tools.values():
             for walk in [walk for walk in called.walks if walk.delegates is not None]:
                 work, is_open = 0, False

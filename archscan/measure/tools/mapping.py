@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from archscan.flow.cells import deep_recursion
+from archscan.flow.cells import deep_recursion, on_one_stack
 from archscan.flow.conditions import by_default
 from archscan.flow.models import says
 from archscan.flow.program import Program
@@ -34,9 +34,10 @@ def tool_calls(analysis: Analysis) -> Calls:
 def _walked(analysis: Analysis) -> Calls:
     calls = Calls(Solver(analysis.shared(Program)))
     with deep_recursion():
-        calls.find()
+        on_one_stack(calls.find)
         tools = _judged(calls)
-        calls.delegate(*([tool.name for tool in tools if tool.verdict == verdict] for verdict in ("gated", "ungated")))
+        gated, ungated = ([tool.name for tool in tools if tool.verdict == verdict] for verdict in ("gated", "ungated"))
+        on_one_stack(lambda: calls.delegate(gated, ungated))
     return calls
 
 

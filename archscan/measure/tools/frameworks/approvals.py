@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from archscan.flow import calling, containers, members
 from archscan.flow.atoms import ANY, REPLY, Atom, Call, Closure, Data, Frame, Object, Partial, Value, one, strings
 from archscan.flow.code import Code, last_name
-from archscan.flow.conditions import FALSE, TRUE, Condition, Exposure, by_default
+from archscan.flow.conditions import FALSE, TRUE, Condition, Exposure
 from archscan.flow.frameworks import Framework, Hook, is_code, last_link, made_by, names
 from archscan.flow.loops import Loops
 from archscan.flow.models import says
@@ -177,7 +177,7 @@ class _Resumer(Driver):
 
 def _is_heard(loops: Loops, known: Framework) -> bool:
     """False if all the code that answers a pause sees it, and then says yes by itself."""
-    program, exposure = loops.solver.program, loops.setting.diagrams.exposures(by_default)
+    program, exposure = loops.solver.program, loops.setting.diagrams.exposure
     starters = {routine for name in (*names("runs"), *known.approves) for routine in program.calling(name)}
     answering = [code for code in map(program.code, starters) if any(_approvals(known, code))] if known.paused else []
     for code in answering:

@@ -51,8 +51,8 @@ class Driver(Walker):
         # A summary from a walk that knows no agents may not hold here, and a gate's result depends on its state.
         summaries = loops.solver.once(Driver, dict[Hashable, Summary]) if hold else {}
         selection = Selection(replace(loops.setting, summaries=summaries), Walk(at.frame.code.routine, tool))
-        selection.hold = hold
         super().__init__(loops.solver, selection)
+        self.hold = hold
         self.known, self.is_heard, self.is_gate = known, is_heard, False
         top = self.program.top(at.frame.code.routine.path)  # Within a function, a call of it would be recursion.
         self.at = Call(b.Opaque(at.node.line), self.solver.free(top))

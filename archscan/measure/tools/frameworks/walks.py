@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from archscan.flow.atoms import ARGUMENT, HANDLER, MODEL, Atom, Call, Closure, Object, Value, one, unknown
 from archscan.flow.cells import Effort
 from archscan.flow.code import last_name
-from archscan.flow.conditions import TRUE, Condition, Exposure, by_default
+from archscan.flow.conditions import TRUE, Condition, Exposure
 from archscan.flow.frameworks import Framework, Hook, is_code, names
 from archscan.flow.loops import Loops
 from archscan.flow.walk import NO_TOOL, Hold, Walk
@@ -144,7 +144,7 @@ class Frameworks:
 
     def _is_mode(self, agent: Agent, walk: Walk) -> bool:
         """Whether the same statement also makes an agent that asks, so that the user picks between them."""
-        exposure = self._logic.exposures(by_default)
+        exposure = self._logic.exposure
 
         def is_open(seen: Walk) -> bool:
             return any(exposure(event.condition) is Exposure.OPEN for event in seen.events)
