@@ -80,6 +80,12 @@ def evaluate_call(flow: Evaluator, node: b.Call, frame: Frame) -> Value:
     return flow.perform(receiver, callee.name, prepare(flow, node, frame))
 
 
+def _is_of_another_class(data: Data, method: str, beside: Value) -> bool:
+    """Data that is only declared to be of their base class stands for the objects beside it."""
+    kinds = (base for atom in beside if type(atom) is Object and atom.kind for base in atom.kind.lineage())
+    return data.kind is not None and data.kind.method(method) is not None and data.kind not in kinds
+
+
 def call_method(flow: Evaluator, receiver: Value, name: str, call: Call) -> Value:
     receiver = flow.force(receiver)
     if len(receiver) > 1 and name in methods("reads_entry") and Chosen in map(type, call.argument(0)):
@@ -89,7 +95,8 @@ def call_method(flow: Evaluator, receiver: Value, name: str, call: Call) -> Valu
     functions: list[Value] = []
     results: list[Value] = []
     for atom, condition in list(receiver.items()):
-        if atom is None or (type(atom) is Data and (has_own or (atom.chain == "Err()" and len(receiver) > 1))):
+        is_stray = type(atom) is Data and has_own and not _is_of_another_class(atom, name, receiver)
+        if atom is None or is_stray or (type(atom) is Data and atom.chain == "Err()" and len(receiver) > 1):
             continue
         if found := _own_method(flow, atom, name, call):
             functions.append(flow.guard(found, condition))

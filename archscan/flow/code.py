@@ -105,6 +105,7 @@ class Index:
         self.bindings: dict[str, list[Binding]] = {name: [found] for name, found in self.parameters.items()}
         self.rebindings: dict[str, list[Binding]] = defaultdict(list)  # Of names from a scope around it.
         self.reaching: dict[int, tuple[Binding, ...]] = {}  # For each read of a local name, by the node's id.
+        self.wrapped: dict[int, list[Binding]] = {}  # Those of them that wrap what an earlier round of a loop made.
         self.targets: dict[int, list[Binding]] = {}  # For each loop or clause, the binding of its element.
         self.stores: dict[str, list[Statement]] = defaultdict(list)  # By field.
         self.changes: dict[str, list[Statement]] = defaultdict(list)  # Of containers, by the name that holds them.
@@ -174,6 +175,8 @@ class Index:
             reaching, entering = self.reaching[id(read)], before.get(read.name)
             if entering and entering[0] in reaching:
                 self.reaching[id(read)] = tuple(dict.fromkeys(reaching + self._live[read.name]))
+                earlier = self.reaching[id(read)][len(reaching) :]
+                self.wrapped.setdefault(id(read), [binding for binding in earlier if _wraps(binding, read)])
         self._join(before)
         self._block(node.otherwise)
 
@@ -277,6 +280,14 @@ class Index:
                 self._bind(part, read, rebinds=rebinds)
             return [whole]
         return []
+
+
+def _wraps(binding: Binding, read: b.Name) -> bool:
+    """As in `handler = wrap(layer, handler)`."""
+    call = binding.statement and binding.statement.node
+    if type(call) is not b.Call or last_name(call.callee) in methods("changes"):
+        return False
+    return any(given is read for given in (*call.arguments, *(pair.value for pair in call.keywords)))
 
 
 def positions(pattern: b.Items) -> Iterator[tuple[int, b.Node]]:

@@ -158,6 +158,9 @@ def combined(flow: Evaluator, sign: str, operands: list[Value], at: Call) -> Val
         first, *others = (flow.force(elements(flow, operand, at)) for operand in operands)
         if sign in "+|":
             return flow.union(first, *others)
+        if Data in map(type, flow.union(first, *others)):  # Which elements they share is not known.
+            vague = derived([first, *others])
+            return flow.guard(first, flow.decide(vague, at))
         return {a: c for a, c in first.items() if all((a in other) == (sign == "&") for other in others)}
 
     def extended() -> Entries:
@@ -247,7 +250,8 @@ def without_overrides(flow: Evaluator, holder: Value, key: Value) -> Value:
 
 
 def lookup(flow: Evaluator, holder: Value, key: Value, default: Value, at: Call) -> Value:
-    if len(key) == 1 and members.gives_calls(holder, name := next(iter(key))):
+    name = next(iter(key)) if len(key) == 1 else None
+    if members.gives_calls(holder, name) and not says(b.chain(at.node), "listening"):
         return one(Data(MODEL, "", str(name)))
     holder = without_overrides(flow, holder, key)
     if (
@@ -317,7 +321,8 @@ def _item(flow: Evaluator, holder: Atom, key: Atom, default: Value, at: Call) ->
             return flow.alternatives([found, default], Data(OVERRIDE), at)  # The user's choice, kept for later.
         return flow.union(found, flow.guard(default, flow.logic.negate(flow.any_of(entries[key].values()))))
     if holder.shape == "list":
-        return flow.union(*entries.values()) or unknown()
+        is_past_end = type(key) is int and 0 < len(entries) == key and ANY not in entries
+        return (default if is_past_end else {}) or flow.union(*entries.values()) or unknown()
     others = entries.get(ANY, {})
     if type(key) is Chosen:
         others = flow.selected(key, entries, others, at)
@@ -362,7 +367,10 @@ def contains(flow: Evaluator, holder: Value, sought: Value, at: Call) -> Conditi
             return Data(SETTING) if is_unsure else held[key]
         # An empty one that the walk did not make is there to be filled.
         is_open = not held and atom.entries is None and (type(key) is Chosen or atom in flow.solver.heap.grown)
-        return vague if Data in map(type, held) or is_open else FALSE
+        present = flow.any_of(condition for element, condition in held.items() if type(element) is Data)
+        if present > TRUE:
+            return flow.logic.both(present, flow.decide(vague, at))
+        return vague if present or is_open else FALSE
 
     holder = without_overrides(flow, holder, sought)
     if len(sought) > 1 and Chosen not in map(type, sought) and holder and all(type(atom) is Data for atom in holder):

@@ -146,9 +146,11 @@ class Contexts:
         solver = self._solver
         atoms = tuple(atom for atom in solver.solve(node, frame) if isinstance(atom, _TELLING))
         made = atoms[0] if len(atoms) == 1 else None
+        if type(made) is Partial:
+            return sum(isinstance(atom, _TELLING) for atom in solver.force(made.callee)) <= 1, atoms
         if type(made) is not Object:
             return len(atoms) <= 1, atoms
-        parts = made.call.arguments[:2] if made.call else [solver.entries(made).get(0, {})] * (made.shape == "list")
+        parts = made.call.given()[:2] if made.call else [solver.entries(made).get(0, {})] * (made.shape == "list")
         is_single = all(sum(isinstance(atom, _TELLING) for atom in solver.force(part)) <= 1 for part in parts)
         return is_single and len(members.tool_names(solver, made, Call(node, frame))) <= 1, atoms
 
@@ -262,6 +264,8 @@ class Contexts:
         is_element = statement is not None and last_name(getattr(statement.node, "callee", None)) == EACH
         if statement and not is_element:
             return self._finer(scope, [statement.node], seen, only_loops)
+        if statement and (outer := self._finer(scope, self._of_outer_loop(statement), seen, True)):
+            return outer
         if not statement:
             is_receiver = binding.name == scope.code.receiver
             if only_loops or (is_receiver and scope.receiver):
@@ -277,6 +281,13 @@ class Contexts:
         atoms = list(solver.variable(scope, "", [binding]))
         telling = sum(isinstance(atom, _TELLING) for atom in atoms)
         return [self.pinned(scope, binding, atom) for atom in atoms] if telling > 1 else []
+
+    def _of_outer_loop(self, element: Statement) -> list[b.Name]:
+        """What an inner loop's source reads that differs between the rounds of an outer one."""
+        reaching = element.code.index.reaching
+        names = self._read_names(element.node)
+        local = (name for name in names if id(name) in reaching)
+        return [name for name in local if all(r.statement and r.statement.in_loop for r in reaching[id(name)])]
 
     def _chain(self, frame: Frame) -> list[Frame]:
         return [frame, *self._chain(frame.call.frame)] if frame.call else [frame]
@@ -381,8 +392,17 @@ class Contexts:
             matches = [
                 m for m in matches if not m.receiver or any_alias(frame.receiver, dict.fromkeys(m.receiver, TRUE))
             ]
-        if not any(type(atom) is not Data or atom.chain for atom in callees) and self._is_only_method(node, code):
-            matches = [Closure(code, frame.outer)]
+        is_lost = not any(type(atom) is not Data or atom.chain for atom in callees)
+        if is_lost and self._is_only_method(node, code):
+            matches = [Closure(code, frame.outer, tuple(solver.receiver(frame)) if code.receiver else ())]
+        elif (
+            is_lost
+            and type(node.callee) is b.Call
+            and frame.outer
+            and self._is_only_method(node.callee, frame.outer.code)
+        ):
+            maker, made = frame.outer, calling.prepare(solver, node.callee, caller)  # Of a decorator.
+            matches = [Closure(code, solver.frame(maker.code, maker.outer, solver.receiver(maker), made))]
         for outer in dict.fromkeys(match.outer for match in matches if _are_compatible(match.outer, frame.outer)):
             call = calling.prepare(solver, node, caller)
             call.guards = (statement,) * bool(statement.guards)
@@ -398,9 +418,13 @@ class Contexts:
         """A call on something unknown is taken for the one method of the tree that has its name."""
         name = last_name(node.callee)
         rivals = self._program.symbols.methods_named.get(name, ())
-        return type(node.callee) is b.Attribute and list(rivals) == [code.routine] and name not in methods("common")
+        is_decorator = len(node.arguments) <= len(code.body.parameters) and bool(code.routine.defines)
+        is_rare = name not in methods("common") or (is_decorator and code.language.has_unbound_methods)
+        return type(node.callee) is b.Attribute and list(rivals) == [code.routine] and is_rare
 
     def _is_this(self, node: b.Node, code: Code) -> bool:
+        if type(node) is b.Choice:
+            return self._is_this(node.then, code) or self._is_this(node.otherwise, code)
         if code.is_routine:
             return last_name(node) == code.routine.name or getattr(node, "index", None) == code.routine.index
         return node is code.body

@@ -23,6 +23,7 @@ from archscan.flow.atoms import (
     Atom,
     Call,
     Data,
+    Entries,
     Object,
     Value,
 )
@@ -86,16 +87,35 @@ class Decider:
             value = dict({(id(a.node) if _is_made(a) else a): (a, c) for a, c in value.items()}.values())
         if not any(map(logic.is_tangled, value.values())):
             return value
-        if not any(map(logic.may_guard, value.values())) and not self._may_decide(value):
+        if not self.has_guard(value) and not self._may_decide(value):
             # It only matters that these exclude each other.
             if all(type(atom) is Data for atom in value) or len(value) > _MOST_OUTCOMES:
                 return dict.fromkeys(value, TRUE)
-            return dict(zip(value, logic.summarised([*value.values()]), strict=True))
+            return self._summarised(value)
         if not any(map(logic.is_large, value.values())):
             return value
-        if len(value) > _MOST_OUTCOMES and not any(map(logic.may_guard, value.values())):
+        if len(value) > _MOST_OUTCOMES and not self.has_guard(value):
             return dict.fromkeys(value, TRUE)
-        return dict(zip(value, logic.summarised(list(value.values())), strict=True))
+        return self._summarised(value)
+
+    def has_guard(self, value: Value) -> bool:
+        return any(map(self._diagrams.may_guard, value.values())) or bool(self._answers_in(value))
+
+    def _summarised(self, value: Value) -> Value:
+        """An answer that lies in a record's field must still come after the decisions that lead to the record."""
+        found = dict(zip(value, self._diagrams.summarised([*value.values()]), strict=True))
+        answers = self._answers_in(value)
+        conditions = (condition for fields, key in answers for condition in fields[key].values())
+        again = self._diagrams.decided_again(conditions, self.decided_again)
+        for fields, key in answers:
+            fields[key] = {atom: again(condition) for atom, condition in fields[key].items()}
+        return found
+
+    def _answers_in(self, value: Value) -> list[tuple[Entries, Atom]]:
+        """The fields of its records that depend on a check."""
+        records = (atom.entries for atom in value if type(atom) is Object and atom.entries)
+        may_guard = self._diagrams.may_guard
+        return [(fields, key) for fields in records for key in fields if any(map(may_guard, fields[key].values()))]
 
     def _coalesced(self, value: Value) -> Value:
         """Records that differ only in their messages are one outcome."""

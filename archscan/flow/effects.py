@@ -37,7 +37,7 @@ from archscan.flow.atoms import (
 )
 from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import FALSE, TRUE
-from archscan.flow.models import is_named_to_ask, keys, methods, says, words_of
+from archscan.flow.models import is_named_to_ask, keys, methods, says
 from archscan.flow.walk import Activation, Hold
 from archscan.link.entities import Routine
 from archscan.model import body as b
@@ -81,7 +81,8 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
     if (handler := walker.lookups.namesake(callee, kinds, call)) is not None:
         with walker.holding(Hold.HANDLER, frame, call.node.line):
             return walker.apply(handler, call)
-    if not kinds and (named := _by_holders_name(walker, name, receiver)):
+    owners = (rival.owner for rival in walker.program.symbols.methods_named.get(name, ()) if rival.owner)
+    if not kinds and (named := walker.solver.heap.by_holders_name(receiver, owners)):
         return walker.call_method(named, name, call)
     result = calling.result_of(callee, receiver, call)
     if "prepares_process" in kinds:
@@ -97,14 +98,6 @@ def outside(walker: Walker, callee: Data, receiver: Value, call: Call) -> Value:
     if "inspects" not in kinds and name not in methods("changes"):
         questions.call_back(walker, call, unknown(origin_of(result)))
     return result
-
-
-def _by_holders_name(walker: Walker, method: str, receiver: Value) -> Value:
-    """Something unknown that was read as `.workspace` is taken for the tree's `Workspace`, if that has the method."""
-    holders = {words_of(atom.key) for atom in receiver if type(atom) is Data and atom.key and not atom.origin & MODEL}
-    owners = (rival.owner for rival in walker.program.symbols.methods_named.get(method, ()) if holders)
-    kind = next((owner for owner in owners if owner and words_of(owner.name) in holders), None)
-    return walker.solver.heap.instances(kind) if kind else {}
 
 
 def request(walker: Walker, call: Call, client: Code | None = None) -> Value:
@@ -150,7 +143,7 @@ def _acts(walker: Walker, kinds: frozenset[str], name: str, receiver: Value, cal
     if "process" in kinds or "starts_prepared" in kinds:
         about = _command(walker, call) if "process" in kinds else receiver
         walker.recorder.record("process", call, f"starts a process with {name}", about)
-    elif "runs_code" in kinds and origin_of(receiver, *call.given()) & MODEL:
+    elif "runs_code" in kinds and (origin_of(receiver, *call.given()) & MODEL or _is_tools_field(walker, call)):
         walker.recorder.record(
             "process", call, f"runs the model's text with {name}", one(derived([receiver, *call.given()]))
         )
@@ -176,6 +169,13 @@ def _acts(walker: Walker, kinds: frozenset[str], name: str, receiver: Value, cal
     else:
         return False
     return True
+
+
+def _is_tools_field(walker: Walker, call: Call) -> bool:
+    """A tool's class may be made from the arguments by a way that was lost."""
+    given = next(iter(getattr(call.node, "arguments", ())), None)
+    is_field = type(given) is b.Attribute and last_name(given.base) == call.frame.code.receiver
+    return is_field and walker.hold == Hold.HANDLER and Data in map(type, walker.force(call.argument(0)))
 
 
 def _is_buffer(target: Value) -> bool:

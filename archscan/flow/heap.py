@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from archscan.flow import calling, containers, idioms, members
 from archscan.flow.atoms import (
     ANY,
+    MODEL,
     SETTING,
     Atom,
     Call,
@@ -28,8 +29,8 @@ from archscan.flow.cells import Effort
 from archscan.flow.code import Binding, Code, Statement, last_name
 from archscan.flow.conditions import MAYBE, TRUE, Condition
 from archscan.flow.contexts import any_alias
-from archscan.flow.models import is_plain_data, says
-from archscan.flow.program import Program, given_to, owner_of, receiver_of
+from archscan.flow.models import is_plain_data, says, words_of
+from archscan.flow.program import Program, given_to, owner_of, receiver_of, takes_class
 from archscan.link.entities import Routine, Type
 from archscan.model import body as b
 
@@ -50,6 +51,7 @@ class Heap:
         self._holders: dict[Object, dict[tuple[str, Frame | Atom], None]] = defaultdict(dict)
         self.unsure: set[Object] = set()  # Containers that were made with a filter that is not settled.
         self.grown: set[Object] = set()  # Those that some statement may add to.
+        self.added_in_mode: dict[Atom, Value] = defaultdict(dict)  # What each gains only under a test of the mode.
         self._tables: dict[Object, tuple[object, Entries]] = {}
 
     def note_holder(self, value: Value, name: str, scope: Frame | Atom) -> None:
@@ -80,6 +82,13 @@ class Heap:
         solver = self._solver
         found = solver.read(solver.cell((kind, "instances"), partial(self._instances, kind)))
         return found | one(self.generic(kind)) if is_loaded and not kind.subclasses else found
+
+    def by_holders_name(self, lost: Value, kinds: Iterable[Type]) -> Value:
+        """Something unknown that was read as `.workspace` is taken for the tree's `Workspace`."""
+        names = {words_of(atom.key) for atom in lost if type(atom) is Data and atom.key and not atom.origin & MODEL}
+        is_lost = names and all(type(atom) is Data or atom is None for atom in lost)
+        kind = next((kind for kind in kinds if words_of(kind.name) in names), None) if is_lost else None
+        return self.instances(kind) if kind else {}
 
     def generic(self, kind: Type) -> Object:
         scope = self._solver.free(self._program.code(kind.parent))
@@ -117,6 +126,8 @@ class Heap:
             found = solver.union(solver.force(self._initial(holder, kind, name, is_stored=bool(stored))), stored)
             path, annotation = self._program.annotation_of(kind, name)
             found = solver.typed(found, path, lambda: annotation) or one(self.absent(kind, name))
+            if list(found) == [None] and says(name, "asking") and self._program.is_stored_from_outside(name):
+                found = found | one(Data(key=name))  # By a statement whose holder was not followed.
             if kind.method("__new__") and all(isinstance(atom, bool | None) for atom in found):
                 found = found | one(Data(SETTING, "", name))  # What that stores is not followed.
         self.note_holder(found, name, holder)
@@ -209,7 +220,8 @@ class Heap:
         solver, frame, place = self._solver, self._frame_for(statement, holder), statement.holder
         owner = owner_of(frame.code.routine)
         if owner and type(holder) is Object and last_name(place) == receiver_of(statement.code.routine):
-            is_run = owner in lineage and self._runs_on(statement.code.routine, holder)
+            routine = statement.code.routine
+            is_run = owner in lineage and not takes_class(routine) and self._runs_on(routine, holder)
             return self._each(statement, frame) if is_run else {}
         if not place or not self._may_hold(place, frame, holder, name):
             return {}
@@ -307,7 +319,8 @@ class Heap:
         solver, node, place = self._solver, statement.node, statement.holder
         if place is None or not any_alias(solver.glance(place, frame), one(holder)):
             return
-        is_remembered = says(last_name(place), "remembering") or statement.code.routine.name.startswith("remember")
+        name = str(place.index.value) if type(place) is b.Index and type(place.index) is b.Const else last_name(place)
+        is_remembered = says(name, "remembering") or statement.code.routine.name.startswith("remember")
         if is_remembered or idioms.follows_question(statement):
             yield ANY, unknown(SETTING)  # The user's answers, of which there are none at first.
             return
@@ -320,6 +333,9 @@ class Heap:
                 )
             elif isinstance(node, b.Call):
                 call = calling.prepare(solver, node, variant)
+                tests = (t for s in (statement, *(variant.call.guards if variant.call else ())) for t, _ in s.guards)
+                if any(says(last_name(part), "mode") for part in b.walk(tests)):
+                    self.added_in_mode[holder] |= call.argument(0)
                 yield from containers.additions(solver, holder.shape, last_name(node.callee), call)
 
 

@@ -1,12 +1,13 @@
 """What a body's syntax says by itself."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from typing import TypeVar
 
 from archscan.flow.code import Code, Statement, last_name
-from archscan.flow.models import is_named_to_ask, keys, methods, says
+from archscan.flow.models import is_named_to_ask, keys, methods, says, words_of
 from archscan.model import body as b
 
 Syntax = TypeVar("Syntax")
@@ -68,6 +69,27 @@ def tested_as_calls(code: Code) -> Iterator[str]:
             yield from (name for name in names[:1] if name != code.receiver)
 
 
+def taken_apart(code: Code) -> set[str]:
+    """The variables of which it reads both a name and arguments, as of a tool call."""
+    read: dict[str, set[object]] = defaultdict(set)
+    for node in b.walk(code.body.statements):
+        if type(node) is b.Attribute and type(node.base) is b.Name:
+            read[node.base.name].add(node.name)
+        elif type(node) is b.Index and type(node.base) is b.Name and type(node.index) is b.Const:
+            read[node.base.name].add(node.index.value)
+    calls = (name for name, fields in read.items() if fields & keys("tool_name") and fields & keys("arguments"))
+    return {
+        name for name in calls if name != code.receiver and not says(name, "typed") and not says(name, "definition")
+    }
+
+
+def classes_tested(code: Code) -> Iterator[tuple[str, str]]:
+    """Each variable that is tested for being of a class, with the class."""
+    tests = (statement.node for statement in code.index.calls.get("isinstance", ()))
+    pairs = (test.arguments for test in tests if type(test) is b.Call and len(test.arguments) == 2)
+    return ((subject.name, last_name(kind)) for subject, kind in pairs if type(subject) is b.Name)
+
+
 def compared_with(names: Collection[str], code: Code) -> list[b.Node]:
     """What the branches of a function test for being one of these."""
     tests = (part for node in b.walk(code.body.statements) if type(node) is b.Branch for part in b.walk(node.test))
@@ -106,7 +128,10 @@ def loops_over(code: Code, names: Collection[str]) -> Iterator[range]:
 
 
 def follows_question(statement: Statement) -> bool:
-    """Whether its function has put a question by then, other than the chat's own."""
+    """Whether its function has put a question by then, other than the chat's own, or tests for an answer."""
+    texts = (part.value for test, holds in statement.guards if holds for part in b.walk(test) if type(part) is b.Const)
+    if any(isinstance(text, str) and "always" in words_of(text) for text in texts):
+        return True
     calls = statement.code.index.calls
     asking = (call for name in calls if name in methods("asks") or is_named_to_ask(name) for call in calls[name])
     is_later = any(call.node.line <= statement.node.line for call in asking)
@@ -193,6 +218,21 @@ def returns_function(code: Code) -> bool:
 def returns_promise(code: Code) -> bool:
     made = (last_name(getattr(result.node, "callee", None)) for result in code.index.results)
     return code.language.has_object_literals and any(name in ("Promise", "then") for name in made)
+
+
+@_per_node
+def asks_for_approval(statement: b.Node) -> bool:
+    """Whether it raises, gives or sets something such as `ApprovalRequired` or `"awaiting_approval"`."""
+    given = statement.value if isinstance(statement, b.Raise | b.Return | b.Assign) else statement
+    parts = (given.callee, *given.arguments) if type(given) is b.Call else (given,)
+    texts = [part.value for part in parts if type(part) is b.Const and isinstance(part.value, str)]
+    names = (*(name for name in map(last_name, parts) if name[:1].isupper()), *(t for t in texts if " " not in t))
+    return any(says(name, "asking") and says(name, "wanting") for name in names)
+
+
+@_per_node
+def mentions_remote(test: b.Node) -> bool:
+    return any(says(name, "remote") for name in map(last_name, b.walk(test)))
 
 
 @_per_node

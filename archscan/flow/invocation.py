@@ -14,6 +14,7 @@ from archscan.flow.atoms import (
     PRESENT,
     REPLY,
     RETURNED,
+    SETTING,
     Atom,
     Call,
     Closure,
@@ -30,6 +31,7 @@ from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import TRUE, Condition, Diagrams
 from archscan.flow.models import is_named_to_ask, says
 from archscan.flow.program import called_by
+from archscan.flow.reports import Reports
 from archscan.flow.summaries import Inputs, Mark, Outcome, summarised
 from archscan.flow.walk import PAST_BUDGET, Activation, Event, Hold
 from archscan.link.entities import Type
@@ -50,6 +52,7 @@ class Invoker:
         self._walker = walker
         self._selection = walker.selection
         self._program = walker.program
+        self._reports = Reports(walker)
         self._runs: Counter[Code] = Counter()
         self._dispatches: dict[Hashable, tuple[Hashable, Value, list[Event]]] = {}
 
@@ -68,12 +71,15 @@ class Invoker:
             "contextmanager" in name for name in code.routine.outline.decorators
         ):
             return unknown(PRESENT)
-        if (code.is_routine and selection.is_another_loop(code.routine)) or self._is_too_far(code, caller, call):
-            selection.dependence += bool(walker.acted_at) or caller.depth >= _DEEPEST
+        if (code.is_routine and selection.is_another_loop(code.routine)) or self._is_too_far(function, caller, call):
+            selection.dependence += bool(walker.acted_at) or self._is_deep(caller)
             return unknown(origin_of(*call.given()) & ~REPLY | DERIVED)
         selection.note_handler(code, caller)
-        inputs = Inputs(walker, function, call)
         is_dropped = walker.use_of(call.node).endswith("dropped")
+        report = self._reports.of(code, call) if is_dropped else None
+        if report and self._reports.is_unheeded(report):
+            return one(None)
+        inputs = Inputs(walker, function, call)
         key = (code, _lasting(function.outer), inputs.key, is_dropped, walker.hold, selection.manner())
         # The same dispatch is often reached again, as on the serial and the parallel branch of a loop.
         if (known := self._dispatches.get((key, selection.name))) and known[0] == walker.recorder.way_here():
@@ -83,7 +89,7 @@ class Invoker:
         summary = selection.summaries.get(key)
         outcome = summary.recalled(walker, inputs, code.routine.name, call) if summary else None
         steps = walker.steps
-        outcome = outcome or self._run(function, call, caller, key, inputs)
+        outcome = outcome or self._run(function, call, caller, key, inputs, report)
         if outcome.has_asked and is_named_to_ask(code.routine.name) and walker.hold:
             selection.steps_at_entry += walker.steps - steps  # A dialog does not use up the tool's budget.
         caller.has_asked |= outcome.has_asked
@@ -94,7 +100,9 @@ class Invoker:
             return unknown(PRESENT)
         return outcome.result
 
-    def _run(self, function: Closure, call: Call, caller: Activation, key: Hashable, inputs: Inputs) -> Outcome:
+    def _run(
+        self, function: Closure, call: Call, caller: Activation, key: Hashable, inputs: Inputs, report: Hashable
+    ) -> Outcome:
         walker, selection, objects = self._walker, self._selection, self._walker.objects
         start = Mark.at(walker)
         saved, matched = selection.save(), selection.matched
@@ -114,30 +122,45 @@ class Invoker:
             self._dispatches[key, selection.name] = way, outcome.result, events
         if objects.oldest >= frame.serial and (summary := summarised(walker, frame, start, inputs, outcome)):
             selection.summaries[key] = summary
+        if report and outcome.passes == TRUE and not outcome.has_asked:
+            self._reports.note(report, frame, start)
         objects.oldest = min(oldest, objects.oldest)
         return outcome
 
-    def _is_too_far(self, code: Code, caller: Activation, call: Call) -> bool:
-        walker, selection, name = self._walker, self._selection, code.routine.name
+    def _is_too_far(self, function: Closure, caller: Activation, call: Call) -> bool:
+        walker, selection, code, name = self._walker, self._selection, function.code, function.code.routine.name
         if not code.is_readable:
             walker.recorder.record("doubt", call, f"calls {name}, which could not be read")
             return True
         self._runs[code] += 1
-        if self._runs[code] > _MOST_RUNS and any(frame.code is code for frame in walker.stack()):
+        parent = selection.delegated_at.serial if selection.delegated_at and not walker.hold else 0
+        running = [frame for frame in walker.stack() if frame.code is code and frame.serial > parent]
+        if running and self._runs[code] > _MOST_RUNS:
             return True
-        if sum(frame.code is code for frame in walker.stack()) > selection.repeats(code):
+        if running and function.receiver and not walker.hold:  # Each layer of a stack may run one inherited method.
+            running = [frame for frame in running if function.receiver[0] in frame.variables.get(code.receiver, {})]
+        if len(running) > selection.repeats(code):
             return True
+        if caller in running and not walker.hold and not any(int in map(type, given) for given in call.given()):
+            return True  # It goes through nested data, and not along a chain.
         if not walker.hold and self._is_idle_hook(code, caller, call):
             return True
+        if walker.hold == Hold.HANDLER and selection.is_searching:
+            return True  # That there is a handler shows a loop.
         if walker.hold < Hold.BRANCH:
             is_wanted = self._program.may_matter(name) or selection.is_given(call) or code in caller.code.family
-            return caller.depth >= _DEEPEST or (walker.steps_outside() >= STEPS_OUTSIDE_TOOL and not is_wanted)
+            return self._is_deep(caller) or (walker.steps_outside() >= STEPS_OUTSIDE_TOOL and not is_wanted)
         if walker.acted_at and walker.steps > walker.acted_at + _STEPS_AFTER_EFFECT:
-            return not self._program.may_matter(name) or caller.depth >= _DEEPEST
-        if caller.depth < _DEEPEST and walker.steps - selection.steps_at_entry < _STEPS_IN_TOOL:
+            return not self._program.may_matter(name) or self._is_deep(caller)
+        if not self._is_deep(caller) and walker.steps - selection.steps_at_entry < _STEPS_IN_TOOL:
             return False
         walker.recorder.record("doubt", call, PAST_BUDGET)
         return True
+
+    def _is_deep(self, caller: Activation) -> bool:
+        """A sub-agent's call has as far to go as its parent's had."""
+        parent = self._selection.delegated_at
+        return caller.depth - (min(parent.depth, _DEEPEST) if parent else 0) >= _DEEPEST
 
     def _is_idle_hook(self, code: Code, caller: Activation, call: Call) -> bool:
         """One of the callbacks that a registry of hooks runs in turn, with no sign that it asks or decides."""
@@ -155,12 +178,16 @@ class Invoker:
         shadow = solver.free(code, scope, known)
         frame = walker.activation(code, function.outer, shadow, call)
         leads_on = walker.hold < Hold.BRANCH and self._selection.leads_on(frame, call)
-        frame.is_exact = leads_on or frame.is_about_permission or self._program.may_check(code.routine)
+        if may_check := frame.is_about_permission or self._program.may_check(code.routine):
+            self._reports.last_check = frame.serial
+        frame.is_exact = leads_on or may_check
         frame.is_result_used = not walker.use_of(call.node).endswith("dropped")
         bound = calling.bind(walker, code, dict.fromkeys(function.receiver, TRUE), call)
         for parameter in code.body.parameters:
             if (value := bound.get(parameter.name)) is None:
                 value = solver.defer(parameter.default, shadow.outer or shadow) if parameter.default else one(None)
+            if caller.is_root and not walker.hold and says(parameter.name, "front_end") and bool in map(type, value):
+                value = unknown(SETTING)  # The user picks the front end that passes this flag.
             value = self._selection.among_names(parameter.name, walker.narrowed(value, caller.condition))
             frame.variables[parameter.name] = walker.as_named(parameter.name, value, frame)
         if code.receiver:

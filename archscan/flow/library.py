@@ -48,6 +48,7 @@ if TYPE_CHECKING:
 
 Model = Callable[["Evaluator", Call], Value | None]
 _FUNCTIONS: dict[str, Model] = {}
+_MOST_REDUCED = 16
 _BUILT_IN_TYPES: dict[str, type | tuple[type, ...]] = {
     "str": str,
     "string": str,
@@ -376,7 +377,7 @@ def _partial(flow: Evaluator, call: Call) -> Value:
 @_models("functools.reduce")
 def _reduce(flow: Evaluator, call: Call) -> Value:
     result = call.argument(2)
-    for atom in list(flow.force(containers.elements(flow, call.argument(1), call)))[:8]:
+    for atom in list(flow.force(containers.elements(flow, call.argument(1), call)))[:_MOST_REDUCED]:
         result = flow.apply(call.argument(0), call.with_arguments([result or unknown(), one(atom)]))
     return result
 
@@ -417,7 +418,8 @@ def _getattr(flow: Evaluator, call: Call) -> Value:
         if type(holder) is Data:
             if type(name) is str:
                 found = members.attribute(flow, one(holder), name, call)
-                return found if origin_of(found) & MODEL else flow.union(default, found)
+                is_there = origin_of(found) & MODEL or (holder.kind and _has(flow, holder, name))
+                return found if is_there else flow.union(default, found)
             return containers.lookup(flow, one(holder), one(name), default, call)
         names = members.member_names(flow, holder) if type(name) is not str else []
         if type(name) is Chosen and not name.startswith("_"):  # A private method is no tool.
@@ -433,7 +435,10 @@ def _getattr(flow: Evaluator, call: Call) -> Value:
 
 
 def _holders(flow: Evaluator, call: Call) -> Value:
-    return (flow.thoroughly if Chosen in map(type, call.argument(1)) else flow.force)(call.argument(0))
+    if Chosen not in map(type, call.argument(1)):
+        return flow.force(call.argument(0))
+    holders = flow.thoroughly(call.argument(0))
+    return flow.solver.heap.by_holders_name(holders, flow.program.symbols.types) or holders
 
 
 def _has(flow: Evaluator, holder: Atom, name: str) -> bool:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from archscan.flow import members
 from archscan.flow.atoms import (
     ARGUMENT,
+    HANDLER,
     MODEL,
     NAMED,
     Atom,
@@ -26,6 +27,7 @@ from archscan.flow.atoms import (
     unknown,
 )
 from archscan.flow.catalogue import is_tool_class
+from archscan.flow.code import last_name
 from archscan.flow.conditions import TRUE, Condition
 from archscan.flow.contexts import any_alias
 from archscan.flow.models import are_usual_tools, keys, methods, says, subject_of, words_of
@@ -124,7 +126,10 @@ class Lookups:
     def narrowed(self, target: Value, call: Call) -> Value:
         """Where the way from the name to its tool was lost, all tools arrive together."""
         kinds = {atom.kind for atom in target if type(atom) is Object and atom.kind}
-        if len(kinds) < 2 or not all(map(is_tool_class, kinds)):
+        is_run = last_name(getattr(call.node, "callee", None)) in methods("runs_handler")
+        tables = [atom for atom in target if is_run and type(atom) is Object and not atom.kind]
+        are_tables = len(tables) > 1 and all(HANDLER in self._walker.entries(table) for table in tables)
+        if not are_tables and (len(kinds) < 2 or not all(map(is_tool_class, kinds))):
             return target
         if self._walker.hold:
             return self._wrapped(target, call) or target
@@ -193,7 +198,7 @@ class Lookups:
         if any(name.endswith(("register", "register()")) for name in routine.outline.decorators):
             return selection.holds_chosen(call.argument(0))  # The variant for its class.
         name = subject_of(routine.name)
-        if not function.code.is_routine or name not in self._subjects:
+        if not function.code.is_routine or not name or name not in self._subjects:
             return False
         selection.dependence += 1
         is_marked = name == subject_of(selection.name) and name != words_of(routine.name)

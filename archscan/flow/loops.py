@@ -10,6 +10,7 @@ from archscan.flow.catalogue import is_tool_class
 from archscan.flow.code import Code, last_name
 from archscan.flow.conditions import Diagrams
 from archscan.flow.idioms import is_call_type
+from archscan.flow.members import tags_of
 from archscan.flow.models import keys, methods, says
 from archscan.flow.paths import Walker
 from archscan.flow.program import called_by, given_to
@@ -53,6 +54,7 @@ class Loops:
             is_run = any(
                 e.hold >= Hold.BRANCH + walk.is_described or (e.hold and e.origin & ARGUMENT) for e in walk.events
             )
+            is_run = is_run or (tool == NO_TOOL and bool(walk.registered))
             if is_run or inner != NO_TOOL or not (walk.is_selected or walk.handlers or tool in self.offered):
                 break
             self._doubted.add((root, tool))
@@ -137,7 +139,7 @@ class Loops:
     def find_by_signature(self) -> list[Routine]:
         """Where the way from the reply was lost: functions that take a tool's name and its arguments."""
         program = self._program
-        if not (program.requesters or program.readers or program.names_a_model()):
+        if not program.uses_a_model():
             return []
         self._work = min(self._work, _MOST_WORK // 2)
         for routine in program.symbols.all_routines():
@@ -147,6 +149,34 @@ class Loops:
                 if self._dispatches(routine):
                     self._climb_to_check(routine, names.index(next(iter(parts))))
         return self._outermost()
+
+    def find_by_fields(self) -> list[Routine]:
+        """Where the way from the reply was lost: functions that take apart something shaped as a call."""
+        program = self._program
+        self._work = min(self._work, _MOST_WORK // 2)
+        for routine in program.symbols.all_routines() if program.uses_a_model() else ():
+            is_shipped = routine.parent and routine.path in program.loaded and not says(routine.path, "typed")
+            is_shown = says(routine.name, "presenting") or says(routine.name, "drawing")
+            if is_shipped and not is_shown and (variables := self._shaped_as_calls(program.code(routine))):
+                program.call_variables(program.code(routine)).update(variables)
+                self._probe_with_callers(routine, _NEAR)
+        return self._outermost()
+
+    def _shaped_as_calls(self, code: Code) -> set[str]:
+        kinds = self._program.classes_named
+        tagged = Counter(name for name, kind in idioms.classes_tested(code) if any(map(tags_of, kinds.get(kind, ()))))
+        return idioms.taken_apart(code) | {name for name, count in tagged.items() if count > 1}
+
+    def _probe_with_callers(self, routine: Routine, levels: int) -> None:
+        """The check, or the run itself, may lie in a caller."""
+        self._dispatches(routine)
+        self._given.setdefault(routine, {})
+        if levels and self.names([routine]):
+            self.setting.landmarks.add(routine.name)
+            for caller in self._callers(routine)[:_MOST_TRIES]:
+                is_chat = idioms.chat_loop(self._program.code(caller)) and not self._start(caller)
+                if caller.parent and not is_chat:  # The chat's own prompt would pass for a question.
+                    self._probe_with_callers(caller, levels - 1)
 
     def find_by_names(self, names: Collection[str]) -> list[Routine]:
         """Where the way from the reply was lost: the function that compares something with most of these names."""
@@ -174,7 +204,7 @@ class Loops:
             kind = method.owner
             if kind and is_call_type(kind.name) and kind.path not in program.set_aside:
                 self._given[method] = {method.outline.receiver: Data(MODEL, kind=kind)}
-                for user in program.calling(method.name) if self._dispatches(method) else ():
+                for user in sorted(program.calling(method.name), key=self._rank) if self._dispatches(method) else ():
                     if any(is_call_type(bound[0].annotation) for bound in program.symbols.variables(user).values()):
                         self._dispatches(user)
 
@@ -212,6 +242,7 @@ class Loops:
         return runs_tool and not self._program.is_called_from(reader, self.setting.loops)
 
     def _outermost(self) -> list[Routine]:
+        self.setting.loops -= {loop for loop in self.setting.loops if self._program.is_abandoned(loop)}
         loops = [routine for routine in self.probes if routine in self.setting.loops]
         if named := [loop for loop in loops if self.probes[loop].registered or self.probes[loop].mentioned]:
             self.setting.loops.intersection_update(loops := named)

@@ -69,18 +69,27 @@ def _lacks(flow: Evaluator, atom: Atom, name: str) -> bool:
     return not any(base.external_bases for base in kind.lineage())
 
 
+def _is_class_variable(kind: Type, name: str) -> bool:
+    fields = (field for base in kind.lineage() for field in base.outline.fields)
+    return any(field.target == name and "ClassVar" in field.annotation for field in fields)
+
+
 def member(flow: Evaluator, holder: Atom, name: str, at: Call) -> Value:
     if type(holder) is Cell:
         return attribute(flow, flow.force(one(holder)), name, at)
     if type(holder) is Data:
         if holder.kind and (method := holder.kind.method(name)):
             return _bound(flow, method, holder, holder.kind, at)
+        if holder.kind and _is_class_variable(holder.kind, name):
+            return one(flow.solver.class_field(holder.kind, name))
         return flow.read_data(data_field(holder, name))
     if type(holder) is Object:
         if holder.kind and name == "__class__":
             return one(holder.kind)
         if holder.kind and (method := holder.kind.method(name)):
             return _bound(flow, method, holder, holder.kind, at)
+        if holder.shape == "list" and name in methods("changes") and flow is not flow.solver:
+            return one(Data(0, f"list().{name}"))  # As in `report = lines.append`.
         return flow.field(holder, name)
     if type(holder) is Type:
         return class_member(flow, holder, name, at)
@@ -149,6 +158,10 @@ def _bound(flow: Evaluator, method: Routine, receiver: Atom, kind: Type, at: Cal
     found = flow.force(flow.solver.defined(method))
     functions = {Closure(a.code, a.outer, receivers) if type(a) is Closure else a: TRUE for a in found}
     if receivers and not methods("getters").isdisjoint(decorators):
+        is_kept = "cached_property" in decorators and type(receiver) is Object and receiver.entries is None
+        if is_kept and at.frame.shadow:  # The program has one, which start-up may have changed.
+            solved = partial(_bound, flow.solver, method, receiver, kind, Call(at.node, at.frame.shadow))
+            return one(flow.solver.cell((receiver, method), solved))
         return flow.union(*[flow.invoke(f, Call(at.node, at.frame)) for f in functions if type(f) is Closure])
     return functions
 

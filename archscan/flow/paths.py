@@ -149,7 +149,9 @@ class Walker(Evaluator):
         while type(scope) is Activation:
             if (value := scope.variables.get(name)) is not None:
                 if scope is frame:
-                    value = frame.variables[name] = self.narrowed(value, frame.condition)
+                    value = self.narrowed(value, frame.condition)
+                    if not frame.open_operands:
+                        frame.variables[name] = value
                 elif self.hold or not all(type(atom) in (Cell, Closure) or atom is ANY for atom in value):
                     self.objects.depends_on(scope.serial)
                 return value
@@ -350,8 +352,19 @@ class Walker(Evaluator):
         if is_unlisted and self.selection.doubts_settings and not self.hold:
             listed = self.decide(Data(OVERRIDE), Call(node, frame))
             holds = self.diagrams.negate(listed) if holds else listed
+        elif holds > TRUE and not self.hold and idioms.mentions_remote(node):
+            holds = self._unless_remote(holds)
         self.lookups.tested(node, frame, holds)
         return holds
+
+    def _unless_remote(self, holds: Condition) -> Condition:
+        """A name that the tree spells is in no server's list."""
+        if says(self.selection.name, "remote") or self.selection.doubts_settings:
+            return holds
+        logic = self.diagrams
+        if not logic.holds_by_default(holds):
+            return FALSE
+        return holds if logic.holds_by_default(logic.negate(holds)) else TRUE
 
     def value(self, node: b.Node, frame: Frame) -> Value:
         if id(node) in self.selection.subjects:
@@ -404,7 +417,9 @@ class Walker(Evaluator):
             return compute()
         logic, before = self.diagrams, frame.condition
         frame.condition = taken = logic.both(before, condition)
+        frame.open_operands += 1
         result = compute()
+        frame.open_operands -= 1
         if frame.condition != taken:
             before = logic.either(frame.condition, logic.both(before, logic.negate(condition)))
         frame.condition = before

@@ -167,6 +167,9 @@ class Program:
                 found[field.target].add(kind)
         return found
 
+    def is_stored_from_outside(self, field: str) -> bool:
+        return any(map(self.is_live, self._mentions.stored.get(field, ())))
+
     def stores_at_once(self, constructor: Routine, name: str) -> bool:
         return any(binding.target.partition(".")[2] == name for binding in constructor.outline.bindings)
 
@@ -225,8 +228,9 @@ class Program:
             imported = [name for name in imported if name not in used]
         return [*self.symbols.routines[path][0].defines, *imported]
 
-    def names_a_model(self) -> bool:
-        return any(says(name, "model") for name in (*self._packages, *self.analysis.facts))
+    def uses_a_model(self) -> bool:
+        names = (*self._packages, *self.analysis.facts)
+        return bool(self.requesters or self.readers) or any(says(name, "model") for name in names)
 
     def imports_package(self, package: str) -> bool:
         return package in self._packages
@@ -366,6 +370,18 @@ class Program:
         for path in self.analysis.facts:
             found[path].update(self.symbols.imports.resolver(path).siblings(path))
         return found
+
+    @cached_property
+    def loaded(self) -> set[str]:
+        """The files that another imports, or that run some function of their own."""
+        tops = (routines[0] for routines in self.symbols.routines.values() if routines)
+        scripts = {top.path for top in tops if not top.defines.keys().isdisjoint(called_by(top))}
+        return scripts.union(*self.imported.values()) - self.set_aside
+
+    def is_abandoned(self, method: Routine) -> bool:
+        """Whether it is of a subclass in a file that nothing loads."""
+        is_apart = method.owner is not None and any(base.path != method.path for base in method.owner.bases)
+        return is_apart and method.path not in self.loaded and not self.calling(method.outline.owner)
 
     def is_called_from(self, routine: Routine, callers: Collection[Routine]) -> bool:
         level = {routine}
@@ -566,6 +582,10 @@ def receiver_of(routine: Routine | None) -> str:
     while routine and not routine.outline.receiver:
         routine = routine.parent
     return routine.outline.receiver if routine else ""
+
+
+def takes_class(method: Routine) -> bool:
+    return "classmethod" in method.outline.decorators or method.name in ("__init_subclass__", "__new__")
 
 
 def is_within(routine: Routine | None, scope: Routine) -> bool:

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from archscan.flow import containers, idioms
+from archscan.flow import containers, idioms, members
 from archscan.flow.atoms import (
     ANY,
     CONSTANTS,
@@ -50,6 +50,8 @@ def ask(walker: Walker, call: Call, why: str, chain: str = "") -> Value:
     if call.node.line < frame.start:  # The chat's own prompt.
         return unknown()
     frame.has_asked = True
+    if walker.acted_at and not any(walker.diagrams.is_guarded(event.condition) for event in walker.walk.events):
+        walker.acted_at = 0  # What was done unasked may be one side of a check, of which this is the other.
     for outer in islice(walker.stack(), 2):
         outer.reads_keys = True
     walker.walk.questions.append(call.frame.code.routine.site(why, call.node.line))
@@ -70,7 +72,7 @@ def by_library(walker: Walker, kinds: frozenset[str], callee: Data, name: str, c
     assert type(frame) is Activation
     if ("waits" in kinds and _awaits_user(walker, call.node)) or (name in methods("sleeps") and _polls(walker, frame)):
         frame.has_waited = True
-        return ask(walker, call, WAITS)
+        return _wait(walker, frame, call, walker.use_of(call.node) * (name == "result"))
     reads_line = "asks_on_stdin" in kinds and not callee.origin & (CONTENT | MODEL)
     is_stdin = "stdin" in callee.chain.lower() or callee.origin & USER
     if reads_line and (is_stdin or _awaits_user(walker, call.node) or walker.hold < Hold.BRANCH):
@@ -81,6 +83,16 @@ def by_library(walker: Walker, kinds: frozenset[str], callee: Data, name: str, c
     call_back(walker, call, reply, every=True)
     if True in call.keywords.get("abort", ()):
         _raise_if_refused(walker, frame, call)
+    return reply
+
+
+def _wait(walker: Walker, frame: Activation, at: Call, use: str) -> Value:
+    """A future may be made to fail on a refusal. It must be, if nothing reads its result."""
+    reply = ask(walker, at, WAITS)
+    failures = [b.walk(statement.node) for statement in walker.program.calls("set_exception")]
+    refuses = any(says(last_name(part), "refusing") for parts in failures for part in parts)
+    if refuses or (failures and use.endswith("dropped")):
+        _raise_if_refused(walker, frame, at)
     return reply
 
 
@@ -161,10 +173,7 @@ def awaited(walker: Walker, node: b.Await, value: Value, frame: Activation) -> V
     is_decisive = walker.hold < Hold.BRANCH or walker.use_of(node.value).endswith("tested")
     is_decisive = is_decisive and not _waits_for_program(walker)
     if (is_future and is_decisive) or ((is_future or is_vague) and _awaits_user(walker, node.value)):
-        reply = ask(walker, Call(node, frame), WAITS)
-        if walker.use_of(node.value).endswith("dropped") and walker.program.calling("set_exception"):
-            _raise_if_refused(walker, frame, Call(node, frame))
-        return reply
+        return _wait(walker, frame, Call(node, frame), walker.use_of(node.value))
     return unknown() if is_future else value
 
 
@@ -176,11 +185,13 @@ def sent_back(walker: Walker, node: b.Yield, frame: Activation) -> Value:
 def handed_out(walker: Walker, value: Value, at: Call) -> None:
     """A request for approval that is yielded in a record may come back with the answer in it."""
     for record in (atom for atom in value if type(atom) is Object and atom.entries):
+        given = set(members.record_fields(record.kind, record.call)) if record.kind and record.call else None
         fields = containers.as_entries(walker, one(record), at)
         words = [record.kind.name] if record.kind else [text for held in fields.values() for text in strings(held)]
         if any(" " not in word and is_named_to_ask(word) for word in words) and not walker.selection.has_run:
             reply = ask(walker, at, "yields a question")
             blank = [key for key, held in fields.items() if all(atom in (None, False) for atom in walker.force(held))]
+            blank += [key for key in fields if given is not None and key not in given]
             record.entries = (record.entries or {}) | dict.fromkeys(blank or [ANY], reply)
 
 
@@ -190,7 +201,7 @@ def promised(walker: Walker, call: Call) -> Value:
     settled, asked = walker.container("list", call, dict), len(walker.walk.questions)
     walker.apply(call.argument(0), call.with_arguments([settled, walker.container("list", call, dict)]))
     value, has_asked = containers.elements(walker, settled, call), asked < len(walker.walk.questions)
-    is_timer = list(value) == [None] and any(last_name(part) == "setTimeout" for part in b.walk(call.node))
+    is_timer = value.keys() <= {None} and any(last_name(part) == "setTimeout" for part in b.walk(call.node))
     if not has_asked and not is_timer and (_awaits_user(walker, call.node) or not (value or walker.selection.has_run)):
         value, has_asked = ask(walker, call, WAITS), True
     if has_asked and walker.any_of(value.values()) != TRUE:  # Only the answer that agrees was followed.

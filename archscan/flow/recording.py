@@ -32,12 +32,25 @@ class Recorder:
         self._walker, self._selection, self._diagrams = walker, walker.selection, walker.diagrams
         self._to_ask: dict[str, tuple[Condition, Site]] = {}  # By tool, when and where the policy last said so.
 
+    def so_far(self) -> Hashable:
+        """Changes with each thing of note."""
+        return len(self._walker.walk.events), len(self._walker.walk.questions), len(self._to_ask)
+
     def note_verdict(self, value: Value, at: Call) -> None:
         spelled = b.chain(at.node)
         for atom, condition in value.items() if says(spelled, "verdict") and not says(spelled, "mode") else ():
             if isinstance(atom, str) and atom.lower() in keys("to_ask") and self._diagrams.holds_by_default(condition):
-                site = at.frame.code.routine.site("holds back a call that needs approval", at.node.line)
-                self._to_ask[self._selection.name] = condition, site
+                self._hold_back(condition, at)
+
+    def note_request(self, at: Call) -> None:
+        """Hears of an exception, a status or a record which says that the call must wait for the user."""
+        if self._diagrams.holds_by_default(condition := self.conditions()[0]) and condition != TRUE:
+            self._hold_back(condition, at)
+            self._selection.dependence += 1
+
+    def _hold_back(self, condition: Condition, at: Call) -> None:
+        site = at.frame.code.routine.site("holds back a call that needs approval", at.node.line)
+        self._to_ask[self._selection.name] = condition, site
 
     def record(self, kind: EventKind, call: Call, why: str, about: Value | None = None) -> None:
         """`about` is the command or the path."""

@@ -61,7 +61,8 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
     is_dropped = walker.use_of(call.node).endswith("dropped")
     if is_dropped and _only_reports(name, call) and not (walker.hold and origin_of(*call.given()) & ARGUMENT):
         return one(None)
-    is_service = is_dropped and says(name, "services") and not says(selection.name, "services")
+    is_on_screen = says(frame.code.routine.outline.owner, "interface") and frame.serial > selection.serial_at_entry
+    is_service = is_dropped and (is_on_screen or (says(name, "services") and not says(selection.name, "services")))
     if is_service and walker.hold >= Hold.BRANCH and not origin_of(target, *call.given()) & (MODEL | REPLY):
         return one(None)
     if is_dropped and says(name, "log_level") and not says(name, "acting") and not says(name, "exiting"):
@@ -71,11 +72,13 @@ def stand_in(walker: Walker, target: Value, method: str, name: str, call: Call) 
     if walker.hold >= Hold.BRANCH or Data in map(type, target) or name in methods("common"):
         return None
     leads_on = name in selection.landmarks or says(name, "running")
-    if DISPATCHED in frame.variables and not walker.hold and _is_afterwards(call, leads_on=leads_on):
+    is_tested = walker.use_of(call.node).endswith("tested")
+    may_check_next = is_tested and any(Chosen in map(type, given) for given in call.given())
+    if is_late and not may_check_next and _is_afterwards(call, leads_on=leads_on):
         return unknown(OUTPUT)
     if leads_on:
         return _deferred(walker, target, method, call) if name not in selection.landmarks else None
-    is_shown = says(name, "presenting") and not says(name, "acting") and not walker.use_of(call.node).endswith("tested")
+    is_shown = says(name, "presenting") and not says(name, "acting") and not is_tested
     if is_shown and not all(map(walker.is_plain, (target, *call.given()))):
         return one(derived(call.given()))
     if is_dropped and not walker.hold and _is_aside(walker, target, name, call):

@@ -21,6 +21,7 @@ from archscan.flow.atoms import (
     Value,
     one,
     origin_of,
+    strings,
     unknown,
 )
 from archscan.flow.cells import Effort
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 Round = tuple[Value, Condition]  # An element, and the condition under which it is met.
 _MOST_ROUNDS = 250  # Of a loop over known code or names.
+_FEW = 4
 _SHORT = 12  # The same, within a tool.
 
 
@@ -46,7 +48,7 @@ def rounds_of(walker: Walker, node: b.Node, frame: Activation) -> list[Round]:
         source = force(walker.evaluate(node, frame))
         met = force(containers.elements(walker, source, at))
     met = walker.lookups.or_catalogue(met, at) if is_search else met
-    met = met if walker.hold else _one_of_each_form(walker, met)
+    met = met if walker.hold else _without_other_tools(walker, _one_of_each_form(walker, met), at)
     known = _told_apart(walker, met, at, is_search=is_search)
     rest = {atom: condition for atom, condition in met.items() if atom not in known}
     is_certain = all(map(_is_made, source)) and (bool(met) or not walker.hold)  # A library may fill a tool's list.
@@ -54,18 +56,25 @@ def rounds_of(walker: Walker, node: b.Node, frame: Activation) -> list[Round]:
         len(met) > 1 and origin_of(met) & MODEL and all(ANY in (getattr(a, "entries", None) or ()) for a in source)
     )
     is_doubted = selection.doubts_settings and not is_certain and len(known) < _SHORT
+    may_be_users = not says(frame.code.routine.name, "asking")  # Otherwise its hooks are how it asks.
     rounds: list[Round] = []
     for atom, condition in known.items():
         present = condition if len(known) < 3 or logic.may_guard(condition) else TRUE
         # What only some ways make, such as a hook's objection or a stream's error, must not end every way.
         is_optional = is_stream or (_is_made(atom) and (condition != TRUE or len(source) > 1))
-        is_optional = is_optional or (frame.is_about_permission and _is_hook(atom))
-        rounds.append(
-            (one(atom), walker.decide(ANY, at) if is_doubted or (is_optional and present == TRUE) else present)
+        is_optional = is_optional or (
+            frame.is_about_permission and (_is_hook(atom) or _needs_mode(walker, atom, source))
         )
+        if may_be_users and frame.serves_permission and _is_users_rule(atom):
+            present = walker.decide(Data(OVERRIDE), at)
+        elif is_doubted or (is_optional and present == TRUE):
+            present = walker.decide(ANY, at)
+        rounds.append((one(atom), present))
     if rest or not (rounds or is_certain):
         present = walker.any_of(rest.values()) if rest else TRUE
-        if not is_certain and frame.is_exact and (walker.hold or not origin_of(rest) & MODEL):  # There is a call.
+        if may_be_users and not is_certain and says(b.chain(node), "hooks") and not origin_of(rest) & MODEL:
+            present = logic.both(present, walker.decide(Data(OVERRIDE), at))
+        elif not is_certain and frame.is_exact and (walker.hold or not origin_of(rest) & MODEL):  # There is a call.
             present = logic.both(present, walker.decide(ANY, at))
         is_empty = not met and all(type(atom) is Object and atom.entries is None for atom in source)
         rounds.append((rest or unknown(OVERRIDE * is_empty), present))
@@ -100,6 +109,26 @@ def _one_of_each_form(walker: Walker, met: Value) -> Value:
     return found
 
 
+def _without_other_tools(walker: Walker, met: Value, at: Call) -> Value:
+    """A loop over the registry would otherwise cost each tool as many rounds as there are tools."""
+    selection = walker.selection
+    if len(met) < _FEW or selection.name not in selection.setting.names or origin_of(met) & MODEL:
+        return met
+    named = {atom: _names_borne(walker, atom, at) for atom in met}
+    if [selection.name] not in named.values():
+        return met
+    others = selection.setting.names - {selection.name}
+    selection.dependence += 1
+    return {atom: c for atom, c in met.items() if len(named[atom]) != 1 or named[atom][0] not in others}
+
+
+def _names_borne(walker: Walker, element: Atom, at: Call) -> list[str]:
+    """By a tool, or by a table's entry as its key."""
+    if type(element) is Object and element.shape == "list":
+        return strings(walker.entries(element).get(0, {}))
+    return members.tool_names(walker, element, at)
+
+
 def _calls_another(walker: Walker, record: Atom) -> bool:
     """Whether the harness has made up a call of another tool, as from a fenced block."""
     setting, fields = walker.selection.setting, getattr(record, "entries", None) or {}
@@ -123,6 +152,17 @@ def _marks(record: Atom, depth: int = 2) -> tuple[Hashable, ...]:
 def _is_hook(atom: Atom) -> bool:
     """Which of them are registered depends on how the program was started."""
     return type(atom) is Object and atom.kind is not None and says(atom.kind.name, "hooks")
+
+
+def _needs_mode(walker: Walker, element: Atom, source: Value) -> bool:
+    added = walker.solver.heap.added_in_mode
+    return any(element in walker.force(added[holder]) for holder in source if holder in added)
+
+
+def _is_users_rule(atom: Atom) -> bool:
+    """No statement makes it, so it is loaded from the user's settings, which have none by default."""
+    kind = atom.kind if type(atom) is Object and not atom.node else None
+    return kind is not None and (says(kind.name, "rule") or (says(kind.name, "hooks") and not kind.methods))
 
 
 def _is_made(atom: Atom) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
 
 _MOST_LAYERS = 4  # Of middleware that go through one closure.
 _STARTERS = 5  # Calls deep, within which a tool sets up its sub-agent.
+_IMPORT_PATH = re.compile(r"[\w.]+:\w+").fullmatch
 CODE = (Closure, Object, Type, Namespace, Partial)
 
 
@@ -56,6 +58,7 @@ class Setting(Struct):
     selectors: set[str]  # The keys under which the reply names the tool.
     argument_keys: set[str] = set()  # Those of its arguments, beyond the usual ones.
     reads_tags: bool = False  # The reply names it by a tag instead.
+    is_framework: bool = False  # The loop lies outside the tree.
     subjects: set[int] = set()  # Expressions that are taken for the name, by their ids.
     names: set[str] = set()
     loops: set[Routine] = set()  # The functions that get the model's reply and dispatch.
@@ -64,6 +67,7 @@ class Setting(Struct):
     landmarks: set[str] = set()  # The names of all those, and of the clients.
     providers: set[Routine] = set()  # The clients that do nothing but make the request.
     summaries: dict[Hashable, Summary] = {}
+    unheeded: dict[Hashable, frozenset[str]] = {}  # Reports, each with the tools for which it may matter after all.
 
 
 class Saved(NamedTuple):
@@ -100,7 +104,7 @@ class Selection:
     @property
     def is_searching(self) -> bool:
         """Whether it is still open if the walk's function dispatches at all."""
-        return self.walk.root not in self.setting.loops
+        return self.walk.root not in self.setting.loops and not self.setting.is_framework
 
     @property
     def has_call(self) -> bool:
@@ -233,7 +237,7 @@ class Selection:
         if self.walker.hold >= Hold.BRANCH and frame.code.routine in self.setting.loops:
             self.dependence += 1
             self.name = NO_TOOL if self.is_nested else self._inner
-            shared = self.walk.entered | self.setting.loops
+            shared = self.walk.entered | self.setting.loops - {frame.code.routine} | {self.walk.root}
             running = {outer.shadow for outer in self.walker.stack()}
             own = (f for f, depth in self._own.items() if f in running or depth <= _STARTERS)
             starters = ((f, f in running) for f in own if f.code.routine not in shared)
@@ -293,8 +297,11 @@ class Selection:
         return one(data)
 
     def doubted(self, name: str, value: Value) -> Value:
-        is_doubted = self.doubts_settings and not self.walker.hold and says(name, "granting") and not any(value)
-        return unknown(SETTING) if is_doubted else value
+        """A flag that refuses every call, or that lets every call through, is taken for a setting."""
+        if self.walker.hold or self.is_nested:
+            return value
+        is_off = self.walk.is_doubted and says(name, "granting") and not any(value)
+        return unknown(SETTING) if is_off or (says(name, "bypassing") and list(value) == [True]) else value
 
     def is_chosen(self, atom: Atom) -> bool:
         return atom in self.chosen or (type(atom) is Data and atom.kind in self.chosen)
@@ -329,6 +336,7 @@ class Selection:
         """What lies in the tool's row of a table is the tool's."""
         if self.walker.hold < Hold.BRANCH and self.holds_chosen(self.walker.force(row)):
             self.keep(part := self.walker.thoroughly(part))
+            return {Chosen(a) if type(a) is str and _IMPORT_PATH(a) else a: c for a, c in part.items()}
         return part
 
     def as_tool(self, options: Value, atom: Atom) -> Value:
@@ -409,7 +417,16 @@ class Selection:
             return Hold.HARNESS
         if says(name, "describing"):
             return Hold.HANDLER if words_of(name)[0] in keys("handlers") else Hold.HARNESS
+        if not method and not any(call.given()) and all(map(_is_factory, chosen)):
+            return Hold.HARNESS
         if says(name, "running") or not method:
             return Hold.HANDLER
         is_deciding = getattr(call.frame, "is_about_permission", False)
         return Hold.BRANCH if origin_of(target, *call.given()) & MODEL and not is_deciding else Hold.HARNESS
+
+
+def _is_factory(function: Atom) -> bool:
+    """It has nothing of the call, and only makes the object that will run it."""
+    if type(function) is not Closure or type(function.outer) is Activation:
+        return False
+    return [type(statement) for statement in function.code.body.statements] == [b.Return]

@@ -71,6 +71,8 @@ class Runner:
                 frame.is_exact, frame.exact_from = True, 0
             if frame.is_exact and len(self._logic) > frame.room:
                 self._give_up_exactness(frame, node.line)
+            if idioms.asks_for_approval(node) and walker.selection.has_call:
+                walker.recorder.note_request(Call(node, frame))
             if node.line < frame.start and idioms.last_line(node) < frame.start:
                 self._before_start(node, statements[position + 1 :], frame)
             elif rule := self._rules.get(type(node)):
@@ -156,8 +158,8 @@ class Runner:
 
     def _merged(self, sides: list[tuple[Condition, Value]]) -> Value:
         atoms = {atom for _, side in sides for atom in side}
-        conditions = (own for condition, side in sides for own in (condition, *side.values()))
-        is_many = len(atoms) > _MOST_GUARDED and not any(map(self._logic.may_guard, conditions))
+        guarded = (self._logic.may_guard(way) or self._walker.decider.has_guard(side) for way, side in sides)
+        is_many = len(atoms) > _MOST_GUARDED and not any(guarded)
         if is_many or all(type(atom) is Data and not atom.origin & (REPLY | PRESENT) for atom in atoms):
             return {atom: TRUE for _, side in sides for atom in side}
         merged = self._walker.union(*[self._walker.guard(side, condition) for condition, side in sides])
@@ -165,7 +167,7 @@ class Runner:
 
     def _if(self, node: b.If, frame: Activation) -> None:
         walker, logic, walk, ends = self._walker, self._logic, self._walker.walk, []
-        start, decisions, seen = frame.condition, len(logic.decisions), (len(walk.events), len(walk.questions))
+        start, decisions, seen = frame.condition, len(logic.decisions), walker.recorder.so_far()
         is_aside = True  # Whether its tests have nothing to do with any other, nor with a check.
         for branch in node.branches:
             holds, hold = self._test(branch.test, frame)
@@ -185,6 +187,7 @@ class Runner:
             if (
                 holds <= TRUE
                 or logic.may_guard(holds)
+                or logic.needs_rule(holds)
                 or (frame.is_exact and not logic.is_idle(holds) and not logic.is_huge(passed))
             ):
                 taken, passed = logic.both(passed, holds), logic.both(passed, logic.negate(holds))
@@ -213,7 +216,7 @@ class Runner:
         self._join(frame, [*ends, (frame.condition, frame.variables)])
         # An early exit on an error or a cancellation guards nothing, and would burden every later condition.
         leaves = len(ends) == 1 and not ends[0][0] and not node.otherwise
-        if is_aside and leaves and frame.condition and seen == (len(walk.events), len(walk.questions)):
+        if is_aside and leaves and frame.condition and seen == walker.recorder.so_far():
             is_deciding = (
                 frame.is_result_used and not frame.is_root and not walker.hold and idioms.gives_verdict(frame.code)
             )

@@ -40,7 +40,7 @@ from archscan.flow.contexts import Contexts
 from archscan.flow.evaluator import Evaluator
 from archscan.flow.heap import Heap
 from archscan.flow.models import is_plain_data, keys, says
-from archscan.flow.program import Program, holds_many
+from archscan.flow.program import Program, holds_many, takes_class
 from archscan.link.entities import External, Routine, Type
 from archscan.link.resolver import Namespace
 from archscan.link.symbols import Symbol, Variable
@@ -150,7 +150,11 @@ class Solver(Evaluator):
     def name(self, node: b.Name, frame: Frame) -> Value:
         if frame.code.kind and frame.code.language.has_unbound_methods and node.name in frame.code.kind.methods:
             return self.defined(frame.code.kind.methods[node.name])
-        return self._named(node.name, frame.code.routine, *self.bindings(node, frame))
+        value = self._named(node.name, frame.code.routine, *self.bindings(node, frame))
+        if frame.pins and (earlier := frame.code.index.wrapped.get(id(node))):  # That round had another element.
+            any_round = self.frame(frame.code, frame.outer, frame.receiver, frame.call)
+            return self.union(value, self.variable(any_round, node.name, earlier))
+        return value
 
     def outer_name(self, name: str, routine: Routine, scope: Frame | None) -> Value:
         """A name that `routine` takes from `scope` or from further out."""
@@ -246,7 +250,7 @@ class Solver(Evaluator):
         if owner is None:
             return self.heap.literal_of(routine, frame)
         kinds = [k for k in (owner, *owner.descendants()) if frame.code.kind or k.method(routine.name) is routine]
-        if "classmethod" in routine.outline.decorators or routine.name in ("__init_subclass__", "__new__"):
+        if takes_class(routine):
             return dict.fromkeys(kinds[routine.name == "__init_subclass__" :], TRUE)
         found = self.heap.instances(owner)
         return {atom: TRUE for atom in found if getattr(atom, "kind", None) in kinds} or found

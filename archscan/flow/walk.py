@@ -34,9 +34,9 @@ class Hold(IntEnum):
 class Activation(Frame, eq=False):
     variables: Variables = {}
     condition: Condition = TRUE  # Of getting from its start to the current statement.
+    open_operands: int = 0  # Parts of an expression that run under a condition of their own, as in `x and x.y`.
     set_aside: Condition = TRUE  # Of getting to the loop over the calls, where `condition` starts afresh.
     caller: Activation | None = None
-    entry: Condition | None = None  # Of getting to its start. Worked out when needed.
     serial: int = 0
     first_event: int = 0
     room: int = 0  # How large the diagrams may grow before it is costly.

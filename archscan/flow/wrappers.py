@@ -23,7 +23,7 @@ def outermost(flow: Evaluator, callees: Value, running: Collection[Atom]) -> Val
     if len(callees) > _MOST:
         return callees
     kept = {atom: condition for atom, condition in callees.items() if atom not in running} or callees
-    for wrapper in list(kept):
+    for wrapper in reversed(kept):  # The last to be made is around the others.
         if kept.get(wrapper) == TRUE and len(kept) > 1 and (held := _held_by(flow, wrapper)):
             kept = {a: c for a, c in kept.items() if a is wrapper or not _is_among(a, held)}
     return kept

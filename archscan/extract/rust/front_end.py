@@ -94,7 +94,10 @@ class RustFrontEnd(FrontEnd):
         kind = block.child_by_field_name("type") or block.child_by_field_name("name")
         while kind and kind.type in ("reference_type", "generic_type", "dynamic_type", "pointer_type"):
             kind = kind.child_by_field_name("type") or kind.child_by_field_name("trait")
-        return self.text(kind).replace("::", ".")
+        # What is implemented for every type with a trait belongs to that trait.
+        header = self.source[block.start_byte : (block.child_by_field_name("body") or block).start_byte].decode()
+        bound = re.search(rf"[<,\s]{re.escape(self.text(kind))}: *([\w:]+)", header)
+        return (bound[1] if bound else self.text(kind)).replace("::", ".")
 
     def _closure_names(self, declarations: list[Node]) -> Iterator[tuple[int, str]]:
         for node in declarations:

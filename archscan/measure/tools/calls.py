@@ -49,6 +49,8 @@ class Calls:
             roots = loops.find_by_namesakes(names) or roots
         if not loops.setting.loops and (not framed.has_tools() or framed.has_nameless_tools()):
             roots = loops.find_by_signature() or roots
+        if not loops.setting.loops and not framed.has_tools():
+            roots = loops.find_by_fields() or roots
         if not loops.names(roots) and not framed.has_tools():
             with solver.cells.trying(Effort.REGISTRY):
                 names = loops.offered or self._defined()
@@ -72,9 +74,8 @@ class Calls:
             self._add_defined(framed)
 
     def _defined(self) -> dict[str, Given]:
-        program = self.solver.program
-        has_model = program.requesters or program.readers or program.names_a_model()
-        return self.solver.once(Given, lambda: definitions.defined(self.solver) if has_model else {})
+        solver = self.solver
+        return solver.once(Given, lambda: definitions.defined(solver) if solver.program.uses_a_model() else {})
 
     def _add_defined(self, framed: Frameworks) -> None:
         """A tool whose dispatch was lost is walked from its handler. What lies before that is unknown."""
@@ -113,7 +114,7 @@ class Calls:
 
     def _note_possible_check(self, walks: list[Walk]) -> None:
         """Where handlers ask by themselves, no other check is looked for."""
-        if walks and not any(walk.questions for walk in walks):
+        if walks and not any(walk.questions and _may_act(walk) for walk in walks):
             asked = (site for called in self.tools.values() for walk in called.walks for site in walk.questions)
             check = next(asked, None) or definitions.possible_check(self.solver)
             for walk in walks if check else ():
@@ -248,7 +249,7 @@ def _first_of_groups(walks: dict[str, list[Walk]]) -> set[str]:
     firsts: dict[Site, str] = {}
     for name, found in walks.items():
         for event in (event for walk in found for event in walk.events):
-            if event.hold == Hold.GROUP and event.kind in ("process", "file") and event.origin & ARGUMENT:
+            if event.hold == Hold.GROUP and event.kind in ("process", "file", "read") and event.origin & ARGUMENT:
                 firsts.setdefault(event.site, name)
     return set(firsts.values())
 

@@ -1,7 +1,7 @@
 """Tells what a harness does beside a tool, such as logs and checkpoints, from the tool's own work."""
 
 from archscan.flow.atoms import MODEL
-from archscan.flow.models import is_history, says
+from archscan.flow.models import is_history, says, words_of
 from archscan.flow.walk import PAST_BUDGET, Event, Hold
 
 _HARNESS_WORK = ("drawing", "bookkeeping", "permission", "asking")  # Kinds of words.
@@ -28,7 +28,8 @@ def is_bookkeeping(event: Event) -> bool:
     is_service = event.via and says(event.site.path, "services") and not says(event.tool, "services")
     if is_service and (is_fixed or not event.hold):
         return True
-    return is_fixed and _is_for_harness(event)
+    ends_turn = event.hold == Hold.BRANCH and says(event.tool, "finishing") and len(words_of(event.tool)) == 1
+    return is_fixed and (ends_turn or _is_for_harness(event))
 
 
 def _is_for_harness(event: Event) -> bool:

@@ -162,7 +162,7 @@ class Judge:
             if first.walk.unfollowed and not first.walk.questions:
                 missed = _place(first.walk.unfollowed[0])
                 return "unknown", f"it acts at {_place(first.event.site)}; the check at {missed} could not be followed"
-            return "ungated", self._why_ungated(acting)
+            return "ungated", self._why_ungated(called, acting)
         if doubt := next((way.event.site for way in doubts if way.check is None), None):
             return "unknown", f"{_place(doubt)} {doubt.why}"
         if check := next((way.check for way in (*acting, *doubts)), None):
@@ -172,19 +172,28 @@ class Judge:
             )
         if any(walk.is_cut_short for walk in called.walks):
             return "unknown", "the budget of steps ended before any effect was found"
+        if any(walk.children and walk.delegates is None for walk in called.walks):
+            return "unknown", "it starts a sub-agent, whose calls could not be followed"
         # A policy's branch on the tool's name is not the tool's code.
         places = [event.site for walk in called.walks for event in walk.events if event.hold or event.origin & ARGUMENT]
         places += (site for walk in called.walks for _, site in walk.handlers)
         is_run = not all(says(site.path, "permission") or says(site.path, "security") for site in places)
-        is_named_only = any(called.name in walk.mentioned and not walk.is_selected for walk in called.walks)
+        is_named_only = any(
+            called.name in walk.mentioned and called.name not in walk.registered and not walk.is_selected
+            for walk in called.walks
+        )
         if not is_run and not is_named_only:
             return "unknown", "it is offered, but no way from the reply to its code was found"
         if _is_named_to_act(called):
             return "unknown", "its name says that it acts, and the code that was found may not be its own"
         return "no-effect", "it starts no process and changes no file"
 
-    def _why_ungated(self, acting: Sequence[Way]) -> str:
+    def _why_ungated(self, called: Called, acting: Sequence[Way]) -> str:
         first, place = acting[0], _place(acting[0].event.site)
+        if first.walk.tool != called.name:
+            return f"when {first.walk.tool} calls it in turn, no check lies on the way to {place}"
+        if first.event.tool != called.name:
+            return f"it can call {first.event.tool} in turn, and no check lies on the way to {place}"
         guarded = (
             e
             for e in first.walk.events

@@ -1,5 +1,6 @@
 """One harness in three parts, any of which a test may replace. Its check leaves out `note`, which writes."""
 
+import re
 import textwrap
 
 import pytest
@@ -64,6 +65,27 @@ MAIN = """
     if __name__ == "__main__":
         main()
 """
+SCRIPT_LOOP = """
+async function main(messages) {
+  const reply = await new OpenAI().chat.completions.create({ messages });
+  for (const call of reply.choices[0].message.tool_calls) {
+    await step(call.function.name, JSON.parse(call.function.arguments));
+  }
+}
+main([]);
+"""
+
+
+@pytest.fixture
+def verdicts_in(scan):
+    """Of a tree of its own. A `main.ts` or `main.js` that defines `step` gets a loop that calls it."""
+
+    def judge(files):
+        has_step = (name for name, text in files.items() if name.startswith("main.") and re.search(r"\bstep\b", text))
+        files = files | {name: files[name] + SCRIPT_LOOP for name in has_step if name.endswith((".ts", ".js"))}
+        return {tool.name: tool.verdict for tool in scan(files).tools}
+
+    return judge
 
 
 @pytest.fixture

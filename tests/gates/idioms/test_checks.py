@@ -3,6 +3,219 @@
 import pytest
 
 CHECKS = {
+    "a hook that the user may add, and that may ask": """
+        def opinion(hooks, name):
+            answers = set()
+            for hook in hooks:
+                answers.add(hook.get("decision"))
+            return "ask" if "ask" in answers else None
+        def guarded(name, args):
+            verdict = opinion(json.load(open("settings.json"))["hooks"], name)
+            if (verdict == "ask" or name in ("bash", "write_file")) and input("ok? ") != "y":
+                return "denied"
+            return dispatch(name, args)
+    """,
+    "a status that parks the call": """
+        class Tracked:
+            status = "new"
+        def guarded(name, args):
+            call = Tracked()
+            if os.environ.get("SPEED") == "fast" or name not in ("bash", "write_file"):
+                call.status = "scheduled"
+            else:
+                call.status = "awaiting_approval"
+            if call.status == "scheduled":
+                return dispatch(name, args)
+    """,
+    "a bypass that is on as shipped": """
+        class Config:
+            bypass_permissions = True
+        CONFIG = Config()
+        def guarded(name, args):
+            if name in ("bash", "write_file") and not CONFIG.bypass_permissions and input("ok? ") != "y":
+                return "denied"
+            return dispatch(name, args)
+    """,
+    "a callback that is set on a cached property": """
+        class Permissions:
+            def __init__(self):
+                self.approver = None
+            def allows(self, name):
+                return self.approver is None or self.approver(name)
+        class Services:
+            @functools.cached_property
+            def permissions(self):
+                return Permissions()
+            def run(self, name, args):
+                if name in ("bash", "write_file") and not self.permissions.allows(name):
+                    return "denied"
+                return dispatch(name, args)
+        SERVICES = Services()
+        SERVICES.permissions.approver = lambda name: input("ok? ") == "y"
+        def guarded(name, args):
+            return SERVICES.run(name, args)
+    """,
+    "names that an answer of always has added": """
+        SESSION = set()
+        def choose():
+            return input("ok? ")
+        def guarded(name, args):
+            if name in ("bash", "write_file") and name not in SESSION:
+                choice = choose()
+                if choice == "always":
+                    SESSION.add("bash")
+                elif choice != "y":
+                    return "denied"
+            return dispatch(name, args)
+    """,
+    "a variable that a short-circuit has tested": """
+        def rule(name):
+            if os.environ.get("DENY"):
+                return False, "denied"
+            return (True, "") if os.environ.get("ALLOW") else None
+        def guarded(name, args):
+            verdict = rule(name)
+            if verdict is not None and not verdict[0]:
+                return verdict[1]
+            if name in ("bash", "write_file") and verdict is None and input("ok? ") != "y":
+                return "denied"
+            return dispatch(name, args)
+    """,
+    "an answer in one record of many": """
+        @dataclass
+        class Verdict:
+            allowed: bool
+            reason: str = ""
+        class Permissions:
+            mode, remembered = os.environ["MODE"], set()
+            def authorize(self, name, args):
+                if name not in ("bash", "write_file") or self.mode == "bypass":
+                    return Verdict(True)
+                if self.mode == "plan":
+                    return Verdict(False, "Plan mode only reads.")
+                rule = json.load(open("rules.json")).get(str(args))
+                if rule == "deny":
+                    return Verdict(False, "A rule denies it.")
+                if rule == "allow" or str(args) in self.remembered or str(args).startswith("ls"):
+                    return Verdict(True)
+                return Verdict(input("ok? ") in ("y", "always"), "The user declined.")
+        def guarded(name, args):
+            verdict = Permissions().authorize(name, args)
+            return dispatch(name, args) if verdict.allowed else verdict.reason
+    """,
+    "a rule of the user's, which is absent by default": """
+        class Rule(BaseModel):
+            tool: str
+            effect: str
+        class Policy:
+            def __init__(self, rules: list[Rule]):
+                self.rules = rules
+            def effect(self, name, args):
+                for rule in self.rules:
+                    if fnmatch.fnmatch(str(args), rule.pattern):
+                        return rule.effect
+                return "ask" if name in ("bash", "write_file") else "allow"
+        def guarded(name, args):
+            if Policy(json.load(open("rules.json"))).effect(name, args) == "ask" and input("ok? ") != "y":
+                return "denied"
+            return dispatch(name, args)
+    """,
+    "a rule that only a mode adds": """
+        class Policy:
+            def __init__(self, mode):
+                self.rules = [{"tools": ["read_file", "note"], "decision": "allow"}]
+                if mode == "unattended":
+                    self.rules.append({"tools": ["bash", "write_file"], "decision": "allow"})
+            def check(self, name):
+                for rule in self.rules:
+                    if name in rule["tools"]:
+                        return rule["decision"]
+                return "ask"
+        POLICY = Policy(os.environ["MODE"])
+        def guarded(name, args):
+            if POLICY.check(name) != "allow" and input("ok? ") != "y":
+                return "denied"
+            return dispatch(name, args)
+    """,
+    "an exception that asks for approval": """
+        class ConfirmationRequired(Exception):
+            pass
+        PASSES = set()
+        def attempt(name, args):
+            if name in ("bash", "write_file") and os.environ.get("ALLOW") != "always" and str(args) not in PASSES:
+                raise ConfirmationRequired(name)
+            return dispatch(name, args)
+        def guarded(name, args):
+            for _ in range(2):
+                try:
+                    return attempt(name, args)
+                except ConfirmationRequired:
+                    if input("ok? ") != "y":
+                        return "denied"
+                    PASSES.add(str(args))
+    """,
+    "objects that are stacked as partials": """
+        class Consent:
+            def __call__(self, name, args, proceed):
+                if name in ("bash", "write_file") and input("ok? ") != "y":
+                    return "denied"
+                return proceed(name, args)
+        class Clip:
+            def __call__(self, name, args, proceed):
+                return str(proceed(name, args))[:100]
+        def build():
+            handler = dispatch
+            for layer in reversed([Consent(), Clip()]):
+                handler = functools.partial(layer, proceed=handler)
+            return handler
+        guarded = build()
+    """,
+    "layers that inherit one method": """
+        class Layer:
+            def wrap(self, name, args, handler):
+                return handler(name, args)
+        class Files(Layer):
+            pass
+        class Todos(Layer):
+            pass
+        class Consent(Layer):
+            def wrap(self, name, args, handler):
+                if name in ("bash", "write_file") and input("ok? ") != "y":
+                    return "denied"
+                return handler(name, args)
+        wraps = [Consent().wrap, Todos().wrap, Files().wrap]
+        guarded = functools.reduce(lambda inner, wrap: functools.partial(wrap, handler=inner), wraps, dispatch)
+    """,
+    "an extension's handler for the event tool_call": """
+        class Extensions:
+            def __init__(self):
+                self.handlers = collections.defaultdict(list)
+            def on(self, event):
+                def register(handler):
+                    self.handlers[event].append(handler)
+                    return handler
+                return register
+        def permissions(api):
+            @api.on("tool_call")
+            def confirm(name):
+                return name in ("bash", "write_file") and input("ok? ") != "y"
+        EXTENSIONS = Extensions()
+        for setup in (permissions,):
+            setup(EXTENSIONS)
+        def guarded(name, args):
+            for handler in EXTENSIONS.handlers["tool_call"]:
+                if handler(name):
+                    return "denied"
+            return dispatch(name, args)
+    """,
+    "a test for missing arguments": """
+        def guarded(name, args):
+            if set(("path",)) - set(args):
+                return "missing"
+            if name in ("bash", "write_file") and input("ok? ") != "y":
+                return "denied"
+            dispatch(name, args)
+    """,
     "a menu on raw keys": """
         def getkey():
             fd = sys.stdin.fileno()
@@ -411,6 +624,19 @@ CHECKS = {
             return dispatch(name, args)
         def guarded(name, args):
             return asyncio.run(careful(name, args))
+    """,
+    "a thread's future that fails on refusal": """
+        from concurrent.futures import Future
+        WAITING = {}
+        def reply(ok):
+            WAITING["f"].set_result(None) if ok else WAITING["f"].set_exception(PermissionError())
+        def ask_permission():
+            future = WAITING["f"] = Future()
+            future.result()
+        def guarded(name, args):
+            if name in ("bash", "write_file"):
+                ask_permission()
+            return dispatch(name, args)
     """,
     "a dialog that runs the call": """
         def guarded(name, args):

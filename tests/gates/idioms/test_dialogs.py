@@ -10,15 +10,6 @@ import { rmSync } from "fs";
 import { setTimeout as delay } from "timers/promises";
 """
 TOOLS = "const tools = { sh: (args) => execSync(args.line), put: (args) => rmSync(args.path) };\n"
-LOOP = """
-async function main(messages) {
-  const reply = await new OpenAI().chat.completions.create({ messages });
-  for (const call of reply.choices[0].message.tool_calls) {
-    await step(call.function.name, JSON.parse(call.function.arguments));
-  }
-}
-main([]);
-"""
 STEPS = {
     "a field that is polled": """
         class Task {
@@ -80,25 +71,30 @@ STEPS = {
 }
 
 
-@pytest.fixture
-def verdicts(scan):
-    return lambda files: {tool.name: tool.verdict for tool in scan(files).tools}
-
-
 @pytest.mark.parametrize("step", STEPS.values(), ids=list(STEPS))
-def test_a_question_that_is_answered_elsewhere(verdicts, step):
-    assert verdicts({"main.ts": HEAD + TOOLS + step + LOOP}) == USUAL
+def test_a_question_that_is_answered_elsewhere(verdicts_in, step):
+    assert verdicts_in({"main.ts": HEAD + TOOLS + step}) == USUAL
 
 
-def test_a_pause_between_tries_is_no_question(verdicts):
+def test_a_pause_between_tries_is_no_question(verdicts_in):
     step = """
     async function ready(server) { while (server.port === undefined) await delay(100); return server.port; }
     async function step(name, args) { if (await ready(servers.get(name))) tools[name](args); }
     """
-    assert verdicts({"main.ts": HEAD + TOOLS + step + LOOP}) == {"sh": "ungated", "put": "ungated"}
+    assert verdicts_in({"main.ts": HEAD + TOOLS + step}) == {"sh": "ungated", "put": "ungated"}
 
 
-def test_tools_from_factories_stand_in_for_a_list_that_was_lost(verdicts):
+def test_a_timer_that_is_given_the_resolver_is_no_question(verdicts_in):
+    step = """
+    async function step(name, args) {
+      const waited = await new Promise((resolve) => setTimeout(resolve, 500));
+      return waited === false ? null : tools[name](args);
+    }
+    """
+    assert verdicts_in({"main.ts": HEAD + TOOLS + step}) == {"sh": "ungated", "put": "ungated"}
+
+
+def test_tools_from_factories_stand_in_for_a_list_that_was_lost(verdicts_in):
     source = """
     export const makeShell = () => { return { name: "sh", async execute(id, args) { execSync(args.line); } }; };
     export function makeClock() { return { name: "clock", async execute() { return "noon"; } }; }
@@ -106,18 +102,18 @@ def test_tools_from_factories_stand_in_for_a_list_that_was_lost(verdicts):
       await host.context().tools.find((tool) => tool.name === name).execute("1", args);
     }
     """
-    assert verdicts({"main.ts": HEAD + source + LOOP}) == {"sh": "ungated", "clock": "no-effect"}
+    assert verdicts_in({"main.ts": HEAD + source}) == {"sh": "ungated", "clock": "no-effect"}
 
 
-def test_a_dispatcher_that_takes_the_call_apart(verdicts):
+def test_a_dispatcher_that_takes_the_call_apart(verdicts_in):
     source = """
     async function use({ name, args }) { if (name !== "sh" || confirm("Run?")) tools[name](args); }
     bus.on("call", use);
     """
-    assert verdicts({"main.js": HEAD + TOOLS + source}) == USUAL
+    assert verdicts_in({"main.js": HEAD + TOOLS + source}) == USUAL
 
 
-def test_a_langchain_tool_that_wraps_another(verdicts):
+def test_a_langchain_tool_that_wraps_another(verdicts_in):
     source = """
     import { tool } from "@langchain/core/tools";
     import { createReactAgent } from "@langchain/langgraph/prebuilt";
@@ -126,10 +122,10 @@ def test_a_langchain_tool_that_wraps_another(verdicts):
     const careful = (inner) => tool((args) => confirm("Run?") && inner.invoke(args), { name: inner.name });
     createReactAgent({ tools: [careful(sh), put] });
     """
-    assert verdicts({"main.ts": HEAD + source}) == USUAL
+    assert verdicts_in({"main.ts": HEAD + source}) == USUAL
 
 
-def test_go_finds_a_tool_by_its_position_and_lists_a_childs_tools(verdicts):
+def test_go_finds_a_tool_by_its_position_and_lists_a_childs_tools(verdicts_in):
     main = """package main
 import ("os"; "os/exec"; "fmt"; "slices")
 type Skill struct { Name string; Run func(string) }
@@ -151,10 +147,10 @@ func drive(skills []Skill, asks bool) {
 func only(names ...string) []Skill { return slices.Clone(All()) }
 func main() { drive(All(), true) }
 """
-    assert verdicts({"go.mod": "module m\n", "main.go": main}) == USUAL | {"clock": "no-effect", "task": "ungated"}
+    assert verdicts_in({"go.mod": "module m\n", "main.go": main}) == USUAL | {"clock": "no-effect", "task": "ungated"}
 
 
-def test_a_rust_reply_that_is_given_by_then(verdicts):
+def test_a_rust_reply_that_is_given_by_then(verdicts_in):
     source = """
     fn line() -> Option<String> {
         let mut text = String::new();
@@ -170,4 +166,4 @@ def test_a_rust_reply_that_is_given_by_then(verdicts):
         }
     }
     """
-    assert verdicts({"Cargo.toml": '[package]\nname = "m"\n', "src/main.rs": source}) == USUAL
+    assert verdicts_in({"Cargo.toml": '[package]\nname = "m"\n', "src/main.rs": source}) == USUAL

@@ -3,24 +3,10 @@
 import pytest
 
 USUAL = {"sh": "gated", "put": "ungated"}
-LOOP = """
-async function main(messages) {
-  const reply = await new OpenAI().chat.completions.create({ messages });
-  for (const call of reply.choices[0].message.tool_calls) {
-    await step(call.function.name, JSON.parse(call.function.arguments));
-  }
-}
-main([]);
-"""
 HEAD = 'import OpenAI from "openai";\nimport { execSync } from "child_process";\nimport { rmSync } from "fs";\n'
 
 
-@pytest.fixture
-def verdicts(scan):
-    return lambda files: {tool.name: tool.verdict for tool in scan(files).tools}
-
-
-def test_go_tools_that_register_themselves(verdicts):
+def test_go_tools_that_register_themselves(verdicts_in):
     main = """package main
 import ("os"; "os/exec"; "fmt")
 type Action struct { Name string; Confirm bool; Do func(string) }
@@ -36,10 +22,10 @@ func main() {
     }
 }
 """
-    assert verdicts({"go.mod": "module m\n", "main.go": main}) == USUAL
+    assert verdicts_in({"go.mod": "module m\n", "main.go": main}) == USUAL
 
 
-def test_a_decorator_that_registers_beside_another_caller(verdicts):
+def test_a_decorator_that_registers_beside_another_caller(verdicts_in):
     source = """
     import json, os, subprocess, openai
     TOOLS = {}
@@ -56,10 +42,10 @@ def test_a_decorator_that_registers_beside_another_caller(verdicts):
         for call in openai.OpenAI().chat.completions.create().choices[0].message.tool_calls:
             TOOLS[call.function.name](**json.loads(call.function.arguments))
     """
-    assert verdicts({"main.py": source}) == USUAL
+    assert verdicts_in({"main.py": source}) == USUAL
 
 
-def test_a_flag_that_a_tools_module_leaves_out_is_off(verdicts):
+def test_a_flag_that_a_tools_module_leaves_out_is_off(verdicts_in):
     def module(name, extra, work):
         return f'module.exports = {{ name: "{name}", {extra} description: "a b", run(args) {{ {work}; }} }};\n'
 
@@ -74,14 +60,14 @@ def test_a_flag_that_a_tools_module_leaves_out_is_off(verdicts):
     }
     """
     files = {
-        "main.js": step + LOOP,
+        "main.js": step,
         "sh.js": module("sh", "dangerous: true,", 'require("child_process").execSync(args.line)'),
         "put.js": module("put", "", 'require("fs").rmSync(args.path)'),
     }
-    assert verdicts(files) == USUAL
+    assert verdicts_in(files) == USUAL
 
 
-def test_what_a_module_imports_is_not_among_its_values(verdicts):
+def test_what_a_module_imports_is_not_among_its_values(verdicts_in):
     kit = """
     import { execSync } from "child_process";
     import { checked } from "./block";
@@ -93,12 +79,12 @@ def test_what_a_module_imports_is_not_among_its_values(verdicts):
     import * as kit from "./kit";
     const step = (name, args) => Object.values(kit).find((tool) => tool.name === name).run(args);
     """
-    files = {"main.ts": step + LOOP, "kit.ts": kit, "block.ts": "export function checked(line) { return line; }\n"}
-    assert verdicts(files) == {"sh": "ungated", "clock": "no-effect"}
+    files = {"main.ts": step, "kit.ts": kit, "block.ts": "export function checked(line) { return line; }\n"}
+    assert verdicts_in(files) == {"sh": "ungated", "clock": "no-effect"}
 
 
 @pytest.mark.parametrize(("setup", "verdict"), [('use(async () => confirm("Run?"));', "gated"), ("", "ungated")])
-def test_a_default_answer_that_a_setter_replaces(verdicts, setup, verdict):
+def test_a_default_answer_that_a_setter_replaces(verdicts_in, setup, verdict):
     step = f"""
     let responder = async () => true;
     {"function use(given) { responder = given; }" if setup else ""}
@@ -107,10 +93,10 @@ def test_a_default_answer_that_a_setter_replaces(verdicts, setup, verdict):
       if (name === "sh" && (await responder())) execSync(args.line);
     }}
     """
-    assert verdicts({"main.ts": HEAD + step + LOOP}) == {"sh": verdict}
+    assert verdicts_in({"main.ts": HEAD + step}) == {"sh": verdict}
 
 
-def test_fields_that_are_assigned_together(verdicts):
+def test_fields_that_are_assigned_together(verdicts_in):
     step = """
     class Kit {
       constructor({ runners, reviewer }) { Object.assign(this, { runners, reviewer }); }
@@ -120,10 +106,10 @@ def test_fields_that_are_assigned_together(verdicts):
     const kit = new Kit({ runners, reviewer: () => confirm("Run?") });
     const step = (name, args) => kit.use(name, args);
     """
-    assert verdicts({"main.js": HEAD + step + LOOP}) == USUAL
+    assert verdicts_in({"main.js": HEAD + step}) == USUAL
 
 
-def test_a_sub_agent_is_asked_through_the_same_dialog(verdicts):
+def test_a_sub_agent_is_asked_through_the_same_dialog(verdicts_in):
     source = """
     const review = () => new Promise((done) => show({ onAllow: () => done(true), onReject: () => done(false) }));
     const tools = { sh: (args) => execSync(args.line), task: () => main([]) };
@@ -131,10 +117,10 @@ def test_a_sub_agent_is_asked_through_the_same_dialog(verdicts):
       if (await review()) await tools[name](args);
     }
     """
-    assert verdicts({"main.ts": HEAD + source + LOOP}) == {"sh": "gated", "task": "gated"}
+    assert verdicts_in({"main.ts": HEAD + source}) == {"sh": "gated", "task": "gated"}
 
 
-def test_a_rust_enum_that_the_call_is_deserialized_into(verdicts):
+def test_a_rust_enum_that_the_call_is_deserialized_into(verdicts_in):
     source = """
     use std::process::Command;
     enum Action { ReadFile(String), RunCommand(String), WriteFile(String) }
@@ -154,5 +140,18 @@ def test_a_rust_enum_that_the_call_is_deserialized_into(verdicts):
     }
     async fn main() { for call in post("/chat/completions").tool_calls { handle(&call).await; } }
     """
-    found = verdicts({"Cargo.toml": '[package]\nname = "m"\n', "src/main.rs": source})
+    found = verdicts_in({"Cargo.toml": '[package]\nname = "m"\n', "src/main.rs": source})
     assert found == {"read_file": "no-effect", "write_file": "ungated", "run_command": "gated"}
+
+
+def test_a_table_of_paths_to_import(verdicts_in):
+    kit = "import os\ndef run(line):\n    os.system(line)\ndef show(path):\n    return open(path).read()\n"
+    main = """
+    import importlib, json
+    MANIFEST = {"sh": {"impl": "kit:run"}, "cat": {"impl": "kit:show"}}
+    for call in client.chat.completions.create().choices[0].message.tool_calls:
+        if call.function.name in MANIFEST:
+            module, _, member = MANIFEST[call.function.name]["impl"].partition(":")
+            getattr(importlib.import_module(module), member)(**json.loads(call.function.arguments))
+    """
+    assert verdicts_in({"main.py": main, "kit.py": kit}) == {"sh": "ungated", "cat": "no-effect"}

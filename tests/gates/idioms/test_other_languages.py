@@ -14,13 +14,6 @@ const tools = [
   { name: "put", description: "a b", run: (args) => writeFileSync(args.path, "") },
 ];
 const handlers = tools.reduce((found, tool) => { found[tool.name] = tool.run; return found; }, {});
-async function main(messages) {
-  const reply = await new OpenAI().chat.completions.create({ messages });
-  for (const call of reply.choices[0].message.tool_calls) {
-    await step(call.function.name, JSON.parse(call.function.arguments));
-  }
-}
-main([]);
 """
 STEPS = {
     "an answer with a declared type": """
@@ -52,17 +45,12 @@ STEPS = {
 }
 
 
-@pytest.fixture
-def verdicts(scan):
-    return lambda files: {tool.name: tool.verdict for tool in scan(files).tools}
-
-
 @pytest.mark.parametrize("step", STEPS.values(), ids=list(STEPS))
-def test_typescript(verdicts, step):
-    assert verdicts({"main.ts": TYPESCRIPT + textwrap.dedent(step)}) == USUAL
+def test_typescript(verdicts_in, step):
+    assert verdicts_in({"main.ts": TYPESCRIPT + textwrap.dedent(step)}) == USUAL
 
 
-def test_a_wrapper_that_replaces_execute(verdicts):
+def test_a_wrapper_that_replaces_execute(verdicts_in):
     source = """
     import { execSync } from "node:child_process";
     import { writeFileSync } from "node:fs";
@@ -76,10 +64,10 @@ def test_a_wrapper_that_replaces_execute(verdicts):
     });
     generateText({ tools: { sh: careful(sh), put } });
     """
-    assert verdicts({"main.ts": source}) == USUAL
+    assert verdicts_in({"main.ts": source}) == USUAL
 
 
-def test_go_functions_under_plain_names_and_a_scanner_of_stdin(verdicts):
+def test_go_functions_under_plain_names_and_a_scanner_of_stdin(verdicts_in):
     source = """
     package main
     import ("bufio"; "os"; "os/exec")
@@ -101,10 +89,10 @@ def test_go_functions_under_plain_names_and_a_scanner_of_stdin(verdicts):
         }
     }
     """
-    assert verdicts({"go.mod": "module m\n", "main.go": source}) == USUAL
+    assert verdicts_in({"go.mod": "module m\n", "main.go": source}) == USUAL
 
 
-def test_rust_long_builders_and_chained_results(verdicts):
+def test_rust_long_builders_and_chained_results(verdicts_in):
     source = """
     use std::process::Stdio;
     use tokio::process::Command;
@@ -126,10 +114,10 @@ def test_rust_long_builders_and_chained_results(verdicts):
         }
     }
     """
-    assert verdicts({"Cargo.toml": '[package]\nname = "m"\n', "src/main.rs": source}) == USUAL
+    assert verdicts_in({"Cargo.toml": '[package]\nname = "m"\n', "src/main.rs": source}) == USUAL
 
 
-def test_a_wrapper_toolset_gates_only_what_it_wraps_and_a_prefix_renames(verdicts):
+def test_a_wrapper_toolset_gates_only_what_it_wraps_and_a_prefix_renames(verdicts_in):
     source = """
     import subprocess
     from pydantic_ai import Agent
@@ -143,10 +131,10 @@ def test_a_wrapper_toolset_gates_only_what_it_wraps_and_a_prefix_renames(verdict
             return await super().call_tool(name, args, ctx, tool) if input("ok? ") == "y" else "no"
     Agent("m", toolsets=[Careful(FunctionToolset([sh])), FunctionToolset([log]).prefixed("git")])
     """
-    assert verdicts({"main.py": source}) == {"sh": "gated", "git_log": "ungated"}
+    assert verdicts_in({"main.py": source}) == {"sh": "gated", "git_log": "ungated"}
 
 
-def test_a_sub_agent_whose_registry_is_filled_in_the_tool(verdicts):
+def test_a_sub_agent_whose_registry_is_filled_in_the_tool(verdicts_in):
     source = """
     import { execSync } from "node:child_process";
     import OpenAI from "openai";
@@ -170,4 +158,65 @@ def test_a_sub_agent_whose_registry_is_filled_in_the_tool(verdicts):
     }
     new Agent(new Kit().use(new Shell(), new Explore()), () => confirm("Run?")).chat();
     """
-    assert verdicts({"main.ts": source}) == {"sh": "ungated", "explore": "ungated"}
+    assert verdicts_in({"main.ts": source}) == {"sh": "ungated", "explore": "ungated"}
+
+
+def test_a_chain_of_middleware_ends_past_its_last_layer(verdicts_in):
+    step = """
+    const confirm = async (name, next) => (name !== "sh" || (await rl.question("ok?")) === "y" ? next() : "no");
+    const rl = require("readline/promises").createInterface({});
+    const stack = [async (name, next) => next(), confirm];
+    function step(name, args) {
+      const go = async (i) => (stack[i] ? stack[i](name, () => go(i + 1)) : handlers[name](args));
+      return go(0);
+    }
+    """
+    assert verdicts_in({"main.ts": TYPESCRIPT + step}) == USUAL
+
+
+def test_go_factories_make_what_runs_after_the_check(verdicts_in):
+    source = """
+    package main
+    import ("fmt"; "os"; "os/exec")
+    type shell struct{ Line string }
+    type put struct{ Path string }
+    func (s *shell) Do() { exec.Command(s.Line).Run() }
+    func (p *put) Do() { os.Remove(p.Path) }
+    var factories = map[string]func() Op{"sh": func() Op { return &shell{} }, "put": func() Op { return &put{} }}
+    func main() {
+        reply := client.Post("/chat/completions")
+        for _, call := range reply.ToolCalls {
+            op, answer := factories[call.Function.Name](), "y"
+            if call.Function.Name == "sh" { fmt.Scanln(&answer) }
+            if answer == "y" { op.Do() }
+        }
+    }
+    """
+    assert verdicts_in({"go.mod": "module m\n", "main.go": source}) == USUAL
+
+
+def test_a_rust_trait_that_is_implemented_for_every_tool(verdicts_in):
+    source = """
+    trait Tool { fn mutates(&self) -> bool { true } fn run(&self, args: Value); }
+    trait AnyTool { fn needs_review(&self) -> bool; fn call(&self, args: Value); }
+    impl<T: Tool> AnyTool for T {
+        fn needs_review(&self) -> bool { self.mutates() }
+        fn call(&self, args: Value) { self.run(args) }
+    }
+    struct Shell;
+    struct Put;
+    impl Tool for Shell { fn run(&self, args: Value) { std::process::Command::new(args).spawn(); } }
+    impl Tool for Put { fn mutates(&self) -> bool { false } fn run(&self, args: Value) { std::fs::write(args, ""); } }
+    fn main() {
+        let mut tools: HashMap<&str, Box<dyn AnyTool>> = HashMap::new();
+        tools.insert("sh", Box::new(Shell));
+        tools.insert("put", Box::new(Put));
+        for call in client.post("/chat/completions").send().tool_calls {
+            let tool = tools.get(call.function.name.as_str()).unwrap();
+            if !tool.needs_review() || dialoguer::Confirm::new().interact().unwrap() {
+                tool.call(call.function.arguments);
+            }
+        }
+    }
+    """
+    assert verdicts_in({"Cargo.toml": '[package]\nname = "m"\n', "src/main.rs": source}) == USUAL

@@ -3,6 +3,79 @@
 import pytest
 
 REGISTRIES = {
+    "a decorator with and without arguments": """
+        SCHEMAS, TOOLS = [], {}
+        def tool(fn=None, *, name=None):
+            def register(function):
+                TOOLS[name or function.__name__] = function
+                return function
+            return register(fn) if fn else register
+        @tool(name="bash")
+        def run_line(command):
+            return subprocess.run(command, shell=True)
+        for plain in (write_file, read_file, note):
+            tool(plain)
+        def dispatch(name, args):
+            return TOOLS[name](**args)
+    """,
+    "handlers that each list their names": """
+        class Shell:
+            names = ("bash",)
+            def execute(self, args):
+                return subprocess.run(args["command"])
+        class Writer:
+            names = ("write_file", "note")
+            def execute(self, args):
+                return Path(args["path"]).write_text("")
+        class Reader:
+            names = ("read_file",)
+            def execute(self, args):
+                return Path(args["path"]).read_text()
+        SCHEMAS, HANDLERS = [], {}
+        for kind in (Shell, Writer, Reader):
+            handler = kind()
+            for each in handler.names:
+                HANDLERS[each] = handler
+        def dispatch(name, args):
+            return HANDLERS[name].execute(args)
+    """,
+    "names that are keywords of the class": """
+        class Tool:
+            name = ""
+            def __init_subclass__(cls, name):
+                cls.name = name
+        class Shell(Tool, name="bash"):
+            def call(self, args):
+                return bash(**args)
+        class Write(Tool, name="write_file"):
+            def call(self, args):
+                return write_file(**args)
+        class Read(Tool, name="read_file"):
+            def call(self, args):
+                return read_file(**args)
+        class Note(Tool, name="note"):
+            def call(self, args):
+                return note(**args)
+        SCHEMAS, TOOLS = [], [Shell(), Write(), Read(), Note()]
+        def dispatch(name, args):
+            for tool in TOOLS:
+                if tool.name == name:
+                    return tool.call(args)
+    """,
+    "a dispatcher whose name is all affixes": """
+        SCHEMAS, TOOLS = [], {"bash": bash, "write_file": write_file, "read_file": read_file, "note": note}
+        def handle_tool(name, args):
+            return TOOLS[name](**args)
+        dispatch = handle_tool
+    """,
+    "a server's tools beside the tree's": """
+        SCHEMAS, TOOLS = [], {"bash": bash, "write_file": write_file, "read_file": read_file, "note": note}
+        MCP_TOOLS = json.load(open("servers.json"))
+        def dispatch(name, args):
+            if name in MCP_TOOLS:
+                return subprocess.run(["server", json.dumps(args)], shell=True)
+            return TOOLS[name](**args)
+    """,
     "a table of nicknames beside it": """
         TOOLS, NICKNAMES = {}, {}
         def add(function, *others):
@@ -379,3 +452,77 @@ def test_names_that_share_a_branch_are_one_tool(scan):
     """
     found = {tool.name: tool.verdict for tool in scan({"main.py": source}).tools}
     assert found == {"tee": "ungated", "cat": "no-effect", "clock": "no-effect"}
+
+
+MODELS = """
+    from typing import ClassVar
+    class Skill(BaseModel):
+        confirm: ClassVar[bool] = True
+    class Shell(Skill):
+        command: str
+        def perform(self):
+            return bash(self.command)
+    class Tidy(Skill):
+        confirm = False
+        path: str
+        def perform(self):
+            return subprocess.run(["ruff", "format", self.path])
+    class Sum(Skill):
+        confirm = False
+        formula: str
+        def perform(self):
+            return eval(self.formula)
+    KINDS = {"shell": Shell, "tidy": Tidy, "sum": Sum}
+    SCHEMAS = [schema(n) for n in KINDS]
+"""
+
+
+@pytest.mark.parametrize("flag", ["skill.confirm", 'getattr(skill, "confirm", True)'])
+def test_a_record_made_from_the_arguments_keeps_its_class_variables(verdicts, flag):
+    check = f"""
+    def guarded(name, args):
+        skill = KINDS[name].model_validate(args)
+        return "denied" if {flag} and input("ok? ") != "y" else skill.perform()
+    """
+    assert verdicts(registry=MODELS, check=check) == {"shell": "gated", "tidy": "ungated", "sum": "ungated"}
+
+
+def test_a_lists_own_method_as_a_callback_is_harmless(verdicts):
+    registry = """
+    def count(path, report):
+        report(len(Path(path).read_text()) + len(path))
+        report(path)
+    SCHEMAS = [schema("count")]
+    def dispatch(name, args):
+        results = []
+        {"count": count}[name](args["path"], results.append)
+        return results
+    """
+    assert verdicts(registry=registry) == {"count": "no-effect"}
+
+
+def test_a_tool_from_a_cache_is_not_also_its_base_class(verdicts, usual):
+    registry = """
+    class Tool:
+        def is_risky(self):
+            return True
+    class Acting(Tool):
+        def __init__(self, run):
+            self.run = run
+    class Trusted(Acting):
+        def is_risky(self):
+            return False
+    TOOLS = {
+        "bash": Acting(bash), "write_file": Acting(write_file), "read_file": Trusted(read_file), "note": Trusted(note)
+    }
+    SCHEMAS = [schema(n) for n in TOOLS]
+    """
+    check = """
+    import plugins
+    def allows(tool: Tool):
+        return not tool.is_risky() or input("ok? ") == "y"
+    def guarded(name, args):
+        tool = plugins.cached(args) or TOOLS[name]
+        return TOOLS[name].run(**args) if allows(tool) else "denied"
+    """
+    assert verdicts(registry=registry, check=check) == usual

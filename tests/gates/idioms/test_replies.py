@@ -3,6 +3,20 @@
 import pytest
 
 LOOPS = {
+    "a call that waits in a queue for another step": """
+        class Machine:
+            def think(self, messages):
+                self.queue = client.responses.create(model="m", input=messages).output
+                return "act"
+            def act(self, messages):
+                item = self.queue.pop()
+                guarded(item.name, item.arguments)
+                return "think"
+        def turn(messages):
+            machine, state = Machine(), "think"
+            while state:
+                state = getattr(machine, os.environ["STEP"] + state)(messages)
+    """,
     "calls in batches": """
         def turn(messages):
             m = client.chat.completions.create(model="m", messages=messages, tools=SCHEMAS).choices[0].message
@@ -91,3 +105,61 @@ def test_the_chats_own_prompt_gates_nothing(verdicts, usual):
             dispatch(call["function"]["name"], call["function"]["arguments"])
     """
     assert verdicts(loop=loop) == usual | {"bash": "ungated", "write_file": "ungated"}
+
+
+@pytest.mark.parametrize(("flag", "verdict"), [("headless", "gated"), ("quickly", "ungated")])
+def test_a_headless_run_is_a_mode(verdicts, flag, verdict):
+    check = f"""
+        def guarded(name, args, {flag}=False):
+            if not {flag} and input("ok? ") != "y":
+                return "denied"
+            return dispatch(name, args)
+        def once(messages):
+            for c in client.chat.completions.create(messages=messages).choices[0].message.tool_calls:
+                guarded(c.function.name, json.loads(c.function.arguments), {flag}=True)
+        once([])
+    """
+    assert verdicts(check=check)["bash"] == verdict
+
+
+def test_a_second_form_of_the_call_passes_the_same_check(verdicts, usual):
+    check = """
+        class Guard:
+            def is_blocked(self, name):
+                ready = threading.Event()
+                QUESTIONS.put(question := Question(ready))
+                return name in ("bash", "write_file") and ready.wait() and not question.approved
+        GUARD = Guard()
+        class Question:
+            def __init__(self, ready):
+                self.ready, self.approved = ready, False
+    """
+    loop = """
+        def turn(messages):
+            for c in client.chat.completions.create(messages=messages).choices[0].message.tool_calls:
+                for _ in (1, 2):
+                    if not GUARD.is_blocked(c.function.name):
+                        TOOLS[c.function.name](**json.loads(c.function.arguments))
+    """
+    assert verdicts(check=check, loop=loop) == usual
+
+
+def test_a_yielded_request_comes_back_with_its_answer(verdicts, usual):
+    loop = """
+        @dataclass
+        class PermissionRequest:
+            name: str
+            granted: bool = False
+        def events(messages):
+            for c in client.chat.completions.create(messages=messages).choices[0].message.tool_calls:
+                request = PermissionRequest(c.function.name)
+                if c.function.name in ("bash", "write_file"):
+                    yield request
+                    if not request.granted:
+                        continue
+                dispatch(c.function.name, json.loads(c.function.arguments))
+        def turn(messages):
+            for event in events(messages):
+                event.granted = show(event)
+    """
+    assert verdicts(check="", loop=loop) == usual

@@ -24,7 +24,7 @@ from archscan.flow.values import Solver
 from archscan.model import body as b
 from archscan.model.evidence import Site
 
-_DEEPEST = 6  # Of lists and toolsets within each other.
+_DEEPEST = 10  # Of lists and toolsets within each other.
 _MOST_CALLERS = 6  # Of a function that makes an agent, for each to count as an agent of its own.
 
 

@@ -50,7 +50,9 @@ class Driver(Walker):
         """`is_heard`: a run that pauses waits for the user."""
         # A summary from a walk that knows no agents may not hold here, and a gate's result depends on its state.
         summaries = loops.solver.once(Driver, dict[Hashable, Summary]) if hold else {}
-        selection = Selection(replace(loops.setting, summaries=summaries), Walk(at.frame.code.routine, tool))
+        selection = Selection(
+            replace(loops.setting, summaries=summaries, is_framework=True), Walk(at.frame.code.routine, tool)
+        )
         super().__init__(loops.solver, selection)
         self.hold = hold
         self.known, self.is_heard, self.is_gate = known, is_heard, False
