@@ -227,3 +227,34 @@ def test_any_librarys_call_that_makes_a_tool_is_followed(judged):
 @pytest.mark.parametrize("definitions", [CLASSES, MADE.format(maker="new_tool")], ids=["classes", "calls"])
 def test_a_screen_that_tells_tools_apart_is_not_their_dispatcher(judged, definitions):
     assert judged(HEAD, definitions, SCREEN) == {"shell": "ungated", "clock": "no-effect"}
+
+
+def test_a_screen_that_runs_calls_does_not_use_up_the_search(scan, monkeypatch):
+    monkeypatch.setattr("archscan.flow.loops._MOST_WORK", 600)
+    padding = "\n".join(f"    label{n} = str(call.name) + str({n})" for n in range(300))
+    calls = """
+import openai, subprocess
+class ToolCall:
+    name: str
+    arguments: dict
+    def execute(self):
+        if self.name == "shell":
+            subprocess.run(self.arguments["command"], shell=True)
+        elif self.name == "write":
+            open(self.arguments["path"], "w")
+"""
+    screen = f"""
+from calls import ToolCall
+def preview(call: ToolCall):
+{padding}
+    if call.name in ("shell", "write") and input("Run? ") == "y":
+        call.execute()
+"""
+    worker = """
+from calls import ToolCall
+def handle(call: ToolCall):
+    if input("Allow? ") == "y":
+        call.execute()
+"""
+    tools = scan({"calls.py": calls, "ui/screen.py": screen, "worker.py": worker}).tools
+    assert {tool.name: tool.verdict for tool in tools} == {"shell": "gated", "write": "gated"}
