@@ -4,6 +4,7 @@ import json
 import tokenize
 from collections.abc import Iterable
 
+from archscan.model.text import line_at
 from archscan.model.tree import manifest_text
 
 _BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
@@ -40,10 +41,6 @@ def decode_source(content: bytes, *, coding_cookie: bool) -> tuple[bytes, str | 
         source,
         f"NUL byte at line 1; read as {encoding[:6].upper()} with no byte order mark" if is_unmarked else None,
     )
-
-
-def line_at(source: bytes, offset: int) -> int:
-    return source.count(b"\n", 0, offset) + 1
 
 
 def count_lines(source: bytes) -> int:

@@ -6,7 +6,7 @@ import re
 import tree_sitter
 from msgspec.structs import replace
 
-from archscan.extract.decode import blanked_in, count_code_lines, count_lines, decode_source, line_at
+from archscan.extract.decode import blanked_in, count_code_lines, count_lines, decode_source
 from archscan.extract.front_end import front_end_for, outline_query
 from archscan.extract.languages import Language
 from archscan.extract.nesting import never_closed, too_deep
@@ -18,6 +18,7 @@ from archscan.model.data import load_toml
 from archscan.model.evidence import Problem
 from archscan.model.facts import COMPUTED, FileFacts
 from archscan.model.settings import Settings
+from archscan.model.text import line_at
 
 _OPENING_COMMENTS = re.compile(rb"(?:\s*(?:(?:#|//)[^\n]*|/\*.*?\*/))*(?:\s*r?(\"\"\"|''').*?\1)?", re.DOTALL)
 # A bundler's small chunks have no long line, but end or start with a statement squeezed against its neighbour.

@@ -2,7 +2,7 @@
 
 import re
 
-from archscan.extract.decode import line_at
+from archscan.model.text import line_at
 
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"()[]{}")
 _AS_ROUND = bytes.maketrans(b"[{]}", b"(())")

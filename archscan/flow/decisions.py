@@ -87,14 +87,15 @@ class Decider:
             value = dict({(id(a.node) if _is_made(a) else a): (a, c) for a, c in value.items()}.values())
         if not any(map(logic.is_tangled, value.values())):
             return value
-        if not self.has_guard(value) and not self._may_decide(value):
+        has_guard = self.has_guard(value)
+        if not has_guard and not self._may_decide(value):
             # It only matters that these exclude each other.
             if all(type(atom) is Data for atom in value) or len(value) > _MOST_OUTCOMES:
                 return dict.fromkeys(value, TRUE)
             return self._summarised(value)
         if not any(map(logic.is_large, value.values())):
             return value
-        if len(value) > _MOST_OUTCOMES and not self.has_guard(value):
+        if len(value) > _MOST_OUTCOMES and not has_guard:
             return dict.fromkeys(value, TRUE)
         return self._summarised(value)
 

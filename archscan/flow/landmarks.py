@@ -8,6 +8,7 @@ from archscan.extract.parsed import InspectedFile
 from archscan.flow.models import table
 from archscan.model.facts import Mark
 from archscan.model.settings import Settings
+from archscan.model.text import line_at
 
 PREFIX = "flow."
 REQUESTS, READS_CALLS, SCHEMAS = "flow.requests", "flow.reads_calls", "flow.schemas"
@@ -25,5 +26,5 @@ def inspect_flow(file: InspectedFile, settings: Settings) -> Iterator[Mark]:
         lines: dict[int, int] = {}
         for offset in sorted(found.start() for pattern in _patterns(kind) for found in pattern.finditer(file.code)):
             if (index := file.function_at(offset)) not in lines:
-                lines[index] = file.code.count(b"\n", 0, offset) + 1
+                lines[index] = line_at(file.code, offset)
         yield from (Mark(kind, index, line) for index, line in lines.items())

@@ -72,7 +72,7 @@ def by_library(walker: Walker, kinds: frozenset[str], callee: Data, name: str, c
     assert type(frame) is Activation
     if ("waits" in kinds and _awaits_user(walker, call.node)) or (name in methods("sleeps") and _polls(walker, frame)):
         frame.has_waited = True
-        return _wait(walker, frame, call, walker.use_of(call.node) * (name == "result"))
+        return _wait(walker, frame, call, is_unread=name == "result" and walker.use_of(call.node).endswith("dropped"))
     reads_line = "asks_on_stdin" in kinds and not callee.origin & (CONTENT | MODEL)
     is_stdin = "stdin" in callee.chain.lower() or callee.origin & USER
     if reads_line and (is_stdin or _awaits_user(walker, call.node) or walker.hold < Hold.BRANCH):
@@ -86,12 +86,12 @@ def by_library(walker: Walker, kinds: frozenset[str], callee: Data, name: str, c
     return reply
 
 
-def _wait(walker: Walker, frame: Activation, at: Call, use: str) -> Value:
+def _wait(walker: Walker, frame: Activation, at: Call, *, is_unread: bool) -> Value:
     """A future may be made to fail on a refusal. It must be, if nothing reads its result."""
     reply = ask(walker, at, WAITS)
     failures = [b.walk(statement.node) for statement in walker.program.calls("set_exception")]
     refuses = any(says(last_name(part), "refusing") for parts in failures for part in parts)
-    if refuses or (failures and use.endswith("dropped")):
+    if refuses or (failures and is_unread):
         _raise_if_refused(walker, frame, at)
     return reply
 
@@ -173,7 +173,7 @@ def awaited(walker: Walker, node: b.Await, value: Value, frame: Activation) -> V
     is_decisive = walker.hold < Hold.BRANCH or walker.use_of(node.value).endswith("tested")
     is_decisive = is_decisive and not _waits_for_program(walker)
     if (is_future and is_decisive) or ((is_future or is_vague) and _awaits_user(walker, node.value)):
-        return _wait(walker, frame, Call(node, frame), walker.use_of(node.value))
+        return _wait(walker, frame, Call(node, frame), is_unread=walker.use_of(node.value).endswith("dropped"))
     return unknown() if is_future else value
 
 

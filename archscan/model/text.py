@@ -9,6 +9,10 @@ _WORDS = re.compile(WORD).findall
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def line_at(text: str | bytes, offset: int) -> int:
+    return (text.count("\n", 0, offset) if isinstance(text, str) else text.count(b"\n", 0, offset)) + 1
+
+
 def printable(text: str) -> str:
     """Spell out characters that a terminal would obey or that would break a line."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

@@ -13,6 +13,7 @@ from archscan.link.entities import Routine
 from archscan.measure.concerns.losses import Loss, loss_at
 from archscan.model import body as b
 from archscan.model.evidence import Site
+from archscan.model.text import line_at
 from archscan.rules.queries import Harness, terms
 from archscan.rules.reading import pattern, table
 from archscan.rules.rule import Hit, rule
@@ -113,7 +114,7 @@ def _cuts_own_list(harness: Harness, routine: Routine, line: int, loop: Routine,
 def _first_match(harness: Harness, expression: str) -> Site | None:
     for path in harness.analysis.facts:
         if found := pattern(expression).search(text := harness.text(path)):
-            line = text.count("\n", 0, found.start()) + 1
+            line = line_at(text, found.start())
             return harness.routine_at(path, line).site(f"ties a result to its call with {found[0]}", line)
     return None
 

@@ -9,6 +9,7 @@ from archscan.link.analysis import Analysis
 from archscan.model import body as b
 from archscan.model.evidence import Site
 from archscan.model.facts import Mark
+from archscan.model.text import line_at
 from archscan.rules.queries import Harness
 from archscan.rules.reading import functions_with, last_name, nodes_of, pattern, strings_in, table, text_of
 from archscan.rules.rule import Hit, rule
@@ -140,6 +141,6 @@ def _readers(analysis: Analysis, names: set[str]) -> dict[str, list[Site]]:
         text = analysis.tree.read_text(path) or ""
         for name in (name for name in names if name in text):
             for found in pattern(rf"""(?m)^[^#\n]*?(?:["']{name}["']|\benv\.{name}\b)""").finditer(text):
-                site = Site(path, text.count("\n", 0, found.start()) + 1, "", f"reads {name}")
+                site = Site(path, line_at(text, found.start()), "", f"reads {name}")
                 readers.setdefault(name, []).append(site)
     return readers

@@ -7,6 +7,7 @@ from archscan.extract.parsed import InspectedFile
 from archscan.link.analysis import Analysis
 from archscan.model.evidence import Site
 from archscan.model.facts import Mark
+from archscan.model.text import line_at
 from archscan.rules.reading import pattern
 from archscan.rules.rule import Hit
 
@@ -32,7 +33,7 @@ def _directives(source: bytes, code: bytes, in_comment: Callable[[int], bool]) -
     for found in pattern(_DIRECTIVE).finditer(source.decode("latin-1")):
         if not in_comment(found.start()):
             continue
-        line = source.count(b"\n", 0, found.start()) + 1
+        line = line_at(source, found.start())
         names = ["*"] if found[2] is None else found[2].encode("latin-1").decode("utf-8", "replace").split(",")
         rules = tuple(name.strip() for name in names)
         for covered in [_WHOLE_FILE] if found[1] else _covered(lines, line):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from archscan.flow import sketch
 from archscan.flow.callgraph import calls_of
+from archscan.flow.program import called_by
 from archscan.link.analysis import Analysis
 from archscan.link.entities import Routine
 from archscan.measure.concerns.declaration import CENTRAL, ENOUGH, Declaration, Signal
@@ -144,8 +145,7 @@ def _relying(analysis: Analysis, declaration: Declaration, items: Sequence[Work]
         """One that goes on to open the file, or makes one call on the way to something else, is no path helper."""
         if declaration.name != "paths":
             return is_helper(item.routine)
-        called = (chain.rpartition(".")[2] for chain, _ in item.routine.outline.calls)
-        if any(sketch.is_named(name, kind) for name in called for kind in ("reads_file", "saves")):
+        if any(sketch.is_named(name, kind) for name in called_by(item.routine) for kind in ("reads_file", "saves")):
             return False
         return is_named(item.routine) or (item.weight > ENOUGH and is_helper(item.routine))
 

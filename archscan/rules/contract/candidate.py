@@ -48,10 +48,6 @@ def finding(
     )
 
 
-def line_at(text: str, offset: int) -> int:
-    return text.count("\n", 0, offset) + 1
-
-
 def without_comment(line: str) -> str:
     found = _BEFORE_COMMENT.match(line) if "#" in line else None
     return found[0] + "\n" if found else line

@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 from archscan.extract.discover import spelled_out
 from archscan.model.evidence import Site
 from archscan.model.findings import Finding, Severity
-from archscan.model.text import counted
-from archscan.rules.contract.candidate import Candidate, finding, line_at
+from archscan.model.text import counted, line_at
+from archscan.rules.contract.candidate import Candidate, finding
 from archscan.rules.contract.schema import Commands
 
 _DATA_FILES = (".json", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".csv")

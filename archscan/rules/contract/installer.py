@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from archscan.extract.parsing import ParseTimeout
 from archscan.model.findings import Finding
-from archscan.rules.contract.candidate import REJECTS, Candidate, finding, line_at
+from archscan.model.text import line_at
+from archscan.rules.contract.candidate import REJECTS, Candidate, finding
 from archscan.rules.contract.install.pip import LAUNCHER
 from archscan.rules.contract.install.shell import run_script
 from archscan.rules.contract.install.state import EXITS, HOLE, Shell, Trouble, shown

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from archscan.extract.discover import spelled_out
 from archscan.model.findings import Finding
-from archscan.rules.contract.candidate import Candidate, finding, line_at
+from archscan.model.text import line_at
+from archscan.rules.contract.candidate import Candidate, finding
 from archscan.rules.contract.schema import HardCoded, Mentions, Standalone
 
 

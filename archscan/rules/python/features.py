@@ -10,6 +10,7 @@ from tree_sitter import Node
 
 from archscan.extract.front_end import grammar
 from archscan.extract.syntax import line_of
+from archscan.model.text import line_at
 
 GRAMMAR = "tree_sitter_python:language"
 _LAZY = re.compile(rb"^[ \t]*(lazy[ \t]+)(?:import|from)\b", re.MULTILINE)
@@ -51,7 +52,7 @@ def features_of(source: bytes, root: Node) -> list[Feature]:
     found = [feature for name, nodes in captures.items() for node in nodes for feature in _READERS[name](source, node)]
     for lazy in _LAZY.finditer(source):
         if (node := root.descendant_for_byte_range(*lazy.span(1))) and not node.type.startswith("string"):
-            line = source.count(b"\n", 0, lazy.start()) + 1
+            line = line_at(source, lazy.start())
             found.append(Feature(15, line, "a lazy import", (Edit(*lazy.span(1), b""),)))
     return sorted(found)
 

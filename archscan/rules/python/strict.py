@@ -15,6 +15,7 @@ from archscan.extract.languages import languages
 from archscan.extract.nesting import too_deep
 from archscan.extract.parsed import parse
 from archscan.extract.python.validity import libcst_accepts
+from archscan.model.text import line_at
 from archscan.rules.python.features import downgraded, features_of
 
 NEVER = 1000  # The version that a fault needs when no version accepts it.
@@ -62,7 +63,7 @@ def encoding_fault(content: bytes) -> Fault | None:
     if encoding in ("utf-16", "utf-32"):
         return Fault(1, f"saved as {encoding.upper()}, which Python cannot read")
     if b"\0" in content:
-        return Fault(content.count(b"\n", 0, content.index(b"\0")) + 1, "holds a NUL byte")
+        return Fault(line_at(content, content.index(b"\0")), "holds a NUL byte")
     return None
 
 
